@@ -1,0 +1,11 @@
+//! Between Arrow arrays and the engine's columns of words.
+
+mod arrow;
+mod cast;
+mod instants;
+mod table;
+
+pub(crate) use arrow::{from_arrow, to_arrow};
+pub(crate) use cast::{cast, is_beyond_float};
+pub(crate) use instants::{instants, time_array};
+pub(crate) use table::Table;

@@ -1,0 +1,120 @@
+//! The one error type, and its few kinds.
+
+use std::fmt::{self, Display};
+use std::io;
+use std::path::Path;
+
+/// What went wrong, by what the caller does next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The arguments or data were refused and the store is as it was. Mend them and call again.
+    InvalidInput,
+    /// No such store, library, symbol, panel, column, commit or pin.
+    NotFound,
+    /// Another writer held the store for the whole timeout. Try again later.
+    Busy,
+    /// The store is damaged or of a newer format. Restore a backup, salvage it, or upgrade.
+    Corrupt,
+    /// The disk or an outside service failed.
+    Io,
+}
+
+/// An error whose message says what is wrong, where, and what to do.
+#[derive(Debug, Clone, thiserror::Error)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    row: Option<usize>,
+    /// The fault lies in the index, which can be made again from the log.
+    in_index: bool,
+}
+
+/// The result of any call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// An error of this kind.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), row: None, in_index: false }
+    }
+
+    /// What kind of error this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The message, without the row.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The row of the caller's frame that was refused, counted from 0.
+    pub fn row(&self) -> Option<usize> {
+        self.row
+    }
+
+    /// The same error, with `place` named before its message.
+    pub fn within(self, place: impl Display) -> Self {
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    pub(crate) fn at_row(self, row: usize) -> Self {
+        Self { row: Some(row), ..self }
+    }
+
+    pub(crate) fn index(cause: impl Display) -> Self {
+        Self { in_index: true, ..Self::new(ErrorKind::Corrupt, format!("the index is damaged: {cause}")) }
+    }
+
+    pub(crate) fn is_in_index(&self) -> bool {
+        self.in_index
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.row {
+            Some(row) => write!(f, "row {row} (from 0): {}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+impl From<vintagedb_format::Error> for Error {
+    fn from(error: vintagedb_format::Error) -> Self {
+        match error {
+            vintagedb_format::Error::TooLarge { .. } => invalid!("{error}; store it in smaller parts"),
+            _ => corrupt!("{error}"),
+        }
+    }
+}
+
+impl From<arrow_schema::ArrowError> for Error {
+    fn from(error: arrow_schema::ArrowError) -> Self {
+        invalid!("{error}")
+    }
+}
+
+/// Names the file in an I/O error.
+pub(crate) trait AtPath<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T> AtPath<T> for io::Result<T> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|error| Error::new(ErrorKind::Io, format!("{}: {error}", path.display())))
+    }
+}
+
+/// A few of the items, for a message.
+pub(crate) fn some_of<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 8;
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 if shown.is_empty() => "none".into(),
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}

@@ -1,0 +1,51 @@
+//! Checking every checksum, and the index against the log.
+
+use super::keys::Names;
+use crate::index::Table;
+use crate::view::View;
+use crate::{Result, Store};
+
+/// What [`Store::verify`] checked and found sound.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Verification {
+    /// Commits in the log.
+    pub commits: u64,
+    /// Bytes in the log.
+    pub log_bytes: u64,
+    /// Entries in the index.
+    pub index_entries: u64,
+}
+
+/// Returns how many entries the two have in common, or the first that differs.
+fn compare(held: &View, expected: &View) -> Result<u64> {
+    let mut entries = 0;
+    for table in Table::ALL {
+        let (mut held, mut wanted) = (held.index.scan_all(table), expected.index.scan_all(table));
+        loop {
+            let (held, wanted) = (held.next().transpose()?, wanted.next().transpose()?);
+            let Some((key, _)) = held.iter().chain(&wanted).min() else { break };
+            if held != wanted {
+                let (kind, parts) = Names::new(expected)?.describe(table, key)?;
+                return Err(corrupt!("the index differs from the log at the {kind} {parts}"));
+            }
+            entries += 1;
+        }
+    }
+    Ok(entries)
+}
+
+impl Store {
+    /// Checks every checksum, and that the index is what the log makes it. Damage is an error that names what it affects.
+    pub fn verify(&self) -> Result<Verification> {
+        let held = self.shared.read(|view| Ok(view.clone()))?;
+        let mut expected = View::empty(held.files.clone());
+        while expected.head.commit < held.head.commit {
+            let commit = held.files.log.commit_after(&expected.head)?;
+            expected.replay(&commit)?;
+        }
+        let index_entries = compare(&held, &expected)
+            .map_err(|error| corrupt!("{}. The log is sound; run `vintagedb rebuild`", error.message()))?;
+        Ok(Verification { commits: held.head.commit, log_bytes: held.head.end, index_entries })
+    }
+}

@@ -1,0 +1,42 @@
+//! Lets a caller watch and stop long calls on its own thread. A stopped write commits nothing.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use crate::{Error, ErrorKind, Result};
+
+/// Told how many of how many steps are done, where the call knows. It returns whether to go on.
+type Watcher = Rc<dyn Fn(Option<(u64, u64)>) -> bool>;
+
+thread_local! {
+    static WATCHER: RefCell<Option<Watcher>> = const { RefCell::new(None) };
+}
+
+struct Restore(Option<Watcher>);
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        WATCHER.set(self.0.take());
+    }
+}
+
+/// Runs `call`, during which the engine asks `watcher` now and then whether to go on.
+pub fn watched<T>(watcher: impl Fn(Option<(u64, u64)>) -> bool + 'static, call: impl FnOnce() -> T) -> T {
+    let _restore = Restore(WATCHER.replace(Some(Rc::new(watcher))));
+    call()
+}
+
+fn ask(progress: Option<(u64, u64)>) -> Result<()> {
+    match WATCHER.with_borrow(Clone::clone) {
+        Some(watcher) if !watcher(progress) => Err(Error::new(ErrorKind::Busy, "the call was interrupted")),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn check() -> Result<()> {
+    ask(None)
+}
+
+pub(crate) fn progress(done: usize, total: usize) -> Result<()> {
+    ask(Some((done as u64, total as u64)))
+}

@@ -1,0 +1,53 @@
+//! An embedded store of what a value was (`valid_time`) and when it became known (`as_of`).
+//!
+//! Start at [`Store::open`]. Frames go in and out as Arrow record batches.
+
+#[macro_use]
+mod macros;
+
+mod catalog;
+mod columns;
+mod disk;
+mod error;
+mod index;
+mod inspect;
+mod interrupt;
+mod log;
+mod machine;
+mod revert;
+mod series;
+mod store;
+mod time;
+mod tuning;
+mod view;
+
+pub use arrow_array;
+pub use catalog::{At, Mode};
+pub use error::{Error, ErrorKind, Result};
+pub use inspect::Verification;
+pub use series::{Library, LoadOptions, LoadReceipt, Outcome, ReadOptions, Receipt, VintageOptions};
+pub use store::{OpenOptions, Store, Transaction};
+pub use time::{Period, Time};
+use tuning::Tuning;
+
+/// What this workspace's tools and tests share with the engine. It changes without notice.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::disk::{Access, Disk, DiskFile, OsDisk};
+    pub use crate::inspect::{Dump, dump, dump_log};
+    pub use crate::interrupt::watched;
+    pub use crate::time::civil::{Civil, Precision, instant, zone};
+    pub use crate::tuning::Tuning;
+
+    /// Options that open a store with other bounds, on another disk.
+    pub fn open_options(tuning: Tuning, disk: std::sync::Arc<dyn Disk>) -> crate::OpenOptions {
+        let mut options = crate::OpenOptions::new();
+        (options.tuning, options.disk) = (tuning, disk);
+        options
+    }
+}
+
+/// The README's program, compiled and run as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

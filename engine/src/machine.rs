@@ -1,0 +1,50 @@
+//! Cores and memory for large calls.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rayon::ThreadPool;
+use rayon::prelude::*;
+
+use crate::Result;
+
+/// Below this many values, handing work to another thread costs more than it saves.
+const PARALLEL_VALUES: usize = 1 << 16;
+
+/// A pool for this process. A forked child has none of its parent's threads, so it makes its own.
+fn pool() -> Option<Arc<ThreadPool>> {
+    static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
+    let mut pool = POOL.lock();
+    if pool.as_ref().is_none_or(|(process, _)| *process != std::process::id()) {
+        let threads = rayon::ThreadPoolBuilder::new().thread_name(|at| format!("vintagedb-{at}")).build().ok()?;
+        std::mem::forget(pool.replace((std::process::id(), Arc::new(threads))));
+    }
+    pool.as_ref().map(|(_, threads)| threads.clone())
+}
+
+/// Does `work` on each item, on all cores where the items hold about this many `values` in all.
+pub(crate) fn map<T: Send, U: Send>(
+    items: Vec<T>,
+    values: usize,
+    work: impl Fn(T) -> Result<U> + Sync,
+) -> Result<Vec<U>> {
+    match (values >= PARALLEL_VALUES && items.len() > 1).then(pool).flatten() {
+        Some(pool) => pool.install(|| items.into_par_iter().with_max_len(8).map(&work).collect()),
+        None => items.into_iter().map(work).collect(),
+    }
+}
+
+/// Room for a result. A large one asks for huge pages, which saves a page fault per 4 KiB.
+pub(crate) fn room<T>(len: usize) -> Result<Vec<T>> {
+    let mut room = Vec::<T>::new();
+    room.try_reserve_exact(len)
+        .map_err(|_| invalid!("a result of {len} values does not fit in memory; read it in parts"))?;
+    #[cfg(target_os = "linux")]
+    if len * size_of::<T>() >= 4 << 20 {
+        let start = room.as_mut_ptr().cast::<u8>();
+        let skipped = start.align_offset(4096);
+        // SAFETY: the range lies inside the allocation, and the advice changes no contents.
+        unsafe { libc::madvise(start.add(skipped).cast(), len * size_of::<T>() - skipped, libc::MADV_HUGEPAGE) };
+    }
+    Ok(room)
+}

@@ -1,0 +1,58 @@
+//! Shorthands for errors and option structs.
+
+macro_rules! invalid {
+    ($($message:tt)*) => { $crate::Error::new($crate::ErrorKind::InvalidInput, format!($($message)*)) };
+}
+
+macro_rules! not_found {
+    ($($message:tt)*) => { $crate::Error::new($crate::ErrorKind::NotFound, format!($($message)*)) };
+}
+
+macro_rules! corrupt {
+    ($($message:tt)*) => { $crate::Error::new($crate::ErrorKind::Corrupt, format!($($message)*)) };
+}
+
+/// An option struct that can grow: public fields, `new`, and a chaining setter for each field.
+macro_rules! options {
+    ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $shape:ident $(<$ty:ty>)?,)* }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Default)]
+        #[non_exhaustive]
+        pub struct $name {
+            $($(#[$field_doc])* pub $field: options!(@type $shape $($ty)?),)*
+        }
+
+        impl $name {
+            /// The defaults.
+            pub fn new() -> Self {
+                Self::default()
+            }
+
+            $(options!(@setter $(#[$field_doc])* $field $shape $($ty)?);)*
+        }
+    };
+    (@type bool) => { bool };
+    (@type Option $ty:ty) => { Option<$ty> };
+    (@type List $ty:ty) => { Option<Vec<$ty>> };
+    (@setter $(#[$doc:meta])* $field:ident bool) => {
+        $(#[$doc])*
+        pub fn $field(mut self, $field: bool) -> Self {
+            self.$field = $field;
+            self
+        }
+    };
+    (@setter $(#[$doc:meta])* $field:ident Option $ty:ty) => {
+        $(#[$doc])*
+        pub fn $field(mut self, $field: impl Into<$ty>) -> Self {
+            self.$field = Some($field.into());
+            self
+        }
+    };
+    (@setter $(#[$doc:meta])* $field:ident List $ty:ty) => {
+        $(#[$doc])*
+        pub fn $field(mut self, $field: impl IntoIterator<Item = impl Into<$ty>>) -> Self {
+            self.$field = Some($field.into_iter().map(Into::into).collect());
+            self
+        }
+    };
+}

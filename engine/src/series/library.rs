@@ -1,0 +1,141 @@
+//! The handle on a library.
+
+use arrow_array::RecordBatch;
+
+use super::read::{Selection, provenance_table};
+use super::{LoadOptions, LoadReceipt, Place, ReadOptions, Receipt, VintageOptions};
+use crate::catalog::LibraryEntry;
+use crate::columns::Table;
+use crate::view::{NEWEST, View};
+use crate::{Mode, Result, Store, Time};
+
+/// A named set of symbols with one revision mode. Each write here is one commit; [`crate::Transaction`] joins several.
+#[derive(Debug, Clone)]
+pub struct Library {
+    pub(crate) store: Store,
+    name: String,
+    mode: Mode,
+}
+
+impl Library {
+    pub(crate) fn new(store: Store, entry: LibraryEntry) -> Self {
+        Self { store, name: entry.name, mode: entry.mode }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// How its vintages combine.
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    /// Stores a frame as what became known of a symbol at an as_of. For merge and replace mode.
+    pub fn commit_vintage(&self, symbol: &str, frame: &RecordBatch, options: &VintageOptions) -> Result<Receipt> {
+        Ok(self.store.write(|transaction| transaction.commit_vintage(&self.name, symbol, frame, options))?.0)
+    }
+
+    /// Stores bars, known from their `fetched_at`. For degenerate mode.
+    pub fn write_bars(&self, symbol: &str, frame: &RecordBatch, options: &VintageOptions) -> Result<Receipt> {
+        Ok(self.store.write(|transaction| transaction.write_bars(&self.name, symbol, frame, options))?.0)
+    }
+
+    /// Stores a vintage from which on these valid_times are absent. For merge mode.
+    pub fn retract(&self, symbol: &str, valid_times: &[Time], options: &VintageOptions) -> Result<Receipt> {
+        Ok(self.store.write(|transaction| transaction.retract(&self.name, symbol, valid_times, options))?.0)
+    }
+
+    /// Stores a long frame as one vintage per symbol and as_of, in one commit.
+    pub fn load(&self, frame: &RecordBatch, options: &LoadOptions) -> Result<LoadReceipt> {
+        Ok(self.store.write(|transaction| transaction.load(&self.name, frame, options))?.0)
+    }
+
+    /// Runs a read on one snapshot.
+    pub(crate) fn read<T>(
+        &self,
+        options: &ReadOptions,
+        read: impl Fn(&View, &LibraryEntry, &Selection) -> Result<T>,
+    ) -> Result<T> {
+        self.store.shared.read(|view| {
+            let selection = Selection::new(view, options)?;
+            read(view, &view.library(&self.name, selection.at)?, &selection)
+        })
+    }
+
+    /// A symbol as it was known, sorted by `valid_time`.
+    pub fn read_as_of(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
+        self.read(options, |view, library, selection| {
+            view.read_symbols(&view.named_symbols(library, Some(&[symbol]), selection.at)?, selection, options, false)
+        })
+    }
+
+    /// Some symbols, or all with `None`, from one snapshot: `valid_time`, `symbol`, and the columns of any of them.
+    pub fn read_many(&self, symbols: Option<&[&str]>, options: &ReadOptions) -> Result<RecordBatch> {
+        self.read(options, |view, library, selection| {
+            view.read_symbols(&view.named_symbols(library, symbols, selection.at)?, selection, options, true)
+        })
+    }
+
+    /// The names of its symbols, sorted.
+    pub fn symbols(&self) -> Result<Vec<String>> {
+        self.read(&ReadOptions::new(), |view, library, _| {
+            Ok(view.symbols(library, NEWEST)?.into_iter().map(|(name, _)| name).collect())
+        })
+    }
+
+    /// The name of every column that any of its symbols has, with the name of a type that it has there.
+    pub fn columns(&self) -> Result<std::collections::BTreeSet<(String, String)>> {
+        self.read(&ReadOptions::new(), |view, library, _| {
+            let columns = view.symbols(library, NEWEST)?.into_iter().flat_map(|(_, symbol)| symbol.columns);
+            Ok(columns.map(|column| (column.field.name, column.field.ty.to_string())).collect())
+        })
+    }
+
+    /// A row for each symbol: its name, number of vintages, first and last as_of, and columns.
+    pub fn describe(&self) -> Result<RecordBatch> {
+        self.read(&ReadOptions::new(), |view, library, _| {
+            let symbols = view.symbols(library, NEWEST)?;
+            let mut summaries = Vec::new();
+            for (_, symbol) in &symbols {
+                let live = view.live_vintages(symbol.id, Place::FIRST, Place::LAST, NEWEST)?;
+                summaries.push((live.len() as u64, [live.first(), live.last()].map(|entry| Some(entry?.place.as_of))));
+            }
+            let columns = symbols.iter().map(|(_, symbol)| {
+                symbol
+                    .fields()
+                    .iter()
+                    .map(|field| format!("{}: {}", field.name, field.ty))
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            });
+            Table::default()
+                .texts("symbol", symbols.iter().map(|(name, _)| name))
+                .numbers(
+                    "vintages",
+                    summaries.iter().map(|(count, _)| (library.mode != Mode::Degenerate).then_some(*count)),
+                )
+                .times("first_as_of", summaries.iter().map(|(_, [first, _])| *first))
+                .times("last_as_of", summaries.iter().map(|(_, [_, last])| *last))
+                .texts("columns", columns)
+                .finish()
+        })
+    }
+
+    /// A symbol's vintages in as_of order: provenance, `commit`, and the `rows_changed` at that commit.
+    /// Of the options, `as_of` and `at_commit` apply. A degenerate library lists none.
+    pub fn vintages(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
+        self.read(options, |view, library, selection| {
+            let symbol = view.symbol(library, symbol, selection.at)?;
+            let end = if library.mode == Mode::Degenerate { Place::FIRST } else { selection.before };
+            let live = view.live_vintages(symbol.id, Place::FIRST, end, selection.at)?;
+            let commits: arrow_array::Int64Array = live.iter().map(|entry| entry.commit as i64).collect();
+            let changed: arrow_array::Int64Array = live.iter().map(|entry| entry.rows_changed as i64).collect();
+            provenance_table(Table::default(), &live.into_iter().map(Some).collect::<Vec<_>>(), None)?
+                .insert(2, "commit", std::sync::Arc::new(commits))
+                .with("rows_changed", std::sync::Arc::new(changed))
+                .finish()
+        })
+    }
+}

@@ -1,0 +1,115 @@
+//! What callers pass to the series calls, and what they get back.
+
+use std::fmt;
+
+use crate::{At, Time};
+
+options! {
+    /// When a vintage became known, where it came from, and which guards to lift.
+    VintageOptions {
+        /// When it became known. The default is now; for bars, their `fetched_at`.
+        as_of: Option<Time>,
+        /// Who published it.
+        source: Option<String>,
+        /// Where it was fetched.
+        source_url: Option<String>,
+        /// When it was fetched. The default is now.
+        fetched_at: Option<Time>,
+        /// Marks a backfill whose as_of is assumed, not witnessed.
+        reconstructed: bool,
+        /// Replaces a vintage with this as_of, and records a frame that changes nothing.
+        force: bool,
+        /// Accepts an as_of more than a day ahead of the clock.
+        allow_future: bool,
+    }
+}
+
+options! {
+    /// How a long frame divides into symbols and vintages.
+    LoadOptions {
+        /// The one symbol that all rows belong to.
+        symbol: Option<String>,
+        /// The columns that name each row's symbol. Several are joined with `/`.
+        symbol_columns: List<String>,
+        /// The column that holds each row's as_of.
+        as_of_column: Option<String>,
+        /// What holds for every vintage.
+        vintage: Option<VintageOptions>,
+    }
+}
+
+options! {
+    /// Which part of a series to read, and as of when.
+    ReadOptions {
+        /// Leaves out what became known after this instant. The default takes every vintage.
+        as_of: Option<Time>,
+        /// The first valid_time to include.
+        start: Option<Time>,
+        /// The last valid_time to include.
+        end: Option<Time>,
+        /// The columns to return, after `valid_time`. The default is all that were known.
+        columns: List<String>,
+        /// Reads the store as it was after this commit or pin.
+        at_commit: Option<At>,
+        /// Adds `as_of`, `version`, `source`, `source_url`, `fetched_at` and `vintage_reconstructed`.
+        provenance: bool,
+    }
+}
+
+/// What became of a vintage.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It is stored.
+    Written,
+    /// It would have changed nothing at its as_of, so nothing was written.
+    Unchanged,
+    /// A vintage with its as_of exists, so nothing was written.
+    Exists,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["written", "unchanged", "exists"][*self as usize])
+    }
+}
+
+/// The result of writing one vintage.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// What became of it.
+    pub outcome: Outcome,
+    /// The version that was written, that exists, or that is in effect at the as_of.
+    pub version: Option<u64>,
+    /// The commit that writes it, or `None` where nothing is written.
+    pub commit: Option<u64>,
+    /// Rows added, revised or removed.
+    pub rows_changed: u64,
+    /// Rows left out because a later row of the frame has the same valid_time.
+    pub duplicates_dropped: u64,
+    /// Under [`Outcome::Exists`], whether the frame is other than the stored vintage.
+    pub differs: bool,
+}
+
+/// The result of a bulk load.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LoadReceipt {
+    /// The commit that writes it, or `None` where nothing is written.
+    pub commit: Option<u64>,
+    /// Symbols in the frame.
+    pub symbols: u64,
+    /// Vintages stored.
+    pub written: u64,
+    /// Vintages that changed nothing.
+    pub unchanged: u64,
+    /// Vintages whose as_of exists.
+    pub existing: u64,
+    /// Those of the existing vintages that are other than the frame says.
+    pub differing: u64,
+    /// Rows added, revised or removed.
+    pub rows_changed: u64,
+    /// Rows left out because a later row has the same symbol, as_of and valid_time.
+    pub duplicates_dropped: u64,
+}

@@ -1,0 +1,305 @@
+//! Reading series as they were known.
+
+use std::collections::{BTreeSet, HashMap};
+
+use arrow_array::RecordBatch;
+use vintagedb_format::{Column, ColumnBuilder, ColumnType, Field};
+
+use super::frame::{PROVENANCE, SYMBOL, VALID_TIME};
+use super::pages::state::{Cell, Origin, Runs, Span, cells_between, overlay, spans, times};
+use super::pages::{Page, PageId};
+use super::symbol::Symbol;
+use super::vintages::VintageEntry;
+use super::{Place, ReadOptions};
+use crate::catalog::LibraryEntry;
+use crate::columns::{Table, time_array, to_arrow};
+use crate::error::some_of;
+use crate::view::View;
+use crate::{Result, machine};
+
+/// Which rows of a symbol to take.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Selection {
+    /// The vintages before this bound count.
+    pub before: Place,
+    pub at: u64,
+    pub first: i64,
+    pub last: i64,
+    /// Whether the caller will ask where each row came from.
+    pub origins: bool,
+}
+
+impl Selection {
+    pub fn all(before: Place, at: u64) -> Self {
+        Self { before, at, first: i64::MIN, last: i64::MAX, origins: false }
+    }
+
+    pub fn new(view: &View, options: &ReadOptions) -> Result<Self> {
+        if let (Some(start), Some(end)) = (options.start, options.end)
+            && start > end
+        {
+            return Err(invalid!("the range starts at {start}, after its end at {end}; swap the two"));
+        }
+        Ok(Self {
+            before: options.as_of.map_or(Place::LAST, |as_of| Place::after(as_of.nanos())),
+            at: view.resolve(options.at_commit.as_ref())?,
+            first: options.start.map_or(i64::MIN, |start| start.nanos()),
+            last: options.end.map_or(i64::MAX, |end| end.nanos()),
+            origins: options.provenance,
+        })
+    }
+}
+
+/// Rows of one page, found but not yet decoded.
+pub(crate) struct Part {
+    symbol: u64,
+    runs: Runs,
+    spans: Vec<Span>,
+    rows: usize,
+    /// `None` where the part is one whole run, whose times are decoded straight into the result.
+    times: Option<Vec<i64>>,
+    /// Each origin, and how many neighbouring rows have it.
+    origins: Vec<(Origin, usize)>,
+}
+
+impl Part {
+    pub fn new(symbol: u64, runs: Runs, cells: &[Cell]) -> Self {
+        let origins =
+            cells.chunk_by(|cell, next| cell.origin == next.origin).map(|same| (same[0].origin, same.len())).collect();
+        Self { symbol, runs, spans: spans(cells), rows: cells.len(), times: Some(times(cells)), origins }
+    }
+}
+
+/// The rows of a result.
+#[derive(Default)]
+pub(crate) struct Selected(pub Vec<Part>);
+
+impl Selected {
+    pub fn rows(&self) -> usize {
+        self.0.iter().map(|part| part.rows).sum()
+    }
+
+    pub fn times(&self) -> Result<Vec<i64>> {
+        let mut all = machine::room(self.rows())?;
+        for part in &self.0 {
+            match &part.times {
+                Some(times) => all.extend_from_slice(times),
+                None => all.extend(part.runs.times(&part.spans[0])?),
+            }
+        }
+        Ok(all)
+    }
+
+    pub fn column(&self, field: &Field) -> Result<Column> {
+        let mut out = ColumnBuilder::new(field.ty.clone(), machine::room(self.rows() * field.ty.words_per_row())?);
+        self.0.iter().try_for_each(|part| part.runs.gather(&part.spans, field, &mut out))?;
+        Ok(out.finish())
+    }
+
+    /// Adds `valid_time` and the fields' columns to a table.
+    pub fn add_to(&self, table: Table, fields: &[Field]) -> Result<Table> {
+        let wanted: Vec<Option<&Field>> = [None].into_iter().chain(fields.iter().map(Some)).collect();
+        let decode = |field: Option<&Field>| match field {
+            Some(field) => to_arrow(&self.column(field)?),
+            None => Ok(time_array(self.times()?.into(), None)),
+        };
+        let arrays = machine::map(wanted, self.rows() * (1 + fields.len()), decode)?;
+        let names = [VALID_TIME].into_iter().chain(fields.iter().map(|field| field.name.as_str()));
+        Ok(names.zip(arrays).fold(table, |table, (name, array)| table.with(name, array)))
+    }
+
+    /// Each row's symbol and version, with how many neighbouring rows share them.
+    pub fn versions(&self) -> impl Iterator<Item = (Option<(u64, u64)>, usize)> {
+        self.0
+            .iter()
+            .flat_map(|part| part.origins.iter().map(|(origin, rows)| (Some((part.symbol, origin.version())), *rows)))
+    }
+}
+
+/// Adds the provenance columns of some vintages, a row for each. A row without a vintage is null.
+pub(crate) fn provenance_table(
+    table: Table,
+    vintages: &[Option<VintageEntry>],
+    rows: Option<&arrow_array::UInt32Array>,
+) -> Result<Table> {
+    let each = || vintages.iter().map(Option::as_ref);
+    let versions: arrow_array::Int64Array = each().map(|entry| Some(entry?.place.version as i64)).collect();
+    let flags: arrow_array::BooleanArray = each().map(|entry| Some(entry?.reconstructed)).collect();
+    let distinct = Table::default()
+        .times(PROVENANCE[0], each().map(|entry| Some(entry?.place.as_of)))
+        .with(PROVENANCE[1], std::sync::Arc::new(versions))
+        .optional_texts(PROVENANCE[2], each().map(|entry| entry?.source.as_ref()))
+        .optional_texts(PROVENANCE[3], each().map(|entry| entry?.source_url.as_ref()))
+        .times(PROVENANCE[4], each().map(|entry| Some(entry?.fetched_at)))
+        .with(PROVENANCE[5], std::sync::Arc::new(flags))
+        .finish()?;
+    PROVENANCE.iter().zip(distinct.columns()).try_fold(table, |table, (name, array)| {
+        let Some(rows) = rows else { return Ok(table.with(name, array.clone())) };
+        // Arrow's plain text arrays end at 2 GiB.
+        let longest =
+            || each().flatten().flat_map(|entry| [&entry.source, &entry.source_url]).flatten().map(String::len).max();
+        let array = match array.data_type() {
+            arrow_schema::DataType::Utf8 if longest().unwrap_or(0).saturating_mul(rows.len()) > i32::MAX as usize => {
+                arrow_cast::cast(array, &arrow_schema::DataType::LargeUtf8)?
+            }
+            _ => array.clone(),
+        };
+        Ok(table.with(name, arrow_select::take::take(&array, rows, None)?))
+    })
+}
+
+/// The columns that a read of these symbols returns. A column that is asked for by name but was not yet known is null.
+pub(crate) fn result_fields<'a>(
+    symbols: &[(&str, &'a Symbol, &'a [String])],
+    wanted: Option<&[String]>,
+) -> Result<Vec<Field>> {
+    let (mut fields, mut positions) = (Vec::<(Field, &str)>::new(), HashMap::<&str, usize>::new());
+    for (name, symbol, shown) in symbols {
+        let columns = symbol.columns_by_name();
+        for column in wanted.unwrap_or(shown).iter().filter_map(|column| columns.get(column.as_str())) {
+            let at = *positions.entry(&column.field.name).or_insert(fields.len());
+            let Some((held, held_by)) = fields.get_mut(at) else {
+                fields.push((column.field.clone(), name));
+                continue;
+            };
+            let clash = || {
+                let (title, other) = (&held.name, &column.field.ty);
+                invalid!(
+                    "column {title:?} is {} in {held_by:?} and {other} in {name:?}; read them apart, or leave it out",
+                    held.ty
+                )
+            };
+            held.ty = common_type(&held.ty, &column.field.ty).ok_or_else(clash)?;
+        }
+    }
+    let Some(wanted) = wanted else { return Ok(fields.into_iter().map(|(field, _)| field).collect()) };
+    let mut seen = BTreeSet::from([VALID_TIME]);
+    let field = |name: &String| {
+        positions.get(name.as_str()).map(|at| fields[*at].0.clone()).ok_or_else(|| {
+            let held: BTreeSet<&String> =
+                symbols.iter().flat_map(|(_, symbol, _)| &symbol.columns).map(|column| &column.field.name).collect();
+            not_found!(
+                "there is no column {name:?}; the columns are: {}",
+                some_of(held.iter().map(|name| format!("{name:?}")))
+            )
+        })
+    };
+    wanted.iter().filter(|name| seen.insert(name)).map(field).collect()
+}
+
+/// The type in which a column of two symbols is read together.
+fn common_type(one: &ColumnType, other: &ColumnType) -> Option<ColumnType> {
+    use ColumnType::{Float, Int, Null, Timestamp, UInt};
+    match (one, other) {
+        _ if one == other => Some(one.clone()),
+        (Null, ty) | (ty, Null) => Some(ty.clone()),
+        (UInt(_), UInt(_)) => Some(UInt(8)),
+        (Int(_) | UInt(_), Int(_) | UInt(_)) => Some(ColumnType::INT64),
+        (Int(_) | UInt(_) | Float(_), Int(_) | UInt(_) | Float(_)) => Some(ColumnType::FLOAT64),
+        (Timestamp(unit, _), Timestamp(other, _)) => {
+            Some(Timestamp(if unit.nanos() < other.nanos() { *unit } else { *other }, Some("UTC".into())))
+        }
+        _ => None,
+    }
+}
+
+/// Refuses a result in which a name would stand twice.
+pub(crate) fn check_free(fields: &[Field], name: &str) -> Result<()> {
+    if fields.iter().all(|field| field.name != name) {
+        return Ok(());
+    }
+    Err(invalid!("the result names its own column {name:?}, and so does the data; list the other columns to read"))
+}
+
+/// A text column that has each name as many times as it says.
+pub(crate) fn repeated<'a>(names: impl Iterator<Item = (&'a str, usize)>) -> Result<arrow_array::ArrayRef> {
+    let (names, counts): (Vec<&str>, Vec<usize>) = names.unzip();
+    let words: Vec<u64> = counts.into_iter().zip(0..).flat_map(|(count, at)| std::iter::repeat_n(at, count)).collect();
+    to_arrow(&Column { words: words.into(), ..Column::of_texts(names) })
+}
+
+impl View {
+    fn select_page(&self, id: PageId, page: &Page, selection: &Selection) -> Result<Part> {
+        let (mut runs, mut layers) = (Runs::default(), self.layers(id, page, selection.before, selection.at)?);
+        let is_inside = page.span.is_some_and(|span| selection.first <= span.0 && span.1 <= selection.last);
+        if is_inside
+            && layers.len() == 1
+            && let Some((run, origin)) = layers.pop_if(|(_, origin)| origin.is_some() || !selection.origins)
+        {
+            let rows = run.rows();
+            let (spans, origins) =
+                (vec![runs.add_whole(run)], origin.map(|origin| (origin, rows)).into_iter().collect());
+            return Ok(Part { symbol: id.symbol, runs, spans, rows, times: None, origins });
+        }
+        let cells = overlay(layers, &mut runs)?;
+        Ok(Part::new(id.symbol, runs, &cells[cells_between(&cells, selection.first, selection.last)]))
+    }
+
+    pub fn select(&self, symbol: u64, selection: &Selection) -> Result<Selected> {
+        let pages = self.pages(symbol, selection.first, selection.last)?;
+        let rows = pages.iter().map(|(_, page)| page.rows).sum();
+        Ok(Selected(machine::map(pages, rows, |(id, page)| self.select_page(id, &page, selection))?))
+    }
+
+    /// Adds the provenance columns for rows with these symbols and versions.
+    pub fn add_provenance(
+        &self,
+        table: Table,
+        versions: impl Iterator<Item = (Option<(u64, u64)>, usize)>,
+    ) -> Result<Table> {
+        let (mut positions, mut vintages, mut rows) = (HashMap::new(), Vec::new(), Vec::<u32>::new());
+        for (version, count) in versions {
+            let at = *positions.entry(version).or_insert(vintages.len());
+            if at == vintages.len() {
+                vintages.push(version.map(|(symbol, version)| self.vintage(symbol, version)).transpose()?);
+            }
+            rows.extend(std::iter::repeat_n(at as u32, count));
+        }
+        provenance_table(table, &vintages, Some(&rows.into()))
+    }
+
+    /// The named symbols, or all of the library's.
+    pub fn named_symbols(
+        &self,
+        library: &LibraryEntry,
+        names: Option<&[&str]>,
+        at: u64,
+    ) -> Result<Vec<(String, Symbol)>> {
+        match names {
+            Some(names) => names.iter().map(|name| Ok((name.to_string(), self.symbol(library, name, at)?))).collect(),
+            None => self.symbols(library, at),
+        }
+    }
+
+    /// Reads symbols into one frame. A long frame has a `symbol` column.
+    pub fn read_symbols(
+        &self,
+        symbols: &[(String, Symbol)],
+        selection: &Selection,
+        options: &ReadOptions,
+        long: bool,
+    ) -> Result<RecordBatch> {
+        // A symbol that was not yet known adds no columns, unless no symbol was.
+        let any_known = symbols.iter().any(|(_, symbol)| symbol.shown(selection.before).is_some());
+        let shown = |symbol| {
+            if any_known {
+                Symbol::shown(symbol, selection.before).unwrap_or_default()
+            } else {
+                Symbol::shown_or_first(symbol, selection.before)
+            }
+        };
+        let layouts: Vec<_> = symbols.iter().map(|(name, symbol)| (name.as_str(), symbol, shown(symbol))).collect();
+        let fields = result_fields(&layouts, options.columns.as_deref())?;
+        let each = machine::map(symbols.iter().collect(), symbols.len() * 512, |(_, symbol)| {
+            self.select(symbol.id, selection)
+        })?;
+        let counts: Vec<usize> = each.iter().map(Selected::rows).collect();
+        let selected = Selected(each.into_iter().flat_map(|selected| selected.0).collect());
+        let mut table = selected.add_to(Table::default(), &fields)?;
+        if long {
+            check_free(&fields, SYMBOL)?;
+            table = table.insert(1, SYMBOL, repeated(symbols.iter().map(|(name, _)| name.as_str()).zip(counts))?);
+        }
+        if options.provenance { self.add_provenance(table, selected.versions())?.finish() } else { table.finish() }
+    }
+}

@@ -1,0 +1,73 @@
+//! Finding a store's directory, and making a new one.
+
+use std::path::{Path, PathBuf};
+
+use vintagedb_format::log::SegmentHeader;
+
+use super::OpenOptions;
+use super::lock::{self, WriteLock};
+use crate::error::AtPath;
+use crate::{Result, disk, index, log};
+
+/// Whether `root` holds a store. What holds something else is an error.
+fn holds_store(root: &Path) -> Result<bool> {
+    if root.is_file() {
+        return Err(invalid!("{} is a file, and a store is a directory; give the store's path", root.display()));
+    }
+    // Listed first: a store that another process is creating has its log before anything else.
+    let names = disk::list(root)?;
+    let log_dir = root.join(log::DIR);
+    if log_dir.is_dir() && !log::segment_bases(&log_dir)?.is_empty() {
+        return Ok(true);
+    }
+    if index::acknowledged::read_any(&root.join(index::DIR)).is_some() {
+        return Err(corrupt!(
+            "{} has an index but no log; restore {} from a backup",
+            root.display(),
+            log_dir.display()
+        ));
+    }
+    let is_ours =
+        |name: &&String| [log::DIR, lock::FILE, "lost+found"].contains(&name.as_str()) || name.starts_with(".DS_");
+    match names.iter().find(|name| !is_ours(name)) {
+        Some(name) => Err(invalid!(
+            "{} is not a VintageDB store, and holds other files such as {name:?}; give a store's path or a new one",
+            root.display()
+        )),
+        None => Ok(false),
+    }
+}
+
+/// The absolute path of the store at `path`.
+pub(crate) fn existing_root(path: &Path) -> Result<PathBuf> {
+    let root = std::path::absolute(path).at(path)?;
+    if holds_store(&root)? {
+        Ok(root)
+    } else {
+        Err(not_found!("there is no store at {}; check the path", path.display()))
+    }
+}
+
+/// The absolute path of the store at `path`, which is created where the options allow.
+pub(super) fn root(path: &Path, options: &OpenOptions) -> Result<PathBuf> {
+    if path.as_os_str().is_empty() {
+        return Err(invalid!("the store's path is empty; name a directory"));
+    }
+    let root = std::path::absolute(path).at(path)?;
+    if options.create && !options.read_only && !holds_store(&root)? {
+        let (disk, log_dir) = (&*options.disk, root.join(log::DIR));
+        disk::ensure_dir(disk, &root)?;
+        let _lock = WriteLock::take(&root, options.timeout)?;
+        if !holds_store(&root)? {
+            disk::ensure_dir(disk, &log_dir)?;
+            log::create_segment(disk, &log_dir, SegmentHeader { store: new_store_id(), base: 0 })?;
+        }
+    }
+    existing_root(path)
+}
+
+/// The clock and the process are mixed in because a forked child repeats its parent's random numbers.
+pub(crate) fn new_store_id() -> [u8; 16] {
+    let unique = u128::from(crate::Time::now().nanos() as u64) << 32 | u128::from(std::process::id());
+    (fastrand::u128(..) ^ unique).to_le_bytes()
+}

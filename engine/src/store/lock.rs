@@ -1,0 +1,74 @@
+//! The writer's lock. The kernel holds it, so a killed process leaves none behind.
+
+use std::fs::{self, File, OpenOptions, TryLockError};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use crate::error::AtPath;
+use crate::{Error, ErrorKind, Result, interrupt};
+
+pub(super) const FILE: &str = "LOCK";
+const POLL: Duration = Duration::from_micros(500);
+
+/// Held for one transaction. Each lock opens the file anew, so threads exclude each other as processes do.
+pub(crate) struct WriteLock {
+    file: File,
+    process: u32,
+}
+
+fn wait_for(file: &File, root: &Path, since: Instant, timeout: Duration) -> Result<()> {
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(()),
+            Err(TryLockError::Error(error)) => return Err(error).at(root),
+            Err(TryLockError::WouldBlock) if since.elapsed() < timeout => std::thread::sleep(POLL),
+            Err(TryLockError::WouldBlock) => break,
+        }
+        interrupt::check()?;
+    }
+    let holder = match fs::read_to_string(root.join(FILE)).ok().and_then(|text| text.trim().parse::<u32>().ok()) {
+        Some(process) if process == std::process::id() => format!("an open transaction of this process ({process})"),
+        Some(process) => format!("process {process}"),
+        None => "another process".into(),
+    };
+    let message = format!(
+        "{} is being written by {holder}; waited {:.1} s. Let it finish, or raise the timeout",
+        root.display(),
+        timeout.as_secs_f64()
+    );
+    Err(Error::new(ErrorKind::Busy, message))
+}
+
+impl WriteLock {
+    pub fn take(root: &Path, timeout: Duration) -> Result<Self> {
+        let (since, path) = (Instant::now(), root.join(FILE));
+        let file = OpenOptions::new().write(true).create(true).truncate(false).open(&path).at(&path)?;
+        // The directory is a turnstile that the next writer holds while it waits. Without it, a
+        // writer in a loop would take the lock again before a waiting one woke up.
+        let turnstile = File::open(root).at(root)?;
+        wait_for(&turnstile, root, since, timeout)?;
+        let locked = wait_for(&file, root, since, timeout);
+        let _ = turnstile.unlock();
+        locked?;
+        let process = std::process::id();
+        // The number only serves a waiting writer's message.
+        let _ = file.write_all_at(format!("{process:10}\n").as_bytes(), 0);
+        Ok(Self { file, process })
+    }
+
+    /// Whether a writer is at work right now.
+    pub fn is_held(root: &Path) -> bool {
+        File::open(root.join(FILE)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+}
+
+impl Drop for WriteLock {
+    fn drop(&mut self) {
+        // A forked child shares the open file, and must neither hold the lock for its parent nor free it.
+        if self.process == std::process::id() {
+            let _ = self.file.set_len(0);
+            let _ = self.file.unlock();
+        }
+    }
+}

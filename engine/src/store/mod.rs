@@ -1,0 +1,144 @@
+//! Opening a store, and what is asked of it as a whole.
+
+mod create;
+pub(crate) mod lock;
+mod recovery;
+mod transaction;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::disk::{Disk, OsDisk};
+use crate::view::NEWEST;
+use crate::{Library, Mode, Result, Tuning};
+pub(crate) use create::existing_root;
+pub(crate) use recovery::Shared;
+pub use transaction::Transaction;
+
+/// How to open a store.
+#[derive(Debug, Clone)]
+pub struct OpenOptions {
+    read_only: bool,
+    create: bool,
+    timeout: Duration,
+    pub(crate) tuning: Tuning,
+    pub(crate) disk: Arc<dyn Disk>,
+}
+
+impl Default for OpenOptions {
+    fn default() -> Self {
+        let timeout = Duration::from_secs(30);
+        Self { read_only: false, create: true, timeout, tuning: Tuning::default(), disk: Arc::new(OsDisk) }
+    }
+}
+
+impl OpenOptions {
+    /// For reading and writing, creating the store if it is missing, with a timeout of 30 seconds.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Refuses writes, and needs no permission to write. Such an open never creates a store.
+    pub fn read_only(self, read_only: bool) -> Self {
+        Self { read_only, ..self }
+    }
+
+    /// Whether a missing store is created, or is not found.
+    pub fn create(self, create: bool) -> Self {
+        Self { create, ..self }
+    }
+
+    /// How long a write waits for another writer.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Opens the store in this directory.
+    pub fn open(self, path: impl AsRef<Path>) -> Result<Store> {
+        Ok(Store { shared: Arc::new(Shared::open(path.as_ref(), self)?) })
+    }
+}
+
+/// An open store. Clones share it, and any thread may use it.
+///
+/// Each read sees every commit that any process acknowledged before the read began. The writer's
+/// lock is held only for the length of a write or a [`Transaction`].
+#[derive(Clone)]
+pub struct Store {
+    pub(crate) shared: Arc<Shared>,
+}
+
+impl std::fmt::Debug for Store {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Store").field(&self.path()).finish()
+    }
+}
+
+impl Store {
+    /// Opens the store in this directory for reading and writing, and creates it if it is missing.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        OpenOptions::new().open(path)
+    }
+
+    /// The store's directory.
+    pub fn path(&self) -> &Path {
+        &self.shared.files.root
+    }
+
+    /// The number of the newest commit, or 0 in a new store.
+    pub fn last_commit(&self) -> Result<u64> {
+        self.shared.read(|view| Ok(view.head.commit))
+    }
+
+    /// What the store has mended by itself since the last call, such as a torn tail or a lost index.
+    pub fn take_notices(&self) -> Vec<String> {
+        std::mem::take(&mut self.shared.notices.lock())
+    }
+
+    /// Creates a library, or returns the one of this name if its mode agrees.
+    pub fn create_library(&self, name: &str, mode: Mode) -> Result<Library> {
+        match self.shared.read(|view| view.find_library(name, NEWEST))? {
+            Some(library) if library.mode == mode => {}
+            _ => self.write(|transaction| transaction.create_library(name, mode))?.0,
+        }
+        self.library(name)
+    }
+
+    /// The library of this name.
+    pub fn library(&self, name: &str) -> Result<Library> {
+        self.shared.read(|view| Ok(Library::new(self.clone(), view.library(name, NEWEST)?)))
+    }
+
+    /// Every library, by name.
+    pub fn libraries(&self) -> Result<Vec<Library>> {
+        let libraries = self.shared.read(|view| view.libraries(NEWEST))?;
+        Ok(libraries.into_iter().map(|library| Library::new(self.clone(), library)).collect())
+    }
+
+    /// Takes the writer's lock and starts a commit of any number of changes.
+    pub fn transaction(&self) -> Result<Transaction> {
+        Transaction::begin(self.shared.clone())
+    }
+
+    /// Makes a commit's changes count as never stored, and returns the number of the commit that does so.
+    pub fn revert(&self, commit: u64) -> Result<u64> {
+        Ok(self.write(|transaction| transaction.revert(commit))?.1.unwrap_or_default())
+    }
+
+    /// Makes the index anew from the log, and returns the number of commits.
+    pub fn rebuild(&self) -> Result<u64> {
+        self.shared.rebuild()
+    }
+
+    /// Runs `change` as a transaction of its own. Returns the commit too, if anything was written.
+    pub(crate) fn write<T>(&self, change: impl Fn(&mut Transaction) -> Result<T>) -> Result<(T, Option<u64>)> {
+        let attempt = || {
+            let mut transaction = self.transaction()?;
+            let result = change(&mut transaction)?;
+            Ok((result, transaction.commit()?))
+        };
+        // A transaction that meets a damaged index has it rebuilt, so a second one can succeed.
+        attempt().or_else(|error: crate::Error| if error.is_in_index() { attempt() } else { Err(error) })
+    }
+}

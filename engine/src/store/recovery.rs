@@ -1,0 +1,314 @@
+//! Keeping a process's view up with the log: on open, before each read, and before each write.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+use super::lock::WriteLock;
+use super::{OpenOptions, create};
+use crate::index::{self, Generation, Index, acknowledged};
+use crate::log::{Head, Log, Next};
+use crate::view::{Files, View};
+use crate::{Error, ErrorKind, Result};
+
+/// On closing, a writer leaves this many index entries or log bytes for the next open to replay.
+const LEFTOVER: (usize, u64) = (100, 1 << 20);
+/// A process that finds this many index entries in memory looks for a newer generation.
+const REBASE_FACTOR: usize = 2;
+
+/// What the clones of a [`super::Store`] share.
+pub(crate) struct Shared {
+    pub files: Arc<Files>,
+    pub notices: Mutex<Vec<String>>,
+    options: OpenOptions,
+    current: Mutex<Arc<View>>,
+    /// The I/O error after which this handle writes no more.
+    failure: Mutex<Option<Error>>,
+    has_written: AtomicBool,
+    process: u32,
+}
+
+/// Index entries and log bytes that an open would have to replay.
+fn unpublished(view: &View) -> (usize, u64) {
+    let base = view.index.base().filter(|base| !base.is_private()).map_or(Head::EMPTY, |base| base.seal.head);
+    (view.index.recent_entries(), view.head.end - base.end)
+}
+
+impl Shared {
+    pub fn open(path: &Path, options: OpenOptions) -> Result<Self> {
+        let root = create::root(path, &options)?;
+        let log = Arc::new(Log::open(options.disk.clone(), &root)?);
+        let files = Arc::new(Files { root, log, tuning: options.tuning });
+        let shared = Self {
+            current: Mutex::new(Arc::new(View::empty(files.clone()))),
+            files,
+            notices: Mutex::default(),
+            options,
+            failure: Mutex::default(),
+            has_written: AtomicBool::new(false),
+            process: std::process::id(),
+        };
+        let view = match shared.newest_generation() {
+            Ok(view) => {
+                let mut view = view.unwrap_or_else(|| View::empty(shared.files.clone()));
+                let is_missing = view.index.base().is_none();
+                match shared.replay(&mut view, shared.acknowledged()) {
+                    Err(error) if error.is_in_index() => shared.rebuilt(error.message())?,
+                    Err(error) => return Err(error),
+                    Ok(()) if is_missing && view.head.commit > 0 && !shared.files.index_dir().exists() => {
+                        shared.adopt(view, "the index was missing")
+                    }
+                    Ok(()) => view,
+                }
+            }
+            Err(error) => shared.rebuilt(&format!("the index could not be used ({error})"))?,
+        };
+        shared.report_torn_tail(&view)?;
+        *shared.current.lock() = Arc::new(view);
+        Ok(shared)
+    }
+
+    /// The last commit that the index directory shows to have been acknowledged.
+    pub fn acknowledged(&self) -> u64 {
+        let (dir, id) = (self.files.index_dir(), self.files.log.id);
+        let seals = index::published(&dir)
+            .unwrap_or_default()
+            .into_iter()
+            .filter_map(|(_, dir)| Generation::read_seal(&dir).ok());
+        seals.filter(|seal| seal.store == id).map(|seal| seal.head.commit).fold(acknowledged::read(&dir, &id), u64::max)
+    }
+
+    /// A view of the newest published generation.
+    fn newest_generation(&self) -> Result<Option<View>> {
+        let (dir, log) = (self.files.index_dir(), &self.files.log);
+        let mut listed = index::published(&dir)?;
+        let generation = loop {
+            let Some((_, newest)) = listed.last() else { return Ok(None) };
+            // A writer deletes a generation once it has published the next, maybe while this one opens.
+            match (Generation::open(newest), index::published(&dir)?) {
+                (Err(_), again) if again != listed => listed = again,
+                (generation, _) => break generation?,
+            }
+        };
+        let seal = generation.seal;
+        log.find_segments()?;
+        if seal.store != log.id || !log.has(&seal.head)? {
+            return Err(corrupt!("it does not match this log"));
+        }
+        if seal.tuning != self.files.tuning {
+            return Err(corrupt!("it has the layout of another release"));
+        }
+        Ok(Some(View::new(self.files.clone(), seal.head, Index::over(generation))))
+    }
+
+    /// Applies the commits that follow `view`.
+    fn replay(&self, view: &mut View, acknowledged: u64) -> Result<()> {
+        let (log, from) = (&self.files.log, view.head);
+        while let Next::Commit(commit) = log.next(&view.head, acknowledged)? {
+            view.replay(&commit)?;
+        }
+        if view.head != from && acknowledged::read(&self.files.index_dir(), &log.id) < view.head.commit {
+            log.sync_for_reader(&view.head)?;
+        }
+        Ok(())
+    }
+
+    /// A view made from the log alone.
+    pub fn replayed(&self) -> Result<View> {
+        let mut view = View::empty(self.files.clone());
+        self.replay(&mut view, self.acknowledged())?;
+        Ok(view)
+    }
+
+    fn rebuilt(&self, reason: &str) -> Result<View> {
+        Ok(self.adopt(self.replayed()?, reason))
+    }
+
+    /// Puts a view that was made from the log in the place of an unusable index, if the store may be written.
+    fn adopt(&self, mut view: View, reason: &str) -> View {
+        let saved = if self.replace_index(&mut view).is_ok() { "" } else { ", in memory only" };
+        self.notices.lock().push(format!("{reason}; it was rebuilt from the log{saved}"));
+        view
+    }
+
+    fn replace_index(&self, view: &mut View) -> Result<()> {
+        let dir = self.files.index_dir();
+        let unusable = index::published(&dir)?;
+        view.index = view.index.publish(&dir, view.seal())?;
+        unusable.into_iter().for_each(|(_, old)| drop(std::fs::remove_dir_all(old)));
+        Ok(())
+    }
+
+    /// A reader leaves a torn tail for the next writer to cut off, but says that it is there.
+    fn report_torn_tail(&self, view: &View) -> Result<()> {
+        let unfinished = || match self.files.log.next(&view.head, 0) {
+            Ok(Next::Unfinished(tail)) => Ok(Some(tail)),
+            other => other.map(|_| None),
+        };
+        // The second look is for a writer that finished between the first and the probe of the lock.
+        if unfinished()?.is_some()
+            && !WriteLock::is_held(&self.files.root)
+            && let Some(tail) = unfinished()?
+        {
+            self.notice_once(tail.describe(view.next_commit()));
+        }
+        Ok(())
+    }
+
+    fn notice_once(&self, notice: String) {
+        let mut notices = self.notices.lock();
+        if !notices.contains(&notice) {
+            notices.push(notice);
+        }
+    }
+
+    pub fn check_process(&self) -> Result<()> {
+        if self.process == std::process::id() {
+            return Ok(());
+        }
+        Err(invalid!("this store was opened before a fork, by process {}; open it again in this process", self.process))
+    }
+
+    /// The view after every commit in the log, of which those up to `acknowledged` must be whole.
+    fn catch_up(&self, acknowledged: u64) -> Result<Arc<View>> {
+        self.check_process()?;
+        let mut current = self.current.lock();
+        if self.files.log.goes_past(&current.head)? || current.head.commit < acknowledged {
+            let mut view = self.rebased(&current).unwrap_or_else(|| View::clone(&current));
+            let acknowledged = acknowledged.max(acknowledged::read(&self.files.index_dir(), &self.files.log.id));
+            match self.replay(&mut view, acknowledged) {
+                Err(error) if error.is_in_index() => view = self.rebuilt(error.message())?,
+                done => done?,
+            }
+            *current = Arc::new(view);
+        }
+        Ok(current.clone())
+    }
+
+    /// A newer generation, where taking it saves a long replay or much memory.
+    fn rebased(&self, view: &View) -> Option<View> {
+        let (newest, _) = index::published(&self.files.index_dir()).ok()?.pop()?;
+        let base = view.index.base().map_or(0, |base| base.seal.head.commit);
+        let is_heavy = view.index.recent_entries() > self.files.tuning.publish_entries / REBASE_FACTOR;
+        (newest > view.head.commit || (newest > base && is_heavy)).then(|| self.newest_generation().ok())??
+    }
+
+    /// Runs `read` on the newest view, and once more if it met damage in the index.
+    pub fn read<T>(&self, read: impl Fn(&View) -> Result<T>) -> Result<T> {
+        read(&*self.catch_up(0)?).or_else(|error| {
+            self.heal(&error)?;
+            if error.is_in_index() { read(&*self.catch_up(0)?) } else { Err(error) }
+        })
+    }
+
+    /// Rebuilds the index if the error lies in it.
+    pub fn heal(&self, error: &Error) -> Result<()> {
+        if error.is_in_index() {
+            let mut current = self.current.lock();
+            *current = Arc::new(self.rebuilt(error.message())?);
+        }
+        Ok(())
+    }
+
+    /// Takes the writer's lock, and finishes what a dead writer left.
+    pub fn lock(&self) -> Result<(WriteLock, Arc<View>)> {
+        self.check_process()?;
+        if self.options.read_only {
+            return Err(invalid!("{} was opened read-only; open it for writing", self.files.root.display()));
+        }
+        if let Some(failure) = &*self.failure.lock() {
+            let message = format!("this handle writes no more since a write failed ({failure}); open the store again");
+            return Err(Error::new(ErrorKind::Io, message));
+        }
+        let lock = WriteLock::take(&self.files.root, self.options.timeout)?;
+        let (log, index_dir) = (&self.files.log, self.files.index_dir());
+        let acknowledged = acknowledged::read(&index_dir, &log.id);
+        let view = self.catch_up(acknowledged)?;
+        if let Next::Unfinished(tail) = log.next(&view.head, acknowledged)? {
+            self.writing(log.drop_tail(&tail))?;
+            self.notice_once(tail.describe(view.next_commit()));
+        }
+        if acknowledged < view.head.commit {
+            let before = self.read(|view| Ok(view.commit_entry(view.head.commit)?.before))?;
+            self.writing(log.harden(&before, &view.head))?;
+            acknowledged::write(&index_dir, &log.id, view.head.commit);
+        }
+        if !self.has_written.swap(true, Ordering::Relaxed) {
+            index::clear_stale(&index_dir);
+        }
+        Ok((lock, view))
+    }
+
+    /// Passes on the result of a write. After an I/O error nobody knows what is on the disk, so it is the last.
+    pub fn writing<T>(&self, result: Result<T>) -> Result<T> {
+        result.inspect_err(|error| {
+            if error.kind() == ErrorKind::Io {
+                self.failure.lock().get_or_insert_with(|| error.clone());
+            }
+        })
+    }
+
+    /// Makes a synced commit this process's view.
+    pub fn acknowledge(&self, view: View) {
+        acknowledged::write(&self.files.index_dir(), &self.files.log.id, view.head.commit);
+        let mut current = self.current.lock();
+        if current.head.commit < view.head.commit {
+            *current = Arc::new(view);
+        }
+    }
+
+    /// Publishes the index if it holds more than this much in memory. It needs no lock, and a failure
+    /// only means that the next open replays more.
+    pub fn publish_past(&self, (entries, bytes): (usize, u64)) {
+        let view = self.current.lock().clone();
+        let (held_entries, held_bytes) = unpublished(&view);
+        if held_entries <= entries && held_bytes <= bytes && !view.index.base().is_some_and(Generation::is_private) {
+            return;
+        }
+        let publish = |mut view: View| {
+            view.index = view.index.publish(&self.files.index_dir(), view.seal())?;
+            Ok(view)
+        };
+        let published = publish(View::clone(&view)).or_else(|error: Error| match view.index.base() {
+            _ if error.is_in_index() => self.rebuilt(error.message()),
+            // Another process has superseded the generation that this one builds on.
+            Some(base) if Generation::read_seal(base.dir()).is_err() => {
+                let mut view = self.newest_generation()?.unwrap_or_else(|| View::empty(self.files.clone()));
+                self.replay(&mut view, 0)?;
+                publish(view)
+            }
+            _ => Err(error),
+        });
+        let mut current = self.current.lock();
+        if let Ok(view) = published
+            && view.head.commit >= current.head.commit
+        {
+            *current = Arc::new(view);
+        }
+    }
+
+    pub fn rebuild(&self) -> Result<u64> {
+        let _lock = self.lock()?;
+        let mut view = self.replayed()?;
+        self.replace_index(&mut view)?;
+        let commit = view.head.commit;
+        *self.current.lock() = Arc::new(view);
+        Ok(commit)
+    }
+
+    /// Publishes what this handle has written, unless it is very little on top of a generation.
+    pub fn flush(&self) {
+        if self.has_written.load(Ordering::Relaxed) && self.check_process().is_ok() && self.failure.lock().is_none() {
+            let has_generation = self.current.lock().index.base().is_some();
+            self.publish_past(if has_generation { LEFTOVER } else { (0, 0) });
+        }
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.flush();
+    }
+}

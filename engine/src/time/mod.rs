@@ -1,0 +1,122 @@
+//! Instants, and the periods that people write for them.
+
+pub(crate) mod civil;
+
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::{Error, Result};
+use civil::{Civil, Precision};
+
+pub(crate) const DAY_NANOS: i64 = 86_400_000_000_000;
+
+/// A UTC instant in nanoseconds, from 1677 to 2262.
+///
+/// It parses as an as_of does: a time without a zone is UTC, a date alone is its 00:00, and a month
+/// or a quarter is that period's end. [`Period`] gives the other readings.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(i64);
+
+impl Time {
+    /// The instant this many nanoseconds after the start of 1970.
+    pub const fn from_nanos(nanos: i64) -> Self {
+        Self(nanos)
+    }
+
+    /// Nanoseconds after the start of 1970.
+    pub const fn nanos(self) -> i64 {
+        self.0
+    }
+
+    /// The system clock.
+    pub fn now() -> Self {
+        Self(Timestamp::now().as_nanosecond() as i64)
+    }
+
+    /// Refuses what would wrap. The least `i64` is left out too, because NumPy reads it as NaT.
+    pub(crate) fn checked(nanos: i128) -> Result<Self> {
+        i64::try_from(nanos).ok().filter(|nanos| *nanos != i64::MIN).map(Self).ok_or_else(|| {
+            let shown = Timestamp::from_nanosecond(nanos).map_or("the time".into(), |time| time.to_string());
+            invalid!("{shown} is outside the years 1677 to 2262; correct it or leave it out")
+        })
+    }
+
+    pub(crate) fn timestamp(self) -> Timestamp {
+        Timestamp::from_nanosecond(self.0.into()).unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.timestamp().fmt(f)
+    }
+}
+
+impl fmt::Debug for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl FromStr for Time {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(text.parse::<Period>()?.as_of())
+    }
+}
+
+/// What a written time covers: an instant, a day, a month, a quarter or a year.
+///
+/// It parses `2024-01-02T08:30:00Z`, `2024-01-02 08:30+01:00`, `2024-01-02 08:30 Europe/Berlin`,
+/// `2024-01-02`, `2024-01`, `2024Q1` and `2024`. Without a zone these are UTC.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Period {
+    start: Time,
+    end: Time,
+    precision: Precision,
+}
+
+impl Period {
+    /// Parses a text, which is in the zone with this IANA name unless it states its own.
+    pub fn parse_in(text: &str, zone: &str) -> Result<Self> {
+        Civil::parse(text)?.in_zone(&civil::zone(zone)?)
+    }
+
+    /// The first instant: its meaning as a valid_time, or as the lower end of a range.
+    pub fn start(self) -> Time {
+        self.start
+    }
+
+    /// The last instant: its meaning as the upper end of a range.
+    pub fn end(self) -> Time {
+        self.end
+    }
+
+    /// Its meaning as an as_of: the start of a day, and the end of anything longer.
+    pub fn as_of(self) -> Time {
+        if self.precision == Precision::Day { self.start } else { self.end }
+    }
+
+    /// Whether it was written as a date alone.
+    pub fn is_day(self) -> bool {
+        self.precision == Precision::Day
+    }
+}
+
+impl From<Time> for Period {
+    fn from(time: Time) -> Self {
+        Self { start: time, end: time, precision: Precision::Instant }
+    }
+}
+
+impl FromStr for Period {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Civil::parse(text)?.in_zone(&TimeZone::UTC)
+    }
+}

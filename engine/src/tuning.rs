@@ -1,0 +1,43 @@
+//! Bounds that trade speed against space. None of them changes an answer.
+
+/// The engine's bounds. Tests shrink them so that small data crosses every one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, bincode::Encode, bincode::Decode)]
+pub struct Tuning {
+    /// Rows in a page that one large write makes. A page is split when it holds twice as many.
+    pub page_rows: usize,
+    /// Rows at which a page that grows by appends is closed. Small, because it is imaged often.
+    pub growing_page_rows: usize,
+    /// What reading one more delta costs, in rows.
+    pub delta_cost_rows: usize,
+    /// The least cost of a page's deltas, in rows, that earns an image.
+    pub image_debt_rows: usize,
+    /// The largest run that is copied into the index. The index points into the log for larger ones.
+    pub inline_bytes: usize,
+    /// Records are gathered into frames of about this size.
+    pub frame_bytes: usize,
+    /// A commit starts a new segment once the last has this size.
+    pub segment_bytes: u64,
+    /// Index entries held in memory at which a writer publishes them. It bounds what an open replays.
+    pub publish_entries: usize,
+    /// Log bytes past the published index at which a writer publishes.
+    pub publish_bytes: u64,
+    /// Index bytes held in memory at which a long commit or replay moves them to disk.
+    pub spill_bytes: usize,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self {
+            page_rows: 4096,
+            growing_page_rows: 512,
+            delta_cost_rows: 128,
+            image_debt_rows: 3072,
+            inline_bytes: 256,
+            frame_bytes: 1 << 20,
+            segment_bytes: 256 << 20,
+            publish_entries: 6000,
+            publish_bytes: 32 << 20,
+            spill_bytes: 96 << 20,
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Blocks of integers. All arithmetic wraps at 64 bits, so any words come back exactly.
+
+use super::pack::{self, GROUP};
+use super::{bit_length, sample_positions, squeeze};
+use crate::wire::{Cursor, put_varint, unzigzag, zigzag};
+use crate::{Error, Result, ensure};
+
+const LINEAR: u8 = 0;
+const PACKED: u8 = 1;
+const PACKED_DELTAS: u8 = 2;
+const PLANES: u8 = 3;
+const PLANES_DELTAS: u8 = 4;
+
+const SAMPLE_WORDS: usize = 15;
+/// The stretch on which zstd is tried against bit packing.
+const TRIAL_WORDS: usize = 256;
+
+/// How words turn into small residuals: each word, or its step from the word before, is `centre + scale * residual`.
+struct Model {
+    deltas: bool,
+    centre: u64,
+    scale: u64,
+    /// The word before the first, under `deltas`.
+    previous: u64,
+}
+
+impl Model {
+    fn fit(words: &[u64]) -> Self {
+        let positions = sample_positions(words.len() - 1, SAMPLE_WORDS);
+        let (level, level_bits) = centre_and_bits(positions.clone().map(|at| words[at + 1]));
+        let (step, step_bits) = centre_and_bits(positions.map(|at| words[at + 1].wrapping_sub(words[at])));
+        let deltas = step_bits <= level_bits;
+        let centre = if deltas { step } else { level };
+        Self { deltas, centre, scale: 1, previous: words[0].wrapping_sub(centre) }
+    }
+
+    fn residuals(&mut self, words: &[u64]) -> Vec<u64> {
+        let centre = self.centre;
+        let mut residuals = Vec::with_capacity(words.len());
+        if self.deltas {
+            residuals.push(0);
+            let steps = words[1..].iter().zip(words).map(|(word, before)| word.wrapping_sub(*before));
+            residuals.extend(steps.map(|step| zigzag(step.wrapping_sub(centre))));
+        } else {
+            residuals.extend(words.iter().map(|word| zigzag(word.wrapping_sub(centre))));
+        }
+        self.scale = common_divisor(&residuals);
+        if self.scale > 1 {
+            for residual in residuals.iter_mut().filter(|residual| **residual != 0) {
+                *residual = zigzag((unzigzag(*residual) as i64).wrapping_div(self.scale as i64) as u64);
+            }
+        }
+        residuals
+    }
+
+    fn restore(&mut self, residuals: &mut [u64]) {
+        let (centre, scale) = (self.centre, self.scale);
+        if scale == 1 {
+            residuals.iter_mut().for_each(|word| *word = unzigzag(*word).wrapping_add(centre));
+        } else {
+            residuals.iter_mut().for_each(|word| *word = unzigzag(*word).wrapping_mul(scale).wrapping_add(centre));
+        }
+        if self.deltas {
+            let mut sum = self.previous;
+            for word in residuals {
+                sum = sum.wrapping_add(*word);
+                *word = sum;
+            }
+            self.previous = sum;
+        }
+    }
+}
+
+/// The median of a sample, and the bits that the sample's distances from it take.
+fn centre_and_bits(sample: impl Iterator<Item = u64>) -> (u64, u32) {
+    let mut held = [0_i64; SAMPLE_WORDS];
+    let len = held.iter_mut().zip(sample).map(|(slot, word)| *slot = word as i64).count();
+    let held = &mut held[..len];
+    held.sort_unstable();
+    let centre = held[len / 2];
+    (centre as u64, held.iter().map(|word| bit_length(zigzag(word.wrapping_sub(centre) as u64))).sum())
+}
+
+fn common_divisor(residuals: &[u64]) -> u64 {
+    let mut divisor = 0;
+    for residual in residuals.iter().filter(|residual| **residual != 0) {
+        let mut other = (unzigzag(*residual) as i64).unsigned_abs();
+        while other != 0 {
+            (divisor, other) = (other, divisor % other);
+        }
+        if divisor == 1 {
+            break;
+        }
+    }
+    divisor.max(1)
+}
+
+/// Appends the residuals as byte planes: the lowest byte of each, then the next, as far as any is not zero.
+fn put_planes(residuals: &[u64], out: &mut Vec<u8>) {
+    let planes = bit_length(residuals.iter().fold(0, |all, word| all | word)).div_ceil(8);
+    let mut bytes = Vec::with_capacity(planes as usize * residuals.len());
+    for plane in 0..planes {
+        bytes.extend(residuals.iter().map(|word| (word >> (8 * plane)) as u8));
+    }
+    squeeze::encode(&bytes, out);
+}
+
+/// Byte planes decode more slowly than packed bits, so they have to be a fifth smaller.
+fn planes_pay(residuals: &[u64]) -> bool {
+    let Some(spare) = residuals.len().checked_sub(TRIAL_WORDS) else { return false };
+    let trial = &residuals[(spare / 2) & !(GROUP - 1)..][..TRIAL_WORDS];
+    let packed = pack::packed_bytes(trial);
+    if packed < TRIAL_WORDS / 4 {
+        return false;
+    }
+    let mut planes = Vec::new();
+    put_planes(trial, &mut planes);
+    planes.len() * 5 < packed * 4
+}
+
+pub(crate) fn encode(words: &[u64], out: &mut Vec<u8>) {
+    let Some(&first) = words.first() else { return };
+    let step = words.get(1).map_or(0, |second| second.wrapping_sub(first));
+    let off_line = |stretch: &[u64], next: &[u64]| {
+        next.iter().zip(stretch).fold(0, |off, (word, before)| off | (word.wrapping_sub(*before) ^ step))
+    };
+    if words.chunks(GROUP).zip(words[1..].chunks(GROUP)).all(|(stretch, next)| off_line(stretch, next) == 0) {
+        out.push(LINEAR);
+        put_varint(out, zigzag(first));
+        return put_varint(out, zigzag(step));
+    }
+    let mut model = Model::fit(words);
+    let residuals = model.residuals(words);
+    let planes = planes_pay(&residuals);
+    out.push(if planes { PLANES } else { PACKED } + u8::from(model.deltas));
+    put_varint(out, zigzag(model.centre));
+    put_varint(out, model.scale);
+    if model.deltas {
+        put_varint(out, zigzag(model.previous));
+    }
+    if planes {
+        put_planes(&residuals, out);
+    } else {
+        residuals.chunks(GROUP).for_each(|group| pack::pack(group, out));
+    }
+}
+
+pub(crate) fn decode(cursor: &mut Cursor, words: &mut [u64]) -> Result<()> {
+    if words.is_empty() {
+        return Ok(());
+    }
+    let tag = cursor.byte()?;
+    if tag == LINEAR {
+        let (mut next, step) = (unzigzag(cursor.varint()?), unzigzag(cursor.varint()?));
+        for word in words {
+            *word = next;
+            next = next.wrapping_add(step);
+        }
+        return Ok(());
+    }
+    let deltas = matches!(tag, PACKED_DELTAS | PLANES_DELTAS);
+    let (centre, scale) = (unzigzag(cursor.varint()?), cursor.varint()?);
+    let previous = if deltas { unzigzag(cursor.varint()?) } else { 0 };
+    let mut model = Model { deltas, centre, scale, previous };
+    match tag {
+        PACKED | PACKED_DELTAS => {
+            for group in words.chunks_mut(GROUP) {
+                pack::unpack(cursor, group)?;
+                model.restore(group);
+            }
+        }
+        PLANES | PLANES_DELTAS => {
+            let bytes = squeeze::decode(cursor, words.len() * 8)?;
+            ensure(bytes.len() % words.len() == 0, "a byte plane is cut short")?;
+            words.fill(0);
+            for (plane, bytes) in bytes.chunks(words.len()).enumerate() {
+                words.iter_mut().zip(bytes).for_each(|(word, byte)| *word |= u64::from(*byte) << (8 * plane));
+            }
+            model.restore(words);
+        }
+        _ => return Err(Error::Malformed("a block names an encoding that the format lacks")),
+    }
+    Ok(())
+}
+
+/// Decodes `len` words into a new vector. The caller has checked `len` against a limit.
+pub(crate) fn decode_vec(cursor: &mut Cursor, len: usize) -> Result<Vec<u64>> {
+    let mut words = vec![0; len];
+    decode(cursor, &mut words)?;
+    Ok(words)
+}

@@ -1,0 +1,167 @@
+//! A column in memory, and its encoding as a block.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_buffer::{NullBuffer, ScalarBuffer};
+
+use crate::codec::{floats, ints, text};
+use crate::{ColumnBuilder, ColumnType, Result, ensure_fits, limits};
+
+pub(crate) const HAS_NULLS: u8 = 1;
+pub(crate) const HAS_ITEM_NULLS: u8 = 2;
+
+/// Values of any type as 64-bit words, so that one code path slices, merges and encodes them all.
+/// Cloning and slicing copy nothing.
+#[derive(Debug, Clone)]
+pub struct Column {
+    /// What the words mean.
+    pub ty: ColumnType,
+    /// [`ColumnType::words_per_row`] words to a row. The word under a null means nothing.
+    pub words: ScalarBuffer<u64>,
+    /// Which rows are null.
+    pub nulls: Option<NullBuffer>,
+    /// Which items of a list are null, one bit to a word.
+    pub item_nulls: Option<NullBuffer>,
+    /// What the words of a text column index.
+    pub texts: Arc<[Arc<str>]>,
+}
+
+impl Column {
+    /// A column without nulls or texts.
+    pub fn new(ty: ColumnType, words: impl Into<ScalarBuffer<u64>>) -> Self {
+        Self { ty, words: words.into(), nulls: None, item_nulls: None, texts: Arc::default() }
+    }
+
+    /// A text column.
+    pub fn of_texts(texts: impl IntoIterator<Item = impl Into<Arc<str>>>) -> Self {
+        let texts: Arc<[Arc<str>]> = texts.into_iter().map(Into::into).collect();
+        let words: Vec<u64> = (0..texts.len() as u64).collect();
+        Self { texts, ..Self::new(ColumnType::Text, words) }
+    }
+
+    /// A column of nothing but nulls.
+    pub fn all_null(ty: ColumnType, rows: usize) -> Self {
+        let words = vec![0; rows * ty.words_per_row()];
+        Self { nulls: Some(NullBuffer::new_null(rows)), ..Self::new(ty, words) }
+    }
+
+    /// The column that a block of `rows` rows holds.
+    pub fn decode(block: &[u8], ty: &ColumnType, rows: usize) -> Result<Self> {
+        let mut builder = ColumnBuilder::new(ty.clone(), Vec::new());
+        builder.push_block(block, rows)?;
+        Ok(builder.finish())
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.words.len() / self.ty.words_per_row()
+    }
+
+    /// Whether this row is null.
+    pub fn is_null(&self, row: usize) -> bool {
+        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
+    }
+
+    /// Whether no row holds a value.
+    pub fn is_all_null(&self) -> bool {
+        self.nulls.as_ref().map_or(0, NullBuffer::null_count) == self.rows()
+    }
+
+    /// Whether this word belongs to a null row or is a null item.
+    pub fn is_word_null(&self, word: usize) -> bool {
+        self.is_null(word / self.ty.words_per_row())
+            || self.item_nulls.as_ref().is_some_and(|nulls| nulls.is_null(word))
+    }
+
+    /// The text in a row of a text column; empty under a null.
+    pub fn text(&self, row: usize) -> &str {
+        if self.is_null(row) { "" } else { self.texts.get(self.words[row] as usize).map_or("", |text| text) }
+    }
+
+    /// These rows.
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        let width = self.ty.words_per_row();
+        let (start, len) = (rows.start * width, rows.len() * width);
+        Self {
+            ty: self.ty.clone(),
+            words: self.words.slice(start, len),
+            nulls: self.nulls.as_ref().map(|nulls| nulls.slice(rows.start, rows.len())),
+            item_nulls: self.item_nulls.as_ref().map(|nulls| nulls.slice(start, len)),
+            texts: self.texts.clone(),
+        }
+    }
+
+    /// These rows, in this order.
+    pub fn take(&self, rows: &[usize]) -> Self {
+        let mut builder = ColumnBuilder::new(self.ty.clone(), Vec::with_capacity(rows.len() * self.ty.words_per_row()));
+        for stretch in rows.chunk_by(|row, next| row + 1 == *next) {
+            builder.push_rows(self, stretch[0]..stretch[0] + stretch.len());
+        }
+        builder.finish()
+    }
+
+    /// Whether a row holds what a row of `other`, of the same type, holds. Floats compare by their
+    /// bits, except that every NaN equals every other.
+    pub fn same(&self, row: usize, other: &Self, other_row: usize) -> bool {
+        if self.is_null(row) || other.is_null(other_row) {
+            return self.is_null(row) == other.is_null(other_row);
+        }
+        match self.ty {
+            ColumnType::Text => self.text(row) == other.text(other_row),
+            ColumnType::List(_, items) => (0..items as usize).all(|item| {
+                let (at, other_at) = (row * items as usize + item, other_row * items as usize + item);
+                match (self.is_word_null(at), other.is_word_null(other_at)) {
+                    (false, false) => self.same_word(self.words[at], other.words[other_at]),
+                    (null, other_null) => null == other_null,
+                }
+            }),
+            _ => self.same_word(self.words[row], other.words[other_row]),
+        }
+    }
+
+    fn same_word(&self, word: u64, other: u64) -> bool {
+        let is_nan = |word: u64| match self.ty.float_bytes() {
+            Some(8) => f64::from_bits(word).is_nan(),
+            Some(4) => f32::from_bits(word as u32).is_nan(),
+            Some(_) => word & 0x7fff > 0x7c00,
+            None => false,
+        };
+        word == other || (is_nan(word) && is_nan(other))
+    }
+
+    /// Appends this column to `out` as one block.
+    pub fn encode(&self, out: &mut Vec<u8>) -> Result<()> {
+        let limit = (limits::BLOCK_ROWS * self.ty.words_per_row() * 8).min(limits::BLOCK_BYTES);
+        ensure_fits("one column of neighbouring rows", self.words.len() * 8, limit)?;
+        let masks = [(HAS_NULLS, &self.nulls), (HAS_ITEM_NULLS, &self.item_nulls)]
+            .map(|(flag, mask)| mask.as_ref().filter(|mask| mask.null_count() > 0).map(|mask| (flag, mask)));
+        let flags = masks.iter().flatten().fold(0, |flags, (flag, _)| flags | flag);
+        out.push(flags);
+        for (_, mask) in masks.iter().flatten() {
+            let words: Vec<u64> = mask.inner().bit_chunks().iter_padded().take(mask.len().div_ceil(64)).collect();
+            ints::encode(&words, out);
+        }
+        if self.ty == ColumnType::Text {
+            return text::encode((0..self.rows()).map(|row| self.text(row)), out);
+        }
+        let words = if flags == 0 { Cow::Borrowed(&self.words[..]) } else { Cow::Owned(self.smoothed()) };
+        match self.ty.float_bytes() {
+            Some(bytes) => floats::encode(&words, bytes, out),
+            None => ints::encode(&words, out),
+        }
+        Ok(())
+    }
+
+    /// The words with each null replaced by its neighbour, which costs next to nothing to store.
+    fn smoothed(&self) -> Vec<u64> {
+        let held = |at: usize| (!self.is_word_null(at)).then(|| self.words[at]);
+        let mut neighbour = (0..self.words.len()).find_map(held).unwrap_or(0);
+        let smooth = |at| {
+            neighbour = held(at).unwrap_or(neighbour);
+            neighbour
+        };
+        (0..self.words.len()).map(smooth).collect()
+    }
+}

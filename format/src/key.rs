@@ -1,0 +1,92 @@
+//! Keys of the index. Their byte order is the order of their parts: numbers are big-endian, times
+//! have the sign bit flipped, and a name ends in a zero byte, which no name contains.
+
+use crate::wire::Cursor;
+use crate::{Error, Result};
+
+const SIGN: u64 = 1 << 63;
+
+/// A key, or the first parts of one.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key(Vec<u8>);
+
+impl Key {
+    /// A key of the kind that this letter stands for.
+    pub fn new(kind: u8) -> Self {
+        let mut bytes = Vec::with_capacity(48);
+        bytes.push(kind);
+        Self(bytes)
+    }
+
+    /// With a number added.
+    pub fn number(mut self, number: u64) -> Self {
+        self.0.extend(number.to_be_bytes());
+        self
+    }
+
+    /// With a time added.
+    pub fn time(self, nanos: i64) -> Self {
+        self.number(nanos as u64 ^ SIGN)
+    }
+
+    /// With a name added.
+    pub fn name(mut self, name: &str) -> Self {
+        self.0.extend(name.as_bytes());
+        self.0.push(0);
+        self
+    }
+
+    /// The least key above every key that starts with this one.
+    pub fn after(mut self) -> Self {
+        while self.0.last() == Some(&u8::MAX) {
+            self.0.pop();
+        }
+        if let Some(last) = self.0.last_mut() {
+            *last += 1;
+        }
+        self
+    }
+
+    /// The bytes.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.0
+    }
+}
+
+impl From<&[u8]> for Key {
+    fn from(bytes: &[u8]) -> Self {
+        Self(bytes.to_vec())
+    }
+}
+
+impl AsRef<[u8]> for Key {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// Takes a key apart, in the order in which it was built.
+pub struct KeyReader<'a>(Cursor<'a>);
+
+impl<'a> KeyReader<'a> {
+    /// Starts after the letter of the key's kind.
+    pub fn new(key: &'a [u8]) -> Self {
+        Self(Cursor(key.get(1..).unwrap_or_default()))
+    }
+
+    /// The next part, a number.
+    pub fn number(&mut self) -> Result<u64> {
+        self.0.array().map(u64::from_be_bytes)
+    }
+
+    /// The next part, a time.
+    pub fn time(&mut self) -> Result<i64> {
+        Ok((self.number()? ^ SIGN) as i64)
+    }
+
+    /// The next part, a name.
+    pub fn name(&mut self) -> Result<&'a str> {
+        let len = self.0.0.iter().position(|byte| *byte == 0).ok_or(Error::Malformed("a name in a key has no end"))?;
+        str::from_utf8(&self.0.take(len + 1)?[..len]).map_err(|_| Error::Malformed("a name in a key is not UTF-8"))
+    }
+}

@@ -1,0 +1,18 @@
+//! The bounds of the format. Writers refuse to pass them and decoders check them before allocating.
+
+/// Bytes in the name of a library, symbol, panel, pin, column or variable.
+pub const NAME_BYTES: usize = 255;
+/// Columns in a symbol, and variables in a panel.
+pub const COLUMNS: usize = 4096;
+/// Bytes in one text cell, label or provenance field.
+pub const CELL_BYTES: usize = 1 << 20;
+/// Items in a fixed-size list.
+pub const LIST_ITEMS: usize = 4096;
+/// Rows in one run or column block.
+pub const BLOCK_ROWS: usize = 1 << 16;
+/// Bytes that one column block decodes to.
+pub const BLOCK_BYTES: usize = 256 << 20;
+/// Bytes of records in one log frame, before compression.
+pub const RECORD_BYTES: usize = 128 << 20;
+/// Bytes in the payload of one log frame.
+pub const FRAME_BYTES: usize = 512 << 20;

@@ -1,0 +1,89 @@
+//! Records: what a commit says. The order of variants and fields is part of the format.
+
+use bincode::{Decode, Encode};
+
+use crate::{Field, Times};
+
+/// How the vintages of a library's symbols combine.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Decode)]
+pub enum Mode {
+    /// Each vintage is the whole series.
+    Replace,
+    /// Vintages lie over each other, row by row.
+    Merge,
+    /// As merge, with as_of = fetched_at and ties in commit order.
+    Degenerate,
+}
+
+/// Where some bytes are.
+#[derive(Debug, Clone, PartialEq, Eq, Encode, Decode)]
+pub enum Data {
+    /// Here.
+    Inline(Vec<u8>),
+    /// In a blob frame.
+    Blob {
+        /// The log position of the frame's header.
+        position: u64,
+        /// The size of its payload.
+        len: u32,
+    },
+}
+
+/// A column of a vintage.
+#[derive(Debug, Clone, PartialEq, Eq, Encode, Decode)]
+pub struct VintageColumn {
+    /// Its name, and its type after any cast.
+    pub field: Field,
+    /// Whether it holds an integer that float64 cannot, which bars widening it.
+    pub beyond_float: bool,
+}
+
+/// One release of one symbol. Its rows follow in [`Rows`] records.
+#[derive(Debug, Clone, PartialEq, Eq, Encode, Decode)]
+#[allow(missing_docs)]
+pub struct Vintage {
+    pub library: String,
+    pub symbol: String,
+    pub version: u64,
+    /// The last commit before this record to change the symbol, or 0. After damage it shows whether
+    /// anything that this vintage builds on was lost.
+    pub follows: u64,
+    pub as_of: i64,
+    pub fetched_at: i64,
+    pub reconstructed: bool,
+    pub source: Option<String>,
+    pub source_url: Option<String>,
+    pub columns: Vec<VintageColumn>,
+}
+
+/// A stretch of the vintage that came last in the commit.
+#[derive(Debug, Clone, PartialEq, Eq, Encode, Decode)]
+pub struct Rows {
+    /// A [`crate::Run`] of the rows that differ from the series as known just before the vintage.
+    pub changed: Option<Data>,
+    /// The valid_times that the vintage states to be as they were, present or absent. Empty in replace mode.
+    pub restated: Times,
+}
+
+/// Something with a name in a store.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Encode, Decode)]
+#[allow(missing_docs)]
+pub enum Target {
+    Library(String),
+    Symbol { library: String, symbol: String },
+    Panel(String),
+}
+
+/// One step of a commit.
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
+#[allow(missing_docs)]
+pub enum Record {
+    /// Creates a library.
+    Library { name: String, mode: Mode },
+    /// Starts a vintage. Outside degenerate mode it replaces one with the same as_of.
+    Vintage(Vintage),
+    /// Adds to the vintage.
+    Rows(Rows),
+    /// Makes the vintages and panel changes of an earlier commit count as never stored.
+    Revert { commit: u64 },
+}

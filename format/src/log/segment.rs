@@ -1,0 +1,45 @@
+//! The header that each log file starts with.
+
+use crate::wire::Cursor;
+use crate::{Error, Result, ensure};
+
+/// The version of the format that this release writes, and the newest that it reads.
+pub const FORMAT_VERSION: u32 = 1;
+const MAGIC: [u8; 8] = *b"VINTAGE\n";
+
+/// Random bytes that tell one store from another.
+pub type StoreId = [u8; 16];
+
+/// Which store a segment belongs to, and where in its log.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct SegmentHeader {
+    /// The store.
+    pub store: StoreId,
+    /// The log position of the segment's first byte: the total size of the segments before it.
+    pub base: u64,
+}
+
+impl SegmentHeader {
+    /// The header's size in bytes.
+    pub const LEN: usize = 40;
+
+    /// The header's bytes.
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = [&MAGIC[..], &FORMAT_VERSION.to_le_bytes(), &self.store, &self.base.to_le_bytes()].concat();
+        out.extend(crc32fast::hash(&out).to_le_bytes());
+        out
+    }
+
+    /// Reads the header at the start of `bytes`.
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        let mut cursor = Cursor(bytes);
+        ensure(cursor.array()? == MAGIC, "the file does not start as a log segment does")?;
+        let (version, store, base) = (cursor.u32()?, cursor.array()?, cursor.u64()?);
+        let sum = cursor.u32()?;
+        if version > FORMAT_VERSION {
+            return Err(Error::Newer(version));
+        }
+        ensure(sum == crc32fast::hash(&bytes[..Self::LEN - 4]), "the segment header fails its checksum")?;
+        Ok(Self { store, base })
+    }
+}

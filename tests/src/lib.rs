@@ -1,0 +1,47 @@
+//! Models and helpers that the whole-product tests and the fuzz targets share.
+
+pub mod files;
+pub mod frames;
+pub mod series_model;
+
+use std::sync::Arc;
+
+use vintagedb::OpenOptions;
+use vintagedb::internals::{OsDisk, Tuning, open_options};
+
+/// Bounds so small that a few rows cross every one of them.
+pub fn tiny_tuning() -> Tuning {
+    Tuning {
+        page_rows: 3,
+        growing_page_rows: 2,
+        delta_cost_rows: 6,
+        image_debt_rows: 12,
+        inline_bytes: 40,
+        frame_bytes: 150,
+        segment_bytes: 1500,
+        publish_entries: 400,
+        publish_bytes: 1 << 20,
+        spill_bytes: 150_000,
+    }
+}
+
+pub fn tiny() -> OpenOptions {
+    open_options(tiny_tuning(), Arc::new(OsDisk))
+}
+
+/// Settings for a property test that draws the same cases on every run.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(2026);
+    proptest::test_runner::Config {
+        cases: cases * soak_factor(),
+        rng_seed,
+        failure_persistence: None,
+        max_shrink_iters: 300,
+        ..Default::default()
+    }
+}
+
+/// How many times the usual number of cases to run: `SOAK` in the environment, or 1.
+pub fn soak_factor() -> u32 {
+    std::env::var("SOAK").ok().and_then(|factor| factor.parse().ok()).unwrap_or(1)
+}

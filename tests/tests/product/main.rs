@@ -1,0 +1,9 @@
+//! The whole-product tests, in one binary because each binary links RocksDB.
+
+mod command;
+mod import;
+mod log;
+mod real_data;
+mod series;
+mod shell;
+mod types;

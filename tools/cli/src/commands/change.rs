@@ -1,0 +1,77 @@
+//! The commands that change a store without reading a file.
+
+use vintagedb::{Outcome, Period, Result};
+
+use super::access::Writer;
+use super::provenance::Provenance;
+use crate::console::{counted, say};
+
+/// Make rows of a symbol in a merge library absent from an as_of on
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vintagedb retract s.vdb macro GDP 2024-01-01 2024-04-01 --as-of 2024-08-01T12:00Z")]
+pub struct Retract {
+    #[command(flatten)]
+    store: Writer,
+    /// The symbol's library
+    library: String,
+    /// The symbol
+    symbol: String,
+    /// The exact valid_time of each row
+    #[arg(required = true, value_name = "VALID_TIME", value_delimiter = ',')]
+    valid_times: Vec<Period>,
+    #[command(flatten)]
+    provenance: Provenance,
+}
+
+impl Retract {
+    pub fn run(self) -> Result<()> {
+        let (options, is_day) = self.provenance.options(None)?;
+        let times: Vec<_> = self.valid_times.iter().map(|period| period.start()).collect();
+        let receipt = self.store.with(|store| store.library(&self.library)?.retract(&self.symbol, &times, &options))?;
+        match receipt.commit {
+            Some(commit) => {
+                self.provenance.warn(&options, options.as_of, is_day);
+                say(format_args!("commit {commit}: {} retracted", counted(receipt.rows_changed, "row")));
+            }
+            None if receipt.outcome == Outcome::Exists => {
+                say("nothing to commit: a vintage with this as_of exists; give another --as-of")
+            }
+            None => say("nothing to commit: unchanged, since no such row was known at this as_of"),
+        }
+        Ok(())
+    }
+}
+
+/// Undo a commit, as a new commit. Reads at earlier commits stay as they were
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vintagedb revert s.vdb 12")]
+pub struct Revert {
+    #[command(flatten)]
+    store: Writer,
+    /// The number that the commit printed, as `vintages` and `dump log` also show it
+    commit: u64,
+}
+
+impl Revert {
+    pub fn run(self) -> Result<()> {
+        let commit = self.store.with(|store| store.revert(self.commit))?;
+        say(format_args!("commit {commit}: reverted commit {}", self.commit));
+        Ok(())
+    }
+}
+
+/// Make the index anew from the log
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vintagedb rebuild s.vdb")]
+pub struct Rebuild {
+    #[command(flatten)]
+    store: Writer,
+}
+
+impl Rebuild {
+    pub fn run(self) -> Result<()> {
+        let commits = self.store.with(|store| store.rebuild())?;
+        say(format_args!("rebuilt the index from {}", counted(commits, "commit")));
+        Ok(())
+    }
+}

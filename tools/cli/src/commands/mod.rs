@@ -1,0 +1,50 @@
+//! The commands, and the arguments that several of them share.
+
+mod access;
+mod change;
+mod frame;
+mod import;
+mod inspect;
+mod provenance;
+mod read;
+
+use clap::{Parser, Subcommand};
+use vintagedb::Result;
+
+/// Stores what a value was and when it became known, so that a backtest sees only what was knowable.
+#[derive(Parser)]
+#[command(name = "vintagedb", bin_name = "vintagedb", version, max_term_width = 110)]
+#[command(after_help = "Exit status: 2 invalid input, 3 not found, 4 store busy, 5 damage or a newer format, 1 I/O.")]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Import(Box<import::Import>),
+    Read(read::Read),
+    Ls(read::Ls),
+    Vintages(read::Vintages),
+    Retract(change::Retract),
+    Revert(change::Revert),
+    Dump(inspect::Dump),
+    Verify(inspect::Verify),
+    Rebuild(change::Rebuild),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<()> {
+        match self.command {
+            Command::Import(command) => command.run(),
+            Command::Read(command) => command.run(),
+            Command::Ls(command) => command.run(),
+            Command::Vintages(command) => command.run(),
+            Command::Retract(command) => command.run(),
+            Command::Revert(command) => command.run(),
+            Command::Dump(command) => command.run(),
+            Command::Verify(command) => command.run(),
+            Command::Rebuild(command) => command.run(),
+        }
+    }
+}

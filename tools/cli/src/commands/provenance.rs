@@ -1,0 +1,89 @@
+//! The flags that describe a vintage, and the warnings against slips in them.
+
+use jiff::tz::TimeZone;
+use vintagedb::internals::{self, Civil, Precision};
+use vintagedb::{Period, Result, Time, VintageOptions};
+
+use crate::console::warn;
+
+/// An as_of this long before its fetch was probably not witnessed.
+const LONG_NANOS: i64 = 7 * 86_400_000_000_000;
+
+pub type TimeOfDay = (jiff::civil::Time, Option<TimeZone>);
+
+fn time_of_day(text: &str) -> Result<TimeOfDay> {
+    let (time, zone) = text.trim().split_once(' ').map_or((text, None), |(time, zone)| (time, Some(zone.trim())));
+    let time = format!("{time:0>5}").parse().map_err(|_| invalid!("write it like \"08:30 America/New_York\""))?;
+    Ok((time, zone.map(internals::zone).transpose()?))
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "The vintage")]
+pub struct Provenance {
+    /// When this became known [default: now]
+    #[arg(long, value_name = "T")]
+    pub as_of: Option<String>,
+    /// The time of day for an as_of that is a date alone, such as "08:30 America/New_York"
+    #[arg(long, value_name = "TIME", value_parser = time_of_day)]
+    pub as_of_time: Option<TimeOfDay>,
+    /// Who published it
+    #[arg(long, value_name = "S")]
+    source: Option<String>,
+    /// Where it was fetched
+    #[arg(long, value_name = "U")]
+    source_url: Option<String>,
+    /// When it was fetched [default: now]
+    #[arg(long, value_name = "T")]
+    fetched_at: Option<String>,
+    /// Whether the as_of is assumed, not witnessed
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    reconstructed: Option<bool>,
+    /// Replace a vintage that has this as_of, and record one that changes nothing
+    #[arg(long)]
+    force: bool,
+    /// Accept an as_of more than a day ahead of the clock
+    #[arg(long)]
+    allow_future: bool,
+}
+
+impl Provenance {
+    /// The options, and whether their as_of is a date alone. Times that state no zone are in `zone`.
+    pub fn options(&self, zone: Option<&str>) -> Result<(VintageOptions, bool)> {
+        let name = zone.unwrap_or("UTC");
+        let as_of = |text: &String| match (Civil::recognise(text), &self.as_of_time) {
+            (Some(Civil { start, precision: Precision::Day, .. }), Some((time, zone))) => {
+                Civil { start: start.date().to_datetime(*time), precision: Precision::Instant, zone: zone.clone() }
+                    .in_zone(&internals::zone(name)?)
+            }
+            _ => Period::parse_in(text, name),
+        };
+        let as_of = self.as_of.as_ref().map(as_of).transpose().map_err(|error| error.within("--as-of"))?;
+        let fetched_at = self.fetched_at.as_ref().map(|text| Period::parse_in(text, name)).transpose();
+        let mut options = VintageOptions::new()
+            .reconstructed(self.reconstructed == Some(true))
+            .force(self.force)
+            .allow_future(self.allow_future);
+        options.as_of = as_of.map(Period::as_of);
+        options.fetched_at = fetched_at.map_err(|error| error.within("--fetched-at"))?.map(Period::as_of);
+        (options.source, options.source_url) = (self.source.clone(), self.source_url.clone());
+        Ok((options, as_of.is_some_and(Period::is_day)))
+    }
+
+    /// Warns of an as_of that may let a backtest see too much. `earliest` is the first as_of that was given.
+    pub fn warn(&self, options: &VintageOptions, earliest: Option<Time>, is_day: bool) {
+        let fetched_at = options.fetched_at.unwrap_or_else(Time::now);
+        if let Some(as_of) = earliest.filter(|as_of| {
+            self.reconstructed.is_none() && as_of.nanos() < fetched_at.nanos().saturating_sub(LONG_NANOS)
+        }) {
+            warn(format_args!(
+                "as_of {as_of} is long before the fetch, and is stored as witnessed; give --reconstructed if it is assumed, \
+                 or --reconstructed=false if it is the real release time"
+            ));
+        }
+        if is_day {
+            warn(
+                "an as_of that is a date alone means 00:00, earlier than the real release; set the time with --as-of-time \"08:30 America/New_York\"",
+            );
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Talking to the person at the terminal.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use vintagedb::{Error, ErrorKind};
+
+/// The text with its control characters spelled out, so that data cannot steer a terminal.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(char::is_control) {
+        return text.into();
+    }
+    text.chars()
+        .map(|letter| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() })
+        .collect::<String>()
+        .into()
+}
+
+/// Writes a line to standard error.
+pub fn tell(label: &str, message: impl Display) {
+    let _ = writeln!(io::stderr(), "{label}: {}", printable(&message.to_string()));
+}
+
+pub fn warn(message: impl Display) {
+    tell("warning", message);
+}
+
+/// Writes the result of a command that returns no table. A closed pipe is no error.
+pub fn say(message: impl Display) {
+    let _ = writeln!(io::stdout(), "{}", printable(&message.to_string()));
+}
+
+/// "1 vintage", "2 vintages".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn io_error(path: &Path, error: impl Display) -> Error {
+    Error::new(ErrorKind::Io, format!("{}: {error}", path.display()))
+}
+
+/// Runs `call` under a progress bar, which shows only on a terminal.
+pub fn with_progress<T>(unit: &'static str, call: impl FnOnce() -> T) -> T {
+    let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} {msg}, {eta} left");
+    let bar =
+        ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())).with_message(unit);
+    let shown = bar.clone();
+    let watcher = move |progress| {
+        if let Some((done, total)) = progress {
+            shown.update(|state| state.set_len(total));
+            shown.set_position(done);
+        }
+        true
+    };
+    let result = vintagedb::internals::watched(watcher, call);
+    bar.finish_and_clear();
+    result
+}

@@ -1,0 +1,35 @@
+//! The `vintagedb` command, as a library so that other packages can carry it.
+
+macro_rules! invalid {
+    ($($message:tt)*) => { vintagedb::Error::new(vintagedb::ErrorKind::InvalidInput, format!($($message)*)) };
+}
+
+mod commands;
+mod console;
+mod input;
+mod output;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+use vintagedb::ErrorKind;
+
+/// Runs the command line, the program's name first, and returns its exit status.
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    let command = match commands::Cli::try_parse_from(arguments) {
+        Ok(command) => command,
+        Err(usage) => {
+            let _ = usage.print();
+            return if usage.use_stderr() { 2 } else { 0 };
+        }
+    };
+    let Err(error) = command.run() else { return 0 };
+    console::tell("error", &error);
+    match error.kind() {
+        ErrorKind::InvalidInput => 2,
+        ErrorKind::NotFound => 3,
+        ErrorKind::Busy => 4,
+        ErrorKind::Corrupt => 5,
+        _ => 1,
+    }
+}

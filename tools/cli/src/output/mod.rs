@@ -1,0 +1,96 @@
+//! Writing a result: as a table, CSV or JSON, or to a file by its extension.
+
+mod cells;
+mod text;
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use arrow_array::RecordBatch;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+use vintagedb::Result;
+
+use crate::console::io_error;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Csv,
+    Json,
+    #[value(skip)]
+    Parquet,
+    #[value(skip)]
+    Arrow,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// How to print the result [default: table]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Format>,
+    /// Write to this file instead: .csv, .json, .parquet or .arrow
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// In CSV, leave text that starts with = + - or @ as it is. By default it gets a ' in front, so
+    /// that no spreadsheet runs it as a formula
+    #[arg(long)]
+    raw: bool,
+}
+
+fn format_of(path: &Path) -> Option<Format> {
+    match path.extension()?.to_ascii_lowercase().to_str()? {
+        "csv" => Some(Format::Csv),
+        "json" => Some(Format::Json),
+        "parquet" => Some(Format::Parquet),
+        "arrow" | "feather" => Some(Format::Arrow),
+        _ => None,
+    }
+}
+
+impl Output {
+    fn encode(&self, batch: &RecordBatch, format: Format, out: impl Write + Send) -> io::Result<()> {
+        let mut out = BufWriter::new(out);
+        match format {
+            Format::Table => text::table(batch, &mut out)?,
+            Format::Csv => text::csv(batch, self.raw, &mut out)?,
+            Format::Json => text::json(batch, &mut out)?,
+            Format::Parquet => {
+                let properties =
+                    WriterProperties::builder().set_compression(Compression::ZSTD(Default::default())).build();
+                let mut writer = parquet::arrow::ArrowWriter::try_new(&mut out, batch.schema(), Some(properties))?;
+                writer.write(batch)?;
+                writer.close()?;
+            }
+            Format::Arrow => {
+                let mut writer =
+                    arrow_ipc::writer::FileWriter::try_new(&mut out, batch.schema_ref()).map_err(io::Error::other)?;
+                writer.write(batch).and_then(|()| writer.finish()).map_err(io::Error::other)?;
+            }
+        }
+        out.flush()
+    }
+
+    pub fn write(&self, batch: &RecordBatch) -> Result<()> {
+        let Some(path) = &self.output else {
+            return match self.encode(batch, self.format.unwrap_or(Format::Table), io::stdout()) {
+                Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                    Err(io_error("standard output".as_ref(), error))
+                }
+                _ => Ok(()),
+            };
+        };
+        let format = match (format_of(path), self.format) {
+            (Some(named), Some(asked)) if named != asked => {
+                return Err(invalid!("--format disagrees with the extension of {}; leave it out", path.display()));
+            }
+            (named, asked) => named.or(asked),
+        };
+        let format =
+            format.ok_or_else(|| invalid!("{}: end the name in .csv, .json, .parquet or .arrow", path.display()))?;
+        std::fs::File::create(path)
+            .and_then(|file| self.encode(batch, format, file))
+            .map_err(|error| io_error(path, error))
+    }
+}
