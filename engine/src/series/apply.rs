@@ -11,7 +11,7 @@ use super::frame::union;
 use super::pages::{Edit, Editor};
 use super::symbol::{Symbol, Tip, names};
 use super::vintages::{Status, VintageEntry};
-use crate::catalog::check_name;
+use crate::catalog::{LibraryEntry, check_name};
 use crate::view::{NEWEST, View};
 use crate::{Mode, Result};
 
@@ -61,7 +61,7 @@ impl View {
         };
         let keeps_layout = replaced.as_ref().map(|replaced| names(&replaced.columns) == names(&columns));
         if let Some(replaced) = replaced {
-            self.set_status(id, mode, &symbol.fields(), replaced, Status::Replaced)?;
+            self.set_status(&library, &name, &symbol, replaced, Status::Replaced)?;
         }
         let (rows_changed, rows_restated, span, changes) = (0, 0, None, Vec::new());
         let entry = VintageEntry {
@@ -120,24 +120,28 @@ impl View {
     /// Changes whether a vintage counts, and edits its pages to match.
     fn set_status(
         &mut self,
-        symbol: u64,
-        mode: Mode,
-        fields: &[Field],
+        library: &LibraryEntry,
+        name: &str,
+        symbol: &Symbol,
         mut entry: VintageEntry,
         status: Status,
     ) -> Result<()> {
-        let was_live = entry.is_live(NEWEST);
-        // It was last live just before the commit that replaced it.
-        let last_live_at = entry.changes.last().map_or(0, |(commit, _)| commit - 1);
-        let commit = self.next_commit();
-        entry.changes.push((commit, status));
-        self.update_vintage(symbol, &entry);
+        let (mode, was_live) = (library.mode, entry.is_live(NEWEST));
+        // One that comes back states what it did just before a commit that replaced it.
+        let last_live_at = entry.changes.first().map_or(0, |(commit, _)| commit - 1);
+        entry.changes.push((self.next_commit(), status));
+        self.update_vintage(symbol.id, &entry);
         let span = if mode == Mode::Replace { Some((i64::MIN, i64::MAX)) } else { entry.span };
         let Some((first, last)) = span.filter(|_| was_live != (status == Status::Live)) else { return Ok(()) };
-        let mut editor =
-            Editor { view: self, symbol, mode, fields, place: entry.place, reconstructed: entry.reconstructed };
-        for (id, page) in editor.view.pages(symbol, first, last)? {
-            editor.edit(id, page, if was_live { Edit::Withdraw } else { Edit::Reinstate(last_live_at) })?;
+        let fields_then = self.find_symbol(library, name, last_live_at)?.unwrap_or_default().fields();
+        let (fields, place, reconstructed) = (&symbol.fields(), entry.place, entry.reconstructed);
+        let mut editor = Editor { view: self, symbol: symbol.id, mode, fields, place, reconstructed };
+        for (id, page) in editor.view.pages(symbol.id, first, last)? {
+            editor.edit(
+                id,
+                page,
+                if was_live { Edit::Withdraw } else { Edit::Reinstate(last_live_at, &fields_then) },
+            )?;
         }
         Ok(())
     }
@@ -156,19 +160,19 @@ impl View {
             else {
                 continue;
             };
-            let (id, mode, fields) = (symbol.id, library.mode, symbol.fields());
+            let (id, mode) = (symbol.id, library.mode);
             // The newest first, so that each has the fewest later vintages to repair.
             for version in versions.into_iter().rev() {
                 let entry = self.vintage(id, version)?;
                 let (place, was_live) = (entry.place, entry.is_live(NEWEST));
-                self.set_status(id, mode, &fields, entry, Status::Reverted)?;
+                self.set_status(&library, &name, &symbol, entry, Status::Reverted)?;
                 let earlier = self
                     .vintages(id, Place::before(place.as_of), place)
                     .take_while(|_| was_live && mode != Mode::Degenerate);
                 let mut earlier = earlier.collect::<Result<Vec<_>>>()?;
                 earlier.retain(|entry| entry.commit != commit && entry.status(NEWEST) == Some(Status::Replaced));
                 if let Some(replaced) = earlier.pop() {
-                    self.set_status(id, mode, &fields, replaced, Status::Live)?;
+                    self.set_status(&library, &name, &symbol, replaced, Status::Live)?;
                 }
             }
             let (symbol, tip) = (self.derive_symbol(id, mode)?, self.tip(id)?);

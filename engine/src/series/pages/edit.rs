@@ -27,8 +27,8 @@ pub(crate) enum Edit<'a> {
     },
     /// It stops counting.
     Withdraw,
-    /// It counts again, with what it stated at this commit.
-    Reinstate(u64),
+    /// It counts again, with what it stated at this commit, when the symbol had these columns.
+    Reinstate(u64, &'a [Field]),
 }
 
 /// Edits the pages of one vintage.
@@ -223,13 +223,17 @@ impl Editor<'_> {
                 let added = changed.as_ref().map(|(run, _)| runs.add(run.clone(), Some(origin))).transpose()?;
                 let added = within(added.unwrap_or_default(), *span);
                 added.lay_over(&mut with);
-                Ok(statement(self.mode, &with, &union(&[&stated, &stated_times(&added, restated)]), under))
+                // In replace mode too: the vintage says nothing yet of the rows that its later records hold.
+                Ok(statement(Mode::Merge, &with, &union(&[&stated, &stated_times(&added, restated)]), under))
             }
-            Edit::Reinstate(at) => {
+            Edit::Reinstate(at, fields) => {
                 let with = self.view.cells(id, &self.view.page(id)?, self.place.next(), *at, runs)?;
                 let step = self.view.steps(id, self.mode, self.place, self.place.next(), *at)?.remove(&self.place);
                 let (delta, restated) = self.view.open_step(self.place, step.unwrap_or_default(), runs)?;
-                Ok(statement(self.mode, &with, &stated_times(&delta, &restated), under))
+                let stated = statement(self.mode, &with, &stated_times(&delta, &restated), under);
+                // Its rows may lie in runs of vintages that were reverted since, beside values of forgotten types.
+                let own = Run::parse(runs.encode(&stated, fields, None)?.into())?;
+                runs.add(own, Some(Origin::new(self.place.version, self.reconstructed)))
             }
         }
     }
