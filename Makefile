@@ -1,4 +1,4 @@
-.PHONY: setup build demo test lint fuzz-brief
+.PHONY: bench setup build demo test lint fuzz-brief
 
 setup:
 	@tools/setup/setup.sh
@@ -20,3 +20,6 @@ lint: setup
 
 fuzz-brief: setup
 	fuzz/run.sh 5
+
+bench: setup
+	cargo run --release -p vintagedb-bench

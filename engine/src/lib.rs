@@ -6,6 +6,7 @@
 mod macros;
 
 mod catalog;
+mod chunks;
 mod columns;
 mod disk;
 mod error;
@@ -14,6 +15,7 @@ mod inspect;
 mod interrupt;
 mod log;
 mod machine;
+mod panel;
 mod revert;
 mod series;
 mod store;
@@ -25,6 +27,10 @@ pub use arrow_array;
 pub use catalog::{At, Mode};
 pub use error::{Error, ErrorKind, Result};
 pub use inspect::Verification;
+pub use panel::{
+    Attributes, Axes, Axis, Dataset, Grouping, Method, Panel, PanelInfo, PanelOptions, PanelReadOptions, PanelWriter,
+    Value, Variable,
+};
 pub use series::{Library, LoadOptions, LoadReceipt, Outcome, ReadOptions, Receipt, VintageOptions};
 pub use store::{OpenOptions, Store, Transaction};
 pub use time::{Period, Time};

@@ -34,17 +34,33 @@ pub(crate) fn map<T: Send, U: Send>(
     }
 }
 
-/// Room for a result. A large one asks for huge pages, which saves a page fault per 4 KiB.
+/// Asks for huge pages under a large result, which saves a page fault per 4 KiB.
+fn advise<T>(memory: &mut Vec<T>) {
+    #[cfg(target_os = "linux")]
+    if memory.capacity() * size_of::<T>() >= 4 << 20 {
+        let start = memory.as_mut_ptr().cast::<u8>();
+        let skipped = start.align_offset(4096);
+        // SAFETY: the range lies inside the allocation, and the advice changes no contents.
+        unsafe {
+            libc::madvise(start.add(skipped).cast(), memory.capacity() * size_of::<T>() - skipped, libc::MADV_HUGEPAGE)
+        };
+    }
+}
+
+/// Room for a result.
 pub(crate) fn room<T>(len: usize) -> Result<Vec<T>> {
     let mut room = Vec::<T>::new();
     room.try_reserve_exact(len)
         .map_err(|_| invalid!("a result of {len} values does not fit in memory; read it in parts"))?;
-    #[cfg(target_os = "linux")]
-    if len * size_of::<T>() >= 4 << 20 {
-        let start = room.as_mut_ptr().cast::<u8>();
-        let skipped = start.align_offset(4096);
-        // SAFETY: the range lies inside the allocation, and the advice changes no contents.
-        unsafe { libc::madvise(start.add(skipped).cast(), len * size_of::<T>() - skipped, libc::MADV_HUGEPAGE) };
-    }
+    advise(&mut room);
     Ok(room)
+}
+
+/// A result of zeros, whose pages are not touched until they are written.
+pub(crate) fn zeroed<T: Clone + Default>(len: usize) -> Result<Vec<T>> {
+    // `vec!` aborts where there is no memory, so ask first.
+    drop(room::<T>(len)?);
+    let mut zeros = vec![T::default(); len];
+    advise(&mut zeros);
+    Ok(zeros)
 }

@@ -23,6 +23,14 @@ pub struct Tuning {
     pub publish_bytes: u64,
     /// Index bytes held in memory at which a long commit or replay moves them to disk.
     pub spill_bytes: usize,
+    /// The side of a tile, in cells.
+    pub tile_side: usize,
+    /// The most cells that a panel operation writes into the log and not into a chunk file.
+    pub log_cells: usize,
+    /// Cells in one chunk file. It bounds the memory of a write.
+    pub file_cells: usize,
+    /// Changes to a panel after which its axes are stored whole.
+    pub snapshot_changes: usize,
 }
 
 impl Default for Tuning {
@@ -38,6 +46,10 @@ impl Default for Tuning {
             publish_entries: 6000,
             publish_bytes: 32 << 20,
             spill_bytes: 96 << 20,
+            tile_side: 64,
+            log_cells: 1 << 17,
+            file_cells: 1 << 23,
+            snapshot_changes: 64,
         }
     }
 }

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use vintagedb_format::log::{Data, Record};
 
+use crate::chunks::Chunks;
 use crate::index::{self, Index, Seal};
 use crate::log::{Commit, Head, Log};
+use crate::panel::history::OpenPanel;
 use crate::series::OpenVintage;
 use crate::{ErrorKind, Result, Tuning, interrupt};
 
@@ -18,6 +20,7 @@ pub(crate) const NEWEST: u64 = u64::MAX;
 pub(crate) struct Files {
     pub root: PathBuf,
     pub log: Arc<Log>,
+    pub chunks: Chunks,
     pub tuning: Tuning,
 }
 
@@ -35,13 +38,15 @@ pub(crate) struct View {
     pub index: Index,
     /// The vintage that the next `Rows` record belongs to.
     pub open_vintage: Option<OpenVintage>,
+    /// The panel change that the next `Cells` record belongs to.
+    pub open_panel: Option<OpenPanel>,
     /// The bytes in memory at which spilling last failed.
     unspillable_bytes: usize,
 }
 
 impl View {
     pub fn new(files: Arc<Files>, head: Head, index: Index) -> Self {
-        Self { files, head, index, open_vintage: None, unspillable_bytes: 0 }
+        Self { files, head, index, open_vintage: None, open_panel: None, unspillable_bytes: 0 }
     }
 
     /// The store before its first commit.
@@ -68,12 +73,16 @@ impl View {
 
     /// Applies one record of the next commit. Commit, recovery, rebuild and a reader's catching up all come here.
     pub fn apply(&mut self, record: Record) -> Result<()> {
-        match (record, self.open_vintage.take()) {
-            (Record::Library { name, mode }, _) => self.apply_library(&name, mode),
-            (Record::Vintage(vintage), _) => self.apply_vintage(vintage),
-            (Record::Rows(rows), Some(vintage)) => self.apply_rows(vintage, rows),
-            (Record::Rows(_), None) => Err(corrupt!("rows follow no vintage")),
-            (Record::Revert { commit }, _) => self.apply_revert(commit),
+        let (vintage, panel) = (self.open_vintage.take(), self.open_panel.take());
+        match record {
+            Record::Library { name, mode } => self.apply_library(&name, mode),
+            Record::Vintage(vintage) => self.apply_vintage(vintage),
+            Record::Rows(rows) => self.apply_rows(vintage.ok_or_else(|| invalid!("rows follow no vintage"))?, rows),
+            Record::Revert { commit } => self.apply_revert(commit),
+            Record::Panel(change) => self.apply_panel(change),
+            Record::Cells(cells) => {
+                self.apply_cells(panel.ok_or_else(|| invalid!("cells follow no panel change"))?, cells)
+            }
         }?;
         if self.index.recent_bytes() > self.unspillable_bytes + self.tuning().spill_bytes {
             self.spill();
@@ -93,12 +102,22 @@ impl View {
     /// Ends the commit whose records were applied.
     pub fn close_commit(&mut self, head: Head, committed_at: i64) {
         self.note_commit(committed_at);
-        (self.head, self.open_vintage) = (head, None);
+        (self.head, self.open_vintage, self.open_panel) = (head, None, None);
     }
 
     /// Applies the commit that follows this view in the log.
     pub fn replay(&mut self, commit: &Commit) -> Result<()> {
+        self.replay_watching(commit, |_, _| Ok(()))
+    }
+
+    /// The same, showing `watch` each record and the view that it is about to be applied to.
+    pub fn replay_watching(
+        &mut self,
+        commit: &Commit,
+        mut watch: impl FnMut(&Self, &Record) -> Result<()>,
+    ) -> Result<()> {
         commit.for_each_record(|position, record| {
+            watch(self, &record)?;
             interrupt::check()?;
             self.apply(record).map_err(|error| match error.kind() {
                 ErrorKind::InvalidInput | ErrorKind::NotFound => commit.segment().damage(position, error.message()),

@@ -94,6 +94,11 @@ impl ColumnBuilder {
         cursor.finish()
     }
 
+    /// The words and texts alone, so that the caller can use their memory again.
+    pub fn into_words(self) -> (Vec<u64>, Vec<Arc<str>>) {
+        (self.words, self.texts)
+    }
+
     /// The column.
     pub fn finish(mut self) -> Column {
         Column {

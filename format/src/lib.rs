@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod chunk;
 mod codec;
 mod column;
 mod column_builder;
@@ -15,6 +16,7 @@ mod run;
 mod types;
 pub mod wire;
 
+pub use chunk::{Chunk, Shape};
 pub use column::Column;
 pub use column_builder::ColumnBuilder;
 pub use run::{Run, Times};

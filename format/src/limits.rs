@@ -16,3 +16,11 @@ pub const BLOCK_BYTES: usize = 256 << 20;
 pub const RECORD_BYTES: usize = 128 << 20;
 /// Bytes in the payload of one log frame.
 pub const FRAME_BYTES: usize = 512 << 20;
+/// Cells in one chunk, and so in one square of a panel's grid.
+pub const CHUNK_CELLS: usize = 1 << 24;
+/// Labels on a panel's time axis.
+pub const TIME_LABELS: usize = 1 << 24;
+/// Labels on a panel's symbol axis.
+pub const SYMBOL_LABELS: usize = 1 << 22;
+/// Bytes of JSON in the attributes of a panel, an axis or a variable.
+pub const ATTRIBUTE_BYTES: usize = 1 << 20;

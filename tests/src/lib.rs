@@ -2,6 +2,7 @@
 
 pub mod files;
 pub mod frames;
+pub mod panel_model;
 pub mod series_model;
 
 use std::sync::Arc;
@@ -22,6 +23,10 @@ pub fn tiny_tuning() -> Tuning {
         publish_entries: 400,
         publish_bytes: 1 << 20,
         spill_bytes: 150_000,
+        tile_side: 2,
+        log_cells: 30,
+        file_cells: 60,
+        snapshot_changes: 3,
     }
 }
 

@@ -5,7 +5,7 @@ mod cast;
 mod instants;
 mod table;
 
-pub(crate) use arrow::{from_arrow, to_arrow};
+pub(crate) use arrow::{from_arrow, narrowed, to_arrow};
 pub(crate) use cast::{cast, is_beyond_float};
 pub(crate) use instants::{instants, time_array};
 pub(crate) use table::Table;

@@ -25,6 +25,12 @@ fn shape(table: Table, letter: u8) -> (&'static str, &'static [&'static str]) {
         (Table::Vintages, b'v') => ("vintage", &["symbol", "as_of", "version"]),
         (Table::Vintages, b'n') => ("version", &["symbol", "version"]),
         (Table::Vintages, b's') => ("restated", &["symbol", "valid_time", "as_of", "version", "commit"]),
+        (Table::Catalog, b'p') => ("panel", &["name", "since"]),
+        (Table::Panels, b'e') => ("change", &["panel", "change"]),
+        (Table::Panels, b's') => ("axes", &["panel", "change"]),
+        (Table::Panels, b'a') => ("as_of", &["panel", "as_of", "change"]),
+        (Table::Panels, b'k') => ("cells", &["panel", "epoch", "variable", "down", "across", "by_change", "record"]),
+        (Table::Panels, b'f') => ("file", &["commit", "number"]),
         _ => ("unknown", &[]),
     }
 }
@@ -43,6 +49,7 @@ impl Names {
             );
             names.insert(library.id, library.name);
         }
+        names.extend(view.panels(NEWEST)?.into_iter().map(|(name, entry)| (entry.id, name)));
         Ok(Self(names))
     }
 
@@ -52,7 +59,7 @@ impl Names {
         let describe = |part: &&str| {
             let value = match *part {
                 "name" => reader.name()?.to_owned(),
-                "since" => (!reader.number()?).to_string(),
+                "since" | "by_change" | "record" => (!reader.number()?).to_string(),
                 "valid_time" | "as_of" => match reader.time()? {
                     i64::MIN => "start".into(),
                     nanos => Time::from_nanos(nanos).to_string(),

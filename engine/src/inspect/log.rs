@@ -2,7 +2,7 @@
 
 use arrow_array::RecordBatch;
 use vintagedb_format::Run;
-use vintagedb_format::log::{Data, Record, Rows, Vintage};
+use vintagedb_format::log::{Data, PanelChange, PanelEdit, Record, Rows, Vintage};
 
 use crate::columns::Table;
 use crate::log::{Commit, Head, Log, Next};
@@ -51,6 +51,23 @@ fn describe_rows(log: &Log, rows: Rows, committed: u64) -> Result<String> {
     Ok(format!("{} changed, {} removed, {restated} restated; {place}", run.rows(), run.removed_count()))
 }
 
+fn describe_change(change: &PanelChange) -> String {
+    let describe = |edit: &PanelEdit| match edit {
+        PanelEdit::Reset { time, symbol, grid } => {
+            format!("reset to {} x {} on a grid of {} x {}", time.name, symbol.name, grid.0, grid.1)
+        }
+        PanelEdit::AddTimes(times) => format!("add {} times", times.count()),
+        PanelEdit::AddSymbols(labels) => format!("add {} symbols", labels.count()),
+        PanelEdit::OrderSymbols(_) => "reorder the symbols".into(),
+        PanelEdit::KeepTimes(count) => format!("keep {count} times"),
+        PanelEdit::KeepSymbols(count) => format!("keep {count} symbols"),
+        PanelEdit::AddVariable(spec) => format!("add {}: {}", spec.field.name, spec.field.ty),
+        PanelEdit::Fill { variable, from_slot, .. } => format!("fill variable {variable} from symbol slot {from_slot}"),
+        PanelEdit::Attributes { owner, .. } => format!("set the attributes of {owner:?}"),
+    };
+    [change.operation.clone()].into_iter().chain(change.edits.iter().map(describe)).collect::<Vec<_>>().join(", ")
+}
+
 fn add_commit(log: &Log, commit: &Commit, lines: &mut Vec<Line>) -> Result<()> {
     commit.for_each_record(|position, record| {
         let line = |record, detail| Line {
@@ -73,6 +90,19 @@ fn add_commit(log: &Log, commit: &Commit, lines: &mut Vec<Line>) -> Result<()> {
                 let (name, symbol, as_of) =
                     lines.last().map(|last| (last.name.clone(), last.symbol.clone(), last.as_of)).unwrap_or_default();
                 Line { name, symbol, as_of, ..line("rows", describe_rows(log, rows, commit.head.end)?) }
+            }
+            Record::Panel(change) => {
+                let line = line("panel", describe_change(&change));
+                Line { name: Some(change.name), as_of: Some(change.as_of), ..line }
+            }
+            Record::Cells(cells) => {
+                let (name, as_of) = lines.last().map(|last| (last.name.clone(), last.as_of)).unwrap_or_default();
+                let (rows, columns, place) = (cells.rows.count(), cells.columns.count(), super::chunks::place(&cells));
+                Line {
+                    name,
+                    as_of,
+                    ..line("cells", format!("variable {}, {rows} x {columns}; {place}", cells.variable))
+                }
             }
             Record::Revert { commit } => line("revert", format!("commit {commit}")),
         };

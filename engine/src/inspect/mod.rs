@@ -1,5 +1,6 @@
 //! Looking inside a store: `dump` and `verify`.
 
+mod chunks;
 mod keys;
 mod log;
 mod rows;
@@ -20,6 +21,7 @@ pub enum Dump {
     Keys,
     Rows,
     Vintages,
+    Chunks,
     Stats,
 }
 
@@ -29,6 +31,7 @@ pub fn dump(store: &Store, what: Dump, library: Option<&str>, symbol: Option<&st
         Dump::Keys => keys::dump(view),
         Dump::Rows => rows::rows(view, &rows::chosen(view, library, symbol)?),
         Dump::Vintages => rows::vintages(view, &rows::chosen(view, library, symbol)?),
+        Dump::Chunks => chunks::dump(view),
         Dump::Stats => stats::dump(view),
     })
 }

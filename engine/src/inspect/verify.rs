@@ -1,9 +1,12 @@
 //! Checking every checksum, and the index against the log.
 
+use vintagedb_format::log::Record;
+
 use super::keys::Names;
+use crate::error::some_of;
 use crate::index::Table;
 use crate::view::View;
-use crate::{Result, Store};
+use crate::{Error, Result, Store};
 
 /// What [`Store::verify`] checked and found sound.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -13,6 +16,8 @@ pub struct Verification {
     pub commits: u64,
     /// Bytes in the log.
     pub log_bytes: u64,
+    /// Chunks of panels.
+    pub chunks: u64,
     /// Entries in the index.
     pub index_entries: u64,
 }
@@ -39,13 +44,26 @@ impl Store {
     /// Checks every checksum, and that the index is what the log makes it. Damage is an error that names what it affects.
     pub fn verify(&self) -> Result<Verification> {
         let held = self.shared.read(|view| Ok(view.clone()))?;
-        let mut expected = View::empty(held.files.clone());
+        let (mut expected, mut chunks, mut damage) = (View::empty(held.files.clone()), 0, Vec::new());
         while expected.head.commit < held.head.commit {
             let commit = held.files.log.commit_after(&expected.head)?;
-            expected.replay(&commit)?;
+            expected.replay_watching(&commit, |view, record| {
+                let (Record::Cells(cells), Some(open)) = (record, &view.open_panel) else { return Ok(()) };
+                chunks += 1;
+                damage.extend(
+                    view.check_chunk(&open.moment, cells)
+                        .err()
+                        .map(|error| error.within(super::chunks::affected(open, cells))),
+                );
+                Ok(())
+            })?;
+        }
+        if let Some(first) = damage.first() {
+            let all = some_of(damage.iter().map(|error| format!("\n  {error}")));
+            return Err(Error::new(first.kind(), format!("{} of {chunks} chunks cannot be read:{all}", damage.len())));
         }
         let index_entries = compare(&held, &expected)
             .map_err(|error| corrupt!("{}. The log is sound; run `vintagedb rebuild`", error.message()))?;
-        Ok(Verification { commits: held.head.commit, log_bytes: held.head.end, index_entries })
+        Ok(Verification { commits: held.head.commit, log_bytes: held.head.end, chunks, index_entries })
     }
 }

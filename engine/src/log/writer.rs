@@ -1,5 +1,6 @@
 //! Appending one commit to the log. The caller holds the store's lock.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -36,9 +37,12 @@ impl Log {
 
     /// Syncs a commit that a reader is about to show, so that no power cut takes back what was seen.
     pub fn sync_for_reader(&self, head: &Head) -> Result<()> {
-        // A read-only file system refuses, and has nothing to sync.
-        let _ = self.segment_at(head.closing)?.file.sync();
-        Ok(())
+        let segment = self.segment_at(head.closing)?;
+        match segment.file.sync() {
+            // A read-only file system refuses, and has nothing to sync.
+            Err(error) if matches!(error.kind(), ErrorKind::ReadOnlyFilesystem | ErrorKind::InvalidInput) => Ok(()),
+            synced => synced.at(&segment.path),
+        }
     }
 }
 

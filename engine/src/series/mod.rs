@@ -19,6 +19,7 @@ mod write;
 pub(crate) use apply::OpenVintage;
 pub use library::Library;
 pub use options::{LoadOptions, LoadReceipt, Outcome, ReadOptions, Receipt, VintageOptions};
+pub(crate) use write::check_not_future;
 
 /// A vintage's rank in its symbol's history. The version only decides between bars fetched at one instant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, bincode::Encode, bincode::Decode)]

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::lock::WriteLock;
 use super::{OpenOptions, create};
+use crate::chunks::{self, Chunks};
 use crate::index::{self, Generation, Index, acknowledged};
 use crate::log::{Head, Log, Next};
 use crate::view::{Files, View};
@@ -40,7 +41,8 @@ impl Shared {
     pub fn open(path: &Path, options: OpenOptions) -> Result<Self> {
         let root = create::root(path, &options)?;
         let log = Arc::new(Log::open(options.disk.clone(), &root)?);
-        let files = Arc::new(Files { root, log, tuning: options.tuning });
+        let chunks = Chunks::new(options.disk.clone(), root.join(chunks::DIR));
+        let files = Arc::new(Files { root, log, chunks, tuning: options.tuning });
         let shared = Self {
             current: Mutex::new(Arc::new(View::empty(files.clone()))),
             files,

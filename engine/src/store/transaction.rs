@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use vintagedb_format::log::{Data, Record};
+use vintagedb_format::Chunk;
+use vintagedb_format::log::{ChunkPlace, Data, FileId, Record};
 
 use super::Shared;
 use super::lock::WriteLock;
@@ -20,6 +21,8 @@ pub struct Transaction {
     pub(crate) view: View,
     /// `None` once the commit has been tried.
     writer: Option<Writer>,
+    /// The chunk files written so far, which go if no commit comes to name them.
+    chunk_files: Vec<FileId>,
     /// Declared last, so that it is released last.
     lock: Option<WriteLock>,
 }
@@ -28,7 +31,7 @@ impl Transaction {
     pub(super) fn begin(shared: Arc<Shared>) -> Result<Self> {
         let (lock, view) = shared.lock()?;
         let writer = Writer::new(shared.files.log.clone(), view.head, shared.files.tuning);
-        Ok(Self { shared, view: View::clone(&view), writer: Some(writer), lock: Some(lock) })
+        Ok(Self { shared, view: View::clone(&view), writer: Some(writer), chunk_files: Vec::new(), lock: Some(lock) })
     }
 
     fn writer(&mut self) -> Result<&mut Writer> {
@@ -39,12 +42,13 @@ impl Transaction {
     pub(crate) fn step<T>(&mut self, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.shared.check_process()?;
         self.writer()?.mark();
-        let before = self.view.clone();
+        let (before, kept_files) = (self.view.clone(), self.chunk_files.len());
         let error = match change(self) {
             Ok(result) => return Ok(result),
             Err(error) => error,
         };
         self.view = before;
+        self.remove_chunk_files(kept_files);
         let rolled_back = self.writer()?.roll_back();
         let is_fatal = error.kind() == ErrorKind::Io || error.is_in_index();
         if self.shared.writing(rolled_back).is_err() || is_fatal {
@@ -64,6 +68,18 @@ impl Transaction {
     /// Logs bytes for a record to name.
     pub(crate) fn data(&mut self, bytes: Vec<u8>) -> Result<Data> {
         self.writer()?.data(bytes)
+    }
+
+    /// Writes chunks as a new file for records to name.
+    pub(crate) fn chunk_file(&mut self, chunks: &[Chunk]) -> Result<Vec<ChunkPlace>> {
+        let file = FileId(self.view.next_commit(), fastrand::u64(..) ^ Time::now().nanos() as u64);
+        self.chunk_files.push(file);
+        self.shared.files.chunks.write(file, chunks)
+    }
+
+    fn remove_chunk_files(&mut self, kept: usize) {
+        // One that stays is an orphan, and harmless.
+        self.chunk_files.drain(kept..).for_each(|file| drop(self.shared.files.chunks.remove(&file.name())));
     }
 
     /// Creates a library, unless one of this name and mode exists.
@@ -111,6 +127,7 @@ impl Transaction {
         if let Some(mut writer) = self.writer.take() {
             // If this fails, the next writer finds a torn tail and drops it.
             let _ = self.shared.writing(writer.abandon());
+            self.remove_chunk_files(0);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use bincode::{Decode, Encode};
 
+use super::{Cells, PanelChange};
 use crate::{Field, Times};
 
 /// How the vintages of a library's symbols combine.
@@ -86,4 +87,8 @@ pub enum Record {
     Rows(Rows),
     /// Makes the vintages and panel changes of an earlier commit count as never stored.
     Revert { commit: u64 },
+    /// Starts a change to a panel.
+    Panel(PanelChange),
+    /// Adds cells to that change.
+    Cells(Cells),
 }

@@ -36,6 +36,11 @@ fn what_is_ambiguous_names_the_flag_that_settles_it() {
         2,
         &["line 4", "\"n\"", "--text"],
     );
+    shell.file("x.csv", "day,n\n2024-01-01,0.5\n2024-01-02,9007199254740993\n").refused(
+        import,
+        2,
+        &["line 3", "rounded"],
+    );
     shell.file("x.csv", "day,end,n\n2024-01-01,2024-01-02,1\n").refused(import, 2, &["--time-column"]);
     shell.file("x.csv", "day,n\n2024-01-01,1,5\n2024-01-02,2\n").refused(import, 2, &["line 2 has 3 cells"]);
     shell.file("x.csv", "day,n\n2024-01-01,\"a\n2024-01-02,b\n").refused(import, 2, &["line 2", "quote"]);

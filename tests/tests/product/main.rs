@@ -3,6 +3,8 @@
 mod command;
 mod import;
 mod log;
+mod panel;
+mod panel_command;
 mod real_data;
 mod series;
 mod shell;

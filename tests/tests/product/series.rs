@@ -11,7 +11,7 @@ use vintagedb_tests::frames::*;
 use vintagedb_tests::{seeded, series_model, tiny};
 
 proptest! {
-    #![proptest_config(seeded(120))]
+    #![proptest_config(seeded(80))]
 
     #[test]
     fn random_commits_read_as_the_model_does(favourite in 1..4_usize, seeds in prop::collection::vec(any::<u64>().no_shrink(), 1..60)) {

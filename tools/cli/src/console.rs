@@ -21,7 +21,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// Writes a line to standard error.
 pub fn tell(label: &str, message: impl Display) {
-    let _ = writeln!(io::stderr(), "{label}: {}", printable(&message.to_string()));
+    let lines: Vec<String> = message.to_string().split("\n  ").map(|line| printable(line).into()).collect();
+    let _ = writeln!(io::stderr(), "{label}: {}", lines.join("\n  "));
 }
 
 pub fn warn(message: impl Display) {
@@ -58,4 +59,12 @@ pub fn with_progress<T>(unit: &'static str, call: impl FnOnce() -> T) -> T {
     let result = vintagedb::internals::watched(watcher, call);
     bar.finish_and_clear();
     result
+}
+
+/// The error with the command line's words put for the engine's.
+pub fn reworded(error: Error, words: &[(&str, &str)]) -> Error {
+    Error::new(
+        error.kind(),
+        words.iter().fold(error.message().to_owned(), |message, (engine, own)| message.replace(engine, own)),
+    )
 }

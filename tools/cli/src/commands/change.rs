@@ -75,3 +75,20 @@ impl Rebuild {
         Ok(())
     }
 }
+
+/// Remove the chunk files that a crash left and no commit names
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vintagedb reconcile s.vdb")]
+pub struct Reconcile {
+    #[command(flatten)]
+    store: Writer,
+}
+
+impl Reconcile {
+    pub fn run(self) -> Result<()> {
+        let orphans = self.store.with(|store| store.reconcile_orphans())?;
+        orphans.iter().for_each(say);
+        say(format_args!("removed {}", counted(orphans.len() as u64, "orphan")));
+        Ok(())
+    }
+}

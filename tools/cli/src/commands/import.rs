@@ -7,7 +7,7 @@ use vintagedb::{Error, ErrorKind, LoadReceipt, Mode, Result, Store, VintageOptio
 use super::access::Writer;
 use super::frame::{Long, Roles};
 use super::provenance::Provenance;
-use crate::console::{counted, say, warn, with_progress};
+use crate::console::{counted, reworded, say, warn, with_progress};
 use crate::input::{Reading, Sheet};
 
 /// Store files as vintages, in one commit
@@ -41,6 +41,7 @@ pub struct Import {
 
 /// Puts the command line's words for the engine's, and the file and line for the frame's row.
 fn explain(error: Error, sheet: &Sheet, long: &Long) -> Error {
+    let row = error.row().map(|row| long.sheet_rows.as_ref().map_or(row, |rows| rows.value(row) as usize));
     let flags = [
         ("set allow_future", "give --allow-future"),
         ("set force", "give --force"),
@@ -48,10 +49,9 @@ fn explain(error: Error, sheet: &Sheet, long: &Long) -> Error {
         ("load the frame with it as the as_of column", "name it with --as-of-column"),
         ("store it under another name", "store it under another name with --rename OLD=NEW"),
     ];
-    let message =
-        flags.iter().fold(error.message().to_owned(), |message, (engine, flag)| message.replace(engine, flag));
-    let row = error.row().map(|row| long.sheet_rows.as_ref().map_or(row, |rows| rows.value(row) as usize));
-    if error.kind() == ErrorKind::InvalidInput { sheet.blame(row, Error::new(error.kind(), message)) } else { error }
+    let error = reworded(error, &flags);
+
+    if error.kind() == ErrorKind::InvalidInput { sheet.blame(row, error) } else { error }
 }
 
 impl Import {

@@ -16,6 +16,8 @@ enum Part {
     Rows,
     /// Every vintage, replaced and reverted ones too
     Vintages,
+    /// The chunks of panels, in files and in the log
+    Chunks,
     /// Counts and sizes
     Stats,
 }
@@ -48,6 +50,7 @@ impl Dump {
                 return Err(invalid!("--library applies to rows and vintages; leave it out"));
             }
             Part::Keys => internals::Dump::Keys,
+            Part::Chunks => internals::Dump::Chunks,
             Part::Stats => internals::Dump::Stats,
             Part::Log => {
                 let (records, damage) = internals::dump_log(&self.store.store)?;
@@ -72,9 +75,10 @@ impl Verify {
     pub fn run(self) -> Result<()> {
         let found = self.store.with(|store| store.verify())?;
         say(format_args!(
-            "ok: {} in {} bytes of log, and {} index entries",
+            "ok: {} in {} bytes of log, {}, and {} index entries",
             counted(found.commits, "commit"),
             found.log_bytes,
+            counted(found.chunks, "chunk"),
             found.index_entries
         ));
         Ok(())

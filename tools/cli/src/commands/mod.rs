@@ -5,6 +5,7 @@ mod change;
 mod frame;
 mod import;
 mod inspect;
+mod panel;
 mod provenance;
 mod read;
 
@@ -26,11 +27,14 @@ enum Command {
     Read(read::Read),
     Ls(read::Ls),
     Vintages(read::Vintages),
+    #[command(subcommand)]
+    Panel(Box<panel::Command>),
     Retract(change::Retract),
     Revert(change::Revert),
     Dump(inspect::Dump),
     Verify(inspect::Verify),
     Rebuild(change::Rebuild),
+    Reconcile(change::Reconcile),
 }
 
 impl Cli {
@@ -40,6 +44,8 @@ impl Cli {
             Command::Read(command) => command.run(),
             Command::Ls(command) => command.run(),
             Command::Vintages(command) => command.run(),
+            Command::Panel(command) => command.run(),
+            Command::Reconcile(command) => command.run(),
             Command::Retract(command) => command.run(),
             Command::Revert(command) => command.run(),
             Command::Dump(command) => command.run(),

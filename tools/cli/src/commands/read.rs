@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, StringArray, UInt64Array};
-use vintagedb::{At, Library, Period, ReadOptions, Result, Store, Time};
+use vintagedb::{At, PanelReadOptions, Period, ReadOptions, Result, Store, Time};
 
 use super::access::Reader;
 use crate::output::Output;
@@ -90,7 +90,7 @@ impl Read {
     }
 }
 
-/// List the libraries of a store, or the symbols of a library
+/// List the libraries and panels of a store, or the symbols of a library
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  vintagedb ls s.vdb macro")]
 pub struct Ls {
@@ -103,14 +103,32 @@ pub struct Ls {
 }
 
 fn contents(store: &Store) -> Result<RecordBatch> {
-    let libraries = store.libraries()?;
-    let texts =
-        |text: fn(&Library) -> String| Arc::new(StringArray::from_iter_values(libraries.iter().map(text))) as ArrayRef;
-    let symbols = libraries.iter().map(|library| Ok(library.symbols()?.len() as u64)).collect::<Result<Vec<_>>>()?;
+    let mut lines = Vec::new();
+    for library in store.libraries()? {
+        lines.push((
+            library.name().to_owned(),
+            "library",
+            Some(library.mode().to_string()),
+            library.symbols()?.len(),
+            None,
+        ));
+    }
+    for panel in store.panels()? {
+        let outline = panel.info(&PanelReadOptions::new())?.outline;
+        lines.push((
+            panel.name().into(),
+            "panel",
+            None,
+            outline.symbol.labels.len(),
+            Some(outline.time.labels.len() as u64),
+        ));
+    }
     Ok(RecordBatch::try_from_iter([
-        ("name", texts(|library| library.name().into())),
-        ("mode", texts(|library| library.mode().to_string())),
-        ("symbols", Arc::new(UInt64Array::from(symbols))),
+        ("name", Arc::new(StringArray::from_iter_values(lines.iter().map(|line| &line.0))) as ArrayRef),
+        ("kind", Arc::new(StringArray::from_iter_values(lines.iter().map(|line| line.1)))),
+        ("mode", Arc::new(lines.iter().map(|line| line.2.as_ref()).collect::<StringArray>())),
+        ("symbols", Arc::new(UInt64Array::from_iter_values(lines.iter().map(|line| line.3 as u64)))),
+        ("times", Arc::new(lines.iter().map(|line| line.4).collect::<UInt64Array>())),
     ])?)
 }
 

@@ -40,6 +40,10 @@ impl Reading {
         self.tz.as_deref().map_or(Ok(TimeZone::UTC), internals::zone)
     }
 
+    pub fn has_date_format(&self) -> bool {
+        self.date_format.is_some()
+    }
+
     pub(super) fn is_missing(&self, cell: &str) -> bool {
         super::numbers::is_missing(cell) || cell == "NaT" || self.null.iter().any(|mark| mark == cell)
     }

@@ -93,7 +93,23 @@ impl Reading {
             cell.map(|cell| numbers::parse(cell, mark).ok_or_else(|| sheet.blame_cell(at, row, flawed(cell))))
                 .transpose()
         };
-        Ok(number_array(&cells.iter().enumerate().map(number).collect::<Result<Vec<_>>>()?))
+        let numbers = cells.iter().enumerate().map(number).collect::<Result<Vec<_>>>()?;
+        let array = number_array(&numbers);
+        let is_rounded = |number: &Option<Number>| matches!(number, Some(Number::Integer(integer)) if *integer as f64 as i128 != *integer);
+        match numbers
+            .iter()
+            .position(is_rounded)
+            .filter(|_| array.as_ref().is_some_and(|array| array.data_type().is_floating()))
+        {
+            Some(row) => Err(sheet.blame_cell(
+                at,
+                row,
+                invalid!(
+                    "beside the column's fractions this integer would be rounded; keep the column as text with --text"
+                ),
+            )),
+            None => Ok(array),
+        }
     }
 
     /// Dates where every cell is a date alone, and otherwise instants. Months and quarters stay labels.

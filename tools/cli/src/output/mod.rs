@@ -94,3 +94,8 @@ impl Output {
             .map_err(|error| io_error(path, error))
     }
 }
+
+/// One cell as the text formats spell it.
+pub fn spelled(array: &arrow_array::ArrayRef, row: usize) -> String {
+    cells::Cells::new(array).ok().and_then(|cells| cells.get(row)).unwrap_or_default()
+}

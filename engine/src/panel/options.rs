@@ -1,0 +1,45 @@
+//! What callers pass to the panel calls.
+
+use super::Value;
+use crate::{At, Time};
+
+options! {
+    /// When a panel operation became known, and how it fills the cells that it adds.
+    PanelOptions {
+        /// When it became known. The default is now. It may not precede the panel's last.
+        as_of: Option<Time>,
+        /// Accepts an as_of more than a day ahead of the clock.
+        allow_future: bool,
+        /// By variable, what the cells that this call adds without a value read as. A variable that
+        /// this call creates keeps its entry as its fill value.
+        fill_values: List<(String, Value)>,
+        /// Times and symbols in a chunk, for a panel that this call creates or replaces. The default is 512 x 1,024.
+        grid: Option<(u32, u32)>,
+    }
+}
+
+impl PanelOptions {
+    /// With one more fill value.
+    pub fn fill(mut self, variable: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.fill_values.get_or_insert_default().push((variable.into(), value.into()));
+        self
+    }
+}
+
+options! {
+    /// Which part of a panel to read, and as of when.
+    PanelReadOptions {
+        /// The variables, in this order. Coordinates come along. The default is all.
+        variables: List<String>,
+        /// The first time label to include.
+        start: Option<Value>,
+        /// The last time label to include. A text that is a date alone includes that whole day.
+        end: Option<Value>,
+        /// The symbols, in this order. The default is all.
+        symbols: List<Value>,
+        /// Reads the axes, variables and cells of this moment.
+        as_of: Option<Time>,
+        /// Reads the store as it was after this commit or pin.
+        at_commit: Option<At>,
+    }
+}

@@ -1,0 +1,131 @@
+//! `vintagedb panel`.
+
+mod read;
+mod reshape;
+mod write;
+
+use vintagedb::{Error, PanelOptions, Result, Time};
+
+use crate::console::{reworded, say};
+
+/// Write, reshape and read time x symbol panels
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Replace a panel with long files, keeping their order of symbols
+    #[command(after_help = "Example:\n  vintagedb panel write s.vdb prices history.parquet")]
+    Write(write::Write),
+    /// Replace a panel with long files, sorting the symbols
+    #[command(after_help = "Example:\n  vintagedb panel create s.vdb prices history.csv --fill volume=0")]
+    Create(write::Write),
+    /// Add later times from long files, or create the panel
+    #[command(after_help = "Example:\n  vintagedb panel append s.vdb prices today.csv --widen")]
+    Append(write::Append),
+    /// Add times before or between those held
+    #[command(after_help = "Example:\n  vintagedb panel insert s.vdb prices missed_day.csv")]
+    Insert(write::Write),
+    /// Overwrite the cells that long files give. An empty cell stays as it is
+    #[command(after_help = "Example:\n  vintagedb panel revise s.vdb prices corrections.csv")]
+    Revise(write::Write),
+    Pivot(write::Pivot),
+    Extend(reshape::Extend),
+    Widen(reshape::Widen),
+    Shorten(reshape::Shorten),
+    Read(read::Read),
+    Head(read::Head),
+    Info(read::Info),
+    Resample(read::Resample),
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        let done = match self {
+            Self::Write(command) => command.run(true, vintagedb::Panel::write),
+            Self::Create(command) => command.run(true, vintagedb::Panel::create),
+            Self::Append(command) => command.run(),
+            Self::Insert(command) => command.run(false, vintagedb::Panel::insert),
+            Self::Revise(command) => command.run(false, vintagedb::Panel::revise),
+            Self::Pivot(command) => command.run(),
+            Self::Extend(command) => command.run(),
+            Self::Widen(command) => command.run(),
+            Self::Shorten(command) => command.run(),
+            Self::Read(command) => command.run(),
+            Self::Head(command) => command.run(),
+            Self::Info(command) => command.run(),
+            Self::Resample(command) => command.run(),
+        };
+        done.map_err(in_flags)
+    }
+}
+
+fn in_flags(error: Error) -> Error {
+    reworded(
+        error,
+        &[
+            ("widen_and_append", "widen_and_append (`panel append --widen`)"),
+            ("widen_data_vars", "widen_data_vars (`panel widen --variable`)"),
+            ("extend_symbol_axis", "extend_symbol_axis (`panel extend`)"),
+            ("shorten_axis", "shorten_axis (`panel shorten`)"),
+            ("give fill_values", "give --fill NAME=VALUE"),
+            ("fill_values names", "--fill names"),
+            ("set allow_future", "give --allow-future"),
+        ],
+    )
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it as NAME=VALUE")
+}
+
+fn grid(text: &str) -> Result<(u32, u32), &'static str> {
+    let sides = text
+        .split_once(['x', 'X', ','])
+        .and_then(|(times, symbols)| Some((times.trim().parse().ok()?, symbols.trim().parse().ok()?)));
+    sides.ok_or("write it like 512x1024")
+}
+
+/// The flags of every operation that changes a panel.
+#[derive(Debug, clap::Args)]
+pub struct Changing {
+    /// When this became known [default: now]
+    #[arg(long, value_name = "T")]
+    as_of: Option<Time>,
+    /// Accept an as_of more than a day ahead of the clock
+    #[arg(long)]
+    allow_future: bool,
+    /// What a variable's added cells read as where no value is given; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    fill: Vec<(String, String)>,
+    /// Times and symbols in a chunk of a new panel [default: 512x1024]
+    #[arg(long, value_name = "TxS", value_parser = grid)]
+    grid: Option<(u32, u32)>,
+}
+
+impl Changing {
+    fn options(&self) -> PanelOptions {
+        let mut options = PanelOptions::new().allow_future(self.allow_future);
+        (options.as_of, options.grid) = (self.as_of, self.grid);
+        self.fill.iter().fold(options, |options, (name, value)| options.fill(name, value))
+    }
+}
+
+/// Says what a panel has become.
+fn report(panel: &vintagedb::Panel, commit: Option<u64>) -> Result<String> {
+    let Some(commit) = commit else { return Ok("nothing to commit: the panel is unchanged".into()) };
+    let outline = panel.info(&vintagedb::PanelReadOptions::new().at_commit(commit))?.outline;
+    let counts = [
+        (outline.time.labels.len(), "time"),
+        (outline.symbol.labels.len(), "symbol"),
+        (outline.variables.len(), "variable"),
+    ];
+    let [times, symbols, variables] = counts.map(|(count, noun)| crate::console::counted(count as u64, noun));
+    Ok(format!("commit {commit}: panel {:?} has {times} x {symbols}, {variables}", panel.name()))
+}
+
+/// Runs one operation on a panel of a store that exists.
+fn change(
+    store: &super::access::Writer,
+    name: &str,
+    operation: impl FnOnce(&vintagedb::Store, &vintagedb::Panel) -> Result<Option<u64>>,
+) -> Result<()> {
+    store.with(|store| report(&store.panel(name), operation(store, &store.panel(name))?)).map(say)
+}

@@ -1,0 +1,106 @@
+//! The panel operations that change axes and variables and write no cells.
+
+use arrow_array::new_empty_array;
+use arrow_schema::{DataType, TimeUnit};
+use vintagedb::{Axes, Result, Value, Variable};
+
+use super::{Changing, change};
+use crate::commands::access::Writer;
+
+fn values(labels: &[String]) -> Vec<Value> {
+    labels.iter().map(Value::from).collect()
+}
+
+/// Add symbols at the end, skipping those held
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vintagedb panel extend s.vdb prices ARM CART --fill volume=0")]
+pub struct Extend {
+    #[command(flatten)]
+    store: Writer,
+    /// The panel
+    name: String,
+    /// The symbols, in order
+    #[arg(required = true, value_name = "SYMBOL", value_delimiter = ',')]
+    symbols: Vec<String>,
+    #[command(flatten)]
+    changing: Changing,
+}
+
+impl Extend {
+    pub fn run(self) -> Result<()> {
+        change(&self.store, &self.name, |_, panel| {
+            panel.extend_symbol_axis(&values(&self.symbols), &self.changing.options())
+        })
+    }
+}
+
+fn variable(text: &str) -> Result<Variable, &'static str> {
+    use DataType::*;
+    let (name, ty) = text.split_once('=').unwrap_or((text, "float64"));
+    let numbers = [Float64, Float32, Int64, Int32, Int16, Int8, UInt64, UInt32, UInt16, UInt8];
+    let ty = match ty.to_lowercase().as_str() {
+        "text" => Some(Utf8),
+        "bool" => Some(Boolean),
+        "timestamp" => Some(Timestamp(TimeUnit::Nanosecond, Some("UTC".into()))),
+        _ => numbers.into_iter().find(|number| number.to_string().eq_ignore_ascii_case(ty)),
+    };
+    let ty =
+        ty.ok_or("the type is one of float64, float32, int8 to int64, uint8 to uint64, bool, text and timestamp")?;
+    Ok(Variable::new(name, Axes::Both, new_empty_array(&ty)))
+}
+
+/// Move to a larger symbol axis in a given order, or add variables
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  vintagedb panel widen s.vdb prices --symbols AAPL,ARM,MSFT
+  vintagedb panel widen s.vdb prices --variable halted=bool --fill halted=false")]
+#[command(group = clap::ArgGroup::new("what").required(true))]
+pub struct Widen {
+    #[command(flatten)]
+    store: Writer,
+    /// The panel
+    name: String,
+    /// The whole new axis, which includes every symbol held
+    #[arg(long, value_name = "A,B", value_delimiter = ',', group = "what")]
+    symbols: Vec<String>,
+    /// A variable to add, float64 unless a type is given; may be repeated
+    #[arg(long, value_name = "NAME[=TYPE]", value_parser = variable, group = "what")]
+    variable: Vec<Variable>,
+    #[command(flatten)]
+    changing: Changing,
+}
+
+impl Widen {
+    pub fn run(self) -> Result<()> {
+        change(&self.store, &self.name, |_, panel| match self.variable[..] {
+            [] => panel.widen_symbol_axis(&values(&self.symbols), &self.changing.options()),
+            _ => panel.widen_data_vars(&self.variable, &self.changing.options()),
+        })
+    }
+}
+
+/// Drop the labels after a given one
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vintagedb panel shorten s.vdb prices 2024-06-28")]
+pub struct Shorten {
+    #[command(flatten)]
+    store: Writer,
+    /// The panel
+    name: String,
+    /// The last label to keep; a date alone keeps that whole day
+    #[arg(allow_negative_numbers = true)]
+    last: String,
+    /// The name of the axis [default: the time axis]
+    #[arg(long, value_name = "NAME")]
+    axis: Option<String>,
+    #[command(flatten)]
+    changing: Changing,
+}
+
+impl Shorten {
+    pub fn run(self) -> Result<()> {
+        change(&self.store, &self.name, |_, panel| {
+            panel.shorten_axis(self.axis.as_deref(), &Value::from(&self.last), &self.changing.options())
+        })
+    }
+}

@@ -1,0 +1,182 @@
+//! The panel operations that take cells: from long files, or from a library.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_cast::display::array_value_to_string;
+use arrow_schema::DataType;
+use vintagedb::{Dataset, Panel, PanelOptions, PanelReadOptions, Result, Store};
+
+use super::{Changing, change, report};
+use crate::commands::access::Writer;
+use crate::commands::frame::time_column;
+use crate::commands::read::Part;
+use crate::console::{say, with_progress};
+use crate::input::{Meaning, Reading, Sheet, position};
+
+#[derive(clap::Args)]
+pub struct Write {
+    #[command(flatten)]
+    store: Writer,
+    /// The panel
+    name: String,
+    /// Files with a row for each time and symbol, and a column for each variable
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The column of times [default: the panel's, timestamp, or the only column of times]
+    #[arg(long, value_name = "COL")]
+    time_column: Option<String>,
+    /// The column of symbols [default: the panel's, or symbol]
+    #[arg(long, value_name = "COL")]
+    symbol_column: Option<String>,
+    /// The variables to take [default: all]
+    #[arg(long, visible_alias = "columns", value_name = "A,B", value_delimiter = ',')]
+    variables: Vec<String>,
+    #[command(flatten)]
+    changing: Changing,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Write {
+    /// The time labels: integers where they are that, unless the panel's are times or a format is given.
+    fn times(&self, sheet: &Sheet, time: usize, symbol: usize, held: Option<&Dataset>) -> Result<ArrayRef> {
+        let is_plain =
+            !self.reading.has_date_format() && held.is_none_or(|held| held.time.labels.data_type().is_integer());
+        let own = (is_plain && !self.reading.holds_times(sheet, time))
+            .then(|| self.reading.values(sheet, time))
+            .transpose()?;
+        let column = &sheet.columns[time].array;
+        match own.filter(|own| own.data_type().is_integer()) {
+            Some(integers) => Ok(integers),
+            None if self.reading.tz.is_none() && matches!(column.data_type(), DataType::Timestamp(..)) => {
+                Ok(column.clone())
+            }
+            None => {
+                let series = |row| array_value_to_string(&sheet.columns[symbol].array, row).unwrap_or_default();
+                Ok(Arc::new(self.reading.times(sheet, time, Meaning::ValidTime(&series))?.array))
+            }
+        }
+    }
+
+    /// A variable's name and cells. Text that has no type of its own takes the panel's where it can.
+    fn variable(&self, sheet: &Sheet, at: usize, held: Option<&Dataset>) -> Result<(String, ArrayRef)> {
+        let (column, held) = (&sheet.columns[at], held.map_or(&[][..], |held| &held.variables));
+        let held = position(held.iter().map(|held| held.name.as_str()), &column.name).map(|at| &held[at]);
+        let values = match held.filter(|_| column.is_untyped).map(|held| held.values.data_type()) {
+            Some(DataType::Utf8) => self.reading.text(sheet, at)?,
+            ty => match (self.reading.values(sheet, at)?, ty) {
+                (values, Some(ty)) if ty.is_floating() && values.data_type().is_floating() => {
+                    arrow_cast::cast(&values, ty)?
+                }
+                (values, _) => values,
+            },
+        };
+        Ok((held.map_or(&column.name, |held| &held.name).clone(), values))
+    }
+
+    fn dataset(&self, sheet: &Sheet, held: Option<&Dataset>) -> Result<Dataset> {
+        let usual = |names: [Option<&str>; 2]| {
+            names.into_iter().flatten().find(|name| sheet.find(name).is_some()).map(str::to_owned)
+        };
+        let symbol = self.symbol_column.clone().or_else(|| usual([held.map(|held| &*held.symbol.name), None]));
+        let symbol = sheet.require(symbol.as_deref().unwrap_or("symbol"), "--symbol-column")?;
+        let time = self.time_column.clone().or_else(|| usual([held.map(|held| &*held.time.name), Some("timestamp")]));
+        let time = time_column(sheet, &self.reading, time.as_deref(), &[symbol])?;
+        let symbols = &sheet.columns[symbol].array;
+        let mut columns = vec![
+            (sheet.columns[time].name.clone(), self.times(sheet, time, symbol, held)?),
+            (
+                sheet.columns[symbol].name.clone(),
+                if symbols.data_type().is_integer() { symbols.clone() } else { self.reading.text(sheet, symbol)? },
+            ),
+        ];
+        let chosen =
+            self.variables.iter().map(|name| sheet.require(name, "--variables")).collect::<Result<Vec<_>>>()?;
+        let chosen = if chosen.is_empty() { (0..sheet.columns.len()).collect() } else { chosen };
+        for at in chosen.into_iter().filter(|at| ![time, symbol].contains(at)) {
+            columns.push(self.variable(sheet, at, held)?);
+        }
+        let dataset = Dataset::from_long(
+            &RecordBatch::try_from_iter(columns)?,
+            &sheet.columns[time].name,
+            &sheet.columns[symbol].name,
+        );
+        dataset.map_err(|error| sheet.blame(error.row(), error))
+    }
+
+    fn apply(
+        &self,
+        replaces: bool,
+        creates: bool,
+        operation: impl Fn(&Panel, &Dataset, &PanelOptions) -> Result<Option<u64>>,
+    ) -> Result<()> {
+        let sheet = self.reading.read(&self.files)?;
+        let run = |store: &Store| {
+            let panel = store.panel(&self.name);
+            let held = (!replaces && panel.exists()?).then(|| panel.info(&PanelReadOptions::new())).transpose()?;
+            let dataset = self.dataset(&sheet, held.as_ref().map(|held| &held.outline))?;
+            report(&panel, with_progress("chunks", || operation(&panel, &dataset, &self.changing.options()))?)
+        };
+        if creates { self.store.with_new(false, run) } else { self.store.with(run) }.map(say)
+    }
+
+    pub fn run(
+        &self,
+        replaces: bool,
+        operation: impl Fn(&Panel, &Dataset, &PanelOptions) -> Result<Option<u64>>,
+    ) -> Result<()> {
+        self.apply(replaces, replaces, operation)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Append {
+    #[command(flatten)]
+    write: Write,
+    /// Add the files' new symbols and variables, and fill the symbols that they lack
+    #[arg(long)]
+    widen: bool,
+}
+
+impl Append {
+    pub fn run(self) -> Result<()> {
+        self.write.apply(false, true, if self.widen { Panel::widen_and_append } else { Panel::append })
+    }
+}
+
+/// Replace a panel with a library as it was known
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vintagedb panel pivot s.vdb loads power.load --as-of 2025-01-01")]
+pub struct Pivot {
+    #[command(flatten)]
+    store: Writer,
+    /// The panel
+    name: String,
+    /// The library to take the series from
+    library: String,
+    /// The symbols to take [default: all]
+    #[arg(value_name = "SYMBOL")]
+    symbols: Vec<String>,
+    #[command(flatten)]
+    part: Part,
+    /// What a variable reads as where a symbol has no row; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = super::pair)]
+    fill: Vec<(String, String)>,
+}
+
+impl Pivot {
+    pub fn run(self) -> Result<()> {
+        let symbols: Vec<&str> = self.symbols.iter().map(String::as_str).collect();
+        let options = self.fill.iter().fold(PanelOptions::new(), |options, (name, value)| options.fill(name, value));
+        change(&self.store, &self.name, |store, _| {
+            store.library(&self.library)?.pivot(
+                &self.name,
+                Some(&symbols[..]).filter(|symbols| !symbols.is_empty()),
+                &self.part.options(),
+                &options,
+            )
+        })
+    }
+}
