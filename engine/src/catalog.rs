@@ -138,7 +138,7 @@ impl View {
         match at {
             None => Ok(NEWEST),
             Some(At::Commit(commit)) => self.commit_entry(*commit).map(|_| *commit),
-            Some(At::Pin(name)) => Err(not_found!("there is no pin {name:?}")),
+            Some(At::Pin(name)) => self.pinned(name),
         }
     }
 
@@ -184,10 +184,17 @@ impl View {
 
     pub fn library(&self, name: &str, at: u64) -> Result<LibraryEntry> {
         let Some(library) = self.find_library(name, at)? else {
+            if self.find_panel(name, at)?.is_some_and(|panel| panel.latest > 0) {
+                return Err(not_found!("{name:?} is a panel, not a library; read it as a panel"));
+            }
             let names = some_of(self.libraries(at)?.iter().map(|library| format!("{:?}", library.name)));
             return Err(not_found!("there is no library {name:?}{}; the libraries are: {names}", at_commit(at)));
         };
         Ok(library)
+    }
+
+    pub fn unbind_library(&mut self, name: &str) {
+        self.bind::<()>(Key::new(b'l'), name, None);
     }
 
     pub fn apply_library(&mut self, name: &str, mode: log::Mode) -> Result<()> {

@@ -16,11 +16,11 @@ mod interrupt;
 mod log;
 mod machine;
 mod panel;
-mod revert;
 mod series;
 mod store;
 mod time;
 mod tuning;
+mod upkeep;
 mod view;
 
 pub use arrow_array;
@@ -35,10 +35,12 @@ pub use series::{Library, LoadOptions, LoadReceipt, Outcome, ReadOptions, Receip
 pub use store::{OpenOptions, Store, Transaction};
 pub use time::{Period, Time};
 use tuning::Tuning;
+pub use upkeep::{Backup, CompactOptions, Compaction, Salvage};
 
 /// What this workspace's tools and tests share with the engine. It changes without notice.
 #[doc(hidden)]
 pub mod internals {
+    pub use crate::columns::type_name;
     pub use crate::disk::{Access, Disk, DiskFile, OsDisk};
     pub use crate::inspect::{Dump, dump, dump_log};
     pub use crate::interrupt::watched;

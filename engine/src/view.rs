@@ -79,6 +79,12 @@ impl View {
             Record::Vintage(vintage) => self.apply_vintage(vintage),
             Record::Rows(rows) => self.apply_rows(vintage.ok_or_else(|| invalid!("rows follow no vintage"))?, rows),
             Record::Revert { commit } => self.apply_revert(commit),
+            Record::Pin { name, commit } => self.apply_pin(&name, commit),
+            Record::Drop(target) => self.apply_drop(&target),
+            Record::Discarded { target, from, to } => {
+                self.apply_discarded(target, from, to);
+                Ok(())
+            }
             Record::Panel(change) => self.apply_panel(change),
             Record::Cells(cells) => {
                 self.apply_cells(panel.ok_or_else(|| invalid!("cells follow no panel change"))?, cells)
@@ -120,7 +126,7 @@ impl View {
             watch(self, &record)?;
             interrupt::check()?;
             self.apply(record).map_err(|error| match error.kind() {
-                ErrorKind::InvalidInput | ErrorKind::NotFound => commit.segment().damage(position, error.message()),
+                ErrorKind::InvalidInput | ErrorKind::NotFound => commit.segment.damage(position, error.message()),
                 _ => error,
             })
         })?;

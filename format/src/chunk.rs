@@ -121,21 +121,26 @@ impl Chunk {
         &self.bytes
     }
 
+    fn checked_block(&self, tile: usize) -> Result<&[u8]> {
+        let entry = |tile| Cursor(&self.bytes[HEADER_BYTES + tile * ENTRY_BYTES..]);
+        let first = HEADER_BYTES + self.shape.tiles() * ENTRY_BYTES + 4;
+        let (start, mut own) = (if tile == 0 { first } else { entry(tile - 1).u32()? as usize }, entry(tile));
+        let (end, checksum) = (own.u32()? as usize, own.u32()?);
+        let block = self.bytes.get(start..end).filter(|block| crc32fast::hash(block) == checksum);
+        block.ok_or(crate::Error::Malformed("a tile fails its checksum"))
+    }
+
+    /// Checks the checksum of every tile.
+    pub fn check_tiles(&self) -> Result<()> {
+        (0..self.shape.tiles()).try_for_each(|tile| self.checked_block(tile).map(drop))
+    }
+
     /// Checks and decodes one tile into the memory of `room`. Its cells run column by column.
     pub fn tile(&self, down: usize, across: usize, ty: &ColumnType, room: Vec<u64>) -> Result<ColumnBuilder> {
         let (at, (rows, columns)) = (down * self.shape.tiles_across() + across, self.shape.tile(down, across));
         ensure(at < self.shape.tiles() && ty.words_per_row() == 1, "a chunk has no such tile")?;
-        let entry = |at| Cursor(&self.bytes[HEADER_BYTES + at * ENTRY_BYTES..]);
-        let start =
-            if at == 0 { HEADER_BYTES + self.shape.tiles() * ENTRY_BYTES + 4 } else { entry(at - 1).u32()? as usize };
-        let mut own = entry(at);
-        let (end, checksum) = (own.u32()? as usize, own.u32()?);
-        let block = self.bytes.get(start..end).filter(|block| crc32fast::hash(block) == checksum);
         let mut cells = ColumnBuilder::new(ty.clone(), room);
-        cells.push_block(
-            block.ok_or(crate::Error::Malformed("a tile fails its checksum"))?,
-            rows.len() * columns.len(),
-        )?;
+        cells.push_block(self.checked_block(at)?, rows.len() * columns.len())?;
         Ok(cells)
     }
 }

@@ -78,7 +78,8 @@ impl ColumnBuilder {
         ensure(len * 8 <= limits::BLOCK_BYTES, "a block is past the limit of a decoded block")?;
         let mut cursor = Cursor(block);
         let flags = cursor.byte()?;
-        ensure(flags & !(HAS_NULLS | HAS_ITEM_NULLS) == 0, "a block has flags that the format lacks")?;
+        let allowed = if matches!(self.ty, ColumnType::List(..)) { HAS_NULLS | HAS_ITEM_NULLS } else { HAS_NULLS };
+        ensure(flags & !allowed == 0, "a block has flags that its type lacks")?;
         let nulls = read_mask(&mut cursor, flags & HAS_NULLS != 0, rows)?;
         let item_nulls = read_mask(&mut cursor, flags & HAS_ITEM_NULLS != 0, len)?;
         let start = self.words.len();

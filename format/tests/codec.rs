@@ -118,3 +118,19 @@ fn a_run_cut_or_flipped_anywhere_never_panics() {
     };
     assert!((0..run.len() * 8).filter(flipped).count() > 100);
 }
+
+#[test]
+fn only_a_list_has_null_items() {
+    let block = [3, 0, 0, 0x4f, 0, 0, 0, 0, 0x10, 1];
+    assert!(Column::decode(&block, &ColumnType::INT64, 1780).is_err());
+}
+
+#[test]
+fn a_size_past_a_limit_is_refused_before_it_is_allocated() {
+    let terabyte = [0x80, 0x80, 0x80, 0x80, 0x80, 0x20];
+    assert!(vintagedb_format::log::decode_records(&[&terabyte[..], &[1, 0]].concat()).is_err());
+    assert!(Run::parse([&terabyte[..], &[0, 0, 0, 0]].concat().into()).is_err());
+    let constant = [0, 255, 0, 0, 0];
+    assert!(Column::decode(&constant, &ColumnType::List(8, 4096), 10).is_ok());
+    assert!(Column::decode(&constant, &ColumnType::List(8, 4096), 8193).is_err());
+}

@@ -1,12 +1,23 @@
 //! Segment headers, frames and records. The checksums are mended, so that the input reaches the decoders.
 #![no_main]
 
-use vintagedb_format::log::{Closing, Data, FrameHeader, FrameKind, Record, SegmentHeader, decode_records, encode_records};
+use vintagedb_format::log::{
+    Closing, Data, FrameHeader, FrameKind, PanelEdit, Record, SegmentHeader, decode_records, encode_records,
+};
 use vintagedb_format::{Run, wire};
 
 fn read_records(payload: &[u8]) {
     for record in decode_records(payload).into_iter().flatten().flatten() {
         assert_eq!(wire::decode::<Record>(&wire::encode(&record)).as_ref(), Ok(&record));
+        if let Record::Panel(change) = &record {
+            for edit in &change.edits {
+                match edit {
+                    PanelEdit::AddTimes(times) => drop(times.to_vec()),
+                    PanelEdit::AddSymbols(labels) => drop(labels.to_vec()),
+                    _ => {}
+                }
+            }
+        }
         if let Record::Rows(rows) = record {
             let _ = rows.restated.to_vec();
             if let Some(Data::Inline(bytes)) = rows.changed {

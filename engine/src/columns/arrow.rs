@@ -53,6 +53,11 @@ fn column_type(data_type: &DataType) -> Option<ColumnType> {
     }
 }
 
+/// An Arrow type, by the name that messages use for it.
+pub fn type_name(data_type: &DataType) -> String {
+    column_type(data_type).map_or_else(|| data_type.to_string(), |ty| ty.to_string())
+}
+
 fn data_type(ty: &ColumnType) -> DataType {
     match ty {
         ColumnType::Timestamp(unit, zone) => {

@@ -5,6 +5,7 @@ mod cast;
 mod instants;
 mod table;
 
+pub use arrow::type_name;
 pub(crate) use arrow::{from_arrow, narrowed, to_arrow};
 pub(crate) use cast::{cast, is_beyond_float};
 pub(crate) use instants::{instants, time_array};

@@ -12,6 +12,7 @@ use crate::{Result, columns};
 
 pub(super) fn place(cells: &Cells) -> String {
     match &cells.chunk {
+        ChunkPlace::Lost => "lost".into(),
         ChunkPlace::Log(data) => super::log::place(data),
         ChunkPlace::File { file, offset, len, .. } => format!("{len} bytes at offset {offset} of {}", file.name()),
     }
@@ -62,6 +63,7 @@ pub(super) fn dump(view: &View) -> Result<RecordBatch> {
         }
     }
     let bytes = |cells: &Cells| match &cells.chunk {
+        ChunkPlace::Lost => 0,
         ChunkPlace::Log(Data::Inline(bytes)) => bytes.len() as u64,
         ChunkPlace::Log(Data::Blob { len, .. }) | ChunkPlace::File { len, .. } => (*len).into(),
     };

@@ -6,6 +6,7 @@ use vintagedb_format::log::{Data, PanelChange, PanelEdit, Record, Rows, Vintage}
 
 use crate::columns::Table;
 use crate::log::{Commit, Head, Log, Next};
+use crate::upkeep::drop::describe;
 use crate::{Error, Mode, Result, Time};
 
 #[derive(Default)]
@@ -103,6 +104,14 @@ fn add_commit(log: &Log, commit: &Commit, lines: &mut Vec<Line>) -> Result<()> {
                     as_of,
                     ..line("cells", format!("variable {}, {rows} x {columns}; {place}", cells.variable))
                 }
+            }
+            Record::Pin { name, commit } => Line {
+                name: Some(name),
+                ..line("pin", commit.map_or("removed".into(), |commit| format!("commit {commit}")))
+            },
+            Record::Drop(target) => line("drop", describe(&target)),
+            Record::Discarded { target, from, to } => {
+                line("discarded", format!("{}, from commit {from} until {to}", describe(&target)))
             }
             Record::Revert { commit } => line("revert", format!("commit {commit}")),
         };

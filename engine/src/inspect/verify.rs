@@ -1,10 +1,11 @@
 //! Checking every checksum, and the index against the log.
 
-use vintagedb_format::log::Record;
+use vintagedb_format::log::{ChunkPlace, Record};
 
 use super::keys::Names;
 use crate::error::some_of;
 use crate::index::Table;
+use crate::series::Place;
 use crate::view::View;
 use crate::{Error, Result, Store};
 
@@ -40,15 +41,52 @@ fn compare(held: &View, expected: &View) -> Result<u64> {
     Ok(entries)
 }
 
+/// The error for a damaged commit, with what the index knows it to have changed.
+fn name_contents(view: &View, commit: u64, error: Error) -> Error {
+    let contents = || {
+        let mut names = Vec::new();
+        for library in view.libraries(commit)? {
+            for (name, symbol) in view.symbols(&library, commit)? {
+                let mut vintages = view.vintages(symbol.id, Place::FIRST, Place::LAST);
+                names.extend(
+                    vintages
+                        .any(|entry| entry.is_ok_and(|entry| entry.commit == commit))
+                        .then(|| format!("symbol {name:?} of {:?}", library.name)),
+                );
+            }
+        }
+        names.extend(
+            view.panels(commit)?
+                .iter()
+                .filter(|(_, entry)| entry.commit == commit)
+                .map(|(name, _)| format!("panel {name:?}")),
+        );
+        Ok::<_, Error>(names)
+    };
+    match contents() {
+        Ok(names) if !names.is_empty() => {
+            Error::new(error.kind(), format!("{error}\n  commit {commit} wrote to {}", some_of(names)))
+        }
+        _ => error,
+    }
+}
+
 impl Store {
     /// Checks every checksum, and that the index is what the log makes it. Damage is an error that names what it affects.
     pub fn verify(&self) -> Result<Verification> {
         let held = self.shared.read(|view| Ok(view.clone()))?;
         let (mut expected, mut chunks, mut damage) = (View::empty(held.files.clone()), 0, Vec::new());
         while expected.head.commit < held.head.commit {
-            let commit = held.files.log.commit_after(&expected.head)?;
+            let commit = held
+                .files
+                .log
+                .commit_after(&expected.head)
+                .map_err(|error| name_contents(&held, expected.next_commit(), error))?;
             expected.replay_watching(&commit, |view, record| {
                 let (Record::Cells(cells), Some(open)) = (record, &view.open_panel) else { return Ok(()) };
+                if cells.chunk == ChunkPlace::Lost {
+                    return Ok(());
+                }
                 chunks += 1;
                 damage.extend(
                     view.check_chunk(&open.moment, cells)

@@ -1,5 +1,6 @@
 //! The vintage log: the source of truth. A position counts bytes over all its segments.
 
+mod damaged;
 mod reader;
 mod writer;
 

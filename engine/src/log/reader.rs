@@ -13,9 +13,9 @@ const SEARCH_BYTES: usize = 1 << 20;
 pub(crate) struct Commit {
     pub head: Head,
     pub committed_at: i64,
-    segment: Arc<Segment>,
-    frames: Vec<(u64, FrameHeader)>,
-    closing_payload: Vec<u8>,
+    pub segment: Arc<Segment>,
+    pub(super) frames: Vec<(u64, FrameHeader)>,
+    pub(super) closing_payload: Vec<u8>,
 }
 
 /// Bytes after the last commit that are no commit.
@@ -49,7 +49,7 @@ pub(crate) enum Next {
 }
 
 /// The payload of a frame, or why it is not there.
-fn payload(segment: &Segment, position: u64, header: &FrameHeader) -> Result<Result<Vec<u8>, String>> {
+pub(super) fn payload(segment: &Segment, position: u64, header: &FrameHeader) -> Result<Result<Vec<u8>, String>> {
     let bytes = segment.read(position + FrameHeader::LEN as u64, header.len as usize)?.unwrap_or_default();
     Ok(header.check(&bytes).map(|()| bytes).map_err(|error| error.to_string()))
 }
@@ -69,10 +69,6 @@ impl Commit {
             }
         }
         Ok(())
-    }
-
-    pub fn segment(&self) -> &Segment {
-        &self.segment
     }
 }
 
@@ -126,7 +122,7 @@ impl Log {
             (head.closing, chain_before, head.chain) = (*position, head.chain, chain(head.chain, header));
         }
         match Closing::decode(&closing_payload) {
-            Ok((Closing { chain, committed_at }, _)) if chain == chain_before => {
+            Ok((Closing { chain, committed_at, .. }, _)) if chain == chain_before => {
                 Ok(Next::Commit(Commit { head, committed_at, segment, frames, closing_payload }))
             }
             _ => unfinished(head.closing, "a commit closes other frames than those before it", false),
@@ -144,15 +140,18 @@ impl Log {
     }
 
     /// The first sound frame header at or after `from` of a commit later than `commit`.
-    fn find_later_frame(
+    pub(super) fn find_later_frame(
         &self,
         segment: &Segment,
         from: u64,
         end: u64,
         commit: u64,
     ) -> Result<Option<(u64, FrameHeader)>> {
-        for start in (from..end).step_by(SEARCH_BYTES) {
-            let len = (end - start).min((SEARCH_BYTES + FrameHeader::LEN - 1) as u64);
+        // In a sound stretch the frame is at the very start, so the first look is a short one.
+        for (start, starts) in
+            [(from, 1)].into_iter().chain((from..end).step_by(SEARCH_BYTES).map(|start| (start, SEARCH_BYTES)))
+        {
+            let len = end.saturating_sub(start).min((starts + FrameHeader::LEN - 1) as u64);
             let bytes = segment.read(start, len as usize)?.unwrap_or_default();
             let frames = bytes.windows(FrameHeader::LEN).zip(start..);
             let mut headers =

@@ -166,7 +166,7 @@ impl Writer {
     /// Writes the closing frame and syncs: the commit point. A reader may hold the commit from the
     /// moment that frame is written, so nothing is taken back from here on, even after an error.
     pub fn commit(mut self, committed_at: i64) -> Result<Head> {
-        let mut payload = Closing { chain: self.chain, committed_at }.encode();
+        let mut payload = Closing { chain: self.chain, committed_at, bytes_before: self.written }.encode();
         encode_records(&self.records, &mut payload)?;
         let (closing, end) = self.frame(FrameKind::Closing, &payload)?;
         if let Some(segment) = &self.segment {

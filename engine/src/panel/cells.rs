@@ -128,6 +128,11 @@ impl<T: Lane> Band<'_, T> {
 impl View {
     pub fn chunk(&self, cells: &Cells) -> Result<Chunk> {
         let chunk = match &cells.chunk {
+            ChunkPlace::Lost => {
+                return Err(not_found!(
+                    "some of these cells were lost to damage, as salvage listed; read around them, or write them again with revise"
+                ));
+            }
             ChunkPlace::Log(data) => Chunk::parse(self.bytes(data.clone())?)?,
             ChunkPlace::File { file, offset, len, checksum } => {
                 self.files.chunks.chunk(*file, *offset, *len, *checksum)?
@@ -140,6 +145,12 @@ impl View {
             Err(self
                 .chunk_damage(cells, vintagedb_format::Error::Malformed("a chunk has another size than its record")))
         }
+    }
+
+    /// A chunk with all its checksums checked.
+    pub fn sound_chunk(&self, cells: &Cells) -> Result<Chunk> {
+        let chunk = self.chunk(cells)?;
+        chunk.check_tiles().map(|()| chunk.clone()).map_err(|cause| self.chunk_damage(cells, cause))
     }
 
     /// Checks and decodes every tile of a chunk.
@@ -158,7 +169,7 @@ impl View {
     fn chunk_damage(&self, cells: &Cells, cause: vintagedb_format::Error) -> Error {
         match cells.chunk {
             ChunkPlace::File { file, offset, .. } => self.files.chunks.damage(file, offset, cause),
-            ChunkPlace::Log(_) => corrupt!("a chunk in the log is damaged: {cause}"),
+            _ => corrupt!("a chunk in the log is damaged: {cause}"),
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bincode::{Decode, Encode};
 use vintagedb_format::key::{Key, KeyReader};
-use vintagedb_format::log::{Cells, ChunkPlace, FileId, PanelChange, PanelEdit};
+use vintagedb_format::log::{Cells, ChunkPlace, FileId, PanelChange, PanelEdit, Target};
 use vintagedb_format::{limits, wire};
 
 use super::state::{PanelState, Snapshot};
@@ -276,6 +276,12 @@ impl View {
                 break;
             }
             entry.reverted.push(std::mem::replace(&mut entry.latest, latest.parent));
+        }
+        if entry.latest > 0 {
+            let kept = self.check_kept(|| Target::Panel(name.into()), self.change(entry.id, entry.latest)?.commit);
+            kept.map_err(|error| {
+                if error.is_in_index() { error } else { invalid!("commit {commit} cannot be reverted: {error}") }
+            })?;
         }
         entry.reverted.sort_unstable();
         entry.commit = self.next_commit();

@@ -4,11 +4,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
+use jiff::tz::TimeZone;
 use vintagedb_format::{Column, ColumnType, Field, TimeUnit};
 
 use super::Value;
 use crate::columns::{cast, from_arrow, instants, to_arrow};
 use crate::error::some_of;
+use crate::time::civil::{self, Civil};
 use crate::{Period, Result, Time};
 
 /// A symbol. On an integer axis it is the number in plain decimal.
@@ -49,6 +51,9 @@ pub(super) fn quoted<'a>(labels: impl IntoIterator<Item = &'a (impl AsRef<str> +
 
 /// The labels as an axis spells them. A ticker on an integer axis is an error.
 pub(super) fn respell(axis: &Field, labels: Vec<Label>) -> Result<Vec<Label>> {
+    if labels.iter().any(|label| label.is_empty()) {
+        return Err(invalid!("a symbol is empty; give it a label or leave it out"));
+    }
     if !axis.ty.is_integer() {
         return Ok(labels);
     }
@@ -100,11 +105,18 @@ pub(super) fn shown_times(axis: &Field, labels: impl IntoIterator<Item = i64>) -
     some_of(labels.into_iter().map(|label| time_value(axis, label)))
 }
 
-/// A bound on the time axis. `meaning` picks the instant of a written period.
+/// The zone whose calendar a time axis follows.
+pub(super) fn zone(axis: &Field) -> Result<TimeZone> {
+    let ColumnType::Timestamp(_, Some(name)) = &axis.ty else { return Ok(TimeZone::UTC) };
+    let offset = jiff::fmt::strtime::parse("%:z", name).ok().and_then(|parsed| parsed.offset());
+    offset.map_or_else(|| civil::zone(name), |offset| Ok(TimeZone::fixed(offset)))
+}
+
+/// A bound on the time axis. A text that states no zone is in the axis's own. `meaning` picks the instant of a written period.
 pub(super) fn time_bound(axis: &Field, value: &Value, meaning: fn(Period) -> Time) -> Result<i64> {
     let bound = match (value, axis.ty.is_integer()) {
         (Value::Time(time), false) => Some(time.nanos()),
-        (Value::Text(text), false) => Some(meaning(text.parse()?).nanos()),
+        (Value::Text(text), false) => Some(meaning(Civil::parse(text)?.in_zone(&zone(axis)?)?).nanos()),
         (_, true) => value.to_string().parse().ok(),
         _ => None,
     };

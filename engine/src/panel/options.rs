@@ -31,7 +31,7 @@ options! {
     PanelReadOptions {
         /// The variables, in this order. Coordinates come along. The default is all.
         variables: List<String>,
-        /// The first time label to include.
+        /// The first time label to include. A text that states no zone is in the zone of the axis.
         start: Option<Value>,
         /// The last time label to include. A text that is a date alone includes that whole day.
         end: Option<Value>,

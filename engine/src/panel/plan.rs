@@ -10,8 +10,8 @@ use super::state::{PanelState, add_symbols, add_times};
 use super::value::{fill_column, natural_fill};
 use super::window::{Given, Window};
 use super::{Attributes, Axes, PanelOptions, Variable};
-use crate::Result;
 use crate::view::View;
+use crate::{ErrorKind, Result};
 
 /// Cells to write: a value for each of these row and column slots, row by row.
 pub(crate) struct Block {
@@ -201,7 +201,15 @@ impl<'a> Plan<'a> {
                 );
             }
             if has_nulls(&values) {
-                let fill = fill_column(&values.ty, &self.fill(variable)?.ok_or_else(|| self.no_fill(variable))?);
+                let lacking = || {
+                    let (cell, width) =
+                        ((0..values.rows()).find(|at| values.is_null(*at)).unwrap_or(0), values.rows() / rows.len());
+                    let time = labels::time_value(&self.state.time.field, window.times[cell / width]);
+                    let symbol =
+                        given.axes.has_symbol().then(|| format!(" for {:?}", self.state.symbol.labels[cell % width]));
+                    self.no_fill(variable).within(format_args!("no value at {time}{}", symbol.unwrap_or_default()))
+                };
+                let fill = fill_column(&values.ty, &self.fill(variable)?.ok_or_else(lacking)?);
                 values = laid_over(values, &fill, |_| 0);
             }
             let columns = if given.axes.has_symbol() { self.state.symbol.slots.clone() } else { vec![0] };
@@ -239,7 +247,14 @@ impl<'a> Plan<'a> {
                 if given.axes.has_time() { rows.clone() } else { vec![0] },
                 if given.axes.has_symbol() { columns.clone() } else { vec![0] },
             );
-            let old = view.read_column(&moment, variable, &rows, &columns)?;
+            let old = match view.read_column(&moment, variable, &rows, &columns) {
+                // Cells that salvage gave up can be written again, as long as all of them are given.
+                Err(error) if error.kind() == ErrorKind::NotFound && !has_nulls(&given.column) => {
+                    self.blocks.push(Block { variable, rows, columns, values: given.column.clone() });
+                    continue;
+                }
+                old => old?,
+            };
             let values = laid_over(Column { ty: old.ty.clone(), ..given.column.clone() }, &old, |at| at);
             let is_same = |at| {
                 if old.ty == ColumnType::Text {

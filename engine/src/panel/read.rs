@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use vintagedb_format::log::Owner;
+use vintagedb_format::log::{Owner, Target};
 
 use super::history::Moment;
 use super::labels::{self, quoted};
@@ -20,7 +20,9 @@ pub(super) struct Choice {
 
 impl Choice {
     pub fn new(view: &View, name: &str, options: &PanelReadOptions) -> Result<Self> {
-        let entry = view.panel(name, view.resolve(options.at_commit.as_ref())?)?;
+        let (at, target) = (view.resolve(options.at_commit.as_ref())?, || Target::Panel(name.into()));
+        view.check_kept(target, at)?;
+        let entry = view.panel(name, at)?;
         let change = options.as_of.map_or(Ok(Some(entry.latest)), |as_of| view.change_as_of(&entry, as_of))?;
         let Some(change) = change else {
             // Before its first as_of a panel has axes, as it first had them, and nothing else.
@@ -30,6 +32,7 @@ impl Choice {
             return Ok(Self { moment, times: 0..0, symbols: Vec::new(), variables: Vec::new() });
         };
         let moment = view.moment(entry, change)?;
+        view.check_kept(target, if options.as_of.is_some() { moment.commit } else { at })?;
         let (time, symbol, state) = (&moment.state.time, &moment.state.symbol, &moment.state);
 
         let first = options

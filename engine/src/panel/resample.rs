@@ -106,19 +106,22 @@ fn period_start(period: &str, zone: TimeZone) -> Result<impl Fn(i64) -> Result<i
 /// The group of each label, and the field that describes groups.
 fn groups(axis: &Field, times: &[i64], grouping: &Grouping) -> Result<(Field, Vec<i64>)> {
     match (grouping, &axis.ty) {
-        (Grouping::Period(period), ColumnType::Timestamp(_, zone)) => {
-            let fixed = |name: &str| Some(TimeZone::fixed(jiff::fmt::strtime::parse("%:z", name).ok()?.offset()?));
-            let start = period_start(
-                period,
-                zone.as_deref().map_or(Ok(TimeZone::UTC), |name| fixed(name).map_or_else(|| civil::zone(name), Ok))?,
-            )?;
+        (Grouping::Period(period), ColumnType::Timestamp(..)) => {
+            let start = period_start(period, labels::zone(axis)?)?;
             Ok((axis.clone(), times.iter().map(|time| start(*time)).collect::<Result<_>>()?))
         }
         (Grouping::Period(_), _) => {
             Err(invalid!("axis {:?} holds integers, which have no calendar; give a mapping", axis.name))
         }
         (Grouping::Mapping { from, to }, _) => {
-            let ((_, from), (ty, to)) = (time_labels(from, "labels")?, time_labels(to, "groups")?);
+            let ((from_type, from), (ty, to)) = (time_labels(from, "labels")?, time_labels(to, "groups")?);
+            if from_type.is_integer() != axis.ty.is_integer() {
+                return Err(invalid!(
+                    "axis {:?} is {}, and the mapping's labels are {from_type}; convert them",
+                    axis.name,
+                    axis.ty
+                ));
+            }
             let mapping: HashMap<i64, i64> = from.iter().copied().zip(to.iter().copied()).collect();
             if from.len() != to.len() || from.iter().zip(&to).any(|(from, to)| mapping[from] != *to) {
                 return Err(invalid!("the mapping needs exactly one group for each label"));
@@ -211,6 +214,9 @@ impl Choice {
         }
         let methods: HashMap<usize, Method> =
             how.iter().filter_map(|(name, method)| Some((state.variable(name)?, *method))).collect();
+        if methods.len() < how.len() {
+            return Err(invalid!("a variable is given two methods; resample once for each"));
+        }
         let on_time = || {
             self.variables
                 .iter()

@@ -127,7 +127,7 @@ impl Given<'_> {
             .ok()
             .filter(|_| !strict || are_times || from == ColumnType::Null);
         let mut fitted = fitted.ok_or_else(|| {
-            invalid!("variable {:?} is stored as {to} and arrives as {from}; convert it to {to}, or replace the panel with write", self.name())
+            invalid!("variable {:?} is stored as {to} and arrives as {from}; convert it if {to} holds it, or else write the panel anew in the right type", self.name())
         })?;
         if are_times {
             let word = |(at, word): (usize, &u64)| if self.column.words[at] == NOT_A_TIME { NOT_A_TIME } else { *word };

@@ -82,6 +82,9 @@ impl View {
             grid.0.min(moment.state.time.next_slot) as usize,
             grid.1.min(moment.state.symbol.next_slot) as usize,
         );
+        if layers.iter().any(|cells| cells.chunk == ChunkPlace::Lost) {
+            return Ok(false);
+        }
         Ok(is_filled_now && has_tails
             || layers.len() > grid.0 as usize + 64
             || sizes().sum::<usize>() > MOST_OVERLAP * rows * columns)

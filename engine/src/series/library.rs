@@ -127,7 +127,7 @@ impl Library {
     /// Of the options, `as_of` and `at_commit` apply. A degenerate library lists none.
     pub fn vintages(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
         self.read(options, |view, library, selection| {
-            let symbol = view.symbol(library, symbol, selection.at)?;
+            let symbol = view.kept_symbol(library, symbol, selection.at)?;
             let end = if library.mode == Mode::Degenerate { Place::FIRST } else { selection.before };
             let live = view.live_vintages(symbol.id, Place::FIRST, end, selection.at)?;
             let commits: arrow_array::Int64Array = live.iter().map(|entry| entry.commit as i64).collect();

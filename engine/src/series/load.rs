@@ -17,7 +17,7 @@ use crate::{Mode, Period, Result, Time, Transaction, interrupt};
 /// Each row's symbol, as an index into the names. Several columns are joined with `/`.
 pub(crate) fn symbol_names(columns: &[(&str, Column)], rows: usize) -> Result<(Vec<String>, Vec<u32>)> {
     let (mut indexes, mut names, mut of_row, mut name) =
-        (HashMap::<String, u32>::new(), Vec::new(), Vec::with_capacity(rows), String::new());
+        (HashMap::<String, (u32, usize)>::new(), Vec::new(), Vec::with_capacity(rows), String::new());
     for row in 0..rows {
         if row > 0
             && columns.iter().all(|(_, column)| column.words[row] == column.words[row - 1] && !column.is_null(row))
@@ -41,10 +41,17 @@ pub(crate) fn symbol_names(columns: &[(&str, Column)], rows: usize) -> Result<(V
         name.pop();
         if !indexes.contains_key(&name) {
             check_name("symbol", &name).map_err(|error| error.at_row(row))?;
-            indexes.insert(name.clone(), names.len() as u32);
+            indexes.insert(name.clone(), (names.len() as u32, row));
             names.push(name.clone());
         }
-        of_row.push(indexes[&name]);
+        let (index, first_row) = indexes[&name];
+        if !columns.iter().all(|(_, column)| column.same(row, column, first_row)) {
+            return Err(invalid!(
+                "two different keys both join to the symbol {name:?}; take the \"/\" out of one of them"
+            )
+            .at_row(row));
+        }
+        of_row.push(index);
     }
     Ok((names, of_row))
 }

@@ -11,6 +11,7 @@ mod options;
 pub(crate) mod pages;
 mod plan;
 pub(crate) mod read;
+mod restate;
 mod schema;
 pub(crate) mod symbol;
 pub(crate) mod vintages;
@@ -40,6 +41,11 @@ impl Place {
     /// A bound that takes in the vintages at this as_of.
     pub const fn after(as_of: i64) -> Self {
         Self { as_of, version: u64::MAX }
+    }
+
+    /// The bound for what a new vintage at this as_of lies over. Outside degenerate mode it replaces one that is there.
+    pub fn under(mode: crate::Mode, as_of: i64) -> Self {
+        if mode == crate::Mode::Degenerate { Self::after(as_of) } else { Self::before(as_of) }
     }
 
     /// A bound that takes in this vintage.

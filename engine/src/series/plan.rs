@@ -13,7 +13,7 @@ use crate::view::{NEWEST, View};
 use crate::{Mode, Result, machine};
 
 /// What a frame says about one stretch of one page.
-pub(super) struct Piece {
+pub(crate) struct Piece {
     pub changed: Option<Vec<u8>>,
     pub rows_changed: usize,
     pub restated: Times,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use arrow_array::RecordBatch;
+use vintagedb_format::log::Target;
 use vintagedb_format::{Column, ColumnBuilder, ColumnType, Field};
 
 use super::frame::{PROVENANCE, SYMBOL, VALID_TIME};
@@ -258,6 +259,12 @@ impl View {
         provenance_table(table, &vintages, Some(&rows.into()))
     }
 
+    /// A symbol to read, whose history at this commit is all there.
+    pub fn kept_symbol(&self, library: &LibraryEntry, name: &str, at: u64) -> Result<Symbol> {
+        self.check_kept(|| Target::Symbol { library: library.name.clone(), symbol: name.into() }, at)?;
+        self.symbol(library, name, at)
+    }
+
     /// The named symbols, or all of the library's.
     pub fn named_symbols(
         &self,
@@ -266,8 +273,12 @@ impl View {
         at: u64,
     ) -> Result<Vec<(String, Symbol)>> {
         match names {
-            Some(names) => names.iter().map(|name| Ok((name.to_string(), self.symbol(library, name, at)?))).collect(),
-            None => self.symbols(library, at),
+            Some(names) => {
+                names.iter().map(|name| Ok((name.to_string(), self.kept_symbol(library, name, at)?))).collect()
+            }
+            None => {
+                self.check_kept(|| Target::Library(library.name.clone()), at).and_then(|()| self.symbols(library, at))
+            }
         }
     }
 

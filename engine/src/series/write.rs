@@ -105,17 +105,26 @@ impl Transaction {
         }
     }
 
+    /// How a frame that is fitted to its symbol differs from the series as known before a bound.
+    pub(super) fn compare(
+        &self,
+        mode: Mode,
+        symbol: &Symbol,
+        frame: &Frame,
+        reconstructed: bool,
+        before: Place,
+    ) -> Result<Vec<Piece>> {
+        let given: BTreeSet<&String> = frame.columns.iter().map(|(name, _)| name).collect();
+        let own = frame.columns.iter().map(|(name, column)| Field { name: name.clone(), ty: column.ty.clone() });
+        let others = symbol.columns.iter().map(|column| &column.field).filter(|field| !given.contains(&field.name));
+        let fields: Vec<Field> = own.chain(others.cloned()).collect();
+        Comparison { view: &self.view, symbol: symbol.id, mode, fields: &fields, frame, reconstructed, before }.pieces()
+    }
+
     fn plan(&self, mode: Mode, symbol: &Symbol, frame: &mut Frame, reconstructed: bool, before: Place) -> Result<Plan> {
         let columns = conform(frame, symbol)?;
         let given = names(&columns);
-        let mut fields: Vec<Field> = columns.iter().map(|column| column.field.clone()).collect();
-        if names(&symbol.columns) != given {
-            let given: BTreeSet<&String> = given.iter().collect();
-            fields.extend(symbol.fields().into_iter().filter(|field| !given.contains(&field.name)));
-        }
-        let pieces =
-            Comparison { view: &self.view, symbol: symbol.id, mode, fields: &fields, frame, reconstructed, before }
-                .pieces()?;
+        let pieces = self.compare(mode, symbol, frame, reconstructed, before)?;
         let rows_changed = pieces.iter().map(|piece| piece.rows_changed).sum();
         let shown = symbol.shown(before).unwrap_or_default();
         let changes_columns =
@@ -168,7 +177,7 @@ impl Transaction {
         if frame.is_empty() && !options.force {
             frame.columns.clear();
         }
-        let under = if mode == Mode::Degenerate { through } else { before };
+        let under = Place::under(mode, as_of.nanos());
         let plan = self.plan(mode, &symbol, &mut frame, options.reconstructed, under)?;
         if !plan.changes_series && !options.force {
             let in_effect = self.view.last_live_vintage(symbol.id, Place::FIRST, through, NEWEST)?;
@@ -176,6 +185,7 @@ impl Transaction {
         }
         self.record(Record::Vintage(Vintage {
             library: library.name.clone(),
+            mode: mode.into(),
             symbol: name.into(),
             version: tip.next_version,
             follows: tip.commit,
@@ -191,7 +201,7 @@ impl Transaction {
         Ok(Receipt { commit, rows_changed, ..nothing(Outcome::Written, Some(tip.next_version), false) })
     }
 
-    fn record_pieces(&mut self, pieces: Vec<Piece>) -> Result<()> {
+    pub(crate) fn record_pieces(&mut self, pieces: Vec<Piece>) -> Result<()> {
         for Piece { changed, restated, .. } in pieces {
             let changed = changed.map(|run| self.data(run)).transpose()?;
             self.record(Record::Rows(Rows { changed, restated }))?;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use vintagedb_format::log::SegmentHeader;
+use vintagedb_format::log::{SegmentHeader, StoreId};
 
 use super::OpenOptions;
 use super::lock::{self, WriteLock};
@@ -48,26 +48,33 @@ pub(crate) fn existing_root(path: &Path) -> Result<PathBuf> {
     }
 }
 
+/// Creates an empty store with this id, unless `root` holds a store.
+pub(crate) fn create_missing(root: &Path, options: &OpenOptions, id: StoreId) -> Result<()> {
+    if !holds_store(root)? {
+        let (disk, log_dir) = (&*options.disk, root.join(log::DIR));
+        disk::ensure_dir(disk, root)?;
+        let _lock = WriteLock::take(root, options.timeout)?;
+        if !holds_store(root)? {
+            disk::ensure_dir(disk, &log_dir)?;
+            log::create_segment(disk, &log_dir, SegmentHeader { store: id, base: 0 })?;
+        }
+    }
+    Ok(())
+}
+
 /// The absolute path of the store at `path`, which is created where the options allow.
 pub(super) fn root(path: &Path, options: &OpenOptions) -> Result<PathBuf> {
     if path.as_os_str().is_empty() {
         return Err(invalid!("the store's path is empty; name a directory"));
     }
-    let root = std::path::absolute(path).at(path)?;
-    if options.create && !options.read_only && !holds_store(&root)? {
-        let (disk, log_dir) = (&*options.disk, root.join(log::DIR));
-        disk::ensure_dir(disk, &root)?;
-        let _lock = WriteLock::take(&root, options.timeout)?;
-        if !holds_store(&root)? {
-            disk::ensure_dir(disk, &log_dir)?;
-            log::create_segment(disk, &log_dir, SegmentHeader { store: new_store_id(), base: 0 })?;
-        }
+    if options.create && !options.read_only {
+        create_missing(&std::path::absolute(path).at(path)?, options, new_store_id())?;
     }
     existing_root(path)
 }
 
 /// The clock and the process are mixed in because a forked child repeats its parent's random numbers.
-pub(crate) fn new_store_id() -> [u8; 16] {
+fn new_store_id() -> StoreId {
     let unique = u128::from(crate::Time::now().nanos() as u64) << 32 | u128::from(std::process::id());
     (fastrand::u128(..) ^ unique).to_le_bytes()
 }

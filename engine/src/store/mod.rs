@@ -12,7 +12,7 @@ use std::time::Duration;
 use crate::disk::{Disk, OsDisk};
 use crate::view::NEWEST;
 use crate::{Library, Mode, Result, Tuning};
-pub(crate) use create::existing_root;
+pub(crate) use create::{create_missing, existing_root};
 pub(crate) use recovery::Shared;
 pub use transaction::Transaction;
 
@@ -129,6 +129,12 @@ impl Store {
     /// Makes the index anew from the log, and returns the number of commits.
     pub fn rebuild(&self) -> Result<u64> {
         self.shared.rebuild()
+    }
+
+    /// Publishes this handle's part of the index, so that other processes open the store faster.
+    /// Dropping the last clone does the same. An idle handle holds no lock, so there is none to let go.
+    pub fn release(&self) {
+        self.shared.flush();
     }
 
     /// Runs `change` as a transaction of its own. Returns the commit too, if anything was written.

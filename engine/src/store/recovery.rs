@@ -23,7 +23,7 @@ const REBASE_FACTOR: usize = 2;
 pub(crate) struct Shared {
     pub files: Arc<Files>,
     pub notices: Mutex<Vec<String>>,
-    options: OpenOptions,
+    pub options: OpenOptions,
     current: Mutex<Arc<View>>,
     /// The I/O error after which this handle writes no more.
     failure: Mutex<Option<Error>>,

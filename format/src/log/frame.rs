@@ -2,7 +2,7 @@
 
 use super::{Record, StoreId};
 use crate::codec::squeeze;
-use crate::wire::Cursor;
+use crate::wire::{Cursor, put_varint};
 use crate::{Error, Result, ensure, ensure_fits, limits};
 
 /// What a frame's payload is.
@@ -103,18 +103,25 @@ pub struct Closing {
     pub chain: u32,
     /// The clock at the commit, in nanoseconds from 1970.
     pub committed_at: i64,
+    /// The size of the commit's earlier frames. After damage it shows where the commit starts.
+    pub bytes_before: u64,
 }
 
 impl Closing {
     /// The bytes.
     pub fn encode(&self) -> Vec<u8> {
-        [&self.chain.to_le_bytes()[..], &self.committed_at.to_le_bytes()].concat()
+        let mut out = [&self.chain.to_le_bytes()[..], &self.committed_at.to_le_bytes()].concat();
+        put_varint(&mut out, self.bytes_before);
+        out
     }
 
     /// Splits a closing frame's payload into this and the records.
     pub fn decode(payload: &[u8]) -> Result<(Self, &[u8])> {
         let mut cursor = Cursor(payload);
-        Ok((Self { chain: cursor.u32()?, committed_at: cursor.u64()? as i64 }, cursor.0))
+        Ok((
+            Self { chain: cursor.u32()?, committed_at: cursor.u64()? as i64, bytes_before: cursor.varint()? },
+            cursor.0,
+        ))
     }
 }
 

@@ -170,6 +170,8 @@ pub enum ChunkPlace {
         len: u32,
         checksum: u32,
     },
+    /// Salvage found it damaged. Reading its cells is an error.
+    Lost,
 }
 
 /// Cells of one variable, inside one square of the grid, for the panel change that came last in the commit.

@@ -44,6 +44,8 @@ pub struct VintageColumn {
 #[allow(missing_docs)]
 pub struct Vintage {
     pub library: String,
+    /// The library's mode, so that the vintage outlives damage to the library's own record.
+    pub mode: Mode,
     pub symbol: String,
     pub version: u64,
     /// The last commit before this record to change the symbol, or 0. After damage it shows whether
@@ -91,4 +93,10 @@ pub enum Record {
     Panel(PanelChange),
     /// Adds cells to that change.
     Cells(Cells),
+    /// Gives a commit a name, or takes the name away.
+    Pin { name: String, commit: Option<u64> },
+    /// Removes something from this commit on. Its name is free again.
+    Drop(Target),
+    /// Says that this log lacks history that reads at the commits `from..to` would need.
+    Discarded { target: Target, from: u64, to: u64 },
 }

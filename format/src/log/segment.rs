@@ -30,6 +30,18 @@ impl SegmentHeader {
         out
     }
 
+    /// The store that a damaged header seems to name. Only a sound header of a newer format is an error.
+    pub fn guess_store(bytes: &[u8; Self::LEN]) -> Result<StoreId> {
+        match Self::decode(bytes) {
+            Err(newer @ Error::Newer(_))
+                if crc32fast::hash(&bytes[..Self::LEN - 4]).to_le_bytes() == bytes[Self::LEN - 4..] =>
+            {
+                Err(newer)
+            }
+            _ => Cursor(&bytes[12..]).array(),
+        }
+    }
+
     /// Reads the header at the start of `bytes`.
     pub fn decode(bytes: &[u8]) -> Result<Self> {
         let mut cursor = Cursor(bytes);
@@ -39,6 +51,7 @@ impl SegmentHeader {
         if version > FORMAT_VERSION {
             return Err(Error::Newer(version));
         }
+        ensure(version > 0, "the segment header has no format version")?;
         ensure(sum == crc32fast::hash(&bytes[..Self::LEN - 4]), "the segment header fails its checksum")?;
         Ok(Self { store, base })
     }

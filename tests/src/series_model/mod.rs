@@ -122,8 +122,8 @@ impl Model {
         symbol.vintages.len() > before
     }
 
-    fn revert(&mut self, transaction: &mut Transaction, random: &mut Rng) -> bool {
-        let (commit, by) = (random.u64(1..=self.commits), self.commits + 1);
+    fn revert(&mut self, transaction: &mut Transaction, commit: u64) -> bool {
+        let by = self.commits + 1;
         let vintages = self.symbols.iter_mut().flat_map(|symbol| &mut symbol.vintages);
         let reverted = vintages
             .filter(|vintage| vintage.commit == commit && vintage.reverted_by.is_none())
@@ -138,12 +138,28 @@ impl Model {
         reverted > 0
     }
 
+    /// One random write or revert, in a store that others commit to as well.
+    pub fn write_or_revert(&mut self, store: &Store, random: &mut Rng, favourite: usize) {
+        let mut transaction = store.transaction().unwrap();
+        self.commits = store.last_commit().unwrap();
+        let vintages = &self.symbols[favourite].vintages;
+        match random
+            .choice(vintages)
+            .filter(|vintage| vintage.reverted_by.is_none() && random.u8(0..4) == 0)
+            .map(|vintage| vintage.commit)
+        {
+            Some(commit) => assert!(self.revert(&mut transaction, commit)),
+            None => (0..random.u8(1..4)).for_each(|_| _ = self.write(&mut transaction, random, favourite)),
+        }
+        transaction.commit().unwrap();
+    }
+
     /// One random transaction, mostly on the symbol `favourite` so that its history grows deep.
     pub fn transact(&mut self, store: &Store, random: &mut Rng, favourite: usize) {
         let (mut transaction, before, mut changed) = (store.transaction().unwrap(), self.clone(), false);
         for _ in 0..[1, 1, 1, 2, 5][random.usize(0..5)] {
             changed |= match random.u8(0..10) {
-                0 | 1 => self.revert(&mut transaction, random),
+                0 | 1 => self.revert(&mut transaction, random.u64(1..=self.commits)),
                 2 => {
                     let other = random.usize(0..SYMBOLS.len());
                     self.write(&mut transaction, random, other)

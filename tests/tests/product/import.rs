@@ -83,3 +83,10 @@ fn several_files_make_one_vintage() {
     assert!(shell.ok("import s.vdb l a.csv b.json --symbol a").starts_with("commit 1: 1 vintage written"));
     assert_eq!(shell.json("read s.vdb l a")[1]["n"], 2.5);
 }
+
+#[test]
+fn keys_that_join_to_one_symbol_are_refused() {
+    let shell = Shell::new();
+    shell.file("x.csv", "day,a,b,n\n2024-01-05,x/y,z,1\n2024-01-05,x,y/z,2\n");
+    shell.refused("import s.vdb l x.csv --symbol-column a,b", 2, &["line 3", "x/y/z"]);
+}

@@ -1,11 +1,15 @@
 //! The whole-product tests, in one binary because each binary links RocksDB.
 
 mod command;
+mod crash;
+mod damage;
 mod import;
 mod log;
 mod panel;
 mod panel_command;
+mod processes;
 mod real_data;
 mod series;
 mod shell;
 mod types;
+mod upkeep;

@@ -138,3 +138,26 @@ fn the_cdc_admissions_pivot_to_a_full_panel() {
     assert_eq!(expected.len(), 93 * 53);
     assert!(read.eq(expected));
 }
+
+#[test]
+fn a_zone_applies_to_the_axis_the_bounds_and_the_as_of() {
+    let shell = Shell::new();
+    shell.file("a.csv", "date,symbol,px\n2024-01-31,A,1\n2024-02-01,A,2\n2024-02-02,A,4\n");
+    shell.ok("panel write s.vdb p a.csv --tz Europe/Berlin --as-of 2024-02-02T18:00 --type px=float32");
+    assert!(shell.ok("panel info s.vdb p").contains("as of 2024-02-02T17:00:00Z"));
+    let prices = |line: &str| shell.json(line).iter().map(|row| row["px"].to_string()).collect::<Vec<_>>();
+    assert_eq!(prices("panel resample s.vdb p --period month --how px=sum"), ["1.0", "6.0"]);
+    assert_eq!(prices("panel read s.vdb p --from 2024-02-01 --to 2024-02-01"), ["2.0"]);
+    shell.refused("panel resample s.vdb p --period month --how px=sum,px=last", 2, &["two methods"]);
+    assert!(shell.ok("panel extend s.vdb p A,~B").contains("2 symbols"));
+    shell.file("b.csv", "date,symbol,n\n2024-01-02,A,1.5\n").refused(
+        "panel write s.vdb q b.csv --type n=int64",
+        2,
+        &["int64 cannot hold"],
+    );
+    shell.file("b.csv", "date,symbol,n\n2024-01-02,A,1\n2024-01-03,a,2\n").refused(
+        "panel write s.vdb q b.csv",
+        2,
+        &["2024-01-02T00:00:00Z for \"a\""],
+    );
+}

@@ -1,10 +1,14 @@
 //! The commands that change a store without reading a file.
 
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, StringArray, UInt64Array};
 use vintagedb::{Outcome, Period, Result};
 
-use super::access::Writer;
+use super::access::{Reader, Writer};
 use super::provenance::Provenance;
 use crate::console::{counted, say};
+use crate::output::Output;
 
 /// Make rows of a symbol in a merge library absent from an as_of on
 #[derive(clap::Args)]
@@ -89,6 +93,75 @@ impl Reconcile {
         let orphans = self.store.with(|store| store.reconcile_orphans())?;
         orphans.iter().for_each(say);
         say(format_args!("removed {}", counted(orphans.len() as u64, "orphan")));
+        Ok(())
+    }
+}
+
+/// Name a commit, so that reads can ask for it and compact keeps it; or list the pins
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vintagedb pin s.vdb paper\n  vintagedb read s.vdb macro GDP --at-commit paper")]
+pub struct Pin {
+    #[command(flatten)]
+    store: Writer,
+    /// The pin's name. Without it, the pins are listed
+    name: Option<String>,
+    /// The commit to name [default: the newest]
+    #[arg(long, visible_alias = "at-commit", value_name = "N", requires = "name")]
+    commit: Option<u64>,
+    /// Remove the pin
+    #[arg(long, requires = "name", conflicts_with = "commit")]
+    remove: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Pin {
+    pub fn run(self) -> Result<()> {
+        let Some(name) = &self.name else {
+            let (names, commits): (Vec<String>, Vec<u64>) =
+                Reader { store: self.store.store }.with(|store| store.pins())?.into_iter().unzip();
+            let columns = [
+                ("pin", Arc::new(StringArray::from(names)) as ArrayRef),
+                ("commit", Arc::new(UInt64Array::from(commits))),
+            ];
+            return self.output.write(&RecordBatch::try_from_iter(columns)?);
+        };
+        let done = |store: &vintagedb::Store| match self.remove {
+            true => store.unpin(name).map(|commit| format!("commit {commit}: removed pin {name:?}")),
+            false => store.pin(name, self.commit).map(|commit| format!("pin {name:?} names commit {commit}")),
+        };
+        self.store.with(done).map(say)
+    }
+}
+
+/// Remove a library, a symbol or a panel, as a commit. Its space is freed by compact
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  vintagedb drop s.vdb macro GDP\n  vintagedb drop s.vdb --panel prices")]
+pub struct Drop {
+    #[command(flatten)]
+    store: Writer,
+    /// The library
+    #[arg(required_unless_present = "panel", conflicts_with = "panel")]
+    library: Option<String>,
+    /// The symbol. Without it, the whole library goes
+    symbol: Option<String>,
+    /// The panel
+    #[arg(long, value_name = "NAME")]
+    panel: Option<String>,
+}
+
+impl Drop {
+    pub fn run(self) -> Result<()> {
+        let (commit, what) =
+            self.store.with(|store| match (self.library.unwrap_or_default(), self.symbol, self.panel) {
+                (_, _, Some(panel)) => Ok((store.drop_panel(&panel)?, format!("panel {panel:?}"))),
+                (library, Some(symbol), _) => Ok((store.drop_symbol(&library, &symbol)?, format!("symbol {symbol:?}"))),
+                (name, ..) if store.library(&name).is_err() && store.panel(&name).exists()? => {
+                    Ok((store.drop_panel(&name)?, format!("panel {name:?}")))
+                }
+                (library, ..) => Ok((store.drop_library(&library)?, format!("library {library:?}"))),
+            })?;
+        say(format_args!("commit {commit}: dropped {what}"));
         Ok(())
     }
 }

@@ -92,7 +92,7 @@ pub fn time_column(sheet: &Sheet, reading: &Reading, named: Option<&str>, taken:
     let holding = || (0..sheet.columns.len()).filter(|at| !taken.contains(at) && reading.holds_times(sheet, *at));
     match sheet.find("valid_time").map_or_else(|| holding().collect(), |at| vec![at])[..] {
         [at] => Ok(at),
-        [] if sheet.rows() == 0 => Err(sheet.complain("there are no rows, and no column \"valid_time\"")),
+        [] if sheet.rows() == 0 => Err(sheet.complain("there are no rows, and no column \"valid_time\"; name the column of times with --time-column")),
         [] => Err(sheet.complain(format!(
             "there is no column \"valid_time\", and none of {} holds times; name it with --time-column, and give --date-format if need be",
             sheet.names()

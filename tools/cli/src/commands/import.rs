@@ -80,7 +80,7 @@ impl Import {
             library => Some(library?),
         };
         let stored = held.as_ref().map_or(Ok(Vec::new()), |library| library.columns().map(Vec::from_iter))?;
-        let mut long = self.roles.arrange(sheet, &self.reading, self.provenance.as_of_time.as_ref(), &stored)?;
+        let mut long = self.roles.arrange(sheet, &self.reading, self.provenance.known.as_of_time.as_ref(), &stored)?;
         long.options.vintage = Some(vintage.clone());
         let mut transaction = store.transaction()?;
         transaction
@@ -108,7 +108,7 @@ impl Import {
                 .schema_ref()
                 .fields()
                 .iter()
-                .map(|field| format!("{} ({})", field.name(), field.data_type()));
+                .map(|field| format!("{} ({})", field.name(), vintagedb::internals::type_name(field.data_type())));
             say(format_args!(
                 "{} of {}",
                 counted(long.frame.num_rows() as u64, "row"),

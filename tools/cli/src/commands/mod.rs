@@ -2,6 +2,7 @@
 
 mod access;
 mod change;
+mod copy;
 mod frame;
 mod import;
 mod inspect;
@@ -31,10 +32,15 @@ enum Command {
     Panel(Box<panel::Command>),
     Retract(change::Retract),
     Revert(change::Revert),
+    Pin(change::Pin),
+    Drop(change::Drop),
     Dump(inspect::Dump),
     Verify(inspect::Verify),
     Rebuild(change::Rebuild),
     Reconcile(change::Reconcile),
+    Backup(copy::Backup),
+    Compact(copy::Compact),
+    Salvage(copy::Salvage),
 }
 
 impl Cli {
@@ -48,7 +54,13 @@ impl Cli {
             Command::Reconcile(command) => command.run(),
             Command::Retract(command) => command.run(),
             Command::Revert(command) => command.run(),
+            Command::Pin(command) => command.run(),
+            Command::Drop(command) => command.run(),
+            Command::Backup(command) => command.run(),
+            Command::Compact(command) => command.run(),
+            Command::Salvage(command) => command.run(),
             Command::Dump(command) => command.run(),
+
             Command::Verify(command) => command.run(),
             Command::Rebuild(command) => command.run(),
         }

@@ -17,15 +17,46 @@ fn time_of_day(text: &str) -> Result<TimeOfDay> {
     Ok((time, zone.map(internals::zone).transpose()?))
 }
 
+/// When something became known.
 #[derive(Debug, clap::Args)]
-#[command(next_help_heading = "The vintage")]
-pub struct Provenance {
+pub struct Known {
     /// When this became known [default: now]
     #[arg(long, value_name = "T")]
     pub as_of: Option<String>,
     /// The time of day for an as_of that is a date alone, such as "08:30 America/New_York"
     #[arg(long, value_name = "TIME", value_parser = time_of_day)]
     pub as_of_time: Option<TimeOfDay>,
+    /// Accept an as_of more than a day ahead of the clock
+    #[arg(long)]
+    pub allow_future: bool,
+}
+
+impl Known {
+    /// The as_of. One that states no zone is in `zone`.
+    pub fn period(&self, zone: Option<&str>) -> Result<Option<Period>> {
+        let name = zone.unwrap_or("UTC");
+        let period = |text: &String| match (Civil::recognise(text), &self.as_of_time) {
+            (Some(Civil { start, precision: Precision::Day, .. }), Some((time, zone))) => {
+                Civil { start: start.date().to_datetime(*time), precision: Precision::Instant, zone: zone.clone() }
+                    .in_zone(&internals::zone(name)?)
+            }
+            _ => Period::parse_in(text, name),
+        };
+        self.as_of.as_ref().map(period).transpose().map_err(|error| error.within("--as-of"))
+    }
+}
+
+pub fn warn_of_day() {
+    warn(
+        "an as_of that is a date alone means 00:00, earlier than the real release; set the time with --as-of-time \"08:30 America/New_York\"",
+    );
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "The vintage")]
+pub struct Provenance {
+    #[command(flatten)]
+    pub known: Known,
     /// Who published it
     #[arg(long, value_name = "S")]
     source: Option<String>,
@@ -41,28 +72,18 @@ pub struct Provenance {
     /// Replace a vintage that has this as_of, and record one that changes nothing
     #[arg(long)]
     force: bool,
-    /// Accept an as_of more than a day ahead of the clock
-    #[arg(long)]
-    allow_future: bool,
 }
 
 impl Provenance {
     /// The options, and whether their as_of is a date alone. Times that state no zone are in `zone`.
     pub fn options(&self, zone: Option<&str>) -> Result<(VintageOptions, bool)> {
         let name = zone.unwrap_or("UTC");
-        let as_of = |text: &String| match (Civil::recognise(text), &self.as_of_time) {
-            (Some(Civil { start, precision: Precision::Day, .. }), Some((time, zone))) => {
-                Civil { start: start.date().to_datetime(*time), precision: Precision::Instant, zone: zone.clone() }
-                    .in_zone(&internals::zone(name)?)
-            }
-            _ => Period::parse_in(text, name),
-        };
-        let as_of = self.as_of.as_ref().map(as_of).transpose().map_err(|error| error.within("--as-of"))?;
+        let as_of = self.known.period(zone)?;
         let fetched_at = self.fetched_at.as_ref().map(|text| Period::parse_in(text, name)).transpose();
         let mut options = VintageOptions::new()
             .reconstructed(self.reconstructed == Some(true))
             .force(self.force)
-            .allow_future(self.allow_future);
+            .allow_future(self.known.allow_future);
         options.as_of = as_of.map(Period::as_of);
         options.fetched_at = fetched_at.map_err(|error| error.within("--fetched-at"))?.map(Period::as_of);
         (options.source, options.source_url) = (self.source.clone(), self.source_url.clone());
@@ -80,10 +101,6 @@ impl Provenance {
                  or --reconstructed=false if it is the real release time"
             ));
         }
-        if is_day {
-            warn(
-                "an as_of that is a date alone means 00:00, earlier than the real release; set the time with --as-of-time \"08:30 America/New_York\"",
-            );
-        }
+        is_day.then(warn_of_day);
     }
 }

@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::DataType;
 
 use super::cells::Cells;
-use crate::console::printable;
+use crate::console::{printable, warn};
 
 fn columns(batch: &RecordBatch) -> io::Result<(Vec<&str>, Vec<Cells<'_>>)> {
     let names = batch.schema_ref().fields().iter().map(|field| field.name().as_str()).collect();
@@ -40,9 +40,13 @@ pub fn table(batch: &RecordBatch, out: &mut impl Write) -> io::Result<()> {
 }
 
 pub fn csv(batch: &RecordBatch, raw: bool, out: &mut impl Write) -> io::Result<()> {
+    static WARNING: std::sync::Once = std::sync::Once::new();
     let defuse = |text: String| match !raw && text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r'])
     {
-        true => format!("'{text}"),
+        true => {
+            WARNING.call_once(|| warn("text that a spreadsheet would run as a formula has a ' put in front; give --raw to keep it as it is"));
+            format!("'{text}")
+        }
         false => text,
     };
     // The csv crate wraps an I/O error, and a closed pipe has to stay recognisable.

@@ -4,8 +4,11 @@ mod read;
 mod reshape;
 mod write;
 
-use vintagedb::{Error, PanelOptions, Result, Time};
+use arrow_schema::{DataType, TimeUnit};
+use vintagedb::internals::type_name;
+use vintagedb::{Error, PanelOptions, Period, Result};
 
+use super::provenance::{Known, warn_of_day};
 use crate::console::{reworded, say};
 
 /// Write, reshape and read time x symbol panels
@@ -65,6 +68,7 @@ fn in_flags(error: Error) -> Error {
             ("widen_data_vars", "widen_data_vars (`panel widen --variable`)"),
             ("extend_symbol_axis", "extend_symbol_axis (`panel extend`)"),
             ("shorten_axis", "shorten_axis (`panel shorten`)"),
+            ("in the right type", "in the right type, with --type NAME=TYPE"),
             ("give fill_values", "give --fill NAME=VALUE"),
             ("fill_values names", "--fill names"),
             ("set allow_future", "give --allow-future"),
@@ -86,26 +90,36 @@ fn grid(text: &str) -> Result<(u32, u32), &'static str> {
 /// The flags of every operation that changes a panel.
 #[derive(Debug, clap::Args)]
 pub struct Changing {
-    /// When this became known [default: now]
-    #[arg(long, value_name = "T")]
-    as_of: Option<Time>,
-    /// Accept an as_of more than a day ahead of the clock
-    #[arg(long)]
-    allow_future: bool,
+    #[command(flatten)]
+    known: Known,
     /// What a variable's added cells read as where no value is given; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
     fill: Vec<(String, String)>,
-    /// Times and symbols in a chunk of a new panel [default: 512x1024]
-    #[arg(long, value_name = "TxS", value_parser = grid)]
-    grid: Option<(u32, u32)>,
 }
 
 impl Changing {
-    fn options(&self) -> PanelOptions {
-        let mut options = PanelOptions::new().allow_future(self.allow_future);
-        (options.as_of, options.grid) = (self.as_of, self.grid);
-        self.fill.iter().fold(options, |options, (name, value)| options.fill(name, value))
+    /// An as_of that states no zone is in `zone`.
+    fn options(&self, zone: Option<&str>) -> Result<PanelOptions> {
+        let (mut options, as_of) =
+            (PanelOptions::new().allow_future(self.known.allow_future), self.known.period(zone)?);
+        options.as_of = as_of.map(Period::as_of);
+        as_of.is_some_and(Period::is_day).then(warn_of_day);
+        Ok(self.fill.iter().fold(options, |options, (name, value)| options.fill(name, value)))
     }
+}
+
+/// `NAME=TYPE`, or a name alone for float64.
+fn typed_name(text: &str) -> Result<(String, DataType), &'static str> {
+    use DataType::*;
+    let (name, ty) = text.split_once('=').unwrap_or((text, "float64"));
+    let types = [Float64, Float32, Int64, Int32, Int16, Int8, UInt64, UInt32, UInt16, UInt8, Utf8, Boolean];
+    let plain = types.into_iter().find(|known| type_name(known).eq_ignore_ascii_case(ty));
+    let ty =
+        plain.or(ty.eq_ignore_ascii_case("timestamp").then(|| Timestamp(TimeUnit::Nanosecond, Some("UTC".into()))));
+    Ok((
+        name.into(),
+        ty.ok_or("the type is one of float64, float32, int8 to int64, uint8 to uint64, bool, text and timestamp")?,
+    ))
 }
 
 /// Says what a panel has become.

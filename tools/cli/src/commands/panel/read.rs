@@ -4,10 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
+use vintagedb::internals::type_name;
 use vintagedb::{Grouping, Method, Panel, PanelReadOptions, Result, Value};
 
 use crate::commands::access::Reader;
 use crate::commands::read::Moment;
+use crate::console::counted;
 use crate::input::Reading;
 use crate::output::{Output, spelled};
 
@@ -42,7 +44,7 @@ impl Shown {
         (options.as_of, options.at_commit, options.variables) =
             (self.moment.as_of, self.moment.at_commit(), self.variables.clone());
         (options.start, options.end) = (self.from.as_ref().map(Value::from), self.to.as_ref().map(Value::from));
-        options.symbols = self.symbols.as_ref().map(|symbols| symbols.iter().map(Value::from).collect());
+        options.symbols = self.symbols.as_deref().map(super::reshape::values);
         self.output.write(&self.store.with(|store| read(&store.panel(&self.name), &options))?)
     }
 }
@@ -104,7 +106,7 @@ impl Info {
             let mut lines =
                 vec![[panel.name().into(), "panel".into(), String::new(), changed, json(&outline.attributes)]];
             for axis in [&outline.time, &outline.symbol] {
-                let (len, ty) = (axis.labels.len(), axis.labels.data_type().to_string());
+                let (len, ty) = (axis.labels.len(), type_name(axis.labels.data_type()));
                 let ends = len
                     .checked_sub(1)
                     .map(|last| format!(", {} to {}", spelled(&axis.labels, 0), spelled(&axis.labels, last)));
@@ -112,14 +114,14 @@ impl Info {
                     axis.name.clone(),
                     "axis".into(),
                     ty,
-                    format!("{len} labels{}", ends.unwrap_or_default()),
+                    counted(len as u64, "label") + &ends.unwrap_or_default(),
                     json(&axis.attributes),
                 ]);
             }
             for variable in &outline.variables {
                 let (kind, ty) = (
                     if variable.is_coordinate { "coordinate" } else { "variable" },
-                    variable.values.data_type().to_string(),
+                    type_name(variable.values.data_type()),
                 );
                 lines.push([
                     variable.name.clone(),

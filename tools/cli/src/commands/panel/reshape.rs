@@ -1,14 +1,13 @@
 //! The panel operations that change axes and variables and write no cells.
 
 use arrow_array::new_empty_array;
-use arrow_schema::{DataType, TimeUnit};
 use vintagedb::{Axes, Result, Value, Variable};
 
 use super::{Changing, change};
 use crate::commands::access::Writer;
 
-fn values(labels: &[String]) -> Vec<Value> {
-    labels.iter().map(Value::from).collect()
+pub(super) fn values(labels: &[String]) -> Vec<Value> {
+    labels.iter().map(|label| label.trim().into()).collect()
 }
 
 /// Add symbols at the end, skipping those held
@@ -29,24 +28,13 @@ pub struct Extend {
 impl Extend {
     pub fn run(self) -> Result<()> {
         change(&self.store, &self.name, |_, panel| {
-            panel.extend_symbol_axis(&values(&self.symbols), &self.changing.options())
+            panel.extend_symbol_axis(&values(&self.symbols), &self.changing.options(None)?)
         })
     }
 }
 
 fn variable(text: &str) -> Result<Variable, &'static str> {
-    use DataType::*;
-    let (name, ty) = text.split_once('=').unwrap_or((text, "float64"));
-    let numbers = [Float64, Float32, Int64, Int32, Int16, Int8, UInt64, UInt32, UInt16, UInt8];
-    let ty = match ty.to_lowercase().as_str() {
-        "text" => Some(Utf8),
-        "bool" => Some(Boolean),
-        "timestamp" => Some(Timestamp(TimeUnit::Nanosecond, Some("UTC".into()))),
-        _ => numbers.into_iter().find(|number| number.to_string().eq_ignore_ascii_case(ty)),
-    };
-    let ty =
-        ty.ok_or("the type is one of float64, float32, int8 to int64, uint8 to uint64, bool, text and timestamp")?;
-    Ok(Variable::new(name, Axes::Both, new_empty_array(&ty)))
+    super::typed_name(text).map(|(name, ty)| Variable::new(name, Axes::Both, new_empty_array(&ty)))
 }
 
 /// Move to a larger symbol axis in a given order, or add variables
@@ -73,8 +61,8 @@ pub struct Widen {
 impl Widen {
     pub fn run(self) -> Result<()> {
         change(&self.store, &self.name, |_, panel| match self.variable[..] {
-            [] => panel.widen_symbol_axis(&values(&self.symbols), &self.changing.options()),
-            _ => panel.widen_data_vars(&self.variable, &self.changing.options()),
+            [] => panel.widen_symbol_axis(&values(&self.symbols), &self.changing.options(None)?),
+            _ => panel.widen_data_vars(&self.variable, &self.changing.options(None)?),
         })
     }
 }
@@ -100,7 +88,7 @@ pub struct Shorten {
 impl Shorten {
     pub fn run(self) -> Result<()> {
         change(&self.store, &self.name, |_, panel| {
-            panel.shorten_axis(self.axis.as_deref(), &Value::from(&self.last), &self.changing.options())
+            panel.shorten_axis(self.axis.as_deref(), &Value::from(&self.last), &self.changing.options(None)?)
         })
     }
 }

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_cast::display::array_value_to_string;
 use arrow_schema::DataType;
+use vintagedb::internals::type_name;
 use vintagedb::{Dataset, Panel, PanelOptions, PanelReadOptions, Result, Store};
 
 use super::{Changing, change, report};
 use crate::commands::access::Writer;
 use crate::commands::frame::time_column;
 use crate::commands::read::Part;
-use crate::console::{say, with_progress};
+use crate::console::{say, warn, with_progress};
 use crate::input::{Meaning, Reading, Sheet, position};
 
 #[derive(clap::Args)]
@@ -33,6 +34,12 @@ pub struct Write {
     /// The variables to take [default: all]
     #[arg(long, visible_alias = "columns", value_name = "A,B", value_delimiter = ',')]
     variables: Vec<String>,
+    /// The type of a new variable, where its cells would suggest another; may be repeated
+    #[arg(long = "type", value_name = "NAME=TYPE", value_parser = super::typed_name)]
+    types: Vec<(String, DataType)>,
+    /// Times and symbols in a chunk of a new panel [default: 512x1024]
+    #[arg(long, value_name = "TxS", value_parser = super::grid)]
+    grid: Option<(u32, u32)>,
     #[command(flatten)]
     changing: Changing,
     #[command(flatten)]
@@ -55,7 +62,8 @@ impl Write {
             }
             None => {
                 let series = |row| array_value_to_string(&sheet.columns[symbol].array, row).unwrap_or_default();
-                Ok(Arc::new(self.reading.times(sheet, time, Meaning::ValidTime(&series))?.array))
+                let times = self.reading.times(sheet, time, Meaning::ValidTime(&series))?.array;
+                Ok(Arc::new(times.with_timezone(self.reading.zone()?.iana_name().unwrap_or("UTC"))))
             }
         }
     }
@@ -64,15 +72,25 @@ impl Write {
     fn variable(&self, sheet: &Sheet, at: usize, held: Option<&Dataset>) -> Result<(String, ArrayRef)> {
         let (column, held) = (&sheet.columns[at], held.map_or(&[][..], |held| &held.variables));
         let held = position(held.iter().map(|held| held.name.as_str()), &column.name).map(|at| &held[at]);
-        let values = match held.filter(|_| column.is_untyped).map(|held| held.values.data_type()) {
-            Some(DataType::Utf8) => self.reading.text(sheet, at)?,
-            ty => match (self.reading.values(sheet, at)?, ty) {
-                (values, Some(ty)) if ty.is_floating() && values.data_type().is_floating() => {
-                    arrow_cast::cast(&values, ty)?
-                }
-                (values, _) => values,
-            },
-        };
+        let stated =
+            position(self.types.iter().map(|(name, _)| name.as_str()), &column.name).map(|at| &self.types[at].1);
+        let ty = stated.or(held.filter(|_| column.is_untyped).map(|held| held.values.data_type()));
+        let mut values =
+            if ty == Some(&DataType::Utf8) { self.reading.text(sheet, at)? } else { self.reading.values(sheet, at)? };
+        if let Some(ty) = ty.filter(|ty| stated.is_some() || (ty.is_floating() && values.data_type().is_floating())) {
+            let (cast, rounds) = (arrow_cast::cast(&values, ty)?, ty.is_floating() && values.data_type().is_floating());
+            if !rounds
+                && values.logical_null_count() < values.len()
+                && *arrow_cast::cast(&cast, values.data_type())? != *values
+            {
+                return Err(sheet.complain(format!(
+                    "column {:?} has values that {} cannot hold; give another --type",
+                    column.name,
+                    type_name(ty)
+                )));
+            }
+            values = cast;
+        }
         Ok((held.map_or(&column.name, |held| &held.name).clone(), values))
     }
 
@@ -113,11 +131,19 @@ impl Write {
         operation: impl Fn(&Panel, &Dataset, &PanelOptions) -> Result<Option<u64>>,
     ) -> Result<()> {
         let sheet = self.reading.read(&self.files)?;
+        let mut options = self.changing.options(self.reading.tz.as_deref())?;
+        options.grid = self.grid;
+        self.types.iter().try_for_each(|(name, _)| sheet.require(name, "--type").map(drop))?;
+        if sheet.find("as_of").is_some() && self.variables.is_empty() {
+            warn(
+                "the column \"as_of\" is stored as a plain variable; to keep rows from being read too early, import the file and pivot it",
+            );
+        }
         let run = |store: &Store| {
             let panel = store.panel(&self.name);
             let held = (!replaces && panel.exists()?).then(|| panel.info(&PanelReadOptions::new())).transpose()?;
             let dataset = self.dataset(&sheet, held.as_ref().map(|held| &held.outline))?;
-            report(&panel, with_progress("chunks", || operation(&panel, &dataset, &self.changing.options()))?)
+            report(&panel, with_progress("chunks", || operation(&panel, &dataset, &options))?)
         };
         if creates { self.store.with_new(false, run) } else { self.store.with(run) }.map(say)
     }

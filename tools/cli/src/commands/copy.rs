@@ -1,0 +1,83 @@
+//! The commands that copy a store and leave it untouched.
+
+use std::path::PathBuf;
+
+use vintagedb::{CompactOptions, Result, Store};
+
+use super::access::Reader;
+use crate::console::{counted, say, warn, with_progress};
+
+#[derive(clap::Args)]
+struct Copying {
+    #[command(flatten)]
+    store: Reader,
+    /// The copy's directory
+    #[arg(value_name = "DEST")]
+    destination: PathBuf,
+}
+
+/// Take a consistent copy, even beside a writer, or bring an earlier one up to date
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vintagedb backup s.vdb /mnt/backup/s.vdb")]
+pub struct Backup {
+    #[command(flatten)]
+    copying: Copying,
+}
+
+impl Backup {
+    pub fn run(self) -> Result<()> {
+        let Copying { store, destination } = self.copying;
+        let done = store.with(|store| with_progress("commits", || store.backup(&destination)))?;
+        let (copied, bytes) = (counted(done.commits_copied, "commit"), counted(done.bytes_copied, "byte"));
+        say(format_args!("{} is at commit {}: copied {copied}, {bytes}", destination.display(), done.commits));
+        Ok(())
+    }
+}
+
+/// Write a new store without what was dropped or reverted. Commit numbers and pins stay
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vintagedb compact s.vdb smaller.vdb")]
+pub struct Compact {
+    #[command(flatten)]
+    copying: Copying,
+    /// Also leave out the cells that panels have replaced or cut since the newest pin
+    #[arg(long)]
+    discard_replaced_cells: bool,
+}
+
+impl Compact {
+    pub fn run(self) -> Result<()> {
+        let (Copying { store, destination }, options) =
+            (self.copying, CompactOptions::new().discard_replaced_cells(self.discard_replaced_cells));
+        let done = store.with(|store| with_progress("commits", || store.compact(&destination, &options)))?;
+        let (vintages, changes) =
+            (counted(done.vintages_discarded, "vintage"), counted(done.panel_changes_discarded, "panel change"));
+        say(format_args!(
+            "{} is at commit {}: discarded {vintages} and {changes}",
+            destination.display(),
+            done.commits
+        ));
+        Ok(())
+    }
+}
+
+/// Copy all that is provably intact in a damaged store, and list what is not
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vintagedb salvage s.vdb rescued.vdb")]
+pub struct Salvage {
+    #[command(flatten)]
+    copying: Copying,
+}
+
+impl Salvage {
+    pub fn run(self) -> Result<()> {
+        let Copying { store, destination } = self.copying;
+        let done = Store::salvage(&store.store, &destination)?;
+        done.losses.iter().for_each(|loss| say(format_args!("lost: {loss}")));
+        say(format_args!("{} is at commit {}", destination.display(), done.commits));
+        if !done.losses.is_empty() {
+            warn("the copy lacks what is listed, so reads may show older values there; load those again");
+        }
+        Ok(())
+    }
+}
