@@ -1,0 +1,261 @@
+"""`PanelBackend`: a panel behind the interface of a Zarr-backed panel store."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+import vintagedb
+
+from ._errors import InvalidInput, NotFound, require
+
+if TYPE_CHECKING:
+    import polars as pl
+    import xarray as xr
+    from typing_extensions import Self
+
+StrPath = str | os.PathLike[str]
+Fills = Mapping[str, Any] | None
+
+_PANEL = "panel"
+_TIME = "timestamp"
+_METHODS = ("first", "last", "min", "max", "mean", "sum", "count")
+_ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray", ".zmetadata")
+_ZARR_ARGUMENTS = frozenset(
+    {"align_chunks", "append_dim_size", "consolidated", "encoding", "engine", "mode"}
+    | {"safe_chunks", "write_empty_chunks", "zarr_format", "zarr_version"}
+)
+
+
+class PanelBackend:
+    """Holds an ``xarray.Dataset`` as `data`, and moves it to and from a store with one panel, named ``"panel"``.
+
+    Methods that return no result return the backend, so calls chain. Each change to a store is one commit, and takes
+    an optional ``as_of``. Arguments about Zarr's layout (``append_dim_size``, ``encoding``, ``mode`` and the like) are
+    ignored. A missing store raises ``FileNotFoundError``, and a refused change ``ValueError``.
+
+    >>> PanelBackend().to_internal(window).widen_and_append("prices.vdb")
+    >>> PanelBackend().read("prices.vdb").filter_by_symbol("symbol", ("AAA",)).data
+    """
+
+    #: The chunk length along time of a panel that this class creates.
+    APPEND_DIM_CHUNK = 512
+    #: The chunk width along symbols of a panel that this class creates.
+    SYMBOL_DIM_CHUNK = 1024
+
+    #: The dataset held, once `to_internal` or `read` has set it.
+    data: xr.Dataset
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
+    def to_internal(self, data: xr.Dataset) -> Self:
+        """Hold this dataset itself, not a copy, as `data`."""
+        self.data = data
+        return self
+
+    def read(self, path: StrPath, **kwargs: Any) -> Self:
+        """Hold the stored panel, lazily and at its present commit.
+
+        ``kwargs`` go to ``xarray.open_dataset``, and may include ``as_of`` and ``at_commit``.
+        """
+        xarray = require("xarray")
+        from ._xarray_backend import VintageDBBackendEntrypoint
+
+        options = _without_layout(kwargs)
+        with _existing(path, read_only=True) as panel:
+            # xarray names Dask tasks after these arguments, so two states of a panel must differ in them.
+            if options.get("at_commit") is None and options.get("as_of") is None:
+                options["at_commit"] = panel.info().commit
+        return self.to_internal(xarray.open_dataset(path, engine=VintageDBBackendEntrypoint, panel=_PANEL, **options))
+
+    def head(self, path: StrPath, n: int) -> pl.LazyFrame:
+        """Return the first ``n`` long rows of the stored panel, without touching `data`."""
+        with _existing(path, read_only=True) as panel:
+            return panel.head(n, output="polars").lazy()
+
+    def write(self, path: StrPath, **kwargs: Any) -> Self:
+        """Store `data` in place of any panel there, with its symbols in their order."""
+        return self._store("write", path, None, kwargs)
+
+    def create(
+        self, path: StrPath, fill_values: Fills = None, *, dim: str = "symbol", append_dim: str = _TIME, **kwargs: Any
+    ) -> Self:
+        """As `write`, but sort the symbols first, and make ``fill_values`` the variables' default fills."""
+        options = {"time_dim": append_dim, "symbol_dim": dim, **kwargs}
+        return self.sort_symbols(dim)._store("create", path, fill_values, options)
+
+    def append(
+        self, path: StrPath, append_dim: str = _TIME, *, append_dim_size: int | None = None, **kwargs: Any
+    ) -> Self:
+        """Add `data` after the last stored time, or create the panel.
+
+        An overlap, other symbols, other variables and a changed type are refused.
+        """
+        return self._store("append", path, None, {"time_dim": append_dim, **kwargs})
+
+    def widen_and_append(
+        self, path: StrPath, append_dim: str = _TIME, dim: str = "symbol", fill_values: Fills = None, **kwargs: Any
+    ) -> Self:
+        """As `append`, but take in new symbols and variables, and fill the symbols that `data` lacks."""
+        return self._store("widen_and_append", path, fill_values, {"time_dim": append_dim, "symbol_dim": dim, **kwargs})
+
+    def extend_symbol_axis(
+        self,
+        path: StrPath,
+        symbols: Iterable[Any],
+        dim: str = "symbol",
+        fill_values: Fills = None,
+        *,
+        as_of: Any = None,
+    ) -> Self:
+        """Put the symbols that the stored axis lacks at its end, in the given order."""
+        with _existing(path) as panel:
+            fills = _fills_for(fill_values, _checked_info(panel, symbol_dim=dim).variables)
+            panel.extend_symbol_axis(list(symbols), fill_values=fills, as_of=as_of)
+        return self
+
+    def widen_symbol_axis(
+        self,
+        path: StrPath,
+        symbols: Iterable[Any],
+        dim: str = "symbol",
+        append_dim: str = _TIME,
+        fill_values: Fills = None,
+        *,
+        append_dim_size: int | None = None,
+        as_of: Any = None,
+    ) -> Self:
+        """Make ``symbols``, which must include every stored one, the stored axis. Each keeps its history."""
+        with _existing(path) as panel:
+            fills = _fills_for(fill_values, _checked_info(panel, symbol_dim=dim).variables)
+            panel.widen_symbol_axis(list(symbols), fill_values=fills, as_of=as_of)
+        return self
+
+    def widen_data_vars(
+        self,
+        path: StrPath,
+        variables: Mapping[str, Any],
+        append_dim: str = _TIME,
+        fill_values: Fills = None,
+        *,
+        append_dim_size: int | None = None,
+        as_of: Any = None,
+    ) -> Self:
+        """Add the variables (name to dtype) that the stored panel lacks. They read as their fill over all history."""
+        with _existing(path) as panel:
+            panel.widen_data_vars(variables, fill_values=_fills_for(fill_values, variables), as_of=as_of)
+        return self
+
+    def shorten_axis(self, path: StrPath, last: Any, dim: str = _TIME, *, as_of: Any = None) -> Self:
+        """Drop the stored labels of ``dim`` that come after ``last``."""
+        with _existing(path) as panel:
+            panel.shorten_axis(last, dim, as_of=as_of)
+        return self
+
+    def sort_symbols(self, dim: str = "symbol") -> Self:
+        """Order `data` along ``dim``, if it has it: by number where all labels are integers or digits, else by text."""
+        if dim not in self.data.dims:
+            return self
+        labels = self.data[dim].values.tolist()
+        numeric = all(isinstance(label, int) or (str(label).isascii() and str(label).isdigit()) for label in labels)
+        order = sorted(range(len(labels)), key=lambda at: (int(labels[at]) if numeric else 0, str(labels[at])))
+        return self if order == sorted(order) else self.to_internal(self.data.isel({dim: order}))
+
+    def filter_by_date(self, col: str, start_date: Any, end_date: Any) -> Self:
+        """Narrow `data` to the labels of ``col`` from ``start_date`` to ``end_date``, both included."""
+        return self.to_internal(self.data.sel({col: slice(start_date, end_date)}))
+
+    def filter_by_symbol(self, col: str, symbols: Iterable[Any]) -> Self:
+        """Narrow `data` to these labels of ``col``."""
+        return self.to_internal(self.data.sel({col: list(symbols)}))
+
+    def resample(self, labels: pd.Series, how: Mapping[str, str]) -> Self:
+        """Group the times of `data` by ``labels`` (time to group), and reduce each variable by its method in ``how``.
+
+        The methods are first, last, min, max, mean, sum and count, and skip NaN. Variables off the time axis stay.
+        """
+        times = self.data.indexes[_TIME]
+        groups = labels.reindex(times)
+        if groups.isna().any():
+            raise InvalidInput(f"labels gives no group for {times[groups.isna()][0]}; map every time that is held")
+        on_time = {str(name): held.variable for name, held in self.data.data_vars.items() if _TIME in held.dims}
+        if unhandled := [name for name in on_time if how.get(name) not in _METHODS]:
+            raise InvalidInput(f"how gives no method for {unhandled}; choose from {', '.join(_METHODS)}")
+        codes, bars = pd.factorize(groups, sort=True)
+        result = self.data.drop_dims(_TIME).assign_coords({_TIME: (_TIME, bars, self.data[_TIME].attrs)})
+        for name, variable in on_time.items():
+            cells = variable.transpose(_TIME, ...)
+            table = pd.DataFrame(cells.values.reshape(len(times), -1 if len(times) else 0))
+            reduced = table.groupby(codes).agg(how[name]).to_numpy().reshape(len(bars), *cells.shape[1:])
+            result[name] = require("xarray").Variable(cells.dims, reduced, cells.attrs).transpose(*variable.dims)
+        return self.to_internal(result)
+
+    def get_xarray_dataset(self, indexes: Iterable[str] | None = None) -> xr.Dataset:
+        """Return `data` itself, or the part of it that lies on the dimensions ``indexes`` alone, in their order."""
+        if indexes is None:
+            return self.data
+        dims = list(indexes)
+        if unknown := [dim for dim in dims if dim not in self.data.dims]:
+            raise InvalidInput(f"{unknown} are not dimensions of the data, which has {list(self.data.dims)}")
+        kept = self.data.drop_dims([dim for dim in self.data.dims if dim not in dims]).transpose(*dims)
+        # A dataset lists its dimensions in the order in which its variables first name them.
+        variables = {name: kept.variables[name] for name in [*dims, *kept.variables] if name in kept.variables}
+        return require("xarray").Dataset(variables, attrs=kept.attrs).set_coords(list(kept.coords))
+
+    def get_lazyframe(self) -> pl.LazyFrame:
+        """Return `data` as long rows: the time, the symbol, then the variables."""
+        dims = sorted(self.data.dims, key=lambda dim: dim != _TIME)
+        return require("polars").from_pandas(self.data.to_dataframe(dims).reset_index(), nan_to_null=False).lazy()
+
+    def _store(self, operation: str, path: StrPath, fill_values: Fills, options: Mapping[str, Any]) -> Self:
+        data, options = self.data, _without_layout(options)
+        _refuse_zarr(path)
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with vintagedb.open(path) as store:
+            panel = store.panel(_PANEL)
+            if operation in ("write", "create") or not panel.exists():
+                options.setdefault("grid", (self.APPEND_DIM_CHUNK, self.SYMBOL_DIM_CHUNK))
+            options.setdefault("fill_values", _fills_for(fill_values, data.variables))
+            getattr(panel, operation)(data, **options)
+        return self
+
+
+def _without_layout(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in _ZARR_ARGUMENTS}
+
+
+def _fills_for(fill_values: Fills, names: Mapping[Any, Any]) -> dict[str, Any]:
+    """Callers keep one table of fills for all their stores, so entries for other variables are no error."""
+    return {name: fill for name, fill in (fill_values or {}).items() if name in names}
+
+
+def _checked_info(panel: vintagedb.Panel, symbol_dim: str) -> vintagedb.PanelInfo:
+    info = panel.info()
+    if symbol_dim != info.symbol_dim:
+        raise InvalidInput(f"the panel's symbol axis is {info.symbol_dim!r}, not {symbol_dim!r}; pass that as dim")
+    return info
+
+
+def _refuse_zarr(path: StrPath) -> None:
+    if any(Path(path, marker).exists() for marker in _ZARR_MARKERS):
+        raise InvalidInput(f"{path} is a Zarr store; copy it to a new path with vintagedb.migrate.from_zarr")
+
+
+@contextmanager
+def _existing(path: StrPath, read_only: bool = False) -> Iterator[vintagedb.Panel]:
+    _refuse_zarr(path)
+    try:
+        store = vintagedb.open(path, read_only=read_only, create=False)
+    except NotFound as error:
+        raise FileNotFoundError(f"there is no store at {path}") from error
+    with store:
+        panel = store.panel(_PANEL)
+        if not panel.exists():
+            raise FileNotFoundError(f"the store at {path} has no panel named {_PANEL!r}")
+        yield panel
