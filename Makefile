@@ -1,6 +1,7 @@
-.PHONY: bench setup build demo test lint fuzz fuzz-brief soak
+.PHONY: setup build python demo test lint fuzz fuzz-brief soak bench
 
 DECODERS = log_frames keys column_blocks chunk_files
+VENV = .venv/bin
 
 setup:
 	@tools/setup/setup.sh
@@ -11,14 +12,29 @@ build: setup
 demo: build
 	@tools/demo/demo.sh target/release/vintagedb
 
+.venv/ready: pyproject.toml
+	@python3 -c 'import ensurepip' || { echo "Python 3.10 or later is needed, with venv (Debian: python3-venv)." >&2; exit 1; }
+	python3 -m venv .venv
+	$(VENV)/pip install --quiet maturin
+	touch $@
+
+# Installs the package in .venv, with all that its tests need.
+python: setup .venv/ready
+	VIRTUAL_ENV=$(CURDIR)/.venv $(VENV)/maturin develop --quiet --extras test
+
 test: setup
 	cargo test --workspace
+	$(MAKE) python
+	$(VENV)/pytest
 
-lint: setup
+lint: python
 	cargo fmt --all --check
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target --features engine -- -D warnings
+	$(VENV)/ruff check .
+	$(VENV)/ruff format --check tools/python
+	$(VENV)/mypy
 
 # Ten minutes for each target.
 fuzz: setup

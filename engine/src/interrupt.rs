@@ -5,6 +5,9 @@ use std::rc::Rc;
 
 use crate::{Error, ErrorKind, Result};
 
+/// The longest that a call waits for other threads before it asks whether to go on.
+pub(crate) const PATIENCE: std::time::Duration = std::time::Duration::from_millis(50);
+
 /// Told how many of how many steps are done, where the call knows. It returns whether to go on.
 type Watcher = Rc<dyn Fn(Option<(u64, u64)>) -> bool>;
 

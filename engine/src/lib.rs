@@ -18,6 +18,7 @@ mod machine;
 mod panel;
 mod series;
 mod store;
+mod symbology;
 mod time;
 mod tuning;
 mod upkeep;
@@ -31,7 +32,9 @@ pub use panel::{
     Attributes, Axes, Axis, Dataset, Grouping, Method, Panel, PanelInfo, PanelOptions, PanelReadOptions, PanelWriter,
     Value, Variable,
 };
-pub use series::{Library, LoadOptions, LoadReceipt, Outcome, ReadOptions, Receipt, VintageOptions};
+pub use series::{
+    Ahead, JoinOptions, Library, LoadOptions, LoadReceipt, Outcome, ReadOptions, Receipt, VintageOptions,
+};
 pub use store::{OpenOptions, Store, Transaction};
 pub use time::{Period, Time};
 use tuning::Tuning;
@@ -45,6 +48,7 @@ pub mod internals {
     pub use crate::inspect::{Dump, dump, dump_log};
     pub use crate::interrupt::watched;
     pub use crate::time::civil::{Civil, Precision, instant, zone};
+    pub use crate::time::duration;
     pub use crate::tuning::Tuning;
 
     /// Options that open a store with other bounds, on another disk.

@@ -1,12 +1,12 @@
 //! Cores and memory for large calls.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, mpsc};
 
 use parking_lot::Mutex;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use crate::Result;
+use crate::{Error, Result, interrupt};
 
 /// Below this many values, handing work to another thread costs more than it saves.
 const PARALLEL_VALUES: usize = 1 << 16;
@@ -28,10 +28,27 @@ pub(crate) fn map<T: Send, U: Send>(
     values: usize,
     work: impl Fn(T) -> Result<U> + Sync,
 ) -> Result<Vec<U>> {
-    match (values >= PARALLEL_VALUES && items.len() > 1).then(pool).flatten() {
-        Some(pool) => pool.install(|| items.into_par_iter().with_max_len(8).map(&work).collect()),
-        None => items.into_iter().map(work).collect(),
+    let Some(pool) = (values >= PARALLEL_VALUES && items.len() > 1).then(pool).flatten() else {
+        return items.into_iter().map(work).collect();
+    };
+    if pool.current_thread_index().is_some() {
+        return items.into_par_iter().with_max_len(8).map(&work).collect();
     }
+    // The caller's thread stays behind to hear of an interruption, and passes it on.
+    let (stop, (sender, receiver)) = (OnceLock::<Error>::new(), mpsc::channel());
+    let unless_stopped = |item| stop.get().map_or_else(|| work(item), |error| Err(error.clone()));
+    pool.in_place_scope(|scope| {
+        scope.spawn(move |_| drop(sender.send(items.into_par_iter().with_max_len(8).map(unless_stopped).collect())));
+        loop {
+            match receiver.recv_timeout(interrupt::PATIENCE) {
+                Ok(done) => return stop.get().map_or(done, |error| Err(error.clone())),
+                Err(mpsc::RecvTimeoutError::Timeout) => {
+                    interrupt::check().unwrap_or_else(|error| drop(stop.set(error)))
+                }
+                Err(_) => return Err(invalid!("a worker thread has died")),
+            }
+        }
+    })
 }
 
 /// Asks for huge pages under a large result, which saves a page fault per 4 KiB.

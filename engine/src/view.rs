@@ -80,6 +80,7 @@ impl View {
             Record::Rows(rows) => self.apply_rows(vintage.ok_or_else(|| invalid!("rows follow no vintage"))?, rows),
             Record::Revert { commit } => self.apply_revert(commit),
             Record::Pin { name, commit } => self.apply_pin(&name, commit),
+            Record::Symbology { toml } => self.apply_symbology(&toml),
             Record::Drop(target) => self.apply_drop(&target),
             Record::Discarded { target, from, to } => {
                 self.apply_discarded(target, from, to);

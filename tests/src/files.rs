@@ -44,7 +44,7 @@ pub fn real(name: &str) -> Option<PathBuf> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data").join(name);
     if !path.exists() {
         // Straight to the stream, which the test runner does not capture.
-        writeln!(std::io::stderr(), "SKIPPED: the real file {name} is absent").unwrap();
+        let _ = writeln!(std::io::stderr(), "SKIPPED: the real file {name} is absent");
     }
     path.exists().then_some(path)
 }

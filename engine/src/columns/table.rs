@@ -17,6 +17,10 @@ impl Table {
         self
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|(held, _)| held == name)
+    }
+
     pub fn insert(mut self, at: usize, name: &str, array: ArrayRef) -> Self {
         self.0.insert(at, (name.into(), array));
         self

@@ -25,6 +25,8 @@ fn shape(table: Table, letter: u8) -> (&'static str, &'static [&'static str]) {
         (Table::Vintages, b'v') => ("vintage", &["symbol", "as_of", "version"]),
         (Table::Vintages, b'n') => ("version", &["symbol", "version"]),
         (Table::Vintages, b's') => ("restated", &["symbol", "valid_time", "as_of", "version", "commit"]),
+        (Table::Catalog, b'r') => ("symbology", &["since"]),
+        (Table::Catalog, b'm') => ("symbology text", &[]),
         (Table::Catalog, b'n') => ("pin", &["name", "since"]),
         (Table::Catalog, b'x') => ("discarded", &["name", "name", "from", "to"]),
         (Table::Catalog, b'y') => ("discarded", &["name", "from", "to"]),

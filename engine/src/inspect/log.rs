@@ -109,6 +109,7 @@ fn add_commit(log: &Log, commit: &Commit, lines: &mut Vec<Line>) -> Result<()> {
                 name: Some(name),
                 ..line("pin", commit.map_or("removed".into(), |commit| format!("commit {commit}")))
             },
+            Record::Symbology { toml } => line("symbology", format!("{} bytes", toml.len())),
             Record::Drop(target) => line("drop", describe(&target)),
             Record::Discarded { target, from, to } => {
                 line("discarded", format!("{}, from commit {from} until {to}", describe(&target)))

@@ -34,6 +34,9 @@ lanes!(u8, u16, u32, u64);
 /// A slot or a place in a chunk, and the row or column of the result that it goes to.
 type Wanted = (u32, u32);
 
+/// The number of cells in a band, and the texts that they index.
+type BandTexts = (usize, Vec<Arc<str>>);
+
 /// The slots by the square that they lie in, each with its position in the list.
 pub(super) fn by_square(slots: &[u32], side: u32) -> BTreeMap<u32, Vec<Wanted>> {
     let mut wanted: Vec<Wanted> = slots.iter().copied().zip(0..).collect();
@@ -173,6 +176,42 @@ impl View {
         }
     }
 
+    /// Lays the layers of one square over the wanted cells, leaving out those that a later one hides.
+    fn read_square<T: Lane>(
+        &self,
+        moment: &Moment,
+        square: Square,
+        rows: &[Wanted],
+        columns: &[Wanted],
+        band: &mut Band<T>,
+    ) -> Result<()> {
+        let (all, variable, mut layers) = (self.layers_of(moment, square)?, square.variable as usize, Vec::new());
+        for (cells, rows) in
+            all.iter().map(|cells| (cells, found(rows, &cells.rows))).filter(|(_, rows)| !rows.is_empty())
+        {
+            layers.extend(
+                Some((cells, rows, found(columns, &cells.columns))).filter(|(.., columns)| !columns.is_empty()),
+            );
+        }
+        let covering = layers
+            .iter()
+            .rposition(|(_, has_rows, has_columns)| (has_rows.len(), has_columns.len()) == (rows.len(), columns.len()));
+        if covering.is_none() {
+            band.fill(moment, variable, rows, columns);
+        }
+        let has_all =
+            |outer: &[Wanted], inner: &[Wanted]| inner.iter().all(|(_, to)| outer.iter().any(|(_, other)| other == to));
+        for (at, (cells, rows, columns)) in layers.iter().enumerate().skip(covering.unwrap_or(0)) {
+            let is_mended =
+                || layers[at + 1..].iter().any(|later| has_all(&later.1, rows) && has_all(&later.2, columns));
+            if cells.chunk != ChunkPlace::Lost || !is_mended() {
+                let ty = moment.state.variables[variable].ty();
+                band.copy(&self.chunk(cells)?, ty, rows, columns).map_err(|cause| self.chunk_damage(cells, cause))?;
+            }
+        }
+        Ok(())
+    }
+
     /// The cells row by row, and the texts of each band of them with its size.
     fn lanes<T: Lane>(
         &self,
@@ -180,8 +219,8 @@ impl View {
         variable: usize,
         rows: &[u32],
         columns: &[u32],
-    ) -> Result<(Vec<T>, Vec<(usize, Vec<Arc<str>>)>)> {
-        let (grid, ty, width) = (moment.state.grid, moment.state.variables[variable].ty(), columns.len());
+    ) -> Result<(Vec<T>, Vec<BandTexts>)> {
+        let (grid, width) = (moment.state.grid, columns.len());
         let mut cells = machine::zeroed::<T>(rows.len() * width)?;
         let (squares, mut rest, mut bands) = (by_square(columns, grid.1), &mut cells[..], Vec::new());
         // Short enough bands keep every core busy to the end.
@@ -197,25 +236,8 @@ impl View {
             let mut band = Band { cells, width, texts: Vec::new() };
             for (down, rows) in by_square(rows, grid.0) {
                 for (across, columns) in &squares {
-                    let layers = self.layers_of(moment, Square { variable: variable as u32, down, across: *across })?;
-                    let layers: Vec<_> = layers
-                        .iter()
-                        .map(|cells| (cells, found(&rows, &cells.rows)))
-                        .filter(|(_, rows)| !rows.is_empty())
-                        .map(|(cells, rows)| (cells, rows, found(columns, &cells.columns)))
-                        .collect();
-                    let covering = layers.iter().rposition(|(_, found_rows, found_columns)| {
-                        (found_rows.len(), found_columns.len()) == (rows.len(), columns.len())
-                    });
-                    if covering.is_none() {
-                        band.fill(moment, variable, &rows, columns);
-                    }
-                    for (cells, rows, columns) in
-                        layers[covering.unwrap_or(0)..].iter().filter(|(.., columns)| !columns.is_empty())
-                    {
-                        band.copy(&self.chunk(cells)?, ty, rows, columns)
-                            .map_err(|cause| self.chunk_damage(cells, cause))?;
-                    }
+                    let square = Square { variable: variable as u32, down, across: *across };
+                    self.read_square(moment, square, &rows, columns, &mut band)?;
                 }
             }
             Ok((band.cells.len(), band.texts))

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use vintagedb_format::log::PanelEdit;
+use vintagedb_format::log::{PanelEdit, Target};
 
 use super::history::Moment;
 use super::labels::{self, Label, quoted, shown_times};
@@ -155,6 +155,9 @@ impl PanelWriter<'_> {
                     view.panel(name, NEWEST)?;
                 }
                 let held = view.latest_moment(name)?;
+                if let Some(held) = held.as_ref().filter(|_| !matches!(operation, "write" | "create")) {
+                    view.check_kept(|| Target::Panel(name.into()), held.commit)?;
+                }
                 let mut planned = Plan::new(held.as_ref().map(|held| held.state.clone()).unwrap_or_default(), options);
                 plan(&mut planned, view, held.as_ref()).and_then(|()| planned.check_fill_names()).and_then(|()| {
                     transaction.write_plan(

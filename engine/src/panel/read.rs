@@ -32,7 +32,7 @@ impl Choice {
             return Ok(Self { moment, times: 0..0, symbols: Vec::new(), variables: Vec::new() });
         };
         let moment = view.moment(entry, change)?;
-        view.check_kept(target, if options.as_of.is_some() { moment.commit } else { at })?;
+        view.check_kept(target, moment.commit)?;
         let (time, symbol, state) = (&moment.state.time, &moment.state.symbol, &moment.state);
 
         let first = options

@@ -67,14 +67,14 @@ impl Library {
     /// A symbol as it was known, sorted by `valid_time`.
     pub fn read_as_of(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
         self.read(options, |view, library, selection| {
-            view.read_symbols(&view.named_symbols(library, Some(&[symbol]), selection.at)?, selection, options, false)
+            view.read_series(&view.series(library, Some(&[symbol]), selection)?, selection, options, false)
         })
     }
 
     /// Some symbols, or all with `None`, from one snapshot: `valid_time`, `symbol`, and the columns of any of them.
     pub fn read_many(&self, symbols: Option<&[&str]>, options: &ReadOptions) -> Result<RecordBatch> {
         self.read(options, |view, library, selection| {
-            view.read_symbols(&view.named_symbols(library, symbols, selection.at)?, selection, options, true)
+            view.read_series(&view.series(library, symbols, selection)?, selection, options, true)
         })
     }
 
@@ -124,12 +124,13 @@ impl Library {
     }
 
     /// A symbol's vintages in as_of order: provenance, `commit`, and the `rows_changed` at that commit.
-    /// Of the options, `as_of` and `at_commit` apply. A degenerate library lists none.
+    /// Of the options, `as_of`, `at_commit` and `exclude_reconstructed` apply. A degenerate library lists none.
     pub fn vintages(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
         self.read(options, |view, library, selection| {
             let symbol = view.kept_symbol(library, symbol, selection.at)?;
             let end = if library.mode == Mode::Degenerate { Place::FIRST } else { selection.before };
-            let live = view.live_vintages(symbol.id, Place::FIRST, end, selection.at)?;
+            let mut live = view.live_vintages(symbol.id, Place::FIRST, end, selection.at)?;
+            live.retain(|entry| !(selection.witnessed_only && entry.reconstructed));
             let commits: arrow_array::Int64Array = live.iter().map(|entry| entry.commit as i64).collect();
             let changed: arrow_array::Int64Array = live.iter().map(|entry| entry.rows_changed as i64).collect();
             provenance_table(Table::default(), &live.into_iter().map(Some).collect::<Vec<_>>(), None)?

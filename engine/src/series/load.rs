@@ -60,6 +60,7 @@ pub(crate) fn symbol_names(columns: &[(&str, Column)], rows: usize) -> Result<(V
 struct Provenance {
     as_of: ScalarBuffer<i64>,
     fetched_at: ScalarBuffer<i64>,
+    version: Column,
     source: Column,
     source_url: Column,
     reconstructed: Column,
@@ -76,6 +77,7 @@ impl Provenance {
             columns.has(RETRACTED).then(|| typed(&columns.take(RETRACTED, "")?, RETRACTED, ColumnType::Bool));
         Ok(Self {
             as_of: instants(&set[0], PROVENANCE[0], Period::as_of)?,
+            version: set[1].clone(),
             source: typed(&set[2], PROVENANCE[2], ColumnType::Text)?,
             source_url: typed(&set[3], PROVENANCE[3], ColumnType::Text)?,
             fetched_at: instants(&set[4], PROVENANCE[4], Period::start)?,
@@ -93,8 +95,8 @@ impl Provenance {
                     .iter()
                     .all(|column| column.same(**row, column, last))
         };
-        // Bars that were fetched at one instant become one vintage, with the last one's provenance.
-        if let Some(row) = rows.iter().find(|row| mode != Mode::Degenerate && !agrees(row)) {
+        // Bars that were fetched at one instant have several versions, and become one vintage, with the last one's provenance.
+        if let Some(row) = rows.iter().find(|row| self.version.same(**row, &self.version, last) && !agrees(row)) {
             return Err(invalid!(
                 "rows of one symbol and as_of differ in their provenance, and a vintage has one; make them agree"
             )

@@ -10,8 +10,10 @@ mod load;
 mod options;
 pub(crate) mod pages;
 mod plan;
+mod queries;
 pub(crate) mod read;
 mod restate;
+mod result_fields;
 mod schema;
 pub(crate) mod symbol;
 pub(crate) mod vintages;
@@ -20,6 +22,7 @@ mod write;
 pub(crate) use apply::OpenVintage;
 pub use library::Library;
 pub use options::{LoadOptions, LoadReceipt, Outcome, ReadOptions, Receipt, VintageOptions};
+pub use queries::{Ahead, JoinOptions};
 pub(crate) use write::check_not_future;
 
 /// A vintage's rank in its symbol's history. The version only decides between bars fetched at one instant.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{At, Time};
+use crate::{Ahead, At, Time};
 
 options! {
     /// When a vintage became known, where it came from, and which guards to lift.
@@ -53,6 +53,10 @@ options! {
         at_commit: Option<At>,
         /// Adds `as_of`, `version`, `source`, `source_url`, `fetched_at` and `vintage_reconstructed`.
         provenance: bool,
+        /// Answers as if no reconstructed vintage were stored.
+        exclude_reconstructed: bool,
+        /// Takes each row as it was known this long before its own valid_time.
+        ahead: Option<Ahead>,
     }
 }
 

@@ -1,22 +1,23 @@
 //! Reading series as they were known.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use arrow_array::RecordBatch;
 use vintagedb_format::log::Target;
-use vintagedb_format::{Column, ColumnBuilder, ColumnType, Field};
+use vintagedb_format::{Column, ColumnBuilder, Field};
 
 use super::frame::{PROVENANCE, SYMBOL, VALID_TIME};
 use super::pages::state::{Cell, Origin, Runs, Span, cells_between, overlay, spans, times};
 use super::pages::{Page, PageId};
+use super::queries::Question;
+pub(crate) use super::result_fields::result_fields;
 use super::symbol::Symbol;
 use super::vintages::VintageEntry;
 use super::{Place, ReadOptions};
 use crate::catalog::LibraryEntry;
 use crate::columns::{Table, time_array, to_arrow};
-use crate::error::some_of;
 use crate::view::View;
-use crate::{Result, machine};
+use crate::{Mode, Result, machine};
 
 /// Which rows of a symbol to take.
 #[derive(Debug, Clone, Copy)]
@@ -28,11 +29,12 @@ pub(crate) struct Selection {
     pub last: i64,
     /// Whether the caller will ask where each row came from.
     pub origins: bool,
+    pub witnessed_only: bool,
 }
 
 impl Selection {
     pub fn all(before: Place, at: u64) -> Self {
-        Self { before, at, first: i64::MIN, last: i64::MAX, origins: false }
+        Self { before, at, first: i64::MIN, last: i64::MAX, origins: false, witnessed_only: false }
     }
 
     pub fn new(view: &View, options: &ReadOptions) -> Result<Self> {
@@ -47,8 +49,16 @@ impl Selection {
             first: options.start.map_or(i64::MIN, |start| start.nanos()),
             last: options.end.map_or(i64::MAX, |end| end.nanos()),
             origins: options.provenance,
+            witnessed_only: options.exclude_reconstructed,
         })
     }
+}
+
+/// A symbol to read.
+pub(crate) struct Series {
+    pub name: String,
+    pub symbol: Symbol,
+    pub mode: Mode,
 }
 
 /// Rows of one page, found but not yet decoded.
@@ -109,11 +119,18 @@ impl Selected {
         Ok(names.zip(arrays).fold(table, |table, (name, array)| table.with(name, array)))
     }
 
+    /// For each row, whether it is absent.
+    pub fn absences(&self) -> impl Iterator<Item = bool> {
+        self.0.iter().flat_map(|part| &part.spans).flat_map(Span::absences)
+    }
+
     /// Each row's symbol and version, with how many neighbouring rows share them.
     pub fn versions(&self) -> impl Iterator<Item = (Option<(u64, u64)>, usize)> {
-        self.0
-            .iter()
-            .flat_map(|part| part.origins.iter().map(|(origin, rows)| (Some((part.symbol, origin.version())), *rows)))
+        self.0.iter().flat_map(|part| {
+            part.origins
+                .iter()
+                .map(|(origin, rows)| ((*origin != Origin::NONE).then(|| (part.symbol, origin.version())), *rows))
+        })
     }
 }
 
@@ -147,69 +164,6 @@ pub(crate) fn provenance_table(
         };
         Ok(table.with(name, arrow_select::take::take(&array, rows, None)?))
     })
-}
-
-/// The columns that a read of these symbols returns. A column that is asked for by name but was not yet known is null.
-pub(crate) fn result_fields<'a>(
-    symbols: &[(&str, &'a Symbol, &'a [String])],
-    wanted: Option<&[String]>,
-) -> Result<Vec<Field>> {
-    let (mut fields, mut positions) = (Vec::<(Field, &str)>::new(), HashMap::<&str, usize>::new());
-    for (name, symbol, shown) in symbols {
-        let columns = symbol.columns_by_name();
-        for column in wanted.unwrap_or(shown).iter().filter_map(|column| columns.get(column.as_str())) {
-            let at = *positions.entry(&column.field.name).or_insert(fields.len());
-            let Some((held, held_by)) = fields.get_mut(at) else {
-                fields.push((column.field.clone(), name));
-                continue;
-            };
-            let clash = || {
-                let (title, other) = (&held.name, &column.field.ty);
-                invalid!(
-                    "column {title:?} is {} in {held_by:?} and {other} in {name:?}; read them apart, or leave it out",
-                    held.ty
-                )
-            };
-            held.ty = common_type(&held.ty, &column.field.ty).ok_or_else(clash)?;
-        }
-    }
-    let Some(wanted) = wanted else { return Ok(fields.into_iter().map(|(field, _)| field).collect()) };
-    let mut seen = BTreeSet::from([VALID_TIME]);
-    let field = |name: &String| {
-        positions.get(name.as_str()).map(|at| fields[*at].0.clone()).ok_or_else(|| {
-            let held: BTreeSet<&String> =
-                symbols.iter().flat_map(|(_, symbol, _)| &symbol.columns).map(|column| &column.field.name).collect();
-            not_found!(
-                "there is no column {name:?}; the columns are: {}",
-                some_of(held.iter().map(|name| format!("{name:?}")))
-            )
-        })
-    };
-    wanted.iter().filter(|name| seen.insert(name)).map(field).collect()
-}
-
-/// The type in which a column of two symbols is read together.
-fn common_type(one: &ColumnType, other: &ColumnType) -> Option<ColumnType> {
-    use ColumnType::{Float, Int, Null, Timestamp, UInt};
-    match (one, other) {
-        _ if one == other => Some(one.clone()),
-        (Null, ty) | (ty, Null) => Some(ty.clone()),
-        (UInt(_), UInt(_)) => Some(UInt(8)),
-        (Int(_) | UInt(_), Int(_) | UInt(_)) => Some(ColumnType::INT64),
-        (Int(_) | UInt(_) | Float(_), Int(_) | UInt(_) | Float(_)) => Some(ColumnType::FLOAT64),
-        (Timestamp(unit, _), Timestamp(other, _)) => {
-            Some(Timestamp(if unit.nanos() < other.nanos() { *unit } else { *other }, Some("UTC".into())))
-        }
-        _ => None,
-    }
-}
-
-/// Refuses a result in which a name would stand twice.
-pub(crate) fn check_free(fields: &[Field], name: &str) -> Result<()> {
-    if fields.iter().all(|field| field.name != name) {
-        return Ok(());
-    }
-    Err(invalid!("the result names its own column {name:?}, and so does the data; list the other columns to read"))
 }
 
 /// A text column that has each name as many times as it says.
@@ -259,58 +213,92 @@ impl View {
         provenance_table(table, &vintages, Some(&rows.into()))
     }
 
-    /// A symbol to read, whose history at this commit is all there.
+    /// A symbol to read, by its name or an instrument id, whose history at this commit is all there.
     pub fn kept_symbol(&self, library: &LibraryEntry, name: &str, at: u64) -> Result<Symbol> {
         self.check_kept(|| Target::Symbol { library: library.name.clone(), symbol: name.into() }, at)?;
-        self.symbol(library, name, at)
+        self.symbol(library, name, at).or_else(|missing| match self.resolve_instrument(name, at)? {
+            Some((routed, symbol)) if routed == library.name && self.find_symbol(library, &symbol, at)?.is_some() => {
+                self.check_kept(|| Target::Symbol { library: routed, symbol: symbol.clone() }, at)?;
+                self.symbol(library, &symbol, at)
+            }
+            _ => Err(missing),
+        })
     }
 
     /// The named symbols, or all of the library's.
-    pub fn named_symbols(
-        &self,
-        library: &LibraryEntry,
-        names: Option<&[&str]>,
-        at: u64,
-    ) -> Result<Vec<(String, Symbol)>> {
-        match names {
+    pub fn series(&self, library: &LibraryEntry, names: Option<&[&str]>, selection: &Selection) -> Result<Vec<Series>> {
+        let (mode, at) = (library.mode, selection.at);
+        let symbols = match names {
             Some(names) => {
                 names.iter().map(|name| Ok((name.to_string(), self.kept_symbol(library, name, at)?))).collect()
             }
             None => {
                 self.check_kept(|| Target::Library(library.name.clone()), at).and_then(|()| self.symbols(library, at))
             }
+        };
+        let series = |(name, symbol)| {
+            Ok(Series {
+                name,
+                symbol: if selection.witnessed_only { self.witnessed(symbol, mode, at)? } else { symbol },
+                mode,
+            })
+        };
+        symbols?.into_iter().map(series).collect()
+    }
+
+    pub fn select_series(&self, series: &Series, selection: &Selection, question: Question) -> Result<Selected> {
+        if matches!(question, Question::Last) && !selection.witnessed_only {
+            return self.select(series.symbol.id, selection);
         }
+        let pages = self.pages(series.symbol.id, selection.first, selection.last)?;
+        let rows = pages.iter().map(|(_, page)| page.rows * 16).sum();
+        Ok(Selected(machine::map(pages, rows, |(id, _)| self.answer(series, id, selection, question))?))
+    }
+
+    /// The answers of some symbols one after another: `valid_time` and the values, and the rows behind them.
+    pub fn ask(
+        &self,
+        series: &[Series],
+        selection: &Selection,
+        options: &ReadOptions,
+        question: Question,
+    ) -> Result<(Table, Selected)> {
+        if options.ahead.is_some() && !matches!(question, Question::Ahead(_)) {
+            return Err(invalid!("`ahead` does not apply to this read; leave it out"));
+        }
+        let fields =
+            result_fields(series, selection.before, !matches!(question, Question::Last), options.columns.as_deref())?;
+        let each = machine::map(series.iter().collect(), series.len() * 512, |series| {
+            self.select_series(series, selection, question)
+        })?;
+        let selected = Selected(each.into_iter().flat_map(|selected| selected.0).collect());
+        Ok((selected.add_to(Table::default(), &fields)?, selected))
+    }
+
+    pub fn finish(&self, table: Table, selected: &Selected, options: &ReadOptions) -> Result<RecordBatch> {
+        if options.provenance { self.add_provenance(table, selected.versions())?.finish() } else { table.finish() }
     }
 
     /// Reads symbols into one frame. A long frame has a `symbol` column.
-    pub fn read_symbols(
+    pub fn read_series(
         &self,
-        symbols: &[(String, Symbol)],
+        series: &[Series],
         selection: &Selection,
         options: &ReadOptions,
         long: bool,
     ) -> Result<RecordBatch> {
-        // A symbol that was not yet known adds no columns, unless no symbol was.
-        let any_known = symbols.iter().any(|(_, symbol)| symbol.shown(selection.before).is_some());
-        let shown = |symbol| {
-            if any_known {
-                Symbol::shown(symbol, selection.before).unwrap_or_default()
-            } else {
-                Symbol::shown_or_first(symbol, selection.before)
-            }
-        };
-        let layouts: Vec<_> = symbols.iter().map(|(name, symbol)| (name.as_str(), symbol, shown(symbol))).collect();
-        let fields = result_fields(&layouts, options.columns.as_deref())?;
-        let each = machine::map(symbols.iter().collect(), symbols.len() * 512, |(_, symbol)| {
-            self.select(symbol.id, selection)
-        })?;
-        let counts: Vec<usize> = each.iter().map(Selected::rows).collect();
-        let selected = Selected(each.into_iter().flat_map(|selected| selected.0).collect());
-        let mut table = selected.add_to(Table::default(), &fields)?;
+        let (mut table, selected) =
+            self.ask(series, selection, options, options.ahead.as_ref().map_or(Question::Last, Question::Ahead))?;
         if long {
-            check_free(&fields, SYMBOL)?;
-            table = table.insert(1, SYMBOL, repeated(symbols.iter().map(|(name, _)| name.as_str()).zip(counts))?);
+            if table.has(SYMBOL) {
+                return Err(invalid!(
+                    "the result names its own column {SYMBOL:?}, and so does the data; list the other columns to read"
+                ));
+            }
+            let names: HashMap<u64, &str> =
+                series.iter().map(|series| (series.symbol.id, series.name.as_str())).collect();
+            table = table.insert(1, SYMBOL, repeated(selected.0.iter().map(|part| (names[&part.symbol], part.rows)))?);
         }
-        if options.provenance { self.add_provenance(table, selected.versions())?.finish() } else { table.finish() }
+        self.finish(table, &selected, options)
     }
 }

@@ -83,6 +83,12 @@ impl Symbol {
         self.shown(before).or(self.layouts.first().map(|layout| &layout.names[..])).unwrap_or_default()
     }
 
+    /// Every column that any vintage before this bound has shown, or else the first vintage's.
+    pub fn ever_shown(&self, before: Place) -> Vec<String> {
+        let layouts = self.layouts.iter().enumerate().take_while(|(at, layout)| *at == 0 || layout.from < before);
+        layouts.fold(Vec::new(), |shown, (_, layout)| shown_after(Mode::Merge, &shown, layout.names.clone()))
+    }
+
     /// Takes in a vintage's types: null gives way to anything, and an integer to float64.
     pub fn widen(&mut self, columns: &[VintageColumn]) -> Result<()> {
         if self.columns == columns {
@@ -173,6 +179,22 @@ impl View {
 
     pub fn put_tip(&mut self, symbol: u64, tip: Tip) {
         self.index.put(Table::Catalog, Key::new(b't').number(symbol), &tip);
+    }
+
+    /// The symbol with the columns that its witnessed vintages alone show.
+    pub fn witnessed(&self, symbol: Symbol, mode: Mode, at: u64) -> Result<Symbol> {
+        let mut witnessed = Symbol { layouts: Vec::new(), ..symbol.clone() };
+        for vintage in self
+            .live_vintages(symbol.id, Place::FIRST, Place::LAST, at)?
+            .iter()
+            .filter(|vintage| !vintage.reconstructed)
+        {
+            witnessed.show(mode, vintage.place, names(&vintage.columns), true);
+        }
+        if !witnessed.exists() {
+            witnessed.layouts.push(Layout { from: Place::LAST, names: symbol.shown_or_first(Place::FIRST).into() });
+        }
+        Ok(witnessed)
     }
 
     /// Works a symbol's entry out from all its vintages. A replaced vintage keeps its say in the

@@ -137,8 +137,10 @@ impl Store {
         self.shared.flush();
     }
 
-    /// Runs `change` as a transaction of its own. Returns the commit too, if anything was written.
-    pub(crate) fn write<T>(&self, change: impl Fn(&mut Transaction) -> Result<T>) -> Result<(T, Option<u64>)> {
+    /// Runs `change` as one transaction and commits it. Returns the commit too, if anything was written.
+    ///
+    /// If `change` meets a damaged index, the index is rebuilt and `change` runs once more.
+    pub fn write<T>(&self, change: impl Fn(&mut Transaction) -> Result<T>) -> Result<(T, Option<u64>)> {
         let attempt = || {
             let mut transaction = self.transaction()?;
             let result = change(&mut transaction)?;

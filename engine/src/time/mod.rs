@@ -120,3 +120,11 @@ impl FromStr for Period {
         Civil::parse(text)?.in_zone(&TimeZone::UTC)
     }
 }
+
+/// A length of time, such as `24h`, `90 minutes` or `2 days`. A day is 24 hours.
+pub fn duration(text: &str) -> Result<std::time::Duration> {
+    let span =
+        text.trim().parse::<jiff::Span>().and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
+    let duration = span.ok().and_then(|span| span.try_into().ok());
+    duration.ok_or_else(|| invalid!("{text:?} is not a length of time; write it like 24h, 90min or 2d"))
+}

@@ -1,6 +1,6 @@
 //! `compact`: a new store without what was dropped or reverted.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use vintagedb_format::Run;
@@ -48,8 +48,8 @@ struct Compactor<'a> {
     drops: HashMap<Target, Vec<u64>>,
     /// The panels whose unpinned changes become one set of cells, at the last of them.
     flattened: HashMap<String, Unpinned>,
-    /// For each target, the commits that can no longer be read, as a first and the one after the last.
-    discarded: BTreeMap<Target, Vec<(u64, u64)>>,
+    /// For each target, the commit until which reads would need something that was discarded.
+    discarded_until: HashMap<Target, u64>,
     /// The commits that kept something which a revert can undo.
     revertible: BTreeSet<u64>,
     report: Compaction,
@@ -103,11 +103,13 @@ impl Compactor<'_> {
         Ok(())
     }
 
-    fn discard(&mut self, target: Target, from: u64, to: u64) {
-        let ranges = self.discarded.entry(target).or_default();
-        match ranges.last_mut() {
-            Some(last) if from <= last.1 => last.1 = last.1.max(to),
-            _ => ranges.push((from, to)),
+    /// Notes that something is left out here. The note stands in the same commit, so that damage cannot part the two.
+    fn discard(&mut self, transaction: &mut Transaction, target: Target, from: u64, to: u64) -> Result<()> {
+        let until = self.discarded_until.entry(target.clone()).or_default();
+        if std::mem::replace(until, to.max(*until)) < to {
+            transaction.record(Record::Discarded { target, from, to })
+        } else {
+            Ok(())
         }
     }
 
@@ -146,10 +148,13 @@ impl Compactor<'_> {
         );
         if commit < panel.last_commit {
             self.report.panel_changes_discarded += 1;
-            return Ok(());
+            return transaction.record(Record::Discarded {
+                target: Target::Panel(name),
+                from: commit,
+                to: panel.last_commit,
+            });
         }
-        let (entry, squares, from) =
-            (self.source.panel(&name, NEWEST)?, Vec::from_iter(std::mem::take(&mut panel.squares)), panel.first_commit);
+        let (entry, squares) = (self.source.panel(&name, NEWEST)?, Vec::from_iter(std::mem::take(&mut panel.squares)));
         let mut change = entry.latest;
         while let parent @ 1.. = self.source.change(entry.id, change)?.parent
             && self.source.change(entry.id, parent)?.commit == commit
@@ -158,7 +163,7 @@ impl Compactor<'_> {
         }
         transaction.seal(self.source, &self.source.moment(entry, change)?, &squares)?;
         self.flattened.remove(&name);
-        self.discarded.entry(Target::Panel(name)).or_default().push((from, commit));
+
         Ok(())
     }
 
@@ -174,16 +179,16 @@ impl Compactor<'_> {
             self.report.vintages_discarded += u64::from(matches!(target, Target::Symbol { .. }));
             self.report.panel_changes_discarded += u64::from(matches!(target, Target::Panel(_)));
             // Without its library, nothing in it is found anyway.
-            if !matches!(target, Target::Library(_)) {
-                self.discard(target, commit, end);
-            }
-            return Ok(());
+            return if matches!(target, Target::Library(_)) {
+                Ok(())
+            } else {
+                self.discard(transaction, target, commit, end)
+            };
         }
         if !matches!(target, Target::Library(_)) {
             self.revertible.insert(commit);
         }
-        let lacks_its_base =
-            self.discarded.get(&target).and_then(|ranges| ranges.last()).is_some_and(|(_, to)| *to >= commit);
+        let lacks_its_base = self.discarded_until.get(&target).is_some_and(|until| *until >= commit);
         match (item.head, target) {
             (Record::Vintage(vintage), _) if lacks_its_base => self.restate(transaction, commit, vintage, item.parts),
             (head, Target::Panel(name))
@@ -206,21 +211,22 @@ impl Store {
         self.shared.read(|source| {
             let new = NewStore::create(self.path(), destination.as_ref(), &self.shared.options)?;
             let (pins, commits) = (source.pins()?.into_iter().map(|(_, commit)| commit).collect(), source.head.commit);
-            let (drops, flattened, discarded, revertible) = Default::default();
-            let mut compactor =
-                Compactor { source, pins, drops, flattened, discarded, revertible, report: Compaction::default() };
+            let (drops, flattened, discarded_until, revertible) = Default::default();
+            let mut compactor = Compactor {
+                source,
+                pins,
+                drops,
+                flattened,
+                discarded_until,
+                revertible,
+                report: Compaction::default(),
+            };
             compactor.survey(options)?;
             for number in 1..=commits {
                 interrupt::progress(number as usize, commits as usize)?;
                 let commit = source.read_commit(number)?;
                 new.commit(commit.committed_at, |transaction| {
-                    for_each_item(&commit, |item| compactor.copy(transaction, number, item))?;
-                    let ranges = compactor.discarded.iter().take_while(|_| number == commits);
-                    let mut ranges =
-                        ranges.flat_map(|(target, ranges)| ranges.iter().map(move |range| (target, *range)));
-                    ranges.try_for_each(|(target, (from, to))| {
-                        transaction.record(Record::Discarded { target: target.clone(), from, to })
-                    })
+                    for_each_item(&commit, |item| compactor.copy(transaction, number, item))
                 })?;
             }
             new.finish()?;

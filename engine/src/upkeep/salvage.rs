@@ -78,6 +78,14 @@ impl Salvager {
                 vintage.follows
             }
             Record::Panel(change) => change.follows,
+            // A revert changes things without saying what it follows, so it could hide a lost commit from the next check.
+            Record::Revert { commit } if !self.losses.is_empty() => {
+                for_each_item(&transaction.view.read_commit(*commit)?, |undone| {
+                    self.broken.extend(target(&undone.head));
+                    Ok(())
+                })?;
+                return transaction.record(item.head);
+            }
             _ => return transaction.record(item.head),
         };
         let (Some(target), last) = (target(&item.head), transaction.last_change(&item.head)?) else { return Ok(()) };

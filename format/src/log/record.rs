@@ -99,4 +99,6 @@ pub enum Record {
     Drop(Target),
     /// Says that this log lacks history that reads at the commits `from..to` would need.
     Discarded { target: Target, from: u64, to: u64 },
+    /// Replaces the symbology.
+    Symbology { toml: String },
 }

@@ -1,7 +1,6 @@
 //! A writer or a reader for the tests of several processes. Each commit puts its own number into two
 //! symbols and a panel.
 
-use std::io::Write;
 use std::sync::Arc;
 
 use arrow_array::{Float64Array, StringArray};
@@ -55,7 +54,7 @@ fn check(store: &Store) -> Result<u64> {
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().collect();
-    let say = |number: u64| writeln!(std::io::stdout(), "{number}").unwrap();
+    let say = |number: u64| println!("{number}");
     let open = |read_only| options().read_only(read_only).open(&arguments[2]);
     match arguments[1].as_str() {
         "write" => {

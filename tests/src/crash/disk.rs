@@ -56,7 +56,7 @@ impl RecordingDisk {
         })))
     }
 
-    pub fn len(&self) -> usize {
+    pub fn recorded(&self) -> usize {
         self.0.lock().unwrap().operations.len()
     }
 
@@ -86,7 +86,7 @@ impl RecordingDisk {
     }
 
     fn add(&self, path: &Path) -> Node {
-        let ((parent, name), node) = (self.place(path), self.len() + 1);
+        let ((parent, name), node) = (self.place(path), self.recorded() + 1);
         self.0.lock().unwrap().nodes.insert(path.into(), node);
         self.record(Operation::Link { to: Some((parent, name, node)), from: None });
         node

@@ -41,10 +41,8 @@ fn dataset(window: &Dense) -> Dataset {
 fn window(random: &mut Rng, times: Vec<i64>, symbols: Vec<i64>, ids: impl IntoIterator<Item = usize>) -> Dense {
     let (mut window, has_gaps) = (Dense { times, symbols, variables: Vec::new() }, random.u8(0..4) == 0);
     for id in ids {
-        let cells = window
-            .labels(id)
-            .into_iter()
-            .filter_map(|label| (!has_gaps || random.u8(0..5) > 0).then(|| (label, random.u8(0..90).to_string())));
+        let labels = some(random, window.labels(id), if has_gaps { 6 } else { 8 });
+        let cells = labels.into_iter().map(|label| (label, random.u8(0..90).to_string()));
         window.variables.push(Variable { id, fill: None, cells: cells.collect() });
     }
     window

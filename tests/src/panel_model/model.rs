@@ -1,6 +1,7 @@
 //! A panel the naive way: every cell, by label.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use vintagedb::Axes;
 
@@ -67,8 +68,8 @@ impl Dense {
         for at in 0..after.variables.len() {
             for label in after.labels(after.variables[at].id) {
                 let Variable { id, fill, cells } = &mut after.variables[at];
-                if !cells.contains_key(&label) {
-                    cells.insert(label, fills.get(id).or(fill.as_ref())?.clone());
+                if let Entry::Vacant(cell) = cells.entry(label) {
+                    cell.insert(fills.get(id).or(fill.as_ref())?.clone());
                 }
             }
         }

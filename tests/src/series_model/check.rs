@@ -65,6 +65,7 @@ impl Model {
                 plain(&library.vintages(name, &at_commit(ReadOptions::new())).unwrap(), "version"),
                 listed.collect::<Vec<_>>()
             );
+            super::queries::check(&library, name, symbol, commit, random);
             for time in -1..AS_OFS {
                 let (mut known, mut options) =
                     (symbol.known(time, at), at_commit(as_of(time)).provenance(random.bool()));

@@ -2,6 +2,7 @@
 
 mod check;
 pub mod model;
+mod queries;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

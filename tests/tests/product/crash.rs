@@ -58,7 +58,11 @@ fn run(seed: u64, fault: Option<Fault>) -> Run {
             run.digests.resize_with(commit as usize + 1, || digest(&store).unwrap());
             (number % 4 == 0).then(|| store.rebuild().unwrap());
         }
-        run.marks.push(Mark { operations: run.disk.len(), commits, index: contents(&root.join(MAIN).join("index")) });
+        run.marks.push(Mark {
+            operations: run.disk.recorded(),
+            commits,
+            index: contents(&root.join(MAIN).join("index")),
+        });
     }
     run
 }
@@ -105,7 +109,7 @@ fn a_power_cut_at_any_operation_loses_no_acknowledged_commit() {
     let (mut points, mut seed) = (0, 0);
     while points < if is_soak() { 10_000 } else { 250 } {
         let (run, mut random) = (run(seed, None), Rng::with_seed(seed));
-        for operations in (0..=run.disk.len()).step_by(if is_soak() { 1 } else { 5 }) {
+        for operations in (0..=run.disk.recorded()).step_by(if is_soak() { 1 } else { 5 }) {
             assert_eq!(check_cut(&run, &run.digests, operations, &mut random), Ok(()), "seed {seed}");
             points += 1;
         }
@@ -134,7 +138,7 @@ fn an_error_or_a_full_disk_at_any_operation_loses_no_acknowledged_commit() {
         {
             let failed = run(seed, Some(fault));
             assert_eq!(
-                check_cut(&failed, &clean.digests, failed.disk.len(), &mut random),
+                check_cut(&failed, &clean.digests, failed.disk.recorded(), &mut random),
                 Ok(()),
                 "seed {seed}, {fault:?}, then a power cut"
             );

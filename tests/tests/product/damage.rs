@@ -144,8 +144,8 @@ fn verify_names_what_a_damaged_commit_wrote_and_salvage_keeps_the_rest() {
 #[test]
 fn salvage_gives_up_only_the_damaged_chunk_and_revise_mends_it() {
     let (dir, out) = (scratch(), scratch());
-    let options = PanelOptions::new().grid((1, 1));
-    Store::open(dir.path()).unwrap().panel("p").write(&days(0..2, &["A"], &[1.0, 2.0]), &options).unwrap();
+    let options = PanelOptions::new().grid((2, 1));
+    Store::open(dir.path()).unwrap().panel("p").write(&days([-1, 0, 1], &["A"], &[0.0, 1.0, 2.0]), &options).unwrap();
     edit(dir.path().join("chunks").join(contents(&dir.path().join("chunks")).pop_first().unwrap().0), |file| {
         *file.last_mut().unwrap() ^= 1
     });
@@ -157,10 +157,10 @@ fn salvage_gives_up_only_the_damaged_chunk_and_revise_mends_it() {
     let (panel, all) = (Store::open(out.path()).unwrap().panel("p"), PanelReadOptions::new());
     assert_eq!(
         (panel.read(&all).unwrap_err().kind(), panel.read(&all.clone().end("1970-01-01")).unwrap()),
-        (ErrorKind::NotFound, days([0], &["A"], &[1.0]))
+        (ErrorKind::NotFound, days([-1, 0], &["A"], &[0.0, 1.0]))
     );
-    panel.revise(&days([1], &["A"], &[2.0]), &options).unwrap();
-    assert_eq!(panel.read(&all).unwrap(), days(0..2, &["A"], &[1.0, 2.0]));
+    panel.append(&days([2], &["A"], &[3.0]), &options).and(panel.revise(&days([1], &["A"], &[2.0]), &options)).unwrap();
+    assert_eq!(panel.read(&all).unwrap(), days(-1..3, &["A"], &[0.0, 1.0, 2.0, 3.0]));
 }
 
 #[test]
@@ -215,4 +215,45 @@ fn a_newer_format_is_refused_untouched() {
         assert!(error.kind() == ErrorKind::Corrupt && error.message().contains("upgrade"), "{error}");
     }
     assert!(contents(dir.path()) == before);
+}
+
+/// Salvages a store after damaging the end of its log as it was when `damaged` was called.
+fn salvaged(work: impl FnOnce(Store, &mut dyn FnMut(&Store)) -> Store) -> (tempfile::TempDir, vintagedb::Panel) {
+    let (dir, mut end) = (scratch(), 0);
+    let mut damaged = |store: &Store| end = std::fs::metadata(store.path().join(FIRST_SEGMENT)).unwrap().len() as usize;
+    let path = work(Store::open(dir.path().join("s")).unwrap(), &mut damaged).path().to_owned();
+    edit(path.join(FIRST_SEGMENT), |log| log[end - 1] ^= 1);
+    Store::salvage(path, dir.path().join("new")).unwrap();
+    let panel = Store::open(dir.path().join("new")).unwrap().panel("p");
+    (dir, panel)
+}
+
+#[test]
+fn salvage_invents_no_cells() {
+    let (options, all, day) =
+        (PanelOptions::new(), PanelReadOptions::new(), |day: i64| days([day], &["A"], &[day as f64]));
+    let (_dir, panel) = salvaged(|store, damaged| {
+        let panel = store.panel("p");
+        panel.write(&day(1), &options).and(panel.append(&day(2), &options)).unwrap();
+        damaged(&store);
+        store.revert(panel.write(&day(3), &options).unwrap().unwrap()).unwrap();
+        panel.append(&day(4), &options).unwrap();
+        store
+    });
+    assert_eq!(panel.read(&all).unwrap(), day(1));
+
+    let (_dir, panel) = salvaged(|store, damaged| {
+        store
+            .panel("p")
+            .write(&day(1), &options)
+            .and(store.panel("p").revise(&days([1], &["A"], &[9.0]), &options))
+            .unwrap();
+        let flat = store.path().with_file_name("flat");
+        store.compact(&flat, &vintagedb::CompactOptions::new().discard_replaced_cells(true)).unwrap();
+        Store::open(flat).inspect(damaged).unwrap()
+    });
+    assert_eq!(
+        [panel.read(&all).err(), panel.append(&day(2), &options).err()].map(|error| error.unwrap().kind()),
+        [ErrorKind::NotFound; 2]
+    );
 }

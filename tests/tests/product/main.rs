@@ -1,5 +1,6 @@
 //! The whole-product tests, in one binary because each binary links RocksDB.
 
+mod backtest;
 mod command;
 mod crash;
 mod damage;

@@ -21,7 +21,7 @@ use super::Place;
 use crate::index::{Table, decode};
 use crate::view::View;
 use crate::{Result, Tuning};
-pub(crate) use edit::{Edit, Editor};
+pub(crate) use edit::{Edit, Editor, difference, stated_times, statement};
 
 /// A page, by its symbol and the valid_time at which it starts. It ends where the next one starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

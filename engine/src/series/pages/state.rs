@@ -19,6 +19,9 @@ pub(super) const ORIGIN_COLUMN: &str = "version";
 pub(crate) struct Origin(pub u64);
 
 impl Origin {
+    /// Of a row that no vintage gave.
+    pub const NONE: Self = Self(u64::MAX);
+
     pub fn new(version: u64, reconstructed: bool) -> Self {
         Self(version << 1 | u64::from(reconstructed))
     }
@@ -39,6 +42,17 @@ pub(crate) struct Cell {
     pub origin: Origin,
     pub run: u32,
     pub row: u32,
+}
+
+impl Cell {
+    /// A row that is not there, and reads as nulls.
+    pub fn absent(time: i64, origin: Origin) -> Self {
+        Self { time, origin, run: u32::MAX, row: 0 }
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.run == u32::MAX
+    }
 }
 
 /// Rows to put and times to remove, both rising.
@@ -108,6 +122,13 @@ pub(crate) struct Span {
     rows: Range<usize>,
 }
 
+impl Span {
+    /// For each row, whether it is absent.
+    pub fn absences(&self) -> impl Iterator<Item = bool> {
+        std::iter::repeat_n(self.run == u32::MAX as usize, self.rows.len())
+    }
+}
+
 pub(crate) fn spans(cells: &[Cell]) -> Vec<Span> {
     let together = cells.chunk_by(|cell, next| cell.run == next.run && cell.row + 1 == next.row);
     together
@@ -158,7 +179,10 @@ impl Runs {
     pub fn gather(&self, spans: &[Span], field: &Field, out: &mut ColumnBuilder) -> Result<()> {
         let mut decoded = vec![None; self.0.len()];
         for Span { run: at, rows } in spans {
-            let run = &self.0[*at];
+            let Some(run) = self.0.get(*at) else {
+                out.push_nulls(rows.len());
+                continue;
+            };
             if decoded[*at].is_none() {
                 match run.block(&field.name) {
                     Some((ty, block)) if *ty == field.ty && rows.len() == run.rows() => {

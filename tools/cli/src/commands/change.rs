@@ -7,6 +7,7 @@ use vintagedb::{Outcome, Period, Result};
 
 use super::access::{Reader, Writer};
 use super::provenance::Provenance;
+use super::read::instrument;
 use crate::console::{counted, say};
 use crate::output::Output;
 
@@ -16,13 +17,11 @@ use crate::output::Output;
 pub struct Retract {
     #[command(flatten)]
     store: Writer,
-    /// The symbol's library
+    /// The symbol's library, or an instrument id
     library: String,
-    /// The symbol
-    symbol: String,
-    /// The exact valid_time of each row
-    #[arg(required = true, value_name = "VALID_TIME", value_delimiter = ',')]
-    valid_times: Vec<Period>,
+    /// The symbol, unless an instrument id is given; then the exact valid_time of each row
+    #[arg(required = true, value_name = "SYMBOL VALID_TIME")]
+    words: Vec<String>,
     #[command(flatten)]
     provenance: Provenance,
 }
@@ -30,8 +29,16 @@ pub struct Retract {
 impl Retract {
     pub fn run(self) -> Result<()> {
         let (options, is_day) = self.provenance.options(None)?;
-        let times: Vec<_> = self.valid_times.iter().map(|period| period.start()).collect();
-        let receipt = self.store.with(|store| store.library(&self.library)?.retract(&self.symbol, &times, &options))?;
+        let receipt = self.store.with(|store| {
+            let routed = instrument(store, &self.library);
+            let times = self.words[usize::from(routed.is_none())..].iter().flat_map(|word| word.split(','));
+            let times = times.map(|time| time.parse().map(Period::start)).collect::<Result<Vec<_>>>()?;
+            let (library, symbol) = routed.unwrap_or((self.library.clone(), self.words[0].clone()));
+            if times.is_empty() {
+                return Err(invalid!("give the valid_time of each row to retract, after the symbol"));
+            }
+            store.library(&library)?.retract(&symbol, &times, &options)
+        })?;
         match receipt.commit {
             Some(commit) => {
                 self.provenance.warn(&options, options.as_of, is_day);
@@ -156,6 +163,9 @@ impl Drop {
             self.store.with(|store| match (self.library.unwrap_or_default(), self.symbol, self.panel) {
                 (_, _, Some(panel)) => Ok((store.drop_panel(&panel)?, format!("panel {panel:?}"))),
                 (library, Some(symbol), _) => Ok((store.drop_symbol(&library, &symbol)?, format!("symbol {symbol:?}"))),
+                (id, ..) if let Some((library, symbol)) = instrument(store, &id) => {
+                    Ok((store.drop_symbol(&library, &symbol)?, format!("symbol {symbol:?}")))
+                }
                 (name, ..) if store.library(&name).is_err() && store.panel(&name).exists()? => {
                     Ok((store.drop_panel(&name)?, format!("panel {name:?}")))
                 }

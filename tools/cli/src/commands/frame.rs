@@ -19,7 +19,7 @@ const PROVENANCE: [&str; 6] = ["as_of", "version", "source", "source_url", "fetc
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "The columns")]
 #[group(skip)]
-#[command(group = clap::ArgGroup::new("symbols").required(true))]
+#[command(group = clap::ArgGroup::new("symbols"))]
 pub struct Roles {
     /// The one symbol that all rows belong to
     #[arg(long, value_name = "NAME", group = "symbols")]
@@ -139,6 +139,11 @@ fn melt(sheet: &Sheet, values: Vec<(String, ArrayRef)>) -> Result<(Vec<(String, 
 }
 
 impl Roles {
+    /// Whether any flag says which symbols the rows belong to.
+    pub fn name_symbols(&self) -> bool {
+        self.symbol.is_some() || !self.symbol_column.is_empty() || self.wide
+    }
+
     /// Types and names the sheet's columns. `stored` are the library's columns with their types: a
     /// column that differs from one only in letter case is that column, and stored text stays text.
     pub fn arrange(

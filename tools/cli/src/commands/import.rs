@@ -7,6 +7,7 @@ use vintagedb::{Error, ErrorKind, LoadReceipt, Mode, Result, Store, VintageOptio
 use super::access::Writer;
 use super::frame::{Long, Roles};
 use super::provenance::Provenance;
+use super::read::instrument;
 use crate::console::{counted, reworded, say, warn, with_progress};
 use crate::input::{Reading, Sheet};
 
@@ -20,7 +21,7 @@ use crate::input::{Reading, Sheet};
 pub struct Import {
     #[command(flatten)]
     store: Writer,
-    /// The library to write to
+    /// The library to write to, or an instrument id
     library: String,
     /// The files, or - for standard input
     #[arg(required = true, value_name = "FILE")]
@@ -75,17 +76,24 @@ impl Import {
     }
 
     fn load(&self, store: &Store, sheet: &Sheet, vintage: &VintageOptions) -> Result<(Long, LoadReceipt, Option<u64>)> {
-        let held = match store.library(&self.library) {
+        let routed = (!self.roles.name_symbols()).then(|| {
+            instrument(store, &self.library).ok_or_else(|| {
+                invalid!("say which symbols the rows belong to, with --symbol, --symbol-column or --wide")
+            })
+        });
+        let (library, symbol) =
+            routed.transpose()?.map_or((self.library.clone(), None), |(library, symbol)| (library, Some(symbol)));
+        let held = match store.library(&library) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             library => Some(library?),
         };
         let stored = held.as_ref().map_or(Ok(Vec::new()), |library| library.columns().map(Vec::from_iter))?;
         let mut long = self.roles.arrange(sheet, &self.reading, self.provenance.known.as_of_time.as_ref(), &stored)?;
-        long.options.vintage = Some(vintage.clone());
+        (long.options.vintage, long.options.symbol) = (Some(vintage.clone()), symbol.or(long.options.symbol.take()));
         let mut transaction = store.transaction()?;
         transaction
-            .create_library(&self.library, self.mode.or(held.map(|library| library.mode())).unwrap_or(Mode::Merge))?;
-        let receipt = with_progress("vintages", || transaction.load(&self.library, &long.frame, &long.options));
+            .create_library(&library, self.mode.or(held.map(|library| library.mode())).unwrap_or(Mode::Merge))?;
+        let receipt = with_progress("vintages", || transaction.load(&library, &long.frame, &long.options));
         let receipt = receipt.map_err(|error| explain(error, sheet, &long))?;
         let commit = if self.dry_run { None } else { transaction.commit()? };
         Ok((long, receipt, commit))

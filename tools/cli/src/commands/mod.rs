@@ -8,6 +8,7 @@ mod import;
 mod inspect;
 mod panel;
 mod provenance;
+mod query;
 mod read;
 
 use clap::{Parser, Subcommand};
@@ -28,6 +29,12 @@ enum Command {
     Read(read::Read),
     Ls(read::Ls),
     Vintages(read::Vintages),
+    History(query::History),
+    Diff(query::Diff),
+    Join(query::Join),
+    Curve(query::Curve),
+    Symbology(query::Symbology),
+
     #[command(subcommand)]
     Panel(Box<panel::Command>),
     Retract(change::Retract),
@@ -49,6 +56,12 @@ impl Cli {
             Command::Import(command) => command.run(),
             Command::Read(command) => command.run(),
             Command::Ls(command) => command.run(),
+            Command::History(command) => command.run(),
+            Command::Diff(command) => command.run(),
+            Command::Join(command) => command.run(),
+            Command::Curve(command) => command.run(),
+            Command::Symbology(command) => command.run(),
+
             Command::Vintages(command) => command.run(),
             Command::Panel(command) => command.run(),
             Command::Reconcile(command) => command.run(),

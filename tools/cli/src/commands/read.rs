@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, StringArray, UInt64Array};
-use vintagedb::{At, PanelReadOptions, Period, ReadOptions, Result, Store, Time};
+use vintagedb::{Ahead, At, Library, PanelReadOptions, Period, ReadOptions, Result, Store, Time};
 
 use super::access::Reader;
 use crate::output::Output;
@@ -48,14 +48,50 @@ pub struct Part {
     /// Add the columns that say where and when each row came from
     #[arg(long)]
     provenance: bool,
+    /// Answer as if no reconstructed vintage were stored
+    #[arg(long)]
+    exclude_reconstructed: bool,
+    /// Take each row as known this long before its valid_time: "24h", or "12:00 Europe/Berlin the day before"
+    #[arg(long, value_name = "WHEN")]
+    ahead: Option<Ahead>,
 }
 
 impl Part {
     pub fn options(&self) -> ReadOptions {
-        let mut options = self.moment.options().provenance(self.provenance);
+        let mut options =
+            self.moment.options().provenance(self.provenance).exclude_reconstructed(self.exclude_reconstructed);
+        options.ahead = self.ahead.clone();
         (options.start, options.end, options.columns) =
             (self.from.map(Period::start), self.to.map(Period::end), self.columns.clone());
         options
+    }
+}
+
+/// The library and the symbol that a name stands for, if it is an instrument id and no library's name.
+pub fn instrument(store: &Store, name: &str) -> Option<(String, String)> {
+    store.library(name).err().and_then(|_| store.resolve(name).ok())
+}
+
+/// One series of a store.
+#[derive(clap::Args)]
+pub struct Series {
+    #[command(flatten)]
+    store: Reader,
+    /// The symbol's library, or an instrument id
+    library: String,
+    /// The symbol, unless an instrument id is given
+    symbol: Option<String>,
+}
+
+impl Series {
+    pub fn with<T>(&self, read: impl FnOnce(&Library, &str) -> Result<T>) -> Result<T> {
+        self.store.with(|store| {
+            let (library, symbol) = self
+                .symbol
+                .clone()
+                .map_or_else(|| store.resolve(&self.library), |symbol| Ok((self.library.clone(), symbol)))?;
+            read(&store.library(&library)?, &symbol)
+        })
     }
 }
 
@@ -65,11 +101,14 @@ impl Part {
 pub struct Read {
     #[command(flatten)]
     store: Reader,
-    /// The library to read from
+    /// The library to read from, or an instrument id
     library: String,
     /// One symbol; or several, or none for all, which adds a symbol column
     #[arg(value_name = "SYMBOL")]
     symbols: Vec<String>,
+    /// Show each row as it was first published; for one symbol
+    #[arg(long)]
+    first_release: bool,
     #[command(flatten)]
     part: Part,
     #[command(flatten)]
@@ -78,10 +117,15 @@ pub struct Read {
 
 impl Read {
     pub fn run(self) -> Result<()> {
-        let (symbols, options) = (self.symbols.iter().map(String::as_str).collect::<Vec<_>>(), self.part.options());
+        let options = self.part.options();
         self.output.write(&self.store.with(|store| {
-            let library = store.library(&self.library)?;
+            let routed = instrument(store, &self.library).filter(|_| self.symbols.is_empty());
+            let (library, symbols) =
+                routed.map_or((self.library, self.symbols), |(library, symbol)| (library, vec![symbol]));
+            let (library, symbols) = (store.library(&library)?, symbols.iter().map(String::as_str).collect::<Vec<_>>());
             match symbols[..] {
+                [symbol] if self.first_release => library.first_release(symbol, &options),
+                _ if self.first_release => Err(invalid!("--first-release reads one symbol; name it")),
                 [] => library.read_many(None, &options),
                 [symbol] => library.read_as_of(symbol, &options),
                 _ => library.read_many(Some(&symbols), &options),
@@ -145,11 +189,7 @@ impl Ls {
 #[command(after_help = "Example:\n  vintagedb vintages s.vdb macro GDP")]
 pub struct Vintages {
     #[command(flatten)]
-    store: Reader,
-    /// The symbol's library
-    library: String,
-    /// The symbol
-    symbol: String,
+    series: Series,
     #[command(flatten)]
     moment: Moment,
     #[command(flatten)]
@@ -158,8 +198,6 @@ pub struct Vintages {
 
 impl Vintages {
     pub fn run(self) -> Result<()> {
-        self.output.write(
-            &self.store.with(|store| store.library(&self.library)?.vintages(&self.symbol, &self.moment.options()))?,
-        )
+        self.output.write(&self.series.with(|library, symbol| library.vintages(symbol, &self.moment.options()))?)
     }
 }

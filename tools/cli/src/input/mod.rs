@@ -44,7 +44,7 @@ pub struct Reading {
     rename: Vec<String>,
 }
 
-fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     if path == Path::new("-") {
         let mut bytes = Vec::new();
         return std::io::stdin().read_to_end(&mut bytes).map(|_| bytes).map_err(|error| io_error(path, error));

@@ -1,0 +1,207 @@
+//! A store, or a transaction on one, and what is asked of it as a whole.
+
+use std::ffi::CString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use vintagedb::{CompactOptions, OpenOptions, Result, Store, Transaction};
+
+use crate::arrow::Frame;
+use crate::call::{engine, invalid};
+use crate::options::Given;
+
+#[pyclass(frozen)]
+pub struct Handle {
+    /// `None` once closed.
+    store: Mutex<Option<Store>>,
+    /// There for a handle that stands for a transaction, and `None` inside once that has ended.
+    transaction: Option<Mutex<Option<Transaction>>>,
+    process: u32,
+}
+
+impl Handle {
+    fn over(store: Store, transaction: Option<Transaction>) -> Self {
+        Self {
+            store: Mutex::new(Some(store)),
+            transaction: transaction.map(|transaction| Mutex::new(Some(transaction))),
+            process: std::process::id(),
+        }
+    }
+
+    /// Calls the engine, and passes on as warnings what the store mended by itself.
+    pub fn call<T: Send>(&self, py: Python, call: impl FnOnce(&Store) -> Result<T> + Send) -> PyResult<T> {
+        let (done, notices) = engine(py, || {
+            // Checked before any lock, which a thread of the parent may have held at the fork.
+            if self.process != std::process::id() {
+                return Err(invalid("this store was opened before a fork; open it again in this process"));
+            }
+            let store = self.store.lock().clone().ok_or_else(|| invalid("this store is closed; open it again"))?;
+            Ok((call(&store), store.take_notices()))
+        })?;
+        for notice in notices {
+            PyErr::warn(py, &py.get_type::<pyo3::exceptions::PyRuntimeWarning>(), &CString::new(notice)?, 3)?;
+        }
+        done.map_err(crate::call::exception)
+    }
+
+    /// Makes a change as part of this transaction, or as a commit of its own.
+    pub fn write<T: Send>(&self, py: Python, change: impl Fn(&mut Transaction) -> Result<T> + Send) -> PyResult<T> {
+        self.call(py, move |store| match &self.transaction {
+            Some(transaction) => {
+                change(transaction.lock().as_mut().ok_or_else(|| invalid("this transaction has ended; start another"))?)
+            }
+            None => Ok(store.write(change)?.0),
+        })
+    }
+}
+
+#[pymethods]
+impl Handle {
+    #[new]
+    fn open(py: Python, path: PathBuf, read_only: bool, create: bool, timeout: f64) -> PyResult<Self> {
+        let handle = engine(py, || {
+            let timeout =
+                if timeout == f64::INFINITY { Ok(Duration::MAX) } else { Duration::try_from_secs_f64(timeout) };
+            let timeout = timeout.map_err(|_| invalid("argument timeout: give a number of seconds, 0 or more"))?;
+            Ok(Self::over(OpenOptions::new().read_only(read_only).create(create).timeout(timeout).open(path)?, None))
+        })?;
+        handle.call(py, |_| Ok(()))?;
+        Ok(handle)
+    }
+
+    fn close(&self, py: Python) -> PyResult<()> {
+        if self.process != std::process::id() {
+            return Ok(());
+        }
+        engine(py, || {
+            drop((self.transaction.as_ref().map(|transaction| transaction.lock().take()), self.store.lock().take()));
+            Ok(())
+        })
+    }
+
+    fn begin(&self, py: Python) -> PyResult<Self> {
+        self.call(py, |store| Ok(Self::over(store.clone(), Some(store.transaction()?))))
+    }
+
+    fn commit(&self, py: Python) -> PyResult<Option<u64>> {
+        self.call(py, |_| {
+            self.transaction
+                .as_ref()
+                .and_then(|transaction| transaction.lock().take())
+                .ok_or_else(|| invalid("this transaction has ended"))?
+                .commit()
+        })
+    }
+
+    fn create_library(&self, py: Python, name: &str, mode: &str) -> PyResult<()> {
+        match self.transaction {
+            Some(_) => self.write(py, |transaction| transaction.create_library(name, mode.parse()?)),
+            None => self.call(py, |store| store.create_library(name, mode.parse()?).map(drop)),
+        }
+    }
+
+    fn mode(&self, py: Python, library: &str) -> PyResult<String> {
+        self.call(py, |store| Ok(store.library(library)?.mode().to_string()))
+    }
+
+    fn libraries(&self, py: Python) -> PyResult<Vec<String>> {
+        self.call(py, |store| Ok(store.libraries()?.iter().map(|library| library.name().into()).collect()))
+    }
+
+    fn symbols(&self, py: Python, library: &str) -> PyResult<Vec<String>> {
+        self.call(py, |store| store.library(library)?.symbols())
+    }
+
+    fn panels(&self, py: Python) -> PyResult<Vec<String>> {
+        self.call(py, |store| Ok(store.panels()?.iter().map(|panel| panel.name().into()).collect()))
+    }
+
+    fn last_commit(&self, py: Python) -> PyResult<u64> {
+        self.call(py, Store::last_commit)
+    }
+
+    fn release(&self, py: Python) -> PyResult<()> {
+        self.call(py, |store| {
+            store.release();
+            Ok(())
+        })
+    }
+
+    fn revert(&self, py: Python, commit: u64) -> PyResult<u64> {
+        self.call(py, |store| store.revert(commit))
+    }
+
+    fn pin(&self, py: Python, name: &str, commit: Option<u64>) -> PyResult<u64> {
+        self.call(py, |store| store.pin(name, commit))
+    }
+
+    fn unpin(&self, py: Python, name: &str) -> PyResult<u64> {
+        self.call(py, |store| store.unpin(name))
+    }
+
+    fn pins(&self, py: Python) -> PyResult<Vec<(String, u64)>> {
+        self.call(py, Store::pins)
+    }
+
+    fn drop_series(&self, py: Python, library: &str, symbol: Option<&str>) -> PyResult<u64> {
+        self.call(py, |store| {
+            symbol.map_or_else(|| store.drop_library(library), |symbol| store.drop_symbol(library, symbol))
+        })
+    }
+
+    fn drop_panel(&self, py: Python, name: &str) -> PyResult<u64> {
+        self.call(py, |store| store.drop_panel(name))
+    }
+
+    fn load_symbology(&self, py: Python, toml: &str) -> PyResult<Option<u64>> {
+        self.call(py, |store| store.load_symbology(toml))
+    }
+
+    fn symbology(&self, py: Python) -> PyResult<Option<String>> {
+        self.call(py, Store::symbology)
+    }
+
+    fn resolve(&self, py: Python, id: &str) -> PyResult<(String, String)> {
+        self.call(py, |store| store.resolve(id))
+    }
+
+    fn read_curve(&self, py: Python, commodity: &str, options: &Bound<PyDict>) -> PyResult<Frame> {
+        let options = Given(options).read()?;
+        self.call(py, |store| store.read_curve(commodity, &options).map(Frame))
+    }
+
+    fn reconcile_orphans(&self, py: Python) -> PyResult<Vec<String>> {
+        self.call(py, Store::reconcile_orphans)
+    }
+
+    fn rebuild(&self, py: Python) -> PyResult<u64> {
+        self.call(py, Store::rebuild)
+    }
+
+    fn verify(&self, py: Python) -> PyResult<(u64, u64, u64, u64)> {
+        self.call(py, |store| {
+            store.verify().map(|done| (done.commits, done.log_bytes, done.chunks, done.index_entries))
+        })
+    }
+
+    fn backup(&self, py: Python, path: PathBuf) -> PyResult<(u64, u64, u64)> {
+        self.call(py, |store| store.backup(path).map(|done| (done.commits, done.commits_copied, done.bytes_copied)))
+    }
+
+    fn compact(&self, py: Python, path: PathBuf, discard_replaced_cells: bool) -> PyResult<(u64, u64, u64)> {
+        let options = CompactOptions::new().discard_replaced_cells(discard_replaced_cells);
+        self.call(py, |store| {
+            store
+                .compact(path, &options)
+                .map(|done| (done.commits, done.vintages_discarded, done.panel_changes_discarded))
+        })
+    }
+
+    #[staticmethod]
+    fn salvage(py: Python, path: PathBuf, destination: PathBuf) -> PyResult<(u64, Vec<String>)> {
+        engine(py, || Store::salvage(path, destination).map(|done| (done.commits, done.losses)))
+    }
+}

@@ -1,0 +1,25 @@
+//! `vintagedb._native`: the engine's calls with Python's types. The typed package beside it is what users see.
+
+mod arrow;
+mod call;
+mod handle;
+mod options;
+mod panel;
+mod series;
+
+use pyo3::prelude::*;
+
+/// Runs the command line and returns its exit status.
+#[pyfunction]
+fn command(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| vintagedb_cli::run(arguments))
+}
+
+#[pymodule]
+fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<handle::Handle>()?;
+    module.add_function(wrap_pyfunction!(command, module)?)?;
+    series::register(module)?;
+    panel::register(module)
+}

@@ -1,0 +1,97 @@
+//! The engine's options from the dictionaries that the package builds. Times arrive as ISO text.
+
+use std::str::FromStr;
+
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt};
+use vintagedb::{At, PanelOptions, PanelReadOptions, Period, ReadOptions, Time, Value, VintageOptions};
+
+use crate::call::{exception, invalid};
+
+/// Named arguments. One that is `None` counts as left out.
+pub struct Given<'a, 'py>(pub &'a Bound<'py, PyDict>);
+
+pub fn value(object: &Bound<PyAny>) -> PyResult<Value> {
+    if object.is_instance_of::<PyBool>() {
+        object.extract().map(Value::Bool)
+    } else if object.is_instance_of::<PyInt>() {
+        object.extract().map(Value::Integer)
+    } else if object.is_instance_of::<PyFloat>() {
+        object.extract().map(Value::Float)
+    } else {
+        object.extract().map(Value::Text)
+    }
+}
+
+impl<'py> Given<'_, 'py> {
+    pub fn with<T>(&self, name: &str, read: impl FnOnce(&Bound<'py, PyAny>) -> PyResult<T>) -> PyResult<Option<T>> {
+        let object = self.0.get_item(name)?.filter(|object| !object.is_none());
+        object
+            .map(|object| {
+                read(&object)
+                    .map_err(|error| exception(invalid(format!("argument {name}: {}", error.value(object.py())))))
+            })
+            .transpose()
+    }
+
+    pub fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
+        self.with(name, |object| object.extract().map_err(Into::into))
+    }
+
+    pub fn flag(&self, name: &str) -> PyResult<bool> {
+        Ok(self.get(name)?.unwrap_or(false))
+    }
+
+    pub fn parsed<T: FromStr<Err = vintagedb::Error>>(&self, name: &str) -> PyResult<Option<T>> {
+        self.with(name, |object| object.extract::<String>()?.parse().map_err(exception))
+    }
+
+    pub fn values(&self, name: &str) -> PyResult<Option<Vec<Value>>> {
+        self.with(name, |object| object.try_iter()?.map(|item| value(&item?)).collect())
+    }
+
+    fn at_commit(&self) -> PyResult<Option<At>> {
+        self.with("at_commit", |object| {
+            object.extract::<String>().map(|name| At::from(name.as_str())).or_else(|_| object.extract().map(At::Commit))
+        })
+    }
+
+    pub fn vintage(&self) -> PyResult<VintageOptions> {
+        let mut options = VintageOptions::new()
+            .reconstructed(self.flag("reconstructed")?)
+            .force(self.flag("force")?)
+            .allow_future(self.flag("allow_future")?);
+        (options.as_of, options.fetched_at) = (self.parsed("as_of")?, self.parsed("fetched_at")?);
+        (options.source, options.source_url) = (self.get("source")?, self.get("source_url")?);
+        Ok(options)
+    }
+
+    pub fn read(&self) -> PyResult<ReadOptions> {
+        let mut options = ReadOptions::new()
+            .provenance(self.flag("provenance")?)
+            .exclude_reconstructed(self.flag("exclude_reconstructed")?);
+        (options.as_of, options.at_commit, options.ahead) =
+            (self.parsed::<Time>("as_of")?, self.at_commit()?, self.parsed("ahead")?);
+        (options.start, options.end) = (self.parsed("start")?.map(Period::start), self.parsed("end")?.map(Period::end));
+        options.columns = self.get("columns")?;
+        Ok(options)
+    }
+
+    pub fn panel(&self) -> PyResult<PanelOptions> {
+        let mut options = PanelOptions::new().allow_future(self.flag("allow_future")?);
+        (options.as_of, options.grid) = (self.parsed("as_of")?, self.get("grid")?);
+        options.fill_values = self.with("fill_values", |fills| {
+            fills.cast::<PyDict>()?.iter().map(|(name, fill)| Ok((name.extract()?, value(&fill)?))).collect()
+        })?;
+        Ok(options)
+    }
+
+    pub fn panel_read(&self) -> PyResult<PanelReadOptions> {
+        let mut options = PanelReadOptions::new();
+        (options.as_of, options.at_commit, options.variables) =
+            (self.parsed("as_of")?, self.at_commit()?, self.get("variables")?);
+        (options.start, options.end, options.symbols) =
+            (self.with("start", value)?, self.with("end", value)?, self.values("symbols")?);
+        Ok(options)
+    }
+}

@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import pytest
+
+import vintagedb
+
+
+@pytest.fixture
+def store(tmp_path):
+    with vintagedb.open(tmp_path / "test.vdb") as opened:
+        yield opened
+
+
+@pytest.fixture
+def lib(store):
+    return store.create_library("l")
+
+
+@pytest.fixture
+def real():
+    """The path of a real public file beside the checkout. The test is skipped where it is absent."""
+
+    def path(name):
+        found = Path(__file__).parents[4] / "shared" / "data" / name
+        if not found.exists():
+            pytest.skip(f"the real file {name} is absent")
+        return found
+
+    return path

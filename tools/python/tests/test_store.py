@@ -1,0 +1,124 @@
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+import pytest
+
+import vintagedb
+
+ROW = pd.DataFrame({"valid_time": ["2024-01-01"], "x": [1]})
+
+
+def python(tmp_path, program):
+    """Runs a program with `store` and `lib` open, and returns its output."""
+    start = "import os, signal, threading, time, numpy as np, pandas as pd, vintagedb\n"
+    start += "store = vintagedb.open('s')\nlib = store.create_library('l')\n"
+    done = subprocess.run(
+        [sys.executable, "-c", start + program], cwd=tmp_path, capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def test_a_transaction_is_all_or_nothing(store, lib):
+    with pytest.raises(ZeroDivisionError), store.transaction() as tx:
+        tx["l"].commit_vintage("a", ROW)
+        tx.create_library("other").commit_vintage(str(1 / 0), ROW)
+    assert (lib.symbols(), store.libraries()) == ([], ["l"])
+    with store.transaction() as tx:
+        tx["l"].commit_vintage("a", ROW)
+        tx.panel("p").write(ROW.assign(symbol="a"), time_dim="valid_time")
+        assert lib.symbols() == []
+        with pytest.raises(vintagedb.Busy, match=str(os.getpid())):
+            vintagedb.open(store.path, timeout=0).create_library("other")
+    assert (tx.commit, lib.symbols(), store.panels()) == (2, ["a"], ["p"])
+
+
+def test_upkeep(store, lib, tmp_path):
+    commit = lib.commit_vintage("a", ROW).commit
+    assert store.pin("paper") == commit
+    store.revert(commit)
+    assert store.backup(tmp_path / "b").commits == store.verify().commits == 4
+    assert store.compact(tmp_path / "c").vintages_discarded == 0
+    assert vintagedb.salvage(tmp_path / "c", tmp_path / "d") == vintagedb.Salvage(4, [])
+    shutil.rmtree(tmp_path / "d" / "index")
+    with pytest.warns(RuntimeWarning, match="rebuilt"), vintagedb.open(tmp_path / "d", read_only=True) as copy:
+        assert copy["l"].read_as_of("a", at_commit="paper")["x"].tolist() == [1]
+    with pytest.raises(vintagedb.InvalidInput, match="closed"):
+        copy.libraries()
+    with pytest.raises(vintagedb.NotFound):
+        vintagedb.open(tmp_path / "absent", read_only=True)
+    (log,) = (tmp_path / "b" / "log").iterdir()
+    log.write_bytes(log.read_bytes()[:-1])
+    with pytest.raises(vintagedb.Corrupt, match="offset"):
+        vintagedb.open(tmp_path / "b")
+
+
+def test_threads_share_a_store(store, lib):
+    def work(at):
+        commit = lib.commit_vintage(str(at), ROW.assign(x=at)).commit
+        return commit, lib.read_as_of(str(at))["x"].item()
+
+    with ThreadPoolExecutor(4) as pool:
+        commits, values = zip(*pool.map(work, range(80)), strict=True)
+    assert (sorted(commits), values) == (list(range(2, 82)), tuple(range(80)))
+
+
+def test_ctrl_c_stops_a_long_call_and_commits_nothing(tmp_path):
+    program = """
+times = pd.date_range('2000-01-01', periods=1_000_000, freq='min')
+frame = pd.DataFrame({'valid_time': times, 'at': times, 'x': 1.0})
+def interrupt():
+    while not os.path.getsize('s/LOCK'):
+        time.sleep(0.001)
+    os.kill(os.getpid(), signal.SIGINT)
+threading.Thread(target=interrupt).start()
+try:
+    lib.load(frame, symbol='a', as_of_column='at')
+except KeyboardInterrupt:
+    print(store.verify().commits, lib.symbols(), lib.commit_vintage('a', frame[:1]).commit)
+"""
+    assert python(tmp_path, program) == "1 [] 2"
+
+
+def test_a_forked_child_is_told_to_reopen_and_can(tmp_path):
+    program = """
+frame = pd.DataFrame({'x': np.arange(200_000)}, index=pd.date_range('2000-01-01', periods=200_000, freq='min'))
+lib.commit_vintage('a', frame)
+store.release()
+if os.fork() == 0:
+    try:
+        lib.read_as_of('a')
+    except vintagedb.InvalidInput as error:
+        with vintagedb.open('s') as own:
+            commit = own['l'].commit_vintage('b', frame).commit
+            print('fork' in str(error), len(own['l'].read_as_of('a')), commit, flush=True)
+    os._exit(0)
+os.wait()
+print(lib.symbols())
+"""
+    assert python(tmp_path, program) == "True 200000 3\n['a', 'b']"
+
+
+def test_the_interpreter_exits_cleanly_with_work_under_way(tmp_path):
+    program = """
+row = pd.DataFrame({'valid_time': ['2024-01-01'], 'x': [1]})
+def work():
+    while True:
+        lib.commit_vintage('a', row, force=True)
+threading.Thread(target=work, daemon=True).start()
+while store.last_commit() < 20:
+    time.sleep(0.01)
+"""
+    python(tmp_path, program)
+    assert vintagedb.open(tmp_path / "s").verify().commits >= 20
+
+
+def test_the_package_brings_the_command(store, lib):
+    done = subprocess.run(
+        [sys.executable, "-m", "vintagedb", "read", store.path, "l", "a"], capture_output=True, text=True
+    )
+    assert (done.returncode, "no symbol" in done.stderr) == (3, True)

@@ -1,0 +1,55 @@
+"""The exceptions, by what the caller does next."""
+
+import functools
+import importlib
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Error(Exception):
+    """Any error of VintageDB."""
+
+
+class InvalidInput(Error, ValueError):
+    """The arguments or data were refused, and the store is as it was."""
+
+
+class NotFound(Error, LookupError):
+    """No such store, library, symbol, panel, column, commit or pin."""
+
+
+class Busy(Error, TimeoutError):
+    """Another writer held the store for the whole timeout."""
+
+
+class Corrupt(Error):
+    """The store is damaged, or of a newer format."""
+
+
+class StorageError(Error, OSError):
+    """The disk or an outside service failed."""
+
+
+def require(name: str) -> Any:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        raise ImportError(f"this needs {name}; install it with: pip install 'vintagedb[{name}]'") from error
+
+
+def checked(method: Callable[P, T]) -> Callable[P, T]:
+    """Report an argument of the wrong type or size as invalid input."""
+
+    @functools.wraps(method)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return method(*args, **kwargs)
+        except (TypeError, OverflowError, UnicodeError) as error:
+            notes = " ".join(getattr(error, "__notes__", ()))
+            raise InvalidInput(f"{method.__name__}: {error} {notes}".strip()) from error
+
+    return call

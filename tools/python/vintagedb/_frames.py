@@ -1,0 +1,93 @@
+"""Frames in and out. They cross as Arrow or NumPy buffers."""
+
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ._errors import InvalidInput, require
+
+Output: TypeAlias = Literal["pandas", "polars", "arrow"]
+
+
+def array_in(name: object, values: Any) -> pa.Array:
+    """A column as one Arrow array. NaN from pandas is null, and lists of one length become fixed-size."""
+    try:
+        array = pa.array(values, from_pandas=isinstance(values, pd.Series | pd.Index))
+    except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
+        raise InvalidInput(f"column {name!r} cannot be stored ({error}); give all its values one type") from error
+    if isinstance(array, pa.ChunkedArray):
+        array = array.combine_chunks()
+    if pa.types.is_list(array.type) and len(lengths := array.value_lengths().drop_null().unique()) == 1:
+        return array.cast(pa.list_(array.type.value_type, lengths[0].as_py()))
+    return array
+
+
+def _from_pandas(frame: pd.DataFrame, time_column: str | None) -> pa.RecordBatch:
+    columns: list[tuple[Any, Any]] = list(frame.items())
+    index = frame.index
+    if time_column and isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and time_column not in frame.columns:
+        columns.insert(0, (time_column, index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index))
+    else:
+        named = [name for name in index.names if name is not None and name not in frame.columns]
+        columns[:0] = [(name, index.get_level_values(name)) for name in named]
+    for name, _ in columns:
+        if not isinstance(name, str):
+            raise InvalidInput(f"column {name!r} needs a name that is text; rename it")
+    return pa.RecordBatch.from_arrays([array_in(*column) for column in columns], [name for name, _ in columns])
+
+
+def frame_in(frame: Any, time_column: str | None = "valid_time") -> Any:
+    """Something with the Arrow stream interface. A pandas DatetimeIndex becomes `time_column`."""
+    if isinstance(frame, pd.Series):
+        frame = frame.to_frame("value" if frame.name is None else frame.name)
+    if isinstance(frame, pd.DataFrame):
+        return _from_pandas(frame, time_column)
+    if type(frame).__name__ == "LazyFrame":
+        frame = frame.collect()
+    if type(frame).__module__.startswith("polars") and hasattr(frame, "to_arrow"):
+        # Its own stream gives a column of nulls a buffer that Arrow's rules do not allow.
+        frame = frame.to_arrow()
+    if not hasattr(frame, "__arrow_c_stream__"):
+        raise InvalidInput(f"a {type(frame).__name__} is not a frame; give a pandas or polars frame, or an Arrow table")
+    return frame
+
+
+def _nullable(arrow_type: pa.DataType) -> Any:
+    """The pandas type that keeps integers and bools exact beside their nulls."""
+    if pa.types.is_boolean(arrow_type):
+        return pd.BooleanDtype()
+    if pa.types.is_integer(arrow_type):
+        return pd.api.types.pandas_dtype(str(arrow_type).replace("uint", "UInt").replace("int", "Int"))
+    return None
+
+
+def pandas_values(array: Any) -> Any:
+    """A result's column as pandas holds it, without a copy where NumPy can share it."""
+    if array.typestr is None:
+        arrow = pa.array(array)
+        values = arrow.to_pandas(types_mapper=_nullable if arrow.null_count else None)
+        return (
+            values.array if isinstance(values.dtype, pd.api.extensions.ExtensionDtype) else values.to_numpy(copy=True)
+        )
+    values = np.asarray(array)
+    if array.zone is None:
+        return values
+    utc = pd.DatetimeIndex(
+        values.view("i8"), dtype=pd.DatetimeTZDtype(np.datetime_data(values.dtype)[0], "UTC"), copy=False
+    )
+    return (utc if array.zone == "UTC" else utc.tz_convert(array.zone)).array
+
+
+def frame_out(frame: Any, output: Output, index: str | None = "valid_time") -> Any:
+    """A result in the kind that the caller asked for. In pandas the column `index` becomes the index."""
+    if output == "pandas":
+        columns = {name: pandas_values(array) for name, array in frame.columns()}
+        labels = pd.Index(columns.pop(index), name=index, copy=False) if index else None
+        return pd.DataFrame(columns, index=labels, copy=False)
+    if output == "arrow":
+        return pa.table(frame)
+    if output == "polars":
+        return require("polars").from_arrow(pa.table(frame))
+    raise InvalidInput(f"argument output: {output!r} is none of 'pandas', 'polars' and 'arrow'")

@@ -1,0 +1,277 @@
+"""Libraries of point-in-time series."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any, Literal, TypedDict
+
+import pandas as pd
+from typing_extensions import Unpack
+
+from . import _native
+from ._errors import InvalidInput, checked
+from ._frames import Output, frame_in, frame_out
+from ._panel import Fills, changing
+from ._results import LoadReceipt, Receipt
+from ._values import Length, Range, Time, length, listed, moment, plain
+
+
+class Provenance(TypedDict, total=False):
+    """Where a vintage came from, and which guards to lift.
+
+    `fetched_at` defaults to now. `reconstructed` marks an as_of that is assumed, not witnessed. `force` replaces a
+    vintage with the same as_of, and records a frame that changes nothing. `allow_future` accepts an as_of more than
+    a day ahead of the clock.
+    """
+
+    source: str | None
+    source_url: str | None
+    fetched_at: Time | None
+    reconstructed: bool
+    force: bool
+    allow_future: bool
+
+
+class Reading(TypedDict, total=False):
+    """The arguments of `Library.read_as_of`, which the other reads take by name."""
+
+    as_of: Time | None
+    date_range: Range
+    columns: Iterable[str] | None
+    at_commit: int | str | None
+    provenance: bool
+    exclude_reconstructed: bool
+
+
+def _known(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    if unknown := given.keys() - set(names):
+        raise InvalidInput(f"there is no argument {unknown.pop()!r}; the others are {', '.join(names)}")
+    return given
+
+
+def _vintage(as_of: Time | None, provenance: Provenance) -> dict[str, Any]:
+    given = _known(dict(provenance), Provenance.__annotations__)
+    return {name: plain(value) for name, value in {"as_of": as_of, **given}.items()}
+
+
+def reading(given: Reading, **others: Any) -> dict[str, Any]:
+    """The options of a read, as the native module takes them."""
+    _known(dict(given), Reading.__annotations__)
+    when = moment(given.get("as_of"), given.get("date_range"), given.get("at_commit"))
+    return {"provenance": True, **given, **when, "columns": listed(given.get("columns")), **others}
+
+
+class LibraryWriter:
+    """The writes to a library. A frame needs a `valid_time` column or a DatetimeIndex."""
+
+    def __init__(self, handle: Any, name: str) -> None:
+        self._handle = handle
+        self.name = name
+
+    @checked
+    def commit_vintage(
+        self, symbol: str, frame: Any, as_of: Time | None = None, **provenance: Unpack[Provenance]
+    ) -> Receipt:
+        """Store a frame as what became known at `as_of`, by default now. For merge and replace mode.
+
+        It also takes `source`, `source_url`, `fetched_at`, `reconstructed`, `force` and `allow_future`.
+        """
+        options = _vintage(as_of, provenance)
+        return Receipt(*_native.write_frame(self._handle, self.name, symbol, frame_in(frame), False, options))
+
+    @checked
+    def write_bars(self, symbol: str, frame: Any, fetched_at: Time | None = None, **provenance: Any) -> Receipt:
+        """Store bars, known from `fetched_at`, by default now. For degenerate mode."""
+        options = _vintage(None, Provenance(fetched_at=fetched_at, **provenance))  # type: ignore[typeddict-item]
+        return Receipt(*_native.write_frame(self._handle, self.name, symbol, frame_in(frame), True, options))
+
+    @checked
+    def retract(
+        self, symbol: str, valid_times: Iterable[Time], as_of: Time | None = None, **provenance: Unpack[Provenance]
+    ) -> Receipt:
+        """Make these rows absent from `as_of` on. For merge mode."""
+        options = _vintage(as_of, provenance)
+        return Receipt(*_native.retract(self._handle, self.name, symbol, listed(valid_times), options))
+
+    @checked
+    def load(
+        self,
+        frame: Any,
+        symbol_column: str | Iterable[str] | None = None,
+        as_of_column: str | None = None,
+        *,
+        symbol: str | None = None,
+        as_of: Time | None = None,
+        **provenance: Unpack[Provenance],
+    ) -> LoadReceipt:
+        """Store a long frame as one vintage per symbol and as_of, in one commit.
+
+        Several symbol columns are joined with "/". A frame with all six provenance columns keeps that provenance.
+        """
+        roles = {"symbol": symbol, "symbol_column": listed(symbol_column), "as_of_column": as_of_column}
+        commit, counts = _native.load(self._handle, self.name, frame_in(frame), _vintage(as_of, provenance) | roles)
+        return LoadReceipt(commit, *counts)
+
+
+class Library(LibraryWriter):
+    """A named set of symbols with one revision mode. Each write is one commit."""
+
+    def __repr__(self) -> str:
+        return f"<Library {self.name!r}: {self.mode} mode, {len(self.symbols())} symbols>"
+
+    def __contains__(self, symbol: object) -> bool:
+        return symbol in self.symbols()
+
+    @property
+    def mode(self) -> str:
+        """One of "merge", "replace" and "degenerate"."""
+        return str(self._handle.mode(self.name))
+
+    def symbols(self) -> list[str]:
+        """The names of its symbols, sorted."""
+        return list(self._handle.symbols(self.name))
+
+    def _read(self, question: str, symbol: str, output: Output, options: dict[str, Any]) -> Any:
+        frame = _native.read(self._handle, question, self.name, symbol, options)
+        return frame_out(frame, output, None if question == "vintages" else "valid_time")
+
+    @checked
+    def read_as_of(
+        self,
+        symbol: str,
+        as_of: Time | None = None,
+        date_range: Range = None,
+        columns: Iterable[str] | None = None,
+        at_commit: int | str | None = None,
+        provenance: bool = True,
+        output: Output = "pandas",
+        exclude_reconstructed: bool = False,
+    ) -> Any:
+        """The series as known at `as_of`, by default with every vintage. A date alone means its 00:00 UTC.
+
+        `date_range` includes both ends; either may be None. `at_commit` is a commit's number or a pin. `output` is
+        "pandas" (indexed by valid_time), "polars" or "arrow".
+        """
+        given = Reading(as_of=as_of, date_range=date_range, columns=columns, at_commit=at_commit, provenance=provenance)
+        return self._read("read_as_of", symbol, output, reading(given, exclude_reconstructed=exclude_reconstructed))
+
+    @checked
+    def read_many(
+        self,
+        symbols: Iterable[str] | None = None,
+        as_of: Time | None = None,
+        *,
+        ahead: Length | None = None,
+        output: Output = "pandas",
+        **others: Any,
+    ) -> Any:
+        """Some or all symbols from one snapshot, as a long frame with a `symbol` column."""
+        options = reading(as_of_with(as_of, others), symbols=listed(symbols), ahead=length(ahead))
+        return frame_out(_native.read_many(self._handle, self.name, options), output)
+
+    @checked
+    def vintages(self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Any) -> Any:
+        """A row for each vintage: as_of, version, commit, provenance and rows changed."""
+        return self._read("vintages", symbol, output, reading(as_of_with(as_of, others)))
+
+    @checked
+    def history(self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Any) -> Any:
+        """Every value that each valid_time has had, with its provenance and a `retracted` column."""
+        return self._read("history", symbol, output, reading(as_of_with(as_of, others)))
+
+    @checked
+    def first_release(self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Any) -> Any:
+        """Each row as it was first published."""
+        return self._read("first_release", symbol, output, reading(as_of_with(as_of, others)))
+
+    @checked
+    def diff(
+        self, symbol: str, since: Time, as_of: Time | None = None, *, output: Output = "pandas", **others: Any
+    ) -> Any:
+        """The rows added, revised and removed between two as_of: `change`, and each column as NAME_old and NAME_new."""
+        return self._read("diff", symbol, output, reading(as_of_with(as_of, others), since=plain(since)))
+
+    @checked
+    def read_ahead(self, symbol: str, ahead: Length, *, output: Output = "pandas", **others: Unpack[Reading]) -> Any:
+        """Each row as known before its own valid_time: "24h", a timedelta, or "12:00 Europe/Berlin the day before"."""
+        if ahead is None:
+            raise InvalidInput('argument ahead: say how far ahead, such as "24h"')
+        return self._read("read_as_of", symbol, output, reading(others, ahead=length(ahead)))
+
+    @checked
+    def asof_join(
+        self,
+        requests: Any,
+        *,
+        match: Literal["exact", "backward"] = "exact",
+        tolerance: Length | None = None,
+        output: Output = "pandas",
+        **others: Unpack[Reading],
+    ) -> Any:
+        """For each request, in their order, the row as known at that request's own as_of. No match gives nulls.
+
+        `requests` has the columns symbol, as_of and optionally valid_time. Without valid_time, or with
+        match="backward", the newest row at or before it matches, within `tolerance`. The result has the requests'
+        columns and then the row's; with provenance=True the row's own as_of is `vintage_as_of`.
+        """
+        if match not in ("exact", "backward"):
+            raise InvalidInput(f"argument match: {match!r} is neither 'exact' nor 'backward'")
+        options = reading(others, backward=match == "backward", tolerance=length(tolerance))
+        options["provenance"] = others.get("provenance", False)
+        joined = frame_out(_native.asof_join(self._handle, self.name, frame_in(requests, None), options), output, None)
+        if output == "pandas" and isinstance(requests, pd.DataFrame) and not any(requests.index.names):
+            joined.index = requests.index
+        return joined
+
+    @checked
+    def pivot(
+        self,
+        panel: str,
+        symbols: Iterable[str] | None = None,
+        as_of: Time | None = None,
+        *,
+        ahead: Length | None = None,
+        fill_values: Fills = None,
+        **others: Any,
+    ) -> int | None:
+        """Replace a panel with some or all symbols as they were known: a variable for each column."""
+        options = reading(
+            as_of_with(as_of, {"provenance": False, **others}), symbols=listed(symbols), ahead=length(ahead)
+        )
+        return _native.pivot(self._handle, self.name, panel, options, changing(None, fill_values))
+
+
+def as_of_with(as_of: Time | None, others: Any) -> Reading:
+    """The arguments of a read whose as_of may be given by position."""
+    given: Reading = others | {"as_of": as_of}
+    return given
+
+
+class Instrument:
+    """The series that an instrument id stands for. It has the calls of its library, without their `symbol`."""
+
+    _CALLS = (
+        "commit_vintage",
+        "write_bars",
+        "retract",
+        "read_as_of",
+        "read_ahead",
+        "vintages",
+        "history",
+        "diff",
+        "first_release",
+    )
+
+    def __init__(self, library: LibraryWriter, symbol: str) -> None:
+        self.library = library
+        self.symbol = symbol
+
+    def __repr__(self) -> str:
+        return f"<Instrument {self.symbol!r} of {self.library.name!r}>"
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._CALLS:
+            raise AttributeError(name)
+        return functools.partial(getattr(self.library, name), self.symbol)
+
+    def __dir__(self) -> list[str]:
+        return ["library", "symbol", *self._CALLS]

@@ -1,0 +1,202 @@
+"""Panels: variables on a time axis and a symbol axis that grow in place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from . import _native
+from ._datasets import cells_in, dataset_in, dataset_out, info_out
+from ._errors import checked
+from ._frames import Output, array_in, frame_out
+from ._results import PanelInfo
+from ._values import Range, Time, listed, moment, plain
+
+if TYPE_CHECKING:
+    import polars as pl
+    import xarray as xr
+
+Fills = Mapping[str, Any] | None
+
+_WRITE_ARGUMENTS = """
+
+    `data` is an `xarray.Dataset`, or a long frame with a row for each time and symbol. `time_dim` and `symbol_dim`
+    name its axes where their names or types do not show them. `as_of` defaults to now. `fill_values` gives, by
+    variable, what added cells without a value read as. `grid` is the chunk size of a new panel. Returns the
+    commit, or None where nothing changed.
+    """
+
+
+class _Write(Protocol):
+    def __call__(
+        self,
+        data: Any,
+        *,
+        as_of: Time | None = None,
+        fill_values: Fills = None,
+        grid: tuple[int, int] | None = None,
+        time_dim: str | None = None,
+        symbol_dim: str | None = None,
+        allow_future: bool = False,
+    ) -> int | None: ...
+
+
+def changing(as_of: Time | None, fill_values: Fills, **others: Any) -> dict[str, Any]:
+    """The options of an operation that changes a panel."""
+    fills = {name: plain(value) for name, value in dict(fill_values or {}).items()}
+    return {"as_of": plain(as_of), "fill_values": fills, **others}
+
+
+def _write_method(operation: str, summary: str) -> Callable[..., int | None]:
+    """One of the six operations that take cells. They differ in nothing but what the engine does."""
+
+    def write(
+        self: PanelWriter,
+        data: Any,
+        *,
+        as_of: Time | None = None,
+        fill_values: Fills = None,
+        grid: tuple[int, int] | None = None,
+        time_dim: str | None = None,
+        symbol_dim: str | None = None,
+        allow_future: bool = False,
+    ) -> int | None:
+        options = changing(as_of, fill_values, grid=grid and tuple(grid), allow_future=allow_future)
+        parts = dataset_in(data, time_dim, symbol_dim)
+        commit: int | None = _native.panel_write(self._handle, operation, self.name, parts, options)
+        return commit
+
+    write.__name__ = write.__qualname__ = operation
+    write.__doc__ = summary + _WRITE_ARGUMENTS
+    return checked(write)
+
+
+class PanelWriter:
+    """The operations that change a panel. One that is refused changes nothing."""
+
+    if TYPE_CHECKING:
+        write: _Write
+        create: _Write
+        append: _Write
+        widen_and_append: _Write
+        insert: _Write
+        revise: _Write
+    else:
+        write = _write_method("write", "Replace the panel, with the symbols in the given order.")
+        create = _write_method("create", "Replace the panel, with the symbols sorted.")
+        append = _write_method("append", "Create the panel, or add later times with the same symbols and variables.")
+        widen_and_append = _write_method("widen_and_append", "Append, aligning by label and adding what is new.")
+        insert = _write_method("insert", "Add times before or between those held.")
+        revise = _write_method("revise", "Overwrite cells at held labels, and leave the rest.")
+
+    def __init__(self, handle: Any, name: str) -> None:
+        self._handle = handle
+        self.name = name
+
+    @checked
+    def extend_symbol_axis(
+        self, symbols: Iterable[Any], fill_values: Fills = None, *, as_of: Time | None = None
+    ) -> int | None:
+        """Add symbols at the end, in the given order, and skip those held."""
+        return _native.panel_symbols(
+            self._handle, self.name, False, changing(as_of, fill_values, symbols=listed(symbols))
+        )
+
+    @checked
+    def widen_symbol_axis(
+        self, symbols: Iterable[Any], fill_values: Fills = None, *, as_of: Time | None = None
+    ) -> int | None:
+        """Move to exactly these symbols, which include all that are held. Each keeps its history."""
+        return _native.panel_symbols(
+            self._handle, self.name, True, changing(as_of, fill_values, symbols=listed(symbols))
+        )
+
+    @checked
+    def widen_data_vars(
+        self, variables: Mapping[str, Any], fill_values: Fills = None, *, as_of: Time | None = None
+    ) -> int | None:
+        """Add variables, given as a dtype by name, that read as their fill over all history. Skip those held."""
+        parts = [
+            (name, cells_in(name, np.empty(0, dtype)), "{}", True, True, False)
+            for name, dtype in dict(variables).items()
+        ]
+        return _native.panel_variables(self._handle, self.name, parts, changing(as_of, fill_values))
+
+    @checked
+    def shorten_axis(self, last: Any, dim: str | None = None, *, as_of: Time | None = None) -> int | None:
+        """Drop the labels after `last` from the axis `dim`, by default the time axis."""
+        return _native.panel_shorten(self._handle, self.name, changing(as_of, None, last=plain(last), dim=dim))
+
+
+def _choice(
+    variables: Iterable[str] | None = None,
+    date_range: Range = None,
+    symbols: Iterable[Any] | None = None,
+    as_of: Time | None = None,
+    at_commit: int | str | None = None,
+) -> dict[str, Any]:
+    return {"variables": listed(variables), "symbols": listed(symbols), **moment(as_of, date_range, at_commit)}
+
+
+class Panel(PanelWriter):
+    """A panel of a store, which need not exist yet. Each operation is one commit."""
+
+    def __repr__(self) -> str:
+        if not self.exists():
+            return f"<Panel {self.name!r}, not yet written>"
+        info = self.info()
+        sizes = f"{len(info.times)} {info.time_dim} x {len(info.symbols)} {info.symbol_dim}"
+        return f"<Panel {self.name!r}: {sizes}; {', '.join(info.variables)}>"
+
+    def exists(self) -> bool:
+        """Whether the panel has been written."""
+        return self.name in self._handle.panels()
+
+    @checked
+    def info(self, as_of: Time | None = None, at_commit: int | str | None = None) -> PanelInfo:
+        """The axes, variables and attributes, without reading a cell."""
+        return info_out(*_native.panel_info(self._handle, self.name, _choice(as_of=as_of, at_commit=at_commit)))
+
+    @checked
+    def read(
+        self,
+        variables: Iterable[str] | None = None,
+        date_range: Range = None,
+        symbols: Iterable[Any] | None = None,
+        as_of: Time | None = None,
+        at_commit: int | str | None = None,
+    ) -> xr.Dataset:
+        """Read some or all cells, with the axes and variables of that moment. `date_range` includes both ends."""
+        choice = _choice(variables, date_range, symbols, as_of, at_commit)
+        return dataset_out(_native.panel_read(self._handle, self.name, choice))
+
+    @checked
+    def read_long(self, *, output: Output = "pandas", **choice: Any) -> Any:
+        """A row for each time and symbol. It takes the arguments of `read`."""
+        return frame_out(_native.panel_long(self._handle, self.name, _choice(**choice)), output, None)
+
+    def lazyframe(self, **choice: Any) -> pl.LazyFrame:
+        """The long frame, read now, as a `polars.LazyFrame`. It takes the arguments of `read`."""
+        return self.read_long(output="polars", **choice).lazy()
+
+    @checked
+    def head(self, n: int = 10, *, output: Output = "pandas", **choice: Any) -> Any:
+        """The first rows of the long frame, without reading the rest."""
+        return frame_out(_native.panel_long(self._handle, self.name, {"n": n, **_choice(**choice)}), output, None)
+
+    @checked
+    def resample(self, by: str | pd.Series | Mapping[Any, Any], how: Mapping[str, str], **choice: Any) -> xr.Dataset:
+        """Group the times by a period such as "month" or "15min", or by a mapping from each label to its group.
+
+        `how` gives each variable one of first, last, min, max, mean, sum and count.
+        """
+        options = {"how": list(dict(how).items()), **_choice(**choice)}
+        if isinstance(by, str):
+            options["period"] = by
+        else:
+            groups = pd.Series(by)
+            options |= {"labels": array_in("labels", groups.index), "groups": array_in("groups", groups)}
+        return dataset_out(_native.panel_resample(self._handle, self.name, options))

@@ -1,0 +1,99 @@
+"""What calls return beside frames and datasets."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What became of one vintage. `commit` is None where nothing was written.
+
+    `differs` says, for the outcome "exists", whether the frame is other than the stored vintage.
+    """
+
+    outcome: Literal["written", "unchanged", "exists"]
+    version: int | None
+    commit: int | None
+    rows_changed: int
+    duplicates_dropped: int
+    differs: bool
+
+
+@dataclass(frozen=True)
+class LoadReceipt:
+    """What became of the vintages of a bulk load. `differing` counts the existing ones with other content."""
+
+    commit: int | None
+    symbols: int
+    written: int
+    unchanged: int
+    existing: int
+    differing: int
+    rows_changed: int
+    duplicates_dropped: int
+
+
+@dataclass(frozen=True)
+class VariableInfo:
+    """A panel's variable, without its cells."""
+
+    dims: tuple[str, ...]
+    dtype: np.dtype[Any]
+    attrs: dict[str, Any]
+    is_coordinate: bool
+
+
+@dataclass(frozen=True)
+class PanelInfo:
+    """A panel without its cells. `as_of` and `commit` are those of its last change."""
+
+    time_dim: str
+    symbol_dim: str
+    times: pd.Index
+    symbols: pd.Index
+    time_attrs: dict[str, Any]
+    symbol_attrs: dict[str, Any]
+    variables: dict[str, VariableInfo]
+    attrs: dict[str, Any]
+    grid: tuple[int, int]
+    as_of: pd.Timestamp
+    commit: int
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What `verify` checked and found sound."""
+
+    commits: int
+    log_bytes: int
+    chunks: int
+    index_entries: int
+
+
+@dataclass(frozen=True)
+class Backup:
+    """The commits in a backup, and what it lacked."""
+
+    commits: int
+    commits_copied: int
+    bytes_copied: int
+
+
+@dataclass(frozen=True)
+class Compaction:
+    """The commits in a compacted store, and what was left out."""
+
+    commits: int
+    vintages_discarded: int
+    panel_changes_discarded: int
+
+
+@dataclass(frozen=True)
+class Salvage:
+    """The commits in a salvaged store, and each thing that it lacks."""
+
+    commits: int
+    losses: list[str]

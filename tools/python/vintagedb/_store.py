@@ -1,0 +1,218 @@
+"""Opening a store, transactions, and upkeep."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from . import _native
+from ._errors import InvalidInput, NotFound, checked
+from ._frames import Output, frame_out
+from ._library import Instrument, Library, LibraryWriter, as_of_with, reading
+from ._panel import Panel, PanelWriter
+from ._results import Backup, Compaction, Salvage, Verification
+from ._values import Time
+
+PathLike = str | os.PathLike[str]
+
+
+@checked
+def open(path: PathLike, read_only: bool = False, timeout: float = 30, *, create: bool = True) -> Store:
+    """Open the store in a directory, and create it if it is missing and may be written.
+
+    A write waits `timeout` seconds for another writer. Each read sees every commit that was acknowledged before it.
+    """
+    path = Path(path).expanduser()
+    return Store(_native.Handle(path, read_only, create, timeout), path.absolute())
+
+
+@checked
+def salvage(path: PathLike, destination: PathLike) -> Salvage:
+    """Copy all that is provably intact in a damaged store into a new one, and list what is not."""
+    return Salvage(*_native.Handle.salvage(path, destination))
+
+
+class Transaction:
+    """Changes that become one commit. After the `with` block, `commit` is its number, or None if nothing changed."""
+
+    def __init__(self, handle: Any) -> None:
+        self._handle = handle
+        self.commit: int | None = None
+
+    def __repr__(self) -> str:
+        return f"<Transaction, commit {self.commit}>"
+
+    def __getitem__(self, name: str) -> LibraryWriter:
+        return LibraryWriter(self._handle, name)
+
+    @checked
+    def create_library(self, name: str, mode: str = "merge") -> LibraryWriter:
+        """Create a library as part of this commit, unless one of this name and mode exists."""
+        self._handle.create_library(name, mode)
+        return self[name]
+
+    @checked
+    def instrument(self, instrument_id: str) -> Instrument:
+        """The series that an id of the symbology stands for."""
+        library, symbol = self._handle.resolve(instrument_id)
+        return Instrument(self[library], symbol)
+
+    def panel(self, name: str) -> PanelWriter:
+        """The panel of this name, which need not exist yet."""
+        return PanelWriter(self._handle, name)
+
+
+class Store:
+    """An open store; see `vintagedb.open`. Any thread may use it. After a fork, open it again."""
+
+    def __init__(self, handle: Any, path: Path) -> None:
+        self._handle = handle
+        self.path = path
+
+    def __repr__(self) -> str:
+        try:
+            contents = f"libraries {self.libraries()}, panels {self.panels()}"
+            return f"<Store {str(self.path)!r}: commit {self.last_commit()}, {contents}>"
+        except InvalidInput:
+            return f"<Store {str(self.path)!r}, closed>"
+
+    def __enter__(self) -> Store:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.libraries()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.libraries())
+
+    @checked
+    def __getitem__(self, name: str) -> Library:
+        self._handle.mode(name)
+        return Library(self._handle, name)
+
+    def close(self) -> None:
+        """Close the store. Every commit is durable already."""
+        self._handle.close()
+
+    def release(self) -> None:
+        """Publish this handle's part of the index. An idle handle holds no lock, so there is none to let go."""
+        self._handle.release()
+
+    def last_commit(self) -> int:
+        """The number of the newest commit, or 0 in a new store."""
+        return int(self._handle.last_commit())
+
+    @checked
+    def create_library(self, name: str, mode: str = "merge") -> Library:
+        """Create a library in "merge", "replace" or "degenerate" mode, or return it if it exists in that mode."""
+        self._handle.create_library(name, mode)
+        return Library(self._handle, name)
+
+    def libraries(self) -> list[str]:
+        """The names of the libraries."""
+        return list(self._handle.libraries())
+
+    def panel(self, name: str) -> Panel:
+        """The panel of this name, which need not exist yet."""
+        return Panel(self._handle, name)
+
+    def panels(self) -> list[str]:
+        """The names of the panels."""
+        return list(self._handle.panels())
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[Transaction]:
+        """Hold the writer's lock, and commit all changes of the `with` block at once, or none if it raises."""
+        handle = self._handle.begin()
+        try:
+            transaction = Transaction(handle)
+            yield transaction
+            transaction.commit = handle.commit()
+        finally:
+            handle.close()
+
+    @checked
+    def load_symbology(self, path: PathLike) -> int | None:
+        """Replace the instrument ids, prefix rules and curves with those of a TOML file."""
+        if not Path(path).is_file():
+            raise NotFound(f"there is no file {str(path)!r}; check the path")
+        return self._handle.load_symbology(Path(path).read_text(encoding="utf-8"))
+
+    def symbology(self) -> str | None:
+        """The symbology's TOML text."""
+        return self._handle.symbology()
+
+    @checked
+    def instrument(self, instrument_id: str) -> Instrument:
+        """The series that an id of the symbology stands for: `store.instrument("FRED.WTI.SPOT").read_as_of(t)`."""
+        library, symbol = self._handle.resolve(instrument_id)
+        return Instrument(Library(self._handle, library), symbol)
+
+    @checked
+    def read_curve(self, commodity: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Any) -> Any:
+        """The contracts of a curve that were known, in order, with a `symbol` column. See `Library.read_as_of`."""
+        return frame_out(self._handle.read_curve(commodity, reading(as_of_with(as_of, others))), output)
+
+    @checked
+    def revert(self, commit: int) -> int:
+        """Make a commit's changes count as never stored, and return the commit that does so."""
+        return int(self._handle.revert(commit))
+
+    @checked
+    def pin(self, name: str, commit: int | None = None) -> int:
+        """Name a commit, by default the newest, for `at_commit` to take. Returns its number."""
+        return int(self._handle.pin(name, commit))
+
+    @checked
+    def unpin(self, name: str) -> int:
+        """Remove a pin, as a commit."""
+        return int(self._handle.unpin(name))
+
+    def pins(self) -> dict[str, int]:
+        """The commit of each pin."""
+        return dict(self._handle.pins())
+
+    @checked
+    def drop_library(self, name: str) -> int:
+        """Remove a library and its symbols, as a commit."""
+        return int(self._handle.drop_series(name, None))
+
+    @checked
+    def drop_symbol(self, library: str, symbol: str) -> int:
+        """Remove a symbol, as a commit."""
+        if symbol is None:
+            raise InvalidInput("argument symbol: name the symbol to drop")
+        return int(self._handle.drop_series(library, symbol))
+
+    @checked
+    def drop_panel(self, name: str) -> int:
+        """Remove a panel, as a commit."""
+        return int(self._handle.drop_panel(name))
+
+    def reconcile_orphans(self) -> list[str]:
+        """Remove the chunk files that a crash left and no commit names, and return their names."""
+        return list(self._handle.reconcile_orphans())
+
+    def verify(self) -> Verification:
+        """Check every checksum, and the index against the log. Damage raises `Corrupt`."""
+        return Verification(*self._handle.verify())
+
+    def rebuild(self) -> int:
+        """Make the index anew from the log, and return the number of commits."""
+        return int(self._handle.rebuild())
+
+    @checked
+    def backup(self, destination: PathLike) -> Backup:
+        """Take a consistent copy, even beside a writer, or bring an earlier one up to date."""
+        return Backup(*self._handle.backup(destination))
+
+    @checked
+    def compact(self, destination: PathLike, *, discard_replaced_cells: bool = False) -> Compaction:
+        """Write a new store without what was dropped or reverted. Commit numbers and pins stay."""
+        return Compaction(*self._handle.compact(destination, discard_replaced_cells))

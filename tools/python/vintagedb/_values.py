@@ -1,0 +1,48 @@
+"""Times, lengths and labels as the native module takes them."""
+
+import datetime as dt
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ._errors import InvalidInput
+
+Time: TypeAlias = str | dt.date | np.datetime64
+Length: TypeAlias = str | dt.timedelta | np.timedelta64
+Range: TypeAlias = tuple[Any, Any] | None
+
+
+def plain(value: Any) -> Any:
+    """A time as ISO text, a NumPy scalar as Python's own, and anything else as it is."""
+    if isinstance(value, dt.date):
+        return value.isoformat()
+    if isinstance(value, np.datetime64 | pd.Period):
+        return str(value)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def listed(values: Any) -> list[Any] | None:
+    """One value or many, as a list."""
+    if values is None:
+        return None
+    is_many = isinstance(values, Iterable) and not isinstance(values, str)
+    values = getattr(values, "values", values) if type(values).__name__ == "DataArray" else values
+    return [plain(value) for value in (values if is_many else [values])]
+
+
+def length(value: Length | None) -> Any:
+    """A length of time as text."""
+    if isinstance(value, dt.timedelta | np.timedelta64):
+        seconds, nanos = divmod(pd.Timedelta(value).value, 10**9)
+        return f"{seconds}s {nanos}ns"
+    return value
+
+
+def moment(as_of: Time | None, date_range: Range, at_commit: int | str | None) -> dict[str, Any]:
+    """The options that every read has."""
+    if date_range is not None and not (isinstance(date_range, tuple | list) and len(date_range) == 2):
+        raise InvalidInput("argument date_range: give a pair (first, last), with None for an open end")
+    start, end = date_range or (None, None)
+    return {"as_of": plain(as_of), "start": plain(start), "end": plain(end), "at_commit": plain(at_commit)}
