@@ -255,6 +255,8 @@ impl Shared {
     /// Makes a synced commit this process's view.
     pub fn acknowledge(&self, view: View) {
         acknowledged::write(&self.files.index_dir(), &self.files.log.id, view.head.commit);
+        // Dask takes two opens of a path with one modification time for the same data.
+        let _ = std::fs::File::open(&self.files.root).and_then(|root| root.set_modified(std::time::SystemTime::now()));
         let mut current = self.current.lock();
         if current.head.commit < view.head.commit {
             *current = Arc::new(view);

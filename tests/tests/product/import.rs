@@ -90,3 +90,19 @@ fn keys_that_join_to_one_symbol_are_refused() {
     shell.file("x.csv", "day,a,b,n\n2024-01-05,x/y,z,1\n2024-01-05,x,y/z,2\n");
     shell.refused("import s.vdb l x.csv --symbol-column a,b", 2, &["line 3", "x/y/z"]);
 }
+
+#[test]
+fn a_damaged_parquet_or_arrow_file_is_never_a_panic() {
+    let shell = crate::command::filled();
+    for name in ["x.parquet", "x.arrow"] {
+        shell.ok(&format!("read s.vdb macro -o {name}"));
+        let sound = std::fs::read(shell.path(name)).unwrap();
+        for at in (8..sound.len()).step_by(11) {
+            let mut bytes = sound.clone();
+            bytes[at] ^= 0x15;
+            let ran =
+                shell.file(name, bytes).run(&format!("import s.vdb copy {name} --symbol-column symbol --dry-run"));
+            assert!([0, 2].contains(&ran.status) && !ran.err.contains("panicked"), "byte {at} of {name}: {}", ran.err);
+        }
+    }
+}

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-import vintagedb
 import xarray as xr
 from numpy.testing import assert_array_equal
+
+import vintagedb
 from vintagedb import PanelBackend
 
 

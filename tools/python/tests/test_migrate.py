@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-import vintagedb
 import xarray as xr
+
+import vintagedb
 from vintagedb.migrate import from_arcticdb, from_zarr, to_zarr
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:zarr", "ignore:Passing a BlockManager")

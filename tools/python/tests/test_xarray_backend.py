@@ -6,8 +6,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-import vintagedb
 import xarray as xr
+
+import vintagedb
 
 DIMS = ("timestamp", "symbol")
 PRICES = xr.Dataset(
@@ -112,3 +113,10 @@ def test_two_dask_processes_read_one_commit(store):
         assert close.sum("timestamp").compute().values.tolist() == [59700, 59900, 60100]
         for worker in workers:
             assert client.compute(close.data[199], workers=[worker]).result().tolist() == [597, 598, 599]
+
+
+def test_dask_tells_two_opens_apart_across_a_commit(store):
+    old = lazy(store, chunks={})["close"]
+    overwrite(store)
+    difference = lazy(store, chunks={})["close"] - old
+    assert float(difference.sum()) == -2 * float(PRICES["close"].sum())

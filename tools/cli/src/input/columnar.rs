@@ -11,7 +11,16 @@ use super::sheet::{Column, Origin, Sheet};
 
 const BATCH_ROWS: usize = 1 << 20;
 
+/// The readers of both formats panic on some damaged files, which is reported as any other damage.
 pub(super) fn read(bytes: Vec<u8>) -> Result<Sheet> {
+    let hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(|_| {}));
+    let sheet = std::panic::catch_unwind(|| decode(bytes));
+    std::panic::set_hook(hook);
+    sheet.unwrap_or_else(|_| Err(invalid!("the file is damaged; save it again")))
+}
+
+fn decode(bytes: Vec<u8>) -> Result<Sheet> {
     let unreadable =
         |error: &dyn std::error::Error| invalid!("the file is cut short or damaged ({error}); save it again");
     let reader: Box<dyn RecordBatchReader> = if bytes.starts_with(b"PAR1") {
