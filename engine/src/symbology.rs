@@ -12,8 +12,8 @@ use crate::catalog::check_name;
 use crate::error::some_of;
 use crate::index::Table;
 use crate::series::read::Selection;
-use crate::view::{NEWEST, View};
-use crate::{ErrorKind, ReadOptions, Result, Store};
+use crate::view::View;
+use crate::{At, ErrorKind, ReadOptions, Result, Store};
 
 const MOST_BYTES: usize = 16 << 20;
 
@@ -135,9 +135,9 @@ impl Store {
         self.shared.read(View::symbology_text)
     }
 
-    /// The library and the symbol that an instrument id stands for.
-    pub fn resolve(&self, id: &str) -> Result<(String, String)> {
-        let resolved = self.shared.read(|view| view.resolve_instrument(id, NEWEST))?;
+    /// The library and the symbol that an instrument id stands for, now or at a commit.
+    pub fn resolve(&self, id: &str, at_commit: Option<&At>) -> Result<(String, String)> {
+        let resolved = self.shared.read(|view| view.resolve_instrument(id, view.resolve(at_commit)?))?;
         resolved.ok_or_else(|| {
             not_found!("the symbology has no instrument or rule for {id:?}; add one, or name a library and a symbol")
         })

@@ -97,6 +97,14 @@ impl<'a> Window<'a> {
                 self.time.ty
             ));
         }
+        if let (ColumnType::Timestamp(_, held), ColumnType::Timestamp(_, given)) = (&state.time.field.ty, &self.time.ty)
+            && let Some(zone) =
+                held.as_ref().xor(given.as_ref()).filter(|zone| *zone != "UTC" && !self.times.is_empty())
+        {
+            return Err(invalid!(
+                "times without a zone are UTC, and would not line up with those in {zone}; give the window's times a zone just if the panel's have one"
+            ));
+        }
         self.symbols = labels::respell(&state.symbol.field, std::mem::take(&mut self.symbols))?;
         if self.symbols != state.symbol.labels {
             labels::check_unique(&self.symbols)?;

@@ -67,6 +67,9 @@ pub(super) fn root(path: &Path, options: &OpenOptions) -> Result<PathBuf> {
     if path.as_os_str().is_empty() {
         return Err(invalid!("the store's path is empty; name a directory"));
     }
+    if path.to_string_lossy().contains("://") {
+        return Err(invalid!("{} is a URL, and a store is a local directory; give its path", path.display()));
+    }
     if options.create && !options.read_only {
         create_missing(&std::path::absolute(path).at(path)?, options, new_store_id())?;
     }

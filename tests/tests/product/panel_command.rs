@@ -148,6 +148,8 @@ fn a_zone_applies_to_the_axis_the_bounds_and_the_as_of() {
     let prices = |line: &str| shell.json(line).iter().map(|row| row["px"].to_string()).collect::<Vec<_>>();
     assert_eq!(prices("panel resample s.vdb p --period month --how px=sum"), ["1.0", "6.0"]);
     assert_eq!(prices("panel read s.vdb p --from 2024-02-01 --to 2024-02-01"), ["2.0"]);
+    shell.file("b.csv", "date,symbol,px\n2024-02-03,A,8\n").ok("panel append s.vdb p b.csv");
+    assert!(shell.ok("panel info s.vdb p").contains("to 2024-02-02T23:00:00Z"));
     shell.refused("panel resample s.vdb p --period month --how px=sum,px=last", 2, &["two methods"]);
     assert!(shell.ok("panel extend s.vdb p A,~B").contains("2 symbols"));
     shell.file("b.csv", "date,symbol,n\n2024-01-02,A,1.5\n").refused(

@@ -164,8 +164,9 @@ impl Handle {
         self.call(py, Store::symbology)
     }
 
-    fn resolve(&self, py: Python, id: &str) -> PyResult<(String, String)> {
-        self.call(py, |store| store.resolve(id))
+    fn resolve(&self, py: Python, id: &str, options: &Bound<PyDict>) -> PyResult<(String, String)> {
+        let at_commit = Given(options).at_commit()?;
+        self.call(py, |store| store.resolve(id, at_commit.as_ref()))
     }
 
     fn read_curve(&self, py: Python, commodity: &str, options: &Bound<PyDict>) -> PyResult<Frame> {

@@ -50,7 +50,7 @@ impl<'py> Given<'_, 'py> {
         self.with(name, |object| object.try_iter()?.map(|item| value(&item?)).collect())
     }
 
-    fn at_commit(&self) -> PyResult<Option<At>> {
+    pub fn at_commit(&self) -> PyResult<Option<At>> {
         self.with("at_commit", |object| {
             object.extract::<String>().map(|name| At::from(name.as_str())).or_else(|_| object.extract().map(At::Commit))
         })

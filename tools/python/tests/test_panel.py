@@ -92,3 +92,10 @@ def test_a_library_pivots(store, lib):
     lib.load(window("2024-01-01", ["B", "A"]).to_dataframe().reset_index("symbol"), "symbol")
     lib.pivot("p")
     assert store.panel("p").read()["close"].values.tolist() == [[1.0, 0.0], [3.0, 2.0]]
+
+
+def test_times_without_a_zone_do_not_join_a_zoned_axis(store):
+    first = window("2024-01-01", ["A"])
+    store.panel("p").write(first.assign_coords(timestamp=first.indexes["timestamp"].tz_localize("America/New_York")))
+    with pytest.raises(vintagedb.InvalidInput, match="America/New_York"):
+        store.panel("p").append(window("2024-01-04", ["A"]))

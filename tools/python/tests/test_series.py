@@ -152,3 +152,24 @@ def test_the_questions_of_a_backtest(store, lib, tmp_path):
     store.instrument("L.b").commit_vintage(frame(x=[8, 9]), as_of="2024-04-01")
     assert store.read_curve("c")["symbol"].tolist() == ["b", "b", "a"]
     assert store.read_curve("c", as_of="2024-03-15")["x"].tolist() == [5]
+
+
+def test_times_that_are_easily_misread(lib):
+    released = [dt.date(2024, 1, 2), dt.datetime(2024, 1, 3, 15)]
+    months = pd.PeriodIndex(["2024-01", "2024-01"], freq="M")
+    lib.load(
+        pd.DataFrame({"valid_time": months, "released": released, "x": [1, 2]}), symbol="a", as_of_column="released"
+    )
+    assert lib.read_as_of("a", "2024-01-03T09:00Z")["x"].to_dict() == {pd.Timestamp("2024-01-01", tz="UTC"): 1}
+    assert lib.read_as_of("a", np.datetime64("2024")).empty
+    with pytest.raises(vintagedb.InvalidInput, match="as_of"):
+        lib.read_as_of("a", pd.Period("2024Q1", "Q-MAR"))
+
+
+def test_an_instrument_at_a_pin_follows_the_symbology_of_that_pin(store, lib, tmp_path):
+    lib.load(frame(id=["a", "b"], x=[1, 2]), "id")
+    for symbol in "ab":
+        (tmp_path / "s.toml").write_text(f"instruments.I = {{ library = 'l', symbol = '{symbol}' }}")
+        store.load_symbology(tmp_path / "s.toml")
+        store.pin(f"to {symbol}")
+    assert [store.instrument("I").read_as_of(at_commit=pin)["x"].item() for pin in ("to a", None)] == [1, 2]

@@ -122,3 +122,10 @@ def test_the_package_brings_the_command(store, lib):
         [sys.executable, "-m", "vintagedb", "read", store.path, "l", "a"], capture_output=True, text=True
     )
     assert (done.returncode, "no symbol" in done.stderr) == (3, True)
+
+
+def test_a_url_is_no_store(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(vintagedb.InvalidInput, match="local directory"):
+        vintagedb.open("s3://bucket/x.vdb")
+    assert not list(tmp_path.iterdir())

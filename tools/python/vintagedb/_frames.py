@@ -1,5 +1,6 @@
 """Frames in and out. They cross as Arrow or NumPy buffers."""
 
+import datetime as dt
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -12,13 +13,23 @@ Output: TypeAlias = Literal["pandas", "polars", "arrow"]
 
 
 def array_in(name: object, values: Any) -> pa.Array:
-    """A column as one Arrow array. NaN from pandas is null, and lists of one length become fixed-size."""
+    """A column as one Arrow array. NaN from pandas is null, a period is its start, and even lists are fixed-size."""
     try:
+        if isinstance(values.dtype, pd.PeriodDtype):
+            values = pd.PeriodIndex(values).to_timestamp()
         array = pa.array(values, from_pandas=isinstance(values, pd.Series | pd.Index))
+        # Arrow goes by the first value, and would cut the time of day off a datetime that follows a date.
+        is_dates = pa.types.is_date(array.type) and values.dtype == object
+        if is_dates and any(
+            issubclass(kind, dt.datetime) and kind is not type(pd.NaT) for kind in set(map(type, values))
+        ):
+            array = pa.array(pd.to_datetime(values, utc=True))
     except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
         raise InvalidInput(f"column {name!r} cannot be stored ({error}); give all its values one type") from error
     if isinstance(array, pa.ChunkedArray):
         array = array.combine_chunks()
+    if isinstance(array.type, pa.BaseExtensionType):
+        raise InvalidInput(f"column {name!r} is {values.dtype}, which cannot be stored; convert it to a plain type")
     if pa.types.is_list(array.type) and len(lengths := array.value_lengths().drop_null().unique()) == 1:
         return array.cast(pa.list_(array.type.value_type, lengths[0].as_py()))
     return array
@@ -28,7 +39,7 @@ def _from_pandas(frame: pd.DataFrame, time_column: str | None) -> pa.RecordBatch
     columns: list[tuple[Any, Any]] = list(frame.items())
     index = frame.index
     if time_column and isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and time_column not in frame.columns:
-        columns.insert(0, (time_column, index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index))
+        columns.insert(0, (time_column, index))
     else:
         named = [name for name in index.names if name is not None and name not in frame.columns]
         columns[:0] = [(name, index.get_level_values(name)) for name in named]

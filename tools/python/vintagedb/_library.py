@@ -1,6 +1,5 @@
 """Libraries of point-in-time series."""
 
-import functools
 from collections.abc import Iterable
 from typing import Any, Literal, TypedDict
 
@@ -261,17 +260,27 @@ class Instrument:
         "first_release",
     )
 
-    def __init__(self, library: LibraryWriter, symbol: str) -> None:
-        self.library = library
-        self.symbol = symbol
+    def __init__(self, handle: Any, kind: type[LibraryWriter], instrument_id: str) -> None:
+        self._handle, self._kind, self._id = handle, kind, instrument_id
+        self.library, self.symbol = self._resolved(None)
 
     def __repr__(self) -> str:
-        return f"<Instrument {self.symbol!r} of {self.library.name!r}>"
+        return f"<Instrument {self._id!r}: {self.symbol!r} of {self.library.name!r}>"
+
+    def _resolved(self, at_commit: int | str | None) -> tuple[LibraryWriter, str]:
+        library, symbol = self._handle.resolve(self._id, moment(None, None, at_commit))
+        return self._kind(self._handle, library), symbol
 
     def __getattr__(self, name: str) -> Any:
         if name not in self._CALLS:
             raise AttributeError(name)
-        return functools.partial(getattr(self.library, name), self.symbol)
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            # A read at a commit follows the symbology of that commit.
+            library, symbol = self._resolved(kwargs.get("at_commit"))
+            return getattr(library, name)(symbol, *args, **kwargs)
+
+        return call
 
     def __dir__(self) -> list[str]:
         return ["library", "symbol", *self._CALLS]

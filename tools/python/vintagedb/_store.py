@@ -14,7 +14,7 @@ from ._frames import Output, frame_out
 from ._library import Instrument, Library, LibraryWriter, as_of_with, reading
 from ._panel import Panel, PanelWriter
 from ._results import Backup, Compaction, Salvage, Verification
-from ._values import Time
+from ._values import Time, length
 
 PathLike = str | os.PathLike[str]
 
@@ -25,8 +25,8 @@ def open(path: PathLike, read_only: bool = False, timeout: float = 30, *, create
 
     A write waits `timeout` seconds for another writer. Each read sees every commit that was acknowledged before it.
     """
-    path = Path(path).expanduser()
-    return Store(_native.Handle(path, read_only, create, timeout), path.absolute())
+    path = os.path.expanduser(path)
+    return Store(_native.Handle(path, read_only, create, timeout), Path(path).absolute())
 
 
 @checked
@@ -57,8 +57,7 @@ class Transaction:
     @checked
     def instrument(self, instrument_id: str) -> Instrument:
         """The series that an id of the symbology stands for."""
-        library, symbol = self._handle.resolve(instrument_id)
-        return Instrument(self[library], symbol)
+        return Instrument(self._handle, LibraryWriter, instrument_id)
 
     def panel(self, name: str) -> PanelWriter:
         """The panel of this name, which need not exist yet."""
@@ -151,13 +150,13 @@ class Store:
     @checked
     def instrument(self, instrument_id: str) -> Instrument:
         """The series that an id of the symbology stands for: `store.instrument("FRED.WTI.SPOT").read_as_of(t)`."""
-        library, symbol = self._handle.resolve(instrument_id)
-        return Instrument(Library(self._handle, library), symbol)
+        return Instrument(self._handle, Library, instrument_id)
 
     @checked
     def read_curve(self, commodity: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Any) -> Any:
         """The contracts of a curve that were known, in order, with a `symbol` column. See `Library.read_as_of`."""
-        return frame_out(self._handle.read_curve(commodity, reading(as_of_with(as_of, others))), output)
+        ahead = length(others.pop("ahead", None))
+        return frame_out(self._handle.read_curve(commodity, reading(as_of_with(as_of, others), ahead=ahead)), output)
 
     @checked
     def revert(self, commit: int) -> int:

@@ -18,8 +18,9 @@ def plain(value: Any) -> Any:
     """A time as ISO text, a NumPy scalar as Python's own, and anything else as it is."""
     if isinstance(value, dt.date):
         return value.isoformat()
-    if isinstance(value, np.datetime64 | pd.Period):
-        return str(value)
+    if isinstance(value, np.datetime64):
+        # To NumPy a year or a month is its first instant, where as text it would be a whole period.
+        return str(value.astype("M8[s]") if np.datetime_data(value.dtype)[0] in ("Y", "M") else value)
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -35,6 +36,8 @@ def listed(values: Any) -> list[Any] | None:
 def length(value: Length | None) -> Any:
     """A length of time as text."""
     if isinstance(value, dt.timedelta | np.timedelta64):
+        if pd.Timedelta(value).value < 0:
+            raise InvalidInput(f"the length of time {value} is negative; give it as a positive one")
         seconds, nanos = divmod(pd.Timedelta(value).value, 10**9)
         return f"{seconds}s {nanos}ns"
     return value
@@ -44,5 +47,7 @@ def moment(as_of: Time | None, date_range: Range, at_commit: int | str | None) -
     """The options that every read has."""
     if date_range is not None and not (isinstance(date_range, tuple | list) and len(date_range) == 2):
         raise InvalidInput("argument date_range: give a pair (first, last), with None for an open end")
+    if isinstance(at_commit, bool):
+        raise InvalidInput("argument at_commit: give a commit's number or a pin's name")
     start, end = date_range or (None, None)
     return {"as_of": plain(as_of), "start": plain(start), "end": plain(end), "at_commit": plain(at_commit)}

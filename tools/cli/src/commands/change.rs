@@ -30,7 +30,7 @@ impl Retract {
     pub fn run(self) -> Result<()> {
         let (options, is_day) = self.provenance.options(None)?;
         let receipt = self.store.with(|store| {
-            let routed = instrument(store, &self.library);
+            let routed = instrument(store, &self.library, None);
             let times = self.words[usize::from(routed.is_none())..].iter().flat_map(|word| word.split(','));
             let times = times.map(|time| time.parse().map(Period::start)).collect::<Result<Vec<_>>>()?;
             let (library, symbol) = routed.unwrap_or((self.library.clone(), self.words[0].clone()));
@@ -163,7 +163,7 @@ impl Drop {
             self.store.with(|store| match (self.library.unwrap_or_default(), self.symbol, self.panel) {
                 (_, _, Some(panel)) => Ok((store.drop_panel(&panel)?, format!("panel {panel:?}"))),
                 (library, Some(symbol), _) => Ok((store.drop_symbol(&library, &symbol)?, format!("symbol {symbol:?}"))),
-                (id, ..) if let Some((library, symbol)) = instrument(store, &id) => {
+                (id, ..) if let Some((library, symbol)) = instrument(store, &id, None) => {
                     Ok((store.drop_symbol(&library, &symbol)?, format!("symbol {symbol:?}")))
                 }
                 (name, ..) if store.library(&name).is_err() && store.panel(&name).exists()? => {

@@ -77,7 +77,7 @@ impl Import {
 
     fn load(&self, store: &Store, sheet: &Sheet, vintage: &VintageOptions) -> Result<(Long, LoadReceipt, Option<u64>)> {
         let routed = (!self.roles.name_symbols()).then(|| {
-            instrument(store, &self.library).ok_or_else(|| {
+            instrument(store, &self.library, None).ok_or_else(|| {
                 invalid!("say which symbols the rows belong to, with --symbol, --symbol-column or --wide")
             })
         });

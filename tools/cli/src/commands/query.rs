@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use vintagedb::internals::duration;
-use vintagedb::{ErrorKind, JoinOptions, Result, Time};
+use vintagedb::{ErrorKind, JoinOptions, Library, Result, Time};
 
 use super::access::{Reader, Writer};
 use super::read::{Part, Series};
@@ -29,7 +29,7 @@ pub struct History {
 
 impl History {
     pub fn run(self) -> Result<()> {
-        self.output.write(&self.series.with(|library, symbol| library.history(symbol, &self.part.options()))?)
+        self.output.write(&self.series.with(&self.part.options(), Library::history)?)
     }
 }
 
@@ -50,7 +50,11 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self) -> Result<()> {
-        self.output.write(&self.series.with(|library, symbol| library.diff(symbol, self.since, &self.part.options()))?)
+        self.output.write(
+            &self
+                .series
+                .with(&self.part.options(), |library, symbol, options| library.diff(symbol, self.since, options))?,
+        )
     }
 }
 

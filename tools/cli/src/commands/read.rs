@@ -68,8 +68,8 @@ impl Part {
 }
 
 /// The library and the symbol that a name stands for, if it is an instrument id and no library's name.
-pub fn instrument(store: &Store, name: &str) -> Option<(String, String)> {
-    store.library(name).err().and_then(|_| store.resolve(name).ok())
+pub fn instrument(store: &Store, name: &str, at_commit: Option<&At>) -> Option<(String, String)> {
+    store.library(name).err().and_then(|_| store.resolve(name, at_commit).ok())
 }
 
 /// One series of a store.
@@ -84,13 +84,17 @@ pub struct Series {
 }
 
 impl Series {
-    pub fn with<T>(&self, read: impl FnOnce(&Library, &str) -> Result<T>) -> Result<T> {
+    pub fn with<T>(
+        &self,
+        options: &ReadOptions,
+        read: impl FnOnce(&Library, &str, &ReadOptions) -> Result<T>,
+    ) -> Result<T> {
         self.store.with(|store| {
-            let (library, symbol) = self
-                .symbol
-                .clone()
-                .map_or_else(|| store.resolve(&self.library), |symbol| Ok((self.library.clone(), symbol)))?;
-            read(&store.library(&library)?, &symbol)
+            let (library, symbol) = self.symbol.clone().map_or_else(
+                || store.resolve(&self.library, options.at_commit.as_ref()),
+                |symbol| Ok((self.library.clone(), symbol)),
+            )?;
+            read(&store.library(&library)?, &symbol, options)
         })
     }
 }
@@ -119,7 +123,8 @@ impl Read {
     pub fn run(self) -> Result<()> {
         let options = self.part.options();
         self.output.write(&self.store.with(|store| {
-            let routed = instrument(store, &self.library).filter(|_| self.symbols.is_empty());
+            let routed =
+                instrument(store, &self.library, options.at_commit.as_ref()).filter(|_| self.symbols.is_empty());
             let (library, symbols) =
                 routed.map_or((self.library, self.symbols), |(library, symbol)| (library, vec![symbol]));
             let (library, symbols) = (store.library(&library)?, symbols.iter().map(String::as_str).collect::<Vec<_>>());
@@ -198,6 +203,6 @@ pub struct Vintages {
 
 impl Vintages {
     pub fn run(self) -> Result<()> {
-        self.output.write(&self.series.with(|library, symbol| library.vintages(symbol, &self.moment.options()))?)
+        self.output.write(&self.series.with(&self.moment.options(), Library::vintages)?)
     }
 }

@@ -62,8 +62,13 @@ impl Write {
             }
             None => {
                 let series = |row| array_value_to_string(&sheet.columns[symbol].array, row).unwrap_or_default();
-                let times = self.reading.times(sheet, time, Meaning::ValidTime(&series))?.array;
-                Ok(Arc::new(times.with_timezone(self.reading.zone()?.iana_name().unwrap_or("UTC"))))
+                // Times that state no zone are in the panel's, unless --tz names another.
+                let mut reading = self.reading.clone();
+                if let Some(DataType::Timestamp(_, Some(zone))) = held.map(|held| held.time.labels.data_type()) {
+                    reading.tz = reading.tz.or(Some(zone.to_string()));
+                }
+                let times = reading.times(sheet, time, Meaning::ValidTime(&series))?.array;
+                Ok(Arc::new(times.with_timezone(reading.zone()?.iana_name().unwrap_or("UTC"))))
             }
         }
     }
