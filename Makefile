@@ -20,7 +20,7 @@ demo: build
 
 # Installs the package in .venv, with all that its tests need.
 python: setup .venv/ready
-	VIRTUAL_ENV=$(CURDIR)/.venv $(VENV)/maturin develop --quiet --extras test
+	PIP_QUIET=1 VIRTUAL_ENV=$(CURDIR)/.venv $(VENV)/maturin develop --quiet --extras test
 
 test: setup
 	cargo test --workspace
@@ -33,7 +33,7 @@ lint: python
 	cargo clippy --workspace --all-targets -- -D warnings
 	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target --features engine -- -D warnings
 	$(VENV)/ruff check .
-	$(VENV)/ruff format --check tools/python
+	$(VENV)/ruff format --check tools
 	$(VENV)/mypy
 
 # Ten minutes for each target.
@@ -42,11 +42,15 @@ fuzz: setup
 
 fuzz-brief: setup
 	fuzz/run.sh 5 $(DECODERS)
-	cargo fuzz build --dev --sanitizer none --features engine engine
+	cargo build --manifest-path fuzz/Cargo.toml --target-dir target --features engine --bin engine
 
 # The crash, damage and process tests whole, and the property tests with ten times the cases.
 soak: setup
 	SOAK=10 cargo test -p vintagedb-tests --test product -- --nocapture
 
+# The panel workload from Rust, then all six from Python beside the peers, in an environment of their own.
 bench: setup
 	cargo run --release -p vintagedb-bench
+	python3 -m venv target/bench
+	target/bench/bin/pip install --quiet . -r tools/bench/peers/requirements.txt
+	target/bench/bin/python tools/bench/peers/compare.py
