@@ -1,61 +1,78 @@
-"""Runs each workload on VintageDB and its peers, checks that their answers are equal, and prints a table.
+"""Runs workloads on VintageDB and its peers, checks that their answers are equal, and prints a table.
 
-Arguments name the workloads to run; the default is all. Each system runs in a process of its own.
+Each system runs in a process of its own. A workload's results replace its earlier ones in the JSON file.
 """
 
-import multiprocessing
-import resource
+import argparse
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
 
+import arguments
+import machine
+import results
 import workloads
+from measuring import in_new_process
 from panel_systems import Icechunk, VintageDBPanel, Zarr, ZarrSharded
-from series_systems import ArcticFull, ArcticUpdate, DuckDB, Polars, VintageDB
+from run import Run
+from series_systems import ArcticFull, ArcticLong, ArcticUpdate, DuckDB, DuckDBSorted, Polars, VintageDB
+from system import System
 
 # VintageDB comes first in each list.
-SYSTEMS: dict[str, list[Any]] = {
+SYSTEMS: dict[str, list[type[System]]] = {
     "bulk": [VintageDB, ArcticUpdate, DuckDB],
+    "noise": [VintageDB, ArcticUpdate, DuckDB],
     "rolling": [VintageDB, ArcticFull, ArcticUpdate, DuckDB],
     "forecast": [VintageDB, ArcticFull, ArcticUpdate, DuckDB],
+    "cdc": [VintageDB, ArcticUpdate, ArcticLong, DuckDB, DuckDBSorted],
     "panel": [VintageDBPanel, Zarr, Icechunk, ZarrSharded],
     "join": [VintageDB, DuckDB, Polars],
     "wide": [VintageDB, ArcticUpdate, DuckDB],
 }
 
 
-def measure(workload: str, kind: Any) -> workloads.Run:
-    run = workloads.Run()
+def measure(workload: str, kind: type[System], scale: float) -> tuple[dict[str, float], dict[str, list[str]]]:
+    kind.preload()
     with tempfile.TemporaryDirectory() as folder:
-        system = kind(Path(folder) / "store")
-        getattr(workloads, workload)(system, run)
-        system.close()
-        run.figures["disk, MB"] = sum(file.stat().st_blocks for file in Path(folder).rglob("*")) * 512 / 1e6
-    run.figures["peak memory, MB"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
-    return run
+        run = Run(kind, Path(folder), scale)
+        getattr(workloads, workload)(run)
+    return run.figures, run.answers
 
 
-def figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+def compare(workload: str, scale: float) -> list[results.Line]:
+    ours, *peers = SYSTEMS[workload]
+    own_figures, own_answers = in_new_process(measure, workload, ours, scale)
+    figures = {}
+    for peer in peers:
+        figures[peer], answers = in_new_process(measure, workload, peer, scale)
+        if differing := [name for name, answer in own_answers.items() if answer != answers[name]]:
+            sys.exit(f"{workload}: {peer.__name__} and VintageDB give different answers to {differing}")
+    lines = []
+    for name, own in own_figures.items():
+        best = min(figures[peer][name] for peer in peers if peer.counts_in_ratios)
+        theirs = {peer.__name__: figures[peer][name] for peer in peers}
+        lines.append(results.Line(workload, scale, name, own, theirs, best / own))
+    return lines
 
 
 def main() -> None:
-    print("| workload | measure | VintageDB | peers | best peer / VintageDB |\n| --- | --- | --- | --- | --- |")
-    for workload in sys.argv[1:] or SYSTEMS:
-        runs = {}
-        for kind in SYSTEMS[workload]:
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                runs[kind] = process.submit(measure, workload, kind).result()
-        ours = runs.pop(SYSTEMS[workload][0])
-        for kind, run in runs.items():
-            if differing := [name for name, answer in run.answers.items() if answer != ours.answers[name]]:
-                sys.exit(f"{workload}: {kind.__name__} and VintageDB give different answers to {differing}")
-        for name, own in ours.figures.items():
-            peers = ", ".join(f"{kind.__name__} {figure(run.figures[name])}" for kind, run in runs.items())
-            best = min(run.figures[name] for kind, run in runs.items() if kind is not ZarrSharded)
-            print(f"| {workload} | {name} | {figure(own)} | {peers} | {best / own:.2f} |", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--results", type=Path, help="default: target/bench/results.json, or scaled.json beside it")
+    asked = arguments.parse(parser, SYSTEMS)
+    path = asked.results or (results.FILE if asked.scale == 1 else results.FILE.with_name("scaled.json"))
+    saved = results.Results.load(path) if path.exists() else results.Results()
+    saved.hardware = machine.hardware()
+    saved.versions = machine.versions("arcticdb", "duckdb", "polars", "zarr", "icechunk")
+    print(saved.heading(), flush=True)
+    for workload in asked.names:
+        if workload == "cdc" and not workloads.CDC_FILE.exists():
+            print(f"SKIPPED cdc: there is no {workloads.CDC_FILE}", file=sys.stderr)
+            continue
+        lines = compare(workload, asked.scale)
+        merged = saved.workloads | {workload: lines}
+        saved.workloads = {name: merged[name] for name in SYSTEMS if name in merged}
+        saved.save(path)
+        print(*(line.row() for line in lines), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

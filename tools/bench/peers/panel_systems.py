@@ -1,16 +1,15 @@
-"""Panels in each system. Datasets are xarray."""
+"""Panels in each system, used as well as it allows. Datasets are xarray."""
 
-from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
+from system import System, VintageDBStore
 
-class VintageDBPanel:
-    def __init__(self, path: Path) -> None:
-        import vintagedb
 
-        self.store = vintagedb.open(path)
+class VintageDBPanel(VintageDBStore):
+    def open(self) -> None:
+        super().open()
         self.panel = self.store.panel("p")
 
     def write(self, dataset: xr.Dataset) -> None:
@@ -22,17 +21,18 @@ class VintageDBPanel:
     def read(self, day: Any = None, symbol: str | None = None) -> xr.Dataset:
         return self.panel.read(date_range=(day, day), symbols=symbol)
 
-    def close(self) -> None:
-        self.store.close()
 
+class Zarr(System):
+    """Chunks of 512 x 1,024. The dataset stays open from one read to the next, with its axes but none of its cells."""
 
-class Zarr:
-    """Chunks of 512 x 1,024."""
-
+    modules: tuple[str, ...] = ("zarr",)
     layout: Any = (("chunks", (512, 1024)),)
+    opened: xr.Dataset | None = None
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    @classmethod
+    def preload(cls) -> None:
+        super().preload()
+        xr.backends.list_engines()
 
     def _save(self, dataset: xr.Dataset, **how: Any) -> None:
         dataset.to_zarr(self.path, consolidated=False, **how)
@@ -42,29 +42,35 @@ class Zarr:
 
     def write(self, dataset: xr.Dataset) -> None:
         self._save(dataset, encoding={name: dict(self.layout) for name in dataset})
+        self.opened = None
 
     def append(self, dataset: xr.Dataset) -> None:
         self._save(dataset, append_dim="timestamp")
+        self.opened = None
 
     def read(self, day: Any = None, symbol: str | None = None) -> xr.Dataset:
-        dataset = xr.open_zarr(self._store(), chunks=None, consolidated=False).sel(timestamp=slice(day, day))
+        if self.opened is None:
+            self.opened = xr.open_dataset(self._store(), engine="zarr", cache=False, consolidated=False)
+        dataset = self.opened.sel(timestamp=slice(day, day))
         return (dataset if symbol is None else dataset.sel(symbol=[symbol])).load()
-
-    def close(self) -> None:
-        """It holds nothing open."""
 
 
 class ZarrSharded(Zarr):
-    """Small chunks in shards of 512 x 1,024. For information: no ratio is taken against it."""
+    """Small chunks in shards of 512 x 1,024, for information."""
 
+    counts_in_ratios = False
     layout = (("chunks", (128, 128)), ("shards", (512, 1024)))
 
 
 class Icechunk(Zarr):
-    def __init__(self, path: Path) -> None:
+    modules = ("zarr", "icechunk")
+
+    def open(self) -> None:
         import icechunk
 
-        self.repository = icechunk.Repository.create(icechunk.local_filesystem_storage(str(path)))
+        icechunk.set_logs_filter("error")
+        opener = icechunk.Repository.open if self.path.exists() else icechunk.Repository.create
+        self.repository = opener(icechunk.local_filesystem_storage(str(self.path)))
 
     def _save(self, dataset: xr.Dataset, **how: Any) -> None:
         session = self.repository.writable_session("main")

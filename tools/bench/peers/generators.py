@@ -1,0 +1,103 @@
+"""Seeded data with realistic values."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+START = pd.Timestamp("2015-01-01", tz="UTC").as_unit("ns")
+HOUR = pd.Timedelta(hours=1)
+
+Vintage = tuple[str, pd.DataFrame, pd.Timestamp]
+
+
+def scaled(count: int, scale: float, least: int = 1) -> int:
+    return max(round(count * scale), least)
+
+
+def times(first_hour: int, count: int, step: str = "h") -> pd.DatetimeIndex:
+    return pd.date_range(START + first_hour * HOUR, periods=count, freq=step, name="valid_time", unit="ns")
+
+
+def business_days(first: int, count: int) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(np.busday_offset("2010-01-01", first + np.arange(count))).as_unit("ns")
+
+
+def names(count: int) -> Any:
+    return np.array([f"S{at:04}" for at in range(count)], dtype=object)
+
+
+def load(random: np.random.Generator, hours: Any) -> Any:
+    """A daily and a yearly wave, with noise."""
+    waves = 40_000 + 8_000 * np.sin(hours * 2 * np.pi / 24) + 5_000 * np.sin(hours * 2 * np.pi / 8_766)
+    return (waves + random.normal(0, 300, np.shape(hours))).round(2)
+
+
+def bars(random: np.random.Generator, index: pd.DatetimeIndex) -> pd.DataFrame:
+    """4 prices around a random walk, rounded to cents, and a volume."""
+    rows = len(index)
+    walk = 100 * np.exp(random.normal(0, 0.0003, rows).cumsum())
+    prices = {name: (walk + random.normal(0, 0.02, rows)).round(2) for name in ("open", "high", "low", "close")}
+    return pd.DataFrame({**prices, "volume": random.integers(0, 5_000, rows)}, index=index)
+
+
+def noise(random: np.random.Generator, index: pd.DatetimeIndex) -> pd.DataFrame:
+    """5 columns that do not compress."""
+    return pd.DataFrame({name: random.normal(size=len(index)) for name in "abcde"}, index=index)
+
+
+def rolling(count: int) -> Iterator[Vintage]:
+    """26,280 hours of 2 columns, then `count` vintages of a 72-hour window with one new row and 10% revised."""
+    random, held = np.random.default_rng(3), 26_280
+    hours = np.arange(held + count)
+    series = pd.DataFrame({"a": load(random, hours), "b": load(random, hours)}, index=times(0, len(hours)))
+    yield "a", series.iloc[:held].copy(), series.index[held - 1]
+    for last in range(held, len(hours)):
+        revised = last - random.choice(np.arange(1, 72), 7, replace=False)
+        series.iloc[revised] = np.column_stack([load(random, revised), load(random, revised)])
+        yield "a", series.iloc[last - 71 : last + 1].copy(), series.index[last]
+
+
+def forecast(count: int) -> Iterator[Vintage]:
+    """Hourly vintages, each all of the next 168 hours."""
+    random = np.random.default_rng(4)
+    for hour in range(count):
+        frame = pd.DataFrame({"value": load(random, hour + np.arange(168))}, index=times(hour + 1, 168))
+        yield "a", frame, START + hour * HOUR
+
+
+def moments(vintages: list[Vintage]) -> list[pd.Timestamp]:
+    """The as_ofs of 101 random vintages, past the first fifth."""
+    return [vintages[at][2] for at in np.random.default_rng(2).integers(len(vintages) // 5, len(vintages), 101)]
+
+
+def weeks(vintages: list[Vintage]) -> list[tuple[Any, ...]]:
+    """The arguments of reads, each of the week up to a random as_of."""
+    return [("a", as_of, (as_of - 167 * HOUR, as_of)) for as_of in moments(vintages)]
+
+
+def long(symbols: int, vintages: int, ahead: int) -> pd.DataFrame:
+    """For each symbol, a vintage every six hours of the hours ahead."""
+    symbol, vintage, lead = (grid.ravel() for grid in np.mgrid[:symbols, :vintages, :ahead])
+    hours, issued = times(0, vintages * 6 + ahead), vintage * 6
+    value = load(np.random.default_rng(5), issued + lead)
+    return pd.DataFrame(
+        {"symbol": names(symbols)[symbol], "as_of": hours[issued], "valid_time": hours[issued + lead], "value": value}
+    )
+
+
+def panel(days: int, symbols: int, first_day: int = 0) -> xr.Dataset:
+    """5 prices for each business day and symbol. From day 0, a third of the symbols list late."""
+    random = np.random.default_rng(7 + first_day)
+    is_late = (np.arange(symbols) % 3 == 0) & (first_day == 0)
+    listed = np.arange(days)[:, None] >= random.integers(0, days, symbols) * is_late
+    first = random.uniform(10, 200, symbols)
+
+    def prices() -> Any:
+        walks = first * np.exp(random.normal(0, 0.02, listed.shape).cumsum(axis=0))
+        return ("timestamp", "symbol"), np.where(listed, walks.round(2), np.nan)
+
+    dates = business_days(first_day, days)
+    return xr.Dataset({name: prices() for name in "abcde"}, {"timestamp": dates, "symbol": names(symbols)})

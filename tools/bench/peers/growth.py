@@ -1,0 +1,36 @@
+"""Measures VintageDB alone as its data grows, and prints a table of each result against its bound."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import arguments
+import growth_commands
+import growth_panels
+import growth_series
+import machine
+from formatting import header, preamble, row, verdict
+
+LINES = {
+    "vintages": growth_series.vintages,
+    "small-commits": growth_series.small_commits,
+    "symbols": growth_series.symbols,
+    "panel": growth_panels.panel,
+    "series-memory": growth_series.read_memory,
+    "panel-memory": growth_panels.read_memory,
+    "import": growth_commands.commands,
+}
+
+
+def main() -> None:
+    asked = arguments.parse(argparse.ArgumentParser(description=__doc__), LINES)
+    print(preamble(machine.hardware(), machine.versions()))
+    print(header("measure", "result", "bound", "holds"), flush=True)
+    for name in asked.names:
+        with tempfile.TemporaryDirectory() as folder:
+            for finding in LINES[name](Path(folder), asked.scale):
+                print(row(finding.measure, finding.result, finding.bound, verdict(finding.holds)), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,17 @@
+"""The least ratio of the best peer's figure to VintageDB's, for each line that has one."""
+
+TARGETS: dict[str, dict[str, float]] = {
+    "bulk": {"write one, ms": 1, "read one, ms": 1.5, "read 1%, ms": 2, "disk, MB": 1},
+    "rolling": {"commit, ms": 4, "read all, ms": 5, "read a week, ms": 10, "disk, MB": 1},
+    "forecast": {"commit, ms": 4, "read all, ms": 8, "read a week, ms": 10, "disk, MB": 1},
+    "panel": {
+        "write, ms": 3,
+        "append a day, ms": 100,
+        "read all, ms": 4,
+        "one symbol's history, ms": 15,
+        "one day, ms": 15,
+        "disk, MB": 1.3,
+    },
+    "join": {"asof_join, ms": 2},
+    "wide": {"one commit, ms": 2, "read_many, ms": 2},
+}
