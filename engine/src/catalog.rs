@@ -79,7 +79,7 @@ impl From<&str> for At {
 }
 
 pub(crate) fn check_name(kind: &str, name: &str) -> Result<()> {
-    if (1..=limits::NAME_BYTES).contains(&name.len()) && !name.chars().any(char::is_control) {
+    if (1..=limits::NAME_BYTES).contains(&name.len()) && !name.contains(char::is_control) {
         return Ok(());
     }
     let (shown, limit) = (name.chars().take(40).collect::<String>(), limits::NAME_BYTES);

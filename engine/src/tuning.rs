@@ -19,10 +19,14 @@ pub struct Tuning {
     pub segment_bytes: u64,
     /// Index entries held in memory at which a writer publishes them. It bounds what an open replays.
     pub publish_entries: usize,
+    /// Commits past the published index at which a writer publishes.
+    pub publish_commits: u64,
     /// Log bytes past the published index at which a writer publishes.
     pub publish_bytes: u64,
     /// Index bytes held in memory at which a long commit or replay moves them to disk.
     pub spill_bytes: usize,
+    /// Words of a load's rows that are sorted in memory. Further rows wait in a temporary file.
+    pub sort_words: usize,
     /// The side of a tile, in cells.
     pub tile_side: usize,
     /// The most cells that a panel operation writes into the log and not into a chunk file.
@@ -43,9 +47,11 @@ impl Default for Tuning {
             inline_bytes: 256,
             frame_bytes: 1 << 20,
             segment_bytes: 256 << 20,
-            publish_entries: 6000,
+            publish_entries: 50_000,
+            publish_commits: 1000,
             publish_bytes: 32 << 20,
             spill_bytes: 96 << 20,
+            sort_words: 8 << 20,
             tile_side: 64,
             log_cells: 1 << 17,
             file_cells: 1 << 23,

@@ -55,11 +55,13 @@ impl Column {
     }
 
     /// The number of rows.
+    #[inline]
     pub fn rows(&self) -> usize {
         self.words.len() / self.ty.words_per_row()
     }
 
     /// Whether this row is null.
+    #[inline]
     pub fn is_null(&self, row: usize) -> bool {
         self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
     }
@@ -76,6 +78,7 @@ impl Column {
     }
 
     /// The text in a row of a text column; empty under a null.
+    #[inline]
     pub fn text(&self, row: usize) -> &str {
         if self.is_null(row) { "" } else { self.texts.get(self.words[row] as usize).map_or("", |text| text) }
     }

@@ -1,42 +1,46 @@
 //! Keys of the index. Their byte order is the order of their parts: numbers are big-endian, times
 //! have the sign bit flipped, and a name ends in a zero byte, which no name contains.
 
+use smallvec::SmallVec;
+
 use crate::wire::Cursor;
 use crate::{Error, Result};
 
 const SIGN: u64 = 1 << 63;
 
-/// A key, or the first parts of one.
+/// A key, or the first parts of one. Most fit without an allocation.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key(Vec<u8>);
+pub struct Key(SmallVec<[u8; 48]>);
 
 impl Key {
     /// A key of the kind that this letter stands for.
+    #[inline]
     pub fn new(kind: u8) -> Self {
-        let mut bytes = Vec::with_capacity(48);
-        bytes.push(kind);
-        Self(bytes)
+        Self(SmallVec::from_slice(&[kind]))
     }
 
     /// With a number added.
+    #[inline]
     pub fn number(mut self, number: u64) -> Self {
-        self.0.extend(number.to_be_bytes());
+        self.0.extend_from_slice(&number.to_be_bytes());
         self
     }
 
     /// With a time added.
+    #[inline]
     pub fn time(self, nanos: i64) -> Self {
         self.number(nanos as u64 ^ SIGN)
     }
 
     /// With a name added.
     pub fn name(mut self, name: &str) -> Self {
-        self.0.extend(name.as_bytes());
+        self.0.extend_from_slice(name.as_bytes());
         self.0.push(0);
         self
     }
 
     /// The least key above every key that starts with this one.
+    #[inline]
     pub fn after(mut self) -> Self {
         while self.0.last() == Some(&u8::MAX) {
             self.0.pop();
@@ -46,20 +50,25 @@ impl Key {
         }
         self
     }
+}
 
-    /// The bytes.
-    pub fn into_bytes(self) -> Vec<u8> {
-        self.0
+impl std::ops::Deref for Key {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.0
     }
 }
 
 impl From<&[u8]> for Key {
     fn from(bytes: &[u8]) -> Self {
-        Self(bytes.to_vec())
+        Self(SmallVec::from_slice(bytes))
     }
 }
 
 impl AsRef<[u8]> for Key {
+    #[inline]
     fn as_ref(&self) -> &[u8] {
         &self.0
     }

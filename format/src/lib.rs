@@ -3,7 +3,7 @@
 //! Every decoder takes any bytes: it returns an [`Error`] and never panics, and it checks a size
 //! against [`limits`] before it allocates.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod chunk;
 mod codec;

@@ -16,7 +16,7 @@ pub fn put<T: bincode::Encode>(out: &mut Vec<u8>, value: &T) {
 
 /// The bytes of a structure.
 pub fn encode<T: bincode::Encode>(value: &T) -> Vec<u8> {
-    let mut out = Vec::new();
+    let mut out = Vec::with_capacity(64);
     put(&mut out, value);
     out
 }
@@ -29,14 +29,17 @@ pub fn decode<T: bincode::Decode<()>>(bytes: &[u8]) -> Result<T> {
     Ok(value)
 }
 
+#[inline]
 pub(crate) fn zigzag(word: u64) -> u64 {
     (word << 1) ^ ((word as i64 >> 63) as u64)
 }
 
+#[inline]
 pub(crate) fn unzigzag(word: u64) -> u64 {
     (word >> 1) ^ (word & 1).wrapping_neg()
 }
 
+#[inline]
 pub(crate) fn put_varint(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
@@ -54,18 +57,21 @@ pub(crate) fn put_sized(out: &mut Vec<u8>, bytes: &[u8]) {
 pub(crate) struct Cursor<'a>(pub &'a [u8]);
 
 impl<'a> Cursor<'a> {
+    #[inline]
     pub fn take(&mut self, len: usize) -> Result<&'a [u8]> {
         let (head, rest) = self.0.split_at_checked(len).ok_or(Error::Malformed("the bytes end too soon"))?;
         self.0 = rest;
         Ok(head)
     }
 
+    #[inline]
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         let mut array = [0; N];
         array.copy_from_slice(self.take(N)?);
         Ok(array)
     }
 
+    #[inline]
     pub fn byte(&mut self) -> Result<u8> {
         Ok(self.array::<1>()?[0])
     }
@@ -78,6 +84,7 @@ impl<'a> Cursor<'a> {
         self.array().map(u64::from_le_bytes)
     }
 
+    #[inline]
     pub fn varint(&mut self) -> Result<u64> {
         let mut value = 0;
         for shift in (0..64).step_by(7) {

@@ -76,7 +76,7 @@ proptest! {
         let key = |name: &str, parts: (u64, i64)| Key::new(b'k').name(name).number(parts.0).time(parts.1);
         prop_assert_eq!(key(&names[0], a).cmp(&key(&names[1], b)), (&names[0], a).cmp(&(&names[1], b)));
         prop_assert_eq!(key("x", (1, a.1)).cmp(&key("x", (1, b.1))), a.1.cmp(&b.1));
-        let bytes = key(&names[0], a).into_bytes();
+        let bytes = key(&names[0], a).to_vec();
         let mut reader = KeyReader::new(&bytes);
         prop_assert_eq!((reader.name()?, reader.number()?, reader.time()?), (names[0].as_str(), a.0, a.1));
     }

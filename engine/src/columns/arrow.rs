@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{
-    Array, ArrayRef, BooleanArray, FixedSizeListArray, LargeStringArray, NullArray, StringArray, make_array,
+    Array, ArrayRef, BooleanArray, FixedSizeListArray, GenericStringArray, NullArray, OffsetSizeTrait, make_array,
 };
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, ScalarBuffer};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field};
 use vintagedb_format::{Column, ColumnType, TimeUnit, limits};
@@ -164,17 +164,25 @@ fn fixed_width(ty: &ColumnType, words: &ScalarBuffer<u64>, nulls: Option<NullBuf
     narrowed(ty, values, nulls)
 }
 
+fn text_array<O: OffsetSizeTrait>(column: &Column, bytes: usize) -> Result<ArrayRef> {
+    let (mut values, mut offsets) = (machine::room::<u8>(bytes)?, machine::room(column.rows() + 1)?);
+    offsets.push(O::usize_as(0));
+    for row in 0..column.words.len() {
+        values.extend_from_slice(column.text(row).as_bytes());
+        offsets.push(O::usize_as(values.len()));
+    }
+    let offsets = OffsetBuffer::new(offsets.into());
+    Ok(Arc::new(GenericStringArray::try_new(offsets, values.into(), column.nulls.clone())?))
+}
+
 pub(crate) fn to_arrow(column: &Column) -> Result<ArrayRef> {
     let rows = column.rows();
     match &column.ty {
         ColumnType::Null => Ok(Arc::new(NullArray::new(rows))),
-        ColumnType::Text => {
-            let texts = || (0..rows).map(|row| (!column.is_null(row)).then(|| column.text(row)));
-            if texts().flatten().map(str::len).sum::<usize>() > i32::MAX as usize {
-                return Ok(Arc::new(texts().collect::<LargeStringArray>()));
-            }
-            Ok(Arc::new(texts().collect::<StringArray>()))
-        }
+        ColumnType::Text => match (0..rows).map(|row| column.text(row).len()).sum::<usize>() {
+            bytes if bytes > i32::MAX as usize => text_array::<i64>(column, bytes),
+            bytes => text_array::<i32>(column, bytes),
+        },
         ColumnType::List(bytes, len) => {
             let items = fixed_width(&ColumnType::Float(*bytes), &column.words, column.item_nulls.clone())?;
             let field = Field::new_list_field(items.data_type().clone(), true);

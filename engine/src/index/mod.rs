@@ -41,7 +41,7 @@ impl Table {
 }
 
 /// Entries over a generation. `None` hides the generation's entry.
-type Recent = OrdMap<Bytes, Option<Bytes>>;
+type Recent = OrdMap<Key, Option<Bytes>>;
 
 /// What an entry costs in memory besides its bytes.
 const ENTRY_OVERHEAD_BYTES: usize = 160;
@@ -75,7 +75,7 @@ impl Index {
     }
 
     pub fn get<T: bincode::Decode<()>>(&self, table: Table, key: &Key) -> Result<Option<T>> {
-        match (self.recent[table as usize].get(key.as_ref()), &self.base) {
+        match (self.recent[table as usize].get(key), &self.base) {
             (Some(value), _) => value.as_deref().map(decode).transpose(),
             (None, Some(base)) => base.get(table, key.as_ref())?.as_deref().map(decode).transpose(),
             (None, None) => Ok(None),
@@ -84,8 +84,7 @@ impl Index {
 
     fn set(&mut self, table: Table, key: Key, value: Option<Vec<u8>>) {
         self.recent_bytes += ENTRY_OVERHEAD_BYTES + key.as_ref().len() + value.as_ref().map_or(0, Vec::len);
-        let shared = |bytes: Vec<u8>| Bytes::from(bytes.into_boxed_slice());
-        self.recent[table as usize].insert(shared(key.into_bytes()), value.map(shared));
+        self.recent[table as usize].insert(key, value.map(|bytes| Bytes::from(bytes.into_boxed_slice())));
     }
 
     pub fn put<T: bincode::Encode>(&mut self, table: Table, key: Key, value: &T) {

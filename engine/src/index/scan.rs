@@ -1,19 +1,22 @@
 //! One ordered pass over both layers of the index.
 
 use std::cmp::Ordering;
-use std::iter::Peekable;
 
 use bytes::Bytes;
+use imbl::ordmap::RangedIter;
+use imbl::shared_ptr::DefaultSharedPtr;
 use rocksdb::DBRawIterator;
 use vintagedb_format::key::Key;
 
 use super::{Index, Table};
 use crate::{Error, Result};
 
-type RecentEntries<'a> = Box<dyn Iterator<Item = (&'a Bytes, &'a Option<Bytes>)> + 'a>;
+type RecentEntry<'a> = (&'a Key, &'a Option<Bytes>);
 
 pub(crate) struct Scan<'a> {
-    recent: Peekable<RecentEntries<'a>>,
+    recent: RangedIter<'a, Key, Option<Bytes>, DefaultSharedPtr>,
+    /// The entry of `recent` that comes next, once it has been looked at.
+    ahead: Option<Option<RecentEntry<'a>>>,
     base: Option<Result<DBRawIterator<'a>>>,
     backwards: bool,
 }
@@ -30,20 +33,21 @@ impl<'a> Scan<'a> {
             }
             Ok(entries)
         });
-        let range = Bytes::from(start.into_bytes())..Bytes::from(end.into_bytes());
-        let recent = index.recent[table as usize].range::<_, Bytes>(range);
-        let recent: RecentEntries = if backwards { Box::new(recent.rev()) } else { Box::new(recent) };
-        Self { recent: recent.peekable(), base, backwards }
+        let recent = index.recent[table as usize].range(start..end);
+        Self { recent, ahead: None, base, backwards }
     }
 
-    fn step(&mut self) -> Result<Option<(Bytes, Bytes)>> {
+    fn step(&mut self) -> Result<Option<(Key, Bytes)>> {
         loop {
             let mut base = self.base.as_mut().map(Result::as_mut).transpose().map_err(|error| error.clone())?;
             // An iterator that met damage looks like one that ended.
             if let Some(ended) = base.take_if(|base| !base.valid()) {
                 ended.status().map_err(Error::index)?;
             }
-            let order = match (self.recent.peek(), base.as_ref().and_then(|base| base.key())) {
+            let recent = *self
+                .ahead
+                .get_or_insert_with(|| if self.backwards { self.recent.next_back() } else { self.recent.next() });
+            let order = match (recent, base.as_ref().and_then(|base| base.key())) {
                 (None, None) => return Ok(None),
                 (Some(_), None) => Ordering::Less,
                 (None, Some(_)) => Ordering::Greater,
@@ -52,11 +56,11 @@ impl<'a> Scan<'a> {
             };
             let mut entry = None;
             if let Some(base) = base.filter(|_| order != Ordering::Less) {
-                entry = base.item().map(|(key, value)| (Bytes::copy_from_slice(key), Bytes::copy_from_slice(value)));
+                entry = base.item().map(|(key, value)| (Key::from(key), Bytes::copy_from_slice(value)));
                 if self.backwards { base.prev() } else { base.next() }
             }
             if order != Ordering::Greater {
-                entry = self.recent.next().and_then(|(key, value)| Some((key.clone(), value.clone()?)));
+                entry = self.ahead.take().flatten().and_then(|(key, value)| Some((key.clone(), value.clone()?)));
             }
             if entry.is_some() {
                 return Ok(entry);
@@ -66,7 +70,7 @@ impl<'a> Scan<'a> {
 }
 
 impl Iterator for Scan<'_> {
-    type Item = Result<(Bytes, Bytes)>;
+    type Item = Result<(Key, Bytes)>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.step().inspect_err(|_| self.base = None).transpose()

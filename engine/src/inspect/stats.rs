@@ -23,7 +23,7 @@ pub(super) fn dump(view: &View) -> Result<RecordBatch> {
         lines.push((format!("files in {dir}/"), weigh(&view.files.root.join(dir))));
     }
     for table in Table::ALL {
-        let add = |sum: (u64, u64), entry: Result<(bytes::Bytes, bytes::Bytes)>| {
+        let add = |sum: (u64, u64), entry: Result<(vintagedb_format::key::Key, bytes::Bytes)>| {
             entry.map(|(key, value)| (sum.0 + 1, sum.1 + (key.len() + value.len()) as u64))
         };
         lines.push((

@@ -176,6 +176,11 @@ impl Log {
         found.ok_or_else(|| corrupt!("the log's first segment is missing; restore it from a backup"))
     }
 
+    /// The checked bytes that a record names, read without a mapping, which would keep a long pass resident.
+    pub fn copied(&self, data: Data) -> Result<Bytes> {
+        self.bytes(data, 0)
+    }
+
     /// The checked bytes that a record names. The log never changes before the position `committed`.
     pub fn bytes(&self, data: Data, committed: u64) -> Result<Bytes> {
         let (position, len) = match data {

@@ -47,7 +47,7 @@ impl View {
             Some(symbol) => symbol.clone(),
             None => Symbol::new(self.new_id()?),
         };
-        let (id, tip) = (symbol.id, self.tip(symbol.id)?);
+        let (id, tip) = (symbol.id, if held.is_some() { self.tip(symbol.id)? } else { Tip::default() });
         let is_sound = columns.len() <= limits::COLUMNS && columns.iter().all(|column| column.field.ty.is_valid());
         if !is_sound || !(tip.next_version..u64::MAX >> 2).contains(&version) {
             return Err(invalid!("version {version} of {name:?} is out of order or has columns that the format lacks"));

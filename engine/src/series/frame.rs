@@ -86,32 +86,29 @@ pub(crate) struct Frame {
     /// Rising, and apart from `times`.
     pub retracted: Vec<i64>,
     pub duplicates_dropped: usize,
+    /// The first and last valid_time that it speaks for, where a vintage comes in parts.
+    pub reach: (i64, i64),
     /// The caller's row for each row, where they differ.
-    caller_rows: Option<Vec<usize>>,
+    caller_rows: Option<ScalarBuffer<u64>>,
 }
 
 impl Frame {
     /// A frame that is already in order.
     pub fn sorted(times: ScalarBuffer<i64>, columns: Vec<(String, Column)>, retracted: Vec<i64>) -> Self {
-        Self { times, columns, retracted, duplicates_dropped: 0, caller_rows: None }
+        Self { times, columns, retracted, duplicates_dropped: 0, reach: (i64::MIN, i64::MAX), caller_rows: None }
     }
 
     /// A frame of all the caller's rows.
     pub fn whole(times: ScalarBuffer<i64>, columns: Columns) -> Self {
-        if times.is_sorted_by(|time, next| time < next) {
+        if times.iter().zip(times.iter().skip(1)).fold(true, |all, (time, next)| all & (time < next)) {
             return Self::sorted(times, columns.0, Vec::new());
         }
-        Self::of_rows(&times, &columns, (0..times.len()).collect(), |_| false)
+        Self::of_rows(&times, &columns, |_| false)
     }
 
-    /// A frame of some of the caller's rows, given in rising order. Of rows with one valid_time the last counts.
-    pub fn of_rows(
-        times: &[i64],
-        columns: &Columns,
-        mut rows: Vec<usize>,
-        is_retracted: impl Fn(usize) -> bool,
-    ) -> Self {
-        let given = rows.len();
+    /// A frame of the caller's rows in any order. Of rows with one valid_time the last counts.
+    pub fn of_rows(times: &[i64], columns: &Columns, is_retracted: impl Fn(usize) -> bool) -> Self {
+        let (given, mut rows) = (times.len(), Vec::from_iter(0..times.len()));
         rows.sort_by_key(|row| times[*row]);
         let last_of_each = rows.chunk_by(|row, next| times[*row] == times[*next]).map(|same| same[same.len() - 1]);
         let (retracted, kept): (Vec<usize>, Vec<usize>) = last_of_each.partition(|row| is_retracted(*row));
@@ -120,8 +117,15 @@ impl Frame {
             columns: columns.0.iter().map(|(name, column)| (name.clone(), column.take(&kept))).collect(),
             retracted: retracted.iter().map(|row| times[*row]).collect(),
             duplicates_dropped: given - kept.len() - retracted.len(),
-            caller_rows: Some(kept),
+            reach: (i64::MIN, i64::MAX),
+            caller_rows: Some(kept.iter().map(|row| *row as u64).collect()),
         }
+    }
+
+    /// The same frame, where the rows that it was made of have these numbers in the caller's.
+    pub fn numbered(self, numbers: &ScalarBuffer<u64>) -> Self {
+        let own = self.caller_rows.map(|rows| rows.iter().map(|row| numbers[*row as usize]).collect());
+        Self { caller_rows: own.or_else(|| Some(numbers.clone())), ..self }
     }
 
     /// The frame that a caller commits. A whole provenance set in it is ignored.
@@ -139,7 +143,7 @@ impl Frame {
 
     /// Names the caller's row in an error about a row of this frame.
     pub fn blame(&self, row: usize, error: Error) -> Error {
-        error.at_row(self.caller_rows.as_ref().map_or(row, |rows| rows[row]))
+        error.at_row(self.caller_rows.as_ref().map_or(row, |rows| rows[row] as usize))
     }
 }
 

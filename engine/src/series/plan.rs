@@ -38,7 +38,11 @@ impl Comparison<'_> {
         let frame = self.frame;
         // A frame in replace mode also states that every other row is gone.
         let others = match self.mode {
-            Mode::Replace => Cow::Owned(self.view.select(self.symbol, &Selection::all(self.before, NEWEST))?.times()?),
+            Mode::Replace => {
+                let selection =
+                    Selection { first: frame.reach.0, last: frame.reach.1, ..Selection::all(self.before, NEWEST) };
+                Cow::Owned(self.view.select(self.symbol, &selection)?.times()?)
+            }
             _ => Cow::Borrowed(&frame.retracted[..]),
         };
         let stated = if others.is_empty() {

@@ -169,7 +169,8 @@ pub(crate) fn provenance_table(
 /// A text column that has each name as many times as it says.
 pub(crate) fn repeated<'a>(names: impl Iterator<Item = (&'a str, usize)>) -> Result<arrow_array::ArrayRef> {
     let (names, counts): (Vec<&str>, Vec<usize>) = names.unzip();
-    let words: Vec<u64> = counts.into_iter().zip(0..).flat_map(|(count, at)| std::iter::repeat_n(at, count)).collect();
+    let mut words = machine::room(counts.iter().sum())?;
+    counts.into_iter().zip(0_u64..).for_each(|(count, at)| words.extend(std::iter::repeat_n(at, count)));
     to_arrow(&Column { words: words.into(), ..Column::of_texts(names) })
 }
 

@@ -22,12 +22,21 @@ pub(crate) fn result_fields(
     let (mut fields, mut positions) = (Vec::<(Field, &str)>::new(), HashMap::<&str, usize>::new());
     // A symbol that was not yet known adds no columns, unless no symbol was.
     let any_known = series.iter().any(|series| series.symbol.shown(before).is_some());
+    let mut previous = None;
     for Series { name, symbol, .. } in series {
         let shown: &[String] = match symbol.shown(before) {
             None if any_known => &[],
             _ if ever => &symbol.ever_shown(before),
             _ => symbol.shown_or_first(before),
         };
+        // The symbols of a library are mostly alike.
+        if !ever
+            && previous.replace((&symbol.columns, symbol.shown(before)))
+                == Some((&symbol.columns, symbol.shown(before)))
+            && any_known
+        {
+            continue;
+        }
         let columns = symbol.columns_by_name();
         for column in wanted.unwrap_or(shown).iter().filter_map(|column| columns.get(column.as_str())) {
             let at = *positions.entry(&column.field.name).or_insert(fields.len());

@@ -1,6 +1,8 @@
 //! Writing one vintage: the guards, the two idempotencies, and its records.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::iter::once;
 
 use arrow_array::RecordBatch;
 use vintagedb_format::log::{Record, Rows, Vintage, VintageColumn};
@@ -42,10 +44,13 @@ fn clocks(mode: Mode, options: &VintageOptions) -> Result<(Time, Time)> {
 }
 
 /// A frame that was fitted to its symbol and compared with the series.
+#[derive(Default)]
 struct Plan {
     columns: Vec<VintageColumn>,
-    pieces: Vec<Piece>,
-    rows_changed: usize,
+    rows: Vec<Rows>,
+    rows_changed: u64,
+    stated: u64,
+    duplicates_dropped: u64,
     changes_series: bool,
 }
 
@@ -121,23 +126,61 @@ impl Transaction {
         Comparison { view: &self.view, symbol: symbol.id, mode, fields: &fields, frame, reconstructed, before }.pieces()
     }
 
-    fn plan(&self, mode: Mode, symbol: &Symbol, frame: &mut Frame, reconstructed: bool, before: Place) -> Result<Plan> {
-        let columns = conform(frame, symbol)?;
-        let given = names(&columns);
-        let pieces = self.compare(mode, symbol, frame, reconstructed, before)?;
-        let rows_changed = pieces.iter().map(|piece| piece.rows_changed).sum();
+    /// Compares the parts of a vintage with the series. Unless it is a trial, what differs goes to the
+    /// log at once, so that a vintage of any size needs the memory of one part.
+    fn plan(
+        &mut self,
+        mode: Mode,
+        symbol: &Symbol,
+        parts: impl Iterator<Item = Result<Frame>>,
+        (reconstructed, before): (bool, Place),
+        is_trial: bool,
+    ) -> Result<Plan> {
+        let (mut plan, mut symbol, mut has_rows) = (Plan::default(), Cow::Borrowed(symbol), false);
+        for frame in parts {
+            let mut frame = frame?;
+            if !plan.columns.is_empty() {
+                symbol.to_mut().widen(&plan.columns)?;
+            }
+            let mut columns = conform(&mut frame, &symbol)?;
+            columns
+                .iter_mut()
+                .zip(&plan.columns)
+                .for_each(|(column, earlier)| column.beyond_float |= earlier.beyond_float);
+            for piece in self.compare(mode, &symbol, &frame, reconstructed, before)? {
+                plan.rows_changed += piece.rows_changed as u64;
+                if !is_trial {
+                    plan.rows.push(self.log_piece(piece)?);
+                }
+            }
+            plan.stated += (frame.times.len() + frame.retracted.len()) as u64;
+            plan.duplicates_dropped += frame.duplicates_dropped as u64;
+            (plan.columns, has_rows) = (columns, has_rows || !frame.times.is_empty());
+        }
         let shown = symbol.shown(before).unwrap_or_default();
         let changes_columns =
-            || shown_after(mode, shown, given).iter().collect::<BTreeSet<_>>() != shown.iter().collect();
-        let changes_series = rows_changed > 0 || (!frame.times.is_empty() && changes_columns());
-        Ok(Plan { columns, pieces, rows_changed, changes_series })
+            || shown_after(mode, shown, names(&plan.columns)).iter().collect::<BTreeSet<_>>() != shown.iter().collect();
+        plan.changes_series = plan.rows_changed > 0 || (has_rows && changes_columns());
+        Ok(plan)
     }
 
     pub(crate) fn write_vintage(
         &mut self,
         library: &LibraryEntry,
         name: &str,
+        frame: Frame,
+        options: &VintageOptions,
+    ) -> Result<Receipt> {
+        self.write_parts(library, name, frame, &mut std::iter::empty(), options)
+    }
+
+    /// Writes a vintage whose first frame is followed by others with later rows.
+    pub(super) fn write_parts(
+        &mut self,
+        library: &LibraryEntry,
+        name: &str,
         mut frame: Frame,
+        rest: &mut dyn Iterator<Item = Result<Frame>>,
         options: &VintageOptions,
     ) -> Result<Receipt> {
         check_name("symbol", name)?;
@@ -148,8 +191,7 @@ impl Transaction {
         let symbol = self.view.find_symbol(library, name, NEWEST)?.unwrap_or_default();
         let tip = self.view.tip(symbol.id)?;
         let (before, through) = (Place::before(as_of.nanos()), Place::after(as_of.nanos()));
-        let duplicates_dropped = frame.duplicates_dropped as u64;
-        let nothing = |outcome, version, differs| Receipt {
+        let nothing = |outcome, version, differs, duplicates_dropped| Receipt {
             outcome,
             version,
             commit: None,
@@ -160,14 +202,15 @@ impl Transaction {
 
         let may_exist = mode != Mode::Degenerate && !options.force && tip.newest >= Some(before);
         if may_exist && let Some(held) = self.view.last_live_vintage(symbol.id, before, through, NEWEST)? {
-            let stated = (frame.times.len() + frame.retracted.len()) as u64;
-            let differs = match self.plan(mode, &symbol, &mut frame, true, through) {
-                Err(error) if error.kind() == ErrorKind::InvalidInput => true,
-                plan => {
-                    plan?.changes_series || (mode == Mode::Merge && stated != held.rows_changed + held.rows_restated)
-                }
+            let misfit =
+                Plan { changes_series: true, duplicates_dropped: frame.duplicates_dropped as u64, ..Plan::default() };
+            let plan = match self.plan(mode, &symbol, once(Ok(frame)).chain(rest), (true, through), true) {
+                Err(error) if error.kind() == ErrorKind::InvalidInput => misfit,
+                plan => plan?,
             };
-            return Ok(nothing(Outcome::Exists, Some(held.place.version), differs));
+            let differs =
+                plan.changes_series || (mode == Mode::Merge && plan.stated != held.rows_changed + held.rows_restated);
+            return Ok(nothing(Outcome::Exists, Some(held.place.version), differs, plan.duplicates_dropped));
         }
         if mode == Mode::Replace && frame.is_empty() && !options.force {
             return Err(invalid!(
@@ -178,10 +221,15 @@ impl Transaction {
             frame.columns.clear();
         }
         let under = Place::under(mode, as_of.nanos());
-        let plan = self.plan(mode, &symbol, &mut frame, options.reconstructed, under)?;
+        let plan = self.plan(mode, &symbol, once(Ok(frame)).chain(rest), (options.reconstructed, under), false)?;
         if !plan.changes_series && !options.force {
             let in_effect = self.view.last_live_vintage(symbol.id, Place::FIRST, through, NEWEST)?;
-            return Ok(nothing(Outcome::Unchanged, in_effect.map(|vintage| vintage.place.version), false));
+            return Ok(nothing(
+                Outcome::Unchanged,
+                in_effect.map(|vintage| vintage.place.version),
+                false,
+                plan.duplicates_dropped,
+            ));
         }
         self.record(Record::Vintage(Vintage {
             library: library.name.clone(),
@@ -196,16 +244,16 @@ impl Transaction {
             source_url: options.source_url.clone(),
             columns: plan.columns,
         }))?;
-        self.record_pieces(plan.pieces)?;
-        let (commit, rows_changed) = (Some(self.view.next_commit()), plan.rows_changed as u64);
-        Ok(Receipt { commit, rows_changed, ..nothing(Outcome::Written, Some(tip.next_version), false) })
+        plan.rows.into_iter().try_for_each(|rows| self.record(Record::Rows(rows)))?;
+        let written = nothing(Outcome::Written, Some(tip.next_version), false, plan.duplicates_dropped);
+        Ok(Receipt { commit: Some(self.view.next_commit()), rows_changed: plan.rows_changed, ..written })
+    }
+
+    fn log_piece(&mut self, Piece { changed, restated, .. }: Piece) -> Result<Rows> {
+        Ok(Rows { changed: changed.map(|run| self.data(run)).transpose()?, restated })
     }
 
     pub(crate) fn record_pieces(&mut self, pieces: Vec<Piece>) -> Result<()> {
-        for Piece { changed, restated, .. } in pieces {
-            let changed = changed.map(|run| self.data(run)).transpose()?;
-            self.record(Record::Rows(Rows { changed, restated }))?;
-        }
-        Ok(())
+        pieces.into_iter().try_for_each(|piece| self.log_piece(piece).and_then(|rows| self.record(Record::Rows(rows))))
     }
 }

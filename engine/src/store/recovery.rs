@@ -14,8 +14,8 @@ use crate::log::{Head, Log, Next};
 use crate::view::{Files, View};
 use crate::{Error, ErrorKind, Result};
 
-/// On closing, a writer leaves this many index entries or log bytes for the next open to replay.
-const LEFTOVER: (usize, u64) = (100, 1 << 20);
+/// On closing, a writer leaves this many index entries, commits or log bytes for the next open to replay.
+const LEFTOVER: (usize, u64, u64) = (100, 100, 1 << 20);
 /// A process that finds this many index entries in memory looks for a newer generation.
 const REBASE_FACTOR: usize = 2;
 
@@ -31,10 +31,10 @@ pub(crate) struct Shared {
     process: u32,
 }
 
-/// Index entries and log bytes that an open would have to replay.
-fn unpublished(view: &View) -> (usize, u64) {
+/// Index entries, commits and log bytes that an open would have to replay.
+fn unpublished(view: &View) -> (usize, u64, u64) {
     let base = view.index.base().filter(|base| !base.is_private()).map_or(Head::EMPTY, |base| base.seal.head);
-    (view.index.recent_entries(), view.head.end - base.end)
+    (view.index.recent_entries(), view.head.commit - base.commit, view.head.end - base.end)
 }
 
 impl Shared {
@@ -265,10 +265,14 @@ impl Shared {
 
     /// Publishes the index if it holds more than this much in memory. It needs no lock, and a failure
     /// only means that the next open replays more.
-    pub fn publish_past(&self, (entries, bytes): (usize, u64)) {
+    pub fn publish_past(&self, (entries, commits, bytes): (usize, u64, u64)) {
         let view = self.current.lock().clone();
-        let (held_entries, held_bytes) = unpublished(&view);
-        if held_entries <= entries && held_bytes <= bytes && !view.index.base().is_some_and(Generation::is_private) {
+        let held = unpublished(&view);
+        if held.0 <= entries
+            && held.1 <= commits
+            && held.2 <= bytes
+            && !view.index.base().is_some_and(Generation::is_private)
+        {
             return;
         }
         let publish = |mut view: View| {
@@ -306,7 +310,7 @@ impl Shared {
     pub fn flush(&self) {
         if self.has_written.load(Ordering::Relaxed) && self.check_process().is_ok() && self.failure.lock().is_none() {
             let has_generation = self.current.lock().index.base().is_some();
-            self.publish_past(if has_generation { LEFTOVER } else { (0, 0) });
+            self.publish_past(if has_generation { LEFTOVER } else { (0, 0, 0) });
         }
     }
 }

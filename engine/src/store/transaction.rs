@@ -119,7 +119,7 @@ impl Transaction {
         self.shared.acknowledge(self.view.clone());
         self.lock = None;
         let tuning = self.shared.files.tuning;
-        self.shared.publish_past((tuning.publish_entries, tuning.publish_bytes));
+        self.shared.publish_past((tuning.publish_entries, tuning.publish_commits, tuning.publish_bytes));
         Ok(head.commit)
     }
 

@@ -116,7 +116,7 @@ impl Transaction {
             let cells = match part {
                 Record::Cells(cells) => cells,
                 Record::Rows(Rows { changed, restated }) => {
-                    let changed = changed.map(|data| self.data(source.bytes(data)?.into())).transpose()?;
+                    let changed = changed.map(|data| self.data(source.files.log.copied(data)?.into())).transpose()?;
                     self.record(Record::Rows(Rows { changed, restated }))?;
                     continue;
                 }

@@ -1,7 +1,7 @@
 //! Blocks of floats. Measured values are mostly short decimals, or 32-bit floats that were widened:
 //! those are stored as the integers behind them, and the few that are not (NaN above all) beside them.
 
-use super::{ints, sample_positions};
+use super::{ints, sample_positions, vector};
 use crate::wire::Cursor;
 use crate::{Error, Result};
 
@@ -23,6 +23,7 @@ trait Mapping: Copy {
     fn integer(self, word: u64) -> u64;
     fn word(self, integer: u64) -> u64;
 
+    #[inline(always)]
     fn holds(self, word: u64, integer: u64) -> bool {
         (integer.wrapping_add(LARGEST) < 2 * LARGEST) & (self.word(integer) == word)
     }
@@ -32,10 +33,12 @@ trait Mapping: Copy {
 struct Decimal<const BYTES: u8>(f64);
 
 impl<const BYTES: u8> Mapping for Decimal<BYTES> {
+    #[inline(always)]
     fn integer(self, word: u64) -> u64 {
         (value(word, BYTES) * self.0 + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits())
     }
 
+    #[inline(always)]
     fn word(self, integer: u64) -> u64 {
         let value = (f64::from_bits(integer.wrapping_add(ROUNDER.to_bits())) - ROUNDER) / self.0;
         if BYTES == 8 { value.to_bits() } else { u64::from((value as f32).to_bits()) }
@@ -46,20 +49,24 @@ impl<const BYTES: u8> Mapping for Decimal<BYTES> {
 struct Single;
 
 impl Mapping for Single {
+    #[inline(always)]
     fn integer(self, word: u64) -> u64 {
         u64::from((f64::from_bits(word) as f32).to_bits())
     }
 
+    #[inline(always)]
     fn word(self, integer: u64) -> u64 {
         f64::from(f32::from_bits(integer as u32)).to_bits()
     }
 
     // Processors differ in what a conversion does to the bits of a NaN.
+    #[inline(always)]
     fn holds(self, word: u64, integer: u64) -> bool {
         !f64::from_bits(word).is_nan() & (self.word(integer) == word)
     }
 }
 
+#[inline(always)]
 fn value(word: u64, bytes: u8) -> f64 {
     if bytes == 8 { f64::from_bits(word) } else { f64::from(f32::from_bits(word as u32)) }
 }
@@ -97,13 +104,28 @@ fn choose<const BYTES: u8>(words: &[u64]) -> u8 {
 
 /// Returns false, with nothing written, where the sample misled and the mapping misses too many numbers.
 fn encode_mapped(mapping: impl Mapping, tag: u8, words: &[u64], out: &mut Vec<u8>) -> bool {
-    let mut integers: Vec<u64> = words.iter().map(|word| mapping.integer(*word)).collect();
-    let mut mask = vec![0_u64; words.len().div_ceil(64)];
+    let (mut integers, mut misses) = (vec![0; words.len()], vec![0_u64; words.len().div_ceil(64)]);
+    let groups = words.chunks(64).zip(integers.chunks_mut(64)).zip(&mut misses);
+    vector::run(
+        #[inline(always)]
+        move || {
+            for ((words, integers), misses) in groups {
+                let mut count = 0;
+                for (word, slot) in words.iter().copied().zip(integers) {
+                    let integer = mapping.integer(word);
+                    (*slot, count) = (integer, count + u64::from(!mapping.holds(word, integer)));
+                }
+                *misses = count;
+            }
+        },
+    );
+    // Each count of misses becomes the mask of its 64 words.
+    let mut mask = misses;
     let (mut exceptions, mut varied) = (Vec::new(), 0);
     let mut neighbour =
         words.iter().zip(&integers).find(|(word, int)| mapping.holds(**word, **int)).map_or(0, |at| *at.1);
     for ((words, integers), mask) in words.chunks(64).zip(integers.chunks_mut(64)).zip(&mut mask) {
-        if !words.iter().zip(&*integers).fold(true, |all, (word, integer)| all & mapping.holds(*word, *integer)) {
+        if std::mem::take(mask) > 0 {
             for (at, (word, integer)) in words.iter().zip(&mut *integers).enumerate() {
                 if exceptions.last() != Some(word) && mapping.holds(*word, *integer) {
                     neighbour = *integer;
@@ -132,7 +154,11 @@ fn encode_mapped(mapping: impl Mapping, tag: u8, words: &[u64], out: &mut Vec<u8
 fn decode_mapped(mapping: impl Mapping, cursor: &mut Cursor, words: &mut [u64]) -> Result<()> {
     let has_exceptions = cursor.byte()? != 0;
     ints::decode(cursor, words)?;
-    words.iter_mut().for_each(|word| *word = mapping.word(*word));
+    let integers = words.iter_mut();
+    vector::run(
+        #[inline(always)]
+        move || integers.for_each(|word| *word = mapping.word(*word)),
+    );
     if has_exceptions {
         let mask = ints::decode_vec(cursor, words.len().div_ceil(64))?;
         let count = mask.iter().map(|bits| bits.count_ones() as usize).sum();

@@ -1,7 +1,7 @@
 //! Blocks of integers. All arithmetic wraps at 64 bits, so any words come back exactly.
 
 use super::pack::{self, GROUP};
-use super::{bit_length, sample_positions, squeeze};
+use super::{bit_length, sample_positions, squeeze, vector};
 use crate::wire::{Cursor, put_varint, unzigzag, zigzag};
 use crate::{Error, Result, ensure};
 
@@ -34,15 +34,17 @@ impl Model {
         Self { deltas, centre, scale: 1, previous: words[0].wrapping_sub(centre) }
     }
 
+    #[inline(always)]
     fn residuals(&mut self, words: &[u64]) -> Vec<u64> {
-        let centre = self.centre;
-        let mut residuals = Vec::with_capacity(words.len());
+        let (centre, mut residuals) = (self.centre, vec![0; words.len()]);
         if self.deltas {
-            residuals.push(0);
-            let steps = words[1..].iter().zip(words).map(|(word, before)| word.wrapping_sub(*before));
-            residuals.extend(steps.map(|step| zigzag(step.wrapping_sub(centre))));
+            for ((residual, word), before) in residuals[1..].iter_mut().zip(&words[1..]).zip(words) {
+                *residual = zigzag(word.wrapping_sub(*before).wrapping_sub(centre));
+            }
         } else {
-            residuals.extend(words.iter().map(|word| zigzag(word.wrapping_sub(centre))));
+            for (residual, word) in residuals.iter_mut().zip(words) {
+                *residual = zigzag(word.wrapping_sub(centre));
+            }
         }
         self.scale = common_divisor(&residuals);
         if self.scale > 1 {
@@ -53,6 +55,7 @@ impl Model {
         residuals
     }
 
+    #[inline(always)]
     fn restore(&mut self, residuals: &mut [u64]) {
         let (centre, scale) = (self.centre, self.scale);
         if scale == 1 {
@@ -106,6 +109,7 @@ fn put_planes(residuals: &[u64], out: &mut Vec<u8>) {
 }
 
 /// Byte planes decode more slowly than packed bits, so they have to be a fifth smaller.
+#[inline(always)]
 fn planes_pay(residuals: &[u64]) -> bool {
     let Some(spare) = residuals.len().checked_sub(TRIAL_WORDS) else { return false };
     let trial = &residuals[(spare / 2) & !(GROUP - 1)..][..TRIAL_WORDS];
@@ -119,6 +123,14 @@ fn planes_pay(residuals: &[u64]) -> bool {
 }
 
 pub(crate) fn encode(words: &[u64], out: &mut Vec<u8>) {
+    vector::run(
+        #[inline(always)]
+        || encode_words(words, out),
+    );
+}
+
+#[inline(always)]
+fn encode_words(words: &[u64], out: &mut Vec<u8>) {
     let Some(&first) = words.first() else { return };
     let step = words.get(1).map_or(0, |second| second.wrapping_sub(first));
     let off_line = |stretch: &[u64], next: &[u64]| {
@@ -141,11 +153,19 @@ pub(crate) fn encode(words: &[u64], out: &mut Vec<u8>) {
     if planes {
         put_planes(&residuals, out);
     } else {
-        residuals.chunks(GROUP).for_each(|group| pack::pack(group, out));
+        pack::pack(&residuals, out);
     }
 }
 
 pub(crate) fn decode(cursor: &mut Cursor, words: &mut [u64]) -> Result<()> {
+    vector::run(
+        #[inline(always)]
+        || decode_words(cursor, words),
+    )
+}
+
+#[inline(always)]
+fn decode_words(cursor: &mut Cursor, words: &mut [u64]) -> Result<()> {
     if words.is_empty() {
         return Ok(());
     }

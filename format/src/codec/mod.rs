@@ -6,12 +6,14 @@ pub(crate) mod ints;
 mod pack;
 pub(crate) mod squeeze;
 pub(crate) mod text;
+mod vector;
 
 /// Up to `count` positions spread over `0..len`. The stride is odd, so that it does not fall in step with a tile's rows.
 fn sample_positions(len: usize, count: usize) -> impl Iterator<Item = usize> + Clone {
     (0..len).step_by(len.div_ceil(count) | 1)
 }
 
+#[inline(always)]
 fn bit_length(word: u64) -> u32 {
     u64::BITS - word.leading_zeros()
 }

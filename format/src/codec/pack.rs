@@ -7,86 +7,135 @@ use crate::{Result, ensure};
 
 pub(super) const GROUP: usize = 64;
 /// The widest field that one unaligned 8-byte load holds at any bit offset. The next width is 64.
-const WIDEST: u32 = 56;
+const WIDEST: usize = 56;
 const HAS_OUTLIERS: u8 = 0x80;
+/// A group's bytes and what follows them, so that every field can be moved with one 8-byte access.
+const WINDOW: usize = GROUP * 8 + 8;
 
-/// The cheapest width for a group, and its cost in bits.
-fn choose_width(group: &[u64]) -> (u32, usize) {
-    let top = bit_length(group.iter().fold(0, |all, word| all | word));
-    if top == 0 {
-        return (0, 0);
+type Group = [u64; GROUP];
+type Window = [u8; WINDOW];
+
+/// Eight fields fill a whole number of bytes. With a constant width, every shift in them is a constant.
+fn gather<const WIDTH: usize>(group: &Group, window: &mut Window) {
+    for (row, eight) in group.as_chunks::<8>().0.iter().enumerate() {
+        let mut words = [0_u64; 8];
+        for (at, field) in eight.iter().enumerate() {
+            let (field, word, shift) = (field & ((1 << WIDTH) - 1), at * WIDTH / 64, at * WIDTH % 64);
+            words[word] |= field << shift;
+            if shift + WIDTH > 64 {
+                words[word + 1] |= field >> (64 - shift);
+            }
+        }
+        for (at, word) in words[..WIDTH.div_ceil(8)].iter().enumerate() {
+            window[row * WIDTH + at * 8..][..8].copy_from_slice(&word.to_le_bytes());
+        }
     }
-    // Two tables, because neighbours tend to have the same length and would wait on one counter.
-    let mut lengths = [[0_u8; 65]; 2];
-    for (at, word) in group.iter().enumerate() {
-        lengths[at & 1][bit_length(*word) as usize] += 1;
+}
+
+fn spread<const WIDTH: usize>(window: &Window, group: &mut Group) {
+    for (row, eight) in group.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+        for (at, word) in eight.iter_mut().enumerate() {
+            let mut field = [0; 8];
+            field.copy_from_slice(&window[row * WIDTH + at * WIDTH / 8..][..8]);
+            *word = (u64::from_le_bytes(field) >> (at * WIDTH % 8)) & ((1 << WIDTH) - 1);
+        }
     }
+}
+
+macro_rules! by_width {
+    ($($width:literal)*) => {
+        const GATHER: [fn(&Group, &mut Window); WIDEST + 1] = [$(gather::<$width>),*];
+        const SPREAD: [fn(&Window, &mut Group); WIDEST + 1] = [$(spread::<$width>),*];
+    };
+}
+
+by_width!(
+    0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28
+    29 30 31 32 33 34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56
+);
+
+/// The cheapest width for the first `len` words of a group, whose others are zero: the width, the
+/// outliers that it leaves, and its cost in bits.
+#[inline(always)]
+fn choose_width(group: &Group, len: usize) -> (usize, usize, usize) {
+    let top = bit_length(group.iter().fold(0, |all, word| all | word)) as usize;
     let plain = if top > WIDEST { 64 } else { top };
-    let mut best = (plain, plain as usize * group.len());
-    let (mut outliers, mut high_bits) = (0, 0);
-    for width in (0..top as usize).rev() {
-        outliers += usize::from(lengths[0][width + 1] + lengths[1][width + 1]);
-        if outliers * 2 > group.len() {
+    let (mut best, mut high_bits, mut lengths) = ((plain, 0, plain * len), 0, [0_u8; GROUP]);
+    for (length, word) in lengths.iter_mut().zip(group) {
+        *length = bit_length(*word) as u8;
+    }
+    for width in (0..top).rev() {
+        let outliers = usize::from(lengths.iter().fold(0_u8, |count, length| count + u8::from(*length > width as u8)));
+        if outliers * 2 > len {
             break;
         }
         high_bits += outliers;
-        let cost = width * group.len() + 8 + outliers * 15 + high_bits;
-        if cost < best.1 && width as u32 <= WIDEST {
-            best = (width as u32, cost);
+        let cost = width * len + 8 + outliers * 15 + high_bits;
+        if cost < best.2 && width <= WIDEST {
+            best = (width, outliers, cost);
         }
     }
     best
 }
 
-/// About how many bytes [`pack`] would write for these words.
+/// About how many bytes [`pack`] would write for these whole groups.
+#[inline(always)]
 pub(super) fn packed_bytes(words: &[u64]) -> usize {
-    words.chunks(GROUP).map(|group| 1 + choose_width(group).1 / 8).sum()
+    let mut bytes = 0;
+    for group in words.as_chunks().0 {
+        bytes += 1 + choose_width(group, GROUP).2 / 8;
+    }
+    bytes
 }
 
-pub(super) fn pack(group: &[u64], out: &mut Vec<u8>) {
-    let (width, _) = choose_width(group);
-    if width == 64 {
-        out.push(64);
-        return group.iter().for_each(|word| out.extend_from_slice(&word.to_le_bytes()));
-    }
-    let low = (1_u64 << width) - 1;
-    let mut buffer = [0_u8; GROUP * 8 + 8];
-    let (mut pending, mut bits, mut at, mut outliers) = (0_u64, 0, 0, 0_u64);
-    for (index, word) in group.iter().enumerate() {
-        outliers |= u64::from(*word > low) << index;
-        pending |= (word & low) << bits;
-        bits += width;
-        buffer[at & 511..][..8].copy_from_slice(&pending.to_le_bytes());
-        at += (bits / 8) as usize;
-        pending >>= bits & !7;
-        bits &= 7;
-    }
-    out.push(width as u8 | if outliers == 0 { 0 } else { HAS_OUTLIERS });
-    out.extend_from_slice(&buffer[..(group.len() * width as usize).div_ceil(8)]);
-    if outliers != 0 {
-        out.push(outliers.count_ones() as u8);
-    }
-    while outliers != 0 {
-        let index = outliers.trailing_zeros();
-        out.push(index as u8);
-        put_varint(out, group[index as usize] >> width);
-        outliers &= outliers - 1;
+#[inline(always)]
+pub(super) fn pack(words: &[u64], out: &mut Vec<u8>) {
+    let ((whole, rest), mut last, mut window) = (words.as_chunks(), [0; GROUP], [0; WINDOW]);
+    last[..rest.len()].copy_from_slice(rest);
+    for at in 0..words.len().div_ceil(GROUP) {
+        let (group, len) = whole.get(at).map_or((&last, rest.len()), |group| (group, GROUP));
+        let (width, outliers, _) = choose_width(group, len);
+        out.push(width as u8 | if outliers == 0 { 0 } else { HAS_OUTLIERS });
+        match GATHER.get(width) {
+            Some(gather) => gather(group, &mut window),
+            None => window.as_chunks_mut().0.iter_mut().zip(group).for_each(|(to, word)| *to = word.to_le_bytes()),
+        }
+        out.extend_from_slice(&window[..(len * width).div_ceil(8)]);
+        if outliers > 0 {
+            out.push(outliers as u8);
+            let mut places = (0..GROUP).fold(0_u64, |places, at| places | u64::from(group[at] >> width != 0) << at);
+            while places != 0 {
+                let at = places.trailing_zeros();
+                out.push(at as u8);
+                put_varint(out, group[at as usize] >> width);
+                places &= places - 1;
+            }
+        }
     }
 }
 
+#[inline(always)]
+fn spread_any(window: &Window, width: usize, group: &mut Group) {
+    match SPREAD.get(width) {
+        Some(spread) => spread(window, group),
+        None => group.iter_mut().zip(window.as_chunks().0).for_each(|(word, from)| *word = u64::from_le_bytes(*from)),
+    }
+}
+
+#[inline(always)]
 pub(super) fn unpack(cursor: &mut Cursor, group: &mut [u64]) -> Result<()> {
     let header = cursor.byte()?;
     let width = usize::from(header & !HAS_OUTLIERS);
-    ensure(width <= WIDEST as usize || header == 64, "a packed group has a width that the format lacks")?;
+    ensure(width <= WIDEST || header == 64, "a packed group has a width that the format lacks")?;
     let ahead = cursor.0;
     let bytes = cursor.take((group.len() * width).div_ceil(8))?;
-    match ahead.first_chunk() {
-        Some(window) => spread(window, width, group),
-        None => {
-            let mut window = [0; WINDOW];
-            window[..bytes.len()].copy_from_slice(bytes);
-            spread(&window, width, group);
-        }
+    if let (Some(window), Some(whole)) = (ahead.first_chunk(), group.first_chunk_mut()) {
+        spread_any(window, width, whole);
+    } else {
+        let (mut window, mut whole) = ([0; WINDOW], [0; GROUP]);
+        window[..bytes.len()].copy_from_slice(bytes);
+        spread_any(&window, width, &mut whole);
+        group.copy_from_slice(&whole[..group.len()]);
     }
     if header & HAS_OUTLIERS != 0 {
         for _ in 0..cursor.byte()? {
@@ -96,20 +145,4 @@ pub(super) fn unpack(cursor: &mut Cursor, group: &mut [u64]) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// A group's bytes and what follows them, so that every field can be read with one unchecked load.
-const WINDOW: usize = GROUP * 8 + 8;
-
-fn spread(window: &[u8; WINDOW], width: usize, group: &mut [u64]) {
-    if width == 0 {
-        return group.fill(0);
-    }
-    let low = u64::MAX >> (64 - width);
-    for (index, word) in group.iter_mut().enumerate() {
-        let bit = index * width;
-        let mut field = [0; 8];
-        field.copy_from_slice(&window[(bit / 8) & 511..][..8]);
-        *word = (u64::from_le_bytes(field) >> (bit % 8)) & low;
-    }
 }

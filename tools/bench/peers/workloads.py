@@ -16,7 +16,7 @@ def _large_series(run: Run, generate: Callable[[np.random.Generator, pd.Datetime
     random, rows = np.random.default_rng(1), run.size(5_000_000, 1_000)
     times, part = generators.times(0, rows, "min"), rows // 100
     run.time("write one", "commit", ((symbol, generate(random, times), times[-1]) for symbol in "abc"))
-    run.time("read one", "read", [(symbol, None, None) for symbol in "abc"])
+    run.time("read one", "read", [(symbol, None, None) for symbol in "abc" * 3])
     starts = random.integers(0, rows - part, 21)
     run.time("read 1%", "read", [("b", None, (times[start], times[start + part - 1])) for start in starts])
 
@@ -59,7 +59,7 @@ def panel(run: Run) -> None:
     dataset = generators.panel(days + 7, 3_000)
     times, symbols = dataset.indexes["timestamp"], dataset.indexes["symbol"]
     run.time_in_fresh_stores("write", "write", dataset.isel(timestamp=slice(days)))
-    run.time("read all", "read", [()] * 3)
+    run.time("read all", "read", [()] * 9)
     run.time("one symbol's history", "read", [(None, symbol) for symbol in symbols[::300]])
     run.time("one day", "read", [(day,) for day in times[: days : days // 10]])
     run.time("append a day", "append", [(dataset.isel(timestamp=[day]),) for day in range(days, len(times))])
@@ -80,7 +80,7 @@ def join(run: Run) -> None:
 def wide(run: Run) -> None:
     """5,000 symbols, a 24-row vintage each."""
     run.time_in_fresh_stores("one commit", "load", generators.long(run.size(5_000, 2), 1, 24))
-    run.time("read_many", "read_many", [()] * 3)
+    run.time("read_many", "read_many", [()] * 9)
     run.finish()
 
 

@@ -1,20 +1,33 @@
 //! Frames and arrays across the border, through Arrow's C interface and NumPy's array interface.
 
+use arrow_array::cast::AsArray;
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi, to_ffi};
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchReader, make_array};
 use arrow_schema::{ArrowError, DataType, TimeUnit};
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyDict};
+use pyo3::types::{PyCapsule, PyDict, PyList};
 
 use crate::call::exception;
 
-fn refused(error: ArrowError) -> PyErr {
+pub fn refused(error: ArrowError) -> PyErr {
     exception(error.into())
 }
 
-/// All that an object with `__arrow_c_stream__` holds.
+/// All that an object with `__arrow_c_stream__` holds, or the columns of a pandas frame.
 pub fn frame_in(source: &Bound<PyAny>) -> PyResult<RecordBatch> {
+    if source.is_instance_of::<PyList>() {
+        let column = |(name, values, zone): (String, Bound<PyAny>, Option<String>)| {
+            let is_numpy = values.hasattr(intern!(source.py(), "__array_interface__"))?;
+            Ok((name, if is_numpy { crate::numpy::array_in(&values, zone)? } else { array_in(&values)? }, true))
+        };
+        let columns = source.extract::<Vec<_>>()?.into_iter().map(column).collect::<PyResult<Vec<_>>>()?;
+        if columns.is_empty() {
+            return Ok(RecordBatch::new_empty(arrow_schema::Schema::empty().into()));
+        }
+        return RecordBatch::try_from_iter_with_nullable(columns).map_err(refused);
+    }
     let capsule = source.call_method0("__arrow_c_stream__")?.cast_into::<PyCapsule>()?;
     let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
     // SAFETY: a capsule of this name holds a stream, which this moves out and marks as released.
@@ -76,6 +89,23 @@ impl Array {
             _ => return None,
         };
         Some(format!("={letter}{}", ty.primitive_width()?))
+    }
+
+    /// For a text column without nulls, each stretch of equal texts and its length, if the stretches are long.
+    fn stretches(&self) -> Option<(Vec<&str>, Vec<usize>)> {
+        let texts = self.0.as_string_opt::<i32>().filter(|_| self.0.null_count() == 0 && !self.0.is_empty())?;
+        let (mut distinct, mut counts) = (Vec::new(), Vec::<usize>::new());
+        for text in texts.iter().flatten() {
+            match counts.last_mut() {
+                Some(count) if distinct.last() == Some(&text) => *count += 1,
+                _ if distinct.len() * 8 > self.0.len() => return None,
+                _ => {
+                    distinct.push(text);
+                    counts.push(1);
+                }
+            }
+        }
+        Some((distinct, counts))
     }
 
     /// The zone of a timestamp column.

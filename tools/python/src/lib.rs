@@ -3,11 +3,17 @@
 mod arrow;
 mod call;
 mod handle;
+mod numpy;
 mod options;
 mod panel;
 mod series;
 
 use pyo3::prelude::*;
+
+/// It keeps freed memory for a moment, which spares each large result its page faults.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Runs the command line and returns its exit status.
 #[pyfunction]

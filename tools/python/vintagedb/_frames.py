@@ -1,6 +1,7 @@
 """Frames in and out. They cross as Arrow or NumPy buffers."""
 
 import datetime as dt
+import functools
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -10,6 +11,8 @@ import pyarrow as pa
 from ._errors import InvalidInput, require
 
 Output: TypeAlias = Literal["pandas", "polars", "arrow"]
+
+_TEXT_IS_OBJECT = pd.Series([""]).dtype == object
 
 
 def array_in(name: object, values: Any) -> pa.Array:
@@ -35,7 +38,16 @@ def array_in(name: object, values: Any) -> pa.Array:
     return array
 
 
-def _from_pandas(frame: pd.DataFrame, time_column: str | None) -> pa.RecordBatch:
+def _column_in(name: str, values: Any) -> tuple[str, Any, str | None]:
+    """A name, its values and their zone. The commonest types cross as NumPy's own memory, and the rest as Arrow."""
+    dtype = values.dtype
+    is_utc = isinstance(dtype, pd.DatetimeTZDtype) and dtype.tz is dt.timezone.utc
+    if is_utc or (isinstance(dtype, np.dtype) and dtype.kind in "fiM" and dtype.itemsize == 8 and dtype.isnative):
+        return name, np.require(values.values, requirements="CA"), "UTC" if is_utc else None
+    return name, array_in(name, values), None
+
+
+def _from_pandas(frame: pd.DataFrame, time_column: str | None) -> list[tuple[str, Any, str | None]]:
     columns: list[tuple[Any, Any]] = list(frame.items())
     index = frame.index
     if time_column and isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and time_column not in frame.columns:
@@ -46,11 +58,11 @@ def _from_pandas(frame: pd.DataFrame, time_column: str | None) -> pa.RecordBatch
     for name, _ in columns:
         if not isinstance(name, str):
             raise InvalidInput(f"column {name!r} needs a name that is text; rename it")
-    return pa.RecordBatch.from_arrays([array_in(*column) for column in columns], [name for name, _ in columns])
+    return [_column_in(*column) for column in columns]
 
 
 def frame_in(frame: Any, time_column: str | None = "valid_time") -> Any:
-    """Something with the Arrow stream interface. A pandas DatetimeIndex becomes `time_column`."""
+    """A frame as the native module takes it. A pandas DatetimeIndex becomes `time_column`."""
     if isinstance(frame, pd.Series):
         frame = frame.to_frame("value" if frame.name is None else frame.name)
     if isinstance(frame, pd.DataFrame):
@@ -74,9 +86,16 @@ def _nullable(arrow_type: pa.DataType) -> Any:
     return None
 
 
+@functools.cache
+def _in_utc(dtype: np.dtype[Any]) -> Any:
+    return pd.DatetimeTZDtype(np.datetime_data(dtype)[0], "UTC")
+
+
 def pandas_values(array: Any) -> Any:
     """A result's column as pandas holds it, without a copy where NumPy can share it."""
     if array.typestr is None:
+        if _TEXT_IS_OBJECT and (stretches := array.stretches()):
+            return np.array(stretches[0], dtype=object).repeat(stretches[1])
         arrow = pa.array(array)
         values = arrow.to_pandas(types_mapper=_nullable if arrow.null_count else None)
         return (
@@ -86,7 +105,7 @@ def pandas_values(array: Any) -> Any:
     if array.zone is None:
         return values
     utc = pd.DatetimeIndex(
-        values.view("i8"), dtype=pd.DatetimeTZDtype(np.datetime_data(values.dtype)[0], "UTC"), copy=False
+        values.view("i8"), dtype=_in_utc(values.dtype), copy=False
     )
     return (utc if array.zone == "UTC" else utc.tz_convert(array.zone)).array
 

@@ -105,7 +105,7 @@ impl Stretch {
     }
 }
 
-fn read_page(symbol: u64, entry: Result<(bytes::Bytes, bytes::Bytes)>) -> Result<(PageId, Page)> {
+fn read_page(symbol: u64, entry: Result<(Key, bytes::Bytes)>) -> Result<(PageId, Page)> {
     let (key, value) = entry?;
     let mut key = KeyReader::new(&key);
     Ok((PageId { symbol, start: key.number().and(key.time())? }, decode(&value)?))
@@ -124,9 +124,14 @@ impl View {
 
     /// The pages that hold any time from `first` to `last`.
     pub fn pages(&self, symbol: u64, first: i64, last: i64) -> Result<Vec<(PageId, Page)>> {
-        let covering = self.page_covering(symbol, first)?.map(Ok);
-        let mut pages =
-            covering.into_iter().chain(self.pages_after(symbol, first, last)).collect::<Result<Vec<_>>>()?;
+        let covering = if first == i64::MIN { None } else { self.page_covering(symbol, first)? };
+        let start = covering.as_ref().map_or(Key::new(b'p').number(symbol), |(id, _)| id.key(b'p').after());
+        let later = self.index.scan(Table::Rows, start, PageId { symbol, start: last }.key(b'p').after());
+        let mut pages = covering
+            .map(Ok)
+            .into_iter()
+            .chain(later.map(|entry| read_page(symbol, entry)))
+            .collect::<Result<Vec<_>>>()?;
         pages.retain(|(_, page)| page.span.is_some_and(|span| span.0 <= last && first <= span.1));
         Ok(pages)
     }
@@ -144,8 +149,10 @@ impl View {
         let tuning = self.tuning();
         let times = &times[..times.len().min(tuning.page_rows)];
         let (first, last) = (times[0], times[times.len() - 1]);
-        let (id, page) =
-            self.page_covering(symbol, first)?.unwrap_or((PageId { symbol, start: i64::MIN }, Page::default()));
+        // A symbol's first page starts at the beginning of time, so without one here it has none.
+        let Some((id, page)) = self.page_covering(symbol, first)? else {
+            return Ok(Stretch { id: PageId { symbol, start: i64::MIN }, page: Page::default(), len: times.len() });
+        };
         let next = self.pages_after(symbol, first, last).next().transpose()?;
         let len = next.map_or(times.len(), |(next, _)| times.partition_point(|time| *time < next.start));
         let Some(span) = page.span else { return Ok(Stretch { id, page, len }) };

@@ -1,6 +1,5 @@
 //! Splitting a page, with all its history, so that none grows without bound.
 
-use vintagedb_format::key::Key;
 use vintagedb_format::log::Data;
 use vintagedb_format::{Field, Run, Times};
 
@@ -89,7 +88,7 @@ impl View {
             let (place, mut rest) = PageId::read_place(&key)?;
             let (commit, entry) = (rest.number()?, decode::<Option<T>>(&value)?);
             let times = entry.as_ref().map_or(Ok(Vec::new()), |entry| entry.times(self))?;
-            self.index.delete(T::TABLE, Key::from(&key[..]));
+            self.index.delete(T::TABLE, key);
             for (Part { id, last, page }, given) in parts.iter_mut().zip(&mut given) {
                 let here = &times[between(&times, id.start, *last)];
                 let share = match (&entry, here) {

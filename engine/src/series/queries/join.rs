@@ -9,7 +9,7 @@ use arrow_select::take::take;
 use super::Revision;
 use crate::columns::{Table, from_arrow, instants, time_array};
 use crate::series::frame::{PROVENANCE, SYMBOL, VALID_TIME};
-use crate::series::load::symbol_names;
+use crate::series::load::Symbols;
 use crate::series::pages::state::{Cell, Origin, Runs};
 use crate::series::read::{Part, Selected, Selection, Series, result_fields};
 use crate::series::{Library, Place, ReadOptions};
@@ -112,8 +112,9 @@ impl Library {
         let needed = |name| {
             column(name)?.ok_or_else(|| invalid!("the requests have no column {name:?}; they need \"symbol\", \"as_of\" and optionally \"valid_time\""))
         };
-        let ((names, symbol_of), as_ofs) = (
-            symbol_names(&[(SYMBOL, needed(SYMBOL)?)], count as usize)?,
+        let mut symbols = Symbols::default();
+        let (symbol_of, as_ofs) = (
+            symbols.number(&[(SYMBOL, needed(SYMBOL)?)], count as usize)?,
             instants(&needed("as_of")?, "as_of", Period::as_of)?,
         );
         let valid_times = column(VALID_TIME)?.map(|column| instants(&column, VALID_TIME, Period::start)).transpose()?;
@@ -127,7 +128,7 @@ impl Library {
             tolerance.as_nanos().try_into().unwrap_or(u64::MAX)
         });
         self.read(&read, |view, library, selection| {
-            let names: Vec<&str> = names.iter().map(String::as_str).collect();
+            let names: Vec<&str> = symbols.names.iter().map(String::as_str).collect();
             let series = view.series(library, Some(&names[..]).filter(|names| !names.is_empty()), selection)?;
             let mut each = vec![Vec::new(); series.len()];
             for (row, time) in (0..count).zip(valid_times.as_ref().unwrap_or(&as_ofs)) {
