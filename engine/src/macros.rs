@@ -1,9 +1,13 @@
 //! Shorthands for errors and option structs.
 
+#[doc(hidden)]
+#[macro_export]
 macro_rules! invalid {
     ($($message:tt)*) => { $crate::Error::new($crate::ErrorKind::InvalidInput, format!($($message)*)) };
 }
 
+#[doc(hidden)]
+#[macro_export]
 macro_rules! not_found {
     ($($message:tt)*) => { $crate::Error::new($crate::ErrorKind::NotFound, format!($($message)*)) };
 }

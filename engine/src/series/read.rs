@@ -174,6 +174,17 @@ pub(crate) fn repeated<'a>(names: impl Iterator<Item = (&'a str, usize)>) -> Res
     to_arrow(&Column { words: words.into(), ..Column::of_texts(names) })
 }
 
+/// Adds the `symbol` column of a long frame.
+pub(crate) fn with_symbols(table: Table, series: &[Series], selected: &Selected) -> Result<Table> {
+    if table.has(SYMBOL) {
+        return Err(invalid!(
+            "the result names its own column {SYMBOL:?}, and so does the data; list the other columns to read"
+        ));
+    }
+    let names: HashMap<u64, &str> = series.iter().map(|series| (series.symbol.id, series.name.as_str())).collect();
+    Ok(table.insert(1, SYMBOL, repeated(selected.0.iter().map(|part| (names[&part.symbol], part.rows)))?))
+}
+
 impl View {
     fn select_page(&self, id: PageId, page: &Page, selection: &Selection) -> Result<Part> {
         let (mut runs, mut layers) = (Runs::default(), self.layers(id, page, selection.before, selection.at)?);
@@ -291,14 +302,7 @@ impl View {
         let (mut table, selected) =
             self.ask(series, selection, options, options.ahead.as_ref().map_or(Question::Last, Question::Ahead))?;
         if long {
-            if table.has(SYMBOL) {
-                return Err(invalid!(
-                    "the result names its own column {SYMBOL:?}, and so does the data; list the other columns to read"
-                ));
-            }
-            let names: HashMap<u64, &str> =
-                series.iter().map(|series| (series.symbol.id, series.name.as_str())).collect();
-            table = table.insert(1, SYMBOL, repeated(selected.0.iter().map(|part| (names[&part.symbol], part.rows)))?);
+            table = with_symbols(table, series, &selected)?;
         }
         self.finish(table, &selected, options)
     }

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use vintagedb::{Error, ErrorKind};
+use vintagedb::Error;
+pub use vintagedb_tables::io_error;
 
 /// The text with its control characters spelled out, so that data cannot steer a terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -37,10 +37,6 @@ pub fn say(message: impl Display) {
 /// "1 vintage", "2 vintages".
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-pub fn io_error(path: &Path, error: impl Display) -> Error {
-    Error::new(ErrorKind::Io, format!("{}: {error}", path.display()))
 }
 
 /// Runs `call` under a progress bar, which shows only on a terminal.

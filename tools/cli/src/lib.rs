@@ -1,12 +1,10 @@
 //! The `vintagedb` command, as a library so that other packages can carry it.
 
-macro_rules! invalid {
-    ($($message:tt)*) => { vintagedb::Error::new(vintagedb::ErrorKind::InvalidInput, format!($($message)*)) };
-}
+#[macro_use]
+extern crate vintagedb;
 
 mod commands;
 mod console;
-mod input;
 mod output;
 
 use std::ffi::OsString;

@@ -31,6 +31,19 @@ impl LoadReceipt {
     }
 }
 
+impl std::ops::AddAssign for LoadReceipt {
+    fn add_assign(&mut self, other: Self) {
+        self.commit = self.commit.or(other.commit);
+        self.symbols += other.symbols;
+        self.written += other.written;
+        self.unchanged += other.unchanged;
+        self.existing += other.existing;
+        self.differing += other.differing;
+        self.rows_changed += other.rows_changed;
+        self.duplicates_dropped += other.duplicates_dropped;
+    }
+}
+
 /// One batch, with its columns in their roles.
 struct Batch {
     times: ScalarBuffer<i64>,

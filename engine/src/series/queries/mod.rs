@@ -9,10 +9,10 @@ use arrow_array::RecordBatch;
 use super::frame::RETRACTED;
 use super::pages::state::{Cell, Change, Comparer, Origin, Runs};
 use super::pages::{PageId, difference, stated_times, statement};
-use super::read::{Part, Selection, Series};
+use super::read::{Part, Selection, Series, with_symbols};
 use super::{Library, Place, ReadOptions};
 use crate::view::View;
-use crate::{Mode, Result};
+use crate::{Mode, Result, interrupt};
 pub use ahead::Ahead;
 pub use join::JoinOptions;
 
@@ -97,6 +97,34 @@ impl Library {
             let (table, selected) = view.ask(&series, selection, options, Question::All)?;
             view.add_provenance(table, selected.versions())?.flags(RETRACTED, selected.absences()).finish()
         })
+    }
+
+    /// The history of some symbols, or of all with `None`, from one snapshot and in bounded memory.
+    /// Each batch holds rows of one symbol, as [`Self::history`] gives them, with a `symbol` column.
+    pub fn for_each_history(
+        &self,
+        symbols: Option<&[&str]>,
+        options: &ReadOptions,
+        mut visit: impl FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<()> {
+        /// Pages are answered this many at a time.
+        const PAGES: usize = 16;
+        let (view, selection, all) = self.read(options, |view, library, selection| {
+            Ok((view.clone(), *selection, view.series(library, symbols, selection)?))
+        })?;
+        for (done, series) in all.iter().enumerate() {
+            let pages = view.pages(series.symbol.id, selection.first, selection.last)?;
+            for spans in pages.iter().filter_map(|(_, page)| page.span).collect::<Vec<_>>().chunks(PAGES) {
+                interrupt::progress(done, all.len())?;
+                let (first, last) = (selection.first.max(spans[0].0), selection.last.min(spans[spans.len() - 1].1));
+                let series = std::slice::from_ref(series);
+                let (table, selected) =
+                    view.ask(series, &Selection { first, last, ..selection }, options, Question::All)?;
+                let table = view.add_provenance(with_symbols(table, series, &selected)?, selected.versions())?;
+                visit(table.flags(RETRACTED, selected.absences()).finish()?)?;
+            }
+        }
+        Ok(())
     }
 
     /// Each row as it was first published.

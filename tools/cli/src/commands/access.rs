@@ -51,7 +51,7 @@ impl Writer {
 
     /// Runs `call` on the store, which it creates if need be. A new store is made aside and moved into
     /// place, so that a refused call or a trial leaves none behind.
-    pub fn with_new<T>(&self, is_trial: bool, call: impl Fn(&Store) -> Result<T>) -> Result<T> {
+    pub fn with_new<T>(&self, is_trial: bool, mut call: impl FnMut(&Store) -> Result<T>) -> Result<T> {
         let options = OpenOptions::new().timeout(self.timeout);
         match options.clone().read_only(true).open(&self.store) {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
@@ -69,7 +69,7 @@ impl Writer {
             return using(options, &path, call);
         };
         let aside = tempfile::Builder::new().prefix(".vintagedb-new-").tempdir_in(parent).map_err(failed)?;
-        let result = using(options.clone(), aside.path(), &call)?;
+        let result = using(options.clone(), aside.path(), &mut call)?;
         if std::fs::rename(aside.path(), &path).is_err() {
             // Another process has created the store meanwhile.
             return using(options, &path, call);

@@ -34,6 +34,54 @@ impl Backup {
     }
 }
 
+/// Write a library's whole history as Parquet files, which import back
+///
+/// The folder has a row for each value that a valid_time has had, and a subfolder for each year of as_of.
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  vintagedb export s.vdb macro macro-history
+
+DuckDB then reads it as of any date:
+  SELECT * FROM (
+    SELECT * FROM read_parquet('macro-history/*/*.parquet', union_by_name = true)
+    WHERE as_of <= TIMESTAMPTZ '2019-01-01 00:00:00+00'
+    QUALIFY row_number() OVER (PARTITION BY symbol, valid_time ORDER BY as_of DESC, version DESC) = 1
+  ) WHERE NOT retracted")]
+pub struct Export {
+    #[command(flatten)]
+    store: Reader,
+    /// The library
+    library: String,
+    /// The new folder
+    #[arg(value_name = "DEST", required_unless_present = "output", conflicts_with = "output")]
+    destination: Option<PathBuf>,
+    /// The new folder, given as for the other commands
+    #[arg(short, long, value_name = "DEST")]
+    output: Option<PathBuf>,
+    /// Only this symbol; may be repeated
+    #[arg(long, value_name = "NAME")]
+    symbol: Vec<String>,
+    #[command(flatten)]
+    part: super::read::Part,
+}
+
+impl Export {
+    pub fn run(self) -> Result<()> {
+        let (to, symbols) = (
+            self.destination.or(self.output).unwrap_or_default(),
+            Vec::from_iter(self.symbol.iter().map(String::as_str)),
+        );
+        let (symbols, options) = (Some(&symbols[..]).filter(|symbols| !symbols.is_empty()), self.part.options());
+        let done = self.store.with(|store| {
+            with_progress("symbols", || {
+                vintagedb_tables::export::write(&store.library(&self.library)?, symbols, &options, &to)
+            })
+        })?;
+        say(format_args!("{}: {} in {}", to.display(), counted(done.rows, "row"), counted(done.files, "file")));
+        Ok(())
+    }
+}
+
 /// Write a new store without what was dropped or reverted. Commit numbers and pins stay
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  vintagedb compact s.vdb smaller.vdb")]

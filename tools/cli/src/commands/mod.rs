@@ -3,7 +3,6 @@
 mod access;
 mod change;
 mod copy;
-mod frame;
 mod import;
 mod inspect;
 mod panel;
@@ -45,6 +44,7 @@ enum Command {
     Verify(inspect::Verify),
     Rebuild(change::Rebuild),
     Reconcile(change::Reconcile),
+    Export(copy::Export),
     Backup(copy::Backup),
     Compact(copy::Compact),
     Salvage(copy::Salvage),
@@ -69,6 +69,7 @@ impl Cli {
             Command::Revert(command) => command.run(),
             Command::Pin(command) => command.run(),
             Command::Drop(command) => command.run(),
+            Command::Export(command) => command.run(),
             Command::Backup(command) => command.run(),
             Command::Compact(command) => command.run(),
             Command::Salvage(command) => command.run(),

@@ -1,15 +1,13 @@
 //! The flags that describe a vintage, and the warnings against slips in them.
 
-use jiff::tz::TimeZone;
 use vintagedb::internals::{self, Civil, Precision};
 use vintagedb::{Period, Result, Time, VintageOptions};
+use vintagedb_tables::TimeOfDay;
 
 use crate::console::warn;
 
 /// An as_of this long before its fetch was probably not witnessed.
 const LONG_NANOS: i64 = 7 * 86_400_000_000_000;
-
-pub type TimeOfDay = (jiff::civil::Time, Option<TimeZone>);
 
 fn time_of_day(text: &str) -> Result<TimeOfDay> {
     let (time, zone) = text.trim().split_once(' ').map_or((text, None), |(time, zone)| (time, Some(zone.trim())));

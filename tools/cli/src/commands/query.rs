@@ -8,11 +8,11 @@ use std::time::Duration;
 use arrow_array::{ArrayRef, RecordBatch};
 use vintagedb::internals::duration;
 use vintagedb::{ErrorKind, JoinOptions, Library, Result, Time};
+use vintagedb_tables::{Meaning, Reading, Sheet, ValidTimes, read_bytes};
 
 use super::access::{Reader, Writer};
 use super::read::{Part, Series};
 use crate::console::say;
-use crate::input::{Meaning, Reading, Sheet, read_bytes};
 use crate::output::Output;
 
 /// Show every value that each valid_time has had
@@ -86,15 +86,28 @@ impl Join {
     fn frame(&self, sheet: &Sheet) -> Result<RecordBatch> {
         let (symbol, as_of, time) =
             (sheet.require("symbol", "a join")?, sheet.require("as_of", "a join")?, sheet.find("valid_time"));
-        let series = |row| [symbol, as_of].map(|at| crate::output::spelled(&sheet.columns[at].array, row)).join("\0");
-        let times = |at, meaning| Ok(Arc::new(self.reading.times(sheet, at, meaning)?.array) as ArrayRef);
+        let mut times = ValidTimes::new(&self.reading);
+        let (helpers, valid_times) =
+            (times.helpers(sheet)?, time.map(|at| times.read(sheet, at, &[symbol, as_of])).transpose()?);
         let column = |at: usize| match at {
             _ if at == symbol => self.reading.text(sheet, at).map(|array| ("symbol", array)),
-            _ if at == as_of => times(at, Meaning::AsOf(None)).map(|array| ("as_of", array)),
-            _ if Some(at) == time => times(at, Meaning::ValidTime(&series)).map(|array| ("valid_time", array)),
+            _ if at == as_of => self
+                .reading
+                .times(sheet, at, Meaning::AsOf(None))
+                .map(|times| ("as_of", Arc::new(times.array) as ArrayRef)),
+            _ if Some(at) == time
+                && let Some(times) = &valid_times =>
+            {
+                Ok(("valid_time", Arc::new(times.clone()) as ArrayRef))
+            }
             _ => self.reading.values(sheet, at).map(|array| (sheet.columns[at].name.as_str(), array)),
         };
-        Ok(RecordBatch::try_from_iter((0..sheet.columns.len()).map(column).collect::<Result<Vec<_>>>()?)?)
+        Ok(RecordBatch::try_from_iter(
+            (0..sheet.columns.len())
+                .filter(|at| !helpers.contains(&Some(*at)))
+                .map(column)
+                .collect::<Result<Vec<_>>>()?,
+        )?)
     }
 
     pub fn run(self) -> Result<()> {
@@ -146,7 +159,7 @@ impl Symbology {
             let _ = write!(std::io::stdout(), "{}", toml.unwrap_or_default());
             return Ok(());
         };
-        let toml = String::from_utf8(read_bytes(file)?)
+        let toml = String::from_utf8(read_bytes(file, 64 << 20)?)
             .map_err(|_| invalid!("{} is not UTF-8, as TOML must be; save it so", file.display()))?;
         let commit = self.store.with_new(false, |store| store.load_symbology(&toml));
         match commit.map_err(|error| {

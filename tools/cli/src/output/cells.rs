@@ -44,7 +44,7 @@ impl<'a> Cells<'a> {
     }
 
     pub fn is_text(&self) -> bool {
-        matches!(self.data_type(), DataType::Utf8 | DataType::LargeUtf8)
+        matches!(self.data_type(), DataType::Dictionary(..)) || self.data_type().is_string()
     }
 
     /// The cell, or `None` for a null.

@@ -7,8 +7,6 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
-use parquet::basic::Compression;
-use parquet::file::properties::WriterProperties;
 use vintagedb::Result;
 
 use crate::console::io_error;
@@ -24,7 +22,7 @@ pub enum Format {
     Arrow,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct Output {
     /// How to print the result [default: table]
@@ -57,8 +55,7 @@ impl Output {
             Format::Csv => text::csv(batch, self.raw, &mut out)?,
             Format::Json => text::json(batch, &mut out)?,
             Format::Parquet => {
-                let properties =
-                    WriterProperties::builder().set_compression(Compression::ZSTD(Default::default())).build();
+                let properties = vintagedb_tables::export::parquet_properties();
                 let mut writer = parquet::arrow::ArrowWriter::try_new(&mut out, batch.schema(), Some(properties))?;
                 writer.write(batch)?;
                 writer.close()?;

@@ -10,8 +10,8 @@ use vintagedb::{Grouping, Method, Panel, PanelReadOptions, Result, Value};
 use crate::commands::access::Reader;
 use crate::commands::read::Moment;
 use crate::console::counted;
-use crate::input::Reading;
 use crate::output::{Output, spelled};
+use vintagedb_tables::Reading;
 
 /// A part of a panel, and where to show it.
 #[derive(clap::Args)]

@@ -4,17 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_cast::display::array_value_to_string;
 use arrow_schema::DataType;
 use vintagedb::internals::type_name;
 use vintagedb::{Dataset, Panel, PanelOptions, PanelReadOptions, Result, Store};
+use vintagedb_tables::{Reading, Sheet, ValidTimes, position};
 
 use super::{Changing, change, report};
 use crate::commands::access::Writer;
-use crate::commands::frame::time_column;
 use crate::commands::read::Part;
 use crate::console::{say, warn, with_progress};
-use crate::input::{Meaning, Reading, Sheet, position};
 
 #[derive(clap::Args)]
 pub struct Write {
@@ -47,28 +45,35 @@ pub struct Write {
 }
 
 impl Write {
-    /// The time labels: integers where they are that, unless the panel's are times or a format is given.
-    fn times(&self, sheet: &Sheet, time: usize, symbol: usize, held: Option<&Dataset>) -> Result<ArrayRef> {
-        let is_plain =
-            !self.reading.has_date_format() && held.is_none_or(|held| held.time.labels.data_type().is_integer());
-        let own = (is_plain && !self.reading.holds_times(sheet, time))
-            .then(|| self.reading.values(sheet, time))
-            .transpose()?;
+    /// The sheet without a blank row for the hour that spring skips, and its time labels: integers where
+    /// they are that, unless the panel's are times or a flag says how to read them.
+    fn times(&self, sheet: &Sheet, time: usize, symbol: usize, held: Option<&Dataset>) -> Result<(Sheet, ArrayRef)> {
+        let mut reading = self.reading.clone();
+        let is_as_written = reading.hour_column.is_none() && reading.hour_ending.is_none() && reading.epoch.is_none();
+        let is_plain = is_as_written
+            && reading.date_format.is_none()
+            && held.is_none_or(|held| held.time.labels.data_type().is_integer());
+        let own = (is_plain && !reading.holds_times(sheet, time)).then(|| reading.values(sheet, time)).transpose()?;
         let column = &sheet.columns[time].array;
         match own.filter(|own| own.data_type().is_integer()) {
-            Some(integers) => Ok(integers),
-            None if self.reading.tz.is_none() && matches!(column.data_type(), DataType::Timestamp(..)) => {
-                Ok(column.clone())
+            Some(integers) => Ok((sheet.clone(), integers)),
+            None if is_as_written && reading.tz.is_none() && matches!(column.data_type(), DataType::Timestamp(..)) => {
+                Ok((sheet.clone(), column.clone()))
             }
             None => {
-                let series = |row| array_value_to_string(&sheet.columns[symbol].array, row).unwrap_or_default();
-                // Times that state no zone are in the panel's, unless --tz names another.
-                let mut reading = self.reading.clone();
-                if let Some(DataType::Timestamp(_, Some(zone))) = held.map(|held| held.time.labels.data_type()) {
+                // Times that state no zone are in the panel's, unless --tz or their header names another.
+                let is_stated = reading.zone_of(sheet, time).is_ok_and(|zone| zone.iana_name() != Some("UTC"));
+                if let (false, Some(DataType::Timestamp(_, Some(zone)))) =
+                    (is_stated, held.map(|held| held.time.labels.data_type()))
+                {
                     reading.tz = reading.tz.or(Some(zone.to_string()));
                 }
-                let times = reading.times(sheet, time, Meaning::ValidTime(&series))?.array;
-                Ok(Arc::new(times.with_timezone(reading.zone()?.iana_name().unwrap_or("UTC"))))
+                let mut times = ValidTimes::new(&reading);
+                let sheet = times.without_skipped(sheet.clone(), time, &[symbol])?;
+                let labels = times
+                    .read(&sheet, time, &[symbol])?
+                    .with_timezone(reading.zone_of(&sheet, time)?.iana_name().unwrap_or("UTC"));
+                Ok((sheet, Arc::new(labels)))
             }
         }
     }
@@ -106,10 +111,14 @@ impl Write {
         let symbol = self.symbol_column.clone().or_else(|| usual([held.map(|held| &*held.symbol.name), None]));
         let symbol = sheet.require(symbol.as_deref().unwrap_or("symbol"), "--symbol-column")?;
         let time = self.time_column.clone().or_else(|| usual([held.map(|held| &*held.time.name), Some("timestamp")]));
-        let time = time_column(sheet, &self.reading, time.as_deref(), &[symbol])?;
+        let mut taken: Vec<usize> =
+            ValidTimes::new(&self.reading).helpers(sheet)?.into_iter().flatten().chain([symbol]).collect();
+        let time = self.reading.time_column(sheet, time.as_deref(), &taken)?;
+        taken.push(time);
+        let (sheet, labels) = &self.times(sheet, time, symbol, held)?;
         let symbols = &sheet.columns[symbol].array;
         let mut columns = vec![
-            (sheet.columns[time].name.clone(), self.times(sheet, time, symbol, held)?),
+            (sheet.columns[time].name.clone(), labels.clone()),
             (
                 sheet.columns[symbol].name.clone(),
                 if symbols.data_type().is_integer() { symbols.clone() } else { self.reading.text(sheet, symbol)? },
@@ -118,7 +127,7 @@ impl Write {
         let chosen =
             self.variables.iter().map(|name| sheet.require(name, "--variables")).collect::<Result<Vec<_>>>()?;
         let chosen = if chosen.is_empty() { (0..sheet.columns.len()).collect() } else { chosen };
-        for at in chosen.into_iter().filter(|at| ![time, symbol].contains(at)) {
+        for at in chosen.into_iter().filter(|at| !taken.contains(at)) {
             columns.push(self.variable(sheet, at, held)?);
         }
         let dataset = Dataset::from_long(

@@ -6,34 +6,25 @@ const MISSING: [&str; 14] =
 /// What groups thousands under either decimal mark.
 const SPACES: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '\u{2019}'];
 
-pub(super) fn is_missing(cell: &str) -> bool {
+pub(crate) fn is_missing(cell: &str) -> bool {
     !cell.ends_with(|last: char| last.is_ascii_digit())
         && MISSING.iter().any(|mark| cell.trim().eq_ignore_ascii_case(mark))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Mark {
+pub(crate) enum Mark {
     Point,
     Comma,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Number {
+pub(crate) enum Number {
     Integer(i128),
     Float(f64),
 }
 
-impl Number {
-    pub fn float(self) -> f64 {
-        match self {
-            Self::Integer(integer) => integer as f64,
-            Self::Float(float) => float,
-        }
-    }
-}
-
 /// Digits that start with a zero, as `01` does, are a code.
-pub(super) fn is_code(cell: &str) -> bool {
+pub(crate) fn is_code(cell: &str) -> bool {
     cell.len() > 1 && cell.starts_with('0') && cell.bytes().all(|byte| byte.is_ascii_digit())
 }
 
@@ -52,7 +43,7 @@ fn plain(text: &str) -> Option<Number> {
 }
 
 /// The number in a cell, under one decimal mark. Thousands may be grouped, in threes.
-pub(super) fn parse(cell: &str, mark: Mark) -> Option<Number> {
+pub(crate) fn parse(cell: &str, mark: Mark) -> Option<Number> {
     let (decimal, grouping) = if mark == Mark::Point { ('.', ',') } else { (',', '.') };
     if (mark == Mark::Point || !cell.contains('.'))
         && let Some(number) = plain(cell)
@@ -74,15 +65,11 @@ pub(super) fn parse(cell: &str, mark: Mark) -> Option<Number> {
     plain(&fraction.map_or(groups.concat(), |fraction| format!("{}.{fraction}", groups.concat())))
 }
 
-pub(super) fn could_be_number(cell: &str) -> bool {
+pub(crate) fn could_be_number(cell: &str) -> bool {
     [Mark::Point, Mark::Comma].iter().any(|mark| parse(cell, *mark).is_some())
 }
 
-/// The mark that a cell proves, by being a number under it alone.
-pub(super) fn proven_mark(cell: &str) -> Option<Mark> {
-    match cell.contains(['.', ',']).then(|| (parse(cell, Mark::Point), parse(cell, Mark::Comma)))? {
-        (Some(_), None) => Some(Mark::Point),
-        (None, Some(_)) => Some(Mark::Comma),
-        _ => None,
-    }
+/// A number that a program wrote, spelled so that its point cannot be taken to group thousands.
+pub(crate) fn unmistakable(number: String) -> String {
+    if number.contains('.') && parse(&number, Mark::Comma).is_some() { number + "0" } else { number }
 }

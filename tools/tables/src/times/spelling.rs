@@ -7,7 +7,7 @@ use vintagedb::internals::{Civil, Precision};
 
 /// Which of the first two numbers in `01/02/2024` is the day.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Order {
+pub(crate) enum Order {
     DayFirst,
     MonthFirst,
 }
@@ -91,7 +91,7 @@ fn date(words: &[&str], order: Order) -> Option<(Date, Precision)> {
 }
 
 /// `6`, `6:30` or `06:30:15.5`, and whether it is the `24:00` that ends a day.
-pub(super) fn clock(word: &str, after_noon: Option<bool>) -> Option<(Time, bool)> {
+pub(crate) fn clock(word: &str, after_noon: Option<bool>) -> Option<(Time, bool)> {
     let (hour, rest) = word.split_once(':').unwrap_or((word, "00"));
     let hour = match (digits::<i8>(hour)?, after_noon) {
         (hour @ 1..=12, Some(after_noon)) => hour % 12 + if after_noon { 12 } else { 0 },
@@ -150,7 +150,7 @@ fn lenient(cell: &str, order: Order) -> Option<Civil> {
 }
 
 /// The time in a cell. Of an interval `A - B` it is the start.
-pub(super) fn parse(cell: &str, order: Order) -> Option<Civil> {
+pub(crate) fn parse(cell: &str, order: Order) -> Option<Civil> {
     /// No time is spelled longer, and long text should not be searched for one.
     const LONGEST: usize = 100;
     let cell = Some(cell.trim()).filter(|cell| cell.len() <= LONGEST)?;
@@ -159,7 +159,7 @@ pub(super) fn parse(cell: &str, order: Order) -> Option<Civil> {
 }
 
 /// The time in a cell, by a strftime format.
-pub(super) fn parse_as(cell: &str, format: &str) -> Option<Civil> {
+pub(crate) fn parse_as(cell: &str, format: &str) -> Option<Civil> {
     let mut parsed = strtime::parse(format, cell.trim()).ok()?;
     if let Some(timestamp) = parsed.timestamp() {
         return Some(Civil {
@@ -178,7 +178,7 @@ pub(super) fn parse_as(cell: &str, format: &str) -> Option<Civil> {
 }
 
 /// Whether a cell is a time on its face. A bare number is not, though it may be a year.
-pub(super) fn could_be_time(cell: &str) -> bool {
-    !super::numbers::could_be_number(cell)
+pub(crate) fn could_be_time(cell: &str) -> bool {
+    !crate::numbers::could_be_number(cell)
         && [Order::DayFirst, Order::MonthFirst].iter().any(|order| parse(cell, *order).is_some())
 }

@@ -1,0 +1,97 @@
+//! The time in the name of a file or a column: `gdp_2024-01-25.csv`, `GDP_20240125`, `ROUTPUT09Q1`.
+
+use jiff::civil::{Date, Time};
+use jiff::tz::TimeZone;
+use vintagedb::Result;
+use vintagedb::internals::{Civil, Precision};
+
+use super::spelling;
+
+/// What is left of a name while a time is read from it.
+#[derive(Clone, Copy)]
+struct Rest<'a>(&'a str);
+
+impl Rest<'_> {
+    fn number(&mut self, len: usize) -> Option<i16> {
+        let (digits, rest) =
+            self.0.split_at_checked(len).filter(|(digits, _)| digits.bytes().all(|byte| byte.is_ascii_digit()))?;
+        self.0 = rest;
+        digits.parse().ok()
+    }
+
+    fn skip(&mut self, marks: &str) -> bool {
+        self.0.strip_prefix(|letter| marks.contains(letter)).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn after(&mut self, marks: &str, len: usize) -> Option<i8> {
+        let mut rest = *self;
+        rest.skip(marks);
+        rest.number(len).map(|number| number as i8).inspect(|_| *self = rest)
+    }
+
+    fn has_digit(self) -> bool {
+        self.0.starts_with(|letter: char| letter.is_ascii_digit())
+    }
+
+    /// A date, with a time of day and a Z if they follow.
+    fn day(mut self) -> Option<(Civil, Self)> {
+        let year = self.number(4).filter(|year| (1900..2200).contains(year))?;
+        let date = Date::new(year, self.after("-_.", 2)?, self.after("-_.", 2)?).ok()?;
+        let mut clock = self;
+        let time = clock.after("Tt_- ", 2).and_then(|hour| {
+            let minute = clock.after(":-_.h", 2);
+            let second = minute.and_then(|_| clock.after(":-_.", 2));
+            Time::new(hour, minute.unwrap_or(0), second.unwrap_or(0), 0).ok().filter(|_| !clock.has_digit())
+        });
+        let Some(time) = time else {
+            return (!self.has_digit())
+                .then_some((Civil { start: date.into(), precision: Precision::Day, zone: None }, self));
+        };
+        let zone = (clock.skip("Zz") || clock.0.trim_start_matches(['_', '-', ' ']).to_uppercase().starts_with("UTC"))
+            .then_some(TimeZone::UTC);
+        Some((Civil { start: date.to_datetime(time), precision: Precision::Instant, zone }, clock))
+    }
+
+    /// `2024Q1`, `24Q1`, `24M12` or `2024-12`. A year of two digits is the last one that is not in the future.
+    fn months(mut self) -> Option<(Civil, Self)> {
+        let (now, full) = (TimeZone::UTC.to_datetime(jiff::Timestamp::now()).year(), self.number(4));
+        let year = full.or_else(|| self.number(2).map(|year| now - (now - year).rem_euclid(100)))?;
+        let is_parted = self.skip(":-_");
+        let (month, length) = match () {
+            _ if self.skip("Qq") => (self.number(1)? * 3 - 2, 3),
+            _ if self.skip("Mm") => (self.number(2).or_else(|| self.number(1))?, 1),
+            _ => (self.number(2).filter(|_| is_parted && full.is_some())?, 1),
+        };
+        let start =
+            Date::new(year, month as i8, 1).ok().filter(|_| !self.has_digit() && (1900..2200).contains(&year))?.into();
+        Some((Civil { start, precision: Precision::Months(length), zone: None }, self))
+    }
+}
+
+/// The one time that a name holds, and the name without it. `format` is that of the whole name, in strftime notation.
+pub fn in_name(name: &str, format: Option<&str>) -> Result<(Civil, String)> {
+    if let Some(format) = format {
+        let stem = name.split('.').next().unwrap_or(name);
+        let civil = spelling::parse_as(name, format).or_else(|| spelling::parse_as(stem, format));
+        return civil
+            .map(|civil| (civil, String::new()))
+            .ok_or_else(|| invalid!("the name {name:?} does not fit the format {format:?}"));
+    }
+    let (mut found, mut rest) = (Vec::new(), name);
+    while let Some(start) = rest.find(|letter: char| letter.is_ascii_digit()) {
+        let here = Rest(&rest[start..]);
+        rest = match here.day().or_else(|| here.months()) {
+            Some((civil, after)) => {
+                let without = format!("{}{}", &name[..name.len() - here.0.len()], after.0);
+                found.push((civil, without.trim_matches(['_', '-', ' ', '.']).to_owned()));
+                after.0
+            }
+            None => here.0.trim_start_matches(|letter: char| letter.is_ascii_digit()),
+        };
+    }
+    match found.len() {
+        1 => Ok(found.swap_remove(0)),
+        0 => Err(invalid!("the name {name:?} holds no time such as 2024-01-25, 20240125T1330 or 2024Q1")),
+        _ => Err(invalid!("the name {name:?} holds several times")),
+    }
+}
