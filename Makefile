@@ -1,6 +1,7 @@
 .PHONY: setup build python demo test lint fuzz fuzz-brief soak bench
 
 DECODERS = log_frames keys column_blocks chunk_files
+READERS = engine tables
 VENV = .venv/bin
 
 setup:
@@ -38,19 +39,21 @@ lint: python
 
 # Ten minutes for each target.
 fuzz: setup
-	fuzz/run.sh 600 $(DECODERS) engine
+	fuzz/run.sh 600 $(DECODERS) $(READERS)
 
 fuzz-brief: setup
 	fuzz/run.sh 5 $(DECODERS)
-	cargo build --manifest-path fuzz/Cargo.toml --target-dir target --features engine --bin engine
+	cargo build --manifest-path fuzz/Cargo.toml --target-dir target --features engine $(addprefix --bin ,$(READERS))
 
 # The crash, damage and process tests whole, and the property tests with ten times the cases.
 soak: setup
 	SOAK=10 cargo test -p vintagedb-tests --test product -- --nocapture
 
-# The panel workload from Rust, then all six from Python beside the peers, in an environment of their own.
+# The panel workload from Rust, then all from Python beside the peers, in an environment of their own, then growth.
 bench: setup
 	cargo run --release -p vintagedb-bench
 	python3 -m venv target/bench
 	target/bench/bin/pip install --quiet . -r tools/bench/peers/requirements.txt
 	target/bench/bin/python tools/bench/peers/compare.py
+	target/bench/bin/python tools/bench/peers/chart.py docs/performance.svg
+	target/bench/bin/python tools/bench/peers/growth.py

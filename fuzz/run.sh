@@ -7,7 +7,7 @@ shift
 cargo fuzz --version >/dev/null 2>&1 || cargo install cargo-fuzz
 # No sanitizer: it needs a nightly compiler, and the decoders hold no unsafe code.
 for target in "$@"; do
-  features=$([ "$target" != engine ] || echo --features=engine)
+  features=$(! grep -A4 "^name = \"$target\"" fuzz/Cargo.toml | grep -q required-features || echo --features=engine)
   cargo fuzz run --sanitizer none --codegen-units 16 $features "$target" -- \
     -max_total_time="$seconds" -rss_limit_mb=1024 -malloc_limit_mb=1024 -timeout=60 -verbosity=0 -print_final_stats=1 -print_funcs=0
 done

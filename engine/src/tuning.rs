@@ -43,7 +43,7 @@ impl Default for Tuning {
             page_rows: 4096,
             growing_page_rows: 512,
             delta_cost_rows: 128,
-            image_debt_rows: 3072,
+            image_debt_rows: 2048,
             inline_bytes: 256,
             frame_bytes: 1 << 20,
             segment_bytes: 256 << 20,

@@ -98,6 +98,12 @@ impl Column {
 
     /// These rows, in this order.
     pub fn take(&self, rows: &[usize]) -> Self {
+        if self.ty.words_per_row() == 1 && self.item_nulls.is_none() && self.ty != ColumnType::Text {
+            let nulls =
+                self.nulls.as_ref().map(|nulls| rows.iter().map(|row| nulls.is_valid(*row)).collect::<NullBuffer>());
+            let words: Vec<u64> = rows.iter().map(|row| self.words[*row]).collect();
+            return Self { nulls: nulls.filter(|nulls| nulls.null_count() > 0), ..Self::new(self.ty.clone(), words) };
+        }
         let mut builder = ColumnBuilder::new(self.ty.clone(), Vec::with_capacity(rows.len() * self.ty.words_per_row()));
         for stretch in rows.chunk_by(|row, next| row + 1 == *next) {
             builder.push_rows(self, stretch[0]..stretch[0] + stretch.len());

@@ -22,6 +22,7 @@ pub fn tiny_tuning() -> Tuning {
         frame_bytes: 150,
         segment_bytes: 1500,
         publish_entries: 400,
+        publish_commits: 1000,
         sort_words: 200,
         publish_bytes: 1 << 20,
         spill_bytes: 150_000,

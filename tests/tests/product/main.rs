@@ -5,6 +5,7 @@ mod command;
 mod crash;
 mod damage;
 mod import;
+mod large;
 mod log;
 mod panel;
 mod panel_command;

@@ -6,6 +6,7 @@ extern crate vintagedb;
 mod commands;
 mod console;
 mod output;
+mod serve;
 
 use std::ffi::OsString;
 

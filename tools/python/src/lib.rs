@@ -6,6 +6,7 @@ mod handle;
 mod numpy;
 mod options;
 mod panel;
+mod pictures;
 mod series;
 
 use pyo3::prelude::*;
@@ -27,5 +28,6 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<handle::Handle>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
     series::register(module)?;
+    pictures::register(module)?;
     panel::register(module)
 }

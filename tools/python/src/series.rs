@@ -88,7 +88,7 @@ fn read(handle: &Handle, question: &str, library: &str, symbol: &str, given: &Bo
     frame.map(Frame)
 }
 
-fn borrowed(symbols: &Option<Vec<String>>) -> Option<Vec<&str>> {
+pub fn borrowed(symbols: &Option<Vec<String>>) -> Option<Vec<&str>> {
     symbols.as_ref().map(|symbols| symbols.iter().map(String::as_str).collect())
 }
 

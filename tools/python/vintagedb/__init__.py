@@ -6,6 +6,7 @@ from ._errors import Busy, Corrupt, Error, InvalidInput, NotFound, StorageError
 from ._library import Instrument, Library
 from ._native import __version__
 from ._panel import Panel
+from ._picture import Picture
 from ._results import Backup, Compaction, LoadReceipt, PanelInfo, Receipt, Salvage, VariableInfo, Verification
 from ._store import Store, Transaction, open, salvage
 
@@ -23,6 +24,7 @@ __all__ = [
     "Panel",
     "PanelBackend",
     "PanelInfo",
+    "Picture",
     "Receipt",
     "Salvage",
     "StorageError",

@@ -1,5 +1,6 @@
 """Libraries of point-in-time series."""
 
+import os
 from collections.abc import Iterable
 from typing import Any, Literal, TypedDict
 
@@ -10,6 +11,7 @@ from . import _native
 from ._errors import InvalidInput, checked
 from ._frames import Output, frame_in, frame_out
 from ._panel import Fills, changing
+from ._picture import Picture
 from ._results import LoadReceipt, Receipt
 from ._values import Length, Range, Time, length, listed, moment, plain
 
@@ -222,6 +224,20 @@ class Library(LibraryWriter):
         return joined
 
     @checked
+    def plot(self, symbol: str, as_of: Time | None = None, *, valid_time: Time | None = None, **others: Any) -> Picture:
+        """The series with its earlier vintages behind it or, with `valid_time`, that period's value by as_of.
+
+        It shows the first of the `columns` that holds numbers.
+        """
+        options = reading(as_of_with(as_of, others), valid_time=plain(valid_time))
+        return Picture(_native.plot(self._handle, self.name, symbol, options))
+
+    @checked
+    def export(self, path: str | os.PathLike[str], symbols: Iterable[str] | None = None, **others: Unpack[Reading]) -> int:
+        """Write the whole history to a new folder of Parquet files, and return the number of rows."""
+        return int(_native.export(self._handle, self.name, path, reading(others, symbols=listed(symbols))))
+
+    @checked
     def pivot(
         self,
         panel: str,
@@ -258,6 +274,7 @@ class Instrument:
         "history",
         "diff",
         "first_release",
+        "plot",
     )
 
     def __init__(self, handle: Any, kind: type[LibraryWriter], instrument_id: str) -> None:

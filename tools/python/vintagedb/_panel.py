@@ -12,6 +12,7 @@ from . import _native
 from ._datasets import cells_in, dataset_in, dataset_out, info_out
 from ._errors import checked
 from ._frames import Output, array_in, frame_out
+from ._picture import Picture
 from ._results import PanelInfo
 from ._values import Range, Time, listed, moment, plain
 
@@ -177,6 +178,11 @@ class Panel(PanelWriter):
     def read_long(self, *, output: Output = "pandas", **choice: Any) -> Any:
         """A row for each time and symbol. It takes the arguments of `read`."""
         return frame_out(_native.panel_long(self._handle, self.name, _choice(**choice)), output, None)
+
+    @checked
+    def plot(self, variable: str | None = None, **choice: Any) -> Picture:
+        """A heat map of where a variable, by default the first, has values. It takes the arguments of `read`."""
+        return Picture(_native.panel_plot(self._handle, self.name, _choice(**{"variables": variable, **choice})))
 
     def lazyframe(self, **choice: Any) -> pl.LazyFrame:
         """The long frame, read now, as a `polars.LazyFrame`. It takes the arguments of `read`."""

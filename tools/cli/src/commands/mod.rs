@@ -9,6 +9,7 @@ mod panel;
 mod provenance;
 mod query;
 mod read;
+mod see;
 
 use clap::{Parser, Subcommand};
 use vintagedb::Result;
@@ -30,6 +31,8 @@ enum Command {
     Vintages(read::Vintages),
     History(query::History),
     Diff(query::Diff),
+    Plot(see::Plot),
+    Serve(see::Serve),
     Join(query::Join),
     Curve(query::Curve),
     Symbology(query::Symbology),
@@ -58,6 +61,8 @@ impl Cli {
             Command::Ls(command) => command.run(),
             Command::History(command) => command.run(),
             Command::Diff(command) => command.run(),
+            Command::Plot(command) => command.run(),
+            Command::Serve(command) => command.run(),
             Command::Join(command) => command.run(),
             Command::Curve(command) => command.run(),
             Command::Symbology(command) => command.run(),

@@ -20,6 +20,8 @@ pub enum Format {
     Parquet,
     #[value(skip)]
     Arrow,
+    #[value(skip)]
+    ArrowStream,
 }
 
 #[derive(Debug, Default, clap::Args)]
@@ -48,7 +50,12 @@ fn format_of(path: &Path) -> Option<Format> {
 }
 
 impl Output {
-    fn encode(&self, batch: &RecordBatch, format: Format, out: impl Write + Send) -> io::Result<()> {
+    /// An output that leaves formulas in CSV as they are, or does not.
+    pub fn raw(raw: bool) -> Self {
+        Self { raw, ..Self::default() }
+    }
+
+    pub fn encode(&self, batch: &RecordBatch, format: Format, out: impl Write + Send) -> io::Result<()> {
         let mut out = BufWriter::new(out);
         match format {
             Format::Table => text::table(batch, &mut out)?,
@@ -59,6 +66,11 @@ impl Output {
                 let mut writer = parquet::arrow::ArrowWriter::try_new(&mut out, batch.schema(), Some(properties))?;
                 writer.write(batch)?;
                 writer.close()?;
+            }
+            Format::ArrowStream => {
+                let mut writer =
+                    arrow_ipc::writer::StreamWriter::try_new(&mut out, batch.schema_ref()).map_err(io::Error::other)?;
+                writer.write(batch).and_then(|()| writer.finish()).map_err(io::Error::other)?;
             }
             Format::Arrow => {
                 let mut writer =

@@ -1,0 +1,109 @@
+//! The commands that show revisions: `plot` and `serve`.
+
+use std::io::Write;
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+
+use vintagedb::{PanelReadOptions, Period, Result, Store, Value};
+use vintagedb_plot::Picture;
+
+use super::access::Reader;
+use super::read::Part;
+use crate::console::io_error;
+use crate::serve::{self, Settings};
+
+/// Draw a series with its earlier vintages, one period's revisions, or a panel's coverage
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  vintagedb plot s.vdb macro GDP --from 2005 --to 2010 -o gdp.png
+  vintagedb plot s.vdb macro GDP --valid-time 2008-10-01 -o revisions.svg
+  vintagedb plot s.vdb prices --columns close -o coverage.png")]
+pub struct Plot {
+    #[command(flatten)]
+    store: Reader,
+    /// The symbol's library, an instrument id, or a panel
+    library: String,
+    /// The symbol, unless an instrument id or a panel is given
+    symbol: Option<String>,
+    /// Draw this period's value by as_of
+    #[arg(long, value_name = "T", conflicts_with_all = ["from", "to"])]
+    valid_time: Option<Period>,
+    #[command(flatten)]
+    part: Part,
+    /// The file, .svg or .png [default: SVG on standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Plot {
+    fn picture(&self, store: &Store) -> Result<Picture> {
+        let (options, panel) = (self.part.options(), store.panel(&self.library));
+        let (library, symbol) = match &self.symbol {
+            Some(symbol) => (self.library.clone(), symbol.clone()),
+            None if panel.exists()? => {
+                if self.valid_time.is_some() || options.ahead.is_some() || options.exclude_reconstructed {
+                    return Err(invalid!(
+                        "--valid-time, --ahead and --exclude-reconstructed are for series; leave them out"
+                    ));
+                }
+                let mut chosen = PanelReadOptions::new();
+                (chosen.as_of, chosen.at_commit, chosen.variables) =
+                    (options.as_of, options.at_commit, options.columns);
+                (chosen.start, chosen.end) = (options.start.map(Value::from), options.end.map(Value::from));
+                return vintagedb_plot::coverage(&panel, &chosen);
+            }
+            None if store.library(&self.library).is_ok() => {
+                return Err(invalid!("name a symbol of the library {:?}; `vintagedb ls` lists them", self.library));
+            }
+            None => store.resolve(&self.library, options.at_commit.as_ref())?,
+        };
+        match self.valid_time {
+            Some(period) => vintagedb_plot::revisions(&store.library(&library)?, &symbol, period, &options),
+            None => vintagedb_plot::fan(&store.library(&library)?, &symbol, &options),
+        }
+    }
+
+    pub fn run(self) -> Result<()> {
+        let picture = self.store.with(|store| self.picture(store))?;
+        let Some(path) = &self.output else {
+            let _ = std::io::stdout().write_all(picture.svg()?.as_bytes());
+            return Ok(());
+        };
+        let bytes = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("svg") => picture.svg()?.into_bytes(),
+            Some("png") => picture.png()?,
+            _ => return Err(invalid!("{}: end the name in .svg or .png", path.display())),
+        };
+        std::fs::write(path, bytes).map_err(|error| io_error(path, error))
+    }
+}
+
+/// Browse a store in a web page, and read it over HTTP, beside any writer
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  vintagedb serve s.vdb\n  curl 'localhost:8750/series?library=macro&symbol=GDP&as_of=2019-01-01'"
+)]
+pub struct Serve {
+    #[command(flatten)]
+    store: Reader,
+    /// The address to listen on. Any but loopback needs a token
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
+    host: IpAddr,
+    /// The port; 0 takes any that is free
+    #[arg(long, default_value = "8750")]
+    port: u16,
+    /// What requests have to send as "Authorization: Bearer TOKEN"
+    #[arg(long, env = "VINTAGEDB_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// The most rows in one reply
+    #[arg(long, value_name = "N", default_value = "1000000")]
+    max_rows: usize,
+}
+
+impl Serve {
+    pub fn run(self) -> Result<()> {
+        let settings =
+            Settings { address: SocketAddr::new(self.host, self.port), token: self.token, max_rows: self.max_rows };
+        self.store.with(|store| serve::run(store.clone(), settings))
+    }
+}

@@ -1,0 +1,15 @@
+//! Pictures of revisions and of coverage, as SVG or PNG.
+//!
+//! This crate serves the command line and the Python package, and changes without notice.
+
+#[macro_use]
+extern crate vintagedb;
+
+mod axis;
+mod coverage;
+mod picture;
+mod series;
+
+pub use coverage::coverage;
+pub use picture::Picture;
+pub use series::{fan, revisions};

@@ -1,0 +1,55 @@
+//! Pictures and exports, which the command line makes with the same code.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::call::engine;
+use crate::handle::Handle;
+use crate::options::Given;
+
+#[pyclass(frozen)]
+pub struct Picture(vintagedb_plot::Picture);
+
+#[pymethods]
+impl Picture {
+    fn svg(&self, py: Python) -> PyResult<String> {
+        engine(py, || self.0.svg())
+    }
+
+    fn png(&self, py: Python) -> PyResult<Vec<u8>> {
+        engine(py, || self.0.png())
+    }
+}
+
+#[pyfunction]
+fn plot(handle: &Handle, library: &str, symbol: &str, given: &Bound<PyDict>) -> PyResult<Picture> {
+    let (options, period) = (Given(given).read()?, Given(given).parsed("valid_time")?);
+    let picture = handle.call(given.py(), |store| match period {
+        Some(period) => vintagedb_plot::revisions(&store.library(library)?, symbol, period, &options),
+        None => vintagedb_plot::fan(&store.library(library)?, symbol, &options),
+    });
+    picture.map(Picture)
+}
+
+#[pyfunction]
+fn panel_plot(handle: &Handle, name: &str, given: &Bound<PyDict>) -> PyResult<Picture> {
+    let options = Given(given).panel_read()?;
+    handle.call(given.py(), |store| vintagedb_plot::coverage(&store.panel(name), &options)).map(Picture)
+}
+
+#[pyfunction]
+fn export(handle: &Handle, library: &str, path: PathBuf, given: &Bound<PyDict>) -> PyResult<u64> {
+    let (options, symbols) = (Given(given).read()?, Given(given).get("symbols")?);
+    let symbols = crate::series::borrowed(&symbols);
+    handle.call(given.py(), |store| {
+        Ok(vintagedb_tables::export::write(&store.library(library)?, symbols.as_deref(), &options, &path)?.rows)
+    })
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(plot, module)?)?;
+    module.add_function(wrap_pyfunction!(panel_plot, module)?)?;
+    module.add_function(wrap_pyfunction!(export, module)?)
+}
