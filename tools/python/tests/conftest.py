@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -27,3 +29,16 @@ def real():
         return found
 
     return path
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs `vintagedb ARGS` in tmp_path, asserts its exit status, and returns the finished process."""
+
+    def run(*args, status=0, input=None):
+        words = [sys.executable, "-m", "vintagedb", *map(str, args)]
+        done = subprocess.run(words, cwd=tmp_path, input=input or "", capture_output=True, encoding="utf-8")
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
