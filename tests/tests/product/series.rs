@@ -190,8 +190,8 @@ fn a_read_replays_few_deltas_however_deep_the_history() {
         transaction.commit().unwrap();
         let keys = dump(&store, Dump::Keys, None, None).unwrap();
         let images = cells(&keys["kind"]).iter().flatten().filter(|kind| *kind == "image").count();
-        // One is due every 24 deltas, and backfills may put them half as far apart.
-        assert!((25..=50).contains(&images), "{images} images for 600 deltas");
+        // One is due every 16 deltas, and backfills may put them half as far apart.
+        assert!((37..=75).contains(&images), "{images} images for 600 deltas");
         assert_eq!(read(&library, "a", as_of(305))[5], (5, 305.0));
     }
 }
