@@ -1,7 +1,7 @@
 .PHONY: setup build python demo test lint fuzz fuzz-brief soak bench
 
 DECODERS = log_frames keys column_blocks chunk_files
-READERS = engine tables
+READERS = engine tables entsoe_xml
 VENV = .venv/bin
 
 setup:

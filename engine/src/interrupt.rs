@@ -40,6 +40,7 @@ pub(crate) fn check() -> Result<()> {
     ask(None)
 }
 
-pub(crate) fn progress(done: usize, total: usize) -> Result<()> {
+/// Tells the watcher how far a call is, and fails if it is to stop.
+pub fn progress(done: usize, total: usize) -> Result<()> {
     ask(Some((done as u64, total as u64)))
 }

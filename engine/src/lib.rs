@@ -5,6 +5,7 @@
 #[macro_use]
 mod macros;
 
+mod cache;
 mod catalog;
 mod chunks;
 mod columns;
@@ -25,6 +26,7 @@ mod upkeep;
 mod view;
 
 pub use arrow_array;
+pub use cache::Cache;
 pub use catalog::{At, Mode};
 pub use error::{Error, ErrorKind, Result};
 pub use inspect::Verification;
@@ -46,7 +48,7 @@ pub mod internals {
     pub use crate::columns::type_name;
     pub use crate::disk::{Access, Disk, DiskFile, OsDisk};
     pub use crate::inspect::{Dump, dump, dump_log};
-    pub use crate::interrupt::watched;
+    pub use crate::interrupt::{progress, watched};
     pub use crate::time::civil::{Civil, Precision, instant, zone};
     pub use crate::time::duration;
     pub use crate::tuning::Tuning;

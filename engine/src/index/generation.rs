@@ -65,12 +65,12 @@ struct PrivateDir {
 pub(super) struct Written(PrivateDir, Seal);
 
 /// Whether RocksDB's background threads are in this process. After a fork it would wait for them forever.
-fn has_background_threads() -> bool {
+pub(crate) fn has_background_threads() -> bool {
     static FIRST_PROCESS: OnceLock<u32> = OnceLock::new();
     *FIRST_PROCESS.get_or_init(std::process::id) == std::process::id()
 }
 
-fn options() -> (Options, impl Iterator<Item = ColumnFamilyDescriptor>) {
+pub(crate) fn database_options() -> Options {
     static CACHE: LazyLock<Cache> = LazyLock::new(|| Cache::new_lru_cache(BLOCK_CACHE_BYTES));
     has_background_threads();
     let mut tables = BlockBasedOptions::default();
@@ -92,6 +92,12 @@ fn options() -> (Options, impl Iterator<Item = ColumnFamilyDescriptor>) {
     options.set_log_level(LogLevel::Header);
     options.set_stats_dump_period_sec(0);
     options.set_stats_persist_period_sec(0);
+    options.set_keep_log_file_num(1);
+    options
+}
+
+fn options() -> (Options, impl Iterator<Item = ColumnFamilyDescriptor>) {
+    let options = database_options();
     let family = options.clone();
     (options, Table::ALL.into_iter().map(move |table| ColumnFamilyDescriptor::new(table.name(), family.clone())))
 }

@@ -17,7 +17,7 @@ use vintagedb_format::key::Key;
 use vintagedb_format::wire;
 
 use crate::{Error, Result};
-pub(crate) use generation::{Generation, Seal, clear_stale, published};
+pub(crate) use generation::{Generation, Seal, clear_stale, database_options, has_background_threads, published};
 pub(crate) use scan::Scan;
 
 pub(crate) const DIR: &str = "index";

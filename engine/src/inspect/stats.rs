@@ -19,7 +19,7 @@ fn weigh(dir: &Path) -> (u64, u64) {
 
 pub(super) fn dump(view: &View) -> Result<RecordBatch> {
     let mut lines = vec![("commits".to_owned(), (view.head.commit, view.head.end))];
-    for dir in [crate::log::DIR, crate::chunks::DIR, crate::index::DIR] {
+    for dir in [crate::log::DIR, crate::chunks::DIR, crate::index::DIR, crate::cache::DIR] {
         lines.push((format!("files in {dir}/"), weigh(&view.files.root.join(dir))));
     }
     for table in Table::ALL {

@@ -19,7 +19,7 @@ pub use transaction::Transaction;
 /// How to open a store.
 #[derive(Debug, Clone)]
 pub struct OpenOptions {
-    read_only: bool,
+    pub(crate) read_only: bool,
     create: bool,
     timeout: Duration,
     pub(crate) tuning: Tuning,

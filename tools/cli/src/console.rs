@@ -34,6 +34,14 @@ pub fn say(message: impl Display) {
     let _ = writeln!(io::stdout(), "{}", printable(&message.to_string()));
 }
 
+/// The result of writing to standard output, where a closed pipe is no error.
+pub fn unless_closed(written: io::Result<()>) -> Result<(), Error> {
+    match written.and_then(|()| io::stdout().flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(io_error("standard output".as_ref(), error)),
+        _ => Ok(()),
+    }
+}
+
 /// "1 vintage", "2 vintages".
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -78,9 +78,9 @@ pub fn coverage(panel: &Panel, options: &PanelReadOptions) -> Result<Picture> {
     let held: usize = squares.iter().flatten().map(|square| square.0).sum();
     Ok(Picture {
         title: format!("{}: coverage of {name}", panel.name()),
-        note: format!("{held} of {} cells hold a value, in {times} times and {symbols} symbols", times * symbols),
+        note: format!("{held} of {} cells hold a value; times: {times}, symbols: {symbols}", times * symbols),
         x: Axis::of_labels(&outline.time.name, times, 6, time),
-        y: Axis::of_labels(&outline.symbol.name, symbols, 20, |at| label(&outline.symbol.labels, symbols - 1 - at)),
+        y: Axis::of_labels(&outline.symbol.name, symbols, 16, |at| label(&outline.symbol.labels, symbols - 1 - at)),
         marks,
         legend: [(0.0, "no values"), (0.5, "half"), (1.0, "all")]
             .map(|(share, words)| (blend(EMPTY, INK, share), words.into()))

@@ -9,7 +9,7 @@ use crate::axis::Axis;
 
 const SIZE: (i32, i32) = (960, 540);
 /// The left, top, right and bottom edge of the plotted area.
-const AREA: (i32, i32, i32, i32) = (112, 68, 930, 484);
+const AREA: (i32, i32, i32, i32) = (136, 78, 910, 474);
 const FONT: &str = "sans-serif";
 pub(crate) const INK: RGBColor = RGBColor(20, 40, 80);
 const GREY: RGBColor = RGBColor(90, 98, 110);
@@ -41,7 +41,7 @@ pub(crate) fn blend(from: RGBColor, to: RGBColor, share: f64) -> RGBColor {
 }
 
 /// At most this many letters, and none that XML forbids.
-fn shortened(text: &str, most: usize) -> String {
+pub(crate) fn shortened(text: &str, most: usize) -> String {
     let letters = text
         .chars()
         .map(|letter| if letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}') { ' ' } else { letter });
@@ -76,26 +76,30 @@ impl Picture {
         let scaled = |x: i32, y: i32| (x * scale, y * scale);
         let stroke = |colour: RGBColor, width: u32| colour.stroke_width(width * scale as u32);
         canvas.fill(&WHITE)?;
-        write(&shortened(&self.title, 80), scaled(left, 20), 22, INK, HPos::Left)?;
-        write(&shortened(&self.note, 120), scaled(left, 46), 15, GREY, HPos::Left)?;
-        write(&shortened(&self.y.title, 12), scaled(left - 8, top - 10), 15, INK, HPos::Right)?;
-        write(&shortened(&self.x.title, 24), scaled(right, bottom + 38), 15, INK, HPos::Right)?;
+        write(&shortened(&self.title, 70), scaled(left, 20), 26, INK, HPos::Left)?;
+        write(&shortened(&self.note, 90), scaled(left, 50), 18, GREY, HPos::Left)?;
+        write(&shortened(&self.y.title, 12), scaled(left - 8, top - 10), 18, INK, HPos::Right)?;
+        write(&shortened(&self.x.title, 16), scaled(right, bottom + 46), 18, INK, HPos::Right)?;
         for (at, label) in &self.x.ticks {
             let x = place((*at, 0.0)).0;
             canvas.draw(&PathElement::new([(x, top * scale), (x, bottom * scale)], stroke(GRID, 1)))?;
-            write(&shortened(label, 16), (x, (bottom + 14) * scale), 14, GREY, HPos::Center)?;
+            write(&shortened(label, 16), (x, (bottom + 16) * scale), 18, GREY, HPos::Center)?;
         }
         for (at, label) in &self.y.ticks {
             let y = place((0.0, *at)).1;
             canvas.draw(&PathElement::new([(left * scale, y), (right * scale, y)], stroke(GRID, 1)))?;
-            write(&shortened(label, 13), ((left - 8) * scale, y), 14, GREY, HPos::Right)?;
+            write(&shortened(label, 13), ((left - 8) * scale, y), 18, GREY, HPos::Right)?;
         }
         for mark in &self.marks {
             match mark {
                 Mark::Line(points, colour, width) => {
                     let mut points: Vec<_> = points.iter().copied().map(place).collect();
                     points.dedup();
-                    canvas.draw(&PathElement::new(points, stroke(*colour, *width)))?
+                    // The bitmap backend joins thick lines with spikes, so it gets them piece by piece.
+                    let pieces = points.windows(if scale == 1 { points.len() } else { 2 });
+                    pieces
+                        .into_iter()
+                        .try_for_each(|piece| canvas.draw(&PathElement::new(piece, stroke(*colour, *width))))?
                 }
                 Mark::Dot(at, colour, is_filled) => {
                     canvas.draw(&Circle::new(place(*at), 4 * scale, colour.filled()))?;
@@ -108,9 +112,9 @@ impl Picture {
                 }
             }
         }
-        for ((colour, label), x) in self.legend.iter().zip((left..).step_by(215)) {
-            canvas.draw(&Rectangle::new([scaled(x, bottom + 33), scaled(x + 16, bottom + 43)], colour.filled()))?;
-            write(label, scaled(x + 22, bottom + 38), 14, GREY, HPos::Left)?;
+        for ((colour, label), x) in self.legend.iter().zip((40..).step_by(245)) {
+            canvas.draw(&Rectangle::new([scaled(x, bottom + 41), scaled(x + 16, bottom + 51)], colour.filled()))?;
+            write(label, scaled(x + 22, bottom + 46), 18, GREY, HPos::Left)?;
         }
         canvas.present()
     }

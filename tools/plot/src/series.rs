@@ -5,10 +5,10 @@ use arrow_array::types::{Float64Type, TimestampNanosecondType};
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::DataType;
 use plotters::style::RGBColor;
-use vintagedb::{Library, Period, ReadOptions, Result, Time};
+use vintagedb::{Library, Mode, Period, ReadOptions, Result, Time};
 
 use crate::axis::{Axis, moment};
-use crate::picture::{INK, Mark, Picture, Point, blend};
+use crate::picture::{INK, Mark, Picture, Point, blend, shortened};
 
 /// The most earlier vintages that a fan shows.
 const MOST_VINTAGES: usize = 40;
@@ -22,7 +22,7 @@ fn nanos<'a>(frame: &'a RecordBatch, name: &str) -> Result<&'a [i64]> {
 }
 
 fn seconds(nanos: i64) -> f64 {
-    nanos.div_euclid(1_000_000) as f64 / 1e3
+    nanos.div_euclid(1000) as f64 / 1e6
 }
 
 /// The first column of numbers among those that were read.
@@ -73,11 +73,24 @@ fn axes<'a>(x: &str, y: &str, points: impl Iterator<Item = &'a Point> + Clone) -
     (Axis::of_times(x, points.map(|point| point.0)), Axis::of_numbers(y, values))
 }
 
+/// The as_of of the vintages that changed the chosen rows. Only a history tells those of a range, and those of bars.
+fn vintages(library: &Library, symbol: &str, options: &ReadOptions) -> Result<Vec<i64>> {
+    let (is_whole, mut listing) = (
+        options.start.or(options.end).is_none() && library.mode() != Mode::Degenerate,
+        options.clone().columns([""; 0]),
+    );
+    listing.ahead = None;
+    let listed = if is_whole { library.vintages(symbol, &listing) } else { library.history(symbol, &listing) }?;
+    let mut as_of = nanos(&listed, "as_of")?.to_vec();
+    as_of.sort_unstable();
+    as_of.dedup();
+    Ok(as_of)
+}
+
 /// A series as it was known, with earlier vintages behind it. It shows the first of the chosen columns that holds numbers.
 pub fn fan(library: &Library, symbol: &str, options: &ReadOptions) -> Result<Picture> {
-    let vintages = library.vintages(symbol, options)?;
-    let (last, earlier) =
-        nanos(&vintages, "as_of")?.split_last().map_or((None, &[][..]), |(last, earlier)| (Some(*last), earlier));
+    let vintages = vintages(library, symbol, options)?;
+    let (last, earlier) = vintages.split_last().map_or((None, &[][..]), |(last, earlier)| (Some(*last), earlier));
     let mut options = options.clone().provenance(false);
     options.as_of = last.map(Time::from_nanos).or(options.as_of);
     let known = library.read_as_of(symbol, &options)?;
@@ -106,10 +119,12 @@ pub fn fan(library: &Library, symbol: &str, options: &ReadOptions) -> Result<Pic
         ends.into_iter().filter_map(|(as_of, colour)| Some((colour, format!("as of {}", moment(seconds(*as_of?))))));
     let note = match earlier.len() {
         _ if newest.is_empty() => "nothing was known of this range".into(),
+        _ if newest.iter().all(|point| point.1.is_nan()) => "no row holds a value".into(),
         0 => "no earlier vintage".into(),
+        1 => "with 1 earlier vintage behind it".into(),
         all => format!("with {count} of {all} earlier vintages behind it"),
     };
-    Ok(Picture { title: format!("{symbol}: {column}"), note, x, y, marks, legend: legend.collect() })
+    Ok(Picture { title: format!("{}: {column}", shortened(symbol, 40)), note, x, y, marks, legend: legend.collect() })
 }
 
 /// The value of one valid_time, as each vintage changed it.
@@ -134,9 +149,13 @@ pub fn revisions(library: &Library, symbol: &str, period: Period, options: &Read
     let dots = dots.map(|(row, point)| Mark::Dot(*point, INK, !(assumed.is_valid(row) && assumed.value(row))));
     let (marks, (x, y)) = (line(&steps, NEWEST, 2).chain(dots).collect(), axes("as_of, UTC", "", values.iter()));
     let rings = if assumed.true_count() > 0 { "; a ring is a reconstructed vintage" } else { "" };
-    let note = format!("the first release and {} revisions{rings}", values.len() - 1);
+    let note = format!(
+        "the first release and {} revision{}{rings}",
+        values.len() - 1,
+        if values.len() == 2 { "" } else { "s" }
+    );
     Ok(Picture {
-        title: format!("{symbol}: {column} for {}", moment(seconds(time))),
+        title: format!("{}: {column} for {}", shortened(symbol, 30), moment(seconds(time))),
         note,
         x,
         y,

@@ -174,6 +174,19 @@ impl Handle {
         self.call(py, |store| store.read_curve(commodity, &options).map(Frame))
     }
 
+    fn cache_get(&self, py: Python, namespace: &str, key: &[u8]) -> PyResult<Option<Vec<u8>>> {
+        self.call(py, |store| Ok(store.cache(namespace)?.get(key)))
+    }
+
+    fn cache_put(&self, namespace: &str, key: &[u8], bytes: &[u8], given: &Bound<PyDict>) -> PyResult<()> {
+        let ttl = Given(given).length("ttl")?;
+        self.call(given.py(), |store| store.cache(namespace)?.put(key, bytes, ttl))
+    }
+
+    fn cache_clear(&self, py: Python, namespace: &str) -> PyResult<()> {
+        self.call(py, |store| store.cache(namespace)?.clear())
+    }
+
     fn reconcile_orphans(&self, py: Python) -> PyResult<Vec<String>> {
         self.call(py, Store::reconcile_orphans)
     }

@@ -2,6 +2,7 @@
 
 mod arrow;
 mod call;
+mod entsoe;
 mod handle;
 mod numpy;
 mod options;
@@ -28,6 +29,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<handle::Handle>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
     series::register(module)?;
+    entsoe::register(module)?;
     pictures::register(module)?;
     panel::register(module)
 }

@@ -46,6 +46,10 @@ impl<'py> Given<'_, 'py> {
         self.with(name, |object| object.extract::<String>()?.parse().map_err(exception))
     }
 
+    pub fn length(&self, name: &str) -> PyResult<Option<std::time::Duration>> {
+        self.with(name, |text| vintagedb::internals::duration(&text.extract::<String>()?).map_err(exception))
+    }
+
     pub fn values(&self, name: &str) -> PyResult<Option<Vec<Value>>> {
         self.with(name, |object| object.try_iter()?.map(|item| value(&item?)).collect())
     }

@@ -116,8 +116,7 @@ fn pivot(
 fn asof_join(handle: &Handle, library: &str, requests: &Bound<PyAny>, given: &Bound<PyDict>) -> PyResult<Frame> {
     let (py, given, requests) = (given.py(), Given(given), frame_in(requests)?);
     let mut options = JoinOptions::new().backward(given.flag("backward")?).read(given.read()?);
-    options.tolerance = given
-        .with("tolerance", |text| vintagedb::internals::duration(&text.extract::<String>()?).map_err(exception))?;
+    options.tolerance = given.length("tolerance")?;
     handle.call(py, |store| store.library(library)?.asof_join(&requests, &options)).map(Frame)
 }
 

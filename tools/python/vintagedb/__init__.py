@@ -1,6 +1,6 @@
 """An embedded store of what a value was (valid_time) and when it became known (as_of). Start at `open`."""
 
-from . import migrate
+from . import entsoe, migrate
 from ._backend import PanelBackend
 from ._errors import Busy, Corrupt, Error, InvalidInput, NotFound, StorageError
 from ._library import Instrument, Library
@@ -33,6 +33,7 @@ __all__ = [
     "VariableInfo",
     "Verification",
     "__version__",
+    "entsoe",
     "migrate",
     "open",
     "salvage",

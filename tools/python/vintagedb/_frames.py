@@ -104,9 +104,7 @@ def pandas_values(array: Any) -> Any:
     values = np.asarray(array)
     if array.zone is None:
         return values
-    utc = pd.DatetimeIndex(
-        values.view("i8"), dtype=_in_utc(values.dtype), copy=False
-    )
+    utc = pd.DatetimeIndex(values.view("i8"), dtype=_in_utc(values.dtype), copy=False)
     return (utc if array.zone == "UTC" else utc.tz_convert(array.zone)).array
 
 

@@ -43,20 +43,21 @@ class Reading(TypedDict, total=False):
     exclude_reconstructed: bool
 
 
-def _known(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+def known(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """The arguments, unless one has none of these names."""
     if unknown := given.keys() - set(names):
         raise InvalidInput(f"there is no argument {unknown.pop()!r}; the others are {', '.join(names)}")
     return given
 
 
 def _vintage(as_of: Time | None, provenance: Provenance) -> dict[str, Any]:
-    given = _known(dict(provenance), Provenance.__annotations__)
+    given = known(dict(provenance), Provenance.__annotations__)
     return {name: plain(value) for name, value in {"as_of": as_of, **given}.items()}
 
 
 def reading(given: Reading, **others: Any) -> dict[str, Any]:
     """The options of a read, as the native module takes them."""
-    _known(dict(given), Reading.__annotations__)
+    known(dict(given), Reading.__annotations__)
     when = moment(given.get("as_of"), given.get("date_range"), given.get("at_commit"))
     return {"provenance": True, **given, **when, "columns": listed(given.get("columns")), **others}
 
@@ -224,16 +225,26 @@ class Library(LibraryWriter):
         return joined
 
     @checked
-    def plot(self, symbol: str, as_of: Time | None = None, *, valid_time: Time | None = None, **others: Any) -> Picture:
+    def plot(
+        self,
+        symbol: str,
+        as_of: Time | None = None,
+        *,
+        valid_time: Time | None = None,
+        ahead: Length | None = None,
+        **others: Any,
+    ) -> Picture:
         """The series with its earlier vintages behind it or, with `valid_time`, that period's value by as_of.
 
         It shows the first of the `columns` that holds numbers.
         """
-        options = reading(as_of_with(as_of, others), valid_time=plain(valid_time))
+        options = reading(as_of_with(as_of, others), valid_time=plain(valid_time), ahead=length(ahead))
         return Picture(_native.plot(self._handle, self.name, symbol, options))
 
     @checked
-    def export(self, path: str | os.PathLike[str], symbols: Iterable[str] | None = None, **others: Unpack[Reading]) -> int:
+    def export(
+        self, path: str | os.PathLike[str], symbols: Iterable[str] | None = None, **others: Unpack[Reading]
+    ) -> int:
         """Write the whole history to a new folder of Parquet files, and return the number of rows."""
         return int(_native.export(self._handle, self.name, path, reading(others, symbols=listed(symbols))))
 

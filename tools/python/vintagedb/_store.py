@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from . import _native
+from ._cache import P, T, cached
 from ._errors import InvalidInput, NotFound, checked
 from ._frames import Output, frame_out
 from ._library import Instrument, Library, LibraryWriter, as_of_with, reading
 from ._panel import Panel, PanelWriter
 from ._results import Backup, Compaction, Salvage, Verification
-from ._values import Time, length
+from ._values import Length, Time, length, listed
 
 PathLike = str | os.PathLike[str]
 
@@ -193,6 +194,18 @@ class Store:
     def drop_panel(self, name: str) -> int:
         """Remove a panel, as a commit."""
         return int(self._handle.drop_panel(name))
+
+    def cached(
+        self, namespace: str | None = None, *, ttl: Length | None = "24h", ignore: Iterable[str] = ()
+    ) -> Callable[[Callable[P, T]], Callable[P, T]]:
+        """A decorator that keeps the frames a function returns, by its arguments, for `ttl` or with None for ever.
+
+        The namespace defaults to the function's name. `ignore` names arguments that are no part of the key, such
+        as a client. The decorated function has a `cache_clear()`.
+        """
+        if callable(namespace):
+            raise InvalidInput("write the decorator with brackets: @store.cached()")
+        return cached(self._handle, namespace, length(ttl), listed(ignore) or [])
 
     def reconcile_orphans(self) -> list[str]:
         """Remove the chunk files that a crash left and no commit names, and return their names."""

@@ -19,7 +19,7 @@ mod typing;
 
 use std::time::Duration;
 
-pub use files::{io_error, read_bytes};
+pub use files::{expand, io_error, read_bytes};
 pub use sheet::{Sheet, position};
 pub use table::Table;
 pub use times::{Meaning, TimeOfDay, Times, ValidTimes, in_name};

@@ -17,6 +17,9 @@ impl Library {
         if let Some(as_of) = options.as_of.filter(|as_of| *as_of < since) {
             return Err(invalid!("the first as_of, {since}, is after the second, {as_of}; swap the two"));
         }
+        if options.ahead.is_some() {
+            return Err(invalid!("`ahead` does not apply to this read; leave it out"));
+        }
         self.read(options, |view, library, selection| {
             let series = view.series(library, Some(&[symbol]), selection)?;
             let fields = result_fields(&series, selection.before, true, options.columns.as_deref())?;

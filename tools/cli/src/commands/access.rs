@@ -49,6 +49,11 @@ impl Writer {
         using(OpenOptions::new().create(false).timeout(self.timeout), &self.store, call)
     }
 
+    /// Runs `call` on the store, which it creates if need be, and which keeps what `call` commits before it fails.
+    pub fn with_created<T>(&self, call: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
+        using(OpenOptions::new().timeout(self.timeout), &self.store, call)
+    }
+
     /// Runs `call` on the store, which it creates if need be. A new store is made aside and moved into
     /// place, so that a refused call or a trial leaves none behind.
     pub fn with_new<T>(&self, is_trial: bool, mut call: impl FnMut(&Store) -> Result<T>) -> Result<T> {

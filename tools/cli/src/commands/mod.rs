@@ -3,6 +3,7 @@
 mod access;
 mod change;
 mod copy;
+mod entsoe;
 mod import;
 mod inspect;
 mod panel;
@@ -39,6 +40,8 @@ enum Command {
 
     #[command(subcommand)]
     Panel(Box<panel::Command>),
+    #[command(subcommand)]
+    Entsoe(Box<entsoe::Command>),
     Retract(change::Retract),
     Revert(change::Revert),
     Pin(change::Pin),
@@ -70,6 +73,7 @@ impl Cli {
             Command::Vintages(command) => command.run(),
             Command::Panel(command) => command.run(),
             Command::Reconcile(command) => command.run(),
+            Command::Entsoe(command) => command.run(),
             Command::Retract(command) => command.run(),
             Command::Revert(command) => command.run(),
             Command::Pin(command) => command.run(),

@@ -156,8 +156,7 @@ impl Symbology {
     pub fn run(self) -> Result<()> {
         let Some(file) = &self.file else {
             let toml = Reader { store: self.store.store }.with(|store| store.symbology())?;
-            let _ = write!(std::io::stdout(), "{}", toml.unwrap_or_default());
-            return Ok(());
+            return crate::console::unless_closed(write!(std::io::stdout(), "{}", toml.unwrap_or_default()));
         };
         let toml = String::from_utf8(read_bytes(file, 64 << 20)?)
             .map_err(|_| invalid!("{} is not UTF-8, as TOML must be; save it so", file.display()))?;

@@ -9,7 +9,7 @@ use vintagedb_plot::Picture;
 
 use super::access::Reader;
 use super::read::Part;
-use crate::console::io_error;
+use crate::console::{io_error, unless_closed};
 use crate::serve::{self, Settings};
 
 /// Draw a series with its earlier vintages, one period's revisions, or a panel's coverage
@@ -55,7 +55,9 @@ impl Plot {
             None if store.library(&self.library).is_ok() => {
                 return Err(invalid!("name a symbol of the library {:?}; `vintagedb ls` lists them", self.library));
             }
-            None => store.resolve(&self.library, options.at_commit.as_ref())?,
+            None => store.resolve(&self.library, options.at_commit.as_ref()).map_err(|_| {
+                not_found!("there is no panel, library or instrument id {:?}; `vintagedb ls` lists them", self.library)
+            })?,
         };
         match self.valid_time {
             Some(period) => vintagedb_plot::revisions(&store.library(&library)?, &symbol, period, &options),
@@ -66,8 +68,7 @@ impl Plot {
     pub fn run(self) -> Result<()> {
         let picture = self.store.with(|store| self.picture(store))?;
         let Some(path) = &self.output else {
-            let _ = std::io::stdout().write_all(picture.svg()?.as_bytes());
-            return Ok(());
+            return unless_closed(std::io::stdout().write_all(picture.svg()?.as_bytes()));
         };
         let bytes = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("svg") => picture.svg()?.into_bytes(),

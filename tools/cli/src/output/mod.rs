@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use arrow_array::RecordBatch;
 use vintagedb::Result;
 
-use crate::console::io_error;
+use crate::console::{io_error, unless_closed};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -55,6 +55,11 @@ impl Output {
         Self { raw, ..Self::default() }
     }
 
+    /// Whether a flag asks for the result, where it is not shown anyway.
+    pub fn is_asked_for(&self) -> bool {
+        self.format.is_some() || self.output.is_some()
+    }
+
     pub fn encode(&self, batch: &RecordBatch, format: Format, out: impl Write + Send) -> io::Result<()> {
         let mut out = BufWriter::new(out);
         match format {
@@ -83,12 +88,7 @@ impl Output {
 
     pub fn write(&self, batch: &RecordBatch) -> Result<()> {
         let Some(path) = &self.output else {
-            return match self.encode(batch, self.format.unwrap_or(Format::Table), io::stdout()) {
-                Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                    Err(io_error("standard output".as_ref(), error))
-                }
-                _ => Ok(()),
-            };
+            return unless_closed(self.encode(batch, self.format.unwrap_or(Format::Table), io::stdout()));
         };
         let format = match (format_of(path), self.format) {
             (Some(named), Some(asked)) if named != asked => {

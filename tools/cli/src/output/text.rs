@@ -44,7 +44,7 @@ pub fn csv(batch: &RecordBatch, raw: bool, out: &mut impl Write) -> io::Result<(
     let defuse = |text: String| match !raw && text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r'])
     {
         true => {
-            WARNING.call_once(|| warn("text that a spreadsheet would run as a formula has a ' put in front; give --raw to keep it as it is"));
+            WARNING.call_once(|| warn("text that a spreadsheet would run as a formula has a ' put in front; give --raw, or raw=true over HTTP, to keep it as it is"));
             format!("'{text}")
         }
         false => text,

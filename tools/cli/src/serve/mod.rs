@@ -70,7 +70,9 @@ fn is_local(host: &str) -> bool {
 
 impl Server {
     fn has_token(&self, headers: &HeaderMap) -> bool {
-        let given = header_text(headers, header::AUTHORIZATION).strip_prefix("Bearer ").unwrap_or_default();
+        let given = header_text(headers, header::AUTHORIZATION).split_once(' ');
+        let given =
+            given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, token)| token.trim());
         self.settings
             .token
             .as_ref()
@@ -79,13 +81,21 @@ impl Server {
 
     fn answer(&self, uri: &Uri, accept: &str) -> Result<Response> {
         let mut asked = Asked(Query::try_from_uri(uri).map_err(|error| invalid!("{error}"))?.0);
-        let accepted = |kind: &str| FORMATS.iter().find(|(_, media, _)| kind.trim().starts_with(media));
+        let accepted = |kind: &str| {
+            let weight = kind.split_once("q=").map_or(Some(1.0), |(_, weight)| weight.trim().parse::<f32>().ok())?;
+            FORMATS
+                .iter()
+                .find(|(_, media, _)| weight > 0.0 && kind.trim().starts_with(media))
+                .map(|format| (weight, format))
+        };
+        let best =
+            accept.to_lowercase().rsplit(',').filter_map(accepted).max_by(|one, other| one.0.total_cmp(&other.0));
         let (_, media, format) = match asked.text("format")? {
             Some(name) => FORMATS
                 .iter()
                 .find(|(known, ..)| *known == name)
-                .ok_or_else(|| invalid!("format is json, csv or arrow, not {name:?}"))?,
-            None => accept.split(',').find_map(accepted).unwrap_or(&FORMATS[0]),
+                .ok_or_else(|| invalid!("format is json, csv, arrow or arrow-file, not {name:?}"))?,
+            None => best.map_or(&FORMATS[0], |(_, format)| format),
         };
         let output = Output::raw(asked.flag("raw")?);
         let answer = routes::answer(&self.store, uri.path(), asked, self.settings.max_rows);

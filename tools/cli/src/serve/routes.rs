@@ -32,7 +32,10 @@ impl Asked {
     }
 
     fn parsed<T: FromStr<Err: std::fmt::Display>>(&mut self, name: &str) -> Result<Option<T>> {
-        self.text(name)?.map(|text| text.parse().map_err(|error| invalid!("{name}: {error}"))).transpose()
+        let hint = |text: &str| if text.contains(' ') { ". In a query, a + is written %2B" } else { "" };
+        self.text(name)?
+            .map(|text| text.parse().map_err(|error| invalid!("{name}: {error}{}", hint(&text))))
+            .transpose()
     }
 
     pub fn flag(&mut self, name: &str) -> Result<bool> {

@@ -70,7 +70,8 @@ impl Delimited {
     /// Takes the whole rows that are held.
     fn take_rows(&mut self) -> Result<()> {
         let (text, mut record) = (&self.text.held, StringRecord::new());
-        let (mut reader, mut taken, last_letter) = (reader(text, self.separator), 0, text.trim_end_matches(['\r', '\n']).len());
+        let (mut reader, mut taken, last_letter) =
+            (reader(text, self.separator), 0, text.trim_end_matches(['\r', '\n']).len());
         loop {
             let is_record = reader.read_record(&mut record).map_err(|error| invalid!("{error}"))?;
             let (start, is_last) = (record_start(text, &record), reader.position().byte() as usize >= last_letter);

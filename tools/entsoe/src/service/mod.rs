@@ -1,0 +1,157 @@
+//! Asking the Transparency Platform for one item of one zone.
+
+mod transport;
+
+use std::time::Duration;
+
+use vintagedb::{Error, ErrorKind, Result};
+
+use crate::Zone;
+use crate::calendar::{Hours, timestamp};
+use crate::document::{Document, Item};
+use crate::points::Points;
+use transport::Transport;
+
+const BASE_URL: &str = "https://web-api.tp.entsoe.eu/api";
+/// TimeSeries in a page of prices, and the last offset that the service takes.
+const PAGE: usize = 100;
+const LAST_OFFSET: usize = 4800;
+
+/// Where the service is, and the token for it.
+#[derive(Clone)]
+pub struct Service {
+    base_url: String,
+    token: Option<String>,
+    timeout: Duration,
+}
+
+fn failure(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Io, message)
+}
+
+impl Service {
+    /// What is not given comes from `ENTSOE_BASE_URL` and `ENTSOE_API_KEY`. `timeout` bounds one request.
+    pub fn new(base_url: Option<String>, token: Option<String>, timeout: Option<Duration>) -> Result<Self> {
+        let setting = |given: Option<String>, name| {
+            given.or(std::env::var(name).ok()).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+        };
+        let base_url = setting(base_url, "ENTSOE_BASE_URL").unwrap_or(BASE_URL.into());
+        transport::check(&base_url)?;
+        Ok(Self {
+            base_url,
+            token: setting(token, "ENTSOE_API_KEY"),
+            timeout: timeout.unwrap_or(Duration::from_secs(120)),
+        })
+    }
+
+    pub fn token(&self) -> Result<&str> {
+        self.token.as_deref().ok_or_else(|| {
+            invalid!("there is no token for ENTSO-E; set ENTSOE_API_KEY, or work from saved files with `vintagedb entsoe load`")
+        })
+    }
+
+    pub(crate) fn base_url(&self) -> &str {
+        &self.base_url
+    }
+
+    /// The address of an item, without the period and the token.
+    pub(crate) fn url(&self, item: Item, zone: &Zone) -> String {
+        let code = &zone.code;
+        let first =
+            if zone.has_two_auctions() { "&classificationSequence_AttributeInstanceComponent.position=1" } else { "" };
+        let what = match item {
+            Item::Prices => format!("in_Domain={code}&out_Domain={code}&contract_MarketAgreement.type=A01{first}"),
+            Item::Load => format!("processType=A01&outBiddingZone_Domain={code}"),
+            Item::Renewables => format!("processType=A01&in_Domain={code}"),
+        };
+        format!("{}?documentType={}&{what}", self.base_url, item.document_type())
+    }
+}
+
+pub(crate) enum Answer {
+    Points(Points),
+    /// The period is longer than the service takes for this item.
+    TooLong,
+}
+
+/// A connection to the service.
+pub(crate) struct Client<'a> {
+    service: &'a Service,
+    transport: Transport<'a>,
+}
+
+impl<'a> Client<'a> {
+    /// `goes_on` is asked while the client waits.
+    pub fn new(service: &'a Service, goes_on: &'a dyn Fn() -> Result<()>) -> Self {
+        Self { service, transport: Transport::new(service, goes_on) }
+    }
+
+    pub fn requests(&self) -> usize {
+        self.transport.requests
+    }
+
+    fn pages(&mut self, item: Item, zone: &Zone, hours: Hours) -> Result<Answer> {
+        let [start, end] = [hours.start, hours.end].map(|time| timestamp(time).strftime("%Y%m%d%H%M").to_string());
+        let (url, mut all) =
+            (format!("{}&periodStart={start}&periodEnd={end}", self.service.url(item, zone)), Points::default());
+        for offset in (0..=LAST_OFFSET).step_by(PAGE) {
+            let (status, body) = self.transport.get(&if item == Item::Prices {
+                format!("{url}&offset={offset}")
+            } else {
+                url.clone()
+            })?;
+            let is_last = match (Document::parse(&body, zone), status) {
+                (_, 401 | 403) => {
+                    return Err(failure(format!(
+                        "the service refused the token (HTTP {status}); check ENTSOE_API_KEY"
+                    )));
+                }
+                (Ok(Document::NoData), 200 | 400) => true,
+                (Ok(Document::Refusal(reason)), _) if reason.to_lowercase().contains("maximum allowed period") => {
+                    return Ok(Answer::TooLong);
+                }
+                (Ok(Document::Refusal(reason)), _) => {
+                    return Err(failure(format!("the service refused (HTTP {status}): {reason}")));
+                }
+                (Ok(Document::Data { item: held, points, series }), 200) if held == item => {
+                    all.add_all(points);
+                    item != Item::Prices || series < PAGE
+                }
+                (Ok(_), 200) => {
+                    return Err(failure("the reply holds another item than was asked for; try again later"));
+                }
+                (Err(error), 200) => {
+                    return Err(failure(format!(
+                        "the reply cannot be used: {error}. Check the base URL, or try again later"
+                    )));
+                }
+                _ => {
+                    return Err(failure(format!(
+                        "the service answered HTTP {status}; check the base URL, or try again later"
+                    )));
+                }
+            };
+            if is_last {
+                all.clip(hours);
+                return Ok(Answer::Points(all));
+            }
+        }
+        Ok(Answer::TooLong)
+    }
+
+    /// The values of these hours. An error never holds the token, even where the service echoes it.
+    pub fn ask(&mut self, item: Item, zone: &Zone, hours: Hours) -> Result<Answer> {
+        let token = self.service.token()?;
+        self.pages(item, zone, hours).map_err(|error| {
+            let message: String = error
+                .message()
+                .replace(token, "<token>")
+                .replace(&transport::escaped(token), "<token>")
+                .chars()
+                .take(600)
+                .collect();
+            let inputs: Vec<&str> = item.inputs().iter().map(|input| input.name()).collect();
+            Error::new(error.kind(), message).within(format_args!("{} of {zone}, {hours}", inputs.join(" and ")))
+        })
+    }
+}
