@@ -26,6 +26,7 @@ python: setup .venv/ready
 test: setup
 	cargo test --workspace
 	$(MAKE) python
+	@tools/setup/browser.sh
 	$(VENV)/pytest
 
 lint: python

@@ -15,6 +15,9 @@ use crate::index::Table;
 use crate::view::{NEWEST, View};
 use crate::{Mode, Result};
 
+/// The id of a symbol that has no vintage yet. Nothing is stored under it.
+pub(crate) const UNBORN: u64 = 0;
+
 /// The columns that a read shows from one vintage on.
 #[derive(Debug, Clone, PartialEq, Encode, Decode)]
 struct Layout {
@@ -174,6 +177,9 @@ impl View {
     }
 
     pub fn tip(&self, symbol: u64) -> Result<Tip> {
+        if symbol == UNBORN {
+            return Ok(Tip::default());
+        }
         Ok(self.index.get(Table::Catalog, &Key::new(b't').number(symbol))?.unwrap_or_default())
     }
 

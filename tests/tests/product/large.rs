@@ -73,12 +73,14 @@ fn a_vintage_in_parts_widens_and_names_its_bad_row() {
     assert_eq!(store.last_commit().unwrap(), 3);
 }
 
+type Columns = Vec<(DataType, Vec<Option<String>>)>;
+
 /// Each column's type and cells, as read in pieces of this size, and the number of pieces.
-fn read_in_pieces(text: &str, piece_bytes: usize) -> vintagedb::Result<(Vec<(DataType, Vec<Option<String>>)>, usize)> {
+fn read_in_pieces(text: &str, piece_bytes: usize) -> vintagedb::Result<(Columns, usize)> {
     let (dir, reading) =
         (scratch(), Reading { piece_bytes: Some(piece_bytes), tz: Some("Europe/Berlin".into()), ..Reading::default() });
     std::fs::write(dir.path().join("x"), text).unwrap();
-    let (mut columns, mut times, mut count) = (Vec::<(DataType, Vec<_>)>::new(), ValidTimes::new(&reading), 0);
+    let (mut columns, mut times, mut count) = (Columns::new(), ValidTimes::new(&reading), 0);
     for sheet in Table::open(&reading, &[dir.path().join("x")])?.sheets() {
         let sheet = sheet?;
         for at in 0..sheet.columns.len() {

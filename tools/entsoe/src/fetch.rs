@@ -119,7 +119,9 @@ impl Fetch {
                     }
                 }
                 stretch.start = hours.end;
-                stretches.pop_front_if(|stretch| stretch.start >= stretch.end);
+                if stretch.start >= stretch.end {
+                    stretches.pop_front();
+                }
                 done.set(done.get() + 1);
             }
         }

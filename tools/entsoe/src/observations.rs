@@ -165,15 +165,14 @@ impl Recording<'_> {
     /// Takes back the hours of wind that were summed while one kind of it seemed not to be reported, and returns them.
     fn withdraw(&self, to: &mut Transaction, hours: Hours, now: i64) -> Result<Held> {
         let (series, deadline) = (Series::hourly(self.store, self.zone, Input::Wind), Input::Wind.deadline());
-        let (mut wrong, mut days) = (series.held(hours, |_| i64::MAX)?, BTreeSet::new());
+        let mut wrong = series.held(hours, |_| i64::MAX)?;
         // A total that was loaded as such has no parts that could be missing.
         let totals = Series { library: NATIVE, ..series }.held(hours, |_| i64::MAX)?;
         wrong.retain(|time, _| totals.range(*time..time + HOUR).next().is_none());
         let withdrawn = wrong.clone();
-        for (time, _) in wrong.extract_if(.., |time, (as_of, _)| *as_of == deadline.before(*time)) {
-            days.insert(delivery_day(time).start);
-        }
-        for day in days {
+        wrong.retain(|time, (as_of, _)| *as_of != deadline.before(*time));
+        let assumed = withdrawn.keys().filter(|time| !wrong.contains_key(time));
+        for day in assumed.map(|time| delivery_day(*time).start).collect::<BTreeSet<_>>() {
             let vintage = self.vintage().as_of(Time::from_nanos(deadline.before(day))).reconstructed(true).force(true);
             to.commit_vintage(HOURLY, &series.symbol(), &series.frame(&Held::new())?.project(&[0, 2])?, &vintage)?;
         }

@@ -87,15 +87,6 @@ pub type Curve = BTreeMap<i64, Point>;
 #[derive(Debug, Clone, Default)]
 pub struct Points(pub BTreeMap<Input, Curve>);
 
-/// Kahan's sum, which pandas takes for a mean too. The plain one turns 8371.2525 into 8371.252499999999.
-fn careful_sum(values: impl Iterator<Item = f64>) -> f64 {
-    let add = |(sum, lost): (f64, f64), value: f64| {
-        let next = sum + (value - lost);
-        (next, next - sum - (value - lost))
-    };
-    values.fold((0.0, 0.0), add).0
-}
-
 impl Points {
     /// The first value for a time counts, and the first resolution for an hour.
     pub(crate) fn add(&mut self, input: Input, time: i64, point: Point) {
@@ -122,7 +113,7 @@ impl Points {
         let points: Vec<(&i64, &Point)> = self.0.get(&input).into_iter().flatten().collect();
         let hours = points.chunk_by(|(time, _), (next, _)| hour_of(**time) == hour_of(**next));
         let whole = hours.filter(|hour| hour.len() as i64 * hour[0].1.minutes * MINUTE == HOUR);
-        let mean = |hour: &[(&i64, &Point)]| careful_sum(hour.iter().map(|(_, point)| point.value)) / hour.len() as f64;
+        let mean = |hour: &[(&i64, &Point)]| hour.iter().map(|(_, point)| point.value).sum::<f64>() / hour.len() as f64;
         whole.map(|hour| (hour_of(*hour[0].0), Point { minutes: 60, value: mean(hour) })).collect()
     }
 }

@@ -150,7 +150,9 @@ impl View {
         let times = &times[..times.len().min(tuning.page_rows)];
         let (first, last) = (times[0], times[times.len() - 1]);
         // A symbol's first page starts at the beginning of time, so without one here it has none.
-        let Some((id, page)) = self.page_covering(symbol, first)? else {
+        let Some((id, page)) =
+            (if symbol == super::symbol::UNBORN { None } else { self.page_covering(symbol, first)? })
+        else {
             return Ok(Stretch { id: PageId { symbol, start: i64::MIN }, page: Page::default(), len: times.len() });
         };
         let next = self.pages_after(symbol, first, last).next().transpose()?;

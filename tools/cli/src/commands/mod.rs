@@ -34,7 +34,7 @@ enum Command {
     Diff(query::Diff),
     Plot(see::Plot),
     Serve(see::Serve),
-    Join(query::Join),
+    Join(Box<query::Join>),
     Curve(query::Curve),
     Symbology(query::Symbology),
 

@@ -133,7 +133,8 @@ struct Row {
 
 fn calendar(rows: &[Row]) -> Vec<(String, Column)> {
     let clocks: Vec<_> = rows.iter().map(|row| Offset::UTC.to_datetime(timestamp(row.time))).collect();
-    let cycles: [(&str, u8, fn(&jiff::civil::DateTime) -> i8); 3] = [
+    type Place = fn(&jiff::civil::DateTime) -> i8;
+    let cycles: [(&str, u8, Place); 3] = [
         ("hour_of_day", 24, |clock| clock.hour()),
         ("weekday", 7, |clock| clock.weekday().to_monday_zero_offset()),
         ("month", 12, |clock| clock.month() - 1),

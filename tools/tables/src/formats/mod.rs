@@ -24,7 +24,11 @@ fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
     static HOOK: std::sync::Once = std::sync::Once::new();
     HOOK.call_once(|| {
         let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |info| (!IS_QUIET.get()).then(|| usual(info)).unwrap_or_default()));
+        panic::set_hook(Box::new(move |info| {
+            if !IS_QUIET.get() {
+                usual(info)
+            }
+        }));
     });
     IS_QUIET.set(true);
     let result = panic::catch_unwind(AssertUnwindSafe(read));

@@ -98,7 +98,7 @@ impl Fetch {
             let features = build.run(Some(store)).inspect_err(|_| report::show(&lines, true))?;
             lines.extend(report::built(&build, &features, Some(build.persist(store, &features)?)));
             report::show(&lines, self.output.is_asked_for());
-            self.output.is_asked_for().then(|| self.output.write(&features.frame()?)).unwrap_or(Ok(()))
+            if self.output.is_asked_for() { self.output.write(&features.frame()?) } else { Ok(()) }
         })
     }
 }
