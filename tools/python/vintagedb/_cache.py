@@ -1,5 +1,6 @@
 """Caching the frames that a function returns, in a store. They are kept as Arrow, and never pickled."""
 
+import contextlib
 import datetime as dt
 import enum
 import functools
@@ -42,16 +43,26 @@ def _spelled(value: Any) -> str:
     )
 
 
+def _frequency(index: Any) -> str | None:
+    """The frequency of an index, where its name says all about it. A calendar's holidays, for one, are not in it."""
+    if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is not None:
+        with contextlib.suppress(ValueError):
+            return index.freqstr if pd.tseries.frequencies.to_offset(index.freqstr) == index.freq else None
+    return None
+
+
 def _to_bytes(frame: Any) -> bytes:
     notes = {}
     if isinstance(frame, pd.DataFrame | pd.Series):
-        is_series, frequency = isinstance(frame, pd.Series), getattr(frame.index, "freqstr", None)
+        is_series, frequency = isinstance(frame, pd.Series), _frequency(frame.index)
         kind = ("unnamed" if frame.name is None else "series") if is_series else "pandas"
-        notes = {_FREQUENCY: frequency} if frequency and isinstance(frame.index, pd.DatetimeIndex) else {}
+        notes = {_FREQUENCY: frequency} if frequency else {}
         table = pa.Table.from_pandas(frame.to_frame() if is_series else frame)
     elif isinstance(frame, pa.Table):
         kind, table = "arrow", frame
     elif type(frame).__module__.startswith("polars") and type(frame).__name__ == "DataFrame":
+        if require("polars").Object in frame.dtypes:
+            raise TypeError("a column holds Python objects")
         kind, table = "polars", frame.to_arrow()
     else:
         raise InvalidInput(f"a {type(frame).__name__} cannot be cached; return a pandas, polars or Arrow frame")
@@ -60,7 +71,13 @@ def _to_bytes(frame: Any) -> bytes:
         pa.BufferOutputStream(),
     )
     with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
+        # An empty table has no batch, and only a batch carries the categories.
+        is_empty = table.num_rows == 0
+        writer.write(
+            pa.record_batch([part.combine_chunks() for part in table.columns], schema=table.schema)
+            if is_empty
+            else table
+        )
     return bytes(sink.getvalue())
 
 
@@ -79,12 +96,16 @@ def _from_bytes(data: bytes) -> Any:
 
 def _exactly(frame: Any) -> bytes:
     """The bytes of a frame that they give back as it is."""
+    advice = "give each column one plain type, and a text of its own as its name"
     try:
         data = _to_bytes(frame)
-    except (pa.ArrowException, OverflowError, TypeError) as error:
-        raise InvalidInput(f"this frame cannot be cached ({error}); give each column one type") from error
-    if isinstance(frame, pd.DataFrame | pd.Series) and not _from_bytes(data).equals(frame):
-        raise InvalidInput("this frame would not come back from Arrow as it is; give each column one plain type")
+        back = _from_bytes(data) if isinstance(frame, pd.DataFrame | pd.Series) else None
+    except InvalidInput:
+        raise
+    except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
+        raise InvalidInput(f"this frame cannot be cached ({error}); {advice}") from error
+    if back is not None and not (back.equals(frame) and back.index.names == frame.index.names):
+        raise InvalidInput(f"this frame would not come back from Arrow as it is; {advice}")
     return data
 
 
@@ -94,10 +115,13 @@ def cached(
     """The decorator that `Store.cached` returns."""
 
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
-        name, signature = f"{function.__module__}.{function.__qualname__}", inspect.signature(function)
-        space = namespace or name
+        if not hasattr(function, "__qualname__"):
+            raise InvalidInput(f"a {type(function).__name__} has no name to cache its results under; decorate a def")
+        space, signature = namespace or f"{function.__module__}.{function.__qualname__}", inspect.signature(function)
         if "<lambda>" in space:
             raise InvalidInput("a lambda has no name to cache its results under; give a namespace")
+        if unknown := [name for name in ignore if name not in signature.parameters]:
+            raise InvalidInput(f"argument ignore: {function.__name__} has no argument {unknown[0]!r}; correct it")
 
         @functools.wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> Any:
