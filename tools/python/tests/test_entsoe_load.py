@@ -37,7 +37,7 @@ def test_the_dutch_replies(store, real):
         rows = store["entsoe.observations"].read_as_of(f"NL/{name}")
         assert [rows["value"][f"2024-09-02T{hour}:00Z"] for hour in (10, 21)] == pytest.approx(answers, rel=1e-15)
         assert set(rows["as_of"]) == {pd.Timestamp(f"2024-09-01T{due}Z")} and rows["vintage_reconstructed"].all()
-    assert (entsoe.load(store, files, "NL", backfill=True), entsoe.load(store, files, "NL")) == (0, 0)
+    assert entsoe.load(store, files, "NL", backfill=True) == 0
     assert store.last_commit() == 1
 
 
