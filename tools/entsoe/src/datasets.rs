@@ -1,5 +1,6 @@
 //! Named training sets. Each keeps its own rows under a pin, so it reads back identical whatever is fetched later.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -13,7 +14,8 @@ use crate::{Build, Source, if_found};
 const ROWS: &str = "entsoe.training";
 const DESCRIPTIONS: &str = "entsoe.datasets";
 /// What makes two sets the same, and what else a description holds.
-const DEFINITION: [&str; 8] = ["zone", "start", "end", "feature_version", "cutoff", "horizons", "inputs", "known_by"];
+const DEFINITION: [&str; 9] =
+    ["zone", "start", "end", "feature_version", "cutoff", "horizons", "inputs", "known_by", "at_commit"];
 const OTHERS: [&str; 2] = ["pin", "metadata"];
 
 pub type Metadata = Map<String, Value>;
@@ -79,12 +81,25 @@ pub fn named(store: &Store, name: &str, build: Build, metadata: &Metadata) -> Re
 /// One that exists with this definition is left as it is.
 fn create(store: &Store, name: &str, build: &Build) -> Result<()> {
     let features = build.run(Some(store))?;
-    let (rows, horizons) = (features.complete_frame()?, Vec::from_iter(build.horizons.iter().map(usize::to_string)));
-    let inputs =
-        if let Source::Series(library, symbol) = &build.source { Some(format!("{symbol} in {library}")) } else { None };
+    let (rows, horizons) = (
+        features.complete_frame()?,
+        Vec::from_iter(BTreeSet::from_iter(&build.horizons).into_iter().map(usize::to_string)),
+    );
+    let inputs = if let Source::Series(library, symbol) = &build.source {
+        Some(build.mappings.iter().fold(format!("{symbol} in {library}"), |text, mapping| {
+            format!("{text}, {}={}", mapping.input.name(), mapping.columns)
+        }))
+    } else {
+        None
+    };
     let [start, end] = [features.hours.start, features.hours.end].map(|time| Some(Time::from_nanos(time).to_string()));
     let (cutoff, known_by) =
         (build.cutoff.as_ref().map(ToString::to_string), build.as_of.map(|as_of| as_of.to_string()));
+    let at_commit = match &build.at_commit {
+        Some(At::Commit(commit)) => Some(commit.to_string()),
+        Some(At::Pin(pin)) => Some(pin.clone()),
+        _ => None,
+    };
     let mut own = vec![
         Some(build.zone()?.to_string()),
         start,
@@ -94,6 +109,7 @@ fn create(store: &Store, name: &str, build: &Build) -> Result<()> {
         Some(horizons.join(",")),
         inputs,
         known_by,
+        at_commit,
     ];
     if exists(store, name)? {
         let differing = own.iter().zip(cells(store, name)?).position(|(own, held)| *own != held);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, TimestampNanosecondArray};
 use vintagedb::{LoadOptions, Mode, ReadOptions, Result, Store, Time, Transaction, VintageOptions};
 
-use crate::calendar::{DAY, HOUR, Hours, YEARS, delivery_day};
+use crate::calendar::{DAY, HOUR, Hours, YEARS, delivery_day, hour_of};
 use crate::points::{Curve, Input, Point, Points};
 use crate::timeline::{floats, times};
 use crate::{Zone, if_found};
@@ -48,27 +48,49 @@ impl<'a> Series<'a> {
         )
     }
 
-    /// The values of some hours, each as known at the moment that `known_at` gives for it.
-    pub fn held(self, hours: Hours, known_at: impl Fn(i64) -> i64) -> Result<Held> {
+    /// Every change to some hours, in order: the time, its as_of, and its value from then on.
+    fn changes(self, hours: Hours) -> Result<Vec<(i64, i64, Option<Point>)>> {
         let history = self
             .store
             .library(self.library)
             .and_then(|library| library.history(&self.symbol(), &hours.limit(ReadOptions::new())));
-        let (Some(history), mut held) = (if_found(history)?, Held::new()) else { return Ok(Held::new()) };
+        let Some(history) = if_found(history)? else { return Ok(Vec::new()) };
         let column = |name| history.column_by_name(name).map(|column| floats(column, name)).transpose();
-        let (values, minutes) =
-            (column("value")?.into_iter().flat_map(|values| values.iter().collect::<Vec<_>>()), column("minutes")?);
-        for (row, ((time, as_of), value)) in
-            times(&history, "valid_time")?.into_iter().zip(times(&history, "as_of")?).zip(values).enumerate()
+        let (Some(values), minutes) = (column("value")?, column("minutes")?) else { return Ok(Vec::new()) };
+        let point = |(row, value): (usize, Option<f64>)| {
+            Some(Point { minutes: minutes.as_ref().map_or(60, |minutes| minutes.value(row) as i64), value: value? })
+        };
+        let moments = times(&history, "valid_time")?.into_iter().zip(times(&history, "as_of")?);
+        Ok(moments
+            .zip(values.iter().enumerate().map(point))
+            .map(|((time, as_of), point)| (time, as_of, point))
+            .collect())
+    }
+
+    /// The values of some hours, each as known at the moment that `known_at` gives for it.
+    pub fn held(self, hours: Hours, known_at: impl Fn(i64) -> i64) -> Result<Held> {
+        let mut held = Held::new();
+        for (time, as_of, point) in
+            self.changes(hours)?.into_iter().filter(|(time, as_of, _)| *as_of <= known_at(*time))
         {
-            let minutes = minutes.as_ref().map_or(60, |minutes| minutes.value(row) as i64);
-            match value {
-                _ if as_of > known_at(time) => None,
-                Some(value) => held.insert(time, (as_of, Point { minutes, value })),
+            match point {
+                Some(point) => held.insert(time, (as_of, point)),
                 None => held.remove(&time),
             };
         }
         Ok(held)
+    }
+
+    /// The first value that each time has had since it was last retracted.
+    fn earliest(self, hours: Hours) -> Result<Curve> {
+        let mut earliest = Curve::new();
+        for (time, _, point) in self.changes(hours)? {
+            match point {
+                Some(point) => drop(earliest.entry(time).or_insert(point)),
+                None => drop(earliest.remove(&time)),
+            }
+        }
+        Ok(earliest)
     }
 
     /// The first time that it holds.
@@ -128,7 +150,7 @@ impl Recording<'_> {
     }
 
     /// Stores a curve. Under a backfill, what a deadline lacks joins that deadline's vintage. A value
-    /// that differs from the one held then is a revision, and is never dated back.
+    /// that differs from the one held is a revision, and is never dated back.
     fn record(
         &self,
         to: &mut Transaction,
@@ -139,18 +161,21 @@ impl Recording<'_> {
         let (Some(first), Some(last)) = (curve.keys().next(), curve.keys().next_back()) else { return Ok(0) };
         let (days, deadline) = (Hours { start: *first, end: last + 1 }.whole_days(), series.input.deadline());
         let (mut assumed, mut witnessed) = (Held::new(), Held::new());
-        let (mut then, mut newest) = (Held::new(), Held::new());
+        let (mut then, mut newest, mut earliest) = Default::default();
         if self.backfill {
             (then, newest) = (series.held(days, |time| deadline.before(time))?, series.held(days, |_| i64::MAX)?);
+            earliest = series.earliest(days)?;
         }
-        then.retain(|time, _| !withdrawn.contains_key(time));
-        let differs = |held: &Held, time, point: &Point| held.get(time).is_some_and(|(_, held)| held != point);
+        for time in withdrawn.keys() {
+            let _ =
+                (Held::remove(&mut then, time), Held::remove(&mut newest, time), Curve::remove(&mut earliest, time));
+        }
         for (time, point) in curve {
             let due = if self.backfill { deadline.before(*time) } else { i64::MAX };
             if due <= now && !then.contains_key(time) {
-                assumed.insert(*time, (due, *point));
+                assumed.insert(*time, (due, *earliest.get(time).unwrap_or(point)));
             }
-            if due > now || (differs(&newest, time, point) && then.contains_key(time)) {
+            if due > now || newest.get(time).is_some_and(|(_, held)| held != point) {
                 witnessed.insert(*time, (now, *point));
             }
         }
@@ -186,26 +211,36 @@ impl Recording<'_> {
     /// Hourly wind: the sum of the kinds that the zone reports at that time, or else a total that was given.
     fn wind(&self, to: &mut Transaction, points: &Points, now: i64) -> Result<(Curve, Held)> {
         let (mut kinds, mut newly_reported) = (Vec::new(), Vec::new());
-        for input in
-            [Input::Onshore, Input::Offshore].into_iter().filter(|_| points.0.range(Input::Onshore..).next().is_some())
-        {
+        let touched: BTreeSet<i64> =
+            points.0.range(Input::Onshore..).flat_map(|(_, curve)| curve.keys()).map(|time| hour_of(*time)).collect();
+        let (Some(first), Some(last)) = (touched.first(), touched.last()) else {
+            return Ok((points.hourly(Input::Wind), Held::new()));
+        };
+        let known_at = |time| if self.backfill { Input::Wind.deadline().before(time) } else { now };
+        for input in [Input::Onshore, Input::Offshore] {
+            let native = Series { library: NATIVE, ..Series::hourly(self.store, self.zone, input) };
+            // A kind that comes by itself is summed with what is held of the other.
+            let stored = native
+                .held(Hours { start: *first, end: last + HOUR }, known_at)?
+                .into_iter()
+                .map(|(time, (_, point))| (time, point));
+            let mut hourly = Points([(input, stored.collect())].into()).hourly(input);
+            hourly.extend(points.hourly(input));
             let reported = |first: i64| delivery_day(first - REPORTED_BEFORE).start;
-            let held = Series { library: NATIVE, ..Series::hourly(self.store, self.zone, input) }
-                .first()?
-                .map_or(YEARS.end, reported);
+            let held = native.first()?.map_or(YEARS.end, reported);
             let from = points
                 .0
                 .get(&input)
                 .and_then(|curve| curve.keys().next())
                 .map_or(held, |first| held.min(reported(*first)));
             newly_reported.extend((from < held).then_some(Hours { start: from, end: held }));
-            kinds.push((from, points.hourly(input)));
+            kinds.push((from, hourly));
         }
         let sum = |time: &i64| {
             let parts = kinds.iter().filter(|(from, _)| from <= time).map(|(_, curve)| Some(curve.get(time)?.value));
             Some((*time, Point { minutes: 60, value: parts.sum::<Option<f64>>()? }))
         };
-        let mut wind: Curve = kinds.iter().flat_map(|(_, curve)| curve.keys()).filter_map(sum).collect();
+        let mut wind: Curve = touched.iter().filter_map(sum).collect();
         wind.extend(points.hourly(Input::Wind));
         let bounds = newly_reported
             .into_iter()

@@ -27,14 +27,13 @@ pub(crate) fn floats(column: &dyn arrow_array::Array, name: &str) -> Result<Floa
     Ok(arrow_cast::cast(column, &DataType::Float64)?.as_primitive::<Float64Type>().clone())
 }
 
-/// The sum of some columns in each row. A column without any value counts as none, and a hole in another leaves a hole.
+/// The sum of some columns in each row. A hole in any of them leaves a hole.
 pub(crate) fn sums(columns: &[Float64Array], rows: usize) -> Vec<Option<f64>> {
     let held = |column: &Float64Array, row| {
         arrow_array::Array::is_valid(column, row).then(|| column.value(row)).filter(|value| value.is_finite())
     };
-    let reported: Vec<_> = columns.iter().filter(|column| (0..rows).any(|row| held(column, row).is_some())).collect();
     (0..rows)
-        .map(|row| reported.iter().map(|column| held(column, row)).reduce(|sum, value| Some(sum? + value?))?)
+        .map(|row| columns.iter().map(|column| held(column, row)).reduce(|sum, value| Some(sum? + value?))?)
         .collect()
 }
 

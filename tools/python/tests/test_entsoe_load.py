@@ -186,10 +186,12 @@ def test_the_kinds_of_wind_add_up_across_loads(store, load, backfill):
         assert list(held(store, "NL/wind_forecast")) == [total]
 
 
-@pytest.mark.parametrize("mapping", [None, {"wind": ["wind_onshore_forecast", "wind_offshore_forecast"]}])
-def test_a_file_that_lacks_a_reported_kind_of_wind_does_not_lower_the_total(store, load, mapping):
+def test_a_file_that_lacks_a_reported_kind_of_wind_does_not_lower_the_total(store, load):
+    header = "time,wind_onshore_forecast,wind_offshore_forecast"
     for offshore in [200, ""]:
-        load("time,wind_onshore_forecast,wind_offshore_forecast", f"{HOUR},1,{offshore}", mapping=mapping)
+        load(header, f"{HOUR},1,{offshore}")
+    with pytest.raises(vintagedb.InvalidInput, match="leave it out of the mapping"):
+        load(header, f"{HOUR},1,", mapping={"wind": ["wind_onshore_forecast", "wind_offshore_forecast"]})
     assert list(held(store, "NL/wind_forecast")) == [201]
 
 

@@ -113,6 +113,13 @@ impl Sheet {
         Ok(self)
     }
 
+    /// Whether a column holds dates without a time of day.
+    pub fn holds_dates(&self, at: usize) -> bool {
+        let Column { array, evidence, .. } = &self.columns[at];
+        matches!(array.data_type(), DataType::Date32 | DataType::Date64)
+            || (evidence.is_mostly_times() && !evidence.has_instants)
+    }
+
     /// One cell as text, which is empty for a null.
     pub fn cell(&self, column: usize, row: usize) -> String {
         arrow_cast::display::array_value_to_string(&self.columns[column].array, row).unwrap_or_default()

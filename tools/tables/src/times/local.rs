@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use arrow_array::{Array, TimestampNanosecondArray};
-use arrow_schema::DataType;
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use jiff::tz::{AmbiguousOffset, TimeZone};
@@ -122,16 +121,14 @@ impl<'a> ValidTimes<'a> {
     where
         'a: 'b,
     {
-        let (reading, column, [hours, flags]) = (self.reading, &sheet.columns[at], self.helpers(sheet)?);
+        let (reading, [hours, flags]) = (self.reading, self.helpers(sheet)?);
         let ending = reading
             .hour_ending
             .map(SignedDuration::try_from)
             .transpose()
             .map_err(|error| invalid!("--hour-ending: {error}"))?;
-        let is_dates = matches!(column.array.data_type(), DataType::Date32 | DataType::Date64)
-            || (column.evidence.is_mostly_times() && !column.evidence.has_instants);
         let (written, zone) = (reading.written(sheet, at, reading.epoch)?, reading.zone_of(sheet, at)?);
-        Ok(Clock { sheet, written, zone, hours, flags, ending, is_dates })
+        Ok(Clock { sheet, written, zone, hours, flags, ending, is_dates: sheet.holds_dates(at) })
     }
 
     /// The sheet without the rows that have no number and lie in the hour that spring skips. `keys` hold no values.

@@ -155,7 +155,7 @@ pub(crate) fn parse(cell: &str, order: Order) -> Option<Civil> {
     const LONGEST: usize = 100;
     let cell = Some(cell.trim()).filter(|cell| cell.len() <= LONGEST)?;
     let one = |cell: &str| Civil::recognise(cell).or_else(|| lenient(cell, order));
-    one(cell).or_else(|| one(cell.split_once(" - ")?.0))
+    one(cell).or_else(|| one(cell.split_once(" - ").or(cell.split_once(" \u{2013} "))?.0))
 }
 
 /// The time in a cell, by a strftime format.
