@@ -34,6 +34,12 @@ impl Item {
     }
 }
 
+impl std::fmt::Display for Item {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.inputs().iter().map(|input| input.name()).collect::<Vec<_>>().join(" and "))
+    }
+}
+
 pub enum Document {
     Data {
         item: Item,

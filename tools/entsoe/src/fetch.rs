@@ -61,7 +61,17 @@ impl Fetch {
                 held.push(series.held(hours, |time| if self.backfill { deadline.before(time) } else { i64::MAX })?);
             }
         }
-        Ok(hours.each().filter(|hour| held.is_empty() || held.iter().any(|held| !held.contains_key(hour))).collect())
+        let has = |input| Series::native(store, &self.zone, input).vintages().map(|held| held.is_some());
+        // From this hour on, what the zone seems not to report may only be late.
+        let doubted = match item {
+            _ if held.len() < item.inputs().len() => Time::now().nanos() - SETTLED,
+            Item::Renewables if has(Input::Onshore)? != has(Input::Offshore)? => Time::now().nanos(),
+            _ => i64::MAX,
+        };
+        Ok(hours
+            .each()
+            .filter(|hour| held.is_empty() || *hour >= doubted || held.iter().any(|held| !held.contains_key(hour)))
+            .collect())
     }
 
     /// The stretches to ask for. Less than a day of held hours between two of them is not worth a further request.
@@ -114,7 +124,10 @@ impl Fetch {
                     Answer::TooLong => {
                         return Err(Error::new(
                             ErrorKind::Io,
-                            format!("the service refuses even {hours} as too long; try again later"),
+                            format!(
+                                "{item} of {}: the service refuses even {hours} as too long; try again later",
+                                self.zone
+                            ),
                         ));
                     }
                 }
@@ -171,8 +184,17 @@ impl Fetch {
         let missing = lacking()?;
         let hours_held =
             self.hours.each().filter(|hour| missing.iter().all(|hours| hours.binary_search(hour).is_err())).count();
-        let wanted = if self.refresh { vec![self.hours.each().collect(); Item::ALL.len()] } else { missing };
-        let (requests, values_stored) = self.ask(store, &wanted, progress)?;
+        let wanted =
+            if self.refresh { vec![self.rounded(self.hours).each().collect(); Item::ALL.len()] } else { missing };
+        let (mut requests, mut values_stored) = self.ask(store, &wanted, progress)?;
+        // A reply can show that hours which were held lack a kind of wind, or solar.
+        let mut newly = lacking()?;
+        newly
+            .iter_mut()
+            .zip(&wanted)
+            .for_each(|(hours, asked)| hours.retain(|hour| asked.binary_search(hour).is_err()));
+        let more = self.ask(store, &newly, progress)?;
+        (requests, values_stored) = (requests + more.0, values_stored + more.1);
         let (key, inputs) = (self.key(store)?, self.inputs(store)?);
         if lacking()?.iter().flatten().all(|hour| hour + SETTLED < Time::now().nanos()) {
             let mut writer = StreamWriter::try_new(Vec::new(), inputs.schema_ref())?;

@@ -37,6 +37,10 @@ impl<'a> Series<'a> {
         Self { store, library: HOURLY, zone, input }
     }
 
+    pub fn native(store: &'a Store, zone: &'a Zone, input: Input) -> Self {
+        Self { store, library: NATIVE, zone, input }
+    }
+
     pub fn symbol(self) -> String {
         format!("{}/{}", self.zone, self.input.name())
     }
@@ -161,21 +165,27 @@ impl Recording<'_> {
         let (Some(first), Some(last)) = (curve.keys().next(), curve.keys().next_back()) else { return Ok(0) };
         let (days, deadline) = (Hours { start: *first, end: last + 1 }.whole_days(), series.input.deadline());
         let (mut assumed, mut witnessed) = (Held::new(), Held::new());
-        let (mut then, mut newest, mut earliest) = Default::default();
+        let (mut then, mut newest, mut earliest) = (Held::new(), Held::new(), Curve::new());
         if self.backfill {
             (then, newest) = (series.held(days, |time| deadline.before(time))?, series.held(days, |_| i64::MAX)?);
             earliest = series.earliest(days)?;
         }
+        // A value that is dated back does not undo a later retraction, so these are stated now as well.
+        let retractions = if self.backfill { series.changes(days)? } else { Vec::new() };
+        let mut retracted: BTreeSet<i64> =
+            retractions.iter().map(|(time, ..)| *time).filter(|time| !newest.contains_key(time)).collect();
+        retracted.extend(
+            withdrawn.iter().filter(|(time, (as_of, _))| *as_of != deadline.before(**time)).map(|(time, _)| time),
+        );
         for time in withdrawn.keys() {
-            let _ =
-                (Held::remove(&mut then, time), Held::remove(&mut newest, time), Curve::remove(&mut earliest, time));
+            let _ = (then.remove(time), newest.remove(time), earliest.remove(time));
         }
         for (time, point) in curve {
             let due = if self.backfill { deadline.before(*time) } else { i64::MAX };
             if due <= now && !then.contains_key(time) {
                 assumed.insert(*time, (due, *earliest.get(time).unwrap_or(point)));
             }
-            if due > now || newest.get(time).is_some_and(|(_, held)| held != point) {
+            if due > now || retracted.contains(time) || newest.get(time).is_some_and(|(_, held)| held != point) {
                 witnessed.insert(*time, (now, *point));
             }
         }
@@ -190,20 +200,25 @@ impl Recording<'_> {
     /// Takes back the hours of wind that were summed while one kind of it seemed not to be reported, and returns them.
     fn withdraw(&self, to: &mut Transaction, hours: Hours, now: i64) -> Result<Held> {
         let (series, deadline) = (Series::hourly(self.store, self.zone, Input::Wind), Input::Wind.deadline());
-        let mut wrong = series.held(hours, |_| i64::MAX)?;
         // A total that was loaded as such has no parts that could be missing.
         let totals = Series { library: NATIVE, ..series }.held(hours, |_| i64::MAX)?;
-        wrong.retain(|time, _| totals.range(*time..time + HOUR).next().is_none());
-        let withdrawn = wrong.clone();
-        wrong.retain(|time, (as_of, _)| *as_of != deadline.before(*time));
-        let assumed = withdrawn.keys().filter(|time| !wrong.contains_key(time));
+        let mut changes = series.changes(hours)?;
+        changes.retain(|(time, ..)| totals.range(*time..time + HOUR).next().is_none());
+        let withdrawn =
+            changes.iter().filter_map(|(time, as_of, point)| Some((*time, (*as_of, (*point)?)))).collect::<Held>();
+        let wrong = Vec::from_iter(
+            withdrawn
+                .iter()
+                .filter(|(time, (as_of, _))| *as_of != deadline.before(**time))
+                .map(|(time, _)| Time::from_nanos(*time)),
+        );
+        let assumed = changes.iter().filter(|(time, as_of, _)| *as_of == deadline.before(*time)).map(|(time, ..)| time);
         for day in assumed.map(|time| delivery_day(*time).start).collect::<BTreeSet<_>>() {
             let vintage = self.vintage().as_of(Time::from_nanos(deadline.before(day))).reconstructed(true).force(true);
             to.commit_vintage(HOURLY, &series.symbol(), &series.frame(&Held::new())?.project(&[0, 2])?, &vintage)?;
         }
         if !wrong.is_empty() {
-            let times: Vec<Time> = wrong.into_keys().map(Time::from_nanos).collect();
-            to.retract(HOURLY, &series.symbol(), &times, &self.vintage().as_of(Time::from_nanos(now - 1)))?;
+            to.retract(HOURLY, &series.symbol(), &wrong, &self.vintage().as_of(Time::from_nanos(now - 1)))?;
         }
         Ok(withdrawn)
     }
@@ -218,7 +233,7 @@ impl Recording<'_> {
         };
         let known_at = |time| if self.backfill { Input::Wind.deadline().before(time) } else { now };
         for input in [Input::Onshore, Input::Offshore] {
-            let native = Series { library: NATIVE, ..Series::hourly(self.store, self.zone, input) };
+            let native = Series::native(self.store, self.zone, input);
             // A kind that comes by itself is summed with what is held of the other.
             let stored = native
                 .held(Hours { start: *first, end: last + HOUR }, known_at)?
@@ -262,12 +277,7 @@ impl Recording<'_> {
                 hours += self.record(to, Series::hourly(self.store, self.zone, input), (&curve, &withdrawn), now)?;
             }
             for (input, curve) in &points.0 {
-                self.record(
-                    to,
-                    Series { library: NATIVE, ..Series::hourly(self.store, self.zone, *input) },
-                    (curve, &Held::new()),
-                    now,
-                )?;
+                self.record(to, Series::native(self.store, self.zone, *input), (curve, &Held::new()), now)?;
             }
             Ok(hours)
         })

@@ -114,11 +114,12 @@ def test_only_a03_repeats_and_only_to_the_end_of_its_period(store, mock, curve, 
 
 
 def contents(store):
-    """Every value with its as_of, which fixes the read at every as_of, and every vintage."""
+    """Every value with its as_of, which fixes the read at every as_of, and every vintage that holds a row."""
     found = {}
     for library in map(store.__getitem__, ["entsoe.observations", "entsoe.native"]):
         for symbol in library.symbols():
             history, vintages = library.history(symbol).reset_index(), library.vintages(symbol).reset_index()
+            vintages = vintages[vintages.rows_changed > 0]
             found[f"history of {symbol} in {library.name}"] = history[["valid_time", "as_of", "value"]].values.tolist()
             found[f"vintages of {symbol} in {library.name}"] = vintages[
                 ["as_of", "vintage_reconstructed"]
@@ -202,9 +203,10 @@ def test_a_partial_answer_for_recent_hours_is_asked_for_again(store, mock, late,
     mock.fetch(store, *span)
     mock.holes = []
     same(mock.fetch(store, *span), mock.expected(*span))
-    assert mock.asked()[3:] == requests(
-        (max(span[0], local_day(since)), span[1]), items=["A44" if late == "price" else "A69"]
-    )
+    again = mock.asked()[3:]
+    (wanted,) = requests((max(span[0], local_day(since)), span[1]), items=["A44" if late == "price" else "A69"])
+    assert {item for item, *_ in again} == {wanted[0]}
+    assert sum(end - start for _, start, end in again) == wanted[2] - wanted[1]
 
 
 @pytest.mark.parametrize("span", [("2024-03-30", "2024-04-03"), ("2024-10-26", "2024-10-30")])

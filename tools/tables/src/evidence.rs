@@ -36,7 +36,15 @@ pub(crate) struct Evidence {
     pub mark: Option<Mark>,
     pub others_mark: Option<Mark>,
     /// What to say if nothing settles the mark, where it cannot be taken for a point.
-    pub open_mark: Option<Error>,
+    open_mark: Option<Error>,
+
+    /// Files with and without semicolons do not speak for each other's mark. These tell of the last of
+    /// them: whether it has semicolons and a point that is taken as decimal; and of those before it,
+    /// their mark, and what to say if theirs is open or another.
+    has_semicolons: Option<bool>,
+    has_point: bool,
+    earlier_mark: Option<Mark>,
+    clash: Option<Error>,
 
     pub has_non_times: bool,
     pub has_instants: bool,
@@ -56,6 +64,21 @@ impl Evidence {
 
     pub fn is_mostly_times(&self) -> bool {
         self.filled > 0 && self.like_times * 2 >= self.filled.min(TIME_SAMPLE)
+    }
+
+    /// The decimal mark that the column shows, or else the other columns.
+    pub fn decimal_mark(&self) -> Result<Mark, Error> {
+        let mark = match (self.mark.or(self.others_mark), &self.open_mark) {
+            (None, Some(open)) => return Err(open.clone()),
+            (mark, _) => mark.or(self.has_point.then_some(Mark::Point)),
+        };
+        match (&self.clash, mark.zip(self.earlier_mark)) {
+            (Some(clash), _) => Err(clash.clone()),
+            (_, Some((mark, earlier))) if mark != earlier => {
+                Err(invalid!("the files differ in their decimal mark; import them one by one, or give --decimal"))
+            }
+            _ => Ok(mark.or(self.earlier_mark).unwrap_or(Mark::Point)),
+        }
     }
 
     fn observe_number(
@@ -90,6 +113,7 @@ impl Evidence {
                 self.open_mark =
                     Some(blame(invalid!("the mark in {cell:?} could be decimal or group thousands; {advice}")));
             }
+            [Some(_), Some(_)] => self.has_point = true,
             _ => {}
         }
     }
@@ -129,6 +153,14 @@ impl Evidence {
         let Some(texts) = sheet.columns[at].texts() else { return };
         let (stated, has_semicolons) =
             (reading.stated_mark(), sheet.origins.iter().any(|origin| origin.has_semicolons));
+        if self.has_semicolons.replace(has_semicolons) == Some(!has_semicolons) {
+            let has_shown = self.mark.is_some() || self.has_point;
+            match self.decimal_mark() {
+                Ok(mark) => self.earlier_mark = has_shown.then_some(mark).or(self.earlier_mark),
+                Err(error) => self.clash = Some(error),
+            }
+            (self.mark, self.open_mark, self.has_point) = (None, None, false);
+        }
         let mut previous = None;
         for (row, cell) in texts.iter().enumerate() {
             let Some(cell) = cell.filter(|cell| !reading.is_missing(cell)) else { continue };

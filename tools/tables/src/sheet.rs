@@ -18,13 +18,15 @@ pub struct Column {
     pub array: ArrayRef,
     /// Whether the cells are text whose type is still to be found, as in CSV.
     pub is_untyped: bool,
+    /// Whether other files have the column, and this one has not.
+    pub is_absent: bool,
     /// What the column's text shows, in all the files.
     pub(crate) evidence: Arc<Evidence>,
 }
 
 impl Column {
     pub(crate) fn new(name: String, array: ArrayRef, is_untyped: bool) -> Self {
-        Self { name, array, is_untyped, evidence: Arc::default() }
+        Self { name, array, is_untyped, is_absent: false, evidence: Arc::default() }
     }
 
     /// The cells, if they are text of any kind.

@@ -115,6 +115,7 @@ impl Outline {
                 name: joint.name.clone(),
                 array,
                 is_untyped: joint.is_untyped,
+                is_absent: part.is_none(),
                 evidence: joint.evidence.clone(),
             })
         };

@@ -66,10 +66,7 @@ impl Cells<'_> {
             if let Number::Integer(integer) = number { T::try_from(integer).ok() } else { None }
         }
         let evidence = &self.sheet.columns[self.at].evidence;
-        let mark = match (self.reading.stated_mark().or(evidence.mark).or(evidence.others_mark), &evidence.open_mark) {
-            (None, Some(open)) => return Err(open.clone()),
-            (mark, _) => mark.unwrap_or(Mark::Point),
-        };
+        let mark = self.reading.stated_mark().map_or_else(|| evidence.decimal_mark(), Ok)?;
         let float = |number| match number {
             Number::Integer(integer) => Some(integer as f64).filter(|float| *float as i128 == integer),
             Number::Float(float) => Some(float),

@@ -163,12 +163,23 @@ impl Build {
                 "{symbol} was built with {other}, and these rows with {rule}; give them another feature version"
             ));
         }
-        if rows.num_rows() == 0 {
-            return Ok(None);
-        }
+        let (kept, vintage) = (times(&rows, "valid_time")?, VintageOptions::new().source(&rule));
         let written = store.write(|to| {
-            to.create_library(LIBRARY, Mode::Merge)?;
-            to.commit_vintage(LIBRARY, &symbol, &rows, &VintageOptions::new().source(&rule))
+            // A row that was stored once and now lacks an input would otherwise keep its old values.
+            let options = features.hours.limit(ReadOptions::new().columns([""; 0]));
+            let stored = if_found(store.library(LIBRARY).and_then(|library| library.read_as_of(&symbol, &options)))?;
+            let stored = stored.map_or(Ok(Vec::new()), |stored| times(&stored, "valid_time"))?;
+            let stale: Vec<Time> =
+                stored.into_iter().filter(|time| kept.binary_search(time).is_err()).map(Time::from_nanos).collect();
+            let now = Time::now().nanos();
+            if !stale.is_empty() {
+                to.retract(LIBRARY, &symbol, &stale, &vintage.clone().as_of(Time::from_nanos(now - 1)))?;
+            }
+            if !kept.is_empty() {
+                to.create_library(LIBRARY, Mode::Merge)?;
+                to.commit_vintage(LIBRARY, &symbol, &rows, &vintage.clone().as_of(Time::from_nanos(now)))?;
+            }
+            Ok(())
         });
         Ok(written?.1)
     }

@@ -50,6 +50,12 @@ impl Service {
         })
     }
 
+    fn redacted(&self, text: &str) -> String {
+        self.token.iter().fold(text.into(), |text, token| {
+            text.replace(token, "<token>").replace(&transport::escaped(token), "<token>")
+        })
+    }
+
     pub(crate) fn base_url(&self) -> &str {
         &self.base_url
     }
@@ -120,7 +126,11 @@ impl<'a> Client<'a> {
                 (Ok(_), 200) => {
                     return Err(failure("the reply holds another item than was asked for; try again later"));
                 }
-                (Err(error), 200) => {
+                (Err(_), 200) => {
+                    // An error quotes the start of a field, which could be the start of the token.
+                    let redacted =
+                        Document::parse(self.service.redacted(&String::from_utf8_lossy(&body)).as_bytes(), zone);
+                    let error = redacted.err().map_or("it is malformed".into(), |error| error.to_string());
                     return Err(failure(format!(
                         "the reply cannot be used: {error}. Check the base URL, or try again later"
                     )));
@@ -141,17 +151,10 @@ impl<'a> Client<'a> {
 
     /// The values of these hours. An error never holds the token, even where the service echoes it.
     pub fn ask(&mut self, item: Item, zone: &Zone, hours: Hours) -> Result<Answer> {
-        let token = self.service.token()?;
+        self.service.token()?;
         self.pages(item, zone, hours).map_err(|error| {
-            let message: String = error
-                .message()
-                .replace(token, "<token>")
-                .replace(&transport::escaped(token), "<token>")
-                .chars()
-                .take(600)
-                .collect();
-            let inputs: Vec<&str> = item.inputs().iter().map(|input| input.name()).collect();
-            Error::new(error.kind(), message).within(format_args!("{} of {zone}, {hours}", inputs.join(" and ")))
+            let message: String = self.service.redacted(error.message()).chars().take(600).collect();
+            Error::new(error.kind(), message).within(format_args!("{item} of {zone}, {hours}"))
         })
     }
 }

@@ -1,6 +1,6 @@
 //! HTTP requests: paced, bounded in time and size, and tried again where that may help.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::net::IpAddr;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -38,10 +38,11 @@ pub(super) fn escaped(text: &str) -> String {
     form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }
 
-/// How long the next request of this process has to wait to keep the rate.
-fn turn() -> Duration {
-    static STARTS: Mutex<VecDeque<Instant>> = Mutex::new(VecDeque::new());
-    let (mut starts, now) = (STARTS.lock().unwrap_or_else(|poisoned| poisoned.into_inner()), Instant::now());
+/// How long the next request of this process to a service has to wait to keep the rate.
+fn turn(service: &Service) -> Duration {
+    static STARTS: Mutex<BTreeMap<String, VecDeque<Instant>>> = Mutex::new(BTreeMap::new());
+    let (mut services, now) = (STARTS.lock().unwrap_or_else(|poisoned| poisoned.into_inner()), Instant::now());
+    let starts = services.entry(service.base_url.clone()).or_default();
     let oldest = (starts.len() == PER_MINUTE).then(|| starts.pop_front()).flatten();
     let start = oldest.map_or(now, |oldest| now.max(oldest + Duration::from_secs(60)));
     starts.push_back(start);
@@ -92,7 +93,7 @@ impl<'a> Transport<'a> {
     pub fn get(&mut self, url: &str) -> Result<(u16, Vec<u8>)> {
         let (url, mut attempt) = (format!("{url}&securityToken={}", escaped(self.service.token()?)), 0);
         loop {
-            self.wait(turn())?;
+            self.wait(turn(self.service))?;
             (self.requests, attempt) = (self.requests + 1, attempt + 1);
             let (cause, asked) = match self.once(&url) {
                 Ok((429, wait, _)) => {
@@ -104,6 +105,9 @@ impl<'a> Transport<'a> {
                 Ok((status, _, body)) => return Ok((status, body)),
                 Err(ureq::Error::BodyExceedsLimit(_)) => {
                     return Err(failure("the reply is past the limit of 64 MiB; check the base URL"));
+                }
+                Err(ureq::Error::Io(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
+                    return Err(failure(format!("no secure connection could be made ({error}); check the base URL")));
                 }
                 Err(error) => (format!("the service did not answer, or its reply was cut off ({error})"), None),
             };

@@ -35,7 +35,10 @@ pub(super) fn header_row(rows: &[StringRecord]) -> Option<usize> {
     let fullest = |candidates: &mut dyn Iterator<Item = usize>| {
         candidates.max_by_key(|at| filled(&rows[*at]).min(rows[data].len()))
     };
-    fullest(&mut (0..data).filter(has_names_only)).or_else(|| fullest(&mut (0..data)))
+    // Without a row of names, one that has times and numbers just where the data has is data, whatever follows it.
+    let kinds = |at: usize| rows[at].iter().map(|cell| (is_time(cell), is_value(cell)));
+    let first = (0..data).find(|at| kinds(*at).eq(kinds(data))).unwrap_or(data);
+    fullest(&mut (0..data).filter(has_names_only)).or_else(|| fullest(&mut (0..first)))
 }
 
 /// Collects rows under a header.

@@ -1,5 +1,6 @@
 //! Valid times on a local clock: a date with an hour, periods named by their end, and the clock changes.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use arrow_array::{Array, TimestampNanosecondArray};
@@ -16,17 +17,14 @@ use crate::{Reading, Sheet};
 /// What a column of hours is usually called.
 const HOUR_NAMES: [&str; 8] =
     ["hour", "hr", "he", "hour_ending", "hourending", "hour_beginning", "delivery_hour", "deliveryhour"];
-/// The flags of the repeated hour where no other row shows what the flags mean.
-const REPEAT_FLAGS: [&str; 4] = ["y", "yes", "true", "1"];
 
 /// Reads the valid times of the sheets of one table, one sheet after another.
 pub struct ValidTimes<'a> {
     reading: &'a Reading,
     /// Clock times near a change that a series has had an odd number of times.
     seen: HashSet<(String, DateTime)>,
-    /// The last clock time, and how much more often the times rose than fell.
-    last: Option<DateTime>,
-    rises: i64,
+    /// Whether each file is a vintage of its own, and so counts the repeated hour anew.
+    pub are_files_apart: bool,
     /// What the DST column says in summer.
     summer_flag: Option<String>,
 }
@@ -41,11 +39,21 @@ struct Clock<'a> {
     /// The length of the periods, where times name their ends.
     ending: Option<SignedDuration>,
     is_dates: bool,
+    is_newest_first: OnceCell<bool>,
 }
 
 impl Clock<'_> {
     fn offset(&self, time: DateTime) -> AmbiguousOffset {
         self.zone.to_ambiguous_timestamp(time).offset()
+    }
+
+    /// Whether the times fall more often than they rise.
+    fn is_newest_first(&self) -> bool {
+        *self.is_newest_first.get_or_init(|| {
+            let times: Vec<DateTime> =
+                (0..self.sheet.rows()).filter_map(|row| Some(self.start(row).ok()?.start)).collect();
+            times.windows(2).map(|pair| pair[1].cmp(&pair[0]) as i64).sum::<i64>() < 0
+        })
     }
 
     fn flag(&self, row: usize) -> Option<String> {
@@ -108,7 +116,7 @@ impl Clock<'_> {
 
 impl<'a> ValidTimes<'a> {
     pub fn new(reading: &'a Reading) -> Self {
-        Self { reading, seen: HashSet::new(), last: None, rises: 0, summer_flag: None }
+        Self { reading, seen: HashSet::new(), are_files_apart: false, summer_flag: None }
     }
 
     /// The columns that only help to tell the time.
@@ -128,7 +136,16 @@ impl<'a> ValidTimes<'a> {
             .transpose()
             .map_err(|error| invalid!("--hour-ending: {error}"))?;
         let (written, zone) = (reading.written(sheet, at, reading.epoch)?, reading.zone_of(sheet, at)?);
-        Ok(Clock { sheet, written, zone, hours, flags, ending, is_dates: sheet.holds_dates(at) })
+        Ok(Clock {
+            sheet,
+            written,
+            zone,
+            hours,
+            flags,
+            ending,
+            is_dates: sheet.holds_dates(at),
+            is_newest_first: OnceCell::new(),
+        })
     }
 
     /// The sheet without the rows that have no number and lie in the hour that spring skips. `keys` hold no values.
@@ -187,8 +204,14 @@ impl<'a> ValidTimes<'a> {
             {
                 start.saturating_sub(hour)
             }
-            (AmbiguousOffset::Unambiguous { .. }, AmbiguousOffset::Fold { .. }) if self.repeats(series(), start) => {
-                start.saturating_add(hour)
+            (AmbiguousOffset::Unambiguous { .. }, AmbiguousOffset::Fold { .. }) => {
+                let later = start.saturating_add(hour);
+                let is_later = if clock.is_newest_first() {
+                    self.seen.contains(&(series(), later))
+                } else {
+                    self.repeats(series(), start)
+                };
+                if is_later { later } else { start }
             }
             _ => start,
         }
@@ -199,15 +222,18 @@ impl<'a> ValidTimes<'a> {
         if civil.zone.is_some() || civil.precision != Precision::Instant || clock.zone == TimeZone::UTC {
             return Ok(civil);
         }
-        self.rises += self.last.replace(civil.start).map_or(0, |last| civil.start.cmp(&last) as i64);
+        let labelled = civil.start;
         if let Some(length) = clock.ending {
             civil.start = self.by_end(clock, civil.start, length, series);
         }
         if let AmbiguousOffset::Fold { before, after } = clock.offset(civil.start) {
             let is_later = match (clock.flag(row), &self.summer_flag) {
+                // Its flag tells of its end, which is the clock change itself.
+                (Some(_), _) if civil.start != labelled => false,
                 (Some(flag), Some(summer)) => flag != *summer,
-                (Some(flag), None) => REPEAT_FLAGS.contains(&&*flag),
-                (None, _) => self.repeats(series(), civil.start) != (self.rises < 0),
+                // Where no row shows what the flags mean, Y and N are taken as ERCOT means them, and others give way to the order.
+                (Some(flag), None) if flag == "y" || flag == "n" => flag == "y",
+                _ => self.repeats(series(), civil.start) != clock.is_newest_first(),
             };
             civil.zone = Some(TimeZone::fixed(if is_later { after } else { before }));
         }
@@ -246,7 +272,8 @@ impl<'a> ValidTimes<'a> {
     /// in which the second of two equal clock times in autumn is the later hour.
     pub fn read(&mut self, sheet: &Sheet, at: usize, keys: &[usize]) -> Result<TimestampNanosecondArray> {
         let clock = self.clock(sheet, at)?;
-        let series = |row| keys.iter().map(|key| sheet.cell(*key, row) + "\0").collect::<String>();
+        let file = if self.are_files_apart { sheet.file() } else { "" };
+        let series = |row| keys.iter().map(|key| sheet.cell(*key, row) + "\0").collect::<String>() + file;
         if clock.flags.is_some() && self.summer_flag.is_none() {
             let is_summer = |time| {
                 let placed = clock.zone.to_ambiguous_timestamp(time).unambiguous();

@@ -149,11 +149,20 @@ fn lenient(cell: &str, order: Order) -> Option<Civil> {
     }
 }
 
+/// The start of `DATE 10:00-11:00`, where what follows the dash is a period's end and no offset from UTC.
+fn interval_start(cell: &str) -> Option<&str> {
+    let (start, end) = cell.rsplit_once(['-', '\u{2013}']).filter(|(_, end)| end.len() == 5)?;
+    let (from, to) =
+        (clock(start.rsplit_once(' ').filter(|(_, time)| time.len() <= 5)?.1, None)?.0, clock(end, None)?.0);
+    [15, 30, 60].contains(&to.duration_since(from).as_mins().rem_euclid(24 * 60)).then_some(start)
+}
+
 /// The time in a cell. Of an interval `A - B` it is the start.
 pub(crate) fn parse(cell: &str, order: Order) -> Option<Civil> {
     /// No time is spelled longer, and long text should not be searched for one.
     const LONGEST: usize = 100;
     let cell = Some(cell.trim()).filter(|cell| cell.len() <= LONGEST)?;
+    let cell = interval_start(cell).unwrap_or(cell);
     let one = |cell: &str| Civil::recognise(cell).or_else(|| lenient(cell, order));
     one(cell).or_else(|| one(cell.split_once(" - ").or(cell.split_once(" \u{2013} "))?.0))
 }

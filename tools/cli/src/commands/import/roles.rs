@@ -164,6 +164,7 @@ impl Arranger<'_> {
         taken.push(time);
         let sheet = self.times.without_skipped(sheet, time, &taken)?;
 
+        self.times.are_files_apart = roles.as_of_from_name.is_some();
         let keys = [&symbols[..], &as_of_column, &provenance[..provenance.len().min(1)]].concat();
         let mut columns: Vec<Named> = vec![("valid_time".into(), Arc::new(self.times.read(&sheet, time, &keys)?))];
         let (mut as_of, mut as_of_name) = (None, if provenance.is_empty() { "as_of" } else { "as_of of the import" });

@@ -1,6 +1,6 @@
 //! Files with a column for each symbol or for each vintage, as long frames.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -49,6 +49,13 @@ fn alike(sheet: &Sheet, values: &[Named]) -> Result<Vec<ArrayRef>> {
     Ok(arrays)
 }
 
+/// The places of the columns that the sheet's own file has. It says nothing of the others.
+fn present(sheet: &Sheet, values: &[Named]) -> Vec<usize> {
+    let absent: HashSet<&String> =
+        sheet.columns.iter().filter(|column| column.is_absent).map(|column| &column.name).collect();
+    (0..values.len()).filter(|at| !absent.contains(&values[*at].0)).collect()
+}
+
 impl Melted {
     fn of(arrays: &[ArrayRef], cells: &[(usize, usize)]) -> Result<Self> {
         Ok(Self {
@@ -60,14 +67,15 @@ impl Melted {
 
     /// Every cell.
     pub fn whole(sheet: &Sheet, values: &[Named]) -> Result<Self> {
-        let cells = (0..values.len()).flat_map(|column| (0..sheet.rows()).map(move |row| (column, row)));
+        let cells =
+            present(sheet, values).into_iter().flat_map(|column| (0..sheet.rows()).map(move |row| (column, row)));
         Self::of(&alike(sheet, values)?, &cells.collect::<Vec<_>>())
     }
 
     /// The cells of columns that each hold one vintage, given by its symbol and as_of. An empty cell
     /// counts only where an earlier vintage had a value: otherwise its period was not yet known.
     pub fn vintages(sheet: &Sheet, values: &[Named], vintages: &[(String, i64)]) -> Result<Self> {
-        let (arrays, mut order, mut cells) = (alike(sheet, values)?, Vec::from_iter(0..values.len()), Vec::new());
+        let (arrays, mut order, mut cells) = (alike(sheet, values)?, present(sheet, values), Vec::new());
         order.sort_by_key(|at| &vintages[*at]);
         if let Some(pair) = order.windows(2).find(|pair| vintages[pair[0]] == vintages[pair[1]]) {
             let (one, other) = (&values[pair[0]].0, &values[pair[1]].0);

@@ -1,0 +1,140 @@
+"""The formats and shapes of files, through the command."""
+
+import datetime as dt
+import gzip
+import json
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyarrow import feather
+
+import vintagedb
+
+
+@pytest.fixture
+def load(command, tmp_path):
+    """Imports a folder of these files, and gives the history as (symbol, day, as_of, values...), or the error."""
+
+    def run(files, flags, status=0):
+        (tmp_path / "in").mkdir(exist_ok=True)
+        for name, content in files.items():
+            (tmp_path / "in" / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        done = command("import", "s.vdb", "l", "in", *flags.split(), status=status)
+        if status:
+            return done.stderr
+        with vintagedb.open(tmp_path / "s.vdb") as store:
+            lib, rows = store["l"], []
+            for symbol in lib.symbols():
+                for row in lib.history(symbol, output="arrow").to_pandas().to_dict("records"):
+                    values = [None if value != value else value for value in row.values()][1 : list(row).index("as_of")]
+                    rows.append((symbol, f"{row['valid_time']:%F}", f"{row['as_of']:%F %H:%M}", *values))
+            return rows
+
+    return run
+
+
+def test_every_format_gives_the_same_row(load, tmp_path):
+    def record(symbol):
+        return {"date": "2024-01-13", "symbol": symbol, "load": 1234.5, "code": "01"}
+
+    text = "date,symbol,load,code\n2024-01-13,{},1234.5,01\n".format
+    files = {
+        "NA.csv": text("NA"),
+        "bom.csv": "\ufeff" + text("bom").replace("\n", "\r\n"),
+        "cr.csv": text("cr").replace("\n", "\r"),
+        "tsv.txt": text("tsv").replace(",", "\t"),
+        "utf16.csv": text("utf16").encode("utf-16"),
+        "gzip.csv.gz": gzip.compress(text("gzip").encode()),
+        "titled.csv": 'Load report\n\n Date , SYMBOL ,Load,Code\n,,,\n2024-01-13, titled ,"1,234.5 ",01\n\n',
+        "nested.json": json.dumps({"response": {"total": 1, "data": [record("nested")]}}),
+        "lines.jsonl": json.dumps(record("lines")) + "\n",
+    }
+    folder = tmp_path / "in"
+    folder.mkdir()
+    pq.write_table(pa.Table.from_pylist([record("parquet")]), folder / "parquet.parquet")
+    feather.write_feather(pa.Table.from_pylist([record("arrow")]), folder / "arrow.arrow", "uncompressed")
+    book = openpyxl.Workbook()
+    for row in [["Load report"], [], list(record("")), [dt.date(2024, 1, 13), "xlsx", 1234.5, "01"]]:
+        book.active.append(row)
+    book.save(folder / "xlsx.xlsx")
+    rows = load(files, "--symbol-column symbol --as-of 2024-02-01")
+    symbols = sorted(path.name.split(".")[0] for path in folder.iterdir())
+    assert rows == [(symbol, "2024-01-13", "2024-02-01 00:00", 1234.5, "01") for symbol in symbols]
+
+
+def test_arrow_files_may_be_compressed(load, tmp_path):
+    (tmp_path / "in").mkdir()
+    for codec in ["lz4", "zstd"]:
+        feather.write_feather(
+            pa.table({"date": ["2024-01-13"], "s": [codec], "v": [1]}), tmp_path / "in" / codec, codec
+        )
+    assert [(row[0], row[3]) for row in load({}, "--symbol-column s")] == [("lz4", 1), ("zstd", 1)]
+
+
+def test_a_european_file_with_missing_marks_and_a_short_row(load):
+    cells = ["1.234;Köln", ".;NA", "-;x", "NA;x", "N/A;x", "#N/A;x", "2,5"]
+    text = "Datum;Last;Ort\n" + "".join(f"{day + 1:02}.02.2024;{cell}\n" for day, cell in enumerate(cells))
+    rows = load({"a.csv": text.encode("cp1252")}, "--symbol S --encoding windows-1252")
+    assert [row[1] for row in rows] == [f"2024-02-0{day}" for day in range(1, 8)]
+    assert [row[3:] for row in rows] == [(1234, "Köln"), (None, "NA"), *[(None, "x")] * 4, (2.5, None)]
+
+
+def test_a_decimal_mark_that_stays_open_names_its_flag(load):
+    assert "--decimal" in load({"a.csv": 'date,v\n2024-01-13,"1,234"\n'}, "--symbol S", status=2)
+
+
+def test_one_file_does_not_settle_the_decimal_mark_of_another(command, tmp_path):
+    (tmp_path / "a.csv").write_text("date,v\n2024-01-13,1.5\n")
+    (tmp_path / "b.csv").write_text("date;v\n2024-01-14;1,234\n")
+    assert "--decimal" in command("import", "s.vdb", "l", "a.csv", "b.csv", "--symbol", "S", status=2).stderr
+
+
+def test_a_bad_last_cell_names_its_place_and_commits_nothing(command, lib, tmp_path):
+    text = "date,load\n" + "".join(f"{dt.date(2000, 1, 1) + dt.timedelta(day)},{day}\n" for day in range(5000))
+    done = command("import", "test.vdb", "l", "-", "--symbol", "S", input=text + "2020-01-01,12x\n", status=2)
+    assert 'standard input, line 5002: column "load": "12x"' in done.stderr
+    assert lib.symbols() == []
+
+
+def test_a_dry_run_shows_types_judged_on_the_whole_file(command, tmp_path):
+    text = "Title\ndate,load\n" + "".join(f"{dt.date(2000, 1, 1) + dt.timedelta(day)},{day}\n" for day in range(5000))
+    done = command("import", "s.vdb", "l", "-", "--symbol", "S", "--dry-run", input=text + "2020-01-01,0.5\n")
+    for part in ["header in line 2", "2000-01-01T00:00:00Z to 2020-01-01T00:00:00Z", "5001 rows", "load (float64)"]:
+        assert part in done.stdout
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_flawed_row_near_the_top_is_not_taken_for_the_header(load):
+    text = "2024-01-01,1\n2024-13-45,2\n2024-01-03,3\n2024-01-04,4\n2024-01-05,5\n"
+    assert "line 2" in load({"a.csv": text}, "--symbol S", status=2)
+
+
+def test_a_folder_of_releases_with_a_column_for_each_symbol(load):
+    files = {
+        "r_2024-01-25.csv": "date,A,01\n2023-10-01,1,5\n",
+        "r_20240228T1330Z.csv": "date,A,01\n2023-10-01,2,5\n",
+        "README.txt": "Not data.",
+    }
+    assert load(files, "--wide --as-of-from-name --as-of-time 08:30 --tz UTC") == [
+        ("01", "2023-10-01", "2024-01-25 08:30", 5),
+        ("A", "2023-10-01", "2024-01-25 08:30", 1),
+        ("A", "2023-10-01", "2024-02-28 13:30", 2),
+    ]
+
+
+def test_a_wide_file_says_nothing_of_the_symbols_that_it_lacks(load):
+    files = {"a.csv": "date,A\n2023-10-01,1\n", "b.csv": "date,B\n2023-10-01,2\n"}
+    assert [(row[0], row[3]) for row in load(files, "--wide")] == [("A", 1), ("B", 2)]
+
+
+def test_vintage_columns_of_alfred_and_the_philadelphia_fed(load):
+    text = "date,DGS10_20240228,DGS10_20240125,CPI98M11,ROUTPUT65Q4\n1947:Q1,2,1,3,4\n1947:Q2,5,,#N/A,#N/A\n"
+    assert sorted(load({"a.csv": text}, "--vintage-columns")) == [
+        ("CPI", "1947-01-01", "1998-11-30 23:59", 3),
+        ("DGS10", "1947-01-01", "2024-01-25 00:00", 1),
+        ("DGS10", "1947-01-01", "2024-02-28 00:00", 2),
+        ("DGS10", "1947-04-01", "2024-02-28 00:00", 5),
+        ("ROUTPUT", "1947-01-01", "1965-12-31 23:59", 4),
+    ]
