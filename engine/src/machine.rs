@@ -64,6 +64,18 @@ fn advise<T>(memory: &mut Vec<T>) {
     }
 }
 
+/// Asks for memory that is about to be written, where the processor cannot foresee that.
+pub(crate) fn prefetch<T>(memory: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in memory.chunks(64 / size_of::<T>()) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 processor has the instruction, and it changes no memory.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = memory;
+}
+
 /// Room for a result.
 pub(crate) fn room<T>(len: usize) -> Result<Vec<T>> {
     let mut room = Vec::<T>::new();

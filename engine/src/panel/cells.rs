@@ -111,10 +111,12 @@ impl<T: Lane> Band<'_, T> {
                     let (row, out) =
                         (*row as usize - own_rows.start, &mut self.cells[*to as usize * self.width..][..self.width]);
                     if is_whole {
-                        out[first_to..]
-                            .iter_mut()
-                            .zip(words.chunks_exact(height))
-                            .for_each(|(cell, column)| *cell = T::of(column[row]));
+                        let (out, next) = out[first_to..].split_at_mut(columns.len());
+                        // The tile to the right comes next, and its rows lie too far apart for the processor to follow.
+                        machine::prefetch(&next[..next.len().min(columns.len())]);
+                        out.iter_mut()
+                            .zip(words[row..].iter().step_by(height))
+                            .for_each(|(cell, word)| *cell = T::of(*word));
                     } else {
                         columns.iter().for_each(|(column, to)| {
                             out[*to as usize] = T::of(words[(*column as usize - own_columns.start) * height + row])

@@ -114,7 +114,8 @@ impl Selected {
             Some(field) => to_arrow(&self.column(field)?),
             None => Ok(time_array(self.times()?.into(), None)),
         };
-        let arrays = machine::map(wanted, self.rows() * (1 + fields.len()), decode)?;
+        // Decoding a value is a quarter of the work that other calls do for one.
+        let arrays = machine::map(wanted, self.rows() * (1 + fields.len()) / 4, decode)?;
         let names = [VALID_TIME].into_iter().chain(fields.iter().map(|field| field.name.as_str()));
         Ok(names.zip(arrays).fold(table, |table, (name, array)| table.with(name, array)))
     }

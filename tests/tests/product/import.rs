@@ -106,3 +106,16 @@ fn a_damaged_parquet_or_arrow_file_is_never_a_panic() {
         }
     }
 }
+
+#[test]
+fn no_row_is_lost_as_a_title_and_no_as_of_is_half_read() {
+    let (shell, rows) = (Shell::new(), "2024-01-02,2\n2024-01-03,3\n2024-01-04,4\n");
+    let import = "import s.vdb l x.csv --symbol a";
+    shell.file("x.csv", format!("date,v\n2024-01-01,1\ndate,v\n{rows}")).refused(import, 2, &["line 3"]);
+    shell.file("x.csv", format!("2024-01-0x,1\n{rows}")).refused(import, 2, &["line 1"]);
+    for name in ["g_25-01-2024_10h.csv", "g_2024-03-05T1330+0100.csv", "g_2024-03-05_1.30_PM.csv"] {
+        shell.file(name, rows).refused(&format!("import s.vdb l {name} --symbol a --as-of-from-name"), 2, &["FORMAT"]);
+    }
+    shell.file("x.csv", "time,a,v\n1700000000,20240105,1\n").ok(&format!("{import} --epoch s --as-of-column a"));
+    assert_eq!(shell.json("vintages s.vdb l a")[0]["as_of"], "2024-01-05T00:00:00Z");
+}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Float64Array, RecordBatch, StringArray};
+use arrow_array::{ArrayRef, Float64Array, NullArray, RecordBatch, StringArray};
 use arrow_schema::DataType;
 use proptest::prelude::*;
 use vintagedb::{LoadOptions, Mode, ReadOptions, Store, VintageOptions};
@@ -21,7 +21,13 @@ fn long_frame(random: &mut fastrand::Rng) -> RecordBatch {
     let floats = numbers.iter().map(|number| (*number > 0).then_some(*number as f64)).collect::<Float64Array>();
     frame(
         times,
-        [("id", texts(&names)), ("as_of", instants(known)), ("value", Arc::new(floats)), ("note", texts(&numbers))],
+        [
+            ("id", texts(&names)),
+            ("as_of", instants(known)),
+            ("value", Arc::new(floats)),
+            ("note", texts(&numbers)),
+            ("none", Arc::new(NullArray::new(rows))),
+        ],
     )
 }
 

@@ -45,6 +45,10 @@ def test_an_interval_without_spaces_is_not_a_time_with_an_offset(times):
     assert times("time", ["13.01.2024 00:00-01:00", "13.01.2024 01:00-02:00"]) == hours("2024-01-13", 2)
 
 
+def test_an_offset_that_looks_like_an_interval_in_one_row(times):
+    assert times("time", [f"2024-01-13 0{hour}:00-05:00" for hour in (3, 4, 5)]) == hours("2024-01-13 08:00", 3)
+
+
 def test_epoch(times):
     assert times("timestamp", [1700002800000], "--epoch ms") == hours("2023-11-14 23:00", 1)
 
@@ -55,6 +59,9 @@ def test_epoch(times):
         ("time", ["01/02/2024", "03/02/2024"], "", "--date-format"),
         ("date,hour", ["2024-01-13,1", "2024-01-13,2"], "", "--hour-column"),
         ("date,hour", ["2024-01-13,23", "2024-01-13,24"], "--hour-column hour", "--hour-ending"),
+        ("date,hour", ["2024-01-13,0", "2024-01-13,1"], "--hour-column hour --hour-ending", "24:00"),
+        ("time", ["13.01.2024 00:00 - 13.01.2024 01:00"], "--hour-ending", "leave out --hour-ending"),
+        ("Time (CET)", ["2024-01-13 01:00"], "", "--tz"),
         ("time", [f"{SPRING} 02:00"], CHICAGO, "does not exist in America/Chicago"),
     ],
 )

@@ -12,7 +12,8 @@ from ._errors import InvalidInput, require
 
 Output: TypeAlias = Literal["pandas", "polars", "arrow"]
 
-_TEXT_IS_OBJECT = pd.Series([""]).dtype == object
+_SMALL_ROWS = 1 << 15
+_TEXT = pd.Series([""]).dtype
 
 
 def array_in(name: object, values: Any) -> pa.Array:
@@ -94,26 +95,42 @@ def _in_utc(dtype: np.dtype[Any]) -> Any:
 def pandas_values(array: Any) -> Any:
     """A result's column as pandas holds it, without a copy where NumPy can share it."""
     if array.typestr is None:
-        if _TEXT_IS_OBJECT and (stretches := array.stretches()):
+        if isinstance(_TEXT, np.dtype) and (stretches := array.stretches()):
             return np.array(stretches[0], dtype=object).repeat(stretches[1])
         arrow = pa.array(array)
         values = arrow.to_pandas(types_mapper=_nullable if arrow.null_count else None)
         return (
             values.array if isinstance(values.dtype, pd.api.extensions.ExtensionDtype) else values.to_numpy(copy=True)
         )
+    return np.asarray(array) if array.zone is None else _zoned(array, None).array
+
+
+def _zoned(array: Any, name: str | None) -> pd.DatetimeIndex:
     values = np.asarray(array)
-    if array.zone is None:
-        return values
-    utc = pd.DatetimeIndex(values.view("i8"), dtype=_in_utc(values.dtype), copy=False)
-    return (utc if array.zone == "UTC" else utc.tz_convert(array.zone)).array
+    utc = pd.DatetimeIndex(values.view("i8"), dtype=_in_utc(values.dtype), name=name, copy=False)
+    return utc if array.zone == "UTC" else utc.tz_convert(array.zone)
+
+
+def _to_pandas(arrays: dict[str, Any], index: str | None) -> pd.DataFrame:
+    labels = None
+    if index:
+        array = arrays.pop(index)
+        labels = (
+            _zoned(array, index)
+            if array.typestr and array.zone
+            else pd.Index(pandas_values(array), name=index, copy=False)
+        )
+    # pandas builds a frame from one block in half the time, which for a small one is worth a copy.
+    if labels is not None and len(labels) <= _SMALL_ROWS and {array.typestr for array in arrays.values()} == {"=f8"}:
+        block = np.array([np.asarray(array) for array in arrays.values()])
+        return pd.DataFrame(block.T, index=labels, columns=pd.Index(list(arrays), dtype=_TEXT), copy=False)
+    return pd.DataFrame({name: pandas_values(array) for name, array in arrays.items()}, index=labels, copy=False)
 
 
 def frame_out(frame: Any, output: Output, index: str | None = "valid_time") -> Any:
     """A result in the kind that the caller asked for. In pandas the column `index` becomes the index."""
     if output == "pandas":
-        columns = {name: pandas_values(array) for name, array in frame.columns()}
-        labels = pd.Index(columns.pop(index), name=index, copy=False) if index else None
-        return pd.DataFrame(columns, index=labels, copy=False)
+        return _to_pandas(dict(frame.columns()), index)
     if output == "arrow":
         return pa.table(frame)
     if output == "polars":

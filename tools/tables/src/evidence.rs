@@ -49,6 +49,9 @@ pub(crate) struct Evidence {
     pub has_non_times: bool,
     pub has_instants: bool,
     pub has_months: bool,
+    /// Whether any cell is an interval `A - B`, and whether any is not `DATE 10:00-11:00`.
+    pub has_intervals: bool,
+    pub has_undashed: bool,
     /// Whether any time has a zone mark such as CEST, and the first clock time that has no zone.
     pub has_marks: bool,
     pub unzoned: Option<Error>,
@@ -119,6 +122,10 @@ impl Evidence {
     }
 
     fn observe_time(&mut self, cell: &str, reading: &Reading, blame: &dyn Fn(Error) -> Error) {
+        let start = spelling::interval_start(cell);
+        (self.has_intervals, self.has_undashed) =
+            (self.has_intervals || cell.contains(" - "), self.has_undashed || start.is_none());
+        let cell = start.unwrap_or(cell);
         let is_year_first = cell.as_bytes().first_chunk::<4>().is_some_and(|year| year.iter().all(u8::is_ascii_digit));
         let mut civil = reading.spelled(cell, self.order.unwrap_or(Order::DayFirst));
         if self.order.is_none() && !is_year_first && reading.date_format.is_none() {
@@ -143,7 +150,7 @@ impl Evidence {
         self.has_months |= matches!(civil.precision, Precision::Months(_));
         self.has_marks |=
             civil.zone.as_ref().is_some_and(|zone| zone.to_fixed_offset().is_ok_and(|offset| !offset.is_zero()));
-        if self.unzoned.is_none() && civil.precision == Precision::Instant && civil.zone.is_none() {
+        if start.is_none() && self.unzoned.is_none() && civil.precision == Precision::Instant && civil.zone.is_none() {
             self.unzoned =
                 Some(blame(invalid!("{cell:?} states no zone, and other rows state one; give the zone with --tz")));
         }

@@ -36,9 +36,18 @@ pub(super) fn header_row(rows: &[StringRecord]) -> Option<usize> {
         candidates.max_by_key(|at| filled(&rows[*at]).min(rows[data].len()))
     };
     // Without a row of names, one that has times and numbers just where the data has is data, whatever follows it.
-    let kinds = |at: usize| rows[at].iter().map(|cell| (is_time(cell), is_value(cell)));
+    let is_dated = |cell: &str| {
+        is_time(cell)
+            || (!is_value(cell)
+                && cell.bytes().filter(u8::is_ascii_digit).count() > 6
+                && cell.trim().len() <= 25
+                && cell.trim().starts_with(|first: char| first.is_ascii_digit()))
+    };
+    let kinds = |at: usize| rows[at].iter().map(|cell| (is_dated(cell), is_dated(cell) || is_value(cell)));
     let first = (0..data).find(|at| kinds(*at).eq(kinds(data))).unwrap_or(data);
-    fullest(&mut (0..data).filter(has_names_only)).or_else(|| fullest(&mut (0..first)))
+    let header = fullest(&mut (0..data).filter(has_names_only)).or_else(|| fullest(&mut (0..first)))?;
+    // Where files were joined, the header stands twice, with rows between.
+    rows.iter().position(|row| *row == rows[header])
 }
 
 /// Collects rows under a header.

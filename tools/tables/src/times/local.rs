@@ -79,6 +79,13 @@ impl Clock<'_> {
         let (time, ends_day) = spelling::clock(word.trim(), is_late).ok_or_else(|| {
             invalid!("{cell:?} is not an hour from 0 to 24 or a clock time; of a day of 25 hours, give the repeated hour twice")
         })?;
+        if self.ending.is_some()
+            && (lower.contains(['-', '\u{2013}']) || (!ends_day && time == jiff::civil::Time::midnight()))
+        {
+            return Err(invalid!(
+                "{cell:?} is not the end of an hour of that date; write midnight as 24:00, or leave out --hour-ending"
+            ));
+        }
         if ends_day && self.ending.is_none() {
             return Err(invalid!("the hour {cell:?} suggests that hours are named by their end; give --hour-ending"));
         }
@@ -135,6 +142,10 @@ impl<'a> ValidTimes<'a> {
             .map(SignedDuration::try_from)
             .transpose()
             .map_err(|error| invalid!("--hour-ending: {error}"))?;
+        let evidence = &sheet.columns[at].evidence;
+        if ending.is_some() && (evidence.has_intervals || (evidence.is_mostly_times() && !evidence.has_undashed)) {
+            return Err(sheet.complain("the times are intervals, of which the start is taken; leave out --hour-ending"));
+        }
         let (written, zone) = (reading.written(sheet, at, reading.epoch)?, reading.zone_of(sheet, at)?);
         Ok(Clock {
             sheet,

@@ -93,6 +93,16 @@ impl Reading {
         let named = HEADER_ZONES.iter().find(|(mark, _)| header.contains(mark)).map(|(_, zone)| *zone);
         match (self.tz.as_deref().or(named), &column.evidence.unzoned) {
             (None, Some(unzoned)) if column.evidence.has_marks => Err(unzoned.clone()),
+            (None, Some(_))
+                if ["(CET", "(CEST", "(EET", "(EST", "(CST", "(MST", "(PST", "UTC+", "UTC-", "GMT+", "GMT-"]
+                    .iter()
+                    .any(|mark| header.contains(mark)) =>
+            {
+                Err(sheet.complain(format!(
+                    "the header {:?} names a zone, which may or may not have summer time; give it with --tz",
+                    column.name
+                )))
+            }
             (zone, _) => zone.map_or(Ok(TimeZone::UTC), internals::zone),
         }
     }
@@ -148,8 +158,12 @@ impl Reading {
                 (None, Some(open)) => return Err(open.clone()),
                 (order, _) => order.unwrap_or(Order::DayFirst),
             };
+            // Beside epoch numbers, 20240105 is still a date, and not a moment of 1970.
+            let count = |cell: &str| {
+                numbers::parse(cell, Mark::Point).filter(|_| cell.len() != 8 || Civil::recognise(cell).is_none())
+            };
             let time = move |cell: &str| {
-                match epoch.zip(epoch.and_then(|_| numbers::parse(cell, Mark::Point))) {
+                match epoch.zip(epoch.and_then(|_| count(cell))) {
                 Some((unit, number)) => epoch_time(number, unit),
                 None => self.spelled(cell, order).ok_or_else(|| match numbers::could_be_number(cell) {
                     true => invalid!("{cell:?} is not a time; if it counts from 1970, give its unit with --epoch, or else its layout with --date-format"),
@@ -162,7 +176,13 @@ impl Reading {
                     .is_valid(row)
                     .then(|| texts.value(row))
                     .filter(|cell| !self.is_missing(cell))
-                    .map(time)
+                    .map(|cell| {
+                        time(if column.evidence.has_undashed {
+                            cell
+                        } else {
+                            spelling::interval_start(cell).unwrap_or(cell)
+                        })
+                    })
                     .transpose()
             }));
         }

@@ -33,6 +33,21 @@ impl Rest<'_> {
         self.0.starts_with(|letter: char| letter.is_ascii_digit())
     }
 
+    /// Whether a number follows, which would be a part of the time that was not understood.
+    fn goes_on(mut self) -> bool {
+        self.skip("Tt_- .+:");
+        self.has_digit()
+    }
+
+    fn next_word(self) -> String {
+        self.0
+            .trim_start_matches(['_', '-', ' '])
+            .chars()
+            .take_while(char::is_ascii_alphabetic)
+            .collect::<String>()
+            .to_lowercase()
+    }
+
     /// A date, with a time of day and a Z if they follow.
     fn day(mut self) -> Option<(Civil, Self)> {
         let year = self.number(4).filter(|year| (1900..2200).contains(year))?;
@@ -44,11 +59,14 @@ impl Rest<'_> {
             Time::new(hour, minute.unwrap_or(0), second.unwrap_or(0), 0).ok().filter(|_| !clock.has_digit())
         });
         let Some(time) = time else {
-            return (!self.has_digit())
+            return (!self.goes_on())
                 .then_some((Civil { start: date.into(), precision: Precision::Day, zone: None }, self));
         };
-        let zone = (clock.skip("Zz") || clock.0.trim_start_matches(['_', '-', ' ']).to_uppercase().starts_with("UTC"))
-            .then_some(TimeZone::UTC);
+        let is_utc = clock.skip("Zz") || clock.next_word() == "utc";
+        if clock.goes_on() || ["am", "pm"].contains(&&*clock.next_word()) {
+            return None;
+        }
+        let zone = is_utc.then_some(TimeZone::UTC);
         Some((Civil { start: date.to_datetime(time), precision: Precision::Instant, zone }, clock))
     }
 
@@ -60,10 +78,13 @@ impl Rest<'_> {
         let (month, length) = match () {
             _ if self.skip("Qq") => (self.number(1)? * 3 - 2, 3),
             _ if self.skip("Mm") => (self.number(2).or_else(|| self.number(1))?, 1),
-            _ => (self.number(2).filter(|_| is_parted && full.is_some())?, 1),
+            _ => (
+                self.number(2).filter(|_| is_parted && full.is_some() && !self.0.starts_with(char::is_alphabetic))?,
+                1,
+            ),
         };
         let start =
-            Date::new(year, month as i8, 1).ok().filter(|_| !self.has_digit() && (1900..2200).contains(&year))?.into();
+            Date::new(year, month as i8, 1).ok().filter(|_| !self.goes_on() && (1900..2200).contains(&year))?.into();
         Some((Civil { start, precision: Precision::Months(length), zone: None }, self))
     }
 }

@@ -149,8 +149,9 @@ fn lenient(cell: &str, order: Order) -> Option<Civil> {
     }
 }
 
-/// The start of `DATE 10:00-11:00`, where what follows the dash is a period's end and no offset from UTC.
-fn interval_start(cell: &str) -> Option<&str> {
+/// The start of `DATE 10:00-11:00`, where what follows the dash could be a period's end. It could also be an
+/// offset from UTC, which only the column's other cells tell.
+pub(crate) fn interval_start(cell: &str) -> Option<&str> {
     let (start, end) = cell.rsplit_once(['-', '\u{2013}']).filter(|(_, end)| end.len() == 5)?;
     let (from, to) =
         (clock(start.rsplit_once(' ').filter(|(_, time)| time.len() <= 5)?.1, None)?.0, clock(end, None)?.0);
@@ -162,7 +163,6 @@ pub(crate) fn parse(cell: &str, order: Order) -> Option<Civil> {
     /// No time is spelled longer, and long text should not be searched for one.
     const LONGEST: usize = 100;
     let cell = Some(cell.trim()).filter(|cell| cell.len() <= LONGEST)?;
-    let cell = interval_start(cell).unwrap_or(cell);
     let one = |cell: &str| Civil::recognise(cell).or_else(|| lenient(cell, order));
     one(cell).or_else(|| one(cell.split_once(" - ").or(cell.split_once(" \u{2013} "))?.0))
 }
@@ -189,5 +189,7 @@ pub(crate) fn parse_as(cell: &str, format: &str) -> Option<Civil> {
 /// Whether a cell is a time on its face. A bare number is not, though it may be a year.
 pub(crate) fn could_be_time(cell: &str) -> bool {
     !crate::numbers::could_be_number(cell)
-        && [Order::DayFirst, Order::MonthFirst].iter().any(|order| parse(cell, *order).is_some())
+        && [Order::DayFirst, Order::MonthFirst]
+            .iter()
+            .any(|order| parse(interval_start(cell).unwrap_or(cell), *order).is_some())
 }
