@@ -50,9 +50,8 @@ fuzz-brief: setup
 soak: setup
 	SOAK=10 cargo test -p vintagedb-tests --test product -- --nocapture
 
-# The panel workload from Rust, then all from Python beside the peers, in an environment of their own, then growth.
+# The workloads beside the peers, in an environment of their own; then the chart, and the growth lines.
 bench: setup
-	cargo run --release -p vintagedb-bench
 	python3 -m venv target/bench
 	target/bench/bin/pip install --quiet . -r tools/bench/peers/requirements.txt
 	target/bench/bin/python tools/bench/peers/compare.py
