@@ -24,16 +24,14 @@ python: setup .venv/ready
 	PIP_QUIET=1 VIRTUAL_ENV=$(CURDIR)/.venv $(VENV)/maturin develop --quiet --extras test
 
 test: setup
-	cargo test --workspace
+	cargo test --workspace --exclude vintagedb-fuzz
 	$(MAKE) python
 	@tools/setup/browser.sh
 	$(VENV)/pytest
 
 lint: python
 	cargo fmt --all --check
-	cargo fmt --manifest-path fuzz/Cargo.toml --check
-	cargo clippy --workspace --all-targets -- -D warnings
-	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target --features engine -- -D warnings
+	cargo clippy --workspace --all-targets --all-features -- -D warnings
 	$(VENV)/ruff check .
 	$(VENV)/ruff format --check tools
 	$(VENV)/mypy
@@ -44,7 +42,6 @@ fuzz: setup
 
 fuzz-brief: setup
 	fuzz/run.sh 5 $(DECODERS)
-	cargo build --manifest-path fuzz/Cargo.toml --target-dir target --features engine $(addprefix --bin ,$(READERS))
 
 # The crash, damage and process tests whole, and the property tests with ten times the cases.
 soak: setup

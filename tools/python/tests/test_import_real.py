@@ -101,3 +101,12 @@ def test_the_eia_api(load):
     flows = lib.read_as_of("FPC/FPL")["value"]
     assert_steady(flows, "2020-01-06 05:00", 25, "h")
     assert flows.iloc[[0, -1]].tolist() == [-329, -368]
+
+
+def test_the_latest_cdc_admissions_pivot_to_a_full_panel(command, real, store):
+    roles = "--symbol-column target,location --time-column target_end_date --as-of-column as_of"
+    command("import", "test.vdb", "cdc", real("vintages/cdc_covidhub_time-series.parquet"), *roles.split())
+    admissions = [symbol for symbol in store["cdc"].symbols() if symbol.startswith("wk inc covid hosp/")]
+    store["cdc"].pivot("admissions", admissions, columns=["observation"])
+    cells = store.panel("admissions").read()["observation"]
+    assert cells.shape == (93, 53) and int(cells.count()) == 93 * 53
