@@ -1,4 +1,4 @@
-.PHONY: setup build python demo test lint fuzz fuzz-brief soak bench
+.PHONY: setup build python wheel demo test lint surface fuzz fuzz-brief soak bench
 
 DECODERS = log_frames keys column_blocks chunk_files
 READERS = engine tables entsoe_xml
@@ -23,6 +23,11 @@ demo: build
 python: setup .venv/ready
 	PIP_QUIET=1 VIRTUAL_ENV=$(CURDIR)/.venv $(VENV)/maturin develop --quiet --extras test
 
+# A wheel for this machine, in target/wheels.
+wheel: setup .venv/ready
+	$(VENV)/python tools/release/licences.py tools/python/vintagedb/THIRD_PARTY_NOTICES.txt
+	$(VENV)/maturin build --release --locked --interpreter $(VENV)/python
+
 test: setup
 	cargo test --workspace --exclude vintagedb-fuzz
 	$(MAKE) python
@@ -35,6 +40,12 @@ lint: python
 	$(VENV)/ruff check .
 	$(VENV)/ruff format --check tools
 	$(VENV)/mypy
+	$(VENV)/python tools/release/licences.py
+	$(VENV)/python tools/release/surface.py
+
+# Records the public names in tests/surface.txt.
+surface: python
+	$(VENV)/python tools/release/surface.py --record
 
 # Ten minutes for each target.
 fuzz: setup

@@ -4,7 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use vintagedb_format::key::{Key, KeyReader};
-use vintagedb_format::{limits, log};
+use vintagedb_format::limits;
+use vintagedb_format::log::{self, Target};
 
 use crate::error::some_of;
 use crate::index::{Table, decode};
@@ -208,4 +209,13 @@ impl View {
 /// " at commit N" for a message, or nothing for the newest.
 pub(crate) fn at_commit(at: u64) -> String {
     if at == NEWEST { String::new() } else { format!(" at commit {at}") }
+}
+
+/// The target, for a message.
+pub(crate) fn describe(target: &Target) -> String {
+    match target {
+        Target::Library(name) => format!("library {name:?}"),
+        Target::Symbol { library, symbol } => format!("symbol {symbol:?} of library {library:?}"),
+        Target::Panel(name) => format!("panel {name:?}"),
+    }
 }

@@ -1,6 +1,8 @@
 //! An embedded store of what a value was (`valid_time`) and when it became known (`as_of`).
 //!
-//! Start at [`Store::open`]. Frames go in and out as Arrow record batches.
+//! Start at [`Store::open`]. Frames go in and out as Arrow record batches. Take their types from
+//! [`arrow_array`] and [`arrow_schema`] here, and those of a panel's attributes from [`serde_json`] here,
+//! which are always the versions that the engine uses.
 
 #[macro_use]
 mod macros;
@@ -26,6 +28,7 @@ mod upkeep;
 mod view;
 
 pub use arrow_array;
+pub use arrow_schema;
 pub use cache::Cache;
 pub use catalog::{At, Mode};
 pub use error::{Error, ErrorKind, Result};
@@ -34,10 +37,12 @@ pub use panel::{
     Attributes, Axes, Axis, Dataset, Grouping, Method, Panel, PanelInfo, PanelOptions, PanelReadOptions, PanelWriter,
     Value, Variable,
 };
+pub use serde_json;
 pub use series::{
-    Ahead, JoinOptions, Library, LoadOptions, LoadReceipt, Outcome, ReadOptions, Receipt, VintageOptions,
+    Ahead, JoinOptions, Library, LoadOptions, LoadReceipt, Match, Outcome, ReadOptions, Receipt, VintageOptions,
 };
 pub use store::{OpenOptions, Store, Transaction};
+pub use symbology::Instrument;
 pub use time::{Period, Time};
 use tuning::Tuning;
 pub use upkeep::{Backup, CompactOptions, Compaction, Salvage};
@@ -49,9 +54,15 @@ pub mod internals {
     pub use crate::disk::{Access, Disk, DiskFile, OsDisk};
     pub use crate::inspect::{Dump, dump, dump_log};
     pub use crate::interrupt::{progress, watched};
+    pub use crate::series::{for_each_history, has_symbol, stored_columns};
     pub use crate::time::civil::{Civil, Precision, instant, zone};
     pub use crate::time::duration;
     pub use crate::tuning::Tuning;
+
+    /// What tells a store from every other but its backups.
+    pub fn store_id(store: &crate::Store) -> [u8; 16] {
+        store.shared.files.log.id
+    }
 
     /// Options that open a store with other bounds, on another disk.
     pub fn open_options(tuning: Tuning, disk: std::sync::Arc<dyn Disk>) -> crate::OpenOptions {

@@ -19,7 +19,7 @@ const MOST_BYTES: usize = 16 << 20;
 
 #[derive(Deserialize, Encode, Decode)]
 #[serde(deny_unknown_fields)]
-struct Instrument {
+struct Entry {
     library: String,
     symbol: String,
 }
@@ -36,7 +36,7 @@ struct Rule {
 #[derive(Default, Deserialize, Encode, Decode)]
 #[serde(default, deny_unknown_fields)]
 struct Symbology {
-    instruments: BTreeMap<String, Instrument>,
+    instruments: BTreeMap<String, Entry>,
     rules: Vec<Rule>,
     curves: BTreeMap<String, Vec<String>>,
 }
@@ -51,7 +51,7 @@ impl Symbology {
                 error.span().map_or(1, |span| 1 + toml.bytes().take(span.start).filter(|byte| *byte == b'\n').count());
             invalid!("line {line} of the symbology: {}", error.message())
         })?;
-        for (id, Instrument { library, symbol }) in &symbology.instruments {
+        for (id, Entry { library, symbol }) in &symbology.instruments {
             check_name("library", library)
                 .and(check_name("symbol", symbol))
                 .map_err(|error| error.within(format_args!("instrument {id:?}")))?;
@@ -74,7 +74,7 @@ impl Symbology {
 
     /// An exact id beats a rule, and a longer prefix a shorter.
     fn resolve(&self, id: &str) -> Option<(String, String)> {
-        if let Some(Instrument { library, symbol }) = self.instruments.get(id) {
+        if let Some(Entry { library, symbol }) = self.instruments.get(id) {
             return Some((library.clone(), symbol.clone()));
         }
         let tails = self
@@ -106,6 +106,16 @@ impl View {
     }
 }
 
+/// The series that an instrument id stands for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Instrument {
+    /// The name of its library.
+    pub library: String,
+    /// Its symbol there.
+    pub symbol: String,
+}
+
 impl Store {
     /// Replaces the symbology with this TOML text. Returns the commit, or `None` where it is unchanged.
     ///
@@ -127,7 +137,7 @@ impl Store {
             Some(held) if held == toml => Ok(()),
             _ => transaction.record(Record::Symbology { toml: toml.into() }),
         };
-        Ok(self.write(|transaction| transaction.step(load))?.1)
+        Ok(self.with_transaction(|transaction| transaction.step(load))?.1)
     }
 
     /// The symbology, as it was loaded.
@@ -136,9 +146,9 @@ impl Store {
     }
 
     /// The library and the symbol that an instrument id stands for, now or at a commit.
-    pub fn resolve(&self, id: &str, at_commit: Option<&At>) -> Result<(String, String)> {
+    pub fn instrument(&self, id: &str, at_commit: Option<&At>) -> Result<Instrument> {
         let resolved = self.shared.read(|view| view.resolve_instrument(id, view.resolve(at_commit)?))?;
-        resolved.ok_or_else(|| {
+        resolved.map(|(library, symbol)| Instrument { library, symbol }).ok_or_else(|| {
             not_found!("the symbology has no instrument or rule for {id:?}; add one, or name a library and a symbol")
         })
     }

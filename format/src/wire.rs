@@ -29,6 +29,14 @@ pub fn decode<T: bincode::Decode<()>>(bytes: &[u8]) -> Result<T> {
     Ok(value)
 }
 
+/// As [`decode`], for an index value, which may hold a run as large as a whole frame.
+pub fn decode_large<T: bincode::Decode<()>>(bytes: &[u8]) -> Result<T> {
+    match bincode::decode_from_slice(bytes, CONFIG.with_limit::<{ 2 * limits::FRAME_BYTES }>()) {
+        Ok((value, len)) if len == bytes.len() => Ok(value),
+        _ => Err(Error::Malformed("a value does not decode")),
+    }
+}
+
 #[inline]
 pub(crate) fn zigzag(word: u64) -> u64 {
     (word << 1) ^ ((word as i64 >> 63) as u64)

@@ -134,3 +134,10 @@ fn a_size_past_a_limit_is_refused_before_it_is_allocated() {
     assert!(Column::decode(&constant, &ColumnType::List(8, 4096), 10).is_ok());
     assert!(Column::decode(&constant, &ColumnType::List(8, 4096), 8193).is_err());
 }
+
+#[test]
+fn an_index_value_may_hold_a_run_as_large_as_a_frame() {
+    use vintagedb_format::{limits, wire};
+    let value = wire::encode(&vec![0_u8; limits::FRAME_BYTES]);
+    assert_eq!(wire::decode_large::<Vec<u8>>(&value).unwrap().len(), limits::FRAME_BYTES);
+}

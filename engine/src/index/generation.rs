@@ -138,7 +138,10 @@ pub(crate) fn published(dir: &Path) -> Result<Vec<(u64, PathBuf)>> {
 pub(crate) fn clear_stale(dir: &Path) {
     for name in disk::list(dir).unwrap_or_default().iter().filter(|name| name.starts_with(PRIVATE_PREFIX)) {
         let path = dir.join(name);
-        if File::open(&path).is_ok_and(|lock| lock.try_lock().is_ok()) {
+        // Held through the removal, since the directory's maker may be just about to lock it.
+        if let Ok(lock) = File::open(&path)
+            && lock.try_lock().is_ok()
+        {
             let _ = fs::remove_dir_all(path);
         }
     }

@@ -54,7 +54,7 @@ pub(crate) struct Index {
 }
 
 pub(crate) fn decode<T: bincode::Decode<()>>(value: &[u8]) -> Result<T> {
-    wire::decode(value).map_err(Error::index)
+    wire::decode_large(value).map_err(Error::index)
 }
 
 impl Index {

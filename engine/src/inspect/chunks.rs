@@ -2,11 +2,9 @@
 
 use arrow_array::RecordBatch;
 use vintagedb_format::key::{Key, KeyReader};
-use vintagedb_format::log::{Cells, ChunkPlace, Data, Stretches};
+use vintagedb_format::log::{Cells, ChunkPlace, Data};
 
 use crate::index::{self, decode};
-use crate::panel::history::OpenPanel;
-use crate::panel::state::AxisState;
 use crate::view::{NEWEST, View};
 use crate::{Result, columns};
 
@@ -16,32 +14,6 @@ pub(super) fn place(cells: &Cells) -> String {
         ChunkPlace::Log(data) => super::log::place(data),
         ChunkPlace::File { file, offset, len, .. } => format!("{len} bytes at offset {offset} of {}", file.name()),
     }
-}
-
-/// The first and last of the labels that have these slots.
-fn span<T>(axis: &AxisState<T>, slots: &Stretches, show: impl Fn(&T) -> String) -> String {
-    let has = |slot: &u32| slots.pairs().iter().any(|(first, count)| slot.wrapping_sub(*first) < *count);
-    let mut labels = axis.labels.iter().zip(&axis.slots).filter(|(_, slot)| has(slot)).map(|(label, _)| label);
-    let first = labels.next().map(&show).unwrap_or_default();
-    labels.next_back().map_or(first.clone(), |last| format!("{first} to {}", show(last)))
-}
-
-/// The cells that a chunk holds, in words.
-pub(crate) fn affected(open: &OpenPanel, cells: &Cells) -> String {
-    let (state, mut words) = (&open.moment.state, format!("panel {:?}, commit {}", open.name, open.moment.commit));
-    if let Some(variable) = state.variables.get(cells.variable as usize) {
-        words += &format!(", variable {:?}", variable.name());
-        let times =
-            || span(&state.time, &cells.rows, |label| crate::panel::time_value(&state.time.field, *label).to_string());
-        words.extend(variable.spec.on_time.then(|| format!(", times {}", times())));
-        words.extend(
-            variable
-                .spec
-                .on_symbol
-                .then(|| format!(", symbols {}", span(&state.symbol, &cells.columns, |label| format!("{label:?}")))),
-        );
-    }
-    words
 }
 
 pub(super) fn dump(view: &View) -> Result<RecordBatch> {

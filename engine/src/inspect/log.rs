@@ -4,9 +4,9 @@ use arrow_array::RecordBatch;
 use vintagedb_format::Run;
 use vintagedb_format::log::{Data, PanelChange, PanelEdit, Record, Rows, Vintage};
 
+use crate::catalog::describe;
 use crate::columns::Table;
 use crate::log::{Commit, Head, Log, Next};
-use crate::upkeep::drop::describe;
 use crate::{Error, Mode, Result, Time};
 
 #[derive(Default)]

@@ -12,7 +12,6 @@ use std::path::Path;
 use arrow_array::RecordBatch;
 
 use crate::{OpenOptions, Result, Store};
-pub(crate) use chunks::affected;
 pub use verify::Verification;
 
 /// What [`dump`] shows. Its columns are for people and may change.

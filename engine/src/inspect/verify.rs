@@ -91,7 +91,7 @@ impl Store {
                 damage.extend(
                     view.check_chunk(&open.moment, cells)
                         .err()
-                        .map(|error| error.within(super::chunks::affected(open, cells))),
+                        .map(|error| error.within(crate::panel::affected(open, cells))),
                 );
                 Ok(())
             })?;

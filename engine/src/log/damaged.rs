@@ -26,7 +26,7 @@ impl Log {
         }
         let sound = ids.iter().find(|(_, is_sound)| *is_sound).map(|(id, _)| *id);
         let id = sound.or(noted).or(ids.first().map(|(id, _)| *id)).unwrap_or_default();
-        Ok(Self { id, disk, dir, segments: RwLock::new(segments.into_iter().collect()) })
+        Ok(Self { id, disk, dir, first: Default::default(), segments: RwLock::new(segments.into_iter().collect()) })
     }
 
     /// The commit that a closing frame ends, if all its frames are there and its records decode. Its blobs are not checked.

@@ -7,6 +7,7 @@ mod writer;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -99,7 +100,16 @@ pub(crate) struct Log {
     pub id: StoreId,
     pub disk: Arc<dyn Disk>,
     dir: PathBuf,
+    /// The first segment's path, and the file that it named on opening. The id would not do: a backup has it too.
+    first: (PathBuf, Option<Inode>),
     segments: RwLock<BTreeMap<u64, Arc<Segment>>>,
+}
+
+/// A device, and a file on it.
+type Inode = (u64, u64);
+
+fn inode(path: &Path) -> Option<Inode> {
+    path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
 pub(crate) fn segment_path(dir: &Path, base: u64) -> PathBuf {
@@ -138,11 +148,23 @@ impl Log {
     /// Opens the log of the store at `root`, and checks that its segments follow one another.
     pub fn open(disk: Arc<dyn Disk>, root: &Path) -> Result<Self> {
         let dir = root.join(DIR);
+        let held = inode(&segment_path(&dir, 0));
         let first = open_segment(&*disk, &dir, 0)?
             .ok_or_else(|| corrupt!("{} is missing; restore it from a backup", segment_path(&dir, 0).display()))?;
-        let log = Self { id: read_header(&first)?.store, disk, dir, segments: RwLock::new([(0, first.into())].into()) };
+        let (id, path) = (read_header(&first)?.store, first.path.clone());
+        let log = Self { id, disk, dir, first: (path, held), segments: RwLock::new([(0, first.into())].into()) };
         log.find_segments()?;
         Ok(log)
+    }
+
+    /// Refuses to go on once the path names another store, as after a restore. Reads would show the old
+    /// store for ever, and writes would land in the new one at the old one's positions.
+    pub fn check_in_place(&self) -> Result<()> {
+        if inode(&self.first.0) == self.first.1 {
+            return Ok(());
+        }
+        let root = self.dir.parent().unwrap_or(&self.dir).display();
+        Err(invalid!("{root} was moved, deleted or replaced since it was opened; open the store again"))
     }
 
     /// Opens the segments that other processes have added.

@@ -8,7 +8,7 @@ use vintagedb_format::log::{Closing, Data, FrameHeader, FrameKind, Record, Segme
 use vintagedb_format::wire;
 
 use super::reader::Tail;
-use super::{Head, Log, create_segment};
+use super::{Head, Log, Segment, create_segment};
 use crate::disk::{Access, DiskFile};
 use crate::error::AtPath;
 use crate::{Result, Tuning};
@@ -16,23 +16,29 @@ use crate::{Result, Tuning};
 const COPY_BYTES: usize = 1 << 20;
 
 impl Log {
+    fn open_for_writing(&self, segment: &Segment) -> Result<Box<dyn DiskFile>> {
+        let file = self.disk.open(&segment.path, Access::Write).at(&segment.path);
+        self.check_in_place().and(file)
+    }
+
     /// Cuts off an unfinished commit.
     pub fn drop_tail(&self, tail: &Tail) -> Result<()> {
-        let path = &tail.segment.path;
-        let file = self.disk.open(path, Access::Write).at(path)?;
-        file.truncate(tail.start - tail.segment.base).and_then(|()| file.sync()).at(path)
+        let file = self.open_for_writing(&tail.segment)?;
+        file.truncate(tail.start - tail.segment.base).and_then(|()| file.sync()).at(&tail.segment.path)
     }
 
     /// Makes the commit from `before` to `head` durable, whatever became of its writer. It is written
     /// again, because after a failed sync Linux keeps pages that it will never retry.
     pub fn harden(&self, before: &Head, head: &Head) -> Result<()> {
         let segment = self.segment_at(head.closing)?;
-        let file = self.disk.open(&segment.path, Access::Write).at(&segment.path)?;
+        let file = self.open_for_writing(&segment)?;
         for position in (before.end.max(segment.base)..head.end).step_by(COPY_BYTES) {
             let bytes = segment.read(position, (head.end - position).min(COPY_BYTES as u64) as usize)?;
             file.write_at(position - segment.base, &bytes.unwrap_or_default()).at(&segment.path)?;
         }
-        file.sync().at(&segment.path)
+        file.sync().at(&segment.path)?;
+        // Such pages may also have been evicted since this process read them, and then stale bytes were written.
+        self.commit_after(before).map(drop)
     }
 
     /// Syncs a commit that a reader is about to show, so that no power cut takes back what was seen.
@@ -88,6 +94,7 @@ impl Writer {
 
     fn open_segment(&self) -> Result<OpenSegment> {
         let log = &self.log;
+        log.check_in_place()?;
         let (mut segment, mut start, _) = log.start_after(&self.after)?;
         let holds_commits = start > segment.base + SegmentHeader::LEN as u64;
         if holds_commits && start - segment.base >= self.tuning.segment_bytes {
@@ -97,7 +104,7 @@ impl Writer {
             // Whoever created the segment may have died before its name was durable.
             log.disk.sync_dir(&log.dir).at(&log.dir)?;
         }
-        let file = log.disk.open(&segment.path, Access::Write).at(&segment.path)?;
+        let file = log.open_for_writing(&segment)?;
         Ok(OpenSegment { file, path: segment.path.clone(), base: segment.base, start })
     }
 
@@ -166,6 +173,7 @@ impl Writer {
     /// Writes the closing frame and syncs: the commit point. A reader may hold the commit from the
     /// moment that frame is written, so nothing is taken back from here on, even after an error.
     pub fn commit(mut self, committed_at: i64) -> Result<Head> {
+        self.log.check_in_place()?;
         let mut payload = Closing { chain: self.chain, committed_at, bytes_before: self.written }.encode();
         encode_records(&self.records, &mut payload)?;
         let (closing, end) = self.frame(FrameKind::Closing, &payload)?;

@@ -1,15 +1,12 @@
 //! The handle on a panel.
 
-use std::collections::BTreeSet;
-
 use arrow_array::RecordBatch;
-use vintagedb_format::log::FileId;
 
 use super::read::Choice;
 use super::{Dataset, Grouping, Method, PanelOptions, PanelReadOptions, PanelWriter, Value, Variable};
 use crate::series::frame::{SYMBOL, VALID_TIME};
 use crate::view::{NEWEST, View};
-use crate::{Library, ReadOptions, Result, Store, Time, disk};
+use crate::{Library, ReadOptions, Result, Store, Time};
 
 /// Variables on a time axis and a symbol axis. The panel need not exist yet.
 ///
@@ -45,17 +42,6 @@ impl Store {
     pub fn panels(&self) -> Result<Vec<Panel>> {
         Ok(self.shared.read(|view| view.panels(NEWEST))?.iter().map(|(name, _)| self.panel(name)).collect())
     }
-
-    /// Removes the chunk files that no commit names, which a crash leaves, and returns their names.
-    pub fn reconcile_orphans(&self) -> Result<Vec<String>> {
-        let _lock = self.shared.lock()?;
-        let chunks = &self.shared.files.chunks;
-        let named: BTreeSet<String> = self.shared.read(View::chunk_files)?.into_iter().map(FileId::name).collect();
-        let mut orphans = disk::list(&chunks.dir)?;
-        orphans.retain(|name| !named.contains(name) && (name.ends_with(".chunk") || name.ends_with(disk::UNFINISHED)));
-        orphans.iter().try_for_each(|name| chunks.remove(name))?;
-        Ok(orphans)
-    }
 }
 
 impl Library {
@@ -80,7 +66,7 @@ impl Panel {
     }
 
     fn change(&self, operation: impl Fn(&mut PanelWriter) -> Result<Option<u64>>) -> Result<Option<u64>> {
-        Ok(self.store.write(|transaction| operation(&mut transaction.panel(&self.name)))?.1)
+        Ok(self.store.with_transaction(|transaction| operation(&mut transaction.panel(&self.name)))?.1)
     }
 
     /// Replaces the panel, with the symbols in the given order.
@@ -129,8 +115,8 @@ impl Panel {
     }
 
     /// Drops the labels after `last` from the axis of this name, or from the time axis.
-    pub fn shorten_axis(&self, axis: Option<&str>, last: &Value, options: &PanelOptions) -> Result<Option<u64>> {
-        self.change(|panel| panel.shorten_axis(axis, last, options))
+    pub fn shorten_axis(&self, last: &Value, axis: Option<&str>, options: &PanelOptions) -> Result<Option<u64>> {
+        self.change(|panel| panel.shorten_axis(last, axis, options))
     }
 
     fn choose<T>(&self, options: &PanelReadOptions, read: impl Fn(&View, Choice) -> Result<T>) -> Result<T> {

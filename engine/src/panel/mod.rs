@@ -4,6 +4,7 @@
 //! `write` turns into log records and chunks. `history` keeps what the records say in the index, and
 //! `cells` and `read` answer from it.
 
+mod affected;
 pub(crate) mod cells;
 mod dataset;
 mod handle;
@@ -20,9 +21,9 @@ mod value;
 mod window;
 pub(crate) mod write;
 
+pub(crate) use affected::affected;
 pub use dataset::{Attributes, Axes, Axis, Dataset, Variable};
 pub use handle::{Panel, PanelInfo};
-pub(crate) use labels::time_value;
 pub use operations::PanelWriter;
 pub use options::{PanelOptions, PanelReadOptions};
 pub use resample::{Grouping, Method};

@@ -263,7 +263,7 @@ impl PanelWriter<'_> {
         })
     }
 
-    pub fn shorten_axis(&mut self, axis: Option<&str>, last: &Value, options: &PanelOptions) -> Result<Option<u64>> {
+    pub fn shorten_axis(&mut self, last: &Value, axis: Option<&str>, options: &PanelOptions) -> Result<Option<u64>> {
         self.run("shorten_axis", options, false, |plan, _, _| {
             let (time, symbol) = (&plan.state.time, &plan.state.symbol);
             let edit = if axis.is_none_or(|name| name == time.field.name) {

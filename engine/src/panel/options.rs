@@ -20,7 +20,7 @@ options! {
 
 impl PanelOptions {
     /// With one more fill value.
-    pub fn fill(mut self, variable: impl Into<String>, value: impl Into<Value>) -> Self {
+    pub fn fill_value(mut self, variable: impl Into<String>, value: impl Into<Value>) -> Self {
         self.fill_values.get_or_insert_default().push((variable.into(), value.into()));
         self
     }

@@ -44,7 +44,7 @@ impl Choice {
         if first > last {
             return Err(invalid!("the range starts after its end; swap the two"));
         }
-        let times = crate::series::frame::between(&time.labels, first, last);
+        let times = crate::time::between(&time.labels, first, last);
         let mut symbols: Vec<usize> = (0..symbol.len()).collect();
         if let Some(wanted) = &options.symbols {
             let (wanted, positions) = (labels::spelled(&symbol.field, wanted)?, symbol.positions());

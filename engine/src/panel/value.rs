@@ -15,12 +15,16 @@ pub(super) const NOT_A_TIME: u64 = i64::MIN as u64;
 /// may stand for a number, a bool or a time.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Value {
+    /// True or false.
     Bool(bool),
+    /// A signed or unsigned integer.
     Integer(i128),
+    /// A float.
     Float(f64),
+    /// A text, or the spelling of another value.
     Text(String),
+    /// An instant.
     Time(Time),
 }
 

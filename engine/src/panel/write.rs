@@ -9,7 +9,7 @@ use super::PanelOptions;
 use super::cells::by_square;
 use super::history::{Moment, Square};
 use super::plan::Block;
-use crate::series::check_not_future;
+use crate::time::check_not_future;
 use crate::view::{NEWEST, View};
 use crate::{Result, Time, Transaction, interrupt, machine};
 

@@ -1,7 +1,6 @@
 //! Canonical frames: sorted by valid_time, one row for each.
 
 use std::collections::HashSet;
-use std::ops::Range;
 
 use arrow_array::RecordBatch;
 use arrow_buffer::ScalarBuffer;
@@ -145,12 +144,6 @@ impl Frame {
     pub fn blame(&self, row: usize, error: Error) -> Error {
         error.at_row(self.caller_rows.as_ref().map_or(row, |rows| rows[row] as usize))
     }
-}
-
-/// The positions of the rising `times` that lie from `first` to `last`, both included.
-pub(crate) fn between(times: &[i64], first: i64, last: i64) -> Range<usize> {
-    let start = times.partition_point(|time| *time < first);
-    start..times.partition_point(|time| *time <= last).max(start)
 }
 
 /// The times that are in any of the rising lists, rising.

@@ -1,13 +1,14 @@
 //! The handle on a library.
 
 use arrow_array::RecordBatch;
+use vintagedb_format::log::Target;
 
 use super::read::{Selection, provenance_table};
 use super::{LoadOptions, LoadReceipt, Place, ReadOptions, Receipt, VintageOptions};
 use crate::catalog::LibraryEntry;
 use crate::columns::Table;
 use crate::view::{NEWEST, View};
-use crate::{Mode, Result, Store, Time};
+use crate::{At, Mode, Result, Store, Time};
 
 /// A named set of symbols with one revision mode. Each write here is one commit; [`crate::Transaction`] joins several.
 #[derive(Debug, Clone)]
@@ -34,22 +35,22 @@ impl Library {
 
     /// Stores a frame as what became known of a symbol at an as_of. For merge and replace mode.
     pub fn commit_vintage(&self, symbol: &str, frame: &RecordBatch, options: &VintageOptions) -> Result<Receipt> {
-        Ok(self.store.write(|transaction| transaction.commit_vintage(&self.name, symbol, frame, options))?.0)
+        Ok(self.store.with_transaction(|transaction| transaction.commit_vintage(&self.name, symbol, frame, options))?.0)
     }
 
     /// Stores bars, known from their `fetched_at`. For degenerate mode.
     pub fn write_bars(&self, symbol: &str, frame: &RecordBatch, options: &VintageOptions) -> Result<Receipt> {
-        Ok(self.store.write(|transaction| transaction.write_bars(&self.name, symbol, frame, options))?.0)
+        Ok(self.store.with_transaction(|transaction| transaction.write_bars(&self.name, symbol, frame, options))?.0)
     }
 
     /// Stores a vintage from which on these valid_times are absent. For merge mode.
     pub fn retract(&self, symbol: &str, valid_times: &[Time], options: &VintageOptions) -> Result<Receipt> {
-        Ok(self.store.write(|transaction| transaction.retract(&self.name, symbol, valid_times, options))?.0)
+        Ok(self.store.with_transaction(|transaction| transaction.retract(&self.name, symbol, valid_times, options))?.0)
     }
 
     /// Stores a long frame as one vintage per symbol and as_of, in one commit.
     pub fn load(&self, frame: &RecordBatch, options: &LoadOptions) -> Result<LoadReceipt> {
-        Ok(self.store.write(|transaction| transaction.load(&self.name, frame, options))?.0)
+        Ok(self.store.with_transaction(|transaction| transaction.load(&self.name, frame, options))?.0)
     }
 
     /// Runs a read on one snapshot.
@@ -82,14 +83,6 @@ impl Library {
     pub fn symbols(&self) -> Result<Vec<String>> {
         self.read(&ReadOptions::new(), |view, library, _| {
             Ok(view.symbols(library, NEWEST)?.into_iter().map(|(name, _)| name).collect())
-        })
-    }
-
-    /// The name of every column that any of its symbols has, with the name of a type that it has there.
-    pub fn columns(&self) -> Result<std::collections::BTreeSet<(String, String)>> {
-        self.read(&ReadOptions::new(), |view, library, _| {
-            let columns = view.symbols(library, NEWEST)?.into_iter().flat_map(|(_, symbol)| symbol.columns);
-            Ok(columns.map(|column| (column.field.name, column.field.ty.to_string())).collect())
         })
     }
 
@@ -139,4 +132,22 @@ impl Library {
                 .finish()
         })
     }
+}
+
+/// The name of every column that any symbol of a library has, with the name of a type that it has there.
+pub fn stored_columns(library: &Library) -> Result<std::collections::BTreeSet<(String, String)>> {
+    library.read(&ReadOptions::new(), |view, library, _| {
+        let columns = view.symbols(library, NEWEST)?.into_iter().flat_map(|(_, symbol)| symbol.columns);
+        Ok(columns.map(|column| (column.field.name, column.field.ty.to_string())).collect())
+    })
+}
+
+/// Whether a symbol exists, now or at a commit. An unknown commit and discarded history are errors.
+pub fn has_symbol(store: &Store, library: &str, symbol: &str, at_commit: Option<&At>) -> Result<bool> {
+    store.shared.read(|view| {
+        let at = view.resolve(at_commit)?;
+        view.check_kept(|| Target::Symbol { library: library.into(), symbol: symbol.into() }, at)?;
+        let Some(library) = view.find_library(library, at)? else { return Ok(false) };
+        Ok(view.find_symbol(&library, symbol, at)?.is_some_and(|symbol| symbol.exists()))
+    })
 }

@@ -20,10 +20,9 @@ pub(crate) mod vintages;
 mod write;
 
 pub(crate) use apply::OpenVintage;
-pub use library::Library;
+pub use library::{Library, has_symbol, stored_columns};
 pub use options::{LoadOptions, LoadReceipt, Outcome, ReadOptions, Receipt, VintageOptions};
-pub use queries::{Ahead, JoinOptions};
-pub(crate) use write::check_not_future;
+pub use queries::{Ahead, JoinOptions, Match, for_each_history};
 
 /// A vintage's rank in its symbol's history. The version only decides between bars fetched at one instant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, bincode::Encode, bincode::Decode)]

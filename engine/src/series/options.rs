@@ -29,8 +29,8 @@ options! {
     LoadOptions {
         /// The one symbol that all rows belong to.
         symbol: Option<String>,
-        /// The columns that name each row's symbol. Several are joined with `/`.
-        symbol_columns: List<String>,
+        /// The column that names each row's symbol. Several are joined with `/`.
+        symbol_column: List<String>,
         /// The column that holds each row's as_of.
         as_of_column: Option<String>,
         /// What holds for every vintage.

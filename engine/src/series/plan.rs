@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use vintagedb_format::{Column, Field, Run, Times};
 
 use super::Place;
-use super::frame::{Frame, between, union};
+use super::frame::{Frame, union};
 use super::pages::state::{Cell, Runs, cells_between};
 use super::pages::{Page, PageId};
 use super::read::Selection;
+use crate::time::between;
 use crate::view::{NEWEST, View};
 use crate::{Mode, Result, machine};
 

@@ -14,16 +14,9 @@ use super::schema::conform;
 use super::symbol::{Symbol, names, shown_after};
 use super::{Outcome, Place, Receipt, VintageOptions};
 use crate::catalog::{LibraryEntry, check_name};
-use crate::time::DAY_NANOS;
+use crate::time::check_not_future;
 use crate::view::NEWEST;
 use crate::{ErrorKind, Mode, Result, Time, Transaction};
-
-pub(crate) fn check_not_future(as_of: Time, now: Time, allow_future: bool) -> Result<()> {
-    if allow_future || as_of.nanos() <= now.nanos() + DAY_NANOS {
-        return Ok(());
-    }
-    Err(invalid!("as_of {as_of} is more than a day ahead of the clock; correct it, or set allow_future if it is meant"))
-}
 
 /// The vintage's as_of and fetched_at.
 fn clocks(mode: Mode, options: &VintageOptions) -> Result<(Time, Time)> {

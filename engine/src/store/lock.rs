@@ -10,6 +10,7 @@ use crate::{Error, ErrorKind, Result, interrupt};
 
 pub(super) const FILE: &str = "LOCK";
 const POLL: Duration = Duration::from_micros(500);
+const LEAST_WAIT: Duration = Duration::from_millis(20);
 
 /// Held for one transaction. Each lock opens the file anew, so threads exclude each other as processes do.
 pub(crate) struct WriteLock {
@@ -18,11 +19,13 @@ pub(crate) struct WriteLock {
 }
 
 fn wait_for(file: &File, root: &Path, since: Instant, timeout: Duration) -> Result<()> {
+    // A reader's probe holds the lock for an instant, which must not turn away a writer that asked not to wait.
+    let patience = timeout.max(LEAST_WAIT);
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(()),
             Err(TryLockError::Error(error)) => return Err(error).at(root),
-            Err(TryLockError::WouldBlock) if since.elapsed() < timeout => std::thread::sleep(POLL),
+            Err(TryLockError::WouldBlock) if since.elapsed() < patience => std::thread::sleep(POLL),
             Err(TryLockError::WouldBlock) => break,
         }
         interrupt::check()?;

@@ -100,7 +100,7 @@ impl Store {
     pub fn create_library(&self, name: &str, mode: Mode) -> Result<Library> {
         match self.shared.read(|view| view.find_library(name, NEWEST))? {
             Some(library) if library.mode == mode => {}
-            _ => self.write(|transaction| transaction.create_library(name, mode))?.0,
+            _ => self.with_transaction(|transaction| transaction.create_library(name, mode))?.0,
         }
         self.library(name)
     }
@@ -123,7 +123,7 @@ impl Store {
 
     /// Makes a commit's changes count as never stored, and returns the number of the commit that does so.
     pub fn revert(&self, commit: u64) -> Result<u64> {
-        Ok(self.write(|transaction| transaction.revert(commit))?.1.unwrap_or_default())
+        Ok(self.with_transaction(|transaction| transaction.revert(commit))?.1.unwrap_or_default())
     }
 
     /// Makes the index anew from the log, and returns the number of commits.
@@ -140,7 +140,7 @@ impl Store {
     /// Runs `change` as one transaction and commits it. Returns the commit too, if anything was written.
     ///
     /// If `change` meets a damaged index, the index is rebuilt and `change` runs once more.
-    pub fn write<T>(&self, change: impl Fn(&mut Transaction) -> Result<T>) -> Result<(T, Option<u64>)> {
+    pub fn with_transaction<T>(&self, change: impl Fn(&mut Transaction) -> Result<T>) -> Result<(T, Option<u64>)> {
         let attempt = || {
             let mut transaction = self.transaction()?;
             let result = change(&mut transaction)?;

@@ -176,6 +176,7 @@ impl Shared {
     /// The view after every commit in the log, of which those up to `acknowledged` must be whole.
     fn catch_up(&self, acknowledged: u64) -> Result<Arc<View>> {
         self.check_process()?;
+        self.files.log.check_in_place()?;
         let mut current = self.current.lock();
         if self.files.log.goes_past(&current.head)? || current.head.commit < acknowledged {
             let mut view = self.rebased(&current).unwrap_or_else(|| View::clone(&current));
@@ -224,6 +225,7 @@ impl Shared {
             let message = format!("this handle writes no more since a write failed ({failure}); open the store again");
             return Err(Error::new(ErrorKind::Io, message));
         }
+        self.files.log.check_in_place()?;
         let lock = WriteLock::take(&self.files.root, self.options.timeout)?;
         let (log, index_dir) = (&self.files.log, self.files.index_dir());
         let acknowledged = acknowledged::read(&index_dir, &log.id);
@@ -308,7 +310,8 @@ impl Shared {
 
     /// Publishes what this handle has written, unless it is very little on top of a generation.
     pub fn flush(&self) {
-        if self.has_written.load(Ordering::Relaxed) && self.check_process().is_ok() && self.failure.lock().is_none() {
+        let is_usable = || self.check_process().and(self.files.log.check_in_place()).is_ok();
+        if self.has_written.load(Ordering::Relaxed) && is_usable() && self.failure.lock().is_none() {
             let has_generation = self.current.lock().index.base().is_some();
             self.publish_past(if has_generation { LEFTOVER } else { (0, 0, 0) });
         }

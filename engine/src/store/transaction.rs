@@ -72,6 +72,7 @@ impl Transaction {
 
     /// Writes chunks as a new file for records to name.
     pub(crate) fn chunk_file(&mut self, chunks: &[Chunk]) -> Result<Vec<ChunkPlace>> {
+        self.shared.files.log.check_in_place()?;
         let file = FileId(self.view.next_commit(), fastrand::u64(..) ^ Time::now().nanos() as u64);
         self.chunk_files.push(file);
         self.shared.files.chunks.write(file, chunks)

@@ -3,6 +3,7 @@
 pub(crate) mod civil;
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 
 use jiff::Timestamp;
@@ -127,4 +128,18 @@ pub fn duration(text: &str) -> Result<std::time::Duration> {
         text.trim().parse::<jiff::Span>().and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
     let duration = span.ok().and_then(|span| span.try_into().ok());
     duration.ok_or_else(|| invalid!("{text:?} is not a length of time; write it like 24h, 90min or 2d"))
+}
+
+/// Refuses an as_of that is most likely a slip.
+pub(crate) fn check_not_future(as_of: Time, now: Time, allow_future: bool) -> Result<()> {
+    if allow_future || as_of.nanos() <= now.nanos() + DAY_NANOS {
+        return Ok(());
+    }
+    Err(invalid!("as_of {as_of} is more than a day ahead of the clock; correct it, or set allow_future if it is meant"))
+}
+
+/// The positions of the rising `times` that lie from `first` to `last`, both included.
+pub(crate) fn between(times: &[i64], first: i64, last: i64) -> Range<usize> {
+    let start = times.partition_point(|time| *time < first);
+    start..times.partition_point(|time| *time <= last).max(start)
 }

@@ -51,11 +51,19 @@ fn checked_heads(source: &View, held: Head) -> Result<Vec<Head>> {
     Ok(heads)
 }
 
-fn copy_chunks(source: &View, disk: &dyn Disk, dir: &Path) -> Result<u64> {
+fn copy_chunks(source: &View, disk: &dyn Disk, dir: &Path, held: Head) -> Result<u64> {
     let mut copied = 0;
     for file in source.chunk_files()? {
         let (path, bytes) = (dir.join(file.name()), source.files.chunks.map(file)?);
         if !path.metadata().is_ok_and(|held| held.len() == bytes.len() as u64) {
+            // Only the chunks of later commits were checked, so this may be the damaged one of the two.
+            if file.0 <= held.commit {
+                return Err(corrupt!(
+                    "{} differs from its backup {}; verify both stores, and restore that file from the sound one",
+                    source.files.chunks.path(file).display(),
+                    path.display()
+                ));
+            }
             disk::ensure_dir(disk, dir)?;
             disk::create_atomically(disk, &path, |out| out.write_at(0, &bytes).at(&path))?;
             copied += bytes.len() as u64;
@@ -114,7 +122,7 @@ impl Store {
                 .ok_or_else(other)?;
 
             let heads = checked_heads(source, held)?;
-            let chunk_bytes = copy_chunks(source, disk, &root.join(chunks::DIR))?;
+            let chunk_bytes = copy_chunks(source, disk, &root.join(chunks::DIR), held)?;
             disk.sync_dir(&root.join(log::DIR)).at(&root)?;
             copy_commits(source, disk, &root.join(log::DIR), held, &heads)?;
             drop((lock, backup));

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use vintagedb_format::Run;
-use vintagedb_format::log::{PanelEdit, Record, Target, Vintage};
+use vintagedb_format::log::{ChunkPlace, PanelEdit, Record, Target, Vintage};
 
 use super::rewrite::{Item, NewStore, for_each_item, target};
 use crate::panel::history::Square;
@@ -70,9 +70,16 @@ impl Compactor<'_> {
     }
 
     fn survey(&mut self, options: &CompactOptions) -> Result<()> {
-        let (source, mut changes) = (self.source, Vec::new());
+        let (source, mut changes, mut with_lost_cells) = (self.source, Vec::new(), BTreeSet::new());
         for commit in 1..=source.head.commit {
             for_each_item(&source.read_commit(commit)?, |item| {
+                let is_lost =
+                    |part: &Record| matches!(part, Record::Cells(cells) if matches!(cells.chunk, ChunkPlace::Lost));
+                if let Record::Panel(change) = &item.head
+                    && item.parts.iter().any(is_lost)
+                {
+                    with_lost_cells.insert(change.name.clone());
+                }
                 match item.head {
                     Record::Drop(target) => self.drops.entry(target).or_default().push(commit),
                     Record::Panel(change) if options.discard_replaced_cells && Some(&commit) > self.pins.last() => {
@@ -99,7 +106,8 @@ impl Compactor<'_> {
                 panel.last_commit = commit;
             }
         }
-        self.flattened.retain(|_, panel| panel.replaces_cells);
+        // Flattening reads every cell, so a panel that salvage left with holes is copied whole.
+        self.flattened.retain(|name, panel| panel.replaces_cells && !with_lost_cells.contains(name));
         Ok(())
     }
 

@@ -3,8 +3,8 @@
 use vintagedb_format::key::Key;
 use vintagedb_format::log::Target;
 
-use super::drop::describe;
 use crate::Result;
+use crate::catalog::describe;
 use crate::index::{Table, decode};
 use crate::view::{NEWEST, View};
 

@@ -5,15 +5,6 @@ use vintagedb_format::log::{Record, Target};
 use crate::view::{NEWEST, View};
 use crate::{Result, Store};
 
-/// The target, for a message.
-pub(crate) fn describe(target: &Target) -> String {
-    match target {
-        Target::Library(name) => format!("library {name:?}"),
-        Target::Symbol { library, symbol } => format!("symbol {symbol:?} of library {library:?}"),
-        Target::Panel(name) => format!("panel {name:?}"),
-    }
-}
-
 impl View {
     pub fn apply_drop(&mut self, target: &Target) -> Result<()> {
         match target {
@@ -32,8 +23,9 @@ impl View {
 impl Store {
     /// Commits the one record that `record` makes, and returns the commit's number.
     pub(crate) fn record_alone(&self, record: impl Fn(&View) -> Result<Record>) -> Result<u64> {
-        let (_, commit) =
-            self.write(|transaction| transaction.step(|transaction| transaction.record(record(&transaction.view)?)))?;
+        let (_, commit) = self.with_transaction(|transaction| {
+            transaction.step(|transaction| transaction.record(record(&transaction.view)?))
+        })?;
         Ok(commit.unwrap_or_default())
     }
 

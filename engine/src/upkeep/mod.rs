@@ -3,8 +3,9 @@
 mod backup;
 mod compact;
 mod discarded;
-pub(crate) mod drop;
+mod drop;
 mod pins;
+mod reconcile;
 mod revert;
 mod rewrite;
 mod salvage;

@@ -1,5 +1,7 @@
 //! Pins: names for commits.
 
+use std::collections::BTreeMap;
+
 use vintagedb_format::key::Key;
 use vintagedb_format::log::Record;
 
@@ -54,7 +56,7 @@ impl Store {
                 )),
             }
         };
-        Ok(self.write(|transaction| transaction.step(pin))?.0)
+        Ok(self.with_transaction(|transaction| transaction.step(pin))?.0)
     }
 
     /// Removes a pin.
@@ -63,8 +65,8 @@ impl Store {
     }
 
     /// Every pin with its commit, by name.
-    pub fn pins(&self) -> Result<Vec<(String, u64)>> {
-        self.shared.read(View::pins)
+    pub fn pins(&self) -> Result<BTreeMap<String, u64>> {
+        self.shared.read(View::pins).map(BTreeMap::from_iter)
     }
 }
 

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use vintagedb_format::log::{PanelEdit, Record, Target};
 
-use super::drop::describe;
 use super::rewrite::{Item, NewStore, for_each_item, target};
+use crate::catalog::describe;
 use crate::chunks::{self, Chunks};
 use crate::index::{self, acknowledged};
-use crate::inspect::affected;
 use crate::log::Log;
+use crate::panel::affected;
 use crate::view::{Files, NEWEST, View};
 use crate::{Error, ErrorKind, Mode, OpenOptions, Result, Store, Time, Transaction};
 

@@ -43,7 +43,7 @@ fn mixed_commit(store: &Store, random: &mut Rng, step: i64) -> Result<()> {
     match (random.u8(0..8), random.i64(1..10)) {
         (0, len) => transaction.panel("p").write(&window(random, 0..len), &options),
         (1, _) if store.panel("p").exists()? => {
-            transaction.panel("p").shorten_axis(None, &Time::from_nanos(step * 10 - 18).into(), &options)
+            transaction.panel("p").shorten_axis(&Time::from_nanos(step * 10 - 18).into(), None, &options)
         }
         (2..6, len) => transaction.panel("p").widen_and_append(&window(random, step * 10..step * 10 + len), &options),
         _ => Ok(None),

@@ -99,7 +99,7 @@ impl Model {
         let fills: Fills =
             some(random, ids.clone(), 5).into_iter().map(|id| (id, random.u8(90..99).to_string())).collect();
         let options = PanelOptions::new().as_of(Time::from_nanos(as_of)).grid((random.u32(1..6), random.u32(1..5)));
-        let options = fills.iter().fold(options, |options, (id, fill)| options.fill(VARIABLES[*id].0, fill));
+        let options = fills.iter().fold(options, |options, (id, fill)| options.fill_value(VARIABLES[*id].0, fill));
         let (later, any_symbols) =
             (some(random, last + 1..last + 9, if kind < 2 { 6 } else { 2 }), some(random, 5..14, 4));
         let (any_symbols, mut panel) = (shuffled(random, any_symbols), transaction.panel("p"));
@@ -169,7 +169,7 @@ impl Model {
             20 if !held.symbols.is_empty() => {
                 let symbols = held.symbols[..random.usize(1..=held.symbols.len())].to_vec();
                 (
-                    panel.shorten_axis(Some("symbol"), &spelled(&symbols)[symbols.len() - 1], &options),
+                    panel.shorten_axis(&spelled(&symbols)[symbols.len() - 1], Some("symbol"), &options),
                     Some(Dense { symbols, ..held.clone() }.trimmed()),
                 )
             }
@@ -177,7 +177,7 @@ impl Model {
                 let kept = last - random.i64(-1..6);
                 let times = held.times.iter().copied().filter(|time| *time <= kept).collect();
                 (
-                    panel.shorten_axis(None, &Time::from_nanos(kept).into(), &options),
+                    panel.shorten_axis(&Time::from_nanos(kept).into(), None, &options),
                     Some(Dense { times, ..held.clone() }.trimmed()),
                 )
             }

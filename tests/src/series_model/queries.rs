@@ -96,7 +96,9 @@ pub fn check(library: &Library, name: &str, symbol: &Symbol, commit: Option<u64>
         ("as_of", instants(requests.iter().map(|request| request.0))),
     ];
     columns.extend((kind < 2).then(|| ("valid_time", instants(requests.iter().map(|request| request.1)))));
-    let mut join = JoinOptions::new().backward(kind == 1).read(options.provenance(true));
+    let mut join = JoinOptions::new()
+        .matching(if kind == 1 { vintagedb::Match::Backward } else { vintagedb::Match::Exact })
+        .read(options.provenance(true));
     join.tolerance = (kind > 0 && reach < TIMES).then(|| Duration::from_nanos(reach as u64));
     let joined = library.asof_join(&RecordBatch::try_from_iter(columns).unwrap(), &join).unwrap();
     let expected = requests.iter().map(|(as_of, time)| {

@@ -49,7 +49,7 @@ fn all_reads(store: &Store, library: &Library, limit: i64) -> Vec<Vec<Vec<(Strin
             library.diff("a", Time::from_nanos(limit / 2), &options),
             library.read_ahead("a", &ahead, &open.clone().end(Time::from_nanos(limit + 3))),
             library.asof_join(&requests, &JoinOptions::new().read(open.clone())),
-            library.asof_join(&requests, &JoinOptions::new().backward(true).read(open)),
+            library.asof_join(&requests, &JoinOptions::new().matching(vintagedb::Match::Backward).read(open)),
             store.read_curve(library.name(), &options),
         ]
     });

@@ -187,3 +187,38 @@ fn a_closed_pipe_is_no_error() {
         assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
     }
 }
+
+#[test]
+fn completions_know_the_commands_and_their_flags() {
+    for name in ["bash", "zsh", "fish"] {
+        let script = Shell::new().ok(&format!("completions {name}"));
+        assert!(["salvage", "as-of-column", "fill-value"].iter().all(|word| script.contains(word)), "{name}");
+    }
+}
+
+/// The command rewords the engine's advice by its phrases, so each of those is provoked here.
+#[test]
+fn the_engines_advice_is_given_in_flags() {
+    let shell = Shell::new();
+    let import = |text: &str, flags: &str, advice: &str| {
+        shell.file("x.csv", text).refused(&format!("import s.vdb l x.csv --symbol a {flags}"), 2, &[advice]);
+    };
+    shell.file("x.csv", "valid_time,x\n2024-01-01,1\n").ok("import s.vdb l x.csv --symbol a --mode replace");
+    import("valid_time,x\n2024-01-01,2\n", "--as-of 2200-01-01", "--allow-future");
+    import("valid_time,x\n2024-01-01,high\n", "", "another name with --rename");
+    import("valid_time,version\n2024-01-01,1\n", "", "rename the column with --rename");
+    import("valid_time,version\n2024-01-01,1\n", "", "--as-of-column");
+
+    let panel = |rows: &str, command: &str, advice: &str| {
+        shell.file("p.csv", format!("timestamp,symbol,{rows}\n")).refused(&format!("panel {command}"), 2, &[advice]);
+    };
+    shell.file("p.csv", "timestamp,symbol,n\n2024-01-01,A,1\n").ok("panel write s.vdb p p.csv");
+    panel("n\n2024-01-02,B,1", "append s.vdb p p.csv", "`panel append --widen`");
+    panel("n\n2024-01-01,A,1", "append s.vdb p p.csv", "`panel shorten`");
+    panel("n\n2024-01-01,B,1", "revise s.vdb p p.csv", "`panel extend`");
+    panel("m\n2024-01-01,A,1", "revise s.vdb p p.csv", "`panel widen --variable`");
+    panel("n\n2024-01-02,A,1.5", "append s.vdb p p.csv", "--type NAME=TYPE");
+    panel("n\n2024-01-02,A,1", "append s.vdb p p.csv --as-of 2200-01-01", "--allow-future");
+    panel("n", "extend s.vdb p B", "give --fill-value");
+    panel("n", "extend s.vdb p B --fill-value m=0", "--fill-value names");
+}

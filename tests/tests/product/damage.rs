@@ -159,6 +159,10 @@ fn salvage_gives_up_only_the_damaged_chunk_and_revise_mends_it() {
         (panel.read(&all).unwrap_err().kind(), panel.read(&all.clone().end("1970-01-01")).unwrap()),
         (ErrorKind::NotFound, days([-1, 0], &["A"], &[0.0, 1.0]))
     );
+    panel.revise(&days([0], &["A"], &[9.0]), &options).and(panel.revise(&days([0], &["A"], &[1.0]), &options)).unwrap();
+    let (flat, discarding) = (scratch(), vintagedb::CompactOptions::new().discard_replaced_cells(true));
+    Store::open(out.path()).unwrap().compact(flat.path(), &discarding).unwrap();
+    assert_eq!(Store::open(flat.path()).unwrap().panel("p").read(&all).unwrap_err().kind(), ErrorKind::NotFound);
     panel.append(&days([2], &["A"], &[3.0]), &options).and(panel.revise(&days([1], &["A"], &[2.0]), &options)).unwrap();
     assert_eq!(panel.read(&all).unwrap(), days(-1..3, &["A"], &[0.0, 1.0, 2.0, 3.0]));
 }
@@ -215,6 +219,26 @@ fn a_newer_format_is_refused_untouched() {
         assert!(error.kind() == ErrorKind::Corrupt && error.message().contains("upgrade"), "{error}");
     }
     assert!(contents(dir.path()) == before);
+}
+
+#[test]
+fn an_open_handle_stops_where_a_newer_release_has_begun_a_segment() {
+    let dir = scratch();
+    five_commits(dir.path());
+    let (store, log) = (Store::open(dir.path()).unwrap(), std::fs::read(dir.path().join(FIRST_SEGMENT)).unwrap());
+    let mut header = [&log[..28], &(log.len() as u64).to_le_bytes()].concat();
+    header[8] += 1;
+    header.extend(crc32fast::hash(&header).to_le_bytes());
+    std::fs::write(dir.path().join(format!("log/{:016x}.vlog", log.len())), header).unwrap();
+    let before = contents(&dir.path().join("log"));
+    for error in [
+        store.last_commit().unwrap_err(),
+        store.create_library("more", Mode::Merge).unwrap_err(),
+        Store::salvage(dir.path(), scratch().path()).unwrap_err(),
+    ] {
+        assert!(error.kind() == ErrorKind::Corrupt && error.message().contains("upgrade"), "{error}");
+    }
+    assert!(contents(&dir.path().join("log")) == before);
 }
 
 /// Salvages a store after damaging the end of its log as it was when `damaged` was called.

@@ -42,9 +42,9 @@ proptest! {
         for force in [false, false, true] {
             let (long, step) = (long_frame(&mut random), random.usize(1..60));
             let fetched = VintageOptions::new().force(force);
-            let options = LoadOptions::new().symbol_columns(["id"]).as_of_column("as_of").vintage(fetched);
+            let options = LoadOptions::new().symbol_column(["id"]).as_of_column("as_of").vintage(fetched);
             let batches = || (0..long.num_rows()).step_by(step).map(|at| Ok(long.slice(at, step.min(long.num_rows() - at))));
-            prop_assert_eq!(pieces.write(|tx| tx.load_batches("l", batches(), &options))?.0, one.load(&long, &options)?);
+            prop_assert_eq!(pieces.with_transaction(|tx| tx.load_batches("l", batches(), &options))?.0, one.load(&long, &options)?);
             for known in 0..5 {
                 prop_assert_eq!(other.read_many(None, &as_of(known))?, one.read_many(None, &as_of(known))?);
             }
@@ -61,7 +61,7 @@ fn a_vintage_in_parts_widens_and_names_its_bad_row() {
     let integers = frame([0], [("value", Arc::new(arrow_array::Int64Array::from(vec![1])) as ArrayRef)]);
     library.commit_vintage("a", &integers, &VintageOptions::new().as_of(time("2020-01-01"))).unwrap();
     let rows: Vec<(i64, f64)> = (0..500).map(|at| (at, if at == 400 { 0.5 } else { at as f64 })).collect();
-    store.write(|tx| tx.load_batches("l", rows.chunks(50).map(|rows| Ok(values(rows))), &options)).unwrap();
+    store.with_transaction(|tx| tx.load_batches("l", rows.chunks(50).map(|rows| Ok(values(rows))), &options)).unwrap();
     assert_eq!(vintagedb_tests::frames::pairs(&library.read_as_of("a", &ReadOptions::new()).unwrap()), rows);
 
     let texts = |bad| {
@@ -73,9 +73,12 @@ fn a_vintage_in_parts_widens_and_names_its_bad_row() {
             )],
         )
     };
-    let refused = store.write(|tx| tx.load_batches("l", [Ok(texts(false)), Ok(texts(true))], &options)).unwrap_err();
+    let refused =
+        store.with_transaction(|tx| tx.load_batches("l", [Ok(texts(false)), Ok(texts(true))], &options)).unwrap_err();
     assert_eq!(refused.row(), Some(57), "{refused}");
-    assert!(store.write(|tx| tx.load_batches("l", [Ok(texts(false)), Ok(integers.clone())], &options)).is_err());
+    assert!(
+        store.with_transaction(|tx| tx.load_batches("l", [Ok(texts(false)), Ok(integers.clone())], &options)).is_err()
+    );
     assert_eq!(store.last_commit().unwrap(), 3);
 }
 

@@ -64,13 +64,13 @@ fn plain() -> PanelOptions {
 fn shortening_and_growing_shows_fill_and_never_the_old_cells() {
     let (_dir, _, panel) = new_panel();
     panel.write(&days(0..2, &["A", "B"], &[1.0, 2.0, 3.0, 4.0]), &plain()).unwrap();
-    panel.shorten_axis(None, &"1970-01-01".into(), &plain()).unwrap();
+    panel.shorten_axis(&"1970-01-01".into(), None, &plain()).unwrap();
     panel.widen_and_append(&days([1], &["A"], &[5.0]), &plain()).unwrap();
     assert_eq!(shown(&panel, "x"), "1.0 2.0 5.0 NaN");
-    panel.shorten_axis(Some("symbol"), &"A".into(), &plain()).unwrap();
+    panel.shorten_axis(&"A".into(), Some("symbol"), &plain()).unwrap();
     panel.extend_symbol_axis(&["B".into()], &plain()).unwrap();
     assert_eq!(shown(&panel, "x"), "1.0 NaN 5.0 NaN");
-    assert_eq!(panel.shorten_axis(None, &"1970-01-02".into(), &plain()).unwrap(), None);
+    assert_eq!(panel.shorten_axis(&"1970-01-02".into(), None, &plain()).unwrap(), None);
 }
 
 #[test]
@@ -167,10 +167,10 @@ fn a_refusal_names_the_offenders_and_the_way_out_and_changes_nothing() {
             ["new variables \"y\"", "widen_data_vars"],
         ),
         (panel.append(&window(6, &["A", "B"]), &plain().as_of(time("2000-01-01"))), ["precedes", "later"]),
-        (panel.widen_and_append(&window(5, &["A", "B", "C"]), &plain().fill("n", 0)), ["overlaps", "revise"]),
+        (panel.widen_and_append(&window(5, &["A", "B", "C"]), &plain().fill_value("n", 0)), ["overlaps", "revise"]),
         (panel.widen_and_append(&window(6, &["A"]), &plain()), ["\"n\"", "fill_values"]),
         (panel.extend_symbol_axis(&["C".into()], &plain()), ["\"n\"", "fill_values"]),
-        (panel.extend_symbol_axis(&["C".into()], &plain().fill("n", 0.5)), ["0.5", "int64"]),
+        (panel.extend_symbol_axis(&["C".into()], &plain().fill_value("n", 0.5)), ["0.5", "int64"]),
         (
             panel.widen_symbol_axis(&["C".into(), "A".into()], &plain()),
             ["drop the symbols \"B\"", "extend_symbol_axis"],
@@ -214,8 +214,8 @@ fn reshaping_touches_no_chunk_and_writes_little_at_any_size() {
         let operations: [&dyn Fn(Panel) -> vintagedb::Result<Option<u64>>; 5] = [
             &|panel| panel.extend_symbol_axis(&ten("new"), &plain()),
             &|panel| panel.widen_symbol_axis(&front, &plain()),
-            &|panel| panel.shorten_axis(None, &"1970-02-19".into(), &plain()),
-            &|panel| panel.shorten_axis(Some("symbol"), &Value::from(&labels[symbols - 1]), &plain()),
+            &|panel| panel.shorten_axis(&"1970-02-19".into(), None, &plain()),
+            &|panel| panel.shorten_axis(&Value::from(&labels[symbols - 1]), Some("symbol"), &plain()),
             &|panel| panel.widen_data_vars(&[Variable::new("y", Axes::Both, floats([]))], &plain()),
         ];
         for operation in operations {

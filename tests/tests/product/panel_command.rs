@@ -42,8 +42,8 @@ fn each_operation_has_its_command() {
         2,
         &["\"C\"", "panel append --widen"],
     );
-    shell.refused("panel append s.vdb p c.csv --widen", 2, &["\"volume\"", "--fill"]);
-    shell.ok("panel append s.vdb p c.csv --widen --fill volume=0");
+    shell.refused("panel append s.vdb p c.csv --widen", 2, &["\"volume\"", "--fill-value"]);
+    shell.ok("panel append s.vdb p c.csv --widen --fill-value volume=0");
     assert_eq!(
         rows(&shell, "read s.vdb p --from 2024-01-05"),
         "05,A,2.0,12 05,B,3.0,22 05,C,NaN,0 08,A,NaN,0 08,B,NaN,0 08,C,9.0,90"
@@ -59,9 +59,9 @@ fn each_operation_has_its_command() {
         "02,A,7.0 02,B,2.5 03,A,1.0 03,B,2.0 04,A,1.75 04,B,8.0"
     );
     assert_eq!(rows(&shell, "resample s.vdb p --period month --how close=last,volume=sum"), "01,A,2.0,34 01,B,3.0,65");
-    shell.ok("panel extend s.vdb p D --fill volume=-1");
-    shell.ok("panel widen s.vdb p --symbols D,E,B,A --fill volume=-2");
-    shell.ok("panel widen s.vdb p --variable halted=bool --fill halted=false");
+    shell.ok("panel extend s.vdb p D --fill-value volume=-1");
+    shell.ok("panel widen s.vdb p --symbols D,E,B,A --fill-value volume=-2");
+    shell.ok("panel widen s.vdb p --variable halted=bool --fill-value halted=false");
     assert_eq!(rows(&shell, "head s.vdb p -n 3"), "02,D,NaN,-1,false 02,E,NaN,-2,false 02,B,2.5,20,false");
     assert_eq!(rows(&shell, "read s.vdb p --as-of 2024-02-01 --symbols A"), "02,A,1.5,10 04,A,1.75,11");
     assert_eq!(rows(&shell, "read s.vdb p --as-of 2024-01-01"), "");

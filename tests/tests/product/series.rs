@@ -142,7 +142,7 @@ fn a_refused_change_leaves_its_transaction_as_it_was() {
         0..40,
         [("id", symbols as ArrayRef), ("value", Arc::new(Int64Array::from_iter_values((0..40).map(|row| row * row))))],
     );
-    let error = transaction.load("l", &long, &LoadOptions::new().symbol_columns(["id"])).unwrap_err();
+    let error = transaction.load("l", &long, &LoadOptions::new().symbol_column(["id"])).unwrap_err();
     assert_eq!((error.kind(), error.row()), (ErrorKind::InvalidInput, Some(39)));
     transaction.commit_vintage("l", "b", &values(&[(1, 1.0)]), &known_at(0)).unwrap();
     assert_eq!(transaction.commit().unwrap(), Some(1));

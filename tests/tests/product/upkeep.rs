@@ -192,3 +192,50 @@ fn input_past_a_limit_is_refused() {
     }
     assert_eq!(store.last_commit().unwrap(), 1);
 }
+
+#[test]
+fn a_handle_on_a_store_that_was_swapped_out_touches_nothing() {
+    type Copy = fn(&Store, &std::path::Path);
+    let backup: Copy = |store, path| drop(store.backup(path).unwrap());
+    let compact: Copy = |store, path| drop(store.compact(path, &CompactOptions::new()).unwrap());
+    for (copy, steps_before) in [backup, compact].into_iter().flat_map(|copy| [0, 1, 2].map(|steps| (copy, steps))) {
+        let dir = scratch();
+        let [path, new, old] = ["s", "new", "old"].map(|name| dir.path().join(name));
+        let (store, long) =
+            (tiny().open(&path).unwrap(), Vec::from_iter((0..900).map(|time| (time, (time as f64).sqrt()))));
+        let library = store.create_library("l", Mode::Merge).unwrap();
+        library.commit_vintage("a", &values(&[(1, 1.0)]), &known_at(0)).unwrap();
+        copy(&store, &new);
+        library.commit_vintage("a", &values(&[(1, 2.0)]), &known_at(1)).unwrap();
+        let mut transaction = (steps_before > 0).then(|| store.transaction().unwrap());
+        if let Some(transaction) = transaction.as_mut().filter(|_| steps_before > 1) {
+            transaction.commit_vintage("l", "b", &values(&long), &known_at(2)).unwrap();
+        }
+        std::fs::rename(&path, &old).and_then(|()| std::fs::rename(&new, &path)).unwrap();
+        let before = contents(&path);
+        let mut errors = Vec::from_iter(transaction.map(|mut transaction| {
+            transaction
+                .commit_vintage("l", "c", &values(&long), &known_at(2))
+                .and_then(|_| transaction.commit())
+                .unwrap_err()
+        }));
+        errors.push(library.read_as_of("a", &ReadOptions::new()).unwrap_err());
+        errors.push(library.commit_vintage("a", &values(&[(1, 3.0)]), &known_at(2)).unwrap_err());
+        assert!(errors.iter().all(|error| error.message().contains("open the store again")), "{errors:?}");
+        drop((library, store));
+        assert!(contents(&path) == before);
+        assert_eq!([&path, &old].map(|path| tiny().open(path).unwrap().verify().unwrap().commits), [2, 3]);
+    }
+}
+
+#[test]
+fn a_backup_keeps_its_chunk_file_when_the_original_is_cut_short() {
+    let (dir, copy) = (scratch(), scratch());
+    let store = Store::open(dir.path()).unwrap();
+    store.panel("p").write(&days([0, 1], &["A"], &[0.0, 1.0]), &PanelOptions::new().grid((2, 1))).unwrap();
+    store.backup(copy.path()).unwrap();
+    let (name, bytes) = contents(&dir.path().join("chunks")).pop_first().unwrap();
+    std::fs::write(dir.path().join("chunks").join(&name), &bytes[..bytes.len() - 1]).unwrap();
+    assert_eq!(Store::open(dir.path()).unwrap().backup(copy.path()).unwrap_err().kind(), ErrorKind::Corrupt);
+    assert_eq!(std::fs::read(copy.path().join("chunks").join(name)).unwrap(), bytes);
+}

@@ -25,7 +25,7 @@ fn pin(name: &str) -> String {
 }
 
 fn exists(store: &Store, name: &str) -> Result<bool> {
-    Ok(store.pins()?.iter().any(|(held, _)| *held == pin(name)))
+    Ok(store.pins()?.contains_key(&pin(name)))
 }
 
 fn description(cells: Vec<Option<String>>) -> Result<RecordBatch> {
@@ -130,7 +130,7 @@ fn create(store: &Store, name: &str, build: &Build) -> Result<()> {
         return Err(invalid!("the name of a training set has up to 248 bytes; shorten it"));
     }
     own.extend([Some(pin(name)), Some("{}".into())]);
-    let ((), commit) = store.write(|to| {
+    let ((), commit) = store.with_transaction(|to| {
         for (library, frame) in [(ROWS, &rows), (DESCRIPTIONS, &description(own.clone())?)] {
             to.create_library(library, Mode::Replace)?;
             to.commit_vintage(library, name, frame, &VintageOptions::new().force(true))?;
@@ -142,7 +142,7 @@ fn create(store: &Store, name: &str, build: &Build) -> Result<()> {
 
 /// Adds to a training set's metadata, such as a model's name and its scores. Its rows stay as they are.
 fn annotate(store: &Store, name: &str, metadata: &Metadata) -> Result<()> {
-    let annotated = store.write(|to| {
+    let annotated = store.with_transaction(|to| {
         let mut cells = cells(store, name)?;
         let mut held: Metadata =
             cells.pop().flatten().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();

@@ -266,7 +266,7 @@ impl Recording<'_> {
     /// Commits the points and their hours at once. Returns how many hourly values were new or revised, and the commit.
     pub fn commit(&self, points: &Points) -> Result<(u64, Option<u64>)> {
         // The store is read under the writer's lock, so that no other fetch comes between the read and the write.
-        self.store.write(|to| {
+        self.store.with_transaction(|to| {
             let (now, mut hours) = (self.as_of.unwrap_or_else(Time::now).nanos(), 0);
             for input in Input::HOURLY {
                 let (curve, withdrawn) = if input == Input::Wind {

@@ -12,4 +12,4 @@ mod series;
 
 pub use coverage::coverage;
 pub use picture::Picture;
-pub use series::{fan, revisions};
+pub use series::series;

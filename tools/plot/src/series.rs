@@ -87,8 +87,13 @@ fn vintages(library: &Library, symbol: &str, options: &ReadOptions) -> Result<Ve
     Ok(as_of)
 }
 
-/// A series as it was known, with earlier vintages behind it. It shows the first of the chosen columns that holds numbers.
-pub fn fan(library: &Library, symbol: &str, options: &ReadOptions) -> Result<Picture> {
+/// A series with its vintages, or one valid_time's revisions. It shows the first of the chosen columns that holds numbers.
+pub fn series(library: &Library, symbol: &str, valid_time: Option<Period>, options: &ReadOptions) -> Result<Picture> {
+    valid_time.map_or_else(|| fan(library, symbol, options), |period| revisions(library, symbol, period, options))
+}
+
+/// A series as it was known, with earlier vintages behind it.
+fn fan(library: &Library, symbol: &str, options: &ReadOptions) -> Result<Picture> {
     let vintages = vintages(library, symbol, options)?;
     let (last, earlier) = vintages.split_last().map_or((None, &[][..]), |(last, earlier)| (Some(*last), earlier));
     let mut options = options.clone().provenance(false);
@@ -128,7 +133,7 @@ pub fn fan(library: &Library, symbol: &str, options: &ReadOptions) -> Result<Pic
 }
 
 /// The value of one valid_time, as each vintage changed it.
-pub fn revisions(library: &Library, symbol: &str, period: Period, options: &ReadOptions) -> Result<Picture> {
+fn revisions(library: &Library, symbol: &str, period: Period, options: &ReadOptions) -> Result<Picture> {
     let history = library.history(symbol, &options.clone().start(period.start()).end(period.end()))?;
     let (column, times) = (plotted(&history, symbol)?, nanos(&history, "valid_time")?);
     let time = match times {

@@ -100,7 +100,7 @@ fn entsoe_features(handle: Option<&Handle>, given: &Bound<PyDict>) -> PyResult<(
 }
 
 #[pyfunction]
-fn entsoe_load(handle: &Handle, files: Vec<PathBuf>, given: &Bound<PyDict>) -> PyResult<u64> {
+fn entsoe_load(handle: &Handle, files: Vec<PathBuf>, given: &Bound<PyDict>) -> PyResult<(Option<u64>, u64)> {
     let (py, given) = (given.py(), Given(given));
     let load = Load {
         zone: given.parsed("zone")?.ok_or_else(|| exception(invalid("name the bidding zone")))?,
@@ -111,7 +111,7 @@ fn entsoe_load(handle: &Handle, files: Vec<PathBuf>, given: &Bound<PyDict>) -> P
         backfill: given.flag("backfill")?,
         as_of: period(&given, "as_of")?.map(Period::as_of),
     };
-    handle.call(py, |store| Ok(load.commit(store, &load.read()?)?.values_stored))
+    handle.call(py, |store| load.commit(store, &load.read()?).map(|done| (done.commit, done.values_stored)))
 }
 
 #[pyfunction]

@@ -1,5 +1,6 @@
 //! A store, or a transaction on one, and what is asked of it as a whole.
 
+use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -53,7 +54,7 @@ impl Handle {
             Some(transaction) => {
                 change(transaction.lock().as_mut().ok_or_else(|| invalid("this transaction has ended; start another"))?)
             }
-            None => Ok(store.write(change)?.0),
+            None => Ok(store.with_transaction(change)?.0),
         })
     }
 }
@@ -115,8 +116,16 @@ impl Handle {
         self.call(py, |store| store.library(library)?.symbols())
     }
 
+    fn describe(&self, py: Python, library: &str) -> PyResult<Frame> {
+        self.call(py, |store| store.library(library)?.describe().map(Frame))
+    }
+
     fn panels(&self, py: Python) -> PyResult<Vec<String>> {
         self.call(py, |store| Ok(store.panels()?.iter().map(|panel| panel.name().into()).collect()))
+    }
+
+    fn store_id(&self, py: Python) -> PyResult<[u8; 16]> {
+        self.call(py, |store| Ok(vintagedb::internals::store_id(store)))
     }
 
     fn last_commit(&self, py: Python) -> PyResult<u64> {
@@ -142,7 +151,7 @@ impl Handle {
         self.call(py, |store| store.unpin(name))
     }
 
-    fn pins(&self, py: Python) -> PyResult<Vec<(String, u64)>> {
+    fn pins(&self, py: Python) -> PyResult<BTreeMap<String, u64>> {
         self.call(py, Store::pins)
     }
 
@@ -164,9 +173,9 @@ impl Handle {
         self.call(py, Store::symbology)
     }
 
-    fn resolve(&self, py: Python, id: &str, options: &Bound<PyDict>) -> PyResult<(String, String)> {
+    fn instrument(&self, py: Python, id: &str, options: &Bound<PyDict>) -> PyResult<(String, String)> {
         let at_commit = Given(options).at_commit()?;
-        self.call(py, |store| store.resolve(id, at_commit.as_ref()))
+        self.call(py, |store| store.instrument(id, at_commit.as_ref()).map(|found| (found.library, found.symbol)))
     }
 
     fn read_curve(&self, py: Python, commodity: &str, options: &Bound<PyDict>) -> PyResult<Frame> {

@@ -118,8 +118,8 @@ fn panel_shorten(handle: &Handle, name: &str, given: &Bound<PyDict>) -> PyResult
     let (py, given) = (given.py(), Given(given));
     let last =
         given.with("last", value)?.ok_or_else(|| exception(invalid("argument last: give the last label to keep")))?;
-    let (axis, options) = (given.get::<String>("dim")?, given.panel()?);
-    handle.write(py, |transaction| transaction.panel(name).shorten_axis(axis.as_deref(), &last, &options))
+    let (axis, options) = (given.get::<String>("axis")?, given.panel()?);
+    handle.write(py, |transaction| transaction.panel(name).shorten_axis(&last, axis.as_deref(), &options))
 }
 
 #[pyfunction]

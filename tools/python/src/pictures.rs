@@ -26,11 +26,9 @@ impl Picture {
 #[pyfunction]
 fn plot(handle: &Handle, library: &str, symbol: &str, given: &Bound<PyDict>) -> PyResult<Picture> {
     let (options, period) = (Given(given).read()?, Given(given).parsed("valid_time")?);
-    let picture = handle.call(given.py(), |store| match period {
-        Some(period) => vintagedb_plot::revisions(&store.library(library)?, symbol, period, &options),
-        None => vintagedb_plot::fan(&store.library(library)?, symbol, &options),
-    });
-    picture.map(Picture)
+    handle
+        .call(given.py(), |store| vintagedb_plot::series(&store.library(library)?, symbol, period, &options))
+        .map(Picture)
 }
 
 #[pyfunction]
@@ -40,11 +38,12 @@ fn panel_plot(handle: &Handle, name: &str, given: &Bound<PyDict>) -> PyResult<Pi
 }
 
 #[pyfunction]
-fn export(handle: &Handle, library: &str, path: PathBuf, given: &Bound<PyDict>) -> PyResult<u64> {
+fn export(handle: &Handle, library: &str, path: PathBuf, given: &Bound<PyDict>) -> PyResult<(u64, u64)> {
     let (options, symbols) = (Given(given).read()?, Given(given).get("symbols")?);
     let symbols = crate::series::borrowed(&symbols);
     handle.call(given.py(), |store| {
-        Ok(vintagedb_tables::export::write(&store.library(library)?, symbols.as_deref(), &options, &path)?.rows)
+        vintagedb_tables::export::write(&store.library(library)?, symbols.as_deref(), &options, &path)
+            .map(|done| (done.rows, done.files))
     })
 }
 

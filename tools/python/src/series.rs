@@ -52,7 +52,7 @@ fn load(
 ) -> PyResult<(Option<u64>, [u64; 7])> {
     let (py, given, frame) = (given.py(), Given(given), frame_in(frame)?);
     let mut options = LoadOptions::new().vintage(given.vintage()?);
-    (options.symbol, options.symbol_columns, options.as_of_column) =
+    (options.symbol, options.symbol_column, options.as_of_column) =
         (given.get("symbol")?, given.get("symbol_column")?, given.get("as_of_column")?);
     let done = handle.write(py, |transaction| transaction.load(library, &frame, &options))?;
     Ok((
@@ -115,8 +115,8 @@ fn pivot(
 #[pyfunction]
 fn asof_join(handle: &Handle, library: &str, requests: &Bound<PyAny>, given: &Bound<PyDict>) -> PyResult<Frame> {
     let (py, given, requests) = (given.py(), Given(given), frame_in(requests)?);
-    let mut options = JoinOptions::new().backward(given.flag("backward")?).read(given.read()?);
-    options.tolerance = given.length("tolerance")?;
+    let mut options = JoinOptions::new().read(given.read()?);
+    (options.matching, options.tolerance) = (given.parsed("match")?, given.length("tolerance")?);
     handle.call(py, |store| store.library(library)?.asof_join(&requests, &options)).map(Frame)
 }
 

@@ -45,7 +45,7 @@ def same(frame, wanted):
 def load(store, tmp_path):
     def frame(given, **options):
         given.to_csv(tmp_path / "inputs.csv")
-        return entsoe.load(store, tmp_path / "inputs.csv", "NL", **options)
+        return entsoe.load(store, tmp_path / "inputs.csv", "NL", **options).values_stored
 
     return frame
 
@@ -53,7 +53,7 @@ def load(store, tmp_path):
 def test_eight_real_years_equal_pandas(store, real):
     path = real("tables/deepforkit_NL.csv")
     mapping = dict(zip(INPUTS, ["Price_DA", "Load_DA", ["Won_DA", "Woff_DA"], "Sol_DA"], strict=True))
-    assert entsoe.load(store, path, "NL", mapping=mapping, date_format="%m/%d/%Y %H:%M") == 4 * 74376
+    assert entsoe.load(store, path, "NL", mapping=mapping, date_format="%m/%d/%Y %H:%M").values_stored == 4 * 74376
     table = pd.read_csv(path, index_col=0, float_precision="round_trip")
     table.index = pd.to_datetime(table.index, format="%m/%d/%Y %H:%M", utc=True)
     table["wind"] = table["Won_DA"] + table["Woff_DA"]

@@ -20,14 +20,14 @@ def load(store, tmp_path):
 
     def lines(*rows, **options):
         (tmp_path / "file").write_text("\n".join(rows) + "\n")
-        return entsoe.load(store, tmp_path / "file", "NL", **options)
+        return entsoe.load(store, tmp_path / "file", "NL", **options).values_stored
 
     return lines
 
 
 def test_the_dutch_replies(store, real):
     files = [real(f"{NL}{name}.xml") for name in ["A44_price", "A65_load_dayahead", "A69_windsolar_dayahead"]]
-    assert entsoe.load(store, files, "nl", backfill=True) == 4 * 24
+    assert entsoe.load(store, files, "nl", backfill=True).values_stored == 4 * 24
     for name, answers, due in [
         ("day_ahead_price", [85.02, 104.0], "11:00"),
         ("load_forecast", [8371.2525, 11905.42], "08:00"),
@@ -37,7 +37,7 @@ def test_the_dutch_replies(store, real):
         rows = store["entsoe.observations"].read_as_of(f"NL/{name}")
         assert [rows["value"][f"2024-09-02T{hour}:00Z"] for hour in (10, 21)] == pytest.approx(answers, rel=1e-15)
         assert set(rows["as_of"]) == {pd.Timestamp(f"2024-09-01T{due}Z")} and rows["vintage_reconstructed"].all()
-    assert entsoe.load(store, files, "NL", backfill=True) == 0
+    assert entsoe.load(store, files, "NL", backfill=True).values_stored == 0
     assert store.last_commit() == 1
 
 
@@ -71,7 +71,7 @@ def parsed(text):
 )
 def test_replies_agree_with_entsoe_py(store, real, zone, name, hours):
     path, zone_name = real(f"entsoe/{name}.xml"), name.split("_20")[0].replace("DK2", "DK_2")
-    assert entsoe.load(store, path, zone) == hours
+    assert entsoe.load(store, path, zone).values_stored == hours
     native, hourly = parsed(path.read_text()), {}
     assert store["entsoe.native"].symbols() == sorted(f"{zone_name}/{name}" for name in native)
     for name, values in native.items():
@@ -101,7 +101,7 @@ def test_real_files_that_are_refused(store, real, name, zone, message):
 
 
 def test_the_old_portal_file(store, real):
-    assert entsoe.load(store, real("tables/old_prices_FR_2022.csv"), "FR") == 8760
+    assert entsoe.load(store, real("tables/old_prices_FR_2022.csv"), "FR").values_stored == 8760
     prices = held(store, "FR/day_ahead_price")
     assert list(prices.index) == list(pd.date_range("2021-12-31T23:00Z", periods=8760, freq="h"))
     assert list(prices) == list(pd.read_csv(real("tables/old_prices_FR_2022.csv")).iloc[:, 1].dropna())
@@ -110,7 +110,7 @@ def test_the_old_portal_file(store, real):
 
 def test_the_new_portal_file(store, real):
     path = real("tables/new_prices_FI_2025.csv")
-    assert entsoe.load(store, path, "FI") == 8760
+    assert entsoe.load(store, path, "FI").values_stored == 8760
     quarters = pd.read_csv(path).iloc[:, 3].set_axis(pd.date_range("2024-12-31T23:00Z", periods=35040, freq="15min"))
     native, hourly = held(store, "FI/day_ahead_price", "entsoe.native"), held(store, "FI/day_ahead_price")
     assert native.index.equals(quarters.index) and list(native) == list(quarters)

@@ -62,7 +62,7 @@ def queried(sql, folder, as_of):
 @pytest.mark.parametrize("mode", ["merge", "replace", "degenerate"])
 def test_duckdb_equals_read(store, sql, tmp_path, mode):
     lib = filled(store, mode)
-    assert lib.export(tmp_path / "out") == sum(len(lib.history(symbol)) for symbol in lib.symbols())
+    assert lib.export(tmp_path / "out").rows == sum(len(lib.history(symbol)) for symbol in lib.symbols())
     for as_of in AS_OFS:
         assert cells(queried(sql, tmp_path / "out", as_of)) == cells(reads(lib, as_of)), as_of
 

@@ -3,6 +3,7 @@
 import datetime as dt
 import gzip
 import json
+import zipfile
 
 import openpyxl
 import pyarrow as pa
@@ -138,3 +139,25 @@ def test_vintage_columns_of_alfred_and_the_philadelphia_fed(load):
         ("DGS10", "1947-04-01", "2024-02-28 00:00", 5),
         ("ROUTPUT", "1947-01-01", "1965-12-31 23:59", 4),
     ]
+
+
+def test_a_number_that_names_a_symbol_keeps_its_digits(load, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["date", "coupon", "price"], [dt.date(2024, 1, 13), 2.375, 99.125]]:
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+    files = {
+        "a.json": json.dumps([{"date": "2024-01-13", "coupon": 1.125, "price": 98.125}]),
+        "b.xlsx": (tmp_path / "book.xlsx").read_bytes(),
+    }
+    assert load(files, "--symbol-column coupon --as-of 2024-02-01T12:00Z") == [
+        ("1.125", "2024-01-13", "2024-02-01 12:00", 98.125),
+        ("2.375", "2024-01-13", "2024-02-01 12:00", 99.125),
+    ]
+
+
+def test_a_workbook_is_refused_by_the_size_that_it_states(load, tmp_path):
+    with zipfile.ZipFile(tmp_path / "book.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
+        book.writestr("xl/sharedStrings.xml", "<sst/>")
+        book.filelist[0].file_size = 3 << 30
+    assert "more than 2 GiB" in load({"a.xlsx": (tmp_path / "book.xlsx").read_bytes()}, "--symbol a", status=2)

@@ -173,3 +173,11 @@ def test_an_instrument_at_a_pin_follows_the_symbology_of_that_pin(store, lib, tm
         store.load_symbology(tmp_path / "s.toml")
         store.pin(f"to {symbol}")
     assert [store.instrument("I").read_as_of(at_commit=pin)["x"].item() for pin in ("to a", None)] == [1, 2]
+
+
+def test_describe_has_a_row_for_each_symbol(store, lib):
+    lib.commit_vintage("a", frame(x=[1.0, 2.0]), as_of="2024-02-01")
+    lib.commit_vintage("a", frame(x=[1.0, 3.0]), as_of="2024-03-01")
+    first, last = pd.to_datetime(["2024-02-01", "2024-03-01"], utc=True)
+    described = {"vintages": 2, "first_as_of": first, "last_as_of": last, "columns": "x: float64"}
+    assert store.library("l").describe().to_dict("index") == {"a": described}

@@ -55,8 +55,8 @@ def address(path):
         (f"/history?{GDP}&start=2024-01-02&end=2024-01-02", "value", [2.5], [2.5, 2.75, 2.25]),
         (f"/diff?{GDP}&since=2024-02-01", "value_new", [], [2.25, 3.5, 4.5]),
         ("/curve?commodity=both&end=2024-01-01", "value", [1.5], [1.5, 9.5]),
-        ("/panel?name=prices&symbols=A&variables=close", "close", [1, 2], [1, 2, 3]),
-        ("/panel?name=prices&start=2024-01-02", "close", [2, 20], [2, 20, 3, 30]),
+        ("/panel?panel=prices&symbols=A&variables=close", "close", [1, 2], [1, 2, 3]),
+        ("/panel?panel=prices&start=2024-01-02", "close", [2, 20], [2, 20, 3, 30]),
     ],
 )
 def test_a_route_answers_what_was_known(address, target, name, then, now):
@@ -71,7 +71,7 @@ def test_panels_and_plots_show_what_was_known(address):
     assert fan.getheader("Content-Type") == "image/svg+xml"
     assert b"as of 2024-03-01" in fan.body and b"2024-04-01" not in fan.body
     assert b"GDP: value for 2024-01-02" in ask(address, f"/plot?{GDP}&valid_time=2024-01-02").body
-    assert b"3 of 4 cells" in ask(address, "/plot?name=prices&as_of=2024-02-15").body
+    assert b"3 of 4 cells" in ask(address, "/plot?panel=prices&as_of=2024-02-15").body
 
 
 @pytest.mark.parametrize(
@@ -111,13 +111,13 @@ def test_odd_names_are_just_names_and_formulas_are_neutralised(address):
 @pytest.mark.parametrize(
     ("target", "status", "words"),
     [
-        (f"/series?{GDP}&asof=2024-02-15", 400, 'no parameter "asof"'),
+        (f"/series?{GDP}&asof=2024-02-15", 400, 'no parameter "asof"; it takes ahead, as_of,'),
         (f"/series?{GDP}&as_of=", 400, "not a time"),
         (f"/series?{GDP}&as_of=2024&as_of=2025", 400, "given twice"),
         (f"/series?{GDP}&format=xml", 400, '"xml"'),
         ("/series?library=macro", 400, "symbol is missing"),
         ("/series?library=macro&symbol=%3Cscript%3E", 404, 'no symbol "<script>"'),
-        ("/panel?name=none", 404, 'no panel "none"'),
+        ("/panel?panel=none", 404, 'no panel "none"'),
         ("/a/../b", 404, "no route"),
     ],
 )
@@ -144,7 +144,7 @@ def test_the_token_and_the_row_limit(path):
         right = {"Authorization": f"Bearer {TOKEN}"}
         assert json.loads(ask(address, "/healthz", **right).body)["max_rows"] == 3
         assert column(address, f"/series?{GDP}&tail=3", "value", **right) == [2.25, 3.5, 4.5]
-        for target in [f"/series?{GDP}", "/panel?name=prices"]:
+        for target in [f"/series?{GDP}", "/panel?panel=prices"]:
             reply = ask(address, target, **right)
             assert reply.status == 400 and b"past the limit of 3" in reply.body
 

@@ -120,3 +120,13 @@ def test_dask_tells_two_opens_apart_across_a_commit(store):
     overwrite(store)
     difference = lazy(store, chunks={})["close"] - old
     assert float(difference.sum()) == -2 * float(PRICES["close"].sum())
+
+
+def test_another_store_at_the_path_is_not_read_for_the_first(store):
+    dataset = lazy(store)
+    store.close()
+    store.path.rename(store.path.with_name("old.vdb"))
+    with vintagedb.open(store.path) as other:
+        other.panel("prices").write(PRICES.assign(close=-PRICES["close"]), as_of="2021-01-01")
+    with pytest.raises(vintagedb.NotFound, match="another store"):
+        dataset["close"].load()

@@ -3,11 +3,12 @@
 from . import entsoe, migrate
 from ._backend import PanelBackend
 from ._errors import Busy, Corrupt, Error, InvalidInput, NotFound, StorageError
-from ._library import Instrument, Library
+from ._instrument import Instrument
+from ._library import Library, LibraryWriter
 from ._native import __version__
-from ._panel import Panel
+from ._panel import Panel, PanelWriter
 from ._picture import Picture
-from ._results import Backup, Compaction, LoadReceipt, PanelInfo, Receipt, Salvage, VariableInfo, Verification
+from ._results import Backup, Compaction, Export, LoadReceipt, PanelInfo, Receipt, Salvage, VariableInfo, Verification
 from ._store import Store, Transaction, open, salvage
 
 __all__ = [
@@ -16,14 +17,17 @@ __all__ = [
     "Compaction",
     "Corrupt",
     "Error",
+    "Export",
     "Instrument",
     "InvalidInput",
     "Library",
+    "LibraryWriter",
     "LoadReceipt",
     "NotFound",
     "Panel",
     "PanelBackend",
     "PanelInfo",
+    "PanelWriter",
     "Picture",
     "Receipt",
     "Salvage",

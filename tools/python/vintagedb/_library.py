@@ -12,11 +12,19 @@ from ._errors import InvalidInput, checked
 from ._frames import Output, frame_in, frame_out
 from ._panel import Fills, changing
 from ._picture import Picture
-from ._results import LoadReceipt, Receipt
+from ._results import Export, LoadReceipt, Receipt
 from ._values import Length, Range, Time, length, listed, moment, plain
 
 
-class Provenance(TypedDict, total=False):
+class _Origin(TypedDict, total=False):
+    source: str | None
+    source_url: str | None
+    reconstructed: bool
+    force: bool
+    allow_future: bool
+
+
+class Provenance(_Origin, total=False):
     """Where a vintage came from, and which guards to lift.
 
     `fetched_at` defaults to now. `reconstructed` marks an as_of that is assumed, not witnessed. `force` replaces a
@@ -24,18 +32,12 @@ class Provenance(TypedDict, total=False):
     a day ahead of the clock.
     """
 
-    source: str | None
-    source_url: str | None
     fetched_at: Time | None
-    reconstructed: bool
-    force: bool
-    allow_future: bool
 
 
 class Reading(TypedDict, total=False):
     """The arguments of `Library.read_as_of`, which the other reads take by name."""
 
-    as_of: Time | None
     date_range: Range
     columns: Iterable[str] | None
     at_commit: int | str | None
@@ -55,10 +57,10 @@ def _vintage(as_of: Time | None, provenance: Provenance) -> dict[str, Any]:
     return {name: plain(value) for name, value in {"as_of": as_of, **given}.items()}
 
 
-def reading(given: Reading, **others: Any) -> dict[str, Any]:
+def reading(as_of: Time | None, given: Reading, **others: Any) -> dict[str, Any]:
     """The options of a read, as the native module takes them."""
     known(dict(given), Reading.__annotations__)
-    when = moment(given.get("as_of"), given.get("date_range"), given.get("at_commit"))
+    when = moment(as_of, given.get("date_range"), given.get("at_commit"))
     return {"provenance": True, **given, **when, "columns": listed(given.get("columns")), **others}
 
 
@@ -81,9 +83,9 @@ class LibraryWriter:
         return Receipt(*_native.write_frame(self._handle, self.name, symbol, frame_in(frame), False, options))
 
     @checked
-    def write_bars(self, symbol: str, frame: Any, fetched_at: Time | None = None, **provenance: Any) -> Receipt:
+    def write_bars(self, symbol: str, frame: Any, fetched_at: Time | None = None, **provenance: Unpack[_Origin]) -> Receipt:
         """Store bars, known from `fetched_at`, by default now. For degenerate mode."""
-        options = _vintage(None, Provenance(fetched_at=fetched_at, **provenance))  # type: ignore[typeddict-item]
+        options = _vintage(None, {"fetched_at": fetched_at, **provenance})
         return Receipt(*_native.write_frame(self._handle, self.name, symbol, frame_in(frame), True, options))
 
     @checked
@@ -132,6 +134,11 @@ class Library(LibraryWriter):
         """The names of its symbols, sorted."""
         return list(self._handle.symbols(self.name))
 
+    @checked
+    def describe(self, *, output: Output = "pandas") -> Any:
+        """A row for each symbol: its number of vintages, first and last as_of, and columns."""
+        return frame_out(self._handle.describe(self.name), output, "symbol")
+
     def _read(self, question: str, symbol: str, output: Output, options: dict[str, Any]) -> Any:
         frame = _native.read(self._handle, question, self.name, symbol, options)
         return frame_out(frame, output, None if question == "vintages" else "valid_time")
@@ -146,6 +153,7 @@ class Library(LibraryWriter):
         at_commit: int | str | None = None,
         provenance: bool = True,
         output: Output = "pandas",
+        *,
         exclude_reconstructed: bool = False,
     ) -> Any:
         """The series as known at `as_of`, by default with every vintage. A date alone means its 00:00 UTC.
@@ -153,8 +161,8 @@ class Library(LibraryWriter):
         `date_range` includes both ends; either may be None. `at_commit` is a commit's number or a pin. `output` is
         "pandas" (indexed by valid_time), "polars" or "arrow".
         """
-        given = Reading(as_of=as_of, date_range=date_range, columns=columns, at_commit=at_commit, provenance=provenance)
-        return self._read("read_as_of", symbol, output, reading(given, exclude_reconstructed=exclude_reconstructed))
+        given = Reading(date_range=date_range, columns=columns, at_commit=at_commit, provenance=provenance)
+        return self._read("read_as_of", symbol, output, reading(as_of, given, exclude_reconstructed=exclude_reconstructed))
 
     @checked
     def read_many(
@@ -164,46 +172,47 @@ class Library(LibraryWriter):
         *,
         ahead: Length | None = None,
         output: Output = "pandas",
-        **others: Any,
+        **others: Unpack[Reading],
     ) -> Any:
         """Some or all symbols from one snapshot, as a long frame with a `symbol` column."""
-        options = reading(as_of_with(as_of, others), symbols=listed(symbols), ahead=length(ahead))
+        options = reading(as_of, others, symbols=listed(symbols), ahead=length(ahead))
         return frame_out(_native.read_many(self._handle, self.name, options), output)
 
     @checked
-    def vintages(self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Any) -> Any:
+    def vintages(self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]) -> Any:
         """A row for each vintage: as_of, version, commit, provenance and rows changed."""
-        return self._read("vintages", symbol, output, reading(as_of_with(as_of, others)))
+        return self._read("vintages", symbol, output, reading(as_of, others))
 
     @checked
-    def history(self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Any) -> Any:
+    def history(self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]) -> Any:
         """Every value that each valid_time has had, with its provenance and a `retracted` column."""
-        return self._read("history", symbol, output, reading(as_of_with(as_of, others)))
+        return self._read("history", symbol, output, reading(as_of, others))
 
     @checked
-    def first_release(self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Any) -> Any:
+    def first_release(self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]) -> Any:
         """Each row as it was first published."""
-        return self._read("first_release", symbol, output, reading(as_of_with(as_of, others)))
+        return self._read("first_release", symbol, output, reading(as_of, others))
 
     @checked
     def diff(
-        self, symbol: str, since: Time, as_of: Time | None = None, *, output: Output = "pandas", **others: Any
+        self, symbol: str, since: Time, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]
     ) -> Any:
         """The rows added, revised and removed between two as_of: `change`, and each column as NAME_old and NAME_new."""
-        return self._read("diff", symbol, output, reading(as_of_with(as_of, others), since=plain(since)))
+        return self._read("diff", symbol, output, reading(as_of, others, since=plain(since)))
 
     @checked
-    def read_ahead(self, symbol: str, ahead: Length, *, output: Output = "pandas", **others: Unpack[Reading]) -> Any:
+    def read_ahead(self, symbol: str, ahead: Length, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]) -> Any:
         """Each row as known before its own valid_time: "24h", a timedelta, or "12:00 Europe/Berlin the day before"."""
         if ahead is None:
             raise InvalidInput('argument ahead: say how far ahead, such as "24h"')
-        return self._read("read_as_of", symbol, output, reading(others, ahead=length(ahead)))
+        return self._read("read_as_of", symbol, output, reading(as_of, others, ahead=length(ahead)))
 
     @checked
     def asof_join(
         self,
         requests: Any,
         *,
+        as_of: Time | None = None,
         match: Literal["exact", "backward"] = "exact",
         tolerance: Length | None = None,
         output: Output = "pandas",
@@ -215,9 +224,7 @@ class Library(LibraryWriter):
         match="backward", the newest row at or before it matches, within `tolerance`. The result has the requests'
         columns and then the row's; with provenance=True the row's own as_of is `vintage_as_of`.
         """
-        if match not in ("exact", "backward"):
-            raise InvalidInput(f"argument match: {match!r} is neither 'exact' nor 'backward'")
-        options = reading(others, backward=match == "backward", tolerance=length(tolerance))
+        options = reading(as_of, others, match=match, tolerance=length(tolerance))
         options["provenance"] = others.get("provenance", False)
         joined = frame_out(_native.asof_join(self._handle, self.name, frame_in(requests, None), options), output, None)
         if output == "pandas" and isinstance(requests, pd.DataFrame) and not any(requests.index.names):
@@ -232,21 +239,22 @@ class Library(LibraryWriter):
         *,
         valid_time: Time | None = None,
         ahead: Length | None = None,
-        **others: Any,
+        **others: Unpack[Reading],
     ) -> Picture:
         """The series with its earlier vintages behind it or, with `valid_time`, that period's value by as_of.
 
         It shows the first of the `columns` that holds numbers.
         """
-        options = reading(as_of_with(as_of, others), valid_time=plain(valid_time), ahead=length(ahead))
+        options = reading(as_of, others, valid_time=plain(valid_time), ahead=length(ahead))
         return Picture(_native.plot(self._handle, self.name, symbol, options))
 
     @checked
     def export(
-        self, path: str | os.PathLike[str], symbols: Iterable[str] | None = None, **others: Unpack[Reading]
-    ) -> int:
-        """Write the whole history to a new folder of Parquet files, and return the number of rows."""
-        return int(_native.export(self._handle, self.name, path, reading(others, symbols=listed(symbols))))
+        self, destination: str | os.PathLike[str], symbols: Iterable[str] | None = None, as_of: Time | None = None, **others: Unpack[Reading]
+    ) -> Export:
+        """Write the whole history to a new folder of Parquet files."""
+        options = reading(as_of, others, symbols=listed(symbols))
+        return Export(*_native.export(self._handle, self.name, destination, options))
 
     @checked
     def pivot(
@@ -257,58 +265,10 @@ class Library(LibraryWriter):
         *,
         ahead: Length | None = None,
         fill_values: Fills = None,
-        **others: Any,
+        **others: Unpack[Reading],
     ) -> int | None:
         """Replace a panel with some or all symbols as they were known: a variable for each column."""
         options = reading(
-            as_of_with(as_of, {"provenance": False, **others}), symbols=listed(symbols), ahead=length(ahead)
+            as_of, {"provenance": False, **others}, symbols=listed(symbols), ahead=length(ahead)
         )
         return _native.pivot(self._handle, self.name, panel, options, changing(None, fill_values))
-
-
-def as_of_with(as_of: Time | None, others: Any) -> Reading:
-    """The arguments of a read whose as_of may be given by position."""
-    given: Reading = others | {"as_of": as_of}
-    return given
-
-
-class Instrument:
-    """The series that an instrument id stands for. It has the calls of its library, without their `symbol`."""
-
-    _CALLS = (
-        "commit_vintage",
-        "write_bars",
-        "retract",
-        "read_as_of",
-        "read_ahead",
-        "vintages",
-        "history",
-        "diff",
-        "first_release",
-        "plot",
-    )
-
-    def __init__(self, handle: Any, kind: type[LibraryWriter], instrument_id: str) -> None:
-        self._handle, self._kind, self._id = handle, kind, instrument_id
-        self.library, self.symbol = self._resolved(None)
-
-    def __repr__(self) -> str:
-        return f"<Instrument {self._id!r}: {self.symbol!r} of {self.library.name!r}>"
-
-    def _resolved(self, at_commit: int | str | None) -> tuple[LibraryWriter, str]:
-        library, symbol = self._handle.resolve(self._id, moment(None, None, at_commit))
-        return self._kind(self._handle, library), symbol
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self._CALLS:
-            raise AttributeError(name)
-
-        def call(*args: Any, **kwargs: Any) -> Any:
-            # A read at a commit follows the symbology of that commit.
-            library, symbol = self._resolved(kwargs.get("at_commit"))
-            return getattr(library, name)(symbol, *args, **kwargs)
-
-        return call
-
-    def __dir__(self) -> list[str]:
-        return ["library", "symbol", *self._CALLS]

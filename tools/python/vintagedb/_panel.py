@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict
 
 import numpy as np
 import pandas as pd
+from typing_extensions import Unpack
 
 from . import _native
 from ._datasets import cells_in, dataset_in, dataset_out, info_out
@@ -127,9 +128,20 @@ class PanelWriter:
         return _native.panel_variables(self._handle, self.name, parts, changing(as_of, fill_values))
 
     @checked
-    def shorten_axis(self, last: Any, dim: str | None = None, *, as_of: Time | None = None) -> int | None:
-        """Drop the labels after `last` from the axis `dim`, by default the time axis."""
-        return _native.panel_shorten(self._handle, self.name, changing(as_of, None, last=plain(last), dim=dim))
+    def shorten_axis(self, last: Any, axis: str | None = None, *, as_of: Time | None = None) -> int | None:
+        """Drop the labels after `last` from the axis of this name, by default from the time axis."""
+        return _native.panel_shorten(self._handle, self.name, changing(as_of, None, last=plain(last), axis=axis))
+
+
+class _Rows(TypedDict, total=False):
+    date_range: Range
+    symbols: Iterable[Any] | None
+    as_of: Time | None
+    at_commit: int | str | None
+
+
+class _Choice(_Rows, total=False):
+    variables: Iterable[str] | None
 
 
 def _choice(
@@ -175,26 +187,27 @@ class Panel(PanelWriter):
         return dataset_out(_native.panel_read(self._handle, self.name, choice))
 
     @checked
-    def read_long(self, *, output: Output = "pandas", **choice: Any) -> Any:
+    def read_long(self, *, output: Output = "pandas", **choice: Unpack[_Choice]) -> Any:
         """A row for each time and symbol. It takes the arguments of `read`."""
         return frame_out(_native.panel_long(self._handle, self.name, _choice(**choice)), output, None)
 
     @checked
-    def plot(self, variable: str | None = None, **choice: Any) -> Picture:
+    def plot(self, variable: str | None = None, **choice: Unpack[_Rows]) -> Picture:
         """A heat map of where a variable, by default the first, has values. It takes the arguments of `read`."""
-        return Picture(_native.panel_plot(self._handle, self.name, _choice(**{"variables": variable, **choice})))
+        return Picture(_native.panel_plot(self._handle, self.name, _choice(variable, **choice)))
 
-    def lazyframe(self, **choice: Any) -> pl.LazyFrame:
+    @checked
+    def lazyframe(self, **choice: Unpack[_Choice]) -> pl.LazyFrame:
         """The long frame, read now, as a `polars.LazyFrame`. It takes the arguments of `read`."""
         return self.read_long(output="polars", **choice).lazy()
 
     @checked
-    def head(self, n: int = 10, *, output: Output = "pandas", **choice: Any) -> Any:
+    def head(self, n: int = 10, *, output: Output = "pandas", **choice: Unpack[_Choice]) -> Any:
         """The first rows of the long frame, without reading the rest."""
         return frame_out(_native.panel_long(self._handle, self.name, {"n": n, **_choice(**choice)}), output, None)
 
     @checked
-    def resample(self, by: str | pd.Series | Mapping[Any, Any], how: Mapping[str, str], **choice: Any) -> xr.Dataset:
+    def resample(self, by: str | pd.Series | Mapping[Any, Any], how: Mapping[str, str], **choice: Unpack[_Choice]) -> xr.Dataset:
         """Group the times by a period such as "month" or "15min", or by a mapping from each label to its group.
 
         `how` gives each variable one of first, last, min, max, mean, sum and count.

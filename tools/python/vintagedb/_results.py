@@ -83,6 +83,14 @@ class Backup:
 
 
 @dataclass(frozen=True)
+class Export:
+    """What `Library.export` wrote."""
+
+    rows: int
+    files: int
+
+
+@dataclass(frozen=True)
 class Compaction:
     """The commits in a compacted store, and what was left out."""
 

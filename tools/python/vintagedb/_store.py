@@ -8,11 +8,14 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from typing_extensions import Unpack
+
 from . import _native
 from ._cache import P, T, cached
 from ._errors import InvalidInput, NotFound, checked
 from ._frames import Output, frame_out
-from ._library import Instrument, Library, LibraryWriter, as_of_with, reading
+from ._instrument import Instrument
+from ._library import Library, LibraryWriter, Reading, reading
 from ._panel import Panel, PanelWriter
 from ._results import Backup, Compaction, Salvage, Verification
 from ._values import Length, Time, length, listed
@@ -47,6 +50,10 @@ class Transaction:
         return f"<Transaction, commit {self.commit}>"
 
     def __getitem__(self, name: str) -> LibraryWriter:
+        return self.library(name)
+
+    def library(self, name: str) -> LibraryWriter:
+        """The library of this name, as `transaction[name]` gives it."""
         return LibraryWriter(self._handle, name)
 
     @checked
@@ -56,9 +63,9 @@ class Transaction:
         return self[name]
 
     @checked
-    def instrument(self, instrument_id: str) -> Instrument:
+    def instrument(self, id: str) -> Instrument:
         """The series that an id of the symbology stands for."""
-        return Instrument(self._handle, LibraryWriter, instrument_id)
+        return Instrument(self._handle, LibraryWriter, id)
 
     def panel(self, name: str) -> PanelWriter:
         """The panel of this name, which need not exist yet."""
@@ -91,10 +98,8 @@ class Store:
     def __iter__(self) -> Iterator[str]:
         return iter(self.libraries())
 
-    @checked
     def __getitem__(self, name: str) -> Library:
-        self._handle.mode(name)
-        return Library(self._handle, name)
+        return self.library(name)
 
     def close(self) -> None:
         """Close the store. Every commit is durable already."""
@@ -112,6 +117,12 @@ class Store:
     def create_library(self, name: str, mode: str = "merge") -> Library:
         """Create a library in "merge", "replace" or "degenerate" mode, or return it if it exists in that mode."""
         self._handle.create_library(name, mode)
+        return Library(self._handle, name)
+
+    @checked
+    def library(self, name: str) -> Library:
+        """The library of this name, as `store[name]` gives it."""
+        self._handle.mode(name)
         return Library(self._handle, name)
 
     def libraries(self) -> list[str]:
@@ -149,15 +160,14 @@ class Store:
         return self._handle.symbology()
 
     @checked
-    def instrument(self, instrument_id: str) -> Instrument:
+    def instrument(self, id: str) -> Instrument:
         """The series that an id of the symbology stands for: `store.instrument("FRED.WTI.SPOT").read_as_of(t)`."""
-        return Instrument(self._handle, Library, instrument_id)
+        return Instrument(self._handle, Library, id)
 
     @checked
-    def read_curve(self, commodity: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Any) -> Any:
+    def read_curve(self, commodity: str, as_of: Time | None = None, *, ahead: Length | None = None, output: Output = "pandas", **others: Unpack[Reading]) -> Any:
         """The contracts of a curve that were known, in order, with a `symbol` column. See `Library.read_as_of`."""
-        ahead = length(others.pop("ahead", None))
-        return frame_out(self._handle.read_curve(commodity, reading(as_of_with(as_of, others), ahead=ahead)), output)
+        return frame_out(self._handle.read_curve(commodity, reading(as_of, others, ahead=length(ahead))), output)
 
     @checked
     def revert(self, commit: int) -> int:

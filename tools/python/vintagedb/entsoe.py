@@ -9,6 +9,7 @@ import json
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from typing_extensions import Unpack
@@ -20,9 +21,17 @@ from ._library import known
 from ._store import PathLike, Store, open
 from ._values import Length, Time, length, listed, plain
 
-__all__ = ["build_feature_frame", "dataset", "datasets", "fetch_inputs", "load", "run_feature_pipeline"]
+__all__ = ["Loaded", "build_feature_frame", "dataset", "datasets", "fetch_inputs", "load", "run_feature_pipeline"]
 
 Columns = Mapping[str, str | Iterable[str]]
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """The commit of a `load`, or None where nothing was written, and the hourly values that were new or revised."""
+
+    commit: int | None
+    values_stored: int
 
 
 class _Fetching(TypedDict, total=False):
@@ -163,15 +172,12 @@ def load(
     time_column: str | None = None,
     tz: str | None = None,
     date_format: str | None = None,
-) -> int:
-    """Store saved XML replies, the portal's CSV downloads or, with `mapping`, any table, in one commit.
-
-    It returns how many hourly values were new or revised.
-    """
+) -> Loaded:
+    """Store saved XML replies, the portal's CSV downloads or, with `mapping`, any table, in one commit."""
     reading = {"time_column": time_column, "tz": tz, "date_format": date_format}
     options = _options(zone, None, None, {"backfill": backfill, "as_of": as_of, "mapping": mapping, **reading})
     with _opened(store, create=True) as handle:
-        return int(_native.entsoe_load(handle, listed(files), options))
+        return Loaded(*_native.entsoe_load(handle, listed(files), options))
 
 
 @checked

@@ -95,7 +95,7 @@ pub fn write(library: &Library, symbols: Option<&[&str]>, options: &ReadOptions,
     let aside = fs::create_dir_all(parent).and_then(|()| tempfile::tempdir_in(parent)).map_err(failed)?;
     let built = aside.path().join("export");
     let mut folder = Folder { path: &built, layouts: Vec::new(), open: BTreeMap::new(), done: Exported::default() };
-    library.for_each_history(symbols, options, |batch| folder.add(&batch))?;
+    vintagedb::internals::for_each_history(library, symbols, options, |batch| folder.add(&batch))?;
     folder
         .close()
         .and_then(|()| fs::create_dir_all(&built))

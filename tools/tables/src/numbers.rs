@@ -69,7 +69,15 @@ pub(crate) fn could_be_number(cell: &str) -> bool {
     [Mark::Point, Mark::Comma].iter().any(|mark| parse(cell, *mark).is_some())
 }
 
+/// An exponent that changes no number, and that no program or person writes.
+const SEAL: &str = "e-00";
+
 /// A number that a program wrote, spelled so that its point cannot be taken to group thousands.
 pub(crate) fn unmistakable(number: String) -> String {
-    if number.contains('.') && parse(&number, Mark::Comma).is_some() { number + "0" } else { number }
+    if number.contains('.') && parse(&number, Mark::Comma).is_some() { number + SEAL } else { number }
+}
+
+/// A cell as its file has it, where `unmistakable` has spelled it otherwise.
+pub(crate) fn as_written(cell: &str) -> Option<&str> {
+    cell.strip_suffix(SEAL).filter(|number| number.contains('.') && parse(number, Mark::Comma).is_some())
 }

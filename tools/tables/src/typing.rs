@@ -10,7 +10,7 @@ use arrow_array::{
 use arrow_schema::DataType;
 use vintagedb::Result;
 
-use crate::numbers::{self, Mark, Number};
+use crate::numbers::{self, Mark, Number, as_written};
 use crate::{Meaning, Reading, Sheet, sheet};
 
 pub(crate) fn flag(cell: &str) -> Option<bool> {
@@ -124,19 +124,20 @@ impl Reading {
     }
 
     pub(crate) fn is_missing(&self, cell: &str) -> bool {
-        numbers::is_missing(cell) || cell == "NaT" || self.null.iter().any(|mark| mark == cell)
+        numbers::is_missing(cell)
+            || cell == "NaT"
+            || self.null.iter().any(|mark| mark == as_written(cell).unwrap_or(cell))
     }
 
     /// A column as text, in which only the marks given with `--null` mean "missing".
     pub fn text(&self, sheet: &Sheet, at: usize) -> Result<ArrayRef> {
         let column = &sheet.columns[at];
         match column.texts() {
-            Some(texts) if !self.null.is_empty() => Ok(Arc::new(
-                texts
-                    .iter()
-                    .map(|cell| cell.filter(|cell| !self.null.iter().any(|mark| mark == cell)))
-                    .collect::<LargeStringArray>(),
-            )),
+            Some(texts) if !self.null.is_empty() || texts.iter().flatten().any(|cell| as_written(cell).is_some()) => {
+                let cells = texts.iter().map(|cell| cell.map(|cell| as_written(cell).unwrap_or(cell)));
+                let cells = cells.map(|cell| cell.filter(|cell| !self.null.iter().any(|mark| mark == cell)));
+                Ok(Arc::new(cells.collect::<LargeStringArray>()))
+            }
             Some(_) => Ok(column.array.clone()),
             None => Ok(arrow_cast::cast(&column.array, &DataType::LargeUtf8)?),
         }

@@ -67,7 +67,7 @@ impl Load<'_> {
     fn batch(&mut self, batch: &RecordBatch) -> Result<Batch> {
         let mut values = Columns::new(batch)?;
         let times = values.take_valid_time()?;
-        let symbols = match (&self.options.symbol, self.options.symbol_columns.as_deref()) {
+        let symbols = match (&self.options.symbol, self.options.symbol_column.as_deref()) {
             (Some(_), None) => None,
             (None, Some(titles @ [_, ..])) => {
                 let advice = "name the column that holds the symbols";

@@ -11,7 +11,8 @@ use vintagedb_format::{Field, Run, Times};
 use super::state::{Cell, Change, Comparer, Origin, Runs, cells_between, find, times};
 use super::{Delta, Page, PageId, Restated};
 use crate::series::Place;
-use crate::series::frame::{between, union};
+use crate::series::frame::union;
+use crate::time::between;
 use crate::view::{NEWEST, View};
 use crate::{Mode, Result};
 

@@ -158,7 +158,7 @@ impl View {
         let next = self.pages_after(symbol, first, last).next().transpose()?;
         let len = next.map_or(times.len(), |(next, _)| times.partition_point(|time| *time < next.start));
         let Some(span) = page.span else { return Ok(Stretch { id, page, len }) };
-        let Range { start, end } = super::frame::between(&times[..len], span.0, span.1);
+        let Range { start, end } = crate::time::between(&times[..len], span.0, span.1);
         let len = match end {
             _ if page.rows + len - (end - start) <= tuning.growing_page_rows => len,
             _ if start > 0 => start,

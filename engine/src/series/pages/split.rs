@@ -7,7 +7,8 @@ use super::{Delta, Page, PageEntry, PageId, Restated};
 use crate::Result;
 use crate::index::decode;
 use crate::series::Place;
-use crate::series::frame::{between, union};
+use crate::series::frame::union;
+use crate::time::between;
 use crate::view::View;
 
 /// A page that the split makes, and the last time that it covers.

@@ -14,14 +14,35 @@ use crate::series::pages::state::{Cell, Origin, Runs};
 use crate::series::read::{Part, Selected, Selection, Series, result_fields};
 use crate::series::{Library, Place, ReadOptions};
 use crate::view::View;
-use crate::{Period, Result, machine};
+use crate::{Error, Period, Result, machine};
+
+/// Which row answers a request's valid_time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Match {
+    /// The row of that very valid_time.
+    Exact,
+    /// The newest row at or before it.
+    Backward,
+}
+
+impl std::str::FromStr for Match {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_lowercase().as_str() {
+            "exact" => Ok(Self::Exact),
+            "backward" => Ok(Self::Backward),
+            _ => Err(invalid!("{text:?} is not a way to match; use exact or backward")),
+        }
+    }
+}
 
 options! {
     /// How [`Library::asof_join`] matches rows.
     JoinOptions {
-        /// Takes the newest row at or before a request's valid_time, and not only that very row.
-        /// Requests without valid_time always do, from their as_of.
-        backward: bool,
+        /// The default is exact. Requests without valid_time always match backward, from their as_of.
+        matching: Option<Match>,
         /// How much older than asked a row that is matched backward may be.
         tolerance: Option<Duration>,
         /// The columns, the commit, provenance, and whether reconstructed vintages count. An as_of or a
@@ -118,7 +139,10 @@ impl Library {
             instants(&needed("as_of")?, "as_of", Period::as_of)?,
         );
         let valid_times = column(VALID_TIME)?.map(|column| instants(&column, VALID_TIME, Period::start)).transpose()?;
-        let (read, is_backward) = (options.read.clone().unwrap_or_default(), options.backward || valid_times.is_none());
+        let (read, is_backward) = (
+            options.read.clone().unwrap_or_default(),
+            options.matching == Some(Match::Backward) || valid_times.is_none(),
+        );
         if read.ahead.is_some() || (options.tolerance.is_some() && !is_backward) {
             return Err(invalid!(
                 "a join takes no `ahead`, and a tolerance only where it matches backward; leave it out"

@@ -14,7 +14,7 @@ use super::{Library, Place, ReadOptions};
 use crate::view::View;
 use crate::{Mode, Result, interrupt};
 pub use ahead::Ahead;
-pub use join::JoinOptions;
+pub use join::{JoinOptions, Match};
 
 /// What a read makes of the values that each valid_time has had.
 #[derive(Debug, Clone, Copy)]
@@ -99,34 +99,6 @@ impl Library {
         })
     }
 
-    /// The history of some symbols, or of all with `None`, from one snapshot and in bounded memory.
-    /// Each batch holds rows of one symbol, as [`Self::history`] gives them, with a `symbol` column.
-    pub fn for_each_history(
-        &self,
-        symbols: Option<&[&str]>,
-        options: &ReadOptions,
-        mut visit: impl FnMut(RecordBatch) -> Result<()>,
-    ) -> Result<()> {
-        /// Pages are answered this many at a time.
-        const PAGES: usize = 16;
-        let (view, selection, all) = self.read(options, |view, library, selection| {
-            Ok((view.clone(), *selection, view.series(library, symbols, selection)?))
-        })?;
-        for (done, series) in all.iter().enumerate() {
-            let pages = view.pages(series.symbol.id, selection.first, selection.last)?;
-            for spans in pages.iter().filter_map(|(_, page)| page.span).collect::<Vec<_>>().chunks(PAGES) {
-                interrupt::progress(done, all.len())?;
-                let (first, last) = (selection.first.max(spans[0].0), selection.last.min(spans[spans.len() - 1].1));
-                let series = std::slice::from_ref(series);
-                let (table, selected) =
-                    view.ask(series, &Selection { first, last, ..selection }, options, Question::All)?;
-                let table = view.add_provenance(with_symbols(table, series, &selected)?, selected.versions())?;
-                visit(table.flags(RETRACTED, selected.absences()).finish()?)?;
-            }
-        }
-        Ok(())
-    }
-
     /// Each row as it was first published.
     pub fn first_release(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
         self.read(options, |view, library, selection| {
@@ -140,4 +112,32 @@ impl Library {
     pub fn read_ahead(&self, symbol: &str, ahead: &Ahead, options: &ReadOptions) -> Result<RecordBatch> {
         self.read_as_of(symbol, &options.clone().ahead(ahead.clone()))
     }
+}
+
+/// The history of some symbols, or of all with `None`, from one snapshot and in bounded memory.
+/// Each batch holds rows of one symbol, as [`Library::history`] gives them, with a `symbol` column.
+pub fn for_each_history(
+    library: &Library,
+    symbols: Option<&[&str]>,
+    options: &ReadOptions,
+    mut visit: impl FnMut(RecordBatch) -> Result<()>,
+) -> Result<()> {
+    /// Pages are answered this many at a time.
+    const PAGES: usize = 16;
+    let (view, selection, all) = library.read(options, |view, library, selection| {
+        Ok((view.clone(), *selection, view.series(library, symbols, selection)?))
+    })?;
+    for (done, series) in all.iter().enumerate() {
+        let pages = view.pages(series.symbol.id, selection.first, selection.last)?;
+        for spans in pages.iter().filter_map(|(_, page)| page.span).collect::<Vec<_>>().chunks(PAGES) {
+            interrupt::progress(done, all.len())?;
+            let (first, last) = (selection.first.max(spans[0].0), selection.last.min(spans[spans.len() - 1].1));
+            let series = std::slice::from_ref(series);
+            let (table, selected) =
+                view.ask(series, &Selection { first, last, ..selection }, options, Question::All)?;
+            let table = view.add_provenance(with_symbols(table, series, &selected)?, selected.versions())?;
+            visit(table.flags(RETRACTED, selected.absences()).finish()?)?;
+        }
+    }
+    Ok(())
 }

@@ -113,7 +113,7 @@ pub struct Pin {
     /// The pin's name. Without it, the pins are listed
     name: Option<String>,
     /// The commit to name [default: the newest]
-    #[arg(long, visible_alias = "at-commit", value_name = "N", requires = "name")]
+    #[arg(long, value_name = "N", requires = "name")]
     commit: Option<u64>,
     /// Remove the pin
     #[arg(long, requires = "name", conflicts_with = "commit")]

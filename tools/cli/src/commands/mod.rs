@@ -2,6 +2,7 @@
 
 mod access;
 mod change;
+mod completions;
 mod copy;
 mod entsoe;
 mod import;
@@ -18,7 +19,11 @@ use vintagedb::Result;
 /// Stores what a value was and when it became known, so that a backtest sees only what was knowable.
 #[derive(Parser)]
 #[command(name = "vintagedb", bin_name = "vintagedb", version, max_term_width = 110)]
-#[command(after_help = "Exit status: 2 invalid input, 3 not found, 4 store busy, 5 damage or a newer format, 1 I/O.")]
+#[command(after_help = "Example:
+  vintagedb import s.vdb macro gdp.csv --symbol GDP --as-of 2024-04-25T12:30Z
+  vintagedb read s.vdb macro GDP --as-of 2024-05-01
+
+Exit status: 2 invalid input, 3 not found, 4 store busy, 5 damage or a newer format, 1 I/O.")]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -37,7 +42,6 @@ enum Command {
     Join(Box<query::Join>),
     Curve(query::Curve),
     Symbology(query::Symbology),
-
     #[command(subcommand)]
     Panel(Box<panel::Command>),
     #[command(subcommand)]
@@ -54,6 +58,7 @@ enum Command {
     Backup(copy::Backup),
     Compact(copy::Compact),
     Salvage(copy::Salvage),
+    Completions(completions::Completions),
 }
 
 impl Cli {
@@ -69,7 +74,6 @@ impl Cli {
             Command::Join(command) => command.run(),
             Command::Curve(command) => command.run(),
             Command::Symbology(command) => command.run(),
-
             Command::Vintages(command) => command.run(),
             Command::Panel(command) => command.run(),
             Command::Reconcile(command) => command.run(),
@@ -83,7 +87,7 @@ impl Cli {
             Command::Compact(command) => command.run(),
             Command::Salvage(command) => command.run(),
             Command::Dump(command) => command.run(),
-
+            Command::Completions(command) => command.run(),
             Command::Verify(command) => command.run(),
             Command::Rebuild(command) => command.run(),
         }

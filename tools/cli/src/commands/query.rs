@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use vintagedb::internals::duration;
-use vintagedb::{ErrorKind, JoinOptions, Library, Result, Time};
+use vintagedb::{ErrorKind, JoinOptions, Library, Match, Result, Time};
 use vintagedb_tables::{Meaning, Reading, Sheet, ValidTimes, read_bytes};
 
 use super::access::{Reader, Writer};
-use super::read::{Part, Series};
+use super::read::{Origins, Part, PartAhead, Series};
 use crate::console::say;
 use crate::output::Output;
 
@@ -68,14 +68,16 @@ pub struct Join {
     library: String,
     /// A file with the columns symbol, as_of and optionally valid_time
     requests: PathBuf,
-    /// backward takes the newest row at or before the valid_time, as requests without one do from their as_of
-    #[arg(long = "match", value_name = "HOW", default_value = "exact", value_parser = ["exact", "backward"])]
-    matching: String,
+    /// exact, or backward for the newest row at or before the valid_time, as requests without one do from their as_of
+    #[arg(long = "match", value_name = "HOW", default_value = "exact")]
+    matching: Match,
     /// How much older than asked a row that is matched backward may be, such as 3h
     #[arg(long, value_name = "LENGTH", value_parser = duration)]
     tolerance: Option<Duration>,
     #[command(flatten)]
     part: Part,
+    #[command(flatten)]
+    origins: Origins,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -112,8 +114,10 @@ impl Join {
 
     pub fn run(self) -> Result<()> {
         let sheet = self.reading.read(std::slice::from_ref(&self.requests))?;
-        let (requests, mut options) =
-            (self.frame(&sheet)?, JoinOptions::new().backward(self.matching == "backward").read(self.part.options()));
+        let (requests, mut options) = (
+            self.frame(&sheet)?,
+            JoinOptions::new().matching(self.matching).read(self.part.options().provenance(self.origins.provenance)),
+        );
         options.tolerance = self.tolerance;
         let joined = self.store.with(|store| store.library(&self.library)?.asof_join(&requests, &options));
         self.output.write(
@@ -131,14 +135,17 @@ pub struct Curve {
     /// The curve's name in the symbology
     commodity: String,
     #[command(flatten)]
-    part: Part,
+    part: PartAhead,
+    #[command(flatten)]
+    origins: Origins,
     #[command(flatten)]
     output: Output,
 }
 
 impl Curve {
     pub fn run(self) -> Result<()> {
-        self.output.write(&self.store.with(|store| store.read_curve(&self.commodity, &self.part.options()))?)
+        let options = self.part.options().provenance(self.origins.provenance);
+        self.output.write(&self.store.with(|store| store.read_curve(&self.commodity, &options))?)
     }
 }
 

@@ -45,31 +45,54 @@ pub struct Part {
     /// The columns to show [default: all]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     columns: Option<Vec<String>>,
-    /// Add the columns that say where and when each row came from
-    #[arg(long)]
-    provenance: bool,
     /// Answer as if no reconstructed vintage were stored
     #[arg(long)]
     exclude_reconstructed: bool,
-    /// Take each row as known this long before its valid_time: "24h", or "12:00 Europe/Berlin the day before"
-    #[arg(long, value_name = "WHEN")]
-    ahead: Option<Ahead>,
 }
 
 impl Part {
     pub fn options(&self) -> ReadOptions {
-        let mut options =
-            self.moment.options().provenance(self.provenance).exclude_reconstructed(self.exclude_reconstructed);
-        options.ahead = self.ahead.clone();
+        let mut options = self.moment.options().exclude_reconstructed(self.exclude_reconstructed);
         (options.start, options.end, options.columns) =
             (self.from.map(Period::start), self.to.map(Period::end), self.columns.clone());
         options
     }
 }
 
+/// The part of a series to read, for the reads that can look ahead.
+#[derive(Debug, clap::Args)]
+pub struct PartAhead {
+    #[command(flatten)]
+    part: Part,
+    /// Take each row as known this long before its valid_time: "24h", or "12:00 Europe/Berlin the day before"
+    #[arg(long, value_name = "WHEN")]
+    ahead: Option<Ahead>,
+}
+
+impl PartAhead {
+    pub fn options(&self) -> ReadOptions {
+        let mut options = self.part.options();
+        options.ahead = self.ahead.clone();
+        options
+    }
+}
+
+/// For the reads whose provenance is optional.
+#[derive(Debug, clap::Args)]
+pub struct Origins {
+    /// Add the columns that say where and when each row came from
+    #[arg(long)]
+    pub provenance: bool,
+}
+
+/// The library and the symbol of an instrument id.
+pub fn resolved(store: &Store, id: &str, at_commit: Option<&At>) -> Result<(String, String)> {
+    store.instrument(id, at_commit).map(|found| (found.library, found.symbol))
+}
+
 /// The library and the symbol that a name stands for, if it is an instrument id and no library's name.
 pub fn instrument(store: &Store, name: &str, at_commit: Option<&At>) -> Option<(String, String)> {
-    store.library(name).err().and_then(|_| store.resolve(name, at_commit).ok())
+    store.library(name).err().and_then(|_| resolved(store, name, at_commit).ok())
 }
 
 /// One series of a store.
@@ -91,7 +114,7 @@ impl Series {
     ) -> Result<T> {
         self.store.with(|store| {
             let (library, symbol) = self.symbol.clone().map_or_else(
-                || store.resolve(&self.library, options.at_commit.as_ref()),
+                || resolved(store, &self.library, options.at_commit.as_ref()),
                 |symbol| Ok((self.library.clone(), symbol)),
             )?;
             read(&store.library(&library)?, &symbol, options)
@@ -114,14 +137,16 @@ pub struct Read {
     #[arg(long)]
     first_release: bool,
     #[command(flatten)]
-    part: Part,
+    part: PartAhead,
+    #[command(flatten)]
+    origins: Origins,
     #[command(flatten)]
     output: Output,
 }
 
 impl Read {
     pub fn run(self) -> Result<()> {
-        let options = self.part.options();
+        let options = self.part.options().provenance(self.origins.provenance);
         self.output.write(&self.store.with(|store| {
             let routed =
                 instrument(store, &self.library, options.at_commit.as_ref()).filter(|_| self.symbols.is_empty());

@@ -8,7 +8,7 @@ use vintagedb::{PanelReadOptions, Period, Result, Store, Value};
 use vintagedb_plot::Picture;
 
 use super::access::Reader;
-use super::read::Part;
+use super::read::{PartAhead, resolved};
 use crate::console::{io_error, unless_closed};
 use crate::serve::{self, Settings};
 
@@ -29,7 +29,7 @@ pub struct Plot {
     #[arg(long, value_name = "T", conflicts_with_all = ["from", "to"])]
     valid_time: Option<Period>,
     #[command(flatten)]
-    part: Part,
+    part: PartAhead,
     /// The file, .svg or .png [default: SVG on standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -55,14 +55,11 @@ impl Plot {
             None if store.library(&self.library).is_ok() => {
                 return Err(invalid!("name a symbol of the library {:?}; `vintagedb ls` lists them", self.library));
             }
-            None => store.resolve(&self.library, options.at_commit.as_ref()).map_err(|_| {
+            None => resolved(store, &self.library, options.at_commit.as_ref()).map_err(|_| {
                 not_found!("there is no panel, library or instrument id {:?}; `vintagedb ls` lists them", self.library)
             })?,
         };
-        match self.valid_time {
-            Some(period) => vintagedb_plot::revisions(&store.library(&library)?, &symbol, period, &options),
-            None => vintagedb_plot::fan(&store.library(&library)?, &symbol, &options),
-        }
+        vintagedb_plot::series(&store.library(&library)?, &symbol, self.valid_time, &options)
     }
 
     pub fn run(self) -> Result<()> {

@@ -80,7 +80,7 @@ impl Server {
     }
 
     fn answer(&self, uri: &Uri, accept: &str) -> Result<Response> {
-        let mut asked = Asked(Query::try_from_uri(uri).map_err(|error| invalid!("{error}"))?.0);
+        let mut asked = Asked::new(Query::try_from_uri(uri).map_err(|error| invalid!("{error}"))?.0);
         let accepted = |kind: &str| {
             let weight = kind.split_once("q=").map_or(Some(1.0), |(_, weight)| weight.trim().parse::<f32>().ok())?;
             FORMATS

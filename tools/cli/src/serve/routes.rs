@@ -1,5 +1,6 @@
 //! What each route answers.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -15,11 +16,20 @@ pub enum Answer {
 }
 
 /// The parameters of a request, which its route takes out one by one.
-pub struct Asked(pub Vec<(String, String)>);
+pub struct Asked {
+    given: Vec<(String, String)>,
+    /// The names that the route has looked for.
+    taken: BTreeSet<String>,
+}
 
 impl Asked {
+    pub fn new(given: Vec<(String, String)>) -> Self {
+        Self { given, taken: BTreeSet::new() }
+    }
+
     fn all(&mut self, name: &str) -> Vec<String> {
-        self.0.extract_if(.., |(given, _)| given == name).map(|(_, value)| value).collect()
+        self.taken.insert(name.into());
+        self.given.extract_if(.., |(given, _)| given == name).map(|(_, value)| value).collect()
     }
 
     pub fn text(&mut self, name: &str) -> Result<Option<String>> {
@@ -53,9 +63,11 @@ impl Asked {
 
     /// A misspelt as_of must not be taken for none.
     fn finish(&self) -> Result<()> {
-        self.0
-            .first()
-            .map_or(Ok(()), |(name, _)| Err(invalid!("this route has no parameter {name:?}; check its spelling")))
+        let Some((name, _)) = self.given.first() else { return Ok(()) };
+        Err(invalid!(
+            "this route has no parameter {name:?}; it takes {}",
+            Vec::from_iter(self.taken.clone()).join(", ")
+        ))
     }
 
     fn reading(&mut self) -> Result<ReadOptions> {
@@ -125,15 +137,11 @@ fn panel_choice(asked: &mut Asked) -> Result<PanelReadOptions> {
 }
 
 fn plot(store: &Store, asked: &mut Asked) -> Result<String> {
-    if let Some(name) = asked.text("name")? {
+    if let Some(name) = asked.text("panel")? {
         return vintagedb_plot::coverage(&store.panel(&name), &panel_choice(asked)?)?.svg();
     }
-    match (asked.parsed("valid_time")?, asked.series(store)?) {
-        (Some(period), (library, symbol, options)) => {
-            vintagedb_plot::revisions(&library, &symbol, period, &options)?.svg()
-        }
-        (None, (library, symbol, options)) => vintagedb_plot::fan(&library, &symbol, &options)?.svg(),
-    }
+    let (valid_time, (library, symbol, options)) = (asked.parsed("valid_time")?, asked.series(store)?);
+    vintagedb_plot::series(&library, &symbol, valid_time, &options)?.svg()
 }
 
 pub fn answer(store: &Store, path: &str, mut asked: Asked, max_rows: usize) -> Result<Answer> {
@@ -152,7 +160,10 @@ pub fn answer(store: &Store, path: &str, mut asked: Asked, max_rows: usize) -> R
         "/plot" => return Ok(Answer::Document("image/svg+xml", plot(store, &mut asked)?)),
         "/libraries" => libraries(store, asked.only_as_of()?)?,
         "/panels" => panels(store, asked.only_as_of()?)?,
-        "/symbols" => symbols(&store.library(&asked.needed("library")?)?, asked.only_as_of()?)?,
+        "/symbols" => {
+            let (library, as_of) = (asked.needed("library")?, asked.only_as_of()?);
+            symbols(&store.library(&library)?, as_of)?
+        }
         "/series" => {
             asked.series(store).and_then(|(library, symbol, options)| library.read_as_of(&symbol, &options))?
         }
@@ -168,7 +179,7 @@ pub fn answer(store: &Store, path: &str, mut asked: Asked, max_rows: usize) -> R
         }
         "/curve" => store.read_curve(&asked.needed("commodity")?, &asked.reading()?)?,
         "/panel" => {
-            let (panel, options) = (store.panel(&asked.needed("name")?), panel_choice(&mut asked)?);
+            let (panel, options) = (store.panel(&asked.needed("panel")?), panel_choice(&mut asked)?);
             let outline = panel.info(&options)?.outline;
             within_limit(outline.time.labels.len() * outline.symbol.labels.len())?;
             panel.read(&options)?.to_long()?

@@ -104,13 +104,10 @@ impl Build {
         let zone = self.zone()?;
         let frame = |input| {
             let symbol = Series::hourly(store, zone, input).symbol();
-            // Unlike a symbol that is not there, a commit or a pin that is not there is an error.
-            match if_found(store.library(HOURLY))?.map(|library| read(&library, &symbol, &options)) {
-                Some(Err(error)) if self.at_commit.is_some() && !error.message().contains("has no symbol") => {
-                    Err(error)
-                }
-                frame => Ok(frame.map(if_found).transpose()?.flatten().map(|frame| (frame, vec!["value"]))),
-            }
+            let frame = || Ok((read(&store.library(HOURLY)?, &symbol, &options)?, vec!["value"]));
+            vintagedb::internals::has_symbol(store, HOURLY, &symbol, options.at_commit.as_ref())?
+                .then(frame)
+                .transpose()
         };
         Input::HOURLY.into_iter().map(frame).collect()
     }
@@ -164,7 +161,7 @@ impl Build {
             ));
         }
         let (kept, vintage) = (times(&rows, "valid_time")?, VintageOptions::new().source(&rule));
-        let written = store.write(|to| {
+        let written = store.with_transaction(|to| {
             // A row that was stored once and now lacks an input would otherwise keep its old values.
             let options = features.hours.limit(ReadOptions::new().columns([""; 0]));
             let stored = if_found(store.library(LIBRARY).and_then(|library| library.read_as_of(&symbol, &options)))?;

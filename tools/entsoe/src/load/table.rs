@@ -97,7 +97,7 @@ impl Load {
         };
         match (&self.mappings[..], (0..sheet.columns.len()).filter_map(known).collect::<Vec<_>>()) {
             ([], known) if known.is_empty() => Err(sheet.complain(format!(
-                "none of the columns {} is known as an input; say which are with --map, such as --map load_forecast=COLUMN",
+                "none of the columns {} is known as an input; say which are with --map (in Python, mapping), such as --map load_forecast=COLUMN",
                 sheet.names()
             ))),
             ([], known) => Ok(known),

@@ -59,7 +59,9 @@ pub(super) struct Rows {
 
 impl Rows {
     pub fn new<'a>(header: impl Iterator<Item = &'a str>, format: String, header_line: Option<u64>) -> Result<Self> {
-        let column = |name: &str| (name.trim().to_owned(), LargeStringBuilder::with_capacity(0, 0));
+        let column = |name: &str| {
+            (numbers::as_written(name).unwrap_or(name).trim().to_owned(), LargeStringBuilder::with_capacity(0, 0))
+        };
         let columns: Vec<_> = header.take(MOST_COLUMNS + 1).map(column).collect();
         if columns.len() > MOST_COLUMNS {
             return Err(invalid!("the header has more than {MOST_COLUMNS} columns; split the file"));

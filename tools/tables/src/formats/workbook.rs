@@ -15,6 +15,7 @@ use crate::{Sheet, numbers, position};
 /// A workbook is read whole.
 const MOST_CELLS: usize = 50_000_000;
 const MOST_TEXT_BYTES: usize = 1 << 30;
+const MOST_UNPACKED_BYTES: u64 = 2 << 30;
 
 /// A cell as a CSV file would spell it.
 fn spelled(cell: &DataRef) -> String {
@@ -67,6 +68,13 @@ fn rows(book: &mut Xlsx<BufReader<File>>, name: &str, most: usize) -> Result<(Ve
 pub(super) fn read(file: File, wanted: Option<&str>) -> Result<Sheet> {
     let not_xlsx =
         |error| invalid!("this is a zip file, but no sound xlsx workbook ({error}); unpack it, or save it again");
+    // The workbook's texts are all read on opening it. A part that outgrows its stated size is an error.
+    if let Ok(mut parts) = zip::ZipArchive::new(&file) {
+        let sizes = (0..parts.len()).filter_map(|at| parts.by_index_raw(at).map(|part| part.size()).ok());
+        if sizes.fold(0, u64::saturating_add) > MOST_UNPACKED_BYTES {
+            return Err(invalid!("the workbook unpacks to more than 2 GiB; save the sheet as CSV"));
+        }
+    }
     let mut book = Xlsx::new(BufReader::new(file)).map_err(not_xlsx)?;
     let sheets = book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let mut names = Vec::new();

@@ -19,6 +19,9 @@ use building::{Building, Sourcing};
 
 /// Build leak-free features for day-ahead prices from ENTSO-E's data
 #[derive(clap::Subcommand)]
+#[command(
+    after_help = "Example:\n  vintagedb entsoe fetch s.vdb --zone NL --start 2024-01-01 --end 2024-02-01 -o rows.parquet"
+)]
 pub enum Command {
     Fetch(Fetch),
     Load(Load),
@@ -197,7 +200,7 @@ fn metadata(text: &str) -> Result<(String, serde_json::Value), &'static str> {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   vintagedb entsoe dataset s.vdb --name spring --zone NL --start 2024-03 --end 2024-06 -o train.parquet
-  vintagedb entsoe dataset s.vdb --name spring --meta model=ridge --meta mae=7.9 -o train.parquet
+  vintagedb entsoe dataset s.vdb --name spring --metadata model=ridge --metadata mae=7.9 -o train.parquet
   vintagedb entsoe dataset s.vdb")]
 pub struct Dataset {
     #[command(flatten)]
@@ -207,7 +210,7 @@ pub struct Dataset {
     name: Option<String>,
     /// A note on the set, such as a model's name or score; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = metadata, requires = "name")]
-    meta: Vec<(String, serde_json::Value)>,
+    metadata: Vec<(String, serde_json::Value)>,
     #[command(flatten)]
     building: Building,
     #[command(flatten)]
@@ -220,7 +223,7 @@ impl Dataset {
     fn run(self) -> Result<()> {
         let build = self.sourcing.apply(self.building.build()?);
         self.output.write(&self.store.with(|store| match &self.name {
-            Some(name) => datasets::named(store, name, build, &self.meta.into_iter().collect()),
+            Some(name) => datasets::named(store, name, build, &self.metadata.into_iter().collect()),
             None if datasets::is_described(&build) => datasets::rows(store, build),
             None => datasets::list(store),
         })?)

@@ -6,6 +6,7 @@ mod summary;
 
 use std::path::PathBuf;
 
+use vintagedb::internals::stored_columns;
 use vintagedb::{Error, ErrorKind, LoadReceipt, Mode, Result, Store, Transaction, VintageOptions};
 use vintagedb_tables::{Reading, Table, ValidTimes, export};
 
@@ -153,7 +154,7 @@ impl Import {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             library => Some(library?),
         };
-        let stored = held.as_ref().map_or(Ok(Vec::new()), |library| library.columns().map(Vec::from_iter))?;
+        let stored = held.as_ref().map_or(Ok(Vec::new()), |library| stored_columns(library).map(Vec::from_iter))?;
         let mut transaction = store.transaction()?;
         transaction
             .create_library(&library, self.mode.or(held.map(|library| library.mode())).unwrap_or(Mode::Merge))?;

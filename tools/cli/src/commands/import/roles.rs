@@ -190,7 +190,7 @@ impl Arranger<'_> {
         }
         let mut options = LoadOptions::new();
         options.symbol = roles.symbol.clone();
-        options.symbol_columns =
+        options.symbol_column =
             (!symbols.is_empty()).then(|| symbols.iter().map(|at| sheet.columns[*at].name.clone()).collect());
 
         let (mut values, mut sheet_rows) = (self.values(&sheet, &taken)?, None);
@@ -208,7 +208,7 @@ impl Arranger<'_> {
         if let Some((melted, symbols, own_as_of)) = melted {
             Long::melt(&mut columns, &mut as_of, &melted)?;
             if let Some(symbols) = symbols {
-                options = options.symbol_columns(["symbol"]);
+                options = options.symbol_column(["symbol"]);
                 columns.push(("symbol".into(), symbols));
             }
             (values, as_of, sheet_rows) =

@@ -13,12 +13,15 @@ use crate::console::{reworded, say};
 
 /// Write, reshape and read time x symbol panels
 #[derive(clap::Subcommand)]
+#[command(
+    after_help = "Example:\n  vintagedb panel append s.vdb prices today.csv\n  vintagedb panel read s.vdb prices --symbols AAPL"
+)]
 pub enum Command {
     /// Replace a panel with long files, keeping their order of symbols
     #[command(after_help = "Example:\n  vintagedb panel write s.vdb prices history.parquet")]
     Write(write::Write),
     /// Replace a panel with long files, sorting the symbols
-    #[command(after_help = "Example:\n  vintagedb panel create s.vdb prices history.csv --fill volume=0")]
+    #[command(after_help = "Example:\n  vintagedb panel create s.vdb prices history.csv --fill-value volume=0")]
     Create(write::Write),
     /// Add later times from long files, or create the panel
     #[command(after_help = "Example:\n  vintagedb panel append s.vdb prices today.csv --widen")]
@@ -69,8 +72,8 @@ fn in_flags(error: Error) -> Error {
             ("extend_symbol_axis", "extend_symbol_axis (`panel extend`)"),
             ("shorten_axis", "shorten_axis (`panel shorten`)"),
             ("in the right type", "in the right type, with --type NAME=TYPE"),
-            ("give fill_values", "give --fill NAME=VALUE"),
-            ("fill_values names", "--fill names"),
+            ("give fill_values", "give --fill-value NAME=VALUE"),
+            ("fill_values names", "--fill-value names"),
             ("set allow_future", "give --allow-future"),
         ],
     )
@@ -87,24 +90,36 @@ fn grid(text: &str) -> Result<(u32, u32), &'static str> {
     sides.ok_or("write it like 512x1024")
 }
 
+#[derive(Debug, clap::Args)]
+struct Fills {
+    /// What a variable's added cells read as where no value is given; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    fill_value: Vec<(String, String)>,
+}
+
+impl Fills {
+    fn options(&self) -> PanelOptions {
+        self.fill_value.iter().fold(PanelOptions::new(), |options, (name, value)| options.fill_value(name, value))
+    }
+}
+
 /// The flags of every operation that changes a panel.
 #[derive(Debug, clap::Args)]
 pub struct Changing {
     #[command(flatten)]
     known: Known,
-    /// What a variable's added cells read as where no value is given; may be repeated
-    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
-    fill: Vec<(String, String)>,
+    #[command(flatten)]
+    fills: Fills,
 }
 
 impl Changing {
     /// An as_of that states no zone is in `zone`.
     fn options(&self, zone: Option<&str>) -> Result<PanelOptions> {
         let (mut options, as_of) =
-            (PanelOptions::new().allow_future(self.known.allow_future), self.known.period(zone)?);
+            (self.fills.options().allow_future(self.known.allow_future), self.known.period(zone)?);
         options.as_of = as_of.map(Period::as_of);
         as_of.is_some_and(Period::is_day).then(warn_of_day);
-        Ok(self.fill.iter().fold(options, |options, (name, value)| options.fill(name, value)))
+        Ok(options)
     }
 }
 

@@ -12,7 +12,7 @@ pub(super) fn values(labels: &[String]) -> Vec<Value> {
 
 /// Add symbols at the end, skipping those held
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  vintagedb panel extend s.vdb prices ARM CART --fill volume=0")]
+#[command(after_help = "Example:\n  vintagedb panel extend s.vdb prices ARM CART --fill-value volume=0")]
 pub struct Extend {
     #[command(flatten)]
     store: Writer,
@@ -41,7 +41,7 @@ fn variable(text: &str) -> Result<Variable, &'static str> {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   vintagedb panel widen s.vdb prices --symbols AAPL,ARM,MSFT
-  vintagedb panel widen s.vdb prices --variable halted=bool --fill halted=false")]
+  vintagedb panel widen s.vdb prices --variable halted=bool --fill-value halted=false")]
 #[command(group = clap::ArgGroup::new("what").required(true))]
 pub struct Widen {
     #[command(flatten)]
@@ -88,7 +88,7 @@ pub struct Shorten {
 impl Shorten {
     pub fn run(self) -> Result<()> {
         change(&self.store, &self.name, |_, panel| {
-            panel.shorten_axis(self.axis.as_deref(), &Value::from(&self.last), &self.changing.options(None)?)
+            panel.shorten_axis(&Value::from(&self.last), self.axis.as_deref(), &self.changing.options(None)?)
         })
     }
 }

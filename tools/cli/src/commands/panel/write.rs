@@ -9,9 +9,9 @@ use vintagedb::internals::type_name;
 use vintagedb::{Dataset, Panel, PanelOptions, PanelReadOptions, Result, Store};
 use vintagedb_tables::{Reading, Sheet, ValidTimes, position};
 
-use super::{Changing, change, report};
+use super::{Changing, Fills, change, report};
 use crate::commands::access::Writer;
-use crate::commands::read::Part;
+use crate::commands::read::PartAhead;
 use crate::console::{say, warn, with_progress};
 
 #[derive(clap::Args)]
@@ -200,16 +200,15 @@ pub struct Pivot {
     #[arg(value_name = "SYMBOL")]
     symbols: Vec<String>,
     #[command(flatten)]
-    part: Part,
-    /// What a variable reads as where a symbol has no row; may be repeated
-    #[arg(long, value_name = "NAME=VALUE", value_parser = super::pair)]
-    fill: Vec<(String, String)>,
+    part: PartAhead,
+    #[command(flatten)]
+    fills: Fills,
 }
 
 impl Pivot {
     pub fn run(self) -> Result<()> {
         let symbols: Vec<&str> = self.symbols.iter().map(String::as_str).collect();
-        let options = self.fill.iter().fold(PanelOptions::new(), |options, (name, value)| options.fill(name, value));
+        let options = self.fills.options();
         change(&self.store, &self.name, |store, _| {
             store.library(&self.library)?.pivot(
                 &self.name,

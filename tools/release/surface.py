@@ -1,0 +1,144 @@
+"""Lists every public name, and compares the list with tests/surface.txt. With --record, it writes that file."""
+
+import dataclasses
+import difflib
+import html
+import inspect
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import typing
+import urllib.error
+import urllib.request
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import vintagedb
+
+ROOT = Path(__file__).resolve().parents[2]
+RECORD = ROOT / "tests" / "surface.txt"
+COMMAND = [sys.executable, "-m", "vintagedb"]
+
+
+def rust() -> Iterator[str]:
+    """The engine's items as rustdoc shows them, which leaves out what is hidden."""
+    subprocess.run(["cargo", "doc", "--quiet", "--workspace", "--all-features", "--no-deps"], cwd=ROOT, check=True)
+    folder = ROOT / "target" / "doc" / "vintagedb"
+
+    def plain(markup: str) -> str:
+        markup = re.sub(r"<summary.*?</summary>", "", markup, flags=re.DOTALL).replace("<div", " <div")
+        text = " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup)).split())
+        return text.replace("( ", "(").replace(", )", ")").replace("/* private fields */", "..")
+
+    for export in re.findall(r'id="reexport\.\w+"><code>(.*?)</code>', (folder / "index.html").read_text()):
+        yield plain(export)
+    for link in sorted(set(re.findall(r'href="(\w+\.\w+\.html)"', (folder / "all.html").read_text()))):
+        name, page = link.split(".")[1], (folder / link).read_text()
+        yield plain(re.findall(r'<pre class="rust item-decl">(.*?)</pre>', page, re.DOTALL)[0])
+        if link.startswith("type."):
+            continue
+        own, *others = re.split(r'<h2 id="(?:trait|synthetic|blanket)-implementations"', page)
+        for method in re.findall(r'<h4 class="code-header">(pub .*?)</h4>', own, re.DOTALL):
+            yield f"{name}: {plain(method)}"
+        for header in re.findall(r'<h3 class="code-header">(.*?)</h3>', "".join(others[:-1]), re.DOTALL):
+            # The other automatic traits come and go with the compiler's version.
+            if not re.search(r"\b(Freeze|\w*Unpin|\w*UnwindSafe|StructuralPartialEq)\b", plain(header)):
+                yield f"{name}: {plain(header)}"
+
+
+def signature(function: Callable[..., Any]) -> str:
+    """The parameters with their defaults. Those that `**` takes are spelled out."""
+    shown = inspect.signature(function)
+    parameters = [one.replace(annotation=one.empty) for one in shown.parameters.values() if one.name != "self"]
+    if parameters and parameters[-1].kind is inspect.Parameter.VAR_KEYWORD:
+        hint = shown.parameters[parameters[-1].name].annotation
+        hint = eval(hint, inspect.unwrap(function).__globals__) if isinstance(hint, str) else hint
+        for group in typing.get_args(hint):
+            names = sorted(group.__annotations__)
+            parameters[-1:] = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=...) for name in names]
+    return str(inspect.Signature(parameters)).replace("Ellipsis", "...")
+
+
+def python(name: str = "vintagedb", item: Any = vintagedb) -> Iterator[str]:
+    if inspect.ismodule(item):
+        for member in item.__all__:
+            yield from python(f"{name}.{member}", getattr(item, member))
+    elif inspect.isclass(item):
+        yield f"class {name}({', '.join(base.__name__ for base in item.__bases__)})"
+        if dataclasses.is_dataclass(item):
+            yield from (f"{name}.{field.name}" for field in dataclasses.fields(item))
+        yield from (f"{name}.{call}" for call in getattr(item, "_CALLS", ()))
+        for member, value in vars(item).items():
+            is_protocol = member in ("__getitem__", "__contains__", "__iter__", "__enter__")
+            if is_protocol or not member.startswith("_") or (member, item) == ("__init__", vintagedb.PanelBackend):
+                yield from python(f"{name}.{member}", value)
+        if "__init__" in vars(item) and not dataclasses.is_dataclass(item):
+            assigned = re.findall(r"self\.([a-z]\w*)(?=(?:, self\.\w+)*(?::.*)? = )", inspect.getsource(item.__init__))
+            yield from (f"{name}.{attribute}" for attribute in assigned)
+    else:
+        yield name + (signature(item) if inspect.isfunction(item) else "")
+
+
+def commands(*words: str) -> Iterator[str]:
+    """Each command's usage and flags, from its help, which has to give an example."""
+    name = " ".join(["vintagedb", *words])
+    text = subprocess.run([*COMMAND, *words, "-h"], capture_output=True, text=True, check=True).stdout
+    if not re.search(rf"^Examples?:\n  {name} ", text, re.MULTILINE):
+        sys.exit(f"the help of `{name}` has no example")
+    yield re.findall(r"^Usage: (.*)", text, re.MULTILINE)[0]
+    for flag, about in re.findall(r"^ {2,6}(-\S+(?: \S+)*)(.*(?:\n {10,}.*)*)", text, re.MULTILINE):
+        notes = re.findall(r"\[(?:possible values|alias(?:es)?|env): .*?\]", " ".join(about.split()))
+        if not flag.endswith("--help"):
+            yield " ".join([name, flag, *notes])
+    for listed in re.findall(r"^Commands:\n(.*?)\n\n", text, re.MULTILINE | re.DOTALL):
+        for word in re.findall(r"^  ([a-z]+)", listed, re.MULTILINE):
+            yield from commands(*words, word) if word != "help" else ()
+
+
+def routes() -> Iterator[str]:
+    """The routes and their parameters, as a server on loopback names them when it refuses a request."""
+    with tempfile.TemporaryDirectory() as store:
+        vintagedb.open(store).close()
+        words = [*COMMAND, "serve", store, "--port", "0"]
+        with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:
+            try:
+                address = re.findall(r"http://127\.0\.0\.1:\d+", server.stdout.readline() if server.stdout else "")[0]
+                for route in re.findall(r"/\w+", refusal(f"{address}/-").partition("routes are")[2]):
+                    yield parameters(address, route, [])
+                yield parameters(address, "/plot", ["panel"])
+            finally:
+                server.kill()
+
+
+def refusal(url: str) -> str:
+    try:
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url).close()
+    except urllib.error.HTTPError as refused:
+        return str(json.load(refused)["error"])
+    return ""
+
+
+def parameters(address: str, route: str, needed: list[str]) -> str:
+    message = refusal(f"{address}{route}?{''.join(f'{name}=2024&' for name in needed)}unknown=")
+    if missing := re.search(r"the parameter (\w+) is missing", message):
+        return parameters(address, route, [*needed, missing[1]])
+    optional = [name for name in re.findall(r"\w+", message.partition("it takes")[2]) if name not in needed]
+    return " ".join(["GET", route, *needed, *(f"[{name}]" for name in optional)])
+
+
+def main() -> None:
+    parts = {"Rust": rust, "Python": python, "Command line": commands, "HTTP": routes}
+    lines = ["# The public surface. A line may be added or may grow; none that was released may go. `make surface` writes it."]
+    for title, part in parts.items():
+        lines += ["", f"## {title}", *dict.fromkeys(part())]
+    if sys.argv[1:] == ["--record"]:
+        RECORD.write_text("\n".join(lines) + "\n")
+    elif changes := list(difflib.unified_diff(RECORD.read_text().splitlines(), lines, "recorded", "now", n=0, lineterm="")):
+        sys.exit("\n".join([*changes, "A lost line breaks users' programs. For what is only added, run `make surface`."]))
+
+
+if __name__ == "__main__":
+    main()
