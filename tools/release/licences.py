@@ -48,7 +48,9 @@ def notices(crate: dict[str, Any]) -> Iterator[str]:
 
 def main() -> None:
     crates = list(shipped())
-    if refused := [f"{crate['name']} ({crate['license']})" for crate in crates if not is_allowed(crate["license"] or "")]:
+    if refused := [
+        f"{crate['name']} ({crate['license']})" for crate in crates if not is_allowed(crate["license"] or "")
+    ]:
         sys.exit(f"these licences are not known to be allowed: {', '.join(refused)}")
     for path in sys.argv[1:]:
         Path(path).write_text("\n\n".join(text for crate in crates for text in notices(crate)), encoding="utf-8")

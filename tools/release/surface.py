@@ -131,13 +131,19 @@ def parameters(address: str, route: str, needed: list[str]) -> str:
 
 def main() -> None:
     parts = {"Rust": rust, "Python": python, "Command line": commands, "HTTP": routes}
-    lines = ["# The public surface. A line may be added or may grow; none that was released may go. `make surface` writes it."]
+    lines = [
+        "# The public surface. A line may be added or grow; none that was released may go. `make surface` writes it."
+    ]
     for title, part in parts.items():
         lines += ["", f"## {title}", *dict.fromkeys(part())]
     if sys.argv[1:] == ["--record"]:
         RECORD.write_text("\n".join(lines) + "\n")
-    elif changes := list(difflib.unified_diff(RECORD.read_text().splitlines(), lines, "recorded", "now", n=0, lineterm="")):
-        sys.exit("\n".join([*changes, "A lost line breaks users' programs. For what is only added, run `make surface`."]))
+    elif changes := list(
+        difflib.unified_diff(RECORD.read_text().splitlines(), lines, "recorded", "now", n=0, lineterm="")
+    ):
+        sys.exit(
+            "\n".join([*changes, "A lost line breaks users' programs. For what is only added, run `make surface`."])
+        )
 
 
 if __name__ == "__main__":

@@ -83,7 +83,9 @@ class LibraryWriter:
         return Receipt(*_native.write_frame(self._handle, self.name, symbol, frame_in(frame), False, options))
 
     @checked
-    def write_bars(self, symbol: str, frame: Any, fetched_at: Time | None = None, **provenance: Unpack[_Origin]) -> Receipt:
+    def write_bars(
+        self, symbol: str, frame: Any, fetched_at: Time | None = None, **provenance: Unpack[_Origin]
+    ) -> Receipt:
         """Store bars, known from `fetched_at`, by default now. For degenerate mode."""
         options = _vintage(None, {"fetched_at": fetched_at, **provenance})
         return Receipt(*_native.write_frame(self._handle, self.name, symbol, frame_in(frame), True, options))
@@ -162,7 +164,9 @@ class Library(LibraryWriter):
         "pandas" (indexed by valid_time), "polars" or "arrow".
         """
         given = Reading(date_range=date_range, columns=columns, at_commit=at_commit, provenance=provenance)
-        return self._read("read_as_of", symbol, output, reading(as_of, given, exclude_reconstructed=exclude_reconstructed))
+        return self._read(
+            "read_as_of", symbol, output, reading(as_of, given, exclude_reconstructed=exclude_reconstructed)
+        )
 
     @checked
     def read_many(
@@ -179,29 +183,49 @@ class Library(LibraryWriter):
         return frame_out(_native.read_many(self._handle, self.name, options), output)
 
     @checked
-    def vintages(self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]) -> Any:
+    def vintages(
+        self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]
+    ) -> Any:
         """A row for each vintage: as_of, version, commit, provenance and rows changed."""
         return self._read("vintages", symbol, output, reading(as_of, others))
 
     @checked
-    def history(self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]) -> Any:
+    def history(
+        self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]
+    ) -> Any:
         """Every value that each valid_time has had, with its provenance and a `retracted` column."""
         return self._read("history", symbol, output, reading(as_of, others))
 
     @checked
-    def first_release(self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]) -> Any:
+    def first_release(
+        self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]
+    ) -> Any:
         """Each row as it was first published."""
         return self._read("first_release", symbol, output, reading(as_of, others))
 
     @checked
     def diff(
-        self, symbol: str, since: Time, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]
+        self,
+        symbol: str,
+        since: Time,
+        as_of: Time | None = None,
+        *,
+        output: Output = "pandas",
+        **others: Unpack[Reading],
     ) -> Any:
         """The rows added, revised and removed between two as_of: `change`, and each column as NAME_old and NAME_new."""
         return self._read("diff", symbol, output, reading(as_of, others, since=plain(since)))
 
     @checked
-    def read_ahead(self, symbol: str, ahead: Length, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]) -> Any:
+    def read_ahead(
+        self,
+        symbol: str,
+        ahead: Length,
+        as_of: Time | None = None,
+        *,
+        output: Output = "pandas",
+        **others: Unpack[Reading],
+    ) -> Any:
         """Each row as known before its own valid_time: "24h", a timedelta, or "12:00 Europe/Berlin the day before"."""
         if ahead is None:
             raise InvalidInput('argument ahead: say how far ahead, such as "24h"')
@@ -250,7 +274,11 @@ class Library(LibraryWriter):
 
     @checked
     def export(
-        self, destination: str | os.PathLike[str], symbols: Iterable[str] | None = None, as_of: Time | None = None, **others: Unpack[Reading]
+        self,
+        destination: str | os.PathLike[str],
+        symbols: Iterable[str] | None = None,
+        as_of: Time | None = None,
+        **others: Unpack[Reading],
     ) -> Export:
         """Write the whole history to a new folder of Parquet files."""
         options = reading(as_of, others, symbols=listed(symbols))
@@ -268,7 +296,5 @@ class Library(LibraryWriter):
         **others: Unpack[Reading],
     ) -> int | None:
         """Replace a panel with some or all symbols as they were known: a variable for each column."""
-        options = reading(
-            as_of, {"provenance": False, **others}, symbols=listed(symbols), ahead=length(ahead)
-        )
+        options = reading(as_of, {"provenance": False, **others}, symbols=listed(symbols), ahead=length(ahead))
         return _native.pivot(self._handle, self.name, panel, options, changing(None, fill_values))

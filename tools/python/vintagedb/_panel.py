@@ -207,7 +207,9 @@ class Panel(PanelWriter):
         return frame_out(_native.panel_long(self._handle, self.name, {"n": n, **_choice(**choice)}), output, None)
 
     @checked
-    def resample(self, by: str | pd.Series | Mapping[Any, Any], how: Mapping[str, str], **choice: Unpack[_Choice]) -> xr.Dataset:
+    def resample(
+        self, by: str | pd.Series | Mapping[Any, Any], how: Mapping[str, str], **choice: Unpack[_Choice]
+    ) -> xr.Dataset:
         """Group the times by a period such as "month" or "15min", or by a mapping from each label to its group.
 
         `how` gives each variable one of first, last, min, max, mean, sum and count.

@@ -165,7 +165,15 @@ class Store:
         return Instrument(self._handle, Library, id)
 
     @checked
-    def read_curve(self, commodity: str, as_of: Time | None = None, *, ahead: Length | None = None, output: Output = "pandas", **others: Unpack[Reading]) -> Any:
+    def read_curve(
+        self,
+        commodity: str,
+        as_of: Time | None = None,
+        *,
+        ahead: Length | None = None,
+        output: Output = "pandas",
+        **others: Unpack[Reading],
+    ) -> Any:
         """The contracts of a curve that were known, in order, with a `symbol` column. See `Library.read_as_of`."""
         return frame_out(self._handle.read_curve(commodity, reading(as_of, others, ahead=length(ahead))), output)
 

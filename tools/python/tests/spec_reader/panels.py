@@ -1,0 +1,141 @@
+"""SPEC.md, "Panels": one panel's changes, and the panel as known at a time."""
+
+from types import SimpleNamespace
+
+from . import blocks
+from .primitives import Cursor, Unreadable, require
+from .types import value_of
+
+
+class State:
+    """A panel from a Reset on. Each axis is a list of (label, slot) in the order shown."""
+
+    def __init__(self, reset):
+        self.reset, self.variables, self.attributes = reset, [], {}
+        self.axes, self.next_slot = {"time": [], "symbol": []}, {"time": 0, "symbol": 0}
+
+    def add_labels(self, axis, labels):
+        self.axes[axis] += [(label, slot) for slot, label in enumerate(labels, self.next_slot[axis])]
+        self.next_slot[axis] += len(labels)
+        require(len(dict(self.axes[axis])) == len(self.axes[axis]), "a label is repeated")
+
+    def edit(self, edit):
+        match edit.kind:
+            case "AddTimes":
+                self.add_labels("time", edit.labels)
+                self.axes["time"].sort()
+            case "AddSymbols":
+                self.add_labels(
+                    "symbol", [(str if self.reset.symbol.type.kind == "text" else int)(s) for s in edit.labels]
+                )
+            case "OrderSymbols":
+                require(sorted(edit.positions) == list(range(len(self.axes["symbol"]))), "not an order of the symbols")
+                self.axes["symbol"] = [self.axes["symbol"][position] for position in edit.positions]
+            case "KeepTimes":
+                del self.axes["time"][edit.count :]
+            case "KeepSymbols":
+                del self.axes["symbol"][edit.count :]
+            case "AddVariable":
+                fills = [] if edit.fill is None else [(0, edit.fill)]
+                self.variables.append(SimpleNamespace(**vars(edit), fills=fills, layers=[]))
+            case "Fill":
+                self.variables[edit.variable].fills.append((edit.from_slot, edit.value))
+            case "Attributes":
+                self.attributes[edit.owner] = edit.json
+            case _:
+                require(False, "a Reset is not the first edit")
+
+    def cells(self, variable):
+        """The variable's values, row after row."""
+        laid = {}
+        for layer in variable.layers:
+            laid |= layer.cells
+
+        def cell(row, column):
+            if (row, column) in laid:
+                if laid[row, column] is None:
+                    raise Unreadable("lost")
+                return laid[row, column]
+            fills = [fill for first, fill in variable.fills if first <= column]
+            require(fills or variable.type.kind in ("bool", "int", "uint"), "a cell has neither a layer nor a fill")
+            return value_of(fills[-1] if fills else 0, variable.type)
+
+        rows = [slot for _, slot in self.axes["time"]] if variable.on_time else [0]
+        columns = [slot for _, slot in self.axes["symbol"]] if variable.on_symbol else [0]
+        values = [cell(row, column) for row in rows for column in columns]
+        return [None if variable.type.kind == "timestamp" and value == -(2**63) else value for value in values]
+
+    def read(self, names):
+        def described(field, owner):
+            return {"name": field.name, "type": str(field.type), "attributes": self.attributes.get(owner, {})}
+
+        axes = {
+            axis: described(getattr(self.reset, axis), axis) | {"values": [label for label, _ in labels]}
+            for axis, labels in self.axes.items()
+        }
+        variables = [
+            described(v, number)
+            | {"on_time": v.on_time, "on_symbol": v.on_symbol, "is_coordinate": v.is_coordinate}
+            | {"values": self.cells(v)}
+            for number, v in enumerate(self.variables)
+            if names is None or v.name in names
+        ]
+        return axes | {
+            "variables": sorted(variables, key=lambda v: v["name"]),
+            "attributes": self.attributes.get("panel", {}),
+        }
+
+
+def replay(changes):
+    state = None
+    for change in changes:
+        edits = change.edits
+        if edits and edits[0].kind == "Reset":
+            state, edits = State(edits[0]), edits[1:]
+        require(state, "a panel starts without a Reset")
+        for edit in edits:
+            state.edit(edit)
+        for layer in change.parts:
+            state.variables[layer.variable].layers.append(layer)
+    return state
+
+
+class Panel:
+    def __init__(self, seen):
+        self.seen, self.changes, self.last_commit = seen, [], 0
+
+    def add(self, change):
+        require(change.follows == self.last_commit, "a change follows the wrong commit")
+        require(all(other.as_of <= change.as_of for other in self.changes), "a panel's as_of falls")
+        self.changes.append(change)
+        self.last_commit = change.commit
+        for layer in change.parts:
+            if not hasattr(layer, "cells"):
+                layer.cells = self.decode(layer, replay(self.changes))
+
+    def decode(self, layer, state):
+        """{(time slot, symbol slot): value}, with None for each cell of a lost layer."""
+        for slots, size in zip((layer.rows, layer.columns), state.reset.grid, strict=True):
+            require(slots and blocks.rising(slots), "a chunk's slots do not rise")
+            require(slots[0] // size == slots[-1] // size, "a chunk crosses squares")
+        variable = state.variables[layer.variable]
+        self.seen[f"chunk of {variable.type.kind}"] += 1
+        self.seen[f"shape {['scalar', 'time', 'symbol', 'both'][variable.on_time + 2 * variable.on_symbol]}"] += 1
+        self.seen[f"time_axis {state.reset.time.type.kind}"] += 1
+        self.seen[f"symbol_axis {state.reset.symbol.type.kind}"] += 1
+        if layer.chunk is None:
+            return {(row, column): None for row in layer.rows for column in layer.columns}
+        return blocks.chunk(Cursor(layer.chunk, self.seen), layer.rows, layer.columns, variable.type, layer.crc)
+
+    def revert(self, record):
+        if any(change.commit == record.undone for change in self.changes):
+            require(self.changes[-1].commit == record.undone, "a Revert passes over a later change")
+            self.seen["revert panel"] += 1
+            self.changes = [change for change in self.changes if change.commit != record.undone]
+            self.last_commit = record.commit
+
+    def known(self, as_of):
+        return [change for change in self.changes if as_of is None or change.as_of <= as_of]
+
+    def read(self, as_of, names):
+        return (replay(self.known(as_of)) or State(self.changes[0].edits[0])).read(names)

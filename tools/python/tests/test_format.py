@@ -1,0 +1,367 @@
+"""The format promise: stores of the first release stay readable, and SPEC.md is enough to read a store."""
+
+import hashlib
+import json
+import math
+import random
+import re
+import shutil
+import zlib
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import spec_reader
+import xarray as xr
+
+import vintagedb
+
+ROOT = Path(__file__).parents[3]
+GOLDEN = ROOT / "tests" / "stores" / "v1"
+STORES = ["store", "compacted", "salvaged"]
+FIRST_SEGMENT = "log/0000000000000000.vlog"
+DAY = 86_400 * 10**9
+
+# What the golden stores must use, under the names that the independent reader counts.
+KINDS = {
+    "segment": "first later",
+    "frame": "blob records closing",
+    "commit": "filled empty",
+    "var": "+0 +2 +4 +8",
+    "squeezed records": "plain zstd",
+    "squeezed texts": "plain zstd",
+    "squeezed planes": "zstd",
+    "record": "Library Vintage Rows Revert Panel Cells Pin Drop Discarded Symbology",
+    "mode": "replace merge degenerate",
+    "library": "new again",
+    "target": "library symbol panel",
+    "Drop": "library symbol panel",
+    "Discarded": "symbol panel",
+    "run": "inline blob",
+    "chunk": "inline blob",
+    "place": "log file lost",
+    "parts": "none one several",
+    "backfill": "replace merge degenerate",
+    "tie": "replace merge degenerate",
+    "revert": "replace merge degenerate force panel",
+    "edit": "Reset AddTimes AddSymbols OrderSymbols KeepTimes KeepSymbols AddVariable Fill Attributes",
+    "value": "word text",
+    "owner": "panel time symbol variable",
+    "shape": "scalar time symbol both",
+    "time_axis": "timestamp int",
+    "symbol_axis": "text int",
+    "stretches": "one several",
+    "tiles": "one strip grid",
+    "type": "null bool int uint float text timestamp date32 date64 list",
+    "run of": "bool int uint float text timestamp date32 date64 list",
+    "chunk of": "bool int uint float text timestamp",
+    "int size": "1 2 4 8",
+    "uint size": "1 2 4 8",
+    "float size": "2 4 8",
+    "list size": "2 4 8",
+    "unit": "s ms us ns",
+    "masks": "none rows items both",
+    "integers": "0 1 2 3 4 scaled unscaled",
+    "width": "0 1-56 64",
+    "packed": "outlier",
+    "decimal size 4": "exact patched",
+    "decimal size 8": "exact patched",
+    "single size 8": "exact patched",
+    "bits size": "2 4 8",
+    **dict.fromkeys(["reconstructed", "source", "source_url", "beyond_float", "changed", "removed"], "yes no"),
+    **dict.fromkeys(["restated", "zone", "pinned", "coordinate", "fill", "seals"], "yes no"),
+}
+
+
+def type_name(type):
+    if pa.types.is_fixed_size_list(type):
+        return f"{type_name(type.value_type)}[{type.list_size}]"
+    if pa.types.is_floating(type):
+        return f"float{type.bit_width}"
+    if pa.types.is_date(type):
+        return f"date{type.bit_width}"
+    return "text" if "string" in str(type) else str(type).replace("tz=", "")
+
+
+def values(array):
+    """An Arrow array in the independent reader's terms."""
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    if pa.types.is_fixed_size_list(array.type):
+        return [values(row.values) if row.is_valid else None for row in array]
+    if pa.types.is_temporal(array.type):
+        return array.view(f"int{array.type.bit_width}").to_pylist()
+    if not pa.types.is_floating(array.type):
+        return array.to_pylist()
+    words, numbers = (
+        array.view(f"uint{array.type.bit_width}").to_pylist(),
+        array.to_numpy(zero_copy_only=False).tolist(),
+    )
+    return [w if w is None else x if math.isfinite(x) else hex(w) for w, x in zip(words, numbers, strict=True)]
+
+
+class Engine:
+    """Answers the independent reader's questions, in its terms, through the package."""
+
+    def __init__(self, store):
+        self.store = store
+
+    def answer(self, read, **arguments):
+        if "as_of" in arguments:
+            arguments["as_of"] = pd.Timestamp(arguments["as_of"], tz="UTC")
+        if "at" in arguments:
+            arguments["at_commit"] = arguments.pop("at")
+        try:
+            return getattr(self, read)(**arguments)
+        except vintagedb.NotFound as error:
+            return {"error": next((why for why in ("discarded", "lost") if why in str(error)), "missing")}
+
+    def origins(self, table):
+        origins = {name: values(table[name]) for name in ("as_of", "version", "source", "source_url", "fetched_at")}
+        return origins | {"reconstructed": values(table["vintage_reconstructed"])}
+
+    def series(self, library, symbol, **choice):
+        table = self.store[library].read_as_of(symbol, output="arrow", **choice)
+        return {
+            "valid_time": values(table["valid_time"]),
+            "columns": [
+                {"name": name, "type": type_name(table[name].type), "values": values(table[name])}
+                for name in table.column_names[1:-6]
+            ],
+            "provenance": self.origins(table),
+        }
+
+    def vintages(self, library, symbol, **choice):
+        table = self.store[library].vintages(symbol, output="arrow", **choice)
+        return self.origins(table) | {"commit": values(table["commit"])}
+
+    def curve(self, name, column, **choice):
+        table = self.store.read_curve(name, output="arrow", **choice)
+        return list(map(list, zip(*(values(table[name]) for name in ("symbol", "valid_time", column)), strict=True)))
+
+    def panel(self, name, variables=None, **choice):
+        panel = self.store.panel(name)
+        dataset, info = panel.read(variables, **choice), panel.info(**choice)
+
+        def described(name):
+            cells = dataset.indexes[name] if name in dataset.indexes else dataset[name].values.ravel()
+            array = pa.array(cells, pa.string() if cells.dtype.kind in "OU" else None)
+            attributes = dataset[name].attrs
+            return {"name": name, "type": type_name(array.type), "attributes": attributes, "values": values(array)}
+
+        return {
+            "time": described(info.time_dim),
+            "symbol": described(info.symbol_dim),
+            "variables": [
+                described(name)
+                | {"on_time": info.time_dim in dataset[name].dims, "on_symbol": info.symbol_dim in dataset[name].dims}
+                | {"is_coordinate": name in dataset.coords}
+                for name in sorted(set(dataset.variables) - set(dataset.dims))
+            ],
+            "attributes": dataset.attrs,
+        }
+
+    def catalog(self):
+        store = self.store
+        return {
+            "commit": store.last_commit(),
+            "libraries": {
+                name: {"mode": store[name].mode, "symbols": store[name].symbols()} for name in store.libraries()
+            },
+            "panels": store.panels(),
+            "pins": store.pins(),
+        }
+
+
+def exactly(answer):
+    """As text, in which 1 differs from 1.0 and 0.0 from -0.0."""
+    return json.dumps(answer, sort_keys=True)
+
+
+def assert_expected(reader, name):
+    reads = [read for read in json.loads((GOLDEN / "expected.json").read_bytes()) if read["store"] == name]
+    assert reads
+    for read in reads:
+        answer = spec_reader.abridged(reader.answer(**read["question"]))
+        assert exactly(answer) == exactly(read["answer"]), read["question"]
+
+
+def copy_of(name, tmp_path):
+    return Path(shutil.copytree(GOLDEN / name, tmp_path / name))
+
+
+@pytest.fixture(scope="module")
+def readers():
+    return {name: spec_reader.Store(GOLDEN / name) for name in STORES}
+
+
+def test_the_golden_files_are_those_of_the_release():
+    digest = hashlib.sha256((GOLDEN / "expected.json").read_bytes())
+    for path in sorted(path for name in STORES for path in (GOLDEN / name).rglob("*") if path.is_file()):
+        digest.update(path.relative_to(GOLDEN).as_posix().encode() + hashlib.sha256(path.read_bytes()).digest())
+    released = "c5f02d154b9824790dfc2f277fec540dd68b887c919b238f4d4ea9376d843681"
+    assert digest.hexdigest() == released, "restore tests/stores/v1 from git"
+
+
+# A release with another layout of the index rebuilds it, and says so.
+@pytest.mark.filterwarnings("ignore:.*rebuilt from the log")
+@pytest.mark.parametrize("index", ["with index", "without index"])
+@pytest.mark.parametrize("name", STORES)
+def test_the_engine_reads_and_extends_a_golden_store(name, index, tmp_path):
+    path = copy_of(name, tmp_path)
+    if index == "without index":
+        shutil.rmtree(path / "index")
+    with vintagedb.open(path, create=False) as store:
+        assert_expected(Engine(store), name)
+        last = store.verify().commits
+        frame = pd.DataFrame({"valid_time": ["2025-01-01"], "x": [42]})
+        assert store["macro"].commit_vintage("US", frame, as_of="2025-02-01").commit == last + 1
+        assert store.verify().commits == last + 1
+    assert spec_reader.Store(path).series("macro", "US")["columns"][0]["values"][-1] == 42
+
+
+@pytest.mark.parametrize("name", STORES)
+def test_the_independent_reader_reads_a_golden_store(name, readers):
+    assert_expected(readers[name], name)
+
+
+def test_the_golden_stores_use_all_of_the_format(readers):
+    seen = sum((reader.seen for reader in readers.values()), Counter())
+    assert set(seen) == {f"{what} {kind}" for what, kinds in KINDS.items() for kind in kinds.split()}
+
+
+def test_the_example_in_the_specification_decodes(tmp_path):
+    example = (ROOT / "SPEC.md").read_text(encoding="utf-8").split("## Example")[1].split("```")[3]
+    log = b""
+    for offset, digits in re.findall(r"^ *(\d+)  ((?:[0-9a-f]{2}\b ?)+)", example, re.MULTILINE):
+        assert int(offset) == len(log)
+        log += bytes.fromhex(digits)
+    (tmp_path / "log").mkdir()
+    (tmp_path / FIRST_SEGMENT).write_bytes(log)
+    series = spec_reader.Store(tmp_path).series("m", "S")
+    assert series["valid_time"] == [pd.Timestamp("2024-01-01").value, pd.Timestamp("2024-01-02").value]
+    assert series["columns"] == [{"name": "x", "type": "float64", "values": [1.5, 2.25]}]
+    assert series["provenance"]["as_of"] == [pd.Timestamp("2024-01-03T12:00Z").value] * 2
+
+
+def test_the_independent_reader_notices_a_flipped_bit(tmp_path):
+    path, rng = copy_of("compacted", tmp_path), random.Random(1)
+    for file in [path / FIRST_SEGMENT, *sorted((path / "chunks").iterdir())]:
+        sound = file.read_bytes()
+        for at in rng.sample(range(len(sound)), 20):
+            file.write_bytes(sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :])
+            with pytest.raises(spec_reader.Malformed):
+                spec_reader.Store(path)
+        file.write_bytes(sound)
+
+
+@pytest.mark.parametrize("crc", ["sound", "stale"])
+@pytest.mark.parametrize("segment", [0, 1])
+def test_a_newer_format_is_refused(segment, crc, tmp_path):
+    path = copy_of("store", tmp_path)
+    file = sorted((path / "log").iterdir())[segment]
+    log = bytearray(file.read_bytes())
+    log[8] = 2
+    if crc == "sound":
+        log[36:40] = zlib.crc32(log[:36]).to_bytes(4, "little")
+    file.write_bytes(log)
+    with pytest.raises(vintagedb.Corrupt, match="version 2"):
+        vintagedb.open(path)
+    assert file.read_bytes() == log
+
+
+def change_series(store, rng):
+    mode = rng.choice(["merge", "replace", "degenerate"])
+    library, symbol = store.create_library(mode, mode=mode), rng.choice("AAAB")
+    times, as_of = (
+        pd.to_datetime(rng.sample(range(5), rng.randint(1, 4)), unit="D"),
+        pd.Timestamp(rng.randrange(6) * DAY),
+    )
+    pools = {"x": [1, 2] if rng.random() < 0.8 else [1.0, 0.5, -0.0, math.nan], "y": ["a", None]}
+    columns = {name: rng.choices(pools[name], k=len(times)) for name in rng.choice(["x", "x", "xy", "yx", "y"])}
+    frame = pa.table({"valid_time": times} | columns)
+    options = {"source": rng.choice([None, "s"]), "reconstructed": rng.random() < 0.3, "force": rng.random() < 0.4}
+    if mode == "degenerate":
+        library.write_bars(symbol, frame, fetched_at=as_of, **options)
+    elif mode == "merge" and rng.random() < 0.3:
+        library.retract(symbol, times, as_of=as_of, **options)
+    else:
+        library.commit_vintage(symbol, frame, as_of=as_of, **options)
+
+
+def change_panel(store, rng, as_of):
+    panel = store.panel("p")
+
+    def window(times, symbols):
+        cells = np.array([[rng.randrange(99) for _ in symbols] for _ in times])
+        both = ("t", "s")
+        return xr.Dataset({"f": (both, cells / 4), "n": (both, cells)}, {"t": sorted(times), "s": symbols})
+
+    options = {"as_of": as_of, "fill_values": {"n": -rng.randrange(9)}}
+    if not panel.exists() or rng.random() < 0.05:
+        return panel.write(window([0, 10], ["B", "A"]), grid=(3, 2), time_dim="t", symbol_dim="s", **options)
+    info = panel.info()
+    times, symbols = info.times.tolist(), info.symbols.tolist()
+    match rng.randrange(6):
+        case 0 | 1:
+            panel.widen_and_append(window([times[-1] + 10], rng.sample("ABCDE", 2)), **options)
+        case 2:
+            panel.insert(window([rng.randrange(-9, times[-1] + 9)], symbols), as_of=as_of)
+        case 3:
+            panel.revise(window([rng.choice(times)], [rng.choice(symbols)]), as_of=as_of)
+        case 4:
+            wider = sorted({*symbols, rng.choice("ABCDE")})
+            panel.widen_symbol_axis(rng.sample(wider, len(wider)), **options)
+        case 5:
+            panel.shorten_axis(*rng.choice([(rng.choice(times), "t"), (rng.choice(symbols), "s")]), as_of=as_of)
+
+
+def write_history(store, rng, steps):
+    for step in range(steps):
+        draw = rng.random()
+        try:
+            if draw < 0.55:
+                change_series(store, rng)
+            elif draw < 0.8:
+                change_panel(store, rng, pd.Timestamp(step * 6 // steps * DAY))
+            elif draw < 0.95:
+                store.revert(max(1, store.last_commit() - rng.randrange(8)))
+            elif draw < 0.97:
+                store.pin(f"pin{step}")
+            else:
+                rng.choice([lambda: store.drop_symbol("merge", "A"), lambda: store.drop_library("replace")])()
+        except (vintagedb.InvalidInput, vintagedb.NotFound):
+            continue
+
+
+def assert_agreement(path, rng, reads):
+    reader, answered = spec_reader.Store(path), 0
+    with vintagedb.open(path) as store:
+        engine = Engine(store)
+        assert engine.catalog() == reader.catalog()
+        for _ in range(reads):
+            question = {"read": rng.choice(["series", "series", "series", "vintages", "panel"])}
+            if question["read"] == "panel":
+                question["name"] = "p"
+            else:
+                question |= {"library": rng.choice(["merge", "replace", "degenerate"]), "symbol": rng.choice("AAB")}
+            if question["read"] != "vintages":
+                question["as_of"] = rng.randrange(-1, 7) * DAY
+            if rng.random() < 0.7:
+                question["at"] = rng.choice([*range(1, store.last_commit() + 1), *store.pins()])
+            answer = reader.answer(**question)
+            assert exactly(engine.answer(**question)) == exactly(answer), question
+            answered += "error" not in answer
+    assert answered > reads // 4
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_independent_reader_agrees_with_the_engine_on_a_random_history(seed, tmp_path):
+    rng = random.Random(seed)
+    with vintagedb.open(tmp_path / "written") as store:
+        write_history(store, rng, steps=120)
+        store.compact(tmp_path / "compacted", discard_replaced_cells=seed % 2 == 0)
+    assert_agreement(tmp_path / "written", rng, reads=200)
+    assert_agreement(tmp_path / "compacted", rng, reads=100)
