@@ -31,7 +31,7 @@ def rust() -> Iterator[str]:
     def plain(markup: str) -> str:
         markup = re.sub(r"<summary.*?</summary>", "", markup, flags=re.DOTALL).replace("<div", " <div")
         text = " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup)).split())
-        return text.replace("( ", "(").replace(", )", ")").replace("/* private fields */", "..")
+        return text.replace("]pub", "] pub").replace("( ", "(").replace(", )", ")").replace("/* private fields */", "..")
 
     for export in re.findall(r'id="reexport\.\w+"><code>(.*?)</code>', (folder / "index.html").read_text()):
         yield plain(export)

@@ -220,5 +220,5 @@ fn the_engines_advice_is_given_in_flags() {
     panel("n\n2024-01-02,A,1.5", "append s.vdb p p.csv", "--type NAME=TYPE");
     panel("n\n2024-01-02,A,1", "append s.vdb p p.csv --as-of 2200-01-01", "--allow-future");
     panel("n", "extend s.vdb p B", "give --fill-value");
-    panel("n", "extend s.vdb p B --fill-value m=0", "--fill-value names");
+    panel("n", "extend s.vdb p B --fill-value n=0 --fill-value m=0", "--fill-value names");
 }

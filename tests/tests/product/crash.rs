@@ -35,7 +35,7 @@ fn run(seed: u64, fault: Option<Fault>) -> Run {
     let dir = scratch();
     let (root, disk) = (dir.path().to_owned(), RecordingDisk::new(dir.path(), fault));
     let options = open_options(tiny_tuning(), Arc::new(disk.clone()));
-    let mut run = Run { dir, disk, marks: vec![Mark::default()], digests: vec!["[]".into()] };
+    let mut run = Run { dir, disk, marks: vec![Mark::default()], digests: vec!["{}".into()] };
     let Ok(store) = options.open(root.join(MAIN)) else { return run };
     for number in 0..STEPS {
         let copied = match step(&store, &root, seed, number) {

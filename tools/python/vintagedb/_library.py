@@ -184,9 +184,16 @@ class Library(LibraryWriter):
 
     @checked
     def vintages(
-        self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]
+        self,
+        symbol: str,
+        as_of: Time | None = None,
+        *,
+        at_commit: int | str | None = None,
+        exclude_reconstructed: bool = False,
+        output: Output = "pandas",
     ) -> Any:
         """A row for each vintage: as_of, version, commit, provenance and rows changed."""
+        others = Reading(at_commit=at_commit, exclude_reconstructed=exclude_reconstructed)
         return self._read("vintages", symbol, output, reading(as_of, others))
 
     @checked

@@ -70,11 +70,15 @@ impl Asked {
         ))
     }
 
-    fn reading(&mut self) -> Result<ReadOptions> {
-        let mut options = ReadOptions::new()
-            .provenance(self.flag("provenance")?)
-            .exclude_reconstructed(self.flag("exclude_reconstructed")?);
+    /// The options that say which vintages count.
+    fn known(&mut self) -> Result<ReadOptions> {
+        let mut options = ReadOptions::new().exclude_reconstructed(self.flag("exclude_reconstructed")?);
         (options.as_of, options.at_commit) = (self.parsed("as_of")?, self.text("at_commit")?.as_deref().map(At::from));
+        Ok(options)
+    }
+
+    fn reading(&mut self) -> Result<ReadOptions> {
+        let mut options = self.known()?.provenance(self.flag("provenance")?);
         (options.start, options.end) = (self.parsed("start")?.map(Period::start), self.parsed("end")?.map(Period::end));
         (options.columns, options.ahead) = (self.list("columns"), self.parsed("ahead")?);
         self.finish().map(|()| options)
@@ -168,7 +172,8 @@ pub fn answer(store: &Store, path: &str, mut asked: Asked, max_rows: usize) -> R
             asked.series(store).and_then(|(library, symbol, options)| library.read_as_of(&symbol, &options))?
         }
         "/vintages" => {
-            asked.series(store).and_then(|(library, symbol, options)| library.vintages(&symbol, &options))?
+            let (library, symbol, options) = (asked.needed("library")?, asked.needed("symbol")?, asked.known()?);
+            asked.finish().and_then(|()| store.library(&library)?.vintages(&symbol, &options))?
         }
         "/history" => asked.series(store).and_then(|(library, symbol, options)| library.history(&symbol, &options))?,
         "/diff" => {

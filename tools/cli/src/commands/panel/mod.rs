@@ -90,7 +90,7 @@ fn grid(text: &str) -> Result<(u32, u32), &'static str> {
     sides.ok_or("write it like 512x1024")
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 struct Fills {
     /// What a variable's added cells read as where no value is given; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]

@@ -5,6 +5,7 @@ use vintagedb::{Axes, Result, Value, Variable};
 
 use super::{Changing, change};
 use crate::commands::access::Writer;
+use crate::commands::provenance::Known;
 
 pub(super) fn values(labels: &[String]) -> Vec<Value> {
     labels.iter().map(|label| label.trim().into()).collect()
@@ -82,13 +83,14 @@ pub struct Shorten {
     #[arg(long, value_name = "NAME")]
     axis: Option<String>,
     #[command(flatten)]
-    changing: Changing,
+    known: Known,
 }
 
 impl Shorten {
     pub fn run(self) -> Result<()> {
+        let changing = Changing { known: self.known, fills: Default::default() };
         change(&self.store, &self.name, |_, panel| {
-            panel.shorten_axis(&Value::from(&self.last), self.axis.as_deref(), &self.changing.options(None)?)
+            panel.shorten_axis(&Value::from(&self.last), self.axis.as_deref(), &changing.options(None)?)
         })
     }
 }
