@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import html
+import importlib.metadata
 import inspect
 import json
 import re
@@ -31,7 +32,9 @@ def rust() -> Iterator[str]:
     def plain(markup: str) -> str:
         markup = re.sub(r"<summary.*?</summary>", "", markup, flags=re.DOTALL).replace("<div", " <div")
         text = " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup)).split())
-        return text.replace("]pub", "] pub").replace("( ", "(").replace(", )", ")").replace("/* private fields */", "..")
+        return (
+            text.replace("]pub", "] pub").replace("( ", "(").replace(", )", ")").replace("/* private fields */", "..")
+        )
 
     for export in re.findall(r'id="reexport\.\w+"><code>(.*?)</code>', (folder / "index.html").read_text()):
         yield plain(export)
@@ -68,8 +71,7 @@ def python(name: str = "vintagedb", item: Any = vintagedb) -> Iterator[str]:
             yield from python(f"{name}.{member}", getattr(item, member))
     elif inspect.isclass(item):
         yield f"class {name}({', '.join(base.__name__ for base in item.__bases__)})"
-        if dataclasses.is_dataclass(item):
-            yield from (f"{name}.{field.name}" for field in dataclasses.fields(item))
+        yield from (f"{name}.{field}" for field in vars(item).get("__annotations__", ()) if field[0] != "_")
         yield from (f"{name}.{call}" for call in getattr(item, "_CALLS", ()))
         for member, value in vars(item).items():
             is_protocol = member in ("__getitem__", "__contains__", "__iter__", "__enter__")
@@ -80,6 +82,14 @@ def python(name: str = "vintagedb", item: Any = vintagedb) -> Iterator[str]:
             yield from (f"{name}.{attribute}" for attribute in assigned)
     else:
         yield name + (signature(item) if inspect.isfunction(item) else "")
+
+
+def others() -> Iterator[str]:
+    """What programs reach by a name in a string: the engine for xarray, and the environment."""
+    for entry in importlib.metadata.distribution("vintagedb").entry_points.select(group="xarray.backends"):
+        yield f"xarray.open_dataset, engine {entry.name}: {signature(entry.load().open_dataset)}"
+    sources = "".join(path.read_text() for path in sorted(ROOT.glob("tools/*/src/**/*.rs")))
+    yield from sorted(f"${name}" for name in re.findall(r'"((?:ENTSOE|VINTAGEDB)_[A-Z_]+)"', sources))
 
 
 def commands(*words: str) -> Iterator[str]:
@@ -130,7 +140,7 @@ def parameters(address: str, route: str, needed: list[str]) -> str:
 
 
 def main() -> None:
-    parts = {"Rust": rust, "Python": python, "Command line": commands, "HTTP": routes}
+    parts = {"Rust": rust, "Python": python, "Command line": commands, "HTTP": routes, "Others": others}
     lines = [
         "# The public surface. A line may be added or grow; none that was released may go. `make surface` writes it."
     ]

@@ -134,6 +134,9 @@ fn fan(library: &Library, symbol: &str, options: &ReadOptions) -> Result<Picture
 
 /// The value of one valid_time, as each vintage changed it.
 fn revisions(library: &Library, symbol: &str, period: Period, options: &ReadOptions) -> Result<Picture> {
+    if options.start.or(options.end).is_some() {
+        return Err(invalid!("a valid_time names the one period to draw; leave out the range"));
+    }
     let history = library.history(symbol, &options.clone().start(period.start()).end(period.end()))?;
     let (column, times) = (plotted(&history, symbol)?, nanos(&history, "valid_time")?);
     let time = match times {

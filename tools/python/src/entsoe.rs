@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use vintagedb::{Period, Time};
+use vintagedb::Period;
 use vintagedb_entsoe::{Build, Fetch, Hours, Load, Mapping, Service, Source, datasets};
 use vintagedb_tables::Reading;
 
@@ -39,7 +39,7 @@ fn build(given: &Given) -> PyResult<Build> {
         cutoff: given.parsed("cutoff")?,
         horizons: given.get("horizons")?.unwrap_or_default(),
         version: given.get("feature_version")?,
-        as_of: given.parsed::<Time>("as_of")?,
+        as_of: period(given, "as_of")?.map(Period::as_of),
         at_commit: given.at_commit()?,
     })
 }
@@ -99,8 +99,9 @@ fn entsoe_features(handle: Option<&Handle>, given: &Bound<PyDict>) -> PyResult<(
     handle.map_or_else(|| engine(given.py(), || run(None)), |handle| handle.call(given.py(), |store| run(Some(store))))
 }
 
+/// `open` gives the handle. It is called once the files are read, so that bad ones leave no new store.
 #[pyfunction]
-fn entsoe_load(handle: &Handle, files: Vec<PathBuf>, given: &Bound<PyDict>) -> PyResult<(Option<u64>, u64)> {
+fn entsoe_load(open: &Bound<PyAny>, files: Vec<PathBuf>, given: &Bound<PyDict>) -> PyResult<(Option<u64>, u64)> {
     let (py, given) = (given.py(), Given(given));
     let load = Load {
         zone: given.parsed("zone")?.ok_or_else(|| exception(invalid("name the bidding zone")))?,
@@ -111,7 +112,8 @@ fn entsoe_load(handle: &Handle, files: Vec<PathBuf>, given: &Bound<PyDict>) -> P
         backfill: given.flag("backfill")?,
         as_of: period(&given, "as_of")?.map(Period::as_of),
     };
-    handle.call(py, |store| load.commit(store, &load.read()?).map(|done| (done.commit, done.values_stored)))
+    let (read, handle) = (engine(py, || load.read())?, open.call0()?.cast_into::<Handle>()?);
+    handle.get().call(py, |store| load.commit(store, &read).map(|done| (done.commit, done.values_stored)))
 }
 
 #[pyfunction]

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use vintagedb::{Attributes, Axes, Axis, Dataset, Grouping, Method, PanelWriter, Variable};
+use vintagedb::{Attributes, Axes, Axis, Dataset, Grouping, Method, PanelReadOptions, PanelWriter, Variable};
 
 use crate::arrow::{Array, Frame, array_in, frame_in};
 use crate::call::{exception, invalid};
@@ -32,12 +32,26 @@ fn variable_in(
     Ok(variable)
 }
 
-/// A dataset's parts, or a long frame with the names of its time and symbol columns.
-fn dataset_in(source: &Bound<PyAny>) -> PyResult<Dataset> {
+/// A dataset's parts, or a long frame with the names of its time and symbol columns. Where the frame has no
+/// column of the usual name, one that is not given is that of the panel's own axis.
+fn dataset_in(handle: &Handle, panel: &str, source: &Bound<PyAny>) -> PyResult<Dataset> {
     if source.len()? == 3 {
-        let (frame, time, symbol): (Bound<PyAny>, String, String) = source.extract()?;
+        let (frame, time, symbol): (Bound<PyAny>, Option<String>, Option<String>) = source.extract()?;
         let frame = frame_in(&frame)?;
-        return crate::call::engine(source.py(), || Dataset::from_long(&frame, &time, &symbol));
+        return handle.call(source.py(), |store| {
+            let panel = store.panel(panel);
+            let name = |given: Option<String>, usual: &str, axis: fn(Dataset) -> Axis| match given {
+                None if frame.column_by_name(usual).is_none() && panel.exists()? => {
+                    panel.info(&PanelReadOptions::new()).map(|info| axis(info.outline).name)
+                }
+                given => Ok(given.unwrap_or(usual.into())),
+            };
+            Dataset::from_long(
+                &frame,
+                &name(time, "timestamp", |held| held.time)?,
+                &name(symbol, "symbol", |held| held.symbol)?,
+            )
+        });
     }
     let (time, symbol, variables, json): Parts<Bound<PyAny>> = source.extract()?;
     let mut dataset = Dataset::new(array_in(&time.1)?, array_in(&symbol.1)?);
@@ -78,7 +92,7 @@ fn panel_write(
     dataset: &Bound<PyAny>,
     given: &Bound<PyDict>,
 ) -> PyResult<Option<u64>> {
-    let (dataset, options) = (dataset_in(dataset)?, Given(given).panel()?);
+    let (dataset, options) = (dataset_in(handle, name, dataset)?, Given(given).panel()?);
     handle.write(given.py(), |transaction| {
         let write = match operation {
             "write" => PanelWriter::write,

@@ -210,3 +210,9 @@ def test_a_last_quarter_is_not_taken_for_an_hour(store, load):
 def test_a_stray_minute_is_refused_and_does_not_cost_the_day(load):
     with pytest.raises(vintagedb.InvalidInput, match="line 3"):
         load("time,day_ahead_price", f"{HOUR},1", "2024-01-20T01:01Z,2")
+
+
+def test_a_load_that_fails_leaves_no_new_store(tmp_path):
+    with pytest.raises(vintagedb.NotFound):
+        entsoe.load(tmp_path / "new.vdb", tmp_path / "missing.csv", "NL")
+    assert not (tmp_path / "new.vdb").exists()

@@ -156,6 +156,15 @@ def test_a_number_that_names_a_symbol_keeps_its_digits(load, tmp_path):
     ]
 
 
+def test_a_formula_without_its_value_is_not_taken_for_an_empty_cell(load, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["date", "net", "gross"], [dt.date(2024, 1, 13), 100, "=B2*1.19"]]:
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+    files = {"a.xlsx": (tmp_path / "book.xlsx").read_bytes()}
+    assert "row 2, column 3 has a formula" in load(files, "--symbol a", status=2)
+
+
 def test_a_workbook_is_refused_by_the_size_that_it_states(load, tmp_path):
     with zipfile.ZipFile(tmp_path / "book.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("xl/sharedStrings.xml", "<sst/>")

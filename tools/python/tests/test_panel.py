@@ -99,3 +99,28 @@ def test_times_without_a_zone_do_not_join_a_zoned_axis(store):
     store.panel("p").write(first.assign_coords(timestamp=first.indexes["timestamp"].tz_localize("America/New_York")))
     with pytest.raises(vintagedb.InvalidInput, match="America/New_York"):
         store.panel("p").append(window("2024-01-04", ["A"]))
+
+
+def test_a_long_frame_may_use_the_panels_own_names_for_its_axes(store):
+    panel = store.panel("p")
+    panel.write(window("2024-01-01", [7, 9]).rename(timestamp="date", symbol="permno"))
+    panel.revise(panel.read_long().assign(close=5.0))
+    assert panel.read()["close"].values.tolist() == [[5, 5], [5, 5]]
+
+
+def test_every_change_can_allow_the_future(store):
+    panel, future = store.panel("p"), {"as_of": "2200-01-01", "allow_future": True}
+    panel.write(window("2024-01-01", ["A"]))
+    assert [
+        panel.extend_symbol_axis(["B"], **future),
+        panel.widen_symbol_axis(["B", "A"], **future),
+        panel.widen_data_vars({"x": "float32"}, **future),
+        panel.shorten_axis("2024-01-01", **future),
+    ] == [2, 3, 4, 5]
+
+
+def test_the_command_plots_a_range_of_the_panels_own_labels(store, command):
+    store.panel("p").write(window(pd.Timestamp("2024-01-01", tz="Asia/Tokyo"), ["A"]))
+    store.panel("n").write(window("2024-01-01", ["A"]).assign_coords(timestamp=[-2, -1]))
+    for name, start in {"p": "2024-01-02", "n": "-1"}.items():
+        assert "1 of 1 cell" in command("plot", store.path, name, "--from", start).stdout

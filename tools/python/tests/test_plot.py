@@ -94,3 +94,8 @@ def test_files_the_notebook_and_the_command_give_the_same_picture(known, command
     assert ".svg or .png" in command("plot", known.path, "prices", "-o", "made.jpg", status=2).stderr
     with pytest.raises(vintagedb.InvalidInput, match=r"\.svg or \.png"):
         picture.save(tmp_path / "saved.jpg")
+
+
+def test_one_period_and_a_range_are_refused_together(known):
+    with pytest.raises(vintagedb.InvalidInput, match="leave out the range"):
+        known["macro"].plot("GDP", valid_time="2024-01-02", date_range=("2030", None))

@@ -172,3 +172,23 @@ def test_it_sees_whole_commits_of_a_live_writer(tmp_path):
         assert json.loads(ask(address, "/healthz").body)["commit"] == writing.result()[-1].commit
         assert column(address, target, "value") == [29] * 50
         assert column(address, f"{target}&as_of=2024-04-01", "value") == [9.5]
+
+
+@pytest.mark.parametrize(
+    "target", ["/history?provenance=true", "/vintages?start=2024", "/plot?format=csv", "/plot?tail=1"]
+)
+def test_a_parameter_that_would_do_nothing_is_refused(address, target):
+    reply = ask(address, f"{target}&{GDP}")
+    assert reply.status == 400 and b"has no parameter" in reply.body
+
+
+def test_the_server_follows_a_store_that_is_restored(tmp_path):
+    path = make_store(tmp_path)
+    with vintagedb.open(path) as store:
+        store.backup(tmp_path / "backup")
+        store.drop_library("odd")
+    with serving(path) as address:
+        assert column(address, "/libraries", "name") == ["macro"]
+        path.rename(tmp_path / "old")
+        (tmp_path / "backup").rename(path)
+        assert column(address, "/libraries", "name") == ["macro", "odd"]

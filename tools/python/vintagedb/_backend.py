@@ -116,7 +116,7 @@ class PanelBackend:
     ) -> Self:
         """Put the symbols that the stored axis lacks at its end, in the given order."""
         with _existing(path) as panel:
-            fills = _fills_for(fill_values, _checked_info(panel, symbol_dim=dim).variables)
+            fills = _fills_for(fill_values, _checked_info(panel, dim=dim).variables)
             panel.extend_symbol_axis(list(symbols), fill_values=fills, as_of=as_of)
         return self
 
@@ -133,7 +133,7 @@ class PanelBackend:
     ) -> Self:
         """Make ``symbols``, which must include every stored one, the stored axis. Each keeps its history."""
         with _existing(path) as panel:
-            fills = _fills_for(fill_values, _checked_info(panel, symbol_dim=dim).variables)
+            fills = _fills_for(fill_values, _checked_info(panel, dim=dim, append_dim=append_dim).variables)
             panel.widen_symbol_axis(list(symbols), fill_values=fills, as_of=as_of)
         return self
 
@@ -149,6 +149,7 @@ class PanelBackend:
     ) -> Self:
         """Add the variables (name to dtype) that the stored panel lacks. They read as their fill over all history."""
         with _existing(path) as panel:
+            _checked_info(panel, append_dim=append_dim)
             panel.widen_data_vars(variables, fill_values=_fills_for(fill_values, variables), as_of=as_of)
         return self
 
@@ -235,10 +236,11 @@ def _fills_for(fill_values: Fills, names: Mapping[Any, Any]) -> dict[str, Any]:
     return {name: fill for name, fill in (fill_values or {}).items() if name in names}
 
 
-def _checked_info(panel: vintagedb.Panel, symbol_dim: str) -> vintagedb.PanelInfo:
+def _checked_info(panel: vintagedb.Panel, **given: str) -> vintagedb.PanelInfo:
     info = panel.info()
-    if symbol_dim != info.symbol_dim:
-        raise InvalidInput(f"the panel's symbol axis is {info.symbol_dim!r}, not {symbol_dim!r}; pass that as dim")
+    for argument, kind, held in [("dim", "symbol", info.symbol_dim), ("append_dim", "time", info.time_dim)]:
+        if given.get(argument, held) != held:
+            raise InvalidInput(f"the panel's {kind} axis is {held!r}, not {given[argument]!r}; pass that as {argument}")
     return info
 
 

@@ -51,7 +51,7 @@ def cells_in(name: object, values: Any) -> pa.Array:
 def dataset_in(data: Any, time_dim: str | None, symbol_dim: str | None) -> tuple[Any, ...]:
     """The parts of a dataset, or a long frame with the names of its two label columns."""
     if not type(data).__module__.startswith("xarray"):
-        return frame_in(data, time_dim or "timestamp"), time_dim or "timestamp", symbol_dim or "symbol"
+        return frame_in(data, time_dim or "timestamp"), time_dim, symbol_dim
     dataset = data if hasattr(data, "data_vars") else data.to_dataset(name=data.name or "value")
     dims = _axes(dataset, time_dim, symbol_dim)
     axes = []

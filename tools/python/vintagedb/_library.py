@@ -35,14 +35,19 @@ class Provenance(_Origin, total=False):
     fetched_at: Time | None
 
 
-class Reading(TypedDict, total=False):
-    """The arguments of `Library.read_as_of`, which the other reads take by name."""
+class Part(TypedDict, total=False):
+    """The arguments of `Library.read_as_of` that choose rows and columns, which the other reads take by name."""
 
     date_range: Range
     columns: Iterable[str] | None
     at_commit: int | str | None
-    provenance: bool
     exclude_reconstructed: bool
+
+
+class Reading(Part, total=False):
+    """Those, for a read whose provenance is optional."""
+
+    provenance: bool
 
 
 def known(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
@@ -62,6 +67,11 @@ def reading(as_of: Time | None, given: Reading, **others: Any) -> dict[str, Any]
     known(dict(given), Reading.__annotations__)
     when = moment(as_of, given.get("date_range"), given.get("at_commit"))
     return {"provenance": True, **given, **when, "columns": listed(given.get("columns")), **others}
+
+
+def _part(as_of: Time | None, given: Part, **others: Any) -> dict[str, Any]:
+    known(dict(given), Part.__annotations__)
+    return reading(as_of, {**given}, provenance=False, **others)
 
 
 class LibraryWriter:
@@ -198,10 +208,10 @@ class Library(LibraryWriter):
 
     @checked
     def history(
-        self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]
+        self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Part]
     ) -> Any:
         """Every value that each valid_time has had, with its provenance and a `retracted` column."""
-        return self._read("history", symbol, output, reading(as_of, others))
+        return self._read("history", symbol, output, _part(as_of, others))
 
     @checked
     def first_release(
@@ -218,10 +228,10 @@ class Library(LibraryWriter):
         as_of: Time | None = None,
         *,
         output: Output = "pandas",
-        **others: Unpack[Reading],
+        **others: Unpack[Part],
     ) -> Any:
         """The rows added, revised and removed between two as_of: `change`, and each column as NAME_old and NAME_new."""
-        return self._read("diff", symbol, output, reading(as_of, others, since=plain(since)))
+        return self._read("diff", symbol, output, _part(as_of, others, since=plain(since)))
 
     @checked
     def read_ahead(
@@ -270,13 +280,13 @@ class Library(LibraryWriter):
         *,
         valid_time: Time | None = None,
         ahead: Length | None = None,
-        **others: Unpack[Reading],
+        **others: Unpack[Part],
     ) -> Picture:
         """The series with its earlier vintages behind it or, with `valid_time`, that period's value by as_of.
 
         It shows the first of the `columns` that holds numbers.
         """
-        options = reading(as_of, others, valid_time=plain(valid_time), ahead=length(ahead))
+        options = _part(as_of, others, valid_time=plain(valid_time), ahead=length(ahead))
         return Picture(_native.plot(self._handle, self.name, symbol, options))
 
     @checked
@@ -285,10 +295,10 @@ class Library(LibraryWriter):
         destination: str | os.PathLike[str],
         symbols: Iterable[str] | None = None,
         as_of: Time | None = None,
-        **others: Unpack[Reading],
+        **others: Unpack[Part],
     ) -> Export:
         """Write the whole history to a new folder of Parquet files."""
-        options = reading(as_of, others, symbols=listed(symbols))
+        options = _part(as_of, others, symbols=listed(symbols))
         return Export(*_native.export(self._handle, self.name, destination, options))
 
     @checked
@@ -300,8 +310,8 @@ class Library(LibraryWriter):
         *,
         ahead: Length | None = None,
         fill_values: Fills = None,
-        **others: Unpack[Reading],
+        **others: Unpack[Part],
     ) -> int | None:
         """Replace a panel with some or all symbols as they were known: a variable for each column."""
-        options = reading(as_of, {"provenance": False, **others}, symbols=listed(symbols), ahead=length(ahead))
+        options = _part(as_of, others, symbols=listed(symbols), ahead=length(ahead))
         return _native.pivot(self._handle, self.name, panel, options, changing(None, fill_values))

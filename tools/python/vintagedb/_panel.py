@@ -46,10 +46,10 @@ class _Write(Protocol):
     ) -> int | None: ...
 
 
-def changing(as_of: Time | None, fill_values: Fills, **others: Any) -> dict[str, Any]:
+def changing(as_of: Time | None, fill_values: Fills, allow_future: bool = False, **others: Any) -> dict[str, Any]:
     """The options of an operation that changes a panel."""
     fills = {name: plain(value) for name, value in dict(fill_values or {}).items()}
-    return {"as_of": plain(as_of), "fill_values": fills, **others}
+    return {"as_of": plain(as_of), "fill_values": fills, "allow_future": allow_future, **others}
 
 
 def _write_method(operation: str, summary: str) -> Callable[..., int | None]:
@@ -66,7 +66,7 @@ def _write_method(operation: str, summary: str) -> Callable[..., int | None]:
         symbol_dim: str | None = None,
         allow_future: bool = False,
     ) -> int | None:
-        options = changing(as_of, fill_values, grid=grid and tuple(grid), allow_future=allow_future)
+        options = changing(as_of, fill_values, allow_future, grid=grid and tuple(grid))
         parts = dataset_in(data, time_dim, symbol_dim)
         commit: int | None = _native.panel_write(self._handle, operation, self.name, parts, options)
         return commit
@@ -100,37 +100,56 @@ class PanelWriter:
 
     @checked
     def extend_symbol_axis(
-        self, symbols: Iterable[Any], fill_values: Fills = None, *, as_of: Time | None = None
+        self,
+        symbols: Iterable[Any],
+        fill_values: Fills = None,
+        *,
+        as_of: Time | None = None,
+        allow_future: bool = False,
     ) -> int | None:
         """Add symbols at the end, in the given order, and skip those held."""
         return _native.panel_symbols(
-            self._handle, self.name, False, changing(as_of, fill_values, symbols=listed(symbols))
+            self._handle, self.name, False, changing(as_of, fill_values, allow_future, symbols=listed(symbols))
         )
 
     @checked
     def widen_symbol_axis(
-        self, symbols: Iterable[Any], fill_values: Fills = None, *, as_of: Time | None = None
+        self,
+        symbols: Iterable[Any],
+        fill_values: Fills = None,
+        *,
+        as_of: Time | None = None,
+        allow_future: bool = False,
     ) -> int | None:
         """Move to exactly these symbols, which include all that are held. Each keeps its history."""
         return _native.panel_symbols(
-            self._handle, self.name, True, changing(as_of, fill_values, symbols=listed(symbols))
+            self._handle, self.name, True, changing(as_of, fill_values, allow_future, symbols=listed(symbols))
         )
 
     @checked
     def widen_data_vars(
-        self, variables: Mapping[str, Any], fill_values: Fills = None, *, as_of: Time | None = None
+        self,
+        variables: Mapping[str, Any],
+        fill_values: Fills = None,
+        *,
+        as_of: Time | None = None,
+        allow_future: bool = False,
     ) -> int | None:
         """Add variables, given as a dtype by name, that read as their fill over all history. Skip those held."""
         parts = [
             (name, cells_in(name, np.empty(0, dtype)), "{}", True, True, False)
             for name, dtype in dict(variables).items()
         ]
-        return _native.panel_variables(self._handle, self.name, parts, changing(as_of, fill_values))
+        return _native.panel_variables(self._handle, self.name, parts, changing(as_of, fill_values, allow_future))
 
     @checked
-    def shorten_axis(self, last: Any, axis: str | None = None, *, as_of: Time | None = None) -> int | None:
+    def shorten_axis(
+        self, last: Any, axis: str | None = None, *, as_of: Time | None = None, allow_future: bool = False
+    ) -> int | None:
         """Drop the labels after `last` from the axis of this name, by default from the time axis."""
-        return _native.panel_shorten(self._handle, self.name, changing(as_of, None, last=plain(last), axis=axis))
+        return _native.panel_shorten(
+            self._handle, self.name, changing(as_of, None, allow_future, last=plain(last), axis=axis)
+        )
 
 
 class _Rows(TypedDict, total=False):

@@ -176,8 +176,10 @@ def load(
     """Store saved XML replies, the portal's CSV downloads or, with `mapping`, any table, in one commit."""
     reading = {"time_column": time_column, "tz": tz, "date_format": date_format}
     options = _options(zone, None, None, {"backfill": backfill, "as_of": as_of, "mapping": mapping, **reading})
-    with _opened(store, create=True) as handle:
-        return Loaded(*_native.entsoe_load(handle, listed(files), options))
+    with contextlib.ExitStack() as stack:
+        return Loaded(
+            *_native.entsoe_load(lambda: stack.enter_context(_opened(store, create=True)), listed(files), options)
+        )
 
 
 @checked

@@ -111,6 +111,7 @@ pub struct Pin {
     #[command(flatten)]
     store: Writer,
     /// The pin's name. Without it, the pins are listed
+    #[arg(conflicts_with_all = ["format", "output", "raw"])]
     name: Option<String>,
     /// The commit to name [default: the newest]
     #[arg(long, value_name = "N", requires = "name")]

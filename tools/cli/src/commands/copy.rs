@@ -53,11 +53,8 @@ pub struct Export {
     /// The library
     library: String,
     /// The new folder
-    #[arg(value_name = "DEST", required_unless_present = "output", conflicts_with = "output")]
-    destination: Option<PathBuf>,
-    /// The new folder, given as for the other commands
-    #[arg(short, long, value_name = "DEST")]
-    output: Option<PathBuf>,
+    #[arg(value_name = "DEST")]
+    destination: PathBuf,
     /// Only this symbol; may be repeated
     #[arg(long, value_name = "NAME")]
     symbol: Vec<String>,
@@ -67,11 +64,8 @@ pub struct Export {
 
 impl Export {
     pub fn run(self) -> Result<()> {
-        let (to, symbols) = (
-            self.destination.or(self.output).unwrap_or_default(),
-            Vec::from_iter(self.symbol.iter().map(String::as_str)),
-        );
-        let (symbols, options) = (Some(&symbols[..]).filter(|symbols| !symbols.is_empty()), self.part.options());
+        let (to, symbols) = (self.destination, Vec::from_iter(self.symbol.iter().map(String::as_str)));
+        let (symbols, options) = (Some(&symbols[..]).filter(|symbols| !symbols.is_empty()), self.part.options(None)?);
         let done = self.store.with(|store| {
             with_progress("symbols", || {
                 vintagedb_tables::export::write(&store.library(&self.library)?, symbols, &options, &to)

@@ -19,10 +19,10 @@ fn time_of_day(text: &str) -> Result<TimeOfDay> {
 #[derive(Debug, clap::Args)]
 pub struct Known {
     /// When this became known [default: now]
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "T", group = "dated")]
     pub as_of: Option<String>,
     /// The time of day for an as_of that is a date alone, such as "08:30 America/New_York"
-    #[arg(long, value_name = "TIME", value_parser = time_of_day)]
+    #[arg(long, value_name = "TIME", value_parser = time_of_day, requires = "dated")]
     pub as_of_time: Option<TimeOfDay>,
     /// Accept an as_of more than a day ahead of the clock
     #[arg(long)]
@@ -75,15 +75,13 @@ pub struct Provenance {
 impl Provenance {
     /// The options, and whether their as_of is a date alone. Times that state no zone are in `zone`.
     pub fn options(&self, zone: Option<&str>) -> Result<(VintageOptions, bool)> {
-        let name = zone.unwrap_or("UTC");
         let as_of = self.known.period(zone)?;
-        let fetched_at = self.fetched_at.as_ref().map(|text| Period::parse_in(text, name)).transpose();
         let mut options = VintageOptions::new()
             .reconstructed(self.reconstructed == Some(true))
             .force(self.force)
             .allow_future(self.known.allow_future);
         options.as_of = as_of.map(Period::as_of);
-        options.fetched_at = fetched_at.map_err(|error| error.within("--fetched-at"))?.map(Period::as_of);
+        options.fetched_at = super::read::period("--fetched-at", self.fetched_at.as_deref(), zone)?.map(Period::as_of);
         (options.source, options.source_url) = (self.source.clone(), self.source_url.clone());
         Ok((options, as_of.is_some_and(Period::is_day)))
     }

@@ -29,7 +29,7 @@ pub struct History {
 
 impl History {
     pub fn run(self) -> Result<()> {
-        self.output.write(&self.series.with(&self.part.options(), Library::history)?)
+        self.output.write(&self.series.with(&self.part.options(None)?, Library::history)?)
     }
 }
 
@@ -51,9 +51,9 @@ pub struct Diff {
 impl Diff {
     pub fn run(self) -> Result<()> {
         self.output.write(
-            &self
-                .series
-                .with(&self.part.options(), |library, symbol, options| library.diff(symbol, self.since, options))?,
+            &self.series.with(&self.part.options(None)?, |library, symbol, options| {
+                library.diff(symbol, self.since, options)
+            })?,
         )
     }
 }
@@ -116,7 +116,9 @@ impl Join {
         let sheet = self.reading.read(std::slice::from_ref(&self.requests))?;
         let (requests, mut options) = (
             self.frame(&sheet)?,
-            JoinOptions::new().matching(self.matching).read(self.part.options().provenance(self.origins.provenance)),
+            JoinOptions::new()
+                .matching(self.matching)
+                .read(self.part.options(self.reading.tz.as_deref())?.provenance(self.origins.provenance)),
         );
         options.tolerance = self.tolerance;
         let joined = self.store.with(|store| store.library(&self.library)?.asof_join(&requests, &options));
@@ -144,7 +146,7 @@ pub struct Curve {
 
 impl Curve {
     pub fn run(self) -> Result<()> {
-        let options = self.part.options().provenance(self.origins.provenance);
+        let options = self.part.options()?.provenance(self.origins.provenance);
         self.output.write(&self.store.with(|store| store.read_curve(&self.commodity, &options))?)
     }
 }

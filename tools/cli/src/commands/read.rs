@@ -3,31 +3,42 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, StringArray, UInt64Array};
-use vintagedb::{Ahead, At, Library, PanelReadOptions, Period, ReadOptions, Result, Store, Time};
+use vintagedb::{Ahead, At, Library, PanelReadOptions, Period, ReadOptions, Result, Store, Value};
 
 use super::access::Reader;
 use crate::output::Output;
 
+/// The period that a flag gives. One that states no zone is in `zone`, or else in UTC.
+pub fn period(flag: &str, text: Option<&str>, zone: Option<&str>) -> Result<Option<Period>> {
+    text.map(|text| Period::parse_in(text, zone.unwrap_or("UTC"))).transpose().map_err(|error| error.within(flag))
+}
+
 /// The moment to read at.
 #[derive(Debug, clap::Args)]
 pub struct Moment {
-    /// Show what was known at this time; a date alone means 00:00 UTC [default: everything]
+    /// Show what was known at this time; a date alone means its 00:00 [default: everything]
     #[arg(long, value_name = "T")]
-    pub as_of: Option<Time>,
+    as_of: Option<String>,
     /// Read the store as it was after this commit or pin
     #[arg(long, value_name = "N|PIN")]
     at_commit: Option<String>,
 }
 
 impl Moment {
-    pub fn at_commit(&self) -> Option<At> {
-        self.at_commit.as_deref().map(At::from)
+    /// An as_of that states no zone is in `zone`.
+    pub fn options(&self, zone: Option<&str>) -> Result<ReadOptions> {
+        let mut options = ReadOptions::new();
+        options.as_of = period("--as-of", self.as_of.as_deref(), zone)?.map(Period::as_of);
+        options.at_commit = self.at_commit.as_deref().map(At::from);
+        Ok(options)
     }
 
-    pub fn options(&self) -> ReadOptions {
-        let mut options = ReadOptions::new();
-        (options.as_of, options.at_commit) = (self.as_of, self.at_commit());
-        options
+    /// The options for a panel, whose bounds are labels of its own axis.
+    pub fn panel_options(&self, from: Option<&str>, to: Option<&str>) -> Result<PanelReadOptions> {
+        let (mut options, known) = (PanelReadOptions::new(), self.options(None)?);
+        (options.as_of, options.at_commit) = (known.as_of, known.at_commit);
+        (options.start, options.end) = (from.map(Value::from), to.map(Value::from));
+        Ok(options)
     }
 }
 
@@ -37,11 +48,11 @@ pub struct Part {
     #[command(flatten)]
     moment: Moment,
     /// The first valid_time
-    #[arg(long, value_name = "T")]
-    from: Option<Period>,
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
+    from: Option<String>,
     /// The last valid_time; a date alone includes that whole day
-    #[arg(long, value_name = "T")]
-    to: Option<Period>,
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
+    to: Option<String>,
     /// The columns to show [default: all]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     columns: Option<Vec<String>>,
@@ -51,11 +62,13 @@ pub struct Part {
 }
 
 impl Part {
-    pub fn options(&self) -> ReadOptions {
-        let mut options = self.moment.options().exclude_reconstructed(self.exclude_reconstructed);
-        (options.start, options.end, options.columns) =
-            (self.from.map(Period::start), self.to.map(Period::end), self.columns.clone());
-        options
+    /// Times that state no zone are in `zone`.
+    pub fn options(&self, zone: Option<&str>) -> Result<ReadOptions> {
+        let mut options = self.moment.options(zone)?.exclude_reconstructed(self.exclude_reconstructed);
+        options.start = period("--from", self.from.as_deref(), zone)?.map(Period::start);
+        options.end = period("--to", self.to.as_deref(), zone)?.map(Period::end);
+        options.columns = self.columns.clone();
+        Ok(options)
     }
 }
 
@@ -70,10 +83,21 @@ pub struct PartAhead {
 }
 
 impl PartAhead {
-    pub fn options(&self) -> ReadOptions {
-        let mut options = self.part.options();
+    pub fn options(&self) -> Result<ReadOptions> {
+        let mut options = self.part.options(None)?;
         options.ahead = self.ahead.clone();
-        options
+        Ok(options)
+    }
+
+    /// The same flags, given for a panel.
+    pub fn panel_options(&self) -> Result<PanelReadOptions> {
+        let Part { moment, from, to, columns, exclude_reconstructed } = &self.part;
+        if self.ahead.is_some() || *exclude_reconstructed {
+            return Err(invalid!("--ahead and --exclude-reconstructed are for series; leave them out"));
+        }
+        let mut options = moment.panel_options(from.as_deref(), to.as_deref())?;
+        options.variables = columns.clone();
+        Ok(options)
     }
 }
 
@@ -146,7 +170,7 @@ pub struct Read {
 
 impl Read {
     pub fn run(self) -> Result<()> {
-        let options = self.part.options().provenance(self.origins.provenance);
+        let options = self.part.options()?.provenance(self.origins.provenance);
         self.output.write(&self.store.with(|store| {
             let routed =
                 instrument(store, &self.library, options.at_commit.as_ref()).filter(|_| self.symbols.is_empty());
@@ -228,6 +252,6 @@ pub struct Vintages {
 
 impl Vintages {
     pub fn run(self) -> Result<()> {
-        self.output.write(&self.series.with(&self.moment.options(), Library::vintages)?)
+        self.output.write(&self.series.with(&self.moment.options(None)?, Library::vintages)?)
     }
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
-use vintagedb::{PanelReadOptions, Period, Result, Store, Value};
+use vintagedb::{Period, Result, Store};
 use vintagedb_plot::Picture;
 
 use super::access::Reader;
@@ -37,21 +37,16 @@ pub struct Plot {
 
 impl Plot {
     fn picture(&self, store: &Store) -> Result<Picture> {
-        let (options, panel) = (self.part.options(), store.panel(&self.library));
+        let panel = store.panel(&self.library);
+        if self.symbol.is_none() && panel.exists()? {
+            return match self.valid_time {
+                Some(_) => Err(invalid!("--valid-time is for series; leave it out")),
+                None => vintagedb_plot::coverage(&panel, &self.part.panel_options()?),
+            };
+        }
+        let options = self.part.options()?;
         let (library, symbol) = match &self.symbol {
             Some(symbol) => (self.library.clone(), symbol.clone()),
-            None if panel.exists()? => {
-                if self.valid_time.is_some() || options.ahead.is_some() || options.exclude_reconstructed {
-                    return Err(invalid!(
-                        "--valid-time, --ahead and --exclude-reconstructed are for series; leave them out"
-                    ));
-                }
-                let mut chosen = PanelReadOptions::new();
-                (chosen.as_of, chosen.at_commit, chosen.variables) =
-                    (options.as_of, options.at_commit, options.columns);
-                (chosen.start, chosen.end) = (options.start.map(Value::from), options.end.map(Value::from));
-                return vintagedb_plot::coverage(&panel, &chosen);
-            }
             None if store.library(&self.library).is_ok() => {
                 return Err(invalid!("name a symbol of the library {:?}; `vintagedb ls` lists them", self.library));
             }
@@ -102,6 +97,6 @@ impl Serve {
     pub fn run(self) -> Result<()> {
         let settings =
             Settings { address: SocketAddr::new(self.host, self.port), token: self.token, max_rows: self.max_rows };
-        self.store.with(|store| serve::run(store.clone(), settings))
+        serve::run(self.store.with(|store| Ok(store.clone()))?, settings)
     }
 }

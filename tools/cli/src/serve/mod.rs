@@ -3,17 +3,17 @@
 mod routes;
 
 use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::extract::{Query, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use vintagedb::{Error, ErrorKind, Result, Store};
+use vintagedb::{Error, ErrorKind, OpenOptions, Result, Store};
 
 use crate::console::{say, tell};
 use crate::output::{Format, Output};
-use routes::{Answer, Asked};
+use routes::Asked;
 
 const PAGE: &str = include_str!("page.html");
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src blob: data:; \
@@ -36,7 +36,7 @@ pub struct Settings {
 }
 
 struct Server {
-    store: Store,
+    store: Mutex<Store>,
     settings: Settings,
 }
 
@@ -79,8 +79,27 @@ impl Server {
             .is_none_or(|token| constant_time_eq::constant_time_eq(token.as_bytes(), given.as_bytes()))
     }
 
+    /// The store, opened again if its directory was replaced, as by a restore.
+    fn store(&self) -> Result<Store> {
+        let mut store = self.store.lock().unwrap_or_else(PoisonError::into_inner);
+        if store.last_commit().is_err_and(|error| error.kind() == ErrorKind::InvalidInput) {
+            *store = OpenOptions::new().read_only(true).open(store.path())?;
+        }
+        Ok(store.clone())
+    }
+
     fn answer(&self, uri: &Uri, accept: &str) -> Result<Response> {
+        let store = self.store()?;
+        let response = self.route(&store, uri, accept);
+        store.take_notices().iter().for_each(|notice| tell("notice", notice));
+        response
+    }
+
+    fn route(&self, store: &Store, uri: &Uri, accept: &str) -> Result<Response> {
         let mut asked = Asked::new(Query::try_from_uri(uri).map_err(|error| invalid!("{error}"))?.0);
+        if let Some((media, text)) = routes::document(store, uri.path(), &mut asked, self.settings.max_rows)? {
+            return Ok(reply(StatusCode::OK, media, text.into()));
+        }
         let accepted = |kind: &str| {
             let weight = kind.split_once("q=").map_or(Some(1.0), |(_, weight)| weight.trim().parse::<f32>().ok())?;
             FORMATS
@@ -98,18 +117,9 @@ impl Server {
             None => best.map_or(&FORMATS[0], |(_, format)| format),
         };
         let output = Output::raw(asked.flag("raw")?);
-        let answer = routes::answer(&self.store, uri.path(), asked, self.settings.max_rows);
-        self.store.take_notices().iter().for_each(|notice| tell("notice", notice));
-        Ok(match answer? {
-            Answer::Document(media, text) => reply(StatusCode::OK, media, text.into()),
-            Answer::Rows(rows) => {
-                let mut body = Vec::new();
-                output
-                    .encode(&rows, *format, &mut body)
-                    .map_err(|error| Error::new(ErrorKind::Io, error.to_string()))?;
-                reply(StatusCode::OK, media, body)
-            }
-        })
+        let (rows, mut body) = (routes::rows(store, uri.path(), asked, self.settings.max_rows)?, Vec::new());
+        output.encode(&rows, *format, &mut body).map_err(|error| Error::new(ErrorKind::Io, error.to_string()))?;
+        Ok(reply(StatusCode::OK, media, body))
     }
 }
 
@@ -162,8 +172,11 @@ pub fn run(store: Store, settings: Settings) -> Result<()> {
     let serve = async {
         let listener = tokio::net::TcpListener::bind(address).await?;
         say(format_args!("serving {} at http://{}/", store.path().display(), listener.local_addr()?));
-        axum::serve(listener, axum::Router::new().fallback(handle).with_state(Arc::new(Server { store, settings })))
-            .await
+        axum::serve(
+            listener,
+            axum::Router::new().fallback(handle).with_state(Arc::new(Server { store: store.into(), settings })),
+        )
+        .await
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(AT_ONCE).build();
     let served = runtime.and_then(|runtime| runtime.block_on(serve));

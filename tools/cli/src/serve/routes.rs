@@ -9,12 +9,6 @@ use arrow_array::types::TimestampNanosecondType;
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch, StringArray};
 use vintagedb::{At, Library, PanelReadOptions, Period, ReadOptions, Result, Store, Time, Value};
 
-pub enum Answer {
-    Rows(RecordBatch),
-    /// A media type and its text.
-    Document(&'static str, String),
-}
-
 /// The parameters of a request, which its route takes out one by one.
 pub struct Asked {
     given: Vec<(String, String)>,
@@ -77,15 +71,17 @@ impl Asked {
         Ok(options)
     }
 
-    fn reading(&mut self) -> Result<ReadOptions> {
-        let mut options = self.known()?.provenance(self.flag("provenance")?);
+    /// The options that every read of rows takes, and those of `ahead` and `provenance` that are in `more`.
+    fn reading(&mut self, more: &[&str]) -> Result<ReadOptions> {
+        let mut options = self.known()?.provenance(more.contains(&"provenance") && self.flag("provenance")?);
         (options.start, options.end) = (self.parsed("start")?.map(Period::start), self.parsed("end")?.map(Period::end));
-        (options.columns, options.ahead) = (self.list("columns"), self.parsed("ahead")?);
+        options.columns = self.list("columns");
+        options.ahead = if more.contains(&"ahead") { self.parsed("ahead")? } else { None };
         self.finish().map(|()| options)
     }
 
-    fn series(&mut self, store: &Store) -> Result<(Library, String, ReadOptions)> {
-        let (library, symbol, options) = (self.needed("library")?, self.needed("symbol")?, self.reading()?);
+    fn series(&mut self, store: &Store, more: &[&str]) -> Result<(Library, String, ReadOptions)> {
+        let (library, symbol, options) = (self.needed("library")?, self.needed("symbol")?, self.reading(more)?);
         Ok((store.library(&library)?, symbol, options))
     }
 
@@ -141,14 +137,32 @@ fn panel_choice(asked: &mut Asked) -> Result<PanelReadOptions> {
 }
 
 fn plot(store: &Store, asked: &mut Asked) -> Result<String> {
-    if let Some(name) = asked.text("panel")? {
+    if asked.given.iter().any(|(name, _)| name == "panel") {
+        let name = asked.needed("panel")?;
         return vintagedb_plot::coverage(&store.panel(&name), &panel_choice(asked)?)?.svg();
     }
-    let (valid_time, (library, symbol, options)) = (asked.parsed("valid_time")?, asked.series(store)?);
+    let (valid_time, (library, symbol, options)) = (asked.parsed("valid_time")?, asked.series(store, &["ahead"])?);
     vintagedb_plot::series(&library, &symbol, valid_time, &options)?.svg()
 }
 
-pub fn answer(store: &Store, path: &str, mut asked: Asked, max_rows: usize) -> Result<Answer> {
+/// The media type and the text, for the routes that answer with something other than rows.
+pub fn document(
+    store: &Store,
+    path: &str,
+    asked: &mut Asked,
+    max_rows: usize,
+) -> Result<Option<(&'static str, String)>> {
+    Ok(match path {
+        "/healthz" => {
+            let health = serde_json::json!({ "status": "ok", "commit": store.last_commit()?, "max_rows": max_rows });
+            Some(("application/json", health.to_string()))
+        }
+        "/plot" => Some(("image/svg+xml", plot(store, asked)?)),
+        _ => None,
+    })
+}
+
+pub fn rows(store: &Store, path: &str, mut asked: Asked, max_rows: usize) -> Result<RecordBatch> {
     let within_limit = |rows: usize| match rows <= max_rows {
         true => Ok(()),
         false => Err(invalid!(
@@ -157,32 +171,29 @@ pub fn answer(store: &Store, path: &str, mut asked: Asked, max_rows: usize) -> R
     };
     let tail = asked.parsed::<usize>("tail")?;
     let rows = match path {
-        "/healthz" => {
-            let health = serde_json::json!({ "status": "ok", "commit": store.last_commit()?, "max_rows": max_rows });
-            return Ok(Answer::Document("application/json", health.to_string()));
-        }
-        "/plot" => return Ok(Answer::Document("image/svg+xml", plot(store, &mut asked)?)),
         "/libraries" => libraries(store, asked.only_as_of()?)?,
         "/panels" => panels(store, asked.only_as_of()?)?,
         "/symbols" => {
             let (library, as_of) = (asked.needed("library")?, asked.only_as_of()?);
             symbols(&store.library(&library)?, as_of)?
         }
-        "/series" => {
-            asked.series(store).and_then(|(library, symbol, options)| library.read_as_of(&symbol, &options))?
-        }
+        "/series" => asked
+            .series(store, &["ahead", "provenance"])
+            .and_then(|(library, symbol, options)| library.read_as_of(&symbol, &options))?,
         "/vintages" => {
             let (library, symbol, options) = (asked.needed("library")?, asked.needed("symbol")?, asked.known()?);
             asked.finish().and_then(|()| store.library(&library)?.vintages(&symbol, &options))?
         }
-        "/history" => asked.series(store).and_then(|(library, symbol, options)| library.history(&symbol, &options))?,
+        "/history" => {
+            asked.series(store, &[]).and_then(|(library, symbol, options)| library.history(&symbol, &options))?
+        }
         "/diff" => {
             let since = asked
                 .parsed("since")?
                 .ok_or_else(|| invalid!("the parameter since is missing; add the earlier as_of"))?;
-            asked.series(store).and_then(|(library, symbol, options)| library.diff(&symbol, since, &options))?
+            asked.series(store, &[]).and_then(|(library, symbol, options)| library.diff(&symbol, since, &options))?
         }
-        "/curve" => store.read_curve(&asked.needed("commodity")?, &asked.reading()?)?,
+        "/curve" => store.read_curve(&asked.needed("commodity")?, &asked.reading(&["ahead", "provenance"])?)?,
         "/panel" => {
             let (panel, options) = (store.panel(&asked.needed("panel")?), panel_choice(&mut asked)?);
             let outline = panel.info(&options)?.outline;
@@ -196,5 +207,5 @@ pub fn answer(store: &Store, path: &str, mut asked: Asked, max_rows: usize) -> R
         }
     };
     let kept = rows.num_rows().min(tail.unwrap_or(usize::MAX));
-    within_limit(kept).map(|()| Answer::Rows(rows.slice(rows.num_rows() - kept, kept)))
+    within_limit(kept).map(|()| rows.slice(rows.num_rows() - kept, kept))
 }

@@ -45,8 +45,16 @@ fn rows(book: &mut Xlsx<BufReader<File>>, name: &str, most: usize) -> Result<(Ve
     let (mut cells, mut rows) =
         (book.worksheet_cells_reader(name).map_err(unreadable)?, Vec::<(u64, StringRecord)>::new());
     let (mut widest, mut bytes) = (0, 0);
-    while let Some(cell) = cells.next_cell().map_err(unreadable)?.filter(|_| rows.len() < most) {
-        let ((row, column), text) = (cell.get_position(), spelled(cell.get_value()));
+    while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(unreadable)?.filter(|_| rows.len() < most) {
+        let ((row, column), text) = (cell.pos, spelled(&cell.value));
+        // A library that writes a formula does not work it out. A look at a sheet's first row may pass over that.
+        if cell.formula.is_some() && cell.value == DataRef::Empty && most > 1 {
+            return Err(invalid!(
+                "row {}, column {} has a formula that was saved without its value; open the workbook in a spreadsheet program, and save it again",
+                u64::from(row) + 1,
+                u64::from(column) + 1
+            ));
+        }
         if text.is_empty() {
             continue;
         }

@@ -3,7 +3,7 @@
 use vintagedb::{Period, Result};
 use vintagedb_entsoe::{Build, Cutoff, Mapping, Source, Zone};
 
-use crate::commands::read::Moment;
+use crate::commands::read::{Moment, period};
 
 #[derive(clap::Args)]
 pub struct Building {
@@ -16,7 +16,7 @@ pub struct Building {
     /// The end, which is left out
     #[arg(long, value_name = "T")]
     end: Option<String>,
-    /// The zone of a start and an end that state none [default: UTC]
+    /// The zone of times that state none [default: UTC]
     #[arg(long, value_name = "ZONE")]
     tz: Option<String>,
     /// Build each row from what was known at this time on the day before its delivery, such as "12:00 Europe/Berlin"
@@ -33,8 +33,7 @@ pub struct Building {
 impl Building {
     pub fn build(&self) -> Result<Build> {
         let time = |text: &Option<String>, flag| {
-            let period = text.as_ref().map(|text| Period::parse_in(text, self.tz.as_deref().unwrap_or("UTC")));
-            period.transpose().map(|period| period.map(Period::start)).map_err(|error| error.within(flag))
+            period(flag, text.as_deref(), self.tz.as_deref()).map(|period| period.map(Period::start))
         };
         Ok(Build {
             zone: self.zone.clone(),
@@ -64,18 +63,19 @@ pub struct Sourcing {
 }
 
 impl Sourcing {
-    pub fn apply(&self, build: Build) -> Build {
+    pub fn build(&self, building: &Building) -> Result<Build> {
+        let known = self.moment.options(building.tz.as_deref())?;
         let source = self
             .library
             .clone()
             .zip(self.symbol.clone())
             .map_or(Source::Observations, |(library, symbol)| Source::Series(library, symbol));
-        Build {
+        Ok(Build {
             source,
             mappings: self.map.clone(),
-            as_of: self.moment.as_of,
-            at_commit: self.moment.at_commit(),
-            ..build
-        }
+            as_of: known.as_of,
+            at_commit: known.at_commit,
+            ..building.build()?
+        })
     }
 }

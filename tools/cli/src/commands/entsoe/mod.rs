@@ -179,7 +179,7 @@ pub struct Features {
 
 impl Features {
     fn run(self) -> Result<()> {
-        let build = self.sourcing.apply(self.building.build()?);
+        let build = self.sourcing.build(&self.building)?;
         let persists = !self.no_persist && build.as_of.is_none() && build.at_commit.is_none();
         let features = self.store.with(|store| {
             let features = build.run(Some(store))?;
@@ -221,7 +221,7 @@ pub struct Dataset {
 
 impl Dataset {
     fn run(self) -> Result<()> {
-        let build = self.sourcing.apply(self.building.build()?);
+        let build = self.sourcing.build(&self.building)?;
         self.output.write(&self.store.with(|store| match &self.name {
             Some(name) => datasets::named(store, name, build, &self.metadata.into_iter().collect()),
             None if datasets::is_described(&build) => datasets::rows(store, build),

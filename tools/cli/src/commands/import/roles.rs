@@ -30,14 +30,14 @@ pub struct Roles {
     #[arg(long, value_name = "COL")]
     time_column: Option<String>,
     /// The column that says when each row became known
-    #[arg(long, value_name = "COL", conflicts_with = "as_of")]
+    #[arg(long, value_name = "COL", group = "dated")]
     as_of_column: Option<String>,
     /// Each file's name holds its as_of; a FORMAT such as gdp_%d%m%Y says how, where it is not plain
-    #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, conflicts_with_all = ["as_of", "as_of_column"])]
+    #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, group = "dated")]
     as_of_from_name: Option<Option<String>>,
     /// Each column is a vintage, with its as_of in its header, such as GDP_20240125 or ROUTPUT24Q1
     #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true)]
-    #[arg(conflicts_with_all = ["as_of", "as_of_column", "as_of_from_name", "wide"])]
+    #[arg(group = "dated", conflicts_with = "wide")]
     vintage_columns: Option<Option<String>>,
     /// The value columns to keep [default: all]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]

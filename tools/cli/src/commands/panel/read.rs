@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use vintagedb::internals::type_name;
-use vintagedb::{Grouping, Method, Panel, PanelReadOptions, Result, Value};
+use vintagedb::{Grouping, Method, Panel, PanelReadOptions, Result};
 
 use crate::commands::access::Reader;
 use crate::commands::read::Moment;
@@ -40,10 +40,8 @@ struct Shown {
 
 impl Shown {
     fn show(&self, read: impl FnOnce(&Panel, &PanelReadOptions) -> Result<RecordBatch>) -> Result<()> {
-        let mut options = PanelReadOptions::new();
-        (options.as_of, options.at_commit, options.variables) =
-            (self.moment.as_of, self.moment.at_commit(), self.variables.clone());
-        (options.start, options.end) = (self.from.as_ref().map(Value::from), self.to.as_ref().map(Value::from));
+        let mut options = self.moment.panel_options(self.from.as_deref(), self.to.as_deref())?;
+        options.variables = self.variables.clone();
         options.symbols = self.symbols.as_deref().map(super::reshape::values);
         self.output.write(&self.store.with(|store| read(&store.panel(&self.name), &options))?)
     }

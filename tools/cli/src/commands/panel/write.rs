@@ -213,7 +213,7 @@ impl Pivot {
             store.library(&self.library)?.pivot(
                 &self.name,
                 Some(&symbols[..]).filter(|symbols| !symbols.is_empty()),
-                &self.part.options(),
+                &self.part.options()?,
                 &options,
             )
         })
