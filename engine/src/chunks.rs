@@ -37,7 +37,7 @@ impl Chunks {
     pub fn damage(&self, file: FileId, offset: u64, cause: impl Display) -> Error {
         let path = self.path(file);
         corrupt!(
-            "{} is damaged at offset {offset}: {cause}. Restore it from a backup, or run `vintagedb salvage`",
+            "{} is damaged at offset {offset}: {cause}. Copy that file from a backup, or run `vintagedb salvage`",
             path.display()
         )
     }

@@ -59,9 +59,9 @@ pub mod internals {
     pub use crate::time::duration;
     pub use crate::tuning::Tuning;
 
-    /// What tells a store from every other but its backups.
-    pub fn store_id(store: &crate::Store) -> [u8; 16] {
-        store.shared.files.log.id
+    /// What tells a commit from one of that number in another store, or in a restored backup that was written to since.
+    pub fn commit_id(store: &crate::Store, commit: u64) -> crate::Result<([u8; 16], i64)> {
+        store.shared.read(|view| Ok((view.files.log.id, view.commit_entry(commit)?.committed_at)))
     }
 
     /// Options that open a store with other bounds, on another disk.

@@ -90,7 +90,7 @@ impl Segment {
 
     pub fn damage(&self, position: u64, cause: impl Display) -> Error {
         corrupt!(
-            "the log is damaged in {}: {cause}. Nothing was changed; restore a backup, or run `vintagedb salvage`",
+            "the log is damaged in {}: {cause}. Nothing was changed; move the store aside and put a backup in its place, or run `vintagedb salvage`",
             self.place(position)
         )
     }

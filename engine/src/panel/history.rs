@@ -201,9 +201,11 @@ impl View {
         };
         let (id, parent, change, commit) = (entry.id, entry.latest, entry.changes + 1, self.next_commit());
         let before = (parent > 0).then(|| self.change(id, parent)).transpose()?;
-        if let Some(last) = before.as_ref().map(|before| before.as_of).filter(|last| record.as_of < *last) {
-            let [as_of, last] = [record.as_of, last].map(Time::from_nanos);
-            return Err(invalid!("as_of {as_of} precedes the panel's last, {last}; give a later one, or none for now"));
+        if let Some(last) = before.as_ref().filter(|last| record.as_of < last.as_of) {
+            let (commit, [as_of, last]) = (last.commit, [record.as_of, last.as_of].map(Time::from_nanos));
+            return Err(invalid!(
+                "as_of {as_of} precedes the panel's last, {last}; give a later one, or revert commit {commit} if it was misdated"
+            ));
         }
         let resets = |edit: &PanelEdit| matches!(edit, PanelEdit::Reset { .. });
         let (epoch, mut base, mut state) = match before {

@@ -52,8 +52,9 @@ impl Choice {
             symbols = wanted.iter().map(|label| positions.get(&**label).copied()).collect::<Option<_>>().ok_or_else(
                 || {
                     not_found!(
-                        "panel {name:?} has no symbols {}",
-                        quoted(wanted.iter().filter(|label| !positions.contains_key(&***label)))
+                        "panel {name:?} has no symbols {}{}",
+                        quoted(wanted.iter().filter(|label| !positions.contains_key(&***label))),
+                        options.as_of.map(|as_of| format!(" as of {as_of}")).unwrap_or_default()
                     )
                 },
             )?;

@@ -124,8 +124,12 @@ impl FromStr for Period {
 
 /// A length of time, such as `24h`, `90 minutes` or `2 days`. A day is 24 hours.
 pub fn duration(text: &str) -> Result<std::time::Duration> {
-    let span =
-        text.trim().parse::<jiff::Span>().and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
+    // pandas writes a day as D.
+    let span = text
+        .trim()
+        .replace('D', "d")
+        .parse::<jiff::Span>()
+        .and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
     let duration = span.ok().and_then(|span| span.try_into().ok());
     duration.ok_or_else(|| invalid!("{text:?} is not a length of time; write it like 24h, 90min or 2d"))
 }

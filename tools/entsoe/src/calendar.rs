@@ -114,7 +114,7 @@ impl FromStr for Cutoff {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let parsed = text.trim().split_once(' ').and_then(|(time, zone)| {
+        let parsed = text.trim().trim_end_matches(" the day before").split_once(' ').and_then(|(time, zone)| {
             let time = jiff::civil::Time::strptime("%H:%M", time).ok()?;
             Some(Self { time, zone: TimeZone::get(zone.trim()).ok()? })
         });

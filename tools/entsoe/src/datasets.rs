@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use vintagedb::{At, Mode, ReadOptions, Result, Store, Time, VintageOptions};
 
 use crate::observations::instants;
-use crate::{Build, Source, if_found};
+use crate::{Build, Features, Source, if_found};
 
 const ROWS: &str = "entsoe.training";
 const DESCRIPTIONS: &str = "entsoe.datasets";
@@ -61,7 +61,19 @@ pub fn is_described(build: &Build) -> bool {
 
 /// The complete rows of a build with their labels, which are not stored.
 pub fn rows(store: &Store, build: Build) -> Result<RecordBatch> {
-    labelled(build).run(Some(store))?.complete_frame()
+    let features = labelled(build).run(Some(store))?;
+    check_usable(&features).and_then(|()| features.complete_frame())
+}
+
+/// Refuses rows that no model could learn from, before they are frozen or trained on.
+fn check_usable(features: &Features) -> Result<()> {
+    if features.report.complete == 0 {
+        return Err(not_found!(
+            "no hour from {} has all its inputs and lags; fetch or load them first",
+            features.hours
+        ));
+    }
+    features.report.advice().map_or(Ok(()), |advice| Err(invalid!("{advice}")))
 }
 
 /// The rows of a training set, which is made first if the build describes one. The metadata is added to its own.
@@ -120,12 +132,7 @@ fn create(store: &Store, name: &str, build: &Build) -> Result<()> {
             ))
         });
     }
-    if rows.num_rows() == 0 {
-        return Err(not_found!(
-            "no hour from {} has all its inputs and lags; fetch or load them first",
-            features.hours
-        ));
-    }
+    check_usable(&features)?;
     if pin(name).len() > 255 {
         return Err(invalid!("the name of a training set has up to 248 bytes; shorten it"));
     }

@@ -11,7 +11,7 @@ use vintagedb_tables::Reading;
 use crate::arrow::{Frame, frame_in};
 use crate::call::{engine, exception, invalid};
 use crate::handle::Handle;
-use crate::options::Given;
+use crate::options::{Given, text};
 
 fn mappings(given: &Given) -> PyResult<Vec<Mapping>> {
     let texts: Vec<String> = given.get("mapping")?.unwrap_or_default();
@@ -20,7 +20,7 @@ fn mappings(given: &Given) -> PyResult<Vec<Mapping>> {
 
 fn period(given: &Given, name: &str) -> PyResult<Option<Period>> {
     let zone: String = given.get("tz")?.unwrap_or("UTC".into());
-    given.with(name, |text| Period::parse_in(&text.extract::<String>()?, &zone).map_err(exception))
+    given.with(name, |object| Period::parse_in(&text(object)?, &zone).map_err(exception))
 }
 
 fn build(given: &Given) -> PyResult<Build> {

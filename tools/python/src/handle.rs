@@ -124,8 +124,8 @@ impl Handle {
         self.call(py, |store| Ok(store.panels()?.iter().map(|panel| panel.name().into()).collect()))
     }
 
-    fn store_id(&self, py: Python) -> PyResult<[u8; 16]> {
-        self.call(py, |store| Ok(vintagedb::internals::store_id(store)))
+    fn commit_id(&self, py: Python, commit: u64) -> PyResult<([u8; 16], i64)> {
+        self.call(py, |store| vintagedb::internals::commit_id(store, commit))
     }
 
     fn last_commit(&self, py: Python) -> PyResult<u64> {

@@ -23,6 +23,14 @@ pub fn value(object: &Bound<PyAny>) -> PyResult<Value> {
     }
 }
 
+/// The package has turned every time and length that it knows into text.
+pub fn text(object: &Bound<PyAny>) -> PyResult<String> {
+    object.extract().or_else(|_| {
+        let advice = "give text, or for a time a datetime or date, and for a length a timedelta";
+        Err(exception(invalid(format!("it cannot be of type {}; {advice}", object.get_type().name()?))))
+    })
+}
+
 impl<'py> Given<'_, 'py> {
     pub fn with<T>(&self, name: &str, read: impl FnOnce(&Bound<'py, PyAny>) -> PyResult<T>) -> PyResult<Option<T>> {
         let object = self.0.get_item(name)?.filter(|object| !object.is_none());
@@ -43,11 +51,11 @@ impl<'py> Given<'_, 'py> {
     }
 
     pub fn parsed<T: FromStr<Err = vintagedb::Error>>(&self, name: &str) -> PyResult<Option<T>> {
-        self.with(name, |object| object.extract::<String>()?.parse().map_err(exception))
+        self.with(name, |object| text(object)?.parse().map_err(exception))
     }
 
     pub fn length(&self, name: &str) -> PyResult<Option<std::time::Duration>> {
-        self.with(name, |text| vintagedb::internals::duration(&text.extract::<String>()?).map_err(exception))
+        self.with(name, |object| vintagedb::internals::duration(&text(object)?).map_err(exception))
     }
 
     pub fn values(&self, name: &str) -> PyResult<Option<Vec<Value>>> {

@@ -209,3 +209,15 @@ def test_the_manuals_walk_through_ends_with_tomorrows_rows(tmp_path):
     assert list(rows["lagged_price_1"].dropna()) == [given["day_ahead_price"].dropna().iloc[-1]]
     assert pd.read_parquet(tmp_path / "train.parquet")["day_ahead_price"].notna().all()
     assert json.loads(entsoe.datasets(tmp_path / "power.vdb").loc["first", "metadata"]) == {"model": "ridge"}
+
+
+def test_a_set_that_knows_nothing_at_its_cutoff_is_not_frozen(store, tmp_path):
+    inputs(days=20).to_csv(tmp_path / "nl.csv")
+    entsoe.load(store, tmp_path / "nl.csv", "NL")
+    asked = (store, "first", "NL", "2024-02-10", "2024-02-12")
+    with pytest.raises(vintagedb.InvalidInput, match="backfill"):
+        entsoe.dataset(*asked, cutoff=NOON)
+    entsoe.load(store, tmp_path / "nl.csv", "NL", backfill=True)
+    assert entsoe.dataset(*asked, cutoff=f"{NOON} the day before")["lagged_price_168"].notna().sum() == 48
+    store.unpin("entsoe.first")
+    assert len(entsoe.dataset(store, "first", "NL", "2024-02-10", "2024-02-11")) == 24

@@ -181,3 +181,15 @@ def test_describe_has_a_row_for_each_symbol(store, lib):
     first, last = pd.to_datetime(["2024-02-01", "2024-03-01"], utc=True)
     described = {"vintages": 2, "first_as_of": first, "last_as_of": last, "columns": "x: float64"}
     assert store.library("l").describe().to_dict("index") == {"a": described}
+
+
+def test_rows_that_are_given_and_not_stored_are_warned_of(lib):
+    twice = pd.DataFrame({"valid_time": ["2024-01-01"] * 2, "x": [1, 2]})
+    with pytest.warns(RuntimeWarning, match="1 rows were dropped") as caught:
+        lib.load(twice, symbol="a", as_of="2024-02-01")
+    assert caught[0].filename == __file__
+    with pytest.warns(RuntimeWarning, match="force=True"):
+        lib.commit_vintage("a", twice[:1], "2024-02-01")
+    assert lib.read_ahead("a", "1D").empty and lib.read_as_of("a")["x"].item() == 2
+    with pytest.raises(vintagedb.InvalidInput, match="as_of: it cannot be of type Period"):
+        lib.read_as_of("a", pd.Period("2024-02"))

@@ -130,3 +130,22 @@ def test_another_store_at_the_path_is_not_read_for_the_first(store):
         other.panel("prices").write(PRICES.assign(close=-PRICES["close"]), as_of="2021-01-01")
     with pytest.raises(vintagedb.NotFound, match="another store"):
         dataset["close"].load()
+
+
+@pytest.mark.parametrize("is_written_again", [False, True])
+def test_a_lazy_dataset_does_not_read_another_history_after_a_restore(tmp_path, is_written_again):
+    def revise(value):
+        with vintagedb.open(tmp_path / "s") as store:
+            store.panel("p").write(pd.DataFrame({"timestamp": [1], "symbol": "A", "c": value}))
+
+    revise(1.0)
+    with vintagedb.open(tmp_path / "s") as store:
+        store.backup(tmp_path / "backup")
+    revise(2.0)
+    dataset = xr.open_dataset(tmp_path / "s", engine="vintagedb")
+    (tmp_path / "s").rename(tmp_path / "old")
+    (tmp_path / "backup").rename(tmp_path / "s")
+    if is_written_again:
+        revise(777.0)
+    with pytest.raises(vintagedb.NotFound, match="another store"):
+        dataset.load()

@@ -44,7 +44,8 @@ def _column_in(name: str, values: Any) -> tuple[str, Any, str | None]:
     dtype = values.dtype
     is_utc = isinstance(dtype, pd.DatetimeTZDtype) and dtype.tz is dt.timezone.utc
     if is_utc or (isinstance(dtype, np.dtype) and dtype.kind in "fiM" and dtype.itemsize == 8 and dtype.isnative):
-        return name, np.require(values.values, requirements=["C", "A"]), "UTC" if is_utc else None
+        cells = values.array.to_numpy(dtype.base) if is_utc else values.values
+        return name, np.require(cells, requirements=["C", "A"]), "UTC" if is_utc else None
     return name, array_in(name, values), None
 
 

@@ -1,8 +1,9 @@
 """Libraries of point-in-time series."""
 
 import os
+import warnings
 from collections.abc import Iterable
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, TypeVar
 
 import pandas as pd
 from typing_extensions import Unpack
@@ -14,6 +15,8 @@ from ._panel import Fills, changing
 from ._picture import Picture
 from ._results import Export, LoadReceipt, Receipt
 from ._values import Length, Range, Time, length, listed, moment, plain
+
+_Receipt = TypeVar("_Receipt", Receipt, LoadReceipt)
 
 
 class _Origin(TypedDict, total=False):
@@ -74,6 +77,19 @@ def _part(as_of: Time | None, given: Part, **others: Any) -> dict[str, Any]:
     return reading(as_of, {**given}, provenance=False, **others)
 
 
+def _warned(receipt: _Receipt) -> _Receipt:
+    """Warn of rows that were given and not stored, since a script seldom looks at its receipts."""
+    if receipt.duplicates_dropped:
+        message = (
+            f"{receipt.duplicates_dropped} rows were dropped, as a later row of their vintage has the same valid_time"
+        )
+        warnings.warn(f"{message}; if they are other series, give each its own symbol", RuntimeWarning, stacklevel=4)
+    if receipt.differs if isinstance(receipt, Receipt) else receipt.differing:
+        message = "a vintage with this as_of and other content is stored already, and was kept"
+        warnings.warn(f"{message}; give a later as_of, or force=True to replace it", RuntimeWarning, stacklevel=4)
+    return receipt
+
+
 class LibraryWriter:
     """The writes to a library. A frame needs a `valid_time` column or a DatetimeIndex."""
 
@@ -90,7 +106,7 @@ class LibraryWriter:
         It also takes `source`, `source_url`, `fetched_at`, `reconstructed`, `force` and `allow_future`.
         """
         options = _vintage(as_of, provenance)
-        return Receipt(*_native.write_frame(self._handle, self.name, symbol, frame_in(frame), False, options))
+        return _warned(Receipt(*_native.write_frame(self._handle, self.name, symbol, frame_in(frame), False, options)))
 
     @checked
     def write_bars(
@@ -98,7 +114,7 @@ class LibraryWriter:
     ) -> Receipt:
         """Store bars, known from `fetched_at`, by default now. For degenerate mode."""
         options = _vintage(None, {"fetched_at": fetched_at, **provenance})
-        return Receipt(*_native.write_frame(self._handle, self.name, symbol, frame_in(frame), True, options))
+        return _warned(Receipt(*_native.write_frame(self._handle, self.name, symbol, frame_in(frame), True, options)))
 
     @checked
     def retract(
@@ -106,7 +122,7 @@ class LibraryWriter:
     ) -> Receipt:
         """Make these rows absent from `as_of` on. For merge mode."""
         options = _vintage(as_of, provenance)
-        return Receipt(*_native.retract(self._handle, self.name, symbol, listed(valid_times), options))
+        return _warned(Receipt(*_native.retract(self._handle, self.name, symbol, listed(valid_times), options)))
 
     @checked
     def load(
@@ -121,11 +137,11 @@ class LibraryWriter:
     ) -> LoadReceipt:
         """Store a long frame as one vintage per symbol and as_of, in one commit.
 
-        Several symbol columns are joined with "/". A frame with all six provenance columns keeps that provenance.
+        A list of symbol columns is joined with "/". A frame with all six provenance columns keeps that provenance.
         """
         roles = {"symbol": symbol, "symbol_column": listed(symbol_column), "as_of_column": as_of_column}
         commit, counts = _native.load(self._handle, self.name, frame_in(frame), _vintage(as_of, provenance) | roles)
-        return LoadReceipt(commit, *counts)
+        return _warned(LoadReceipt(commit, *counts))
 
 
 class Library(LibraryWriter):

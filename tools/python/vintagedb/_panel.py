@@ -11,7 +11,7 @@ from typing_extensions import Unpack
 
 from . import _native
 from ._datasets import cells_in, dataset_in, dataset_out, info_out
-from ._errors import checked
+from ._errors import InvalidInput, checked
 from ._frames import Output, array_in, frame_out
 from ._picture import Picture
 from ._results import PanelInfo
@@ -233,6 +233,8 @@ class Panel(PanelWriter):
 
         `how` gives each variable one of first, last, min, max, mean, sum and count.
         """
+        if isinstance(how, str):
+            raise InvalidInput(f"argument how: give a method for each variable, as in {{'close': {how!r}}}")
         options = {"how": list(dict(how).items()), **_choice(**choice)}
         if isinstance(by, str):
             options["period"] = by

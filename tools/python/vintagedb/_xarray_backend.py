@@ -21,19 +21,19 @@ _TILE_LENGTH = 64
 class _Snapshot:
     """A panel at one commit. It pickles without its store, which each process opens for itself."""
 
-    def __init__(self, path: str, store_id: bytes, panel: str, as_of: Any, commit: int) -> None:
-        self._path, self._store_id, self._panel, self._as_of, self._commit = path, store_id, panel, as_of, commit
+    def __init__(self, path: str, commit_id: Any, panel: str, as_of: Any, commit: int) -> None:
+        self._path, self._commit_id, self._panel, self._as_of, self._commit = path, commit_id, panel, as_of, commit
         self._stores: dict[int, vintagedb.Store] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Snapshot, (self._path, self._store_id, self._panel, self._as_of, self._commit)
+        return _Snapshot, (self._path, self._commit_id, self._panel, self._as_of, self._commit)
 
     def read(self, variable: str, **selection: Any) -> np.ndarray:
         """Return the selected cells of one variable."""
         store = self._stores.get(os.getpid())
         if store is None:
             store = vintagedb.open(self._path, read_only=True, create=False)
-            if store._handle.store_id() != self._store_id:
+            if store.last_commit() < self._commit or store._handle.commit_id(self._commit) != self._commit_id:
                 raise vintagedb.NotFound(f"another store has taken the place of {self._path}; open the dataset again")
             store = self._stores.setdefault(os.getpid(), store)
         cells = store.panel(self._panel).read([variable], as_of=self._as_of, at_commit=self._commit, **selection)
@@ -129,7 +129,7 @@ class VintageDBBackendEntrypoint(BackendEntrypoint):
             panel = _only_panel(store) if panel is None else panel
             commit = _commit_number(store, at_commit)
             info = store.panel(panel).info(as_of=as_of, at_commit=commit)
-            snapshot = _Snapshot(path, store._handle.store_id(), panel, as_of, commit)
+            snapshot = _Snapshot(path, store._handle.commit_id(commit), panel, as_of, commit)
         grid = dict(zip((info.time_dim, info.symbol_dim), info.grid, strict=True))
         coordinates = {
             info.time_dim: _axis(info.time_dim, info.times, info.time_attrs),

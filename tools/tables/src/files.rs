@@ -25,6 +25,9 @@ fn open(path: &Path) -> Result<File> {
         return Err(invalid!("{} is a folder; name a file in it", path.display()));
     }
     File::open(path).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound if path == Path::new("false") || path == Path::new("true") => {
+            not_found!("there is no file {}; give such a value with =, as in --reconstructed=false", path.display())
+        }
         io::ErrorKind::NotFound => not_found!("there is no file {}; check the path", path.display()),
         _ => io_error(path, error),
     })

@@ -18,7 +18,9 @@ struct Copying {
 
 /// Take a consistent copy, even beside a writer, or bring an earlier one up to date
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  vintagedb backup s.vdb /mnt/backup/s.vdb")]
+#[command(after_help = "Examples:
+  vintagedb backup s.vdb /mnt/backup/s.vdb
+  mv s.vdb damaged.vdb && vintagedb backup /mnt/backup/s.vdb s.vdb    # restores it")]
 pub struct Backup {
     #[command(flatten)]
     copying: Copying,
@@ -29,7 +31,13 @@ impl Backup {
         let Copying { store, destination } = self.copying;
         let done = store.with(|store| with_progress("commits", || store.backup(&destination)))?;
         let (copied, bytes) = (counted(done.commits_copied, "commit"), counted(done.bytes_copied, "byte"));
-        say(format_args!("{} is at commit {}: copied {copied}, {bytes}", destination.display(), done.commits));
+        let unchecked =
+            if done.commits_copied < done.commits { ". What it held was not checked or mended" } else { "" };
+        say(format_args!(
+            "{} is at commit {}: copied {copied}, {bytes}{unchecked}",
+            destination.display(),
+            done.commits
+        ));
         Ok(())
     }
 }

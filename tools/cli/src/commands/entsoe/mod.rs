@@ -13,11 +13,11 @@ use vintagedb_entsoe::{self as entsoe, Hours, Mapping, Service, Zone, datasets};
 use vintagedb_tables::Reading;
 
 use super::access::Writer;
-use crate::console::{counted, say};
+use crate::console::{counted, say, warn};
 use crate::output::Output;
 use building::{Building, Sourcing};
 
-/// Build leak-free features for day-ahead prices from ENTSO-E's data
+/// Build features for day-ahead prices from ENTSO-E's data; with --cutoff, from only what a bidder knew
 #[derive(clap::Subcommand)]
 #[command(
     after_help = "Example:\n  vintagedb entsoe fetch s.vdb --zone NL --start 2024-01-01 --end 2024-02-01 -o rows.parquet"
@@ -222,6 +222,11 @@ pub struct Dataset {
 impl Dataset {
     fn run(self) -> Result<()> {
         let build = self.sourcing.build(&self.building)?;
+        if datasets::is_described(&build) && build.cutoff.is_none() {
+            warn(
+                "these rows hold values published after the auction; for a model that bids, give --cutoff \"12:00 Europe/Berlin\"",
+            );
+        }
         self.output.write(&self.store.with(|store| match &self.name {
             Some(name) => datasets::named(store, name, build, &self.metadata.into_iter().collect()),
             None if datasets::is_described(&build) => datasets::rows(store, build),
