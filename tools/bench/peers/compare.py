@@ -4,6 +4,7 @@ Each system runs in a process of its own. A workload's results replace its earli
 """
 
 import argparse
+import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -29,6 +30,8 @@ SYSTEMS: dict[str, list[type[System]]] = {
     "join": [VintageDB, DuckDB, Polars],
     "wide": [VintageDB, ArcticUpdate, DuckDB],
 }
+# VintageDB's part of these is over in a second, so one slow moment of the machine would decide it.
+ROUNDS = {"rolling": 5, "forecast": 5}
 
 
 def measure(workload: str, kind: type[System], scale: float) -> tuple[dict[str, float], dict[str, list[str]]]:
@@ -39,16 +42,26 @@ def measure(workload: str, kind: type[System], scale: float) -> tuple[dict[str, 
     return run.figures, run.answers
 
 
-def compare(workload: str, scale: float) -> list[results.Line]:
+def one_round(workload: str, scale: float) -> dict[type[System], dict[str, float]]:
     ours, *peers = SYSTEMS[workload]
     own_figures, own_answers = in_new_process(measure, workload, ours, scale)
-    figures = {}
+    figures = {ours: own_figures}
     for peer in peers:
         figures[peer], answers = in_new_process(measure, workload, peer, scale)
         if differing := [name for name, answer in own_answers.items() if answer != answers[name]]:
             sys.exit(f"{workload}: {peer.__name__} and VintageDB give different answers to {differing}")
+    return figures
+
+
+def compare(workload: str, scale: float) -> list[results.Line]:
+    ours, *peers = SYSTEMS[workload]
+    rounds = [one_round(workload, scale) for _ in range(ROUNDS.get(workload, 1))]
+    figures = {
+        kind: {name: statistics.median(each[kind][name] for each in rounds) for name in first}
+        for kind, first in rounds[0].items()
+    }
     lines = []
-    for name, own in own_figures.items():
+    for name, own in figures[ours].items():
         best = min(figures[peer][name] for peer in peers if peer.counts_in_ratios)
         theirs = {peer.__name__: figures[peer][name] for peer in peers}
         lines.append(results.Line(workload, scale, name, own, theirs, best / own))
