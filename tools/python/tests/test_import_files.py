@@ -156,6 +156,19 @@ def test_a_number_that_names_a_symbol_keeps_its_digits(load, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("cell", ["$1234.5", "-$3", "12.5 €", "4.25%"])
+def test_amounts_do_not_become_text_unasked(load, cell):
+    files = {"a.csv": f"date,v\n2024-01-13,{cell}\n".encode()}
+    assert "is a number with a unit" in load(files, "--symbol S", status=2)
+    assert load(files, "--symbol S --text v")[0][3] == cell
+
+
+def test_a_fill_finds_its_column_in_another_letter_case(command):
+    rows = "DATE,SYMBOL,VOLUME\n2024-01-13,A,5\n2024-01-14,B,6\n"
+    command("panel", "write", "s.vdb", "p", "-", "--fill-value", "volume=-1", input=rows)
+    assert command("panel", "read", "s.vdb", "p", "--format", "csv").stdout.count(",-1") == 2
+
+
 def test_a_formula_without_its_value_is_not_taken_for_an_empty_cell(load, tmp_path):
     book = openpyxl.Workbook()
     for row in [["date", "net", "gross"], [dt.date(2024, 1, 13), 100, "=B2*1.19"]]:

@@ -171,7 +171,9 @@ impl Evidence {
         let mut previous = None;
         for (row, cell) in texts.iter().enumerate() {
             let Some(cell) = cell.filter(|cell| !reading.is_missing(cell)) else { continue };
-            self.like_numbers += usize::from(self.filled < NUMBER_SAMPLE && numbers::could_be_number(cell));
+            self.like_numbers += usize::from(
+                self.filled < NUMBER_SAMPLE && (numbers::could_be_number(cell) || numbers::is_amount(cell)),
+            );
             self.like_times += usize::from(self.filled < TIME_SAMPLE && reading.could_be_time(cell));
             self.filled += 1;
             if previous.replace(cell) == Some(cell) {

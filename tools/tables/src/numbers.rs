@@ -69,6 +69,12 @@ pub(crate) fn could_be_number(cell: &str) -> bool {
     [Mark::Point, Mark::Comma].iter().any(|mark| parse(cell, *mark).is_some())
 }
 
+/// A number with a sign of currency or percent, as a spreadsheet saves a formatted cell.
+pub(crate) fn is_amount(cell: &str) -> bool {
+    const SIGNS: [char; 5] = ['$', '\u{20ac}', '\u{a3}', '\u{a5}', '%'];
+    cell.contains(SIGNS) && could_be_number(cell.replacen(SIGNS, "", 1).trim())
+}
+
 /// An exponent that changes no number, and that no program or person writes.
 const SEAL: &str = "e-00";
 

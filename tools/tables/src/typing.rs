@@ -53,6 +53,9 @@ impl Cells<'_> {
             Some(None) => Err(invalid!(
                 "beside the column's fractions this integer would be rounded; keep the column as text with --text"
             )),
+            None if numbers::is_amount(cell) => Err(invalid!(
+                "{cell:?} is a number with a unit; save the column as plain numbers, or keep it as text with --text"
+            )),
             None => Err(invalid!(
                 "{cell:?} is not a number, as the other cells are; correct it, give --null if it means \"missing\", or keep the column as text with --text"
             )),

@@ -157,6 +157,13 @@ impl Write {
             let panel = store.panel(&self.name);
             let held = (!replaces && panel.exists()?).then(|| panel.info(&PanelReadOptions::new())).transpose()?;
             let dataset = self.dataset(&sheet, held.as_ref().map(|held| &held.outline))?;
+            // A fill names its variable as loosely as any flag names a column.
+            let mut options = options.clone();
+            for (name, _) in options.fill_values.iter_mut().flatten() {
+                if let Some(at) = position(dataset.variables.iter().map(|variable| variable.name.as_str()), name) {
+                    name.clone_from(&dataset.variables[at].name);
+                }
+            }
             report(&panel, with_progress("chunks", || operation(&panel, &dataset, &options))?)
         };
         if creates { self.store.with_new(false, run) } else { self.store.with(run) }.map(say)
