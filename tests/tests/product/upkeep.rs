@@ -196,8 +196,8 @@ fn input_past_a_limit_is_refused() {
 #[test]
 fn a_handle_on_a_store_that_was_swapped_out_touches_nothing() {
     type Copy = fn(&Store, &std::path::Path);
-    let backup: Copy = |store, path| drop(store.backup(path).unwrap());
-    let compact: Copy = |store, path| drop(store.compact(path, &CompactOptions::new()).unwrap());
+    let backup: Copy = |store, path| _ = store.backup(path).unwrap();
+    let compact: Copy = |store, path| _ = store.compact(path, &CompactOptions::new()).unwrap();
     for (copy, steps_before) in [backup, compact].into_iter().flat_map(|copy| [0, 1, 2].map(|steps| (copy, steps))) {
         let dir = scratch();
         let [path, new, old] = ["s", "new", "old"].map(|name| dir.path().join(name));
