@@ -26,7 +26,7 @@ version=$(grep -A1 '^name = "librocksdb-sys"' Cargo.lock | sed -n 's/^version = 
 cache="${XDG_CACHE_HOME:-$HOME/.cache}/vintagedb/rocksdb-$version-$features-$(rustc -vV | sed -n 's/^host: //p')"
 
 if [ ! -f "$cache/librocksdb.a" ]; then
-  echo "Compiling RocksDB into $cache. This happens once, and takes about 13 minutes on two cores." >&2
+  echo "Compiling RocksDB into $cache. This happens once, and takes about 15 minutes on two cores." >&2
   build="$cache/build"
   mkdir -p "$build/src"
   touch "$build/src/lib.rs"
