@@ -1,8 +1,10 @@
-.PHONY: setup build python wheel demo test lint surface fuzz fuzz-brief soak bench
+.PHONY: setup build python wheel demo test test-pandas2 test-pandas3 lint surface fuzz fuzz-brief soak bench
 
 DECODERS = log_frames keys column_blocks chunk_files
 READERS = engine tables entsoe_xml
 VENV = .venv/bin
+# The tests on real files count as ignored unless the files are there.
+WITH_REAL_FILES = $(if $(wildcard ../shared/data),--include-ignored)
 
 setup:
 	@tools/setup/setup.sh
@@ -29,10 +31,21 @@ wheel: setup .venv/ready
 	$(VENV)/maturin build --release --locked --interpreter $(VENV)/python
 
 test: setup
-	cargo test --workspace --exclude vintagedb-fuzz
-	$(MAKE) python
+	cargo test --workspace --exclude vintagedb-fuzz -- $(WITH_REAL_FILES)
+	$(MAKE) python .venv/pandas3/ready
 	@tools/setup/browser.sh
-	$(VENV)/pytest
+	$(MAKE) --jobs 2 --output-sync test-pandas2 test-pandas3
+
+# ArcticDB, which the tests of migration need, holds .venv at pandas 2. A new user gets pandas 3.
+.venv/pandas3/ready: .venv/ready
+	$(VENV)/pip install --quiet --upgrade --no-deps --target .venv/pandas3 'pandas>=3'
+	touch $@
+
+test-pandas2:
+	$(VENV)/pytest --pandas 2
+
+test-pandas3:
+	PYTHONPATH=$(CURDIR)/.venv/pandas3 $(VENV)/pytest --pandas 3 -p no:cacheprovider
 
 lint: python
 	cargo fmt --all --check
@@ -55,8 +68,10 @@ fuzz-brief: setup
 	fuzz/run.sh 5 $(DECODERS)
 
 # The crash, damage and process tests whole, and the property tests with ten times the cases.
+# Each run draws a new seed, and `make soak SEED=N` repeats one.
 soak: setup
-	SOAK=10 cargo test -p vintagedb-tests --test product -- --nocapture
+	@seed=$${SEED:-$$(($$(od -An -N3 -tu4 /dev/urandom) + 100000))}; echo "SEED=$$seed"; \
+	SEED=$$seed SOAK=10 cargo test -p vintagedb-tests --test product -- --nocapture || { echo "failed with SEED=$$seed"; exit 1; }
 
 # The workloads beside the peers, in an environment of their own; then the chart, and the growth lines.
 bench: setup

@@ -188,10 +188,29 @@ impl View {
             if self.find_panel(name, at)?.is_some_and(|panel| panel.latest > 0) {
                 return Err(not_found!("{name:?} is a panel, not a library; read it as a panel"));
             }
+            if let Some(dropped) = self.dropped_by(name)?.filter(|dropped| *dropped <= at) {
+                return Err(not_found!(
+                    "there is no library {name:?}{}: commit {dropped} dropped it; to read it, ask for it at an earlier commit or pin",
+                    at_commit(at)
+                ));
+            }
             let names = some_of(self.libraries(at)?.iter().map(|library| format!("{:?}", library.name)));
             return Err(not_found!("there is no library {name:?}{}; the libraries are: {names}", at_commit(at)));
         };
         Ok(library)
+    }
+
+    /// The commit that dropped a library, unless its name is in use again.
+    fn dropped_by(&self, name: &str) -> Result<Option<u64>> {
+        if name.contains('\0') {
+            return Ok(None);
+        }
+        let newest = self.index.scan_prefix(Table::Catalog, Key::new(b'l').name(name)).next().transpose()?;
+        let Some((key, value)) = newest else { return Ok(None) };
+        let mut key = KeyReader::new(&key);
+        key.name()?;
+        let is_dropped = decode::<Option<(u64, log::Mode)>>(&value)?.is_none();
+        Ok(is_dropped.then_some(!key.number()?))
     }
 
     pub fn unbind_library(&mut self, name: &str) {

@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use parking_lot::Mutex;
 use vintagedb_format::Chunk;
 use vintagedb_format::log::{ChunkPlace, FileId};
 
 use crate::disk::{self, Access, Disk};
 use crate::error::AtPath;
+use crate::process::Mutex;
 use crate::{Error, Result};
 
 pub(crate) const DIR: &str = "chunks";

@@ -70,6 +70,16 @@ impl Error {
     pub(crate) fn is_in_index(&self) -> bool {
         self.in_index
     }
+
+    /// Whether the machine ran out of something, which says nothing against the files. RocksDB gives
+    /// the system's error only as its words, at times inside a report of corruption.
+    pub(crate) fn is_shortage(&self) -> bool {
+        let shortages = [libc::EMFILE, libc::ENFILE, libc::ENOMEM, libc::EAGAIN, libc::ENOSPC, libc::EDQUOT];
+        shortages.into_iter().any(|code| {
+            let described = io::Error::from_raw_os_error(code).to_string();
+            described.split(" (").next().is_some_and(|words| self.message.contains(words))
+        })
+    }
 }
 
 impl Display for Error {

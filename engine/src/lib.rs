@@ -18,7 +18,9 @@ mod inspect;
 mod interrupt;
 mod log;
 mod machine;
+mod notices;
 mod panel;
+mod process;
 mod series;
 mod store;
 mod symbology;
@@ -26,6 +28,7 @@ mod time;
 mod tuning;
 mod upkeep;
 mod view;
+mod warnings;
 
 pub use arrow_array;
 pub use arrow_schema;
@@ -46,6 +49,7 @@ pub use symbology::Instrument;
 pub use time::{Period, Time};
 use tuning::Tuning;
 pub use upkeep::{Backup, CompactOptions, Compaction, Salvage};
+pub use warnings::{Warning, WarningKind};
 
 /// What this workspace's tools and tests share with the engine. It changes without notice.
 #[doc(hidden)]
@@ -54,7 +58,9 @@ pub mod internals {
     pub use crate::disk::{Access, Disk, DiskFile, OsDisk};
     pub use crate::inspect::{Dump, dump, dump_log};
     pub use crate::interrupt::{progress, watched};
-    pub use crate::series::{for_each_history, has_symbol, stored_columns};
+    pub use crate::panel::panels_at;
+    pub use crate::process::{Mutex, without_fork};
+    pub use crate::series::{DATES_KEY, for_each_history, has_symbol, stored_columns};
     pub use crate::time::civil::{Civil, Precision, instant, zone};
     pub use crate::time::duration;
     pub use crate::tuning::Tuning;
@@ -69,6 +75,17 @@ pub mod internals {
         let mut options = crate::OpenOptions::new();
         (options.tuning, options.disk) = (tuning, disk);
         options
+    }
+
+    /// Options that open a store with another clock.
+    pub fn with_clock(mut options: crate::OpenOptions, clock: fn() -> crate::Time) -> crate::OpenOptions {
+        options.clock = clock;
+        options
+    }
+
+    /// The as_of that a write of this transaction would take by default, for giving to several writes.
+    pub fn stamp(transaction: &mut crate::Transaction) -> crate::Result<crate::Time> {
+        transaction.step(crate::Transaction::stamp)
     }
 }
 

@@ -2,24 +2,25 @@
 
 use std::sync::{Arc, OnceLock, mpsc};
 
-use parking_lot::Mutex;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
+use crate::process::ProcessLocal;
 use crate::{Error, Result, interrupt};
 
 /// Below this many values, handing work to another thread costs more than it saves.
 const PARALLEL_VALUES: usize = 1 << 16;
 
-/// A pool for this process. A forked child has none of its parent's threads, so it makes its own.
+/// This process's threads, unless none could be started.
 fn pool() -> Option<Arc<ThreadPool>> {
-    static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
-    let mut pool = POOL.lock();
-    if pool.as_ref().is_none_or(|(process, _)| *process != std::process::id()) {
-        let threads = rayon::ThreadPoolBuilder::new().thread_name(|at| format!("vintagedb-{at}")).build().ok()?;
-        std::mem::forget(pool.replace((std::process::id(), Arc::new(threads))));
-    }
-    pool.as_ref().map(|(_, threads)| threads.clone())
+    static POOL: ProcessLocal<Option<Arc<ThreadPool>>> = ProcessLocal::new();
+    let start = || {
+        // The threads' queues share a collector that is made at its first use, which a fork must not interrupt.
+        let pool = rayon::ThreadPoolBuilder::new().thread_name(|at| format!("vintagedb-{at}")).build().ok()?;
+        pool.install(|| ());
+        Some(Arc::new(pool))
+    };
+    Option::clone(&POOL.get(start))
 }
 
 /// Does `work` on each item, on all cores where the items hold about this many `values` in all.

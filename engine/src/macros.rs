@@ -17,13 +17,18 @@ macro_rules! corrupt {
 }
 
 /// An option struct that can grow: public fields, `new`, and a chaining setter for each field.
+///
+/// A field of the shape `Mark` is a bool whose setter also sets `is_marked`. The `hidden` fields are for
+/// this workspace's own tools.
 macro_rules! options {
-    ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $shape:ident $(<$ty:ty>)?,)* }) => {
+    ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $shape:ident $(<$ty:ty>)?,)* }
+     $(hidden { $($(#[$hidden_doc:meta])* $hidden:ident: $hidden_ty:ty,)* })?) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Default)]
         #[non_exhaustive]
         pub struct $name {
             $($(#[$field_doc])* pub $field: options!(@type $shape $($ty)?),)*
+            $($($(#[$hidden_doc])* #[doc(hidden)] pub $hidden: $hidden_ty,)*)?
         }
 
         impl $name {
@@ -36,12 +41,21 @@ macro_rules! options {
         }
     };
     (@type bool) => { bool };
+    (@type Mark) => { bool };
     (@type Option $ty:ty) => { Option<$ty> };
     (@type List $ty:ty) => { Option<Vec<$ty>> };
     (@setter $(#[$doc:meta])* $field:ident bool) => {
         $(#[$doc])*
         pub fn $field(mut self, $field: bool) -> Self {
             self.$field = $field;
+            self
+        }
+    };
+    (@setter $(#[$doc:meta])* $field:ident Mark) => {
+        $(#[$doc])*
+        pub fn $field(mut self, $field: bool) -> Self {
+            self.$field = $field;
+            self.is_marked = true;
             self
         }
     };

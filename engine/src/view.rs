@@ -9,6 +9,7 @@ use vintagedb_format::log::{Data, Record};
 use crate::chunks::Chunks;
 use crate::index::{self, Index, Seal};
 use crate::log::{Commit, Head, Log};
+use crate::notices::Notices;
 use crate::panel::history::OpenPanel;
 use crate::series::OpenVintage;
 use crate::{ErrorKind, Result, Tuning, interrupt};
@@ -22,6 +23,7 @@ pub(crate) struct Files {
     pub log: Arc<Log>,
     pub chunks: Chunks,
     pub tuning: Tuning,
+    pub notices: Notices,
 }
 
 impl Files {
@@ -102,8 +104,20 @@ impl View {
         let spill = |dir: &Path| self.index.spill(dir, self.seal());
         match spill(&self.files.index_dir()).or_else(|_| spill(&std::env::temp_dir())) {
             Ok(index) => (self.index, self.unspillable_bytes) = (index, 0),
-            Err(_) => self.unspillable_bytes = self.index.recent_bytes(),
+            Err(error) => {
+                if self.unspillable_bytes == 0 {
+                    let notice = format!("the index could not be moved to disk ({error}), so it grows in memory");
+                    self.files.notices.add(notice);
+                }
+                self.unspillable_bytes = self.index.recent_bytes();
+            }
         }
+    }
+
+    /// Writes the index where other processes find it.
+    pub fn publish(&mut self) -> Result<()> {
+        self.index = self.index.publish(&*self.files.log.disk, &self.files.index_dir(), self.seal())?;
+        Ok(())
     }
 
     /// Ends the commit whose records were applied.

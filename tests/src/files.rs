@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -39,12 +38,9 @@ pub fn size(dir: &Path) -> usize {
     contents(dir).values().map(Vec::len).sum()
 }
 
-/// A real public file, or `None` with a notice where the folder of them is absent.
-pub fn real(name: &str) -> Option<PathBuf> {
+/// A real public file. A test that needs one is marked as ignored, and `make test` runs it where the files are.
+pub fn real(name: &str) -> PathBuf {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data").join(name);
-    if !path.exists() {
-        // Straight to the stream, which the test runner does not capture.
-        let _ = writeln!(std::io::stderr(), "SKIPPED: the real file {name} is absent");
-    }
-    path.exists().then_some(path)
+    assert!(path.exists(), "the real file {} is absent", path.display());
+    path
 }

@@ -37,9 +37,9 @@ pub fn tiny() -> OpenOptions {
     open_options(tiny_tuning(), Arc::new(OsDisk))
 }
 
-/// Settings for a property test that draws the same cases on every run.
+/// Settings for a property test that draws the same cases on every run with one [`first_seed`].
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(2026);
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(2026 + first_seed());
     proptest::test_runner::Config {
         cases: cases * soak_factor(),
         rng_seed,
@@ -52,4 +52,9 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
 /// How many times the usual number of cases to run: `SOAK` in the environment, or 1.
 pub fn soak_factor() -> u32 {
     std::env::var("SOAK").ok().and_then(|factor| factor.parse().ok()).unwrap_or(1)
+}
+
+/// Where the seeds of random tests start: `SEED` in the environment, or 0. `make soak` draws one, and prints it.
+pub fn first_seed() -> u64 {
+    std::env::var("SEED").map_or(0, |seed| seed.parse::<u32>().expect("SEED is a number of 32 bits").into())
 }

@@ -7,6 +7,7 @@ use arrow_buffer::{NullBuffer, ScalarBuffer};
 use vintagedb_format::{Column, ColumnType};
 
 use super::cast::tick_nanos;
+use crate::time::DAY_NANOS;
 use crate::{Period, Result, Time};
 
 pub(crate) fn time_array(nanos: ScalarBuffer<i64>, nulls: Option<NullBuffer>) -> ArrayRef {
@@ -39,5 +40,28 @@ pub(crate) fn instants(column: &Column, name: &str, meaning: fn(Period) -> Time)
             Ok((0..column.rows()).map(parse).collect::<Result<Vec<_>>>()?.into())
         }
         None => Err(invalid!("column {name:?} is {}, not a time; convert it to timestamps or dates", column.ty)),
+    }
+}
+
+/// The latest instant in a column of timestamps or dates, in nanoseconds.
+pub(crate) fn latest_instant(column: &Column) -> Option<i128> {
+    let tick = tick_nanos(&column.ty)?;
+    let held = (0..column.rows()).filter(|row| !column.is_null(*row));
+    held.map(|row| column.words[row] as i64).max().map(|ticks| i128::from(ticks) * tick)
+}
+
+/// Whether a column of times has dates alone in it. pandas holds those as midnights without a zone.
+pub(crate) fn holds_dates(column: &Column) -> bool {
+    match &column.ty {
+        ColumnType::Date32 | ColumnType::Date64 => true,
+        ColumnType::Timestamp(unit, None) => {
+            let day = DAY_NANOS / unit.nanos();
+            column.words.iter().all(|ticks| *ticks as i64 % day == 0)
+        }
+        ColumnType::Text => (0..column.rows()).any(|row| {
+            // A time of day has a colon, which saves parsing it again.
+            !column.text(row).contains(':') && column.text(row).parse().is_ok_and(Period::is_day)
+        }),
+        _ => false,
     }
 }

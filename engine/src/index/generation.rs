@@ -3,28 +3,29 @@
 //! RocksDB cannot share a live database between processes, but it can share a dead one. A new
 //! generation hard-links the table files of the one before, so writing it costs only what is new.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, OnceLock};
 
 use rocksdb::{
-    BlockBasedOptions, Cache, ColumnFamily, ColumnFamilyDescriptor, DB, DBCompactionStyle, DBCompressionType,
-    DBPinnableSlice, DBRawIterator, FlushOptions, LogLevel, Options, ReadOptions, WaitForCompactOptions, WriteBatch,
+    ColumnFamily, ColumnFamilyDescriptor, DB, DBPinnableSlice, DBRawIterator, FlushOptions, Options, ReadOptions,
+    WaitForCompactOptions, WriteBatch,
 };
 use tempfile::TempDir;
 use vintagedb_format::log::StoreId;
 use vintagedb_format::wire;
 
+use super::database::{self, failure};
 use super::{Index, Table};
+use crate::disk::{Access, Disk};
 use crate::error::AtPath;
 use crate::log::Head;
-use crate::{Error, ErrorKind, Result, Tuning, disk};
+use crate::process::{FileLock, ProcessOwned, unique_number};
+use crate::{Error, Result, Tuning, disk};
 
 /// Raised whenever the keys or values of the index change. An index of another layout is rebuilt.
 const LAYOUT: u32 = 1;
 const SEAL_FILE: &str = "SEAL";
 const PRIVATE_PREFIX: &str = "tmp-";
-const BLOCK_CACHE_BYTES: usize = 64 << 20;
 const BATCH_BYTES: usize = 4 << 20;
 
 /// What a generation is an index of.
@@ -47,59 +48,30 @@ struct SealFile {
 }
 
 pub(crate) struct Generation {
-    db: DB,
+    db: ProcessOwned<DB>,
     dir: PathBuf,
     pub seal: Seal,
     files: Vec<Listed>,
     /// Declared after `db`, so that the files outlive the database.
-    private: Option<PrivateDir>,
+    private: Option<ProcessOwned<PrivateDir>>,
 }
 
 /// A directory that is deleted on drop, and locked so that others can tell it from a dead process's.
 struct PrivateDir {
     dir: TempDir,
-    _lock: File,
+    _lock: FileLock,
 }
 
 /// A sealed generation that no other process sees yet.
-pub(super) struct Written(PrivateDir, Seal);
-
-/// Whether RocksDB's background threads are in this process. After a fork it would wait for them forever.
-pub(crate) fn has_background_threads() -> bool {
-    static FIRST_PROCESS: OnceLock<u32> = OnceLock::new();
-    *FIRST_PROCESS.get_or_init(std::process::id) == std::process::id()
+pub(super) struct Written {
+    private: ProcessOwned<PrivateDir>,
+    seal: Seal,
+    /// The files that RocksDB has not synced, because it did not write them.
+    unsynced: Vec<String>,
 }
 
-pub(crate) fn database_options() -> Options {
-    static CACHE: LazyLock<Cache> = LazyLock::new(|| Cache::new_lru_cache(BLOCK_CACHE_BYTES));
-    has_background_threads();
-    let mut tables = BlockBasedOptions::default();
-    tables.set_block_cache(&CACHE);
-    tables.set_block_size(8 << 10);
-    let mut options = Options::default();
-    options.set_block_based_table_factory(&tables);
-    options.create_if_missing(true);
-    options.create_missing_column_families(true);
-    options.set_atomic_flush(true);
-    options.set_compression_type(DBCompressionType::Zstd);
-    options.set_compression_options(-14, 1, 0, 0);
-    // Small generations follow each other, and tiers merge those without rewriting the large old files.
-    options.set_compaction_style(DBCompactionStyle::Universal);
-    // Every table is opened at once, so a reader outlives the deletion of its generation.
-    options.set_max_open_files(-1);
-    options.set_max_file_opening_threads(1);
-    options.set_manifest_preallocation_size(0);
-    options.set_log_level(LogLevel::Header);
-    options.set_stats_dump_period_sec(0);
-    options.set_stats_persist_period_sec(0);
-    options.set_keep_log_file_num(1);
-    options
-}
-
-fn options() -> (Options, impl Iterator<Item = ColumnFamilyDescriptor>) {
-    let options = database_options();
-    let family = options.clone();
-    (options, Table::ALL.into_iter().map(move |table| ColumnFamilyDescriptor::new(table.name(), family.clone())))
+fn families(options: &Options) -> Vec<ColumnFamilyDescriptor> {
+    Table::ALL.map(|table| ColumnFamilyDescriptor::new(table.name(), options.clone())).into()
 }
 
 fn family(db: &DB, table: Table) -> Result<&ColumnFamily> {
@@ -134,13 +106,21 @@ pub(crate) fn published(dir: &Path) -> Result<Vec<(u64, PathBuf)>> {
     Ok(disk::list(dir)?.iter().filter_map(generation).collect())
 }
 
+/// Deletes a published generation. It loses its name first, so that no open finds it half deleted.
+pub(crate) fn retire(dir: &Path) {
+    let aside = dir.with_file_name(format!("{PRIVATE_PREFIX}{:016x}", unique_number()));
+    if fs::rename(dir, &aside).is_ok() {
+        let _ = fs::remove_dir_all(aside);
+    }
+}
+
 /// Deletes the private directories of processes that died.
 pub(crate) fn clear_stale(dir: &Path) {
     for name in disk::list(dir).unwrap_or_default().iter().filter(|name| name.starts_with(PRIVATE_PREFIX)) {
         let path = dir.join(name);
         // Held through the removal, since the directory's maker may be just about to lock it.
-        if let Ok(lock) = File::open(&path)
-            && lock.try_lock().is_ok()
+        if let Ok(lock) = FileLock::open(&path)
+            && lock.file().try_lock().is_ok()
         {
             let _ = fs::remove_dir_all(path);
         }
@@ -160,9 +140,7 @@ impl Generation {
                 return Err(corrupt!("{} has changed since it was written", dir.join(name).display()));
             }
         }
-        let (options, families) = options();
-        let db =
-            DB::open_cf_descriptors_read_only(&options, dir, families, false).map_err(|error| corrupt!("{error}"))?;
+        let db = database::open_read_only(dir, families)?;
         Ok(Self { db, dir: dir.into(), seal, files, private: None })
     }
 
@@ -185,16 +163,11 @@ impl Generation {
     }
 }
 
-fn write_entries(index: &Index, dir: &Path) -> Result<()> {
-    let failed = |error: rocksdb::Error| match error.kind() {
-        rocksdb::ErrorKind::Corruption => Error::index(error),
-        _ => Error::new(ErrorKind::Io, error.into_string()),
-    };
-    let (options, families) = options();
-    let db = DB::open_cf_descriptors(&options, dir, families).map_err(failed)?;
-    let (mut batch, mut families) = (WriteBatch::default(), Vec::new());
+fn write_entries(index: &Index, db: &DB) -> Result<()> {
+    let mut batch = WriteBatch::default();
+    let mut families = Vec::new();
     for table in Table::ALL {
-        let family = family(&db, table)?;
+        let family = family(db, table)?;
         families.push(family);
         for (key, value) in &index.recent[table as usize] {
             match value {
@@ -202,31 +175,30 @@ fn write_entries(index: &Index, dir: &Path) -> Result<()> {
                 None => batch.delete_cf(family, key),
             }
             if batch.size_in_bytes() >= BATCH_BYTES {
-                db.write_without_wal(std::mem::take(&mut batch)).map_err(failed)?;
+                db.write_without_wal(std::mem::take(&mut batch)).map_err(failure)?;
             }
         }
     }
-    db.write_without_wal(batch).map_err(failed)?;
-    db.flush_cfs_opt(&families, &FlushOptions::default()).map_err(failed)?;
-    db.wait_for_compact(&WaitForCompactOptions::default()).map_err(failed)
+    db.write_without_wal(batch).map_err(failure)?;
+    db.flush_cfs_opt(&families, &FlushOptions::default()).map_err(failure)?;
+    db.wait_for_compact(&WaitForCompactOptions::default()).map_err(failure)
 }
 
-/// Writes all of `index` as a new generation under `parent`.
-pub(super) fn write(index: &Index, parent: &Path, seal: Seal) -> Result<Written> {
-    if !has_background_threads() {
-        return Err(Error::new(ErrorKind::Io, "a forked process cannot write the index"));
-    }
-    fs::create_dir_all(parent).at(parent)?;
-    let private = tempfile::Builder::new().prefix(PRIVATE_PREFIX).tempdir_in(parent).at(parent)?;
-    let dir = private.path();
-    let lock = File::open(dir).and_then(|lock| lock.lock().map(|()| lock)).at(dir)?;
-    for (base, (name, _)) in index.base().iter().flat_map(|base| base.files.iter().map(move |file| (base, file))) {
-        let (from, to) = (base.dir.join(name), dir.join(name));
-        if !is_table_file(name) || fs::hard_link(&from, &to).is_err() {
-            fs::copy(&from, &to).at(&from)?;
+/// Gives `dir` the files of the generation before. Returns those that had to be copied, and not linked.
+fn inherit(base: &Generation, dir: &Path) -> Result<Vec<String>> {
+    let mut copied = Vec::new();
+    for (name, _) in &base.files {
+        let from = base.dir.join(name);
+        if !is_table_file(name) || fs::hard_link(&from, dir.join(name)).is_err() {
+            fs::copy(&from, dir.join(name)).at(&from)?;
+            copied.push(name.clone());
         }
     }
-    write_entries(index, dir)?;
+    Ok(copied)
+}
+
+/// Lists the files that a reader needs, and deletes the others.
+fn prune(dir: &Path) -> Result<Vec<Listed>> {
     let mut files = Vec::new();
     for name in disk::list(dir)? {
         if is_table_file(&name) || name == "CURRENT" || name.starts_with("MANIFEST") {
@@ -235,29 +207,52 @@ pub(super) fn write(index: &Index, parent: &Path, seal: Seal) -> Result<Written>
             fs::remove_file(dir.join(name)).at(dir)?;
         }
     }
-    // Not synced: a seal that a power cut tears fails its checksum, and the index is rebuilt.
+    Ok(files)
+}
+
+/// Writes all of `index` as a new generation under `parent`.
+pub(super) fn write(index: &Index, parent: &Path, seal: Seal) -> Result<Written> {
+    fs::create_dir_all(parent).at(parent)?;
+    let private = tempfile::Builder::new().prefix(PRIVATE_PREFIX).tempdir_in(parent).at(parent)?;
+    let dir = private.path();
+    let lock = FileLock::exclusive(dir).at(dir)?;
+    let mut unsynced = index.base().map_or(Ok(Vec::new()), |base| inherit(base, dir))?;
+    database::write(dir, families, |db| write_entries(index, db))?;
+    let files = prune(dir)?;
+    // RocksDB writes and syncs a manifest of its own, and may have merged a copied table away.
+    unsynced.retain(|name| is_table_file(name) && files.iter().any(|(kept, _)| kept == name));
+    unsynced.push(SEAL_FILE.into());
+
     let mut bytes = wire::encode(&SealFile { layout: LAYOUT, seal, files });
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     fs::write(dir.join(SEAL_FILE), bytes).at(dir)?;
-    Ok(Written(PrivateDir { dir: private, _lock: lock }, seal))
+    Ok(Written { private: ProcessOwned::new(PrivateDir { dir: private, _lock: lock }), seal, unsynced })
 }
 
 impl Written {
     pub fn keep_private(self) -> Result<Generation> {
-        let mut generation = Generation::open(self.0.dir.path())?;
-        generation.private = Some(self.0);
+        let mut generation = Generation::open(self.private.dir.path())?;
+        generation.private = Some(self.private);
         Ok(generation)
     }
 
-    /// Gives the generation its public name, and deletes those that it supersedes.
-    pub fn publish(self) -> Result<Generation> {
-        let (from, commit) = (self.0.dir.path(), self.1.head.commit);
+    /// Gives the generation its public name, and deletes those that it supersedes. It is durable
+    /// before they go, or else a power cut could leave no usable index and cost a replay of the whole log.
+    pub fn publish(self, disk: &dyn Disk) -> Result<Generation> {
+        let from = self.private.dir.path();
+        for path in self.unsynced.iter().map(|name| from.join(name)) {
+            disk.open(&path, Access::Write).and_then(|file| file.sync()).at(&path)?;
+        }
+        disk.sync_dir(from).at(from)?;
+
         let parent = from.parent().unwrap_or(from);
-        let dir = parent.join(format!("{commit:020}-{:08x}", fastrand::u32(..)));
+        let commit = self.seal.head.commit;
+        let dir = parent.join(format!("{commit:020}-{:08x}", unique_number() as u32));
         let superseded = published(parent)?.into_iter().filter(|(other, _)| *other <= commit);
-        fs::rename(from, &dir).at(&dir)?;
-        let generation = Generation::open(&dir);
-        superseded.for_each(|(_, old)| drop(fs::remove_dir_all(old)));
-        generation
+        disk.rename(from, &dir).at(&dir)?;
+        disk.sync_dir(parent).at(parent)?;
+        let generation = Generation::open(&dir)?;
+        superseded.for_each(|(_, old)| retire(&old));
+        Ok(generation)
     }
 }

@@ -5,6 +5,7 @@
 //! persistent map. Cloning an index is therefore a snapshot, and dropping the clone is a rollback.
 
 pub(crate) mod acknowledged;
+pub(crate) mod database;
 mod generation;
 mod scan;
 
@@ -16,8 +17,9 @@ use imbl::OrdMap;
 use vintagedb_format::key::Key;
 use vintagedb_format::wire;
 
+use crate::disk::Disk;
 use crate::{Error, Result};
-pub(crate) use generation::{Generation, Seal, clear_stale, database_options, has_background_threads, published};
+pub(crate) use generation::{Generation, Seal, clear_stale, published, retire};
 pub(crate) use scan::Scan;
 
 pub(crate) const DIR: &str = "index";
@@ -127,8 +129,8 @@ impl Index {
     }
 
     /// The same entries, all of them on disk in `dir`, and found there by other processes.
-    pub fn publish(&self, dir: &Path, seal: Seal) -> Result<Self> {
-        Ok(Self::over(generation::write(self, dir, seal)?.publish()?))
+    pub fn publish(&self, disk: &dyn Disk, dir: &Path, seal: Seal) -> Result<Self> {
+        Ok(Self::over(generation::write(self, dir, seal)?.publish(disk)?))
     }
 
     /// The same entries, all of them on disk in `dir`, for this process alone.

@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
 use vintagedb_format::log::{Closing, FrameHeader, FrameKind, SegmentHeader, StoreId};
 
 use super::reader::payload;
 use super::{Commit, DIR, Head, Log, Segment, open_segment, segment_bases};
 use crate::Result;
 use crate::disk::Disk;
+use crate::process::RwLock;
 
 impl Log {
     /// Opens whatever segments there are. `noted` is the store that the index names, in case every header is damaged.

@@ -12,11 +12,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use parking_lot::{Mutex, RwLock};
 use vintagedb_format::log::{Data, FrameHeader, FrameKind, SegmentHeader, StoreId};
 
 use crate::disk::{self, Access, Disk, DiskFile};
 use crate::error::AtPath;
+use crate::process::{Mutex, RwLock};
 use crate::{Error, Result};
 pub(crate) use reader::{Commit, Next};
 pub(crate) use writer::Writer;

@@ -2,11 +2,12 @@
 
 use arrow_array::RecordBatch;
 
+use super::clock;
 use super::read::Choice;
 use super::{Dataset, Grouping, Method, PanelOptions, PanelReadOptions, PanelWriter, Value, Variable};
 use crate::series::frame::{SYMBOL, VALID_TIME};
 use crate::view::{NEWEST, View};
-use crate::{Library, ReadOptions, Result, Store, Time};
+use crate::{At, Library, ReadOptions, Result, Store, Time};
 
 /// Variables on a time axis and a symbol axis. The panel need not exist yet.
 ///
@@ -40,8 +41,14 @@ impl Store {
 
     /// Every panel, by name.
     pub fn panels(&self) -> Result<Vec<Panel>> {
-        Ok(self.shared.read(|view| view.panels(NEWEST))?.iter().map(|(name, _)| self.panel(name)).collect())
+        panels_at(self, None)
     }
+}
+
+/// The panels that a store has, now or at a commit.
+pub fn panels_at(store: &Store, at_commit: Option<&At>) -> Result<Vec<Panel>> {
+    let panels = store.shared.read(|view| view.panels(view.resolve(at_commit)?))?;
+    Ok(panels.iter().map(|(name, _)| store.panel(name)).collect())
 }
 
 impl Library {
@@ -55,7 +62,15 @@ impl Library {
     ) -> Result<Option<u64>> {
         let mut dataset = Dataset::from_long(&self.read_many(symbols, read)?, VALID_TIME, SYMBOL)?;
         dataset.time.name = "timestamp".into();
-        self.store.panel(panel).create(&dataset, write)
+        let axis = &mut dataset.time;
+        if let Some(zone) = &write.tz {
+            axis.labels = clock::in_zone(&axis.labels, &axis.name, zone)?;
+        }
+        if write.zoneless {
+            axis.labels = clock::zoneless(&axis.labels, &axis.name)?;
+            clock::check_rising(&axis.labels, &axis.name)?;
+        }
+        self.store.panel(panel).create(&dataset, &PanelOptions { tz: None, zoneless: false, ..write.clone() })
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod affected;
 pub(crate) mod cells;
+mod clock;
 mod dataset;
 mod handle;
 pub(crate) mod history;
@@ -23,7 +24,7 @@ pub(crate) mod write;
 
 pub(crate) use affected::affected;
 pub use dataset::{Attributes, Axes, Axis, Dataset, Variable};
-pub use handle::{Panel, PanelInfo};
+pub use handle::{Panel, PanelInfo, panels_at};
 pub use operations::PanelWriter;
 pub use options::{PanelOptions, PanelReadOptions};
 pub use resample::{Grouping, Method};

@@ -150,6 +150,9 @@ impl PanelWriter<'_> {
         let name = self.name;
         self.transaction
             .step(|transaction| {
+                if options.tz.is_some() || options.zoneless {
+                    return Err(invalid!("tz and zoneless are for pivot; give the labels their zone instead"));
+                }
                 let view = &transaction.view;
                 if !creates {
                     view.panel(name, NEWEST)?;

@@ -15,6 +15,14 @@ options! {
         fill_values: List<(String, Value)>,
         /// Times and symbols in a chunk, for a panel that this call creates or replaces. The default is 512 x 1,024.
         grid: Option<(u32, u32)>,
+        /// For `pivot`: the IANA name of the time axis's zone. The default is UTC.
+        tz: Option<String>,
+        /// For `pivot`: stores what a clock in that zone shows, without the zone.
+        zoneless: bool,
+    }
+    hidden {
+        /// Whether the as_of was written as a date alone, where that is known.
+        as_of_is_date: Option<bool>,
     }
 }
 
@@ -41,5 +49,9 @@ options! {
         as_of: Option<Time>,
         /// Reads the store as it was after this commit or pin.
         at_commit: Option<At>,
+        /// Shows the time axis in the zone of this IANA name, whose calendar then counts for a range and a period.
+        tz: Option<String>,
+        /// Gives the time labels as a clock in their zone shows them, without the zone.
+        zoneless: bool,
     }
 }

@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
+use arrow_array::ArrayRef;
+use vintagedb_format::Field;
 use vintagedb_format::log::{Owner, Target};
 
+use super::clock;
 use super::history::Moment;
 use super::labels::{self, quoted};
 use super::{Axis, Dataset, PanelReadOptions, Variable};
@@ -16,10 +19,16 @@ pub(super) struct Choice {
     pub times: Range<usize>,
     pub symbols: Vec<usize>,
     pub variables: Vec<usize>,
+    pub zoneless: bool,
 }
 
 impl Choice {
     pub fn new(view: &View, name: &str, options: &PanelReadOptions) -> Result<Self> {
+        let zoneless = options.zoneless;
+        let zoned = |mut moment: Moment| {
+            options.tz.as_ref().map_or(Ok(()), |zone| clock::set_zone(&mut moment.state.time.field, zone))?;
+            Ok::<_, crate::Error>(moment)
+        };
         let (at, target) = (view.resolve(options.at_commit.as_ref())?, || Target::Panel(name.into()));
         view.check_kept(target, at)?;
         let entry = view.panel(name, at)?;
@@ -27,11 +36,11 @@ impl Choice {
         let Some(change) = change else {
             // Before its first as_of a panel has axes, as it first had them, and nothing else.
             let first = (1..).find(|change| entry.counts(*change)).unwrap_or(entry.latest);
-            let mut moment = view.moment(entry, first)?;
+            let mut moment = zoned(view.moment(entry, first)?)?;
             moment.state = moment.state.emptied();
-            return Ok(Self { moment, times: 0..0, symbols: Vec::new(), variables: Vec::new() });
+            return Ok(Self { moment, times: 0..0, symbols: Vec::new(), variables: Vec::new(), zoneless });
         };
-        let moment = view.moment(entry, change)?;
+        let moment = zoned(view.moment(entry, change)?)?;
         view.check_kept(target, moment.commit)?;
         let (time, symbol, state) = (&moment.state.time, &moment.state.symbol, &moment.state);
 
@@ -74,7 +83,7 @@ impl Choice {
             chosen.retain(|at| seen.insert(*at));
             variables = chosen;
         }
-        Ok(Self { moment, times, symbols, variables })
+        Ok(Self { moment, times, symbols, variables, zoneless })
     }
 
     /// The slots of a variable's rows and columns, for some of the chosen times.
@@ -85,8 +94,14 @@ impl Choice {
         (if spec.on_time { &state.time.slots[times] } else { &[0] }, columns)
     }
 
+    /// Some of an axis's time labels, as the read asks to see them.
+    pub fn time_array(&self, axis: &Field, all: &[i64], positions: Range<usize>) -> Result<ArrayRef> {
+        let labels = labels::time_array(axis, all, positions)?;
+        if self.zoneless { clock::zoneless(&labels, &axis.name) } else { Ok(labels) }
+    }
+
     /// The chosen labels and the attributes, with a variable's values from `values`.
-    pub fn dataset(&self, values: impl Fn(usize) -> Result<arrow_array::ArrayRef> + Sync) -> Result<Dataset> {
+    pub fn dataset(&self, values: impl Fn(usize) -> Result<ArrayRef> + Sync) -> Result<Dataset> {
         let state = &self.moment.state;
         let (time, symbol) = (&state.time, &state.symbol);
         let axis =
@@ -104,7 +119,7 @@ impl Choice {
         Ok(Dataset {
             time: axis(
                 &time.field.name,
-                labels::time_array(&time.field, &time.labels, self.times.clone())?,
+                self.time_array(&time.field, &time.labels, self.times.clone())?,
                 Owner::TimeAxis,
             ),
             symbol: axis(

@@ -267,7 +267,7 @@ impl Choice {
             }
             reduced(&held.spec.field, *method, &tallies)
         })?;
-        dataset.time.labels = labels::time_array(&axis, &groups, 0..groups.len())?;
+        dataset.time.labels = self.time_array(&axis, &groups, 0..groups.len())?;
         Ok(dataset)
     }
 }

@@ -11,7 +11,7 @@ use super::history::{Moment, Square};
 use super::plan::Block;
 use crate::time::check_not_future;
 use crate::view::{NEWEST, View};
-use crate::{Result, Time, Transaction, interrupt, machine};
+use crate::{Result, Time, Transaction, Warning, interrupt, machine};
 
 /// A square is sealed once its layers hold this many times its own cells.
 const MOST_OVERLAP: usize = 4;
@@ -141,12 +141,18 @@ impl Transaction {
         edits: Vec<PanelEdit>,
         blocks: Vec<Block>,
     ) -> Result<Option<u64>> {
-        let now = Time::now();
+        let now = self.stamp()?;
         let as_of = Time::checked(options.as_of.map_or(now.nanos().max(last_as_of.unwrap_or(0)), Time::nanos).into())?;
         check_not_future(as_of, now, options.allow_future || options.as_of.is_none())?;
         if edits.is_empty() && blocks.iter().all(|block| block.values.rows() == 0) {
             return Ok(None);
         }
+        match options.as_of {
+            Some(as_of) => self.warn(Warning::of_date_alone(name, as_of, options.as_of_is_date)),
+            None => self.check_clock(now),
+        }
+        let names_as_of = |edit: &PanelEdit| matches!(edit, PanelEdit::AddVariable(spec) if spec.field.name == "as_of");
+        self.warn(edits.iter().any(names_as_of).then(|| Warning::as_of_variable(name)));
         let resets = matches!(edits.first(), Some(PanelEdit::Reset { .. }));
         let added_times: usize =
             edits.iter().map(|edit| if let PanelEdit::AddTimes(times) = edit { times.count() } else { 0 }).sum();

@@ -8,19 +8,30 @@ use super::{LoadOptions, LoadReceipt, Place, ReadOptions, Receipt, VintageOption
 use crate::catalog::LibraryEntry;
 use crate::columns::Table;
 use crate::view::{NEWEST, View};
-use crate::{At, Mode, Result, Store, Time};
+use crate::{At, Mode, Result, Store, Time, Transaction};
 
-/// A named set of symbols with one revision mode. Each write here is one commit; [`crate::Transaction`] joins several.
+/// A named set of symbols with one revision mode. Each write here is one commit; [`Transaction`] joins several.
 #[derive(Debug, Clone)]
 pub struct Library {
     pub(crate) store: Store,
     name: String,
     mode: Mode,
+    /// The commit that its reads are at by default.
+    at: u64,
 }
 
 impl Library {
-    pub(crate) fn new(store: Store, entry: LibraryEntry) -> Self {
-        Self { store, name: entry.name, mode: entry.mode }
+    pub(crate) fn new(store: Store, entry: LibraryEntry, at: u64) -> Self {
+        Self { store, name: entry.name, mode: entry.mode, at }
+    }
+
+    /// Makes one write as one commit.
+    fn write<T>(&self, write: impl Fn(&mut Transaction) -> Result<T>) -> Result<T> {
+        if self.at != NEWEST {
+            let Self { name, at, .. } = self;
+            return Err(invalid!("library {name:?} was asked for at commit {at}; ask for it without one to write"));
+        }
+        Ok(self.store.with_transaction(write)?.0)
     }
 
     /// Its name.
@@ -35,22 +46,22 @@ impl Library {
 
     /// Stores a frame as what became known of a symbol at an as_of. For merge and replace mode.
     pub fn commit_vintage(&self, symbol: &str, frame: &RecordBatch, options: &VintageOptions) -> Result<Receipt> {
-        Ok(self.store.with_transaction(|transaction| transaction.commit_vintage(&self.name, symbol, frame, options))?.0)
+        self.write(|transaction| transaction.commit_vintage(&self.name, symbol, frame, options))
     }
 
     /// Stores bars, known from their `fetched_at`. For degenerate mode.
     pub fn write_bars(&self, symbol: &str, frame: &RecordBatch, options: &VintageOptions) -> Result<Receipt> {
-        Ok(self.store.with_transaction(|transaction| transaction.write_bars(&self.name, symbol, frame, options))?.0)
+        self.write(|transaction| transaction.write_bars(&self.name, symbol, frame, options))
     }
 
     /// Stores a vintage from which on these valid_times are absent. For merge mode.
     pub fn retract(&self, symbol: &str, valid_times: &[Time], options: &VintageOptions) -> Result<Receipt> {
-        Ok(self.store.with_transaction(|transaction| transaction.retract(&self.name, symbol, valid_times, options))?.0)
+        self.write(|transaction| transaction.retract(&self.name, symbol, valid_times, options))
     }
 
     /// Stores a long frame as one vintage per symbol and as_of, in one commit.
     pub fn load(&self, frame: &RecordBatch, options: &LoadOptions) -> Result<LoadReceipt> {
-        Ok(self.store.with_transaction(|transaction| transaction.load(&self.name, frame, options))?.0)
+        self.write(|transaction| transaction.load(&self.name, frame, options))
     }
 
     /// Runs a read on one snapshot.
@@ -60,7 +71,10 @@ impl Library {
         read: impl Fn(&View, &LibraryEntry, &Selection) -> Result<T>,
     ) -> Result<T> {
         self.store.shared.read(|view| {
-            let selection = Selection::new(view, options)?;
+            let mut selection = Selection::new(view, options)?;
+            if options.at_commit.is_none() {
+                selection.at = self.at;
+            }
             read(view, &view.library(&self.name, selection.at)?, &selection)
         })
     }
@@ -81,18 +95,20 @@ impl Library {
 
     /// The names of its symbols, sorted.
     pub fn symbols(&self) -> Result<Vec<String>> {
-        self.read(&ReadOptions::new(), |view, library, _| {
-            Ok(view.symbols(library, NEWEST)?.into_iter().map(|(name, _)| name).collect())
+        self.read(&ReadOptions::new(), |view, library, selection| {
+            view.check_kept(|| Target::Library(library.name.clone()), selection.at)?;
+            Ok(view.symbols(library, selection.at)?.into_iter().map(|(name, _)| name).collect())
         })
     }
 
     /// A row for each symbol: its name, number of vintages, first and last as_of, and columns.
     pub fn describe(&self) -> Result<RecordBatch> {
-        self.read(&ReadOptions::new(), |view, library, _| {
-            let symbols = view.symbols(library, NEWEST)?;
+        self.read(&ReadOptions::new(), |view, library, selection| {
+            view.check_kept(|| Target::Library(library.name.clone()), selection.at)?;
+            let symbols = view.symbols(library, selection.at)?;
             let mut summaries = Vec::new();
             for (_, symbol) in &symbols {
-                let live = view.live_vintages(symbol.id, Place::FIRST, Place::LAST, NEWEST)?;
+                let live = view.live_vintages(symbol.id, Place::FIRST, Place::LAST, selection.at)?;
                 summaries.push((live.len() as u64, [live.first(), live.last()].map(|entry| Some(entry?.place.as_of))));
             }
             let columns = symbols.iter().map(|(_, symbol)| {

@@ -15,12 +15,15 @@ pub(crate) mod read;
 mod restate;
 mod result_fields;
 mod schema;
+mod slips;
 pub(crate) mod symbol;
 pub(crate) mod vintages;
+mod witnessed;
 mod write;
 
 pub(crate) use apply::OpenVintage;
 pub use library::{Library, has_symbol, stored_columns};
+pub use load::DATES_KEY;
 pub use options::{LoadOptions, LoadReceipt, Outcome, ReadOptions, Receipt, VintageOptions};
 pub use queries::{Ahead, JoinOptions, Match, for_each_history};
 

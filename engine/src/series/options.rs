@@ -15,12 +15,19 @@ options! {
         source_url: Option<String>,
         /// When it was fetched. The default is now.
         fetched_at: Option<Time>,
-        /// Marks a backfill whose as_of is assumed, not witnessed.
-        reconstructed: bool,
+        /// Marks a backfill whose as_of is assumed, not witnessed. Setting it to false says that
+        /// an old as_of is the real release time, and so spares a warning.
+        reconstructed: Mark,
         /// Replaces a vintage with this as_of, and records a frame that changes nothing.
         force: bool,
         /// Accepts an as_of more than a day ahead of the clock.
         allow_future: bool,
+    }
+    hidden {
+        /// Whether the caller has said that it is reconstructed, or that it is not.
+        is_marked: bool,
+        /// Whether the as_of was written as a date alone, where that is known.
+        as_of_is_date: Option<bool>,
     }
 }
 

@@ -1,6 +1,7 @@
 //! Comparing a frame with the series as known before it, and encoding what differs.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use vintagedb_format::{Column, Field, Run, Times};
 
@@ -9,6 +10,7 @@ use super::frame::{Frame, union};
 use super::pages::state::{Cell, Runs, cells_between};
 use super::pages::{Page, PageId};
 use super::read::Selection;
+use super::symbol::Symbol;
 use crate::time::between;
 use crate::view::{NEWEST, View};
 use crate::{Mode, Result, machine};
@@ -17,12 +19,21 @@ use crate::{Mode, Result, machine};
 pub(crate) struct Piece {
     pub changed: Option<Vec<u8>>,
     pub rows_changed: usize,
+    rows_removed: usize,
     pub restated: Times,
+}
+
+/// How a frame differs from a series.
+pub(crate) struct Difference {
+    pub pieces: Vec<Piece>,
+    /// In replace mode, the rows that the series had.
+    pub rows_held: usize,
+    pub rows_removed: usize,
 }
 
 /// A frame, and the series to compare it with.
 #[derive(Clone, Copy)]
-pub(super) struct Comparison<'a> {
+struct Comparison<'a> {
     pub view: &'a View,
     pub symbol: u64,
     pub mode: Mode,
@@ -34,8 +45,26 @@ pub(super) struct Comparison<'a> {
     pub before: Place,
 }
 
+impl View {
+    /// How a frame that is fitted to its symbol differs from the series as known before a bound.
+    pub(super) fn compare(
+        &self,
+        mode: Mode,
+        symbol: &Symbol,
+        frame: &Frame,
+        reconstructed: bool,
+        before: Place,
+    ) -> Result<Difference> {
+        let given: BTreeSet<&String> = frame.columns.iter().map(|(name, _)| name).collect();
+        let own = frame.columns.iter().map(|(name, column)| Field { name: name.clone(), ty: column.ty.clone() });
+        let others = symbol.columns.iter().map(|column| &column.field).filter(|field| !given.contains(&field.name));
+        let fields: Vec<Field> = own.chain(others.cloned()).collect();
+        Comparison { view: self, symbol: symbol.id, mode, fields: &fields, frame, reconstructed, before }.difference()
+    }
+}
+
 impl Comparison<'_> {
-    pub fn pieces(&self) -> Result<Vec<Piece>> {
+    fn difference(&self) -> Result<Difference> {
         let frame = self.frame;
         // A frame in replace mode also states that every other row is gone.
         let others = match self.mode {
@@ -60,7 +89,8 @@ impl Comparison<'_> {
         let values = stated.len() * (1 + self.fields.len());
         let mut pieces = machine::map(stretches, values, |(id, page, stated)| self.piece(id, &page, stated))?;
         pieces.retain(|piece| piece.rows_changed + piece.restated.count() > 0);
-        Ok(pieces)
+        let rows_removed = pieces.iter().map(|piece| piece.rows_removed).sum();
+        Ok(Difference { pieces, rows_held: others.len(), rows_removed })
     }
 
     fn piece(&self, id: PageId, page: &Page, stated: &[i64]) -> Result<Piece> {
@@ -104,7 +134,12 @@ impl Comparison<'_> {
         let rows_changed = times.len() + removed.len();
         let encode = || Run::encode(&times, &removed, columns.iter().map(|(name, column)| (*name, column)));
         let restated = Times::new(if self.mode == Mode::Replace { &[] } else { &restated })?;
-        Ok(Piece { changed: (rows_changed > 0).then(encode).transpose()?, rows_changed, restated })
+        Ok(Piece {
+            changed: (rows_changed > 0).then(encode).transpose()?,
+            rows_changed,
+            rows_removed: removed.len(),
+            restated,
+        })
     }
 
     /// For each pair of a frame's row and a held row, whether they differ. A column that the frame lacks is null in it.

@@ -10,7 +10,7 @@ use super::frame::{PROVENANCE, SYMBOL, VALID_TIME};
 use super::pages::state::{Cell, Origin, Runs, Span, cells_between, overlay, spans, times};
 use super::pages::{Page, PageId};
 use super::queries::Question;
-pub(crate) use super::result_fields::result_fields;
+use super::result_fields::Showing;
 use super::symbol::Symbol;
 use super::vintages::VintageEntry;
 use super::{Place, ReadOptions};
@@ -43,8 +43,13 @@ impl Selection {
         {
             return Err(invalid!("the range starts at {start}, after its end at {end}; swap the two"));
         }
+        let mut before = options.as_of.map_or(Place::LAST, |as_of| Place::after(as_of.nanos()));
+        // Reading ahead sees nothing after the last row's cutoff, not even a column.
+        if let (Some(ahead), Some(end)) = (&options.ahead, options.end) {
+            before = before.min(Place::after(ahead.cutoff(end.nanos())?));
+        }
         Ok(Self {
-            before: options.as_of.map_or(Place::LAST, |as_of| Place::after(as_of.nanos())),
+            before,
             at: view.resolve(options.at_commit.as_ref())?,
             first: options.start.map_or(i64::MIN, |start| start.nanos()),
             last: options.end.map_or(i64::MAX, |end| end.nanos()),
@@ -279,8 +284,8 @@ impl View {
         if options.ahead.is_some() && !matches!(question, Question::Ahead(_)) {
             return Err(invalid!("`ahead` does not apply to this read; leave it out"));
         }
-        let fields =
-            result_fields(series, selection.before, !matches!(question, Question::Last), options.columns.as_deref())?;
+        let showing = if matches!(question, Question::Last) { Showing::Last } else { Showing::Ever };
+        let fields = self.result_fields(series, selection, showing, options.columns.as_deref())?;
         let each = machine::map(series.iter().collect(), series.len() * 512, |series| {
             self.select_series(series, selection, question)
         })?;

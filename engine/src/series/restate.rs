@@ -43,6 +43,7 @@ impl Transaction {
     pub(crate) fn pieces_for(&self, vintage: &Vintage, frame: &Frame) -> Result<Vec<Piece>> {
         let library = self.view.library(&vintage.library, NEWEST)?;
         let symbol = self.view.find_symbol(&library, &vintage.symbol, NEWEST)?.unwrap_or_default();
-        self.compare(library.mode, &symbol, frame, vintage.reconstructed, Place::under(library.mode, vintage.as_of))
+        let under = Place::under(library.mode, vintage.as_of);
+        Ok(self.view.compare(library.mode, &symbol, frame, vintage.reconstructed, under)?.pieces)
     }
 }

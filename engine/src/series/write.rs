@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use std::iter::once;
 
 use arrow_array::RecordBatch;
+use vintagedb_format::limits;
 use vintagedb_format::log::{Record, Rows, Vintage, VintageColumn};
-use vintagedb_format::{Field, limits};
 
 use super::frame::Frame;
-use super::plan::{Comparison, Piece};
+use super::plan::Piece;
 use super::schema::conform;
+use super::slips::{Findings, Subject};
 use super::symbol::{Symbol, names, shown_after};
 use super::{Outcome, Place, Receipt, VintageOptions};
 use crate::catalog::{LibraryEntry, check_name};
@@ -19,8 +20,7 @@ use crate::view::NEWEST;
 use crate::{ErrorKind, Mode, Result, Time, Transaction};
 
 /// The vintage's as_of and fetched_at.
-fn clocks(mode: Mode, options: &VintageOptions) -> Result<(Time, Time)> {
-    let now = Time::now();
+fn clocks(mode: Mode, options: &VintageOptions, now: Time) -> Result<(Time, Time)> {
     let (as_of, fetched_at) = match (mode, options.as_of, options.fetched_at) {
         (Mode::Degenerate, Some(as_of), Some(fetched_at)) if as_of != fetched_at => {
             return Err(invalid!(
@@ -45,6 +45,7 @@ struct Plan {
     stated: u64,
     duplicates_dropped: u64,
     changes_series: bool,
+    findings: Findings,
 }
 
 impl Transaction {
@@ -103,22 +104,6 @@ impl Transaction {
         }
     }
 
-    /// How a frame that is fitted to its symbol differs from the series as known before a bound.
-    pub(super) fn compare(
-        &self,
-        mode: Mode,
-        symbol: &Symbol,
-        frame: &Frame,
-        reconstructed: bool,
-        before: Place,
-    ) -> Result<Vec<Piece>> {
-        let given: BTreeSet<&String> = frame.columns.iter().map(|(name, _)| name).collect();
-        let own = frame.columns.iter().map(|(name, column)| Field { name: name.clone(), ty: column.ty.clone() });
-        let others = symbol.columns.iter().map(|column| &column.field).filter(|field| !given.contains(&field.name));
-        let fields: Vec<Field> = own.chain(others.cloned()).collect();
-        Comparison { view: &self.view, symbol: symbol.id, mode, fields: &fields, frame, reconstructed, before }.pieces()
-    }
-
     /// Compares the parts of a vintage with the series. Unless it is a trial, what differs goes to the
     /// log at once, so that a vintage of any size needs the memory of one part.
     fn plan(
@@ -140,11 +125,18 @@ impl Transaction {
                 .iter_mut()
                 .zip(&plan.columns)
                 .for_each(|(column, earlier)| column.beyond_float |= earlier.beyond_float);
-            for piece in self.compare(mode, &symbol, &frame, reconstructed, before)? {
+            let difference = self.view.compare(mode, &symbol, &frame, reconstructed, before)?;
+            plan.findings.look_at(&frame, before.as_of);
+            plan.findings.rows_held += difference.rows_held;
+            plan.findings.rows_removed += difference.rows_removed;
+            for piece in difference.pieces {
                 plan.rows_changed += piece.rows_changed as u64;
                 if !is_trial {
                     plan.rows.push(self.log_piece(piece)?);
                 }
+            }
+            if plan.rows_changed == 0 && !plan.changes_series && !reconstructed {
+                plan.changes_series = self.view.changes_witnessed(mode, &symbol, &frame, before)?;
             }
             plan.stated += (frame.times.len() + frame.retracted.len()) as u64;
             plan.duplicates_dropped += frame.duplicates_dropped as u64;
@@ -153,7 +145,7 @@ impl Transaction {
         let shown = symbol.shown(before).unwrap_or_default();
         let changes_columns =
             || shown_after(mode, shown, names(&plan.columns)).iter().collect::<BTreeSet<_>>() != shown.iter().collect();
-        plan.changes_series = plan.rows_changed > 0 || (has_rows && changes_columns());
+        plan.changes_series |= plan.rows_changed > 0 || (has_rows && changes_columns());
         Ok(plan)
     }
 
@@ -164,7 +156,8 @@ impl Transaction {
         frame: Frame,
         options: &VintageOptions,
     ) -> Result<Receipt> {
-        self.write_parts(library, name, frame, &mut std::iter::empty(), options)
+        let now = self.stamp()?;
+        self.write_parts(library, name, frame, &mut std::iter::empty(), options, now)
     }
 
     /// Writes a vintage whose first frame is followed by others with later rows.
@@ -175,9 +168,10 @@ impl Transaction {
         mut frame: Frame,
         rest: &mut dyn Iterator<Item = Result<Frame>>,
         options: &VintageOptions,
+        now: Time,
     ) -> Result<Receipt> {
         check_name("symbol", name)?;
-        let (mode, (as_of, fetched_at)) = (library.mode, clocks(library.mode, options)?);
+        let (mode, (as_of, fetched_at)) = (library.mode, clocks(library.mode, options, now)?);
         if [&options.source, &options.source_url].into_iter().flatten().any(|text| text.len() > limits::CELL_BYTES) {
             return Err(invalid!("source and source_url are limited to {} bytes; shorten them", limits::CELL_BYTES));
         }
@@ -215,6 +209,10 @@ impl Transaction {
         }
         let under = Place::under(mode, as_of.nanos());
         let plan = self.plan(mode, &symbol, once(Ok(frame)).chain(rest), (options.reconstructed, under), false)?;
+        let subject = Subject { library, name, symbol: &symbol, options, now, findings: &plan.findings };
+        if tip.newest > Some(through) {
+            self.warn(subject.hidden(&self.view)?);
+        }
         if !plan.changes_series && !options.force {
             let in_effect = self.view.last_live_vintage(symbol.id, Place::FIRST, through, NEWEST)?;
             return Ok(nothing(
@@ -223,6 +221,11 @@ impl Transaction {
                 false,
                 plan.duplicates_dropped,
             ));
+        }
+        self.warn(subject.look_ahead());
+        self.warn(subject.dropped_rows());
+        if as_of == now {
+            self.check_clock(now);
         }
         self.record(Record::Vintage(Vintage {
             library: library.name.clone(),

@@ -7,6 +7,7 @@ use vintagedb_format::log::{SegmentHeader, StoreId};
 use super::OpenOptions;
 use super::lock::{self, WriteLock};
 use crate::error::AtPath;
+use crate::process::unique_number;
 use crate::{Result, disk, index, log};
 
 /// Whether `root` holds a store. What holds something else is an error.
@@ -76,8 +77,6 @@ pub(super) fn root(path: &Path, options: &OpenOptions) -> Result<PathBuf> {
     existing_root(path)
 }
 
-/// The clock and the process are mixed in because a forked child repeats its parent's random numbers.
 fn new_store_id() -> StoreId {
-    let unique = u128::from(crate::Time::now().nanos() as u64) << 32 | u128::from(std::process::id());
-    (fastrand::u128(..) ^ unique).to_le_bytes()
+    (u128::from(unique_number()) << 64 | u128::from(unique_number())).to_le_bytes()
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::error::AtPath;
+use crate::process::FileLock;
 use crate::{Error, ErrorKind, Result, interrupt};
 
 pub(super) const FILE: &str = "LOCK";
@@ -13,10 +14,7 @@ const POLL: Duration = Duration::from_micros(500);
 const LEAST_WAIT: Duration = Duration::from_millis(20);
 
 /// Held for one transaction. Each lock opens the file anew, so threads exclude each other as processes do.
-pub(crate) struct WriteLock {
-    file: File,
-    process: u32,
-}
+pub(crate) struct WriteLock(FileLock);
 
 fn wait_for(file: &File, root: &Path, since: Instant, timeout: Duration) -> Result<()> {
     // A reader's probe holds the lock for an instant, which must not turn away a writer that asked not to wait.
@@ -45,33 +43,31 @@ fn wait_for(file: &File, root: &Path, since: Instant, timeout: Duration) -> Resu
 
 impl WriteLock {
     pub fn take(root: &Path, timeout: Duration) -> Result<Self> {
-        let (since, path) = (Instant::now(), root.join(FILE));
-        let file = OpenOptions::new().write(true).create(true).truncate(false).open(&path).at(&path)?;
+        let since = Instant::now();
+        let path = root.join(FILE);
+        let lock = FileLock::new(OpenOptions::new().write(true).create(true).truncate(false).open(&path).at(&path)?);
         // The directory is a turnstile that the next writer holds while it waits. Without it, a
         // writer in a loop would take the lock again before a waiting one woke up.
-        let turnstile = File::open(root).at(root)?;
-        wait_for(&turnstile, root, since, timeout)?;
-        let locked = wait_for(&file, root, since, timeout);
-        let _ = turnstile.unlock();
-        locked?;
-        let process = std::process::id();
+        let turnstile = FileLock::open(root).at(root)?;
+        wait_for(turnstile.file(), root, since, timeout)?;
+        wait_for(lock.file(), root, since, timeout)?;
+        drop(turnstile);
         // The number only serves a waiting writer's message.
-        let _ = file.write_all_at(format!("{process:10}\n").as_bytes(), 0);
-        Ok(Self { file, process })
+        let _ = lock.file().write_all_at(format!("{:10}\n", std::process::id()).as_bytes(), 0);
+        Ok(Self(lock))
     }
 
     /// Whether a writer is at work right now.
     pub fn is_held(root: &Path) -> bool {
-        File::open(root.join(FILE)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        let probe = FileLock::open(&root.join(FILE));
+        probe.is_ok_and(|probe| matches!(probe.file().try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 }
 
 impl Drop for WriteLock {
     fn drop(&mut self) {
-        // A forked child shares the open file, and must neither hold the lock for its parent nor free it.
-        if self.process == std::process::id() {
-            let _ = self.file.set_len(0);
-            let _ = self.file.unlock();
+        if self.0.is_ours() {
+            let _ = self.0.file().set_len(0);
         }
     }
 }

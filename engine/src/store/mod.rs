@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use crate::disk::{Disk, OsDisk};
 use crate::view::NEWEST;
-use crate::{Library, Mode, Result, Tuning};
+use crate::{At, Library, Mode, Result, Time, Tuning, Warning};
 pub(crate) use create::{create_missing, existing_root};
 pub(crate) use recovery::Shared;
 pub use transaction::Transaction;
@@ -24,12 +24,20 @@ pub struct OpenOptions {
     timeout: Duration,
     pub(crate) tuning: Tuning,
     pub(crate) disk: Arc<dyn Disk>,
+    pub(crate) clock: fn() -> Time,
 }
 
 impl Default for OpenOptions {
     fn default() -> Self {
         let timeout = Duration::from_secs(30);
-        Self { read_only: false, create: true, timeout, tuning: Tuning::default(), disk: Arc::new(OsDisk) }
+        Self {
+            read_only: false,
+            create: true,
+            timeout,
+            tuning: Tuning::default(),
+            disk: Arc::new(OsDisk),
+            clock: Time::now,
+        }
     }
 }
 
@@ -91,9 +99,15 @@ impl Store {
         self.shared.read(|view| Ok(view.head.commit))
     }
 
-    /// What the store has mended by itself since the last call, such as a torn tail or a lost index.
+    /// What the store has mended by itself since the last call, such as a torn tail or a lost index,
+    /// and what it failed to do without harm to a commit, such as saving its index.
     pub fn take_notices(&self) -> Vec<String> {
-        std::mem::take(&mut self.shared.notices.lock())
+        self.shared.files.notices.take()
+    }
+
+    /// What may be amiss with the writes since the last call. A process gets each kind once for each library or panel.
+    pub fn take_warnings(&self) -> Vec<Warning> {
+        self.shared.warnings.take()
     }
 
     /// Creates a library, or returns the one of this name if its mode agrees.
@@ -107,13 +121,22 @@ impl Store {
 
     /// The library of this name.
     pub fn library(&self, name: &str) -> Result<Library> {
-        self.shared.read(|view| Ok(Library::new(self.clone(), view.library(name, NEWEST)?)))
+        self.library_at(name, None)
+    }
+
+    /// The library that had this name at a commit or pin, even if it was dropped since. Its reads are
+    /// at that commit unless they name another, and it takes no writes. With `None` it is [`Self::library`].
+    pub fn library_at(&self, name: &str, at_commit: Option<&At>) -> Result<Library> {
+        self.shared.read(|view| {
+            let at = view.resolve(at_commit)?;
+            Ok(Library::new(self.clone(), view.library(name, at)?, at))
+        })
     }
 
     /// Every library, by name.
     pub fn libraries(&self) -> Result<Vec<Library>> {
         let libraries = self.shared.read(|view| view.libraries(NEWEST))?;
-        Ok(libraries.into_iter().map(|library| Library::new(self.clone(), library)).collect())
+        Ok(libraries.into_iter().map(|library| Library::new(self.clone(), library, NEWEST)).collect())
     }
 
     /// Takes the writer's lock and starts a commit of any number of changes.

@@ -1,33 +1,38 @@
 //! Keeping a process's view up with the log: on open, before each read, and before each write.
 
+use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-
-use parking_lot::Mutex;
 
 use super::lock::WriteLock;
 use super::{OpenOptions, create};
 use crate::chunks::{self, Chunks};
 use crate::index::{self, Generation, Index, acknowledged};
 use crate::log::{Head, Log, Next};
+use crate::process::Mutex;
 use crate::view::{Files, View};
+use crate::warnings::Warnings;
 use crate::{Error, ErrorKind, Result};
 
 /// On closing, a writer leaves this many index entries, commits or log bytes for the next open to replay.
 const LEFTOVER: (usize, u64, u64) = (100, 100, 1 << 20);
 /// A process that finds this many index entries in memory looks for a newer generation.
 const REBASE_FACTOR: usize = 2;
+/// How often publishing is tried while other processes delete the generations that it builds on.
+const PUBLISH_ATTEMPTS: usize = 8;
 
 /// What the clones of a [`super::Store`] share.
 pub(crate) struct Shared {
     pub files: Arc<Files>,
-    pub notices: Mutex<Vec<String>>,
+    pub warnings: Warnings,
     pub options: OpenOptions,
     current: Mutex<Arc<View>>,
     /// The I/O error after which this handle writes no more.
     failure: Mutex<Option<Error>>,
     has_written: AtomicBool,
+    /// Whether the last attempt to publish failed. The notice is given once, and not at each commit.
+    cannot_publish: AtomicBool,
     process: u32,
 }
 
@@ -42,14 +47,15 @@ impl Shared {
         let root = create::root(path, &options)?;
         let log = Arc::new(Log::open(options.disk.clone(), &root)?);
         let chunks = Chunks::new(options.disk.clone(), root.join(chunks::DIR));
-        let files = Arc::new(Files { root, log, chunks, tuning: options.tuning });
+        let files = Arc::new(Files { root, log, chunks, tuning: options.tuning, notices: Default::default() });
         let shared = Self {
             current: Mutex::new(Arc::new(View::empty(files.clone()))),
             files,
-            notices: Mutex::default(),
+            warnings: Warnings::default(),
             options,
             failure: Mutex::default(),
             has_written: AtomicBool::new(false),
+            cannot_publish: AtomicBool::new(false),
             process: std::process::id(),
         };
         let view = match shared.newest_generation() {
@@ -64,6 +70,10 @@ impl Shared {
                     }
                     Ok(()) => view,
                 }
+            }
+            Err(error) if error.is_shortage() => {
+                let message = format!("{}; the index was left as it is, so try again with more room", error.message());
+                return Err(Error::new(ErrorKind::Io, message));
             }
             Err(error) => shared.rebuilt(&format!("the index could not be used ({error})"))?,
         };
@@ -130,16 +140,16 @@ impl Shared {
 
     /// Puts a view that was made from the log in the place of an unusable index, if the store may be written.
     fn adopt(&self, mut view: View, reason: &str) -> View {
-        let saved = if self.replace_index(&mut view).is_ok() { "" } else { ", in memory only" };
-        self.notices.lock().push(format!("{reason}; it was rebuilt from the log{saved}"));
+        let unsaved = self.replace_index(&mut view).err().map(|error| format!(", in memory only ({error})"));
+        self.files.notices.add(format!("{reason}; it was rebuilt from the log{}", unsaved.unwrap_or_default()));
         view
     }
 
     fn replace_index(&self, view: &mut View) -> Result<()> {
         let dir = self.files.index_dir();
         let unusable = index::published(&dir)?;
-        view.index = view.index.publish(&dir, view.seal())?;
-        unusable.into_iter().for_each(|(_, old)| drop(std::fs::remove_dir_all(old)));
+        view.publish()?;
+        unusable.into_iter().for_each(|(_, old)| index::retire(&old));
         Ok(())
     }
 
@@ -154,16 +164,9 @@ impl Shared {
             && !WriteLock::is_held(&self.files.root)
             && let Some(tail) = unfinished()?
         {
-            self.notice_once(tail.describe(view.next_commit()));
+            self.files.notices.add(tail.describe(view.next_commit()));
         }
         Ok(())
-    }
-
-    fn notice_once(&self, notice: String) {
-        let mut notices = self.notices.lock();
-        if !notices.contains(&notice) {
-            notices.push(notice);
-        }
     }
 
     pub fn check_process(&self) -> Result<()> {
@@ -232,7 +235,7 @@ impl Shared {
         let view = self.catch_up(acknowledged)?;
         if let Next::Unfinished(tail) = log.next(&view.head, acknowledged)? {
             self.writing(log.drop_tail(&tail))?;
-            self.notice_once(tail.describe(view.next_commit()));
+            self.files.notices.add(tail.describe(view.next_commit()));
         }
         if acknowledged < view.head.commit {
             let before = self.read(|view| Ok(view.commit_entry(view.head.commit)?.before))?;
@@ -265,37 +268,55 @@ impl Shared {
         }
     }
 
-    /// Publishes the index if it holds more than this much in memory. It needs no lock, and a failure
-    /// only means that the next open replays more.
+    /// Publishes the index if it holds more than this much in memory. It needs no lock. A failure
+    /// harms no commit, and only means that the next open replays more, so it is a notice.
     pub fn publish_past(&self, (entries, commits, bytes): (usize, u64, u64)) {
         let view = self.current.lock().clone();
         let held = unpublished(&view);
-        if held.0 <= entries
-            && held.1 <= commits
-            && held.2 <= bytes
-            && !view.index.base().is_some_and(Generation::is_private)
-        {
+        let is_little = held.0 <= entries && held.1 <= commits && held.2 <= bytes;
+        if is_little && !view.index.base().is_some_and(Generation::is_private) {
             return;
         }
-        let publish = |mut view: View| {
-            view.index = view.index.publish(&self.files.index_dir(), view.seal())?;
-            Ok(view)
-        };
-        let published = publish(View::clone(&view)).or_else(|error: Error| match view.index.base() {
-            _ if error.is_in_index() => self.rebuilt(error.message()),
-            // Another process has superseded the generation that this one builds on.
-            Some(base) if Generation::read_seal(base.dir()).is_err() => {
-                let mut view = self.newest_generation()?.unwrap_or_else(|| View::empty(self.files.clone()));
-                self.replay(&mut view, 0)?;
-                publish(view)
+        let published = self.published(View::clone(&view));
+        let failed_before = self.cannot_publish.swap(published.is_err(), Ordering::Relaxed);
+        match published {
+            Ok(view) => {
+                let mut current = self.current.lock();
+                if view.head.commit >= current.head.commit {
+                    *current = Arc::new(view);
+                }
             }
-            _ => Err(error),
-        });
-        let mut current = self.current.lock();
-        if let Ok(view) = published
-            && view.head.commit >= current.head.commit
-        {
-            *current = Arc::new(view);
+            Err(_) if failed_before => {}
+            Err(error) => self.files.notices.add(format!(
+                "the index could not be saved ({error}); every commit is safe, but opens are slower until it is"
+            )),
+        }
+    }
+
+    /// This view or a later one, over a published generation that has all of this view's commits.
+    fn published(&self, mut view: View) -> Result<View> {
+        let wanted = view.head.commit;
+        let mut attempts = 1..PUBLISH_ATTEMPTS;
+        loop {
+            match view.publish() {
+                Ok(()) => return Ok(view),
+                Err(error) if error.is_in_index() => return self.rebuilt(error.message()),
+                Err(error) if error.is_shortage() || attempts.next().is_none() => return Err(error),
+                Err(_) => {}
+            }
+            // Another process has most likely published a generation, and deleted the one that was in use here.
+            let Some(newest) = self.newest_generation()? else {
+                // A missing base means that `index/` was deleted.
+                if view.index.base().is_some_and(|base| Generation::read_seal(base.dir()).is_err()) {
+                    view = self.replayed()?;
+                }
+                continue;
+            };
+            if newest.head.commit >= wanted {
+                return Ok(newest);
+            }
+            view = newest;
+            self.replay(&mut view, 0)?;
         }
     }
 
@@ -320,6 +341,15 @@ impl Shared {
 
 impl Drop for Shared {
     fn drop(&mut self) {
+        // In a forked child the locks may be held for ever.
+        if self.check_process().is_err() {
+            return;
+        }
+        self.files.notices.take();
         self.flush();
+        // Nobody is left to take what closing has to say.
+        for notice in self.files.notices.take() {
+            let _ = writeln!(std::io::stderr(), "vintagedb: {notice}");
+        }
     }
 }

@@ -8,8 +8,10 @@ use vintagedb_format::log::{ChunkPlace, Data, FileId, Record};
 use super::Shared;
 use super::lock::WriteLock;
 use crate::log::Writer;
+use crate::process::unique_number;
 use crate::view::{NEWEST, View};
-use crate::{ErrorKind, Mode, Result, Time, interrupt};
+use crate::warnings::Pending;
+use crate::{ErrorKind, Mode, Result, Time, Warning, interrupt};
 
 /// Changes that become one commit, or none if the transaction is dropped.
 ///
@@ -23,6 +25,9 @@ pub struct Transaction {
     writer: Option<Writer>,
     /// The chunk files written so far, which go if no commit comes to name them.
     chunk_files: Vec<FileId>,
+    /// The latest time that the store has taken for now, once this transaction has needed it.
+    last_stamp: Option<Time>,
+    warnings: Pending,
     /// Declared last, so that it is released last.
     lock: Option<WriteLock>,
 }
@@ -31,7 +36,15 @@ impl Transaction {
     pub(super) fn begin(shared: Arc<Shared>) -> Result<Self> {
         let (lock, view) = shared.lock()?;
         let writer = Writer::new(shared.files.log.clone(), view.head, shared.files.tuning);
-        Ok(Self { shared, view: View::clone(&view), writer: Some(writer), chunk_files: Vec::new(), lock: Some(lock) })
+        Ok(Self {
+            shared,
+            view: View::clone(&view),
+            writer: Some(writer),
+            chunk_files: Vec::new(),
+            last_stamp: None,
+            warnings: Pending::default(),
+            lock: Some(lock),
+        })
     }
 
     fn writer(&mut self) -> Result<&mut Writer> {
@@ -43,8 +56,13 @@ impl Transaction {
         self.shared.check_process()?;
         self.writer()?.mark();
         let (before, kept_files) = (self.view.clone(), self.chunk_files.len());
-        let error = match change(self) {
-            Ok(result) => return Ok(result),
+        let changed = change(self);
+        let warnings = self.warnings.take();
+        let error = match changed {
+            Ok(result) => {
+                warnings.into_iter().for_each(|warning| self.shared.warnings.add(self.shared.files.log.id, warning));
+                return Ok(result);
+            }
             Err(error) => error,
         };
         self.view = before;
@@ -56,6 +74,33 @@ impl Transaction {
             self.shared.heal(&error)?;
         }
         self.shared.writing(Err(error))
+    }
+
+    /// Warns of the change that is running, if it succeeds.
+    pub(crate) fn warn(&mut self, warnings: impl IntoIterator<Item = Warning>) {
+        warnings.into_iter().for_each(|warning| self.warnings.add(warning));
+    }
+
+    /// Now, but later than every stamp before it, even where the clock has stepped back. Each
+    /// commit is stamped too, after all its changes, which carries the bound between processes.
+    pub(crate) fn stamp(&mut self) -> Result<Time> {
+        let last = match (self.last_stamp, self.view.head.commit) {
+            (Some(last), _) => last.nanos(),
+            (None, 0) => i64::MIN,
+            (None, commit) => self.view.commit_entry(commit)?.committed_at,
+        };
+        let stamp = self.clock().max(Time::from_nanos(last.saturating_add(1)));
+        self.last_stamp = Some(stamp);
+        Ok(stamp)
+    }
+
+    /// Warns if a stamp that stands for now is far ahead of the clock.
+    pub(crate) fn check_clock(&mut self, stamp: Time) {
+        self.warn(Warning::of_clock_behind(self.clock(), stamp));
+    }
+
+    fn clock(&self) -> Time {
+        (self.shared.options.clock)()
     }
 
     /// Logs a record and applies it.
@@ -73,7 +118,7 @@ impl Transaction {
     /// Writes chunks as a new file for records to name.
     pub(crate) fn chunk_file(&mut self, chunks: &[Chunk]) -> Result<Vec<ChunkPlace>> {
         self.shared.files.log.check_in_place()?;
-        let file = FileId(self.view.next_commit(), fastrand::u64(..) ^ Time::now().nanos() as u64);
+        let file = FileId(self.view.next_commit(), unique_number());
         self.chunk_files.push(file);
         self.shared.files.chunks.write(file, chunks)
     }
@@ -109,7 +154,8 @@ impl Transaction {
         if self.writer()?.is_empty() {
             return Ok(None);
         }
-        self.commit_even_if_empty(Time::now()).map(Some)
+        let committed_at = self.step(Self::stamp)?;
+        self.commit_even_if_empty(committed_at).map(Some)
     }
 
     pub(crate) fn commit_even_if_empty(mut self, committed_at: Time) -> Result<u64> {

@@ -1,12 +1,13 @@
 //! Times as they are written, before a zone places them.
 
 use jiff::civil::{Date, DateTime};
-use jiff::fmt::temporal::Pieces;
-use jiff::tz::{AmbiguousOffset, TimeZone};
+use jiff::fmt::temporal::{Pieces, TimeZoneAnnotationKind};
+use jiff::tz::{AmbiguousOffset, TimeZone, TimeZoneDatabase};
 use jiff::{Span, Timestamp};
 
 use super::{Period, Time};
 use crate::Result;
+use crate::process::without_fork;
 
 /// How much of a time was written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,9 +31,10 @@ pub struct Civil {
     pub zone: Option<TimeZone>,
 }
 
-/// The zone with this IANA name.
+/// The zone with this IANA name: the system's, which is kept up to date, or else the bundled one.
 pub fn zone(name: &str) -> Result<TimeZone> {
-    TimeZone::get(name).map_err(|_| invalid!("{name:?} is not a time zone; use an IANA name such as Europe/Berlin"))
+    let found = without_fork(|| TimeZone::get(name).or_else(|_| TimeZoneDatabase::bundled().get(name)));
+    found.map_err(|_| invalid!("{name:?} is not a time zone; use an IANA name such as Europe/Berlin"))
 }
 
 /// The instant of a timestamp, or an error if it is out of range.
@@ -58,10 +60,15 @@ fn months(text: &str) -> Option<Civil> {
 
 fn iso(text: &str) -> Option<Civil> {
     let pieces = Pieces::parse(text).ok()?;
+    let annotated = match pieces.time_zone_annotation().map(|annotation| annotation.kind()) {
+        Some(TimeZoneAnnotationKind::Named(name)) => Some(zone(name.as_str()).ok()?),
+        Some(TimeZoneAnnotationKind::Offset(offset)) => Some(TimeZone::fixed(*offset)),
+        _ => None,
+    };
     Some(Civil {
         start: pieces.date().to_datetime(pieces.time().unwrap_or_default()),
         precision: if pieces.time().is_some() { Precision::Instant } else { Precision::Day },
-        zone: pieces.to_numeric_offset().map(TimeZone::fixed).or(pieces.to_time_zone().ok()?),
+        zone: pieces.to_numeric_offset().map(TimeZone::fixed).or(annotated),
     })
 }
 
@@ -73,7 +80,7 @@ impl Civil {
             let (time, name) = text.rsplit_once(' ')?;
             let civil = iso(time).filter(|civil| civil.zone.is_none())?;
             // Short names such as EST or CET are also zones' names, but people mean an offset by them.
-            let zone = (name.contains('/') || name == "UTC" || name == "GMT").then(|| TimeZone::get(name).ok())??;
+            let zone = (name.contains('/') || name == "UTC" || name == "GMT").then(|| zone(name).ok())??;
             Some(Self { zone: Some(zone), ..civil })
         };
         if text.len() < 8 { months(text) } else { iso(text).or_else(|| months(text)).or_else(with_zone_name) }

@@ -1,6 +1,6 @@
 //! Writing a new store from another's records, commit by commit. `compact` and `salvage` both build on it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use vintagedb_format::Chunk;
@@ -9,6 +9,7 @@ use vintagedb_format::log::{Cells, ChunkPlace, Record, Rows};
 use crate::error::AtPath;
 use crate::log::Commit;
 use crate::panel::write::Encoded;
+use crate::process::FileLock;
 use crate::view::View;
 use crate::{ErrorKind, OpenOptions, Result, Store, Time, Transaction, disk, interrupt};
 
@@ -52,7 +53,7 @@ pub(super) struct NewStore {
 /// Locked, so that the next attempt can tell a dead one's remains from live work.
 struct Aside {
     path: PathBuf,
-    _lock: File,
+    _lock: FileLock,
 }
 
 impl Drop for Aside {
@@ -70,8 +71,8 @@ impl NewStore {
         let aside = path.with_file_name(format!(".{}.unfinished", path.file_name().unwrap_or_default().display()));
         let (options, store_dir) = (options.clone().read_only(false).create(true), aside.join("store"));
         disk::ensure_dir(&*options.disk, &aside)?;
-        let lock = File::open(&aside).at(&aside)?;
-        lock.try_lock().map_err(|_| {
+        let lock = FileLock::open(&aside).at(&aside)?;
+        lock.file().try_lock().map_err(|_| {
             crate::Error::new(ErrorKind::Busy, format!("another process is writing {}", path.display()))
         })?;
         let aside = Aside { path: aside, _lock: lock };

@@ -148,7 +148,13 @@ impl Store {
         let log = Arc::new(Log::open_damaged(options.disk.clone(), &root, noted.map(|(store, _)| store))?);
         let new = NewStore::create(&root, destination.as_ref(), &options)?;
         let chunks = Chunks::new(options.disk.clone(), root.join(chunks::DIR));
-        let source = View::empty(Arc::new(Files { root, log: log.clone(), chunks, tuning: options.tuning }));
+        let source = View::empty(Arc::new(Files {
+            root,
+            log: log.clone(),
+            chunks,
+            tuning: options.tuning,
+            notices: Default::default(),
+        }));
         let mut salvager = Salvager { source, broken: HashSet::new(), losses: Vec::new() };
         let last_seen = log.for_each_readable_commit(|commit| {
             salvager.skip_to(&new, commit.head.commit - 1)?;

@@ -93,8 +93,16 @@ impl RecordingDisk {
     }
 }
 
+/// RocksDB writes the index behind this disk's back, so a power cut leaves it out, or brings back an earlier one whole.
+fn is_in_index(path: &Path) -> bool {
+    path.components().any(|part| part.as_os_str() == "index")
+}
+
 impl Disk for RecordingDisk {
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn DiskFile>> {
+        if is_in_index(path) {
+            return OsDisk.open(path, access);
+        }
         if access == Access::Create {
             self.permit(true)?;
         }
@@ -116,6 +124,9 @@ impl Disk for RecordingDisk {
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        if is_in_index(to) {
+            return OsDisk.rename(from, to);
+        }
         self.permit(false).and_then(|()| OsDisk.rename(from, to))?;
         let (parent, name) = self.place(to);
         self.record(Operation::Link { to: Some((parent, name, self.node(from))), from: Some(self.place(from)) });
@@ -133,6 +144,9 @@ impl Disk for RecordingDisk {
     }
 
     fn sync_dir(&self, path: &Path) -> io::Result<()> {
+        if is_in_index(path) {
+            return Ok(());
+        }
         self.permit(false).map(|()| self.record(Operation::Sync(self.node(path))))
     }
 }

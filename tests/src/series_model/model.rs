@@ -95,9 +95,12 @@ impl Symbol {
             if vintage.rows.is_empty() {
                 return (self.mode != Mode::Replace).then_some((Outcome::Unchanged, in_effect));
             }
-            if overlay(self.mode, live.iter().copied()).content()
-                == overlay(self.mode, live.iter().copied().chain([&vintage])).content()
-            {
+            let changes = |counts: fn(&&Vintage) -> bool| {
+                let without = overlay(self.mode, live.iter().copied().filter(counts));
+                let with = overlay(self.mode, live.iter().copied().chain([&vintage]).filter(counts));
+                without.content() != with.content()
+            };
+            if !changes(|_| true) && !changes(|vintage| !vintage.reconstructed) {
                 return Some((Outcome::Unchanged, in_effect));
             }
         }

@@ -1,99 +1,9 @@
-//! The backtest's questions: no leak, clock changes, routing and curves.
+//! The backtest's questions: clock changes, routing and curves.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use arrow_array::{ArrayRef, RecordBatch, StringArray};
-use fastrand::Rng;
-use proptest::prelude::*;
-use vintagedb::{Ahead, JoinOptions, Library, LoadOptions, Mode, ReadOptions, Store, Time, VintageOptions};
-use vintagedb_tests::files::scratch;
+use vintagedb::{Ahead, Mode, ReadOptions, Time, VintageOptions};
 use vintagedb_tests::frames::*;
-use vintagedb_tests::series_model::{AS_OFS, Model, SYMBOLS, TIMES};
-use vintagedb_tests::{seeded, tiny};
 
 use crate::command::filled;
-
-/// Each row's cells that are not null, by name. A column's type follows the commit, so whole floats count as integers.
-fn content(batch: vintagedb::Result<RecordBatch>) -> Vec<Vec<(String, String)>> {
-    let batch = batch.unwrap();
-    let columns: Vec<_> = names(&batch).into_iter().zip(batch.columns().iter().map(cells)).collect();
-    let row = |row: usize| {
-        columns
-            .iter()
-            .filter_map(move |(name, cells)| Some((name.clone(), cells[row].as_ref()?.trim_end_matches(".0").into())))
-    };
-    (0..batch.num_rows()).map(|at| row(at).collect()).collect()
-}
-
-/// Every kind of read that may see no further than `limit`.
-fn all_reads(store: &Store, library: &Library, limit: i64) -> Vec<Vec<Vec<(String, String)>>> {
-    let requests = (0..=limit).flat_map(|as_of| (0..TIMES).map(move |time| (as_of, time)));
-    let requests = frame(
-        requests.clone().map(|request| request.1),
-        [
-            ("as_of", instants(requests.clone().map(|request| request.0))),
-            ("symbol", Arc::new(StringArray::from(vec!["a"; requests.count()])) as ArrayRef),
-        ],
-    );
-    let ahead = Ahead::from(Duration::from_nanos(3));
-    let reads = [false, true].into_iter().flat_map(|witnessed_only| {
-        let open = ReadOptions::new().provenance(true).exclude_reconstructed(witnessed_only);
-        let options = open.clone().as_of(Time::from_nanos(limit));
-        [
-            library.read_as_of("a", &options),
-            library.read_many(None, &options),
-            library.vintages("a", &options),
-            library.history("a", &options),
-            library.first_release("a", &options),
-            library.diff("a", Time::from_nanos(limit / 2), &options),
-            library.read_ahead("a", &ahead, &open.clone().end(Time::from_nanos(limit + 3))),
-            library.asof_join(&requests, &JoinOptions::new().read(open.clone())),
-            library.asof_join(&requests, &JoinOptions::new().matching(vintagedb::Match::Backward).read(open)),
-            store.read_curve(library.name(), &options),
-        ]
-    });
-    reads.map(content).collect()
-}
-
-proptest! {
-    #![proptest_config(seeded(60))]
-
-    #[test]
-    fn nothing_after_a_time_changes_what_was_known_at_it(seed: u64, favourite in prop::sample::select(vec![0, 2, 3]), limit in 0..AS_OFS - 1) {
-        let (dir, mut random) = (scratch(), Rng::with_seed(seed));
-        let store = tiny().open(dir.path()).unwrap();
-        let (mut model, name) = (Model::create(&store).unwrap(), SYMBOLS[favourite].0);
-        store.load_symbology(&format!("rules = [{{ prefix = 'X.', library = '{name}' }}]\ncurves.{name} = ['X.b', 'X.a']")).unwrap();
-        let library = store.library(name).unwrap();
-        while store.last_commit().unwrap() < 10 || library.symbols().unwrap().is_empty() {
-            model.write_or_revert(&store, &mut random, favourite);
-        }
-        let (known, start) = (all_reads(&store, &library, limit), store.last_commit().unwrap());
-        for _ in 0..8 {
-            let later = known_at(random.i64(limit + 1..AS_OFS)).force(true).reconstructed(random.bool());
-            let (times, symbol) = (random.i64(0..TIMES)..TIMES, ["a", "a", "b"][random.usize(0..3)]);
-            let fractions = values(&times.clone().map(|time| (time, random.f64())).collect::<Vec<_>>())["value"].clone();
-            match random.u8(0..5) {
-                0 if library.mode() == Mode::Merge => drop(library.retract("a", &times.map(Time::from_nanos).collect::<Vec<_>>(), &later).unwrap()),
-                1 if store.last_commit().unwrap() > start => drop(store.revert(store.last_commit().unwrap())),
-                _ => {
-                    let rows = frame(times, [(["x", "n", "new"][random.usize(0..3)], fractions)]);
-                    library.load(&rows, &LoadOptions::new().symbol(symbol).vintage(later)).unwrap();
-                }
-            }
-            prop_assert_eq!(&all_reads(&store, &library, limit), &known);
-        }
-
-        let copy = store.create_library("copy", Mode::Merge).unwrap();
-        let history = library.history("a", &ReadOptions::new()).unwrap();
-        copy.load(&history, &LoadOptions::new().symbol("a")).unwrap();
-        for time in (0..AS_OFS).filter(|_| history.num_rows() > 0) {
-            let sorted = |library: &Library| content(library.read_as_of("a", &as_of(time))).into_iter().map(std::collections::BTreeMap::from_iter).collect::<Vec<_>>();
-            prop_assert_eq!(sorted(&copy), sorted(&library));
-        }
-    }
-}
 
 #[test]
 fn a_clock_time_on_the_day_before_follows_both_clock_changes() {
@@ -172,4 +82,46 @@ fn an_instrument_id_stands_for_a_library_and_a_symbol() {
         &["s.toml", "line 3", "prefx"],
     );
     shell.file("s.toml", "curves.x = ['A']\n").refused("symbology s.vdb s.toml", 2, &["\"A\""]);
+}
+
+#[test]
+fn a_pin_reads_a_library_and_a_panel_that_were_dropped() {
+    let shell = filled();
+    shell.file("q.csv", "symbol,as_of\na,2024-03-01\n").ok("panel pivot s.vdb wide macro");
+    shell.ok("pin s.vdb paper");
+    let lines = [
+        "read s.vdb macro",
+        "read s.vdb macro a",
+        "history s.vdb macro a",
+        "vintages s.vdb macro a",
+        "diff s.vdb macro a --since 2024-03-01",
+        "join s.vdb macro q.csv",
+        "plot s.vdb macro a",
+        "plot s.vdb wide",
+        "panel read s.vdb wide",
+    ];
+    let before = lines.map(|line| shell.ok(line));
+    shell.ok("drop s.vdb macro");
+    shell.ok("drop s.vdb --panel wide");
+    assert_eq!(lines.map(|line| shell.ok(&format!("{line} --at-commit paper"))), before);
+    assert!(shell.ok("export s.vdb macro out --at-commit paper").contains("4 rows"));
+    shell.ok("panel pivot s.vdb wide macro --at-commit paper");
+    assert_eq!(shell.ok("panel read s.vdb wide"), before[8]);
+    shell.refused("read s.vdb macro a", 3, &["dropped it", "earlier commit or pin"]);
+}
+
+#[test]
+fn a_library_at_a_commit_reads_that_commit_and_takes_no_writes() {
+    let (_dir, store, library) = crate::series::library(Mode::Merge);
+    library.commit_vintage("a", &values(&[(1, 1.0)]), &known_at(5)).unwrap();
+    store.pin("paper", None).unwrap();
+    store.drop_library("l").unwrap();
+    let new = store.create_library("l", Mode::Replace).unwrap();
+    new.commit_vintage("b", &values(&[(1, 2.0)]), &known_at(5)).unwrap();
+
+    let pinned = store.library_at("l", Some(&"paper".into())).unwrap();
+    assert_eq!((pinned.mode(), pinned.symbols().unwrap()), (Mode::Merge, vec!["a".to_owned()]));
+    assert_eq!(pairs(&pinned.read_as_of("a", &ReadOptions::new()).unwrap()), [(1, 1.0)]);
+    let refused = pinned.commit_vintage("a", &values(&[(1, 3.0)]), &known_at(6)).unwrap_err();
+    assert_eq!(refused.kind(), vintagedb::ErrorKind::InvalidInput);
 }

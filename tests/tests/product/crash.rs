@@ -11,6 +11,7 @@ use vintagedb_tests::crash::disk::{Fault, RecordingDisk};
 use vintagedb_tests::crash::workload::{BACKUP, Copied, MAIN, STEPS, digest, step};
 use vintagedb_tests::crash::{is_soak, power};
 use vintagedb_tests::files::{contents, lay_out, scratch};
+use vintagedb_tests::first_seed;
 use vintagedb_tests::{tiny, tiny_tuning};
 
 /// How things stood when a step returned.
@@ -106,7 +107,7 @@ fn check_cut(run: &Run, digests: &[String], operations: usize, random: &mut Rng)
 
 #[test]
 fn a_power_cut_at_any_operation_loses_no_acknowledged_commit() {
-    let (mut points, mut seed) = (0, 0);
+    let (mut points, mut seed) = (0, first_seed());
     while points < if is_soak() { 10_000 } else { 250 } {
         let (run, mut random) = (run(seed, None), Rng::with_seed(seed));
         for operations in (0..=run.disk.recorded()).step_by(if is_soak() { 1 } else { 5 }) {
@@ -115,7 +116,7 @@ fn a_power_cut_at_any_operation_loses_no_acknowledged_commit() {
         }
         seed += 1;
     }
-    println!("{points} power cuts in {seed} workloads");
+    println!("{points} power cuts in the workloads of the seeds {:?}", first_seed()..seed);
 }
 
 #[test]
@@ -130,7 +131,7 @@ fn without_the_logs_sync_the_same_check_fails() {
 #[test]
 fn an_error_or_a_full_disk_at_any_operation_loses_no_acknowledged_commit() {
     let (seeds, mut faults) = (if is_soak() { 2 } else { 1 }, 0);
-    for seed in 0..seeds {
+    for seed in (first_seed()..).take(seeds) {
         let (clean, mut random) = (run(seed, None), Rng::with_seed(seed));
         let tried = clean.disk.0.lock().unwrap().tried;
         for fault in

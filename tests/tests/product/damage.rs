@@ -8,6 +8,7 @@ use vintagedb::{ErrorKind, Mode, PanelOptions, PanelReadOptions, ReadOptions, St
 use vintagedb_tests::crash::is_soak;
 use vintagedb_tests::crash::workload::{MAIN, STEPS, digest, step};
 use vintagedb_tests::files::{contents, lay_out, scratch};
+use vintagedb_tests::first_seed;
 use vintagedb_tests::frames::*;
 use vintagedb_tests::tiny;
 
@@ -35,7 +36,7 @@ fn laid_out(files: &Files) -> tempfile::TempDir {
 #[test]
 fn a_flipped_bit_gives_right_answers_or_corrupt() {
     let (mut right, mut refused) = (0, 0);
-    for seed in 0..if is_soak() { 10 } else { 1 } {
+    for seed in (first_seed()..).take(if is_soak() { 10 } else { 1 }) {
         let ((files, known, commit), mut random) = (closed_store(seed), Rng::with_seed(seed));
         for _ in 0..if is_soak() { 1000 } else { 400 } {
             let (mut files, part) = (files.clone(), ["log", "chunks", "index"][random.usize(0..3)]);
@@ -63,7 +64,7 @@ fn a_flipped_bit_gives_right_answers_or_corrupt() {
 
 #[test]
 fn salvage_of_any_flip_is_sound_and_says_so_if_it_lacks_anything() {
-    let ((files, known, commit), mut random) = (closed_store(3), Rng::with_seed(3));
+    let ((files, known, commit), mut random) = (closed_store(first_seed() + 3), Rng::with_seed(first_seed() + 3));
     for round in 0..if is_soak() { 300 } else { 40 } {
         let mut files = files.clone();
         let mut bytes: Vec<&mut u8> =

@@ -113,8 +113,9 @@ fn reconcile_removes_only_what_no_commit_names() {
 }
 
 #[test]
+#[ignore = "needs the real files in ../shared/data"]
 fn the_cdc_admissions_pivot_to_a_full_panel() {
-    let Some(file) = real(CDC) else { return };
+    let file = real(CDC);
     let shell = Shell::new();
     import_cdc(&shell, &file);
     let mut vintages = cdc_vintages(&file);

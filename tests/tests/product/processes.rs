@@ -53,8 +53,12 @@ impl Drop for Reader {
 
 #[test]
 fn a_writer_that_is_killed_at_random_loses_nothing_and_upsets_no_reader() {
-    let (mut random, rounds, mut commits, checks) =
-        (fastrand::Rng::with_seed(9), if is_soak() { 10 } else { 1 }, 0, AtomicU64::new(0));
+    let (mut random, rounds, mut commits, checks) = (
+        fastrand::Rng::with_seed(vintagedb_tests::first_seed() + 9),
+        if is_soak() { 10 } else { 1 },
+        0,
+        AtomicU64::new(0),
+    );
     for _ in 0..rounds {
         // On a real disk, where a sync takes long enough to be hit.
         let dir = tempfile::tempdir().unwrap();

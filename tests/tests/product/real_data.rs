@@ -50,8 +50,9 @@ pub fn cdc_vintages(file: &Path) -> Vintages {
 }
 
 #[test]
+#[ignore = "needs the real files in ../shared/data"]
 fn the_cdc_file_reads_back_at_every_as_of() {
-    let Some(file) = real(CDC) else { return };
+    let file = real(CDC);
     let shell = Shell::new();
     assert_eq!(
         import_cdc(&shell, &file),
@@ -89,12 +90,10 @@ fn the_cdc_file_reads_back_at_every_as_of() {
 }
 
 #[test]
+#[ignore = "needs the real files in ../shared/data"]
 fn the_alfred_history_equals_the_publishers_answer() {
     let names = ["all_releases_pull1", "all_releases_pull2", "known_by_2019-01-01"];
-    let [Some(first), Some(second), Some(answer)] = names.map(|name| real(&format!("vintages/alfred_GDP_{name}.json")))
-    else {
-        return;
-    };
+    let [first, second, answer] = names.map(|name| real(&format!("vintages/alfred_GDP_{name}.json")));
     let shell = Shell::new();
     let import = |file: &Path| {
         shell.ok(&format!(

@@ -235,3 +235,33 @@ fn written_times_mean_what_the_manual_says() {
         assert_eq!(bad.parse::<Time>().unwrap_err().kind(), ErrorKind::InvalidInput, "{bad}");
     }
 }
+
+#[test]
+fn a_witnessed_frame_is_stored_where_only_a_reconstructed_one_has_said_the_same() {
+    let assumed = |as_of| known_at(as_of).reconstructed(true);
+    let witnessed = || ReadOptions::new().exclude_reconstructed(true);
+    let (_dir, store, replace) = library(Mode::Replace);
+    commit(&replace, "s", 1, &[(1, 1.0), (2, 2.0)]);
+    replace.commit_vintage("s", &values(&[(1, 1.0)]), &assumed(2)).unwrap();
+    assert_eq!(commit(&replace, "s", 3, &[(1, 1.0)]), Outcome::Written);
+    assert_eq!(read(&replace, "s", witnessed()), [(1, 1.0)]);
+    assert_eq!(commit(&replace, "s", 4, &[(1, 1.0)]), Outcome::Unchanged);
+
+    let merge = store.create_library("merge", Mode::Merge).unwrap();
+    let retract = |options| merge.retract("s", &[Time::from_nanos(2)], &options).unwrap().outcome;
+    commit(&merge, "s", 1, &[(1, 1.0), (2, 2.0)]);
+    assert_eq!(
+        [assumed(2), known_at(3), known_at(4)].map(retract),
+        [Outcome::Written, Outcome::Written, Outcome::Unchanged]
+    );
+    assert_eq!(read(&merge, "s", witnessed()), [(1, 1.0)]);
+
+    let notes: ArrayRef = Arc::new(StringArray::from(vec![None::<&str>]));
+    let with_notes = frame([1], [("value", values(&[(1, 1.0)])["value"].clone()), ("note", notes)]);
+    let write = |options| merge.commit_vintage("s", &with_notes, &options).unwrap().outcome;
+    assert_eq!(
+        [assumed(5), known_at(6), known_at(7)].map(write),
+        [Outcome::Written, Outcome::Written, Outcome::Unchanged]
+    );
+    assert_eq!(names(&merge.read_as_of("s", &witnessed()).unwrap()), ["valid_time", "value", "note"]);
+}

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use vintagedb::Error;
+use vintagedb::{Error, Warning, WarningKind};
 pub use vintagedb_tables::io_error;
 
 /// The text with its control characters spelled out, so that data cannot steer a terminal.
@@ -27,6 +27,20 @@ pub fn tell(label: &str, message: impl Display) {
 
 pub fn warn(message: impl Display) {
     tell("warning", message);
+}
+
+/// Passes on a warning of the engine's, with advice in the command line's terms.
+pub fn warn_of(warning: &Warning) {
+    let advice = match warning.kind() {
+        WarningKind::DateAlone => "set the time with --as-of-time \"08:30 America/New_York\"",
+        WarningKind::OldAsOf => {
+            "give --reconstructed if it is assumed, or --reconstructed=false if it is the real release time"
+        }
+        WarningKind::LaterTimes => "leave it out with --columns",
+        WarningKind::AsOfVariable => "to keep rows from being read too early, import the file and pivot it",
+        _ => return warn(warning),
+    };
+    warn(format_args!("{}; {advice}", warning.message()));
 }
 
 /// Writes the result of a command that returns no table. A closed pipe is no error.

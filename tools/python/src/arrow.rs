@@ -4,6 +4,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi, to_ffi};
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchReader, make_array};
+use arrow_buffer::Buffer;
+use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType, TimeUnit};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -49,9 +51,37 @@ pub fn array_in(source: &Bound<PyAny>) -> PyResult<ArrayRef> {
     Ok(make_array(data.map_err(refused)?))
 }
 
+/// The array in memory that nothing else holds: not the caller's frame, and not another column.
+/// What the engine has decoded is so already, and is not copied.
+fn unshared(array: ArrayRef) -> ArrayRef {
+    let data = array.to_data();
+    drop(array);
+    make_array(unshared_data(data))
+}
+
+fn unshared_data(data: ArrayData) -> ArrayData {
+    let (data_type, len, nulls, offset, buffers, children) = data.into_parts();
+    let own =
+        |buffer: Buffer| buffer.into_mutable().map_or_else(|shared| Buffer::from(shared.as_slice()), Buffer::from);
+    let builder = ArrayData::builder(data_type)
+        .len(len)
+        .nulls(nulls)
+        .offset(offset)
+        .buffers(buffers.into_iter().map(own).collect())
+        .child_data(children.into_iter().map(unshared_data).collect());
+    // SAFETY: each buffer holds the bytes that it held in a sound array, and a copy is aligned for any type.
+    unsafe { builder.build_unchecked() }
+}
+
 /// A column of a result. Nothing else holds its memory, so NumPy may take it as its own and write to it.
 #[pyclass(frozen)]
-pub struct Array(pub ArrayRef);
+pub struct Array(ArrayRef);
+
+impl Array {
+    pub fn new(array: ArrayRef) -> Self {
+        Self(unshared(array))
+    }
+}
 
 #[pymethods]
 impl Array {
@@ -132,7 +162,16 @@ impl Array {
 
 /// A result.
 #[pyclass(frozen)]
-pub struct Frame(pub RecordBatch);
+pub struct Frame(RecordBatch);
+
+impl Frame {
+    pub fn new(batch: RecordBatch) -> Self {
+        let (schema, columns, rows) = batch.into_parts();
+        let columns = columns.into_iter().map(unshared).collect();
+        // SAFETY: the columns are those of a sound batch, with the same types and values.
+        Self(unsafe { RecordBatch::new_unchecked(schema, columns, rows) })
+    }
+}
 
 #[pymethods]
 impl Frame {

@@ -66,7 +66,7 @@ fn entsoe_fetch(handle: &Handle, given: &Bound<PyDict>) -> PyResult<(Frame, [u64
     };
     let done = handle.call(py, |store| fetch.run(store, &vintagedb::internals::progress))?;
     Ok((
-        Frame(done.inputs),
+        Frame::new(done.inputs),
         [done.is_cache_hit.into(), done.hours_held as u64, done.requests as u64, done.values_stored],
     ))
 }
@@ -83,7 +83,7 @@ fn entsoe_features(handle: Option<&Handle>, given: &Bound<PyDict>) -> PyResult<(
         let commit = persists.then(|| {
             build.persist(store.ok_or_else(|| invalid("rows are persisted to a store; build from one"))?, &features)
         });
-        let (frame, advice, report) = (Frame(features.frame()?), features.report.advice(), features.report);
+        let (frame, advice, report) = (Frame::new(features.frame()?), features.report.advice(), features.report);
         Ok((
             frame,
             (
@@ -125,7 +125,7 @@ fn entsoe_dataset(handle: &Handle, name: Option<&str>, metadata: &str, given: &B
         .call(given.py(), |store| {
             name.map_or_else(|| datasets::list(store), |name| datasets::named(store, name, build, &metadata))
         })
-        .map(Frame)
+        .map(Frame::new)
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {

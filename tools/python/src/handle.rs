@@ -1,13 +1,12 @@
 //! A store, or a transaction on one, and what is asked of it as a whole.
 
 use std::collections::BTreeMap;
-use std::ffi::CString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use vintagedb::internals::{Mutex, panels_at};
 use vintagedb::{CompactOptions, OpenOptions, Result, Store, Transaction};
 
 use crate::arrow::Frame;
@@ -32,7 +31,7 @@ impl Handle {
         }
     }
 
-    /// Calls the engine, and passes on as warnings what the store mended by itself.
+    /// Calls the engine, and passes on the store's notices and warnings.
     pub fn call<T: Send>(&self, py: Python, call: impl FnOnce(&Store) -> Result<T> + Send) -> PyResult<T> {
         let (done, notices) = engine(py, || {
             // Checked before any lock, which a thread of the parent may have held at the fork.
@@ -40,10 +39,13 @@ impl Handle {
                 return Err(invalid("this store was opened before a fork; open it again in this process"));
             }
             let store = self.store.lock().clone().ok_or_else(|| invalid("this store is closed; open it again"))?;
-            Ok((call(&store), store.take_notices()))
+            let done = call(&store);
+            let mut notices = store.take_notices();
+            notices.extend(store.take_warnings().iter().map(ToString::to_string));
+            Ok((done, notices))
         })?;
         for notice in notices {
-            PyErr::warn(py, &py.get_type::<pyo3::exceptions::PyRuntimeWarning>(), &CString::new(notice)?, 3)?;
+            py.import("vintagedb._errors")?.call_method1("warn", (notice,))?;
         }
         done.map_err(crate::call::exception)
     }
@@ -77,10 +79,14 @@ impl Handle {
         if self.process != std::process::id() {
             return Ok(());
         }
+        // Closing publishes the index. Done beforehand, a failure of that can still be told.
+        let is_open = || self.transaction.is_none() && self.store.lock().is_some();
+        let released = if engine(py, || Ok(is_open()))? { self.release(py) } else { Ok(()) };
         engine(py, || {
             drop((self.transaction.as_ref().map(|transaction| transaction.lock().take()), self.store.lock().take()));
             Ok(())
-        })
+        })?;
+        released
     }
 
     fn begin(&self, py: Python) -> PyResult<Self> {
@@ -104,24 +110,34 @@ impl Handle {
         }
     }
 
-    fn mode(&self, py: Python, library: &str) -> PyResult<String> {
-        self.call(py, |store| Ok(store.library(library)?.mode().to_string()))
+    fn mode(&self, library: &str, given: &Bound<PyDict>) -> PyResult<String> {
+        let at_commit = Given(given).at_commit()?;
+        self.call(given.py(), |store| Ok(store.library_at(library, at_commit.as_ref())?.mode().to_string()))
+    }
+
+    /// The as_of that a write of this transaction would take by default.
+    fn stamp(&self, py: Python) -> PyResult<String> {
+        self.write(py, vintagedb::internals::stamp).map(|stamp| stamp.to_string())
     }
 
     fn libraries(&self, py: Python) -> PyResult<Vec<String>> {
         self.call(py, |store| Ok(store.libraries()?.iter().map(|library| library.name().into()).collect()))
     }
 
-    fn symbols(&self, py: Python, library: &str) -> PyResult<Vec<String>> {
-        self.call(py, |store| store.library(library)?.symbols())
+    fn symbols(&self, library: &str, given: &Bound<PyDict>) -> PyResult<Vec<String>> {
+        let at_commit = Given(given).at_commit()?;
+        self.call(given.py(), |store| store.library_at(library, at_commit.as_ref())?.symbols())
     }
 
-    fn describe(&self, py: Python, library: &str) -> PyResult<Frame> {
-        self.call(py, |store| store.library(library)?.describe().map(Frame))
+    fn describe(&self, library: &str, given: &Bound<PyDict>) -> PyResult<Frame> {
+        let at_commit = Given(given).at_commit()?;
+        self.call(given.py(), |store| store.library_at(library, at_commit.as_ref())?.describe().map(Frame::new))
     }
 
-    fn panels(&self, py: Python) -> PyResult<Vec<String>> {
-        self.call(py, |store| Ok(store.panels()?.iter().map(|panel| panel.name().into()).collect()))
+    fn panels(&self, given: &Bound<PyDict>) -> PyResult<Vec<String>> {
+        let at_commit = Given(given).at_commit()?;
+        let panels = self.call(given.py(), |store| panels_at(store, at_commit.as_ref()))?;
+        Ok(panels.iter().map(|panel| panel.name().into()).collect())
     }
 
     fn commit_id(&self, py: Python, commit: u64) -> PyResult<([u8; 16], i64)> {
@@ -180,7 +196,7 @@ impl Handle {
 
     fn read_curve(&self, py: Python, commodity: &str, options: &Bound<PyDict>) -> PyResult<Frame> {
         let options = Given(options).read()?;
-        self.call(py, |store| store.read_curve(commodity, &options).map(Frame))
+        self.call(py, |store| store.read_curve(commodity, &options).map(Frame::new))
     }
 
     fn cache_get(&self, py: Python, namespace: &str, key: &[u8]) -> PyResult<Option<Vec<u8>>> {

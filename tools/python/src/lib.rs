@@ -25,6 +25,8 @@ fn command(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
 
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    // From here on forks are watched, so that no first use of the engine can race with one.
+    vintagedb::internals::without_fork(|| ());
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<handle::Handle>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt};
-use vintagedb::{At, PanelOptions, PanelReadOptions, Period, ReadOptions, Time, Value, VintageOptions};
+use vintagedb::{At, PanelOptions, PanelReadOptions, Period, ReadOptions, Value, VintageOptions};
 
 use crate::call::{exception, invalid};
 
@@ -68,12 +68,24 @@ impl<'py> Given<'_, 'py> {
         })
     }
 
+    /// A time. One that states no zone is in that of the argument `tz`, or else in UTC.
+    fn period(&self, name: &str) -> PyResult<Option<Period>> {
+        match self.get::<String>("tz")? {
+            Some(zone) => self.with(name, |object| Period::parse_in(&text(object)?, &zone).map_err(exception)),
+            None => self.parsed(name),
+        }
+    }
+
     pub fn vintage(&self) -> PyResult<VintageOptions> {
-        let mut options = VintageOptions::new()
-            .reconstructed(self.flag("reconstructed")?)
-            .force(self.flag("force")?)
-            .allow_future(self.flag("allow_future")?);
-        (options.as_of, options.fetched_at) = (self.parsed("as_of")?, self.parsed("fetched_at")?);
+        let as_of = self.period("as_of")?;
+        let fetched_at = self.period("fetched_at")?;
+        let mut options = VintageOptions::new().force(self.flag("force")?).allow_future(self.flag("allow_future")?);
+        if let Some(reconstructed) = self.get("reconstructed")? {
+            options = options.reconstructed(reconstructed);
+        }
+        options.as_of = as_of.map(Period::as_of);
+        options.as_of_is_date = as_of.or(fetched_at).map(Period::is_day);
+        options.fetched_at = fetched_at.map(Period::as_of);
         (options.source, options.source_url) = (self.get("source")?, self.get("source_url")?);
         Ok(options)
     }
@@ -82,16 +94,22 @@ impl<'py> Given<'_, 'py> {
         let mut options = ReadOptions::new()
             .provenance(self.flag("provenance")?)
             .exclude_reconstructed(self.flag("exclude_reconstructed")?);
-        (options.as_of, options.at_commit, options.ahead) =
-            (self.parsed::<Time>("as_of")?, self.at_commit()?, self.parsed("ahead")?);
-        (options.start, options.end) = (self.parsed("start")?.map(Period::start), self.parsed("end")?.map(Period::end));
+        options.as_of = self.period("as_of")?.map(Period::as_of);
+        options.at_commit = self.at_commit()?;
+        options.ahead = self.parsed("ahead")?;
+        options.start = self.period("start")?.map(Period::start);
+        options.end = self.period("end")?.map(Period::end);
         options.columns = self.get("columns")?;
         Ok(options)
     }
 
     pub fn panel(&self) -> PyResult<PanelOptions> {
-        let mut options = PanelOptions::new().allow_future(self.flag("allow_future")?);
-        (options.as_of, options.grid) = (self.parsed("as_of")?, self.get("grid")?);
+        let as_of = self.period("as_of")?;
+        let mut options = PanelOptions::new().allow_future(self.flag("allow_future")?).zoneless(self.flag("zoneless")?);
+        options.as_of = as_of.map(Period::as_of);
+        options.as_of_is_date = as_of.map(Period::is_day);
+        options.grid = self.get("grid")?;
+        options.tz = self.get("tz")?;
         options.fill_values = self.with("fill_values", |fills| {
             fills.cast::<PyDict>()?.iter().map(|(name, fill)| Ok((name.extract()?, value(&fill)?))).collect()
         })?;
@@ -99,9 +117,11 @@ impl<'py> Given<'_, 'py> {
     }
 
     pub fn panel_read(&self) -> PyResult<PanelReadOptions> {
-        let mut options = PanelReadOptions::new();
-        (options.as_of, options.at_commit, options.variables) =
-            (self.parsed("as_of")?, self.at_commit()?, self.get("variables")?);
+        let mut options = PanelReadOptions::new().zoneless(self.flag("zoneless")?);
+        options.tz = self.get("tz")?;
+        options.as_of = self.period("as_of")?.map(Period::as_of);
+        options.at_commit = self.at_commit()?;
+        options.variables = self.get("variables")?;
         (options.start, options.end, options.symbols) =
             (self.with("start", value)?, self.with("end", value)?, self.values("symbols")?);
         Ok(options)

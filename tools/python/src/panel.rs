@@ -64,11 +64,11 @@ fn dataset_in(handle: &Handle, panel: &str, source: &Bound<PyAny>) -> PyResult<D
 
 fn dataset_out(dataset: Dataset) -> Parts<Array> {
     let json = |attributes: Attributes| serde_json::Value::Object(attributes).to_string();
-    let axis = |axis: Axis| (axis.name, Array(axis.labels), json(axis.attributes));
+    let axis = |axis: Axis| (axis.name, Array::new(axis.labels), json(axis.attributes));
     let variable = |held: Variable| {
         (
             held.name,
-            Array(held.values),
+            Array::new(held.values),
             json(held.attributes),
             held.axes.has_time(),
             held.axes.has_symbol(),
@@ -146,7 +146,7 @@ fn panel_read(handle: &Handle, name: &str, given: &Bound<PyDict>) -> PyResult<Pa
 #[pyfunction]
 fn panel_long(handle: &Handle, name: &str, given: &Bound<PyDict>) -> PyResult<Frame> {
     let (options, rows) = (Given(given).panel_read()?, Given(given).get("n")?);
-    handle.call(given.py(), |store| store.panel(name).head(rows.unwrap_or(usize::MAX), &options)).map(Frame)
+    handle.call(given.py(), |store| store.panel(name).head(rows.unwrap_or(usize::MAX), &options)).map(Frame::new)
 }
 
 #[pyfunction]

@@ -27,7 +27,9 @@ impl Picture {
 fn plot(handle: &Handle, library: &str, symbol: &str, given: &Bound<PyDict>) -> PyResult<Picture> {
     let (options, period) = (Given(given).read()?, Given(given).parsed("valid_time")?);
     handle
-        .call(given.py(), |store| vintagedb_plot::series(&store.library(library)?, symbol, period, &options))
+        .call(given.py(), |store| {
+            vintagedb_plot::series(&store.library_at(library, options.at_commit.as_ref())?, symbol, period, &options)
+        })
         .map(Picture)
 }
 
@@ -42,8 +44,13 @@ fn export(handle: &Handle, library: &str, path: PathBuf, given: &Bound<PyDict>) 
     let (options, symbols) = (Given(given).read()?, Given(given).get("symbols")?);
     let symbols = crate::series::borrowed(&symbols);
     handle.call(given.py(), |store| {
-        vintagedb_tables::export::write(&store.library(library)?, symbols.as_deref(), &options, &path)
-            .map(|done| (done.rows, done.files))
+        vintagedb_tables::export::write(
+            &store.library_at(library, options.at_commit.as_ref())?,
+            symbols.as_deref(),
+            &options,
+            &path,
+        )
+        .map(|done| (done.rows, done.files))
     })
 }
 

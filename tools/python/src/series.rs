@@ -74,7 +74,7 @@ fn load(
 fn read(handle: &Handle, question: &str, library: &str, symbol: &str, given: &Bound<PyDict>) -> PyResult<Frame> {
     let (options, since) = (Given(given).read()?, Given(given).parsed("since")?);
     let frame = handle.call(given.py(), |store| {
-        let library = store.library(library)?;
+        let library = store.library_at(library, options.at_commit.as_ref())?;
         match question {
             "vintages" => library.vintages(symbol, &options),
             "history" => library.history(symbol, &options),
@@ -85,7 +85,7 @@ fn read(handle: &Handle, question: &str, library: &str, symbol: &str, given: &Bo
             _ => library.read_as_of(symbol, &options),
         }
     });
-    frame.map(Frame)
+    frame.map(Frame::new)
 }
 
 pub fn borrowed(symbols: &Option<Vec<String>>) -> Option<Vec<&str>> {
@@ -96,8 +96,10 @@ pub fn borrowed(symbols: &Option<Vec<String>>) -> Option<Vec<&str>> {
 fn read_many(handle: &Handle, library: &str, given: &Bound<PyDict>) -> PyResult<Frame> {
     let (options, symbols) = (Given(given).read()?, Given(given).get("symbols")?);
     handle
-        .call(given.py(), |store| store.library(library)?.read_many(borrowed(&symbols).as_deref(), &options))
-        .map(Frame)
+        .call(given.py(), |store| {
+            store.library_at(library, options.at_commit.as_ref())?.read_many(borrowed(&symbols).as_deref(), &options)
+        })
+        .map(Frame::new)
 }
 
 #[pyfunction]
@@ -109,7 +111,9 @@ fn pivot(
     writing: &Bound<PyDict>,
 ) -> PyResult<Option<u64>> {
     let (read, symbols, write) = (Given(given).read()?, Given(given).get("symbols")?, Given(writing).panel()?);
-    handle.call(given.py(), |store| store.library(library)?.pivot(panel, borrowed(&symbols).as_deref(), &read, &write))
+    handle.call(given.py(), |store| {
+        store.library_at(library, read.at_commit.as_ref())?.pivot(panel, borrowed(&symbols).as_deref(), &read, &write)
+    })
 }
 
 #[pyfunction]
@@ -117,7 +121,10 @@ fn asof_join(handle: &Handle, library: &str, requests: &Bound<PyAny>, given: &Bo
     let (py, given, requests) = (given.py(), Given(given), frame_in(requests)?);
     let mut options = JoinOptions::new().read(given.read()?);
     (options.matching, options.tolerance) = (given.parsed("match")?, given.length("tolerance")?);
-    handle.call(py, |store| store.library(library)?.asof_join(&requests, &options)).map(Frame)
+    let at_commit = given.at_commit()?;
+    handle
+        .call(py, |store| store.library_at(library, at_commit.as_ref())?.asof_join(&requests, &options))
+        .map(Frame::new)
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {

@@ -2,9 +2,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import vintagedb
+
+
+def pytest_addoption(parser):
+    parser.addoption("--pandas", help="the major version of pandas that this run is meant to test")
+
+
+def pytest_configure(config):
+    if (meant := config.getoption("--pandas")) and meant != pd.__version__.partition(".")[0]:
+        raise pytest.UsageError(f"this run is meant to test pandas {meant}, and has found {pd.__version__}")
 
 
 @pytest.fixture

@@ -195,3 +195,16 @@ def test_what_cannot_be_copied_is_named(arctic, store):
     assert store.libraries() == []
     from_arcticdb(arctic, store, "new", symbols=["news"], rename={"source": "outlet"})
     assert known(store["new"], "news", column="outlet") == {1: "wire"}
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_to_zarr_keeps_times_of_any_unit(store, tmp_path, unit, zone, zarr_format):
+    days = pd.DatetimeIndex(["2024-01-02", "2024-01-03", "2024-01-04"], tz=zone).as_unit(unit)
+    announced = (days - pd.Timedelta(15, "h") + pd.Timedelta(1, unit)).as_unit(unit).where([False, True, True])
+    store.panel("panel").write(pd.DataFrame({"timestamp": days, "symbol": "AAA", "announced": announced}))
+    to_zarr(store, tmp_path / "out.zarr", window=1, zarr_format=zarr_format)
+    back = xr.open_zarr(tmp_path / "out.zarr", chunks=None)
+    np.testing.assert_array_equal(back["timestamp"].values, days.values)
+    np.testing.assert_array_equal(back["announced"].values.ravel(), announced.values)

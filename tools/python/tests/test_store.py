@@ -129,3 +129,33 @@ def test_a_url_is_no_store(tmp_path, monkeypatch):
     with pytest.raises(vintagedb.InvalidInput, match="local directory"):
         vintagedb.open("s3://bucket/x.vdb")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_pin_reads_a_library_that_was_dropped(store, lib, tmp_path):
+    lib.commit_vintage("a", pd.DataFrame({"valid_time": ["2024-01-01"], "x": [1.0]}), "2024-02-01T08:00Z")
+    requests = pd.DataFrame({"symbol": ["a"], "as_of": ["2024-03-01"]})
+    reads = [
+        lambda lib, **at: lib.read_as_of("a", **at),
+        lambda lib, **at: lib.read_many(**at),
+        lambda lib, **at: lib.history("a", **at),
+        lambda lib, **at: lib.vintages("a", **at),
+        lambda lib, **at: lib.asof_join(requests, **at),
+    ]
+    before = [read(lib) for read in reads]
+    store.pin("paper")
+    store.drop_library("l")
+    with pytest.raises(vintagedb.NotFound, match="dropped it"):
+        store["l"]
+    with vintagedb.open(store.path) as later:
+        pinned = later.library("l", at_commit="paper")
+        for read, expected in zip(reads, before, strict=True):
+            pd.testing.assert_frame_equal(read(lib, at_commit="paper"), expected)
+            pd.testing.assert_frame_equal(read(pinned), expected)
+        assert (pinned.symbols(), pinned.mode, len(pinned.describe())) == (["a"], "merge", 1)
+        assert pinned.export(tmp_path / "out").rows == 1
+        assert "<svg" in pinned.plot("a").svg()
+        pinned.pivot("p")
+        assert later.panel("p").read()["x"].item() == 1
+        later.create_library("l")
+        with pytest.raises(vintagedb.InvalidInput, match="at a commit"):
+            pinned.commit_vintage("a", before[0])

@@ -68,7 +68,7 @@ class PanelBackend:
         from ._xarray_backend import VintageDBBackendEntrypoint
 
         options = _without_layout(kwargs)
-        with _existing(path, read_only=True) as panel:
+        with _existing(path, read_only=True, at_commit=options.get("at_commit")) as panel:
             # xarray names Dask tasks after these arguments, so two states of a panel must differ in them.
             if options.get("at_commit") is None and options.get("as_of") is None:
                 options["at_commit"] = panel.info().commit
@@ -250,14 +250,13 @@ def _refuse_zarr(path: StrPath) -> None:
 
 
 @contextmanager
-def _existing(path: StrPath, read_only: bool = False) -> Iterator[vintagedb.Panel]:
+def _existing(path: StrPath, read_only: bool = False, at_commit: int | str | None = None) -> Iterator[vintagedb.Panel]:
     _refuse_zarr(path)
     try:
         store = vintagedb.open(path, read_only=read_only, create=False)
     except NotFound as error:
         raise FileNotFoundError(f"there is no store at {path}") from error
     with store:
-        panel = store.panel(_PANEL)
-        if not panel.exists():
+        if _PANEL not in store._handle.panels({"at_commit": at_commit}):
             raise FileNotFoundError(f"the store at {path} has no panel named {_PANEL!r}")
-        yield panel
+        yield store.panel(_PANEL)

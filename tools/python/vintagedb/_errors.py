@@ -2,7 +2,10 @@
 
 import functools
 import importlib
+import sys
+import warnings
 from collections.abc import Callable
+from types import FrameType
 from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -31,6 +34,16 @@ class Corrupt(Error):
 
 class StorageError(Error, OSError):
     """The disk or an outside service failed."""
+
+
+def warn(message: str) -> None:
+    """Give a RuntimeWarning that points at the user's line, however deep in this package it arises."""
+    frame: FrameType | None = sys._getframe(1)
+    level = 2
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] in ("vintagedb", "contextlib"):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, RuntimeWarning, stacklevel=level)
 
 
 def require(name: str) -> Any:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import functools
+from collections.abc import Collection
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ._errors import InvalidInput, require
+from ._values import period_ends
 
 Output: TypeAlias = Literal["pandas", "polars", "arrow"]
 
@@ -16,10 +18,38 @@ _SMALL_ROWS = 1 << 15
 _TEXT = pd.Series([""]).dtype
 
 
+def _holds_periods(values: Any) -> bool:
+    """Whether a column holds pandas periods: as its type, as categories or as objects."""
+    dtype = values.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _holds_periods(dtype.categories)
+    if isinstance(dtype, np.dtype) and dtype.kind == "O":
+        return len(values) > 0 and isinstance(next(iter(values)), pd.Period)
+    return isinstance(dtype, pd.PeriodDtype)
+
+
+def _known_from(name: str, values: Any) -> Any:
+    """A column of as_of. What became known in a period was surely known only at its end."""
+    if not _holds_periods(values):
+        return values
+    try:
+        return period_ends(values)
+    except (TypeError, ValueError) as error:
+        raise InvalidInput(f"column {name!r} cannot be read ({error}); give all its periods one length") from error
+
+
+def _arrow_known_from(table: pa.Table, as_of_columns: Collection[str | None]) -> pa.Table:
+    """The same for an Arrow table that was made from pandas, which keeps periods in a type of its own."""
+    for at, field in enumerate(table.schema):
+        if field.name in as_of_columns and getattr(field.type, "extension_name", None) == "pandas.period":
+            table = table.set_column(at, field.name, pa.array(period_ends(table.column(at).to_pandas())))
+    return table
+
+
 def array_in(name: object, values: Any) -> pa.Array:
     """A column as one Arrow array. NaN from pandas is null, a period is its start, and even lists are fixed-size."""
     try:
-        if isinstance(values.dtype, pd.PeriodDtype):
+        if _holds_periods(values):
             values = pd.PeriodIndex(values).to_timestamp()
         array = pa.array(values, from_pandas=isinstance(values, pd.Series | pd.Index))
         # Arrow goes by the first value, and would cut the time of day off a datetime that follows a date.
@@ -49,7 +79,9 @@ def _column_in(name: str, values: Any) -> tuple[str, Any, str | None]:
     return name, array_in(name, values), None
 
 
-def _from_pandas(frame: pd.DataFrame, time_column: str | None) -> list[tuple[str, Any, str | None]]:
+def _from_pandas(
+    frame: pd.DataFrame, time_column: str | None, as_of_columns: Collection[str | None]
+) -> list[tuple[str, Any, str | None]]:
     columns: list[tuple[Any, Any]] = list(frame.items())
     index = frame.index
     if time_column and isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and time_column not in frame.columns:
@@ -60,15 +92,20 @@ def _from_pandas(frame: pd.DataFrame, time_column: str | None) -> list[tuple[str
     for name, _ in columns:
         if not isinstance(name, str):
             raise InvalidInput(f"column {name!r} needs a name that is text; rename it")
-    return [_column_in(*column) for column in columns]
+    return [_column_in(name, _known_from(name, values) if name in as_of_columns else values) for name, values in columns]
 
 
-def frame_in(frame: Any, time_column: str | None = "valid_time") -> Any:
-    """A frame as the native module takes it. A pandas DatetimeIndex becomes `time_column`."""
+def frame_in(frame: Any, time_column: str | None = "valid_time", as_of_columns: Collection[str | None] = ()) -> Any:
+    """A frame as the native module takes it.
+
+    A pandas DatetimeIndex becomes `time_column`. A period is its end in `as_of_columns`, and elsewhere its start.
+    """
     if isinstance(frame, pd.Series):
         frame = frame.to_frame("value" if frame.name is None else frame.name)
     if isinstance(frame, pd.DataFrame):
-        return _from_pandas(frame, time_column)
+        return _from_pandas(frame, time_column, as_of_columns)
+    if isinstance(frame, pa.Table):
+        return _arrow_known_from(frame, as_of_columns)
     if type(frame).__name__ == "LazyFrame":
         frame = frame.collect()
     if type(frame).__module__.startswith("polars") and hasattr(frame, "to_arrow"):

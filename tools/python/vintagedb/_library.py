@@ -1,7 +1,6 @@
 """Libraries of point-in-time series."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from typing import Any, Literal, TypedDict, TypeVar
 
@@ -9,12 +8,12 @@ import pandas as pd
 from typing_extensions import Unpack
 
 from . import _native
-from ._errors import InvalidInput, checked
+from ._errors import InvalidInput, checked, warn
 from ._frames import Output, frame_in, frame_out
 from ._panel import Fills, changing
 from ._picture import Picture
 from ._results import Export, LoadReceipt, Receipt
-from ._values import Length, Range, Time, length, listed, moment, plain
+from ._values import Length, Range, Time, latest, length, listed, moment, plain, stamp
 
 _Receipt = TypeVar("_Receipt", Receipt, LoadReceipt)
 
@@ -30,9 +29,9 @@ class _Origin(TypedDict, total=False):
 class Provenance(_Origin, total=False):
     """Where a vintage came from, and which guards to lift.
 
-    `fetched_at` defaults to now. `reconstructed` marks an as_of that is assumed, not witnessed. `force` replaces a
-    vintage with the same as_of, and records a frame that changes nothing. `allow_future` accepts an as_of more than
-    a day ahead of the clock.
+    `fetched_at` defaults to now. `reconstructed` says whether the as_of is assumed or witnessed; an old as_of without
+    it gets a warning. `force` replaces a vintage with the same as_of, and records a frame that changes nothing.
+    `allow_future` accepts an as_of more than a day ahead of the clock.
     """
 
     fetched_at: Time | None
@@ -62,7 +61,8 @@ def known(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
 
 def _vintage(as_of: Time | None, provenance: Provenance) -> dict[str, Any]:
     given = known(dict(provenance), Provenance.__annotations__)
-    return {name: plain(value) for name, value in {"as_of": as_of, **given}.items()}
+    times = {"as_of": stamp(as_of), "fetched_at": stamp(given.get("fetched_at"))}
+    return {name: plain(value) for name, value in given.items()} | times
 
 
 def reading(as_of: Time | None, given: Reading, **others: Any) -> dict[str, Any]:
@@ -83,10 +83,10 @@ def _warned(receipt: _Receipt) -> _Receipt:
         message = (
             f"{receipt.duplicates_dropped} rows were dropped, as a later row of their vintage has the same valid_time"
         )
-        warnings.warn(f"{message}; if they are other series, give each its own symbol", RuntimeWarning, stacklevel=4)
+        warn(f"{message}; if they are other series, give each its own symbol")
     if receipt.differs if isinstance(receipt, Receipt) else receipt.differing:
         message = "a vintage with this as_of and other content is stored already, and was kept"
-        warnings.warn(f"{message}; give a later as_of, or force=True to replace it", RuntimeWarning, stacklevel=4)
+        warn(f"{message}; give a later as_of, or force=True to replace it")
     return receipt
 
 
@@ -97,6 +97,9 @@ class LibraryWriter:
         self._handle = handle
         self.name = name
 
+    def _writing(self, as_of: Time | None, provenance: Provenance) -> dict[str, Any]:
+        return _vintage(as_of, provenance)
+
     @checked
     def commit_vintage(
         self, symbol: str, frame: Any, as_of: Time | None = None, **provenance: Unpack[Provenance]
@@ -105,7 +108,7 @@ class LibraryWriter:
 
         It also takes `source`, `source_url`, `fetched_at`, `reconstructed`, `force` and `allow_future`.
         """
-        options = _vintage(as_of, provenance)
+        options = self._writing(as_of, provenance)
         return _warned(Receipt(*_native.write_frame(self._handle, self.name, symbol, frame_in(frame), False, options)))
 
     @checked
@@ -113,7 +116,7 @@ class LibraryWriter:
         self, symbol: str, frame: Any, fetched_at: Time | None = None, **provenance: Unpack[_Origin]
     ) -> Receipt:
         """Store bars, known from `fetched_at`, by default now. For degenerate mode."""
-        options = _vintage(None, {"fetched_at": fetched_at, **provenance})
+        options = self._writing(None, {"fetched_at": fetched_at, **provenance})
         return _warned(Receipt(*_native.write_frame(self._handle, self.name, symbol, frame_in(frame), True, options)))
 
     @checked
@@ -121,7 +124,7 @@ class LibraryWriter:
         self, symbol: str, valid_times: Iterable[Time], as_of: Time | None = None, **provenance: Unpack[Provenance]
     ) -> Receipt:
         """Make these rows absent from `as_of` on. For merge mode."""
-        options = _vintage(as_of, provenance)
+        options = self._writing(as_of, provenance)
         return _warned(Receipt(*_native.retract(self._handle, self.name, symbol, listed(valid_times), options)))
 
     @checked
@@ -140,12 +143,26 @@ class LibraryWriter:
         A list of symbol columns is joined with "/". A frame with all six provenance columns keeps that provenance.
         """
         roles = {"symbol": symbol, "symbol_column": listed(symbol_column), "as_of_column": as_of_column}
-        commit, counts = _native.load(self._handle, self.name, frame_in(frame), _vintage(as_of, provenance) | roles)
+        rows = frame_in(frame, as_of_columns=(as_of_column, "as_of", "fetched_at"))
+        commit, counts = _native.load(self._handle, self.name, rows, self._writing(as_of, provenance) | roles)
         return _warned(LoadReceipt(commit, *counts))
 
 
 class Library(LibraryWriter):
     """A named set of symbols with one revision mode. Each write is one commit."""
+
+    def __init__(self, handle: Any, name: str, at_commit: int | str | None = None) -> None:
+        super().__init__(handle, name)
+        self._at_commit = at_commit
+
+    def _writing(self, as_of: Time | None, provenance: Provenance) -> dict[str, Any]:
+        if self._at_commit is not None:
+            raise InvalidInput(f"library {self.name!r} was asked for at a commit; ask for it without one to write")
+        return super()._writing(as_of, provenance)
+
+    def _at(self, options: dict[str, Any]) -> dict[str, Any]:
+        """The options of a read, at this handle's commit unless they name another."""
+        return options if options.get("at_commit") is not None else options | {"at_commit": self._at_commit}
 
     def __repr__(self) -> str:
         return f"<Library {self.name!r}: {self.mode} mode, {len(self.symbols())} symbols>"
@@ -156,19 +173,19 @@ class Library(LibraryWriter):
     @property
     def mode(self) -> str:
         """One of "merge", "replace" and "degenerate"."""
-        return str(self._handle.mode(self.name))
+        return str(self._handle.mode(self.name, self._at({})))
 
     def symbols(self) -> list[str]:
         """The names of its symbols, sorted."""
-        return list(self._handle.symbols(self.name))
+        return list(self._handle.symbols(self.name, self._at({})))
 
     @checked
     def describe(self, *, output: Output = "pandas") -> Any:
         """A row for each symbol: its number of vintages, first and last as_of, and columns."""
-        return frame_out(self._handle.describe(self.name), output, "symbol")
+        return frame_out(self._handle.describe(self.name, self._at({})), output, "symbol")
 
     def _read(self, question: str, symbol: str, output: Output, options: dict[str, Any]) -> Any:
-        frame = _native.read(self._handle, question, self.name, symbol, options)
+        frame = _native.read(self._handle, question, self.name, symbol, self._at(options))
         return frame_out(frame, output, None if question == "vintages" else "valid_time")
 
     @checked
@@ -206,7 +223,7 @@ class Library(LibraryWriter):
     ) -> Any:
         """Some or all symbols from one snapshot, as a long frame with a `symbol` column."""
         options = reading(as_of, others, symbols=listed(symbols), ahead=length(ahead))
-        return frame_out(_native.read_many(self._handle, self.name, options), output)
+        return frame_out(_native.read_many(self._handle, self.name, self._at(options)), output)
 
     @checked
     def vintages(
@@ -247,7 +264,7 @@ class Library(LibraryWriter):
         **others: Unpack[Part],
     ) -> Any:
         """The rows added, revised and removed between two as_of: `change`, and each column as NAME_old and NAME_new."""
-        return self._read("diff", symbol, output, _part(as_of, others, since=plain(since)))
+        return self._read("diff", symbol, output, _part(as_of, others, since=latest(since)))
 
     @checked
     def read_ahead(
@@ -283,9 +300,10 @@ class Library(LibraryWriter):
         """
         options = reading(as_of, others, match=match, tolerance=length(tolerance))
         options["provenance"] = others.get("provenance", False)
-        joined = frame_out(_native.asof_join(self._handle, self.name, frame_in(requests, None), options), output, None)
+        rows = frame_in(requests, None, as_of_columns=("as_of",))
+        joined = frame_out(_native.asof_join(self._handle, self.name, rows, self._at(options)), output, None)
         if output == "pandas" and isinstance(requests, pd.DataFrame) and not any(requests.index.names):
-            joined.index = requests.index
+            joined.index = requests.index.copy()
         return joined
 
     @checked
@@ -303,7 +321,7 @@ class Library(LibraryWriter):
         It shows the first of the `columns` that holds numbers.
         """
         options = _part(as_of, others, valid_time=plain(valid_time), ahead=length(ahead))
-        return Picture(_native.plot(self._handle, self.name, symbol, options))
+        return Picture(_native.plot(self._handle, self.name, symbol, self._at(options)))
 
     @checked
     def export(
@@ -315,7 +333,7 @@ class Library(LibraryWriter):
     ) -> Export:
         """Write the whole history to a new folder of Parquet files."""
         options = _part(as_of, others, symbols=listed(symbols))
-        return Export(*_native.export(self._handle, self.name, destination, options))
+        return Export(*_native.export(self._handle, self.name, destination, self._at(options)))
 
     @checked
     def pivot(
@@ -326,8 +344,15 @@ class Library(LibraryWriter):
         *,
         ahead: Length | None = None,
         fill_values: Fills = None,
+        tz: str | None = None,
+        zoneless: bool = False,
         **others: Unpack[Part],
     ) -> int | None:
-        """Replace a panel with some or all symbols as they were known: a variable for each column."""
-        options = _part(as_of, others, symbols=listed(symbols), ahead=length(ahead))
-        return _native.pivot(self._handle, self.name, panel, options, changing(None, fill_values))
+        """Replace a panel with some or all symbols as they were known: a variable for each column.
+
+        The time axis is in UTC, or in the zone `tz`, as are times given here without a zone. `zoneless` stores what a
+        clock in that zone shows, without the zone, which xarray needs for `.dt`, `groupby` and `to_zarr`.
+        """
+        options = self._at(_part(as_of, others, symbols=listed(symbols), ahead=length(ahead), tz=tz))
+        writing = changing(None, fill_values, tz=tz, zoneless=zoneless)
+        return _native.pivot(self._handle, self.name, panel, options, writing)

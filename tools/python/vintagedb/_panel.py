@@ -15,7 +15,7 @@ from ._errors import InvalidInput, checked
 from ._frames import Output, array_in, frame_out
 from ._picture import Picture
 from ._results import PanelInfo
-from ._values import Range, Time, listed, moment, plain
+from ._values import Range, Time, latest, listed, moment, plain, stamp
 
 if TYPE_CHECKING:
     import polars as pl
@@ -49,7 +49,7 @@ class _Write(Protocol):
 def changing(as_of: Time | None, fill_values: Fills, allow_future: bool = False, **others: Any) -> dict[str, Any]:
     """The options of an operation that changes a panel."""
     fills = {name: plain(value) for name, value in dict(fill_values or {}).items()}
-    return {"as_of": plain(as_of), "fill_values": fills, "allow_future": allow_future, **others}
+    return {"as_of": stamp(as_of), "fill_values": fills, "allow_future": allow_future, **others}
 
 
 def _write_method(operation: str, summary: str) -> Callable[..., int | None]:
@@ -148,7 +148,7 @@ class PanelWriter:
     ) -> int | None:
         """Drop the labels after `last` from the axis of this name, by default from the time axis."""
         return _native.panel_shorten(
-            self._handle, self.name, changing(as_of, None, allow_future, last=plain(last), axis=axis)
+            self._handle, self.name, changing(as_of, None, allow_future, last=latest(last), axis=axis)
         )
 
 
@@ -161,6 +161,8 @@ class _Rows(TypedDict, total=False):
 
 class _Choice(_Rows, total=False):
     variables: Iterable[str] | None
+    tz: str | None
+    zoneless: bool
 
 
 def _choice(
@@ -169,8 +171,11 @@ def _choice(
     symbols: Iterable[Any] | None = None,
     as_of: Time | None = None,
     at_commit: int | str | None = None,
+    tz: str | None = None,
+    zoneless: bool = False,
 ) -> dict[str, Any]:
-    return {"variables": listed(variables), "symbols": listed(symbols), **moment(as_of, date_range, at_commit)}
+    chosen = {"variables": listed(variables), "symbols": listed(symbols), "tz": tz, "zoneless": zoneless}
+    return chosen | moment(as_of, date_range, at_commit)
 
 
 class Panel(PanelWriter):
@@ -185,7 +190,7 @@ class Panel(PanelWriter):
 
     def exists(self) -> bool:
         """Whether the panel has been written."""
-        return self.name in self._handle.panels()
+        return self.name in self._handle.panels({})
 
     @checked
     def info(self, as_of: Time | None = None, at_commit: int | str | None = None) -> PanelInfo:
@@ -200,9 +205,16 @@ class Panel(PanelWriter):
         symbols: Iterable[Any] | None = None,
         as_of: Time | None = None,
         at_commit: int | str | None = None,
+        *,
+        tz: str | None = None,
+        zoneless: bool = False,
     ) -> xr.Dataset:
-        """Read some or all cells, with the axes and variables of that moment. `date_range` includes both ends."""
-        choice = _choice(variables, date_range, symbols, as_of, at_commit)
+        """Read some or all cells, with the axes and variables of that moment. `date_range` includes both ends.
+
+        `tz` shows the time axis in that zone, and is the zone of times given here without one. `zoneless` gives the
+        labels as a clock in their zone shows them, without the zone, which xarray needs for `.dt` and `groupby`.
+        """
+        choice = _choice(variables, date_range, symbols, as_of, at_commit, tz, zoneless)
         return dataset_out(_native.panel_read(self._handle, self.name, choice))
 
     @checked
@@ -231,7 +243,8 @@ class Panel(PanelWriter):
     ) -> xr.Dataset:
         """Group the times by a period such as "month" or "15min", or by a mapping from each label to its group.
 
-        `how` gives each variable one of first, last, min, max, mean, sum and count.
+        `how` gives each variable one of first, last, min, max, mean, sum and count. It takes the arguments of `read`;
+        with `tz`, periods follow that zone's calendar.
         """
         if isinstance(how, str):
             raise InvalidInput(f"argument how: give a method for each variable, as in {{'close': {how!r}}}")

@@ -18,7 +18,7 @@ from ._instrument import Instrument
 from ._library import Library, LibraryWriter, Reading, reading
 from ._panel import Panel, PanelWriter
 from ._results import Backup, Compaction, Salvage, Verification
-from ._values import Length, Time, length, listed
+from ._values import Length, Time, length, listed, moment
 
 PathLike = str | os.PathLike[str]
 
@@ -120,10 +120,15 @@ class Store:
         return Library(self._handle, name)
 
     @checked
-    def library(self, name: str) -> Library:
-        """The library of this name, as `store[name]` gives it."""
-        self._handle.mode(name)
-        return Library(self._handle, name)
+    def library(self, name: str, *, at_commit: int | str | None = None) -> Library:
+        """The library of this name, as `store[name]` gives it.
+
+        With `at_commit` it is the library as it was at that commit or pin, even if it was dropped since. Its reads are
+        then at that commit, and it takes no writes.
+        """
+        options = moment(None, None, at_commit)
+        self._handle.mode(name, options)
+        return Library(self._handle, name, options["at_commit"])
 
     def libraries(self) -> list[str]:
         """The names of the libraries."""
@@ -135,7 +140,7 @@ class Store:
 
     def panels(self) -> list[str]:
         """The names of the panels."""
-        return list(self._handle.panels())
+        return list(self._handle.panels({}))
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[Transaction]:

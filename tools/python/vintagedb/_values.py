@@ -1,6 +1,7 @@
 """Times, lengths and labels as the native module takes them."""
 
 import datetime as dt
+import re
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -9,19 +10,38 @@ import pandas as pd
 
 from ._errors import InvalidInput
 
-Time: TypeAlias = str | dt.date | np.datetime64
+Time: TypeAlias = str | dt.date | np.datetime64 | pd.Period
 Length: TypeAlias = str | dt.timedelta | np.timedelta64
 Range: TypeAlias = tuple[Any, Any] | None
 
 
 def plain(value: Any) -> Any:
-    """A time as ISO text, a NumPy scalar as Python's own, and anything else as it is."""
+    """A time as ISO text, a NumPy scalar as Python's own, and anything else as it is. A period is its start."""
+    if isinstance(value, pd.Period):
+        return value.start_time.isoformat()
     if isinstance(value, dt.date):
         return value.isoformat()
     if isinstance(value, np.datetime64):
         # To NumPy a year or a month is its first instant, where as text it would be a whole period.
         return str(value.astype("M8[s]") if np.datetime_data(value.dtype)[0] in ("Y", "M") else value)
     return value.item() if isinstance(value, np.generic) else value
+
+
+def period_ends(periods: Any) -> pd.DatetimeIndex:
+    """The last nanosecond of each period, whatever the resolution in which pandas gives it."""
+    ends = pd.PeriodIndex(periods).to_timestamp(how="end")
+    return ends.as_unit("ns") + (pd.Timedelta(1, ends.unit) - pd.Timedelta(1, "ns"))
+
+
+def latest(value: Any) -> Any:
+    """As `plain`, but a period is its end, as an as_of and the end of a range need."""
+    return plain(period_ends([value])[0] if isinstance(value, pd.Period) else value)
+
+
+def stamp(value: Any) -> Any:
+    """The as_of of a write. A midnight without a zone is how pandas and NumPy hold a date, so it is given as one."""
+    text = latest(value)
+    return re.sub(r"T[0:.]+$", "", text) if isinstance(value, dt.datetime | np.datetime64) else text
 
 
 def listed(values: Any) -> list[Any] | None:
@@ -50,4 +70,4 @@ def moment(as_of: Time | None, date_range: Range, at_commit: int | str | None) -
     if isinstance(at_commit, bool):
         raise InvalidInput("argument at_commit: give a commit's number or a pin's name")
     start, end = date_range or (None, None)
-    return {"as_of": plain(as_of), "start": plain(start), "end": plain(end), "at_commit": plain(at_commit)}
+    return {"as_of": latest(as_of), "start": plain(start), "end": latest(end), "at_commit": plain(at_commit)}

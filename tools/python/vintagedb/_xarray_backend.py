@@ -84,8 +84,8 @@ def _take(cells: np.ndarray, positions: np.ndarray, axis: int) -> np.ndarray:
     return cells if np.array_equal(positions, np.arange(cells.shape[axis])) else cells.take(positions, axis)
 
 
-def _only_panel(store: vintagedb.Store) -> str:
-    names = store.panels()
+def _only_panel(store: vintagedb.Store, at_commit: int | str | None) -> str:
+    names: list[str] = store._handle.panels({"at_commit": at_commit})
     if len(names) != 1:
         raise vintagedb.InvalidInput(f"{store.path} holds the panels {names}; choose one with panel=")
     return names[0]
@@ -126,7 +126,7 @@ class VintageDBBackendEntrypoint(BackendEntrypoint):
         """
         path = os.path.abspath(os.path.expanduser(filename_or_obj))
         with vintagedb.open(path, read_only=True, create=False) as store:
-            panel = _only_panel(store) if panel is None else panel
+            panel = _only_panel(store, at_commit) if panel is None else panel
             commit = _commit_number(store, at_commit)
             info = store.panel(panel).info(as_of=as_of, at_commit=commit)
             snapshot = _Snapshot(path, store._handle.commit_id(commit), panel, as_of, commit)

@@ -11,11 +11,14 @@ use vintagedb_format::{Column, ColumnType};
 use super::frame::{Columns, Frame};
 use super::{LoadOptions, LoadReceipt, Outcome, Receipt, VintageOptions};
 use crate::catalog::LibraryEntry;
-use crate::columns::instants;
+use crate::columns::{holds_dates, instants};
 use crate::view::NEWEST;
 use crate::{ErrorKind, Mode, Period, Result, Time, Transaction, interrupt};
 use sort::{Rows, Sorter};
 pub(crate) use symbols::Symbols;
+
+/// In the metadata of an as_of column, with the value `true`: some of its timestamps were read from dates alone.
+pub const DATES_KEY: &str = "vintagedb.dates";
 
 impl LoadReceipt {
     fn count(&mut self, receipt: &Receipt) {
@@ -58,6 +61,8 @@ struct Load<'a> {
     options: &'a LoadOptions,
     given: VintageOptions,
     now: Time,
+    /// Whether the as_of column has dates alone in it.
+    has_dates: bool,
     symbols: Symbols,
     value_names: Vec<String>,
     rows: usize,
@@ -84,6 +89,9 @@ impl Load<'_> {
             }
             Some(title) if title != "as_of" || own_as_of.is_none() => {
                 let column = values.take(title, "name the column that says when each row became known")?;
+                let field = batch.schema_ref().field_with_name(title)?;
+                let was_dates = field.metadata().get(DATES_KEY).is_some_and(|value| value == "true");
+                self.has_dates |= was_dates || holds_dates(&column);
                 Some(instants(&column, title, Period::as_of)?)
             }
             _ => own_as_of,
@@ -111,8 +119,10 @@ impl Load<'_> {
     fn frame(&self, rows: &Rows) -> Result<(Frame, VintageOptions)> {
         let ((values, provenance), mode) = (rows.rest().split_at(self.value_names.len()), self.library.mode);
         let mut options = provenance::options(provenance, rows.numbers(), mode, &self.given)?;
-        options.as_of = Some(Time::from_nanos(rows.key(0)[1]));
-        options.fetched_at = options.fetched_at.or((mode != Mode::Degenerate).then_some(self.now));
+        if self.options.as_of_column.is_some() || !provenance.is_empty() {
+            options.as_of = Some(Time::from_nanos(rows.key(0)[1]));
+            options.as_of_is_date = Some(self.has_dates);
+        }
         let columns = Columns(self.value_names.iter().cloned().zip(values.iter().cloned()).collect());
         let frame = match provenance::retracted(provenance) {
             None => Frame::whole(rows.times(), columns),
@@ -160,7 +170,7 @@ impl Load<'_> {
         };
         let mut rest = std::iter::from_fn(|| next().transpose());
         let name = &self.symbols.names[rows.key(0)[0] as usize];
-        let receipt = to.write_parts(&self.library, name, frame, &mut rest, &options)?;
+        let receipt = to.write_parts(&self.library, name, frame, &mut rest, &options, self.now)?;
         // A vintage that exists is compared only until it differs.
         rest.try_for_each(|frame| frame.map(drop)).map(|()| receipt)
     }
@@ -193,7 +203,8 @@ impl Transaction {
     ) -> Result<LoadReceipt> {
         let (library, given) = (self.view.library(library, NEWEST)?, options.vintage.clone().unwrap_or_default());
         let (symbols, value_names) = Default::default();
-        let mut load = Load { library, options, given, now: Time::now(), symbols, value_names, rows: 0 };
+        let mut load =
+            Load { library, options, given, now: self.stamp()?, has_dates: false, symbols, value_names, rows: 0 };
         load.symbols.names.extend(options.symbol.clone());
         let mut sorter = Sorter::new(self.view.files.index_dir(), self.view.tuning().sort_words);
         let (mut batches, mut schema, mut receipt) = (batches.peekable(), None, LoadReceipt::default());

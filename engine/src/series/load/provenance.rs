@@ -60,6 +60,7 @@ pub(super) fn options(
         source_url: text(source_url).or_else(|| given.source_url.clone()),
         fetched_at: (mode != Mode::Degenerate).then(|| Time::from_nanos(fetched_at.words[last] as i64)),
         reconstructed: given.reconstructed || is_set(reconstructed, last),
+        is_marked: true,
         ..given.clone()
     })
 }

@@ -6,7 +6,8 @@ use vintagedb_format::Column;
 use super::Question;
 use crate::columns::{Table, to_arrow};
 use crate::series::frame::{VALID_TIME, union};
-use crate::series::read::{Selection, result_fields};
+use crate::series::read::Selection;
+use crate::series::result_fields::Showing;
 use crate::series::{Library, Place, ReadOptions};
 use crate::{Result, Time};
 
@@ -22,7 +23,7 @@ impl Library {
         }
         self.read(options, |view, library, selection| {
             let series = view.series(library, Some(&[symbol]), selection)?;
-            let fields = result_fields(&series, selection.before, true, options.columns.as_deref())?;
+            let fields = view.result_fields(&series, selection, Showing::Ever, options.columns.as_deref())?;
             let side = |before| {
                 let selected = view.select_series(&series[0], &Selection { before, ..*selection }, Question::Last)?;
                 Ok::<_, crate::Error>((

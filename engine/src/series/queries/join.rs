@@ -11,7 +11,8 @@ use crate::columns::{Table, from_arrow, instants, time_array};
 use crate::series::frame::{PROVENANCE, SYMBOL, VALID_TIME};
 use crate::series::load::Symbols;
 use crate::series::pages::state::{Cell, Origin, Runs};
-use crate::series::read::{Part, Selected, Selection, Series, result_fields};
+use crate::series::read::{Part, Selected, Selection, Series};
+use crate::series::result_fields::Showing;
 use crate::series::{Library, Place, ReadOptions};
 use crate::view::View;
 use crate::{Error, Period, Result, machine};
@@ -160,7 +161,7 @@ impl Library {
                 each[symbol_of[row as usize] as usize].push(Request { as_of: as_ofs[row as usize], earliest, latest, row });
             }
             let before = as_ofs.iter().max().map_or(selection.before, |last| selection.before.min(Place::after(*last)));
-            let fields = result_fields(&series, before, true, read.columns.as_deref())?;
+            let fields = view.result_fields(&series, &Selection { before, ..*selection }, Showing::Ever, read.columns.as_deref())?;
             let matched = machine::map(series.iter().zip(each).collect(), count as usize * 16, |(series, requests)| view.join_symbol(series, selection, requests))?;
             let (mut parts, rows): (Vec<Part>, Vec<Vec<u32>>) = matched.into_iter().flatten().unzip();
 

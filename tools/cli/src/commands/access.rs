@@ -5,12 +5,16 @@ use std::time::Duration;
 
 use vintagedb::{ErrorKind, OpenOptions, Result, Store};
 
-use crate::console::{io_error, tell};
+use crate::console::{io_error, tell, warn_of};
 
-/// Runs `call` on the store, and passes on what the store mended by itself.
+/// Runs `call` on the store, and passes on its notices and warnings.
 fn using<T>(options: OpenOptions, path: &Path, call: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
     let store = options.open(path)?;
     let result = call(&store);
+    store.release();
+    if result.is_ok() {
+        store.take_warnings().iter().for_each(warn_of);
+    }
     store.take_notices().iter().for_each(|notice| tell("notice", notice));
     result
 }

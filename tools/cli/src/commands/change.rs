@@ -28,7 +28,7 @@ pub struct Retract {
 
 impl Retract {
     pub fn run(self) -> Result<()> {
-        let (options, is_day) = self.provenance.options(None)?;
+        let options = self.provenance.options(None)?;
         let receipt = self.store.with(|store| {
             let routed = instrument(store, &self.library, None);
             let times = self.words[usize::from(routed.is_none())..].iter().flat_map(|word| word.split(','));
@@ -40,10 +40,7 @@ impl Retract {
             store.library(&library)?.retract(&symbol, &times, &options)
         })?;
         match receipt.commit {
-            Some(commit) => {
-                self.provenance.warn(&options, options.as_of, is_day);
-                say(format_args!("commit {commit}: {} retracted", counted(receipt.rows_changed, "row")));
-            }
+            Some(commit) => say(format_args!("commit {commit}: {} retracted", counted(receipt.rows_changed, "row"))),
             None if receipt.outcome == Outcome::Exists => {
                 say("nothing to commit: a vintage with this as_of exists; give another --as-of")
             }

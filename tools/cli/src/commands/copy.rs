@@ -76,7 +76,12 @@ impl Export {
         let (symbols, options) = (Some(&symbols[..]).filter(|symbols| !symbols.is_empty()), self.part.options(None)?);
         let done = self.store.with(|store| {
             with_progress("symbols", || {
-                vintagedb_tables::export::write(&store.library(&self.library)?, symbols, &options, &to)
+                vintagedb_tables::export::write(
+                    &store.library_at(&self.library, options.at_commit.as_ref())?,
+                    symbols,
+                    &options,
+                    &to,
+                )
             })
         })?;
         say(format_args!("{}: {} in {}", to.display(), counted(done.rows, "row"), counted(done.files, "file")));

@@ -1,13 +1,8 @@
-//! The flags that describe a vintage, and the warnings against slips in them.
+//! The flags that describe a vintage.
 
 use vintagedb::internals::{self, Civil, Precision};
-use vintagedb::{Period, Result, Time, VintageOptions};
+use vintagedb::{Period, Result, VintageOptions};
 use vintagedb_tables::TimeOfDay;
-
-use crate::console::warn;
-
-/// An as_of this long before its fetch was probably not witnessed.
-const LONG_NANOS: i64 = 7 * 86_400_000_000_000;
 
 fn time_of_day(text: &str) -> Result<TimeOfDay> {
     let (time, zone) = text.trim().split_once(' ').map_or((text, None), |(time, zone)| (time, Some(zone.trim())));
@@ -44,12 +39,6 @@ impl Known {
     }
 }
 
-pub fn warn_of_day() {
-    warn(
-        "an as_of that is a date alone means 00:00, earlier than the real release; set the time with --as-of-time \"08:30 America/New_York\"",
-    );
-}
-
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "The vintage")]
 pub struct Provenance {
@@ -73,30 +62,19 @@ pub struct Provenance {
 }
 
 impl Provenance {
-    /// The options, and whether their as_of is a date alone. Times that state no zone are in `zone`.
-    pub fn options(&self, zone: Option<&str>) -> Result<(VintageOptions, bool)> {
+    /// Times that state no zone are in `zone`.
+    pub fn options(&self, zone: Option<&str>) -> Result<VintageOptions> {
         let as_of = self.known.period(zone)?;
-        let mut options = VintageOptions::new()
-            .reconstructed(self.reconstructed == Some(true))
-            .force(self.force)
-            .allow_future(self.known.allow_future);
-        options.as_of = as_of.map(Period::as_of);
-        options.fetched_at = super::read::period("--fetched-at", self.fetched_at.as_deref(), zone)?.map(Period::as_of);
-        (options.source, options.source_url) = (self.source.clone(), self.source_url.clone());
-        Ok((options, as_of.is_some_and(Period::is_day)))
-    }
-
-    /// Warns of an as_of that may let a backtest see too much. `earliest` is the first as_of that was given.
-    pub fn warn(&self, options: &VintageOptions, earliest: Option<Time>, is_day: bool) {
-        let fetched_at = options.fetched_at.unwrap_or_else(Time::now);
-        if let Some(as_of) = earliest.filter(|as_of| {
-            self.reconstructed.is_none() && as_of.nanos() < fetched_at.nanos().saturating_sub(LONG_NANOS)
-        }) {
-            warn(format_args!(
-                "as_of {as_of} is long before the fetch, and is stored as witnessed; give --reconstructed if it is assumed, \
-                 or --reconstructed=false if it is the real release time"
-            ));
+        let fetched_at = super::read::period("--fetched-at", self.fetched_at.as_deref(), zone)?;
+        let mut options = VintageOptions::new().force(self.force).allow_future(self.known.allow_future);
+        if let Some(reconstructed) = self.reconstructed {
+            options = options.reconstructed(reconstructed);
         }
-        is_day.then(warn_of_day);
+        options.as_of = as_of.map(Period::as_of);
+        options.as_of_is_date = as_of.or(fetched_at).map(Period::is_day);
+        options.fetched_at = fetched_at.map(Period::as_of);
+        options.source = self.source.clone();
+        options.source_url = self.source_url.clone();
+        Ok(options)
     }
 }

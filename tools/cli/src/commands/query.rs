@@ -121,7 +121,9 @@ impl Join {
                 .read(self.part.options(self.reading.tz.as_deref())?.provenance(self.origins.provenance)),
         );
         options.tolerance = self.tolerance;
-        let joined = self.store.with(|store| store.library(&self.library)?.asof_join(&requests, &options));
+        let at_commit = options.read.as_ref().and_then(|read| read.at_commit.as_ref());
+        let joined =
+            self.store.with(|store| store.library_at(&self.library, at_commit)?.asof_join(&requests, &options));
         self.output.write(
             &joined.map_err(|error| if error.row().is_some() { sheet.blame(error.row(), error) } else { error })?,
         )
@@ -146,7 +148,7 @@ pub struct Curve {
 
 impl Curve {
     pub fn run(self) -> Result<()> {
-        let options = self.part.options()?.provenance(self.origins.provenance);
+        let options = self.part.options(None)?.provenance(self.origins.provenance);
         self.output.write(&self.store.with(|store| store.read_curve(&self.commodity, &options))?)
     }
 }

@@ -34,8 +34,9 @@ impl Moment {
     }
 
     /// The options for a panel, whose bounds are labels of its own axis.
-    pub fn panel_options(&self, from: Option<&str>, to: Option<&str>) -> Result<PanelReadOptions> {
-        let (mut options, known) = (PanelReadOptions::new(), self.options(None)?);
+    pub fn panel_options(&self, from: Option<&str>, to: Option<&str>, zone: Option<&str>) -> Result<PanelReadOptions> {
+        let (mut options, known) = (PanelReadOptions::new(), self.options(zone)?);
+        options.tz = zone.map(Into::into);
         (options.as_of, options.at_commit) = (known.as_of, known.at_commit);
         (options.start, options.end) = (from.map(Value::from), to.map(Value::from));
         Ok(options)
@@ -83,10 +84,15 @@ pub struct PartAhead {
 }
 
 impl PartAhead {
-    pub fn options(&self) -> Result<ReadOptions> {
-        let mut options = self.part.options(None)?;
+    /// Times that state no zone are in `zone`.
+    pub fn options(&self, zone: Option<&str>) -> Result<ReadOptions> {
+        let mut options = self.part.options(zone)?;
         options.ahead = self.ahead.clone();
         Ok(options)
+    }
+
+    pub fn at_commit(&self) -> Option<At> {
+        self.part.moment.at_commit.as_deref().map(At::from)
     }
 
     /// The same flags, given for a panel.
@@ -95,7 +101,7 @@ impl PartAhead {
         if self.ahead.is_some() || *exclude_reconstructed {
             return Err(invalid!("--ahead and --exclude-reconstructed are for series; leave them out"));
         }
-        let mut options = moment.panel_options(from.as_deref(), to.as_deref())?;
+        let mut options = moment.panel_options(from.as_deref(), to.as_deref(), None)?;
         options.variables = columns.clone();
         Ok(options)
     }
@@ -116,7 +122,7 @@ pub fn resolved(store: &Store, id: &str, at_commit: Option<&At>) -> Result<(Stri
 
 /// The library and the symbol that a name stands for, if it is an instrument id and no library's name.
 pub fn instrument(store: &Store, name: &str, at_commit: Option<&At>) -> Option<(String, String)> {
-    store.library(name).err().and_then(|_| resolved(store, name, at_commit).ok())
+    store.library_at(name, at_commit).err().and_then(|_| resolved(store, name, at_commit).ok())
 }
 
 /// One series of a store.
@@ -141,7 +147,7 @@ impl Series {
                 || resolved(store, &self.library, options.at_commit.as_ref()),
                 |symbol| Ok((self.library.clone(), symbol)),
             )?;
-            read(&store.library(&library)?, &symbol, options)
+            read(&store.library_at(&library, options.at_commit.as_ref())?, &symbol, options)
         })
     }
 }
@@ -170,13 +176,14 @@ pub struct Read {
 
 impl Read {
     pub fn run(self) -> Result<()> {
-        let options = self.part.options()?.provenance(self.origins.provenance);
+        let options = self.part.options(None)?.provenance(self.origins.provenance);
         self.output.write(&self.store.with(|store| {
             let routed =
                 instrument(store, &self.library, options.at_commit.as_ref()).filter(|_| self.symbols.is_empty());
             let (library, symbols) =
                 routed.map_or((self.library, self.symbols), |(library, symbol)| (library, vec![symbol]));
-            let (library, symbols) = (store.library(&library)?, symbols.iter().map(String::as_str).collect::<Vec<_>>());
+            let library = store.library_at(&library, options.at_commit.as_ref())?;
+            let symbols: Vec<&str> = symbols.iter().map(String::as_str).collect();
             match symbols[..] {
                 [symbol] if self.first_release => library.first_release(symbol, &options),
                 _ if self.first_release => Err(invalid!("--first-release reads one symbol; name it")),

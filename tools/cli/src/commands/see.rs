@@ -4,6 +4,7 @@ use std::io::Write;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
+use vintagedb::internals::panels_at;
 use vintagedb::{Period, Result, Store};
 use vintagedb_plot::Picture;
 
@@ -38,23 +39,25 @@ pub struct Plot {
 impl Plot {
     fn picture(&self, store: &Store) -> Result<Picture> {
         let panel = store.panel(&self.library);
-        if self.symbol.is_none() && panel.exists()? {
+        let at_commit = self.part.at_commit();
+        let panels = panels_at(store, at_commit.as_ref())?;
+        if self.symbol.is_none() && panels.iter().any(|held| held.name() == panel.name()) {
             return match self.valid_time {
                 Some(_) => Err(invalid!("--valid-time is for series; leave it out")),
                 None => vintagedb_plot::coverage(&panel, &self.part.panel_options()?),
             };
         }
-        let options = self.part.options()?;
+        let options = self.part.options(None)?;
         let (library, symbol) = match &self.symbol {
             Some(symbol) => (self.library.clone(), symbol.clone()),
-            None if store.library(&self.library).is_ok() => {
+            None if store.library_at(&self.library, at_commit.as_ref()).is_ok() => {
                 return Err(invalid!("name a symbol of the library {:?}; `vintagedb ls` lists them", self.library));
             }
             None => resolved(store, &self.library, options.at_commit.as_ref()).map_err(|_| {
                 not_found!("there is no panel, library or instrument id {:?}; `vintagedb ls` lists them", self.library)
             })?,
         };
-        vintagedb_plot::series(&store.library(&library)?, &symbol, self.valid_time, &options)
+        vintagedb_plot::series(&store.library_at(&library, at_commit.as_ref())?, &symbol, self.valid_time, &options)
     }
 
     pub fn run(self) -> Result<()> {

@@ -60,6 +60,11 @@ impl Output {
         self.format.is_some() || self.output.is_some()
     }
 
+    /// Whether the result is spelled out, and not kept in its types.
+    pub fn is_text(&self) -> bool {
+        !matches!(self.output.as_deref().and_then(format_of), Some(Format::Parquet | Format::Arrow))
+    }
+
     pub fn encode(&self, batch: &RecordBatch, format: Format, out: impl Write + Send) -> io::Result<()> {
         let mut out = BufWriter::new(out);
         match format {

@@ -82,7 +82,7 @@ impl Asked {
 
     fn series(&mut self, store: &Store, more: &[&str]) -> Result<(Library, String, ReadOptions)> {
         let (library, symbol, options) = (self.needed("library")?, self.needed("symbol")?, self.reading(more)?);
-        Ok((store.library(&library)?, symbol, options))
+        Ok((store.library_at(&library, options.at_commit.as_ref())?, symbol, options))
     }
 
     fn only_as_of(&mut self) -> Result<Option<Time>> {
@@ -182,7 +182,8 @@ pub fn rows(store: &Store, path: &str, mut asked: Asked, max_rows: usize) -> Res
             .and_then(|(library, symbol, options)| library.read_as_of(&symbol, &options))?,
         "/vintages" => {
             let (library, symbol, options) = (asked.needed("library")?, asked.needed("symbol")?, asked.known()?);
-            asked.finish().and_then(|()| store.library(&library)?.vintages(&symbol, &options))?
+            asked.finish()?;
+            store.library_at(&library, options.at_commit.as_ref())?.vintages(&symbol, &options)?
         }
         "/history" => {
             asked.series(store, &[]).and_then(|(library, symbol, options)| library.history(&symbol, &options))?

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+import numpy as np
 
 import vintagedb
 
@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 
 _WINDOW_BYTES = 256 << 20
 _CHUNK_LENGTH = 512
-# Left to itself, xarray picks a unit that suits the first window and may be too coarse for the next.
-_TIME_ENCODING = {"units": "nanoseconds since 1970-01-01", "dtype": "int64"}
+_TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 
 
 def from_zarr(
@@ -42,11 +41,11 @@ def from_zarr(
     as ``group`` and ``storage_options``, go to ``xarray.open_zarr``.
     """
     require("zarr")
-    as_of = pd.Timestamp.now("UTC") if as_of is None else as_of
     with require("xarray").open_zarr(source, chunks=None, **options) as dataset:
         time_dim, symbol_dim = _axes(dataset, time_dim, symbol_dim)
         with opened(store) as target, target.transaction() as transaction:
             writer = transaction.panel(panel)
+            as_of = transaction._handle.stamp() if as_of is None else as_of
             for number, part in enumerate(_windows(dataset, time_dim, window)):
                 write = writer.append if number else writer.write
                 write(part, as_of=as_of, fill_values=fill_values, time_dim=time_dim, symbol_dim=symbol_dim)
@@ -90,7 +89,12 @@ def to_zarr(
 def _encoding(variable: xr.Variable) -> dict[str, Any]:
     grid = variable.encoding.get("preferred_chunks", {})
     chunks = tuple(max(1, min(length, grid.get(dim, length))) for dim, length in variable.sizes.items())
-    return {"chunks": chunks, **(_TIME_ENCODING if variable.dtype.kind == "M" else {})}
+    if variable.dtype.kind != "M":
+        return {"chunks": chunks}
+    # Left to itself, xarray picks a unit that suits the first window and may be too coarse for the next. Asked for
+    # one that is finer than the variable's own, it writes NaT.
+    unit = _TIME_UNITS[np.datetime_data(variable.dtype)[0]]
+    return {"chunks": chunks, "units": f"{unit} since 1970-01-01", "dtype": "int64"}
 
 
 def _windows(dataset: xr.Dataset, time_dim: str, length: int | None) -> Iterator[xr.Dataset]:

@@ -68,7 +68,7 @@ struct Target<'a> {
 impl Import {
     pub fn run(mut self) -> Result<()> {
         self.reading.zone()?;
-        let (vintage, is_day) = self.provenance.options(self.reading.tz.as_deref())?;
+        let vintage = self.provenance.options(self.reading.tz.as_deref())?;
         let layouts = export::layouts(&self.files)?;
         if layouts.is_some() && !self.roles.name_symbols() {
             self.roles.symbol_column = vec!["symbol".into()];
@@ -78,16 +78,13 @@ impl Import {
         let (summary, receipt, commit) =
             self.store.with_new(self.dry_run, |store| self.load(store, &mut tables, &vintage))?;
         if receipt.written > 0 {
-            let (earliest, is_day) =
-                summary.earliest_as_of().map_or((vintage.as_of, is_day), |(time, is_day)| (Some(time), is_day));
-            self.provenance.warn(&vintage, earliest, is_day);
             summary.warn();
         }
         let files = tables.iter().map(Table::files).sum();
         if self.dry_run {
             summary.show(files)?;
         }
-        self.report(&receipt, commit, files > 1 && summary.earliest_as_of().is_none());
+        self.report(&receipt, commit, files > 1 && !summary.has_as_of());
         Ok(())
     }
 
@@ -126,8 +123,7 @@ impl Import {
         let Some(first) = frames.next().transpose()? else { return Ok(LoadReceipt::default()) };
         let options = first.options.clone().vintage(target.vintage.clone());
         let batches = [Ok(first)].into_iter().chain(frames).map(|long| {
-            let frame =
-                long.and_then(|long| summary.add(&long, &self.reading, target.vintage.as_of).map(|()| long.frame));
+            let frame = long.and_then(|long| summary.add(&long, &self.reading).map(|()| long.frame));
             frame.inspect_err(|_| is_explained = true)
         });
         match with_progress("rows", || to.load_batches(target.library, batches, &options)) {

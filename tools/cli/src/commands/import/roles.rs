@@ -1,16 +1,19 @@
 //! From a sheet to the long frame that the engine loads: which column plays which role.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, TimestampNanosecondArray, UInt64Array};
+use arrow_schema::{Field, SchemaBuilder};
+use vintagedb::internals::DATES_KEY;
 use vintagedb::{Error, LoadOptions, Result};
 use vintagedb_tables::{Meaning, Reading, Sheet, TimeOfDay, Times, ValidTimes, in_name, position};
 
 use super::shapes::{Melted, Named};
 
-pub const PROVENANCE: [&str; 6] = ["as_of", "version", "source", "source_url", "fetched_at", "vintage_reconstructed"];
+const PROVENANCE: [&str; 6] = ["as_of", "version", "source", "source_url", "fetched_at", "vintage_reconstructed"];
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "The columns")]
@@ -95,6 +98,14 @@ pub struct Arranger<'a> {
 
 fn require(sheet: &Sheet, names: &[String], flag: &str) -> Result<Vec<usize>> {
     names.iter().map(|name| sheet.require(name, flag)).collect()
+}
+
+/// Tells the engine that a column's timestamps were written as dates.
+fn marked_as_dates(frame: &RecordBatch, column: &str) -> Result<RecordBatch> {
+    let mut schema = SchemaBuilder::from(frame.schema_ref().fields());
+    let field = schema.field_mut(frame.schema_ref().index_of(column)?);
+    *field = Arc::new(Field::clone(field).with_metadata(HashMap::from([(DATES_KEY.to_owned(), "true".to_owned())])));
+    Ok(RecordBatch::try_new(Arc::new(schema.finish()), frame.columns().to_vec())?)
 }
 
 impl Arranger<'_> {
@@ -218,7 +229,10 @@ impl Arranger<'_> {
             options = options.as_of_column(as_of_name);
             columns.insert(1, (as_of_name.into(), Arc::new(as_of.array.clone())));
         }
-        let frame = RecordBatch::try_from_iter(columns.into_iter().chain(values))?;
+        let mut frame = RecordBatch::try_from_iter(columns.into_iter().chain(values))?;
+        if as_of.as_ref().is_some_and(|as_of| as_of.has_days) {
+            frame = marked_as_dates(&frame, as_of_name)?;
+        }
         Ok(Long { sheet, frame, options, time, sheet_rows, as_of })
     }
 }

@@ -1,16 +1,13 @@
 //! What an import tells of its files: how they were understood, and what in them may be a slip.
 
-use std::collections::BTreeSet;
-
+use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
-use arrow_array::types::{TimestampMillisecondType, TimestampNanosecondType};
-use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::{DataType, TimeUnit};
+use arrow_array::types::TimestampNanosecondType;
 use vintagedb::internals::type_name;
 use vintagedb::{Result, Time};
 use vintagedb_tables::Reading;
 
-use super::roles::{Long, PROVENANCE};
+use super::roles::Long;
 use crate::console::{counted, say, warn};
 use crate::output::Output;
 
@@ -38,43 +35,18 @@ pub struct Summary {
     rows: u64,
     valid_times: Span,
     as_of: Span,
-    has_days: bool,
-    /// The value columns that hold a time after their row's as_of.
-    from_the_future: BTreeSet<String>,
     /// Of the first sheet: its file, its column of times, and its first rows.
     first: Option<(String, String, RecordBatch)>,
     names_ends: bool,
 }
 
 impl Summary {
-    pub fn add(&mut self, long: &Long, reading: &Reading, one_as_of: Option<Time>) -> Result<()> {
+    pub fn add(&mut self, long: &Long, reading: &Reading) -> Result<()> {
         self.rows += long.frame.num_rows() as u64;
         self.valid_times.widen(long.frame.column(0).as_primitive::<TimestampNanosecondType>().values());
         if let Some(as_of) = &long.as_of {
             self.as_of.widen(as_of.array.values());
-            self.has_days |= as_of.has_days;
         }
-        let one_as_of = one_as_of.unwrap_or_else(Time::now).nanos();
-        let as_of_millis =
-            |row| long.as_of.as_ref().map_or(one_as_of, |times| times.array.value(row)).div_euclid(1_000_000);
-        let runs_past = |array: &ArrayRef| {
-            let zone = if let DataType::Timestamp(_, zone) = array.data_type() { zone.clone() } else { None };
-            let millis = array
-                .data_type()
-                .is_temporal()
-                .then(|| arrow_cast::cast(array, &DataType::Timestamp(TimeUnit::Millisecond, zone)).ok());
-            millis.flatten().is_some_and(|millis| {
-                millis
-                    .as_primitive::<TimestampMillisecondType>()
-                    .iter()
-                    .enumerate()
-                    .any(|(row, time)| time > Some(as_of_millis(row)))
-            })
-        };
-        let columns =
-            long.frame.schema_ref().fields().iter().map(|field| field.name()).zip(long.frame.columns()).skip(1);
-        let future = columns.filter(|(name, array)| !PROVENANCE.contains(&name.as_str()) && runs_past(array));
-        self.from_the_future.extend(future.map(|(name, _)| name.clone()));
         if self.first.is_none() {
             let (sheet, name) = (&long.sheet, &long.sheet.columns[long.time].name);
             let hours =
@@ -93,17 +65,12 @@ impl Summary {
         Ok(())
     }
 
-    /// The first as_of that the files give, and whether any was a date alone.
-    pub fn earliest_as_of(&self) -> Option<(Time, bool)> {
-        self.as_of.0.map(|(first, _)| (Time::from_nanos(first), self.has_days))
+    /// Whether the files give the as_of.
+    pub fn has_as_of(&self) -> bool {
+        self.as_of.0.is_some()
     }
 
     pub fn warn(&self) {
-        for name in &self.from_the_future {
-            warn(format_args!(
-                "column {name:?} holds times after their row's as_of, so it may tell the future; leave it out with --columns"
-            ));
-        }
         if self.names_ends {
             warn(
                 "the header says that hours are named by their end, and they are stored as they are; give --hour-ending to store their start",

@@ -8,7 +8,7 @@ use arrow_schema::{DataType, TimeUnit};
 use vintagedb::internals::type_name;
 use vintagedb::{Error, PanelOptions, Period, Result};
 
-use super::provenance::{Known, warn_of_day};
+use super::provenance::Known;
 use crate::console::{reworded, say};
 
 /// Write, reshape and read time x symbol panels
@@ -103,6 +103,17 @@ impl Fills {
     }
 }
 
+/// How the time axis is given.
+#[derive(Debug, clap::Args)]
+struct Clock {
+    /// The zone of the time axis, and of times in flags that state none, such as Europe/Berlin
+    #[arg(long, value_name = "ZONE")]
+    tz: Option<String>,
+    /// Give the times as a clock in their zone shows them, without the zone
+    #[arg(long)]
+    zoneless: bool,
+}
+
 /// The flags of every operation that changes a panel.
 #[derive(Debug, clap::Args)]
 pub struct Changing {
@@ -118,7 +129,7 @@ impl Changing {
         let (mut options, as_of) =
             (self.fills.options().allow_future(self.known.allow_future), self.known.period(zone)?);
         options.as_of = as_of.map(Period::as_of);
-        as_of.is_some_and(Period::is_day).then(warn_of_day);
+        options.as_of_is_date = as_of.map(Period::is_day);
         Ok(options)
     }
 }

@@ -35,16 +35,34 @@ struct Shown {
     #[command(flatten)]
     moment: Moment,
     #[command(flatten)]
+    clock: super::Clock,
+    #[command(flatten)]
     output: Output,
 }
 
 impl Shown {
     fn show(&self, read: impl FnOnce(&Panel, &PanelReadOptions) -> Result<RecordBatch>) -> Result<()> {
-        let mut options = self.moment.panel_options(self.from.as_deref(), self.to.as_deref())?;
+        let mut options =
+            self.moment.panel_options(self.from.as_deref(), self.to.as_deref(), self.clock.tz.as_deref())?;
+        options.zoneless = self.clock.zoneless;
         options.variables = self.variables.clone();
         options.symbols = self.symbols.as_deref().map(super::reshape::values);
-        self.output.write(&self.store.with(|store| read(&store.panel(&self.name), &options))?)
+        let rows = self.store.with(|store| read(&store.panel(&self.name), &options))?;
+        if self.clock.zoneless && self.output.is_text() {
+            return self.output.write(&with_plain_clock_times(&rows)?);
+        }
+        self.output.write(&rows)
     }
+}
+
+/// A long table with its time labels as text. As timestamps they would be printed with a Z, which clock times are not.
+fn with_plain_clock_times(rows: &RecordBatch) -> Result<RecordBatch> {
+    let mut columns = rows.columns().to_vec();
+    if let Some(labels) = columns.first_mut().filter(|labels| labels.data_type().is_temporal()) {
+        *labels = arrow_cast::cast(labels, &arrow_schema::DataType::Utf8)?;
+    }
+    let names = rows.schema_ref().fields().iter().map(|field| field.name());
+    Ok(RecordBatch::try_from_iter(names.zip(columns))?)
 }
 
 /// Show a panel as a long table

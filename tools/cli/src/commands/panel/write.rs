@@ -9,10 +9,10 @@ use vintagedb::internals::type_name;
 use vintagedb::{Dataset, Panel, PanelOptions, PanelReadOptions, Result, Store};
 use vintagedb_tables::{Reading, Sheet, ValidTimes, position};
 
-use super::{Changing, Fills, change, report};
+use super::{Changing, Clock, Fills, change, report};
 use crate::commands::access::Writer;
 use crate::commands::read::PartAhead;
-use crate::console::{say, warn, with_progress};
+use crate::console::{say, with_progress};
 
 #[derive(clap::Args)]
 pub struct Write {
@@ -148,11 +148,6 @@ impl Write {
         let mut options = self.changing.options(self.reading.tz.as_deref())?;
         options.grid = self.grid;
         self.types.iter().try_for_each(|(name, _)| sheet.require(name, "--type").map(drop))?;
-        if sheet.find("as_of").is_some() && self.variables.is_empty() {
-            warn(
-                "the column \"as_of\" is stored as a plain variable; to keep rows from being read too early, import the file and pivot it",
-            );
-        }
         let run = |store: &Store| {
             let panel = store.panel(&self.name);
             let held = (!replaces && panel.exists()?).then(|| panel.info(&PanelReadOptions::new())).transpose()?;
@@ -210,17 +205,21 @@ pub struct Pivot {
     part: PartAhead,
     #[command(flatten)]
     fills: Fills,
+    #[command(flatten)]
+    clock: Clock,
 }
 
 impl Pivot {
     pub fn run(self) -> Result<()> {
         let symbols: Vec<&str> = self.symbols.iter().map(String::as_str).collect();
-        let options = self.fills.options();
+        let read = self.part.options(self.clock.tz.as_deref())?;
+        let mut options = self.fills.options().zoneless(self.clock.zoneless);
+        options.tz = self.clock.tz.clone();
         change(&self.store, &self.name, |store, _| {
-            store.library(&self.library)?.pivot(
+            store.library_at(&self.library, read.at_commit.as_ref())?.pivot(
                 &self.name,
                 Some(&symbols[..]).filter(|symbols| !symbols.is_empty()),
-                &self.part.options()?,
+                &read,
                 &options,
             )
         })

@@ -1,0 +1,74 @@
+//! Opening RocksDB databases, for the index and for the result cache.
+//!
+//! RocksDB takes process-wide locks when a database is opened, written or closed, so those all
+//! happen where no fork can. Reading a read-only database takes none but the block cache's.
+
+use std::path::Path;
+
+use rocksdb::{
+    BlockBasedOptions, Cache, ColumnFamilyDescriptor, DB, DBCompactionStyle, DBCompressionType, LogLevel, Options,
+};
+
+use crate::process::{ProcessLocal, ProcessOwned, note_background_threads, without_fork};
+use crate::{Error, ErrorKind, Result};
+
+const BLOCK_CACHE_BYTES: usize = 64 << 20;
+
+/// The column families of a database, given the options that they all start from.
+pub(crate) type Families = fn(&Options) -> Vec<ColumnFamilyDescriptor>;
+
+/// The options for an open, which also starts RocksDB's threads.
+fn options() -> Options {
+    static BLOCK_CACHE: ProcessLocal<Cache> = ProcessLocal::new();
+    note_background_threads();
+    let mut tables = BlockBasedOptions::default();
+    tables.set_block_cache(&BLOCK_CACHE.get(|| Cache::new_lru_cache(BLOCK_CACHE_BYTES)));
+    tables.set_block_size(8 << 10);
+    let mut options = Options::default();
+    options.set_block_based_table_factory(&tables);
+    options.create_if_missing(true);
+    options.create_missing_column_families(true);
+    options.set_atomic_flush(true);
+    options.set_compression_type(DBCompressionType::Zstd);
+    options.set_compression_options(-14, 1, 0, 0);
+    // Small generations follow each other, and tiers merge those without rewriting the large old files.
+    options.set_compaction_style(DBCompactionStyle::Universal);
+    // Every table is opened at once, so a reader outlives the deletion of its generation.
+    options.set_max_open_files(-1);
+    options.set_max_file_opening_threads(1);
+    options.set_manifest_preallocation_size(0);
+    options.set_log_level(LogLevel::Header);
+    options.set_stats_dump_period_sec(0);
+    options.set_stats_persist_period_sec(0);
+    options.set_keep_log_file_num(1);
+    options
+}
+
+/// Damage is reported as damage in the index, and anything else as a failure of the disk.
+pub(crate) fn failure(error: rocksdb::Error) -> Error {
+    let is_corruption = error.kind() == rocksdb::ErrorKind::Corruption;
+    let failure = Error::new(ErrorKind::Io, error.into_string());
+    if is_corruption && !failure.is_shortage() { Error::index(failure) } else { failure }
+}
+
+pub(crate) fn open_read_only(dir: &Path, families: Families) -> Result<ProcessOwned<DB>> {
+    without_fork(|| {
+        let options = options();
+        let opened = DB::open_cf_descriptors_read_only(&options, dir, families(&options), false);
+        opened.map(ProcessOwned::new).map_err(failure)
+    })
+}
+
+/// Opens or creates a database for the length of `change`.
+pub(crate) fn write(dir: &Path, families: Families, change: impl FnOnce(&DB) -> Result<()> + Send) -> Result<()> {
+    without_fork(|| {
+        let options = options();
+        let open_and_change = || change(&DB::open_cf_descriptors(&options, dir, families(&options)).map_err(failure)?);
+        // A thread that has written takes one of RocksDB's locks when it ends, so it has to end in here.
+        std::thread::scope(|scope| {
+            let no_thread = |error| Error::new(ErrorKind::Io, format!("no thread could be started: {error}"));
+            let thread = std::thread::Builder::new().spawn_scoped(scope, open_and_change).map_err(no_thread)?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    })
+}

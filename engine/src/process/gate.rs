@@ -1,0 +1,70 @@
+//! A gate that makes a fork wait while any thread uses a lock that the whole process shares.
+//!
+//! RocksDB and the zone database both have such locks. One that is held at the moment of a fork
+//! stays held in the child for ever.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use std::time::Duration;
+
+/// The number of threads inside the gate, and the bit [`FORKING`].
+static STATE: AtomicU32 = AtomicU32::new(0);
+const FORKING: u32 = 1 << 31;
+/// Waiting is done by polling, since a lock would have the very fault that the gate mends.
+pub(super) const POLL: Duration = Duration::from_micros(100);
+
+thread_local! {
+    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `work`, and lets no thread fork meanwhile. The work must not wait for a thread that may fork.
+pub fn without_fork<T>(work: impl FnOnce() -> T) -> T {
+    if IS_INSIDE.get() {
+        return work();
+    }
+    let _inside = Inside::enter();
+    work()
+}
+
+struct Inside;
+
+impl Inside {
+    fn enter() -> Self {
+        watch_forks();
+        let admit = |state: u32| (state & FORKING == 0).then(|| state + 1);
+        while STATE.fetch_update(SeqCst, SeqCst, admit).is_err() {
+            std::thread::sleep(POLL);
+        }
+        IS_INSIDE.set(true);
+        Self
+    }
+}
+
+impl Drop for Inside {
+    fn drop(&mut self) {
+        IS_INSIDE.set(false);
+        STATE.fetch_sub(1, SeqCst);
+    }
+}
+
+fn watch_forks() {
+    static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+    if !IS_WATCHING.swap(true, SeqCst) {
+        // SAFETY: the handlers are plain functions that live as long as the process.
+        unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork)) };
+    }
+}
+
+extern "C" fn before_fork() {
+    while STATE.fetch_or(FORKING, SeqCst) & FORKING != 0 {
+        std::thread::sleep(POLL);
+    }
+    while STATE.load(SeqCst) != FORKING {
+        std::thread::sleep(POLL);
+    }
+    super::background::end();
+}
+
+extern "C" fn after_fork() {
+    STATE.store(0, SeqCst);
+}

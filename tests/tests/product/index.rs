@@ -1,0 +1,128 @@
+//! Publishing the index: what is durable when, and what is said where it fails.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use bytes::Bytes;
+use vintagedb::internals::{Access, Disk, DiskFile, OsDisk, Tuning, open_options};
+use vintagedb::{Mode, Store};
+use vintagedb_tests::files::scratch;
+
+/// The generations that other processes can find.
+fn generations(index: &Path) -> usize {
+    let names = std::fs::read_dir(index).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    names.filter(|name| name.starts_with('0')).count()
+}
+
+/// The real disk, with a note of each sync and rename in the index, and of the generations at that moment.
+#[derive(Debug, Clone)]
+struct WatchedDisk {
+    index: PathBuf,
+    steps: Arc<Mutex<Vec<String>>>,
+    refuses_renames: Arc<Mutex<bool>>,
+}
+
+impl WatchedDisk {
+    fn open_store(dir: &Path) -> (Store, Self) {
+        let disk = Self { index: dir.join("index"), steps: Arc::default(), refuses_renames: Arc::default() };
+        let tuning = Tuning { publish_commits: 0, ..Tuning::default() };
+        (open_options(tuning, Arc::new(disk.clone())).open(dir).unwrap(), disk)
+    }
+
+    fn note(&self, step: &str, path: &Path) {
+        if path.starts_with(&self.index) {
+            let name = path.file_name().unwrap().to_str().unwrap().split('-').next().unwrap();
+            self.steps.lock().unwrap().push(format!("{step} {name}, beside {}", generations(&self.index)));
+        }
+    }
+}
+
+impl Disk for WatchedDisk {
+    fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn DiskFile>> {
+        Ok(Box::new(WatchedFile { file: OsDisk.open(path, access)?, path: path.into(), disk: self.clone() }))
+    }
+
+    fn create_dir(&self, path: &Path) -> io::Result<()> {
+        OsDisk.create_dir(path)
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        if *self.refuses_renames.lock().unwrap() {
+            return Err(io::Error::other("simulated I/O error"));
+        }
+        self.note("rename", from);
+        OsDisk.rename(from, to)
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        OsDisk.remove(path)
+    }
+
+    fn sync_dir(&self, path: &Path) -> io::Result<()> {
+        self.note("sync", path);
+        OsDisk.sync_dir(path)
+    }
+}
+
+struct WatchedFile {
+    file: Box<dyn DiskFile>,
+    path: PathBuf,
+    disk: WatchedDisk,
+}
+
+impl DiskFile for WatchedFile {
+    fn size(&self) -> io::Result<u64> {
+        self.file.size()
+    }
+
+    fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+        self.file.read_at(offset, bytes)
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.file.write_at(offset, bytes)
+    }
+
+    fn truncate(&self, len: u64) -> io::Result<()> {
+        self.file.truncate(len)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.disk.note("sync", &self.path);
+        self.file.sync()
+    }
+
+    fn map(&self, len: u64) -> io::Result<Bytes> {
+        self.file.map(len)
+    }
+}
+
+#[test]
+fn a_generation_is_durable_before_the_one_before_it_is_deleted() {
+    let dir = scratch();
+    let (store, disk) = WatchedDisk::open_store(dir.path());
+    store.create_library("first", Mode::Merge).unwrap();
+    disk.steps.lock().unwrap().clear();
+    store.create_library("second", Mode::Merge).unwrap();
+    assert_eq!(
+        *disk.steps.lock().unwrap(),
+        ["sync SEAL, beside 1", "sync tmp, beside 1", "rename tmp, beside 1", "sync index, beside 2"]
+    );
+    assert_eq!(generations(&disk.index), 1);
+}
+
+#[test]
+fn a_failure_to_publish_is_told_once_and_harms_no_commit() {
+    let dir = scratch();
+    let (store, disk) = WatchedDisk::open_store(dir.path());
+    let commit = |name: &str, is_refused: bool| {
+        *disk.refuses_renames.lock().unwrap() = is_refused;
+        store.create_library(name, Mode::Merge).unwrap();
+        store.take_notices().join("\n")
+    };
+    assert!(commit("a", true).contains("the index could not be saved"));
+    assert_eq!([commit("b", true), commit("c", false)], ["", ""]);
+    assert!(commit("d", true).contains("simulated I/O error"));
+    assert_eq!(Store::open(dir.path()).unwrap().libraries().unwrap().len(), 4);
+}
