@@ -1,9 +1,10 @@
 //! What the cells of a column of text show of its type, gathered piece by piece.
 
 use vintagedb::Error;
-use vintagedb::internals::Precision;
+use vintagedb::internals::{Civil, Precision};
 
 use crate::numbers::{self, Mark, Number};
+use crate::times::numbered::NumberedPeriods;
 use crate::times::spelling::{self, Order};
 use crate::typing::{flag, list};
 use crate::{Reading, Sheet};
@@ -31,6 +32,9 @@ pub(crate) struct Evidence {
     pub list_len: Option<usize>,
 
     pub has_codes: bool,
+    /// The first cell such as `12345E107`, and whether any has a sign or a decimal mark, as no code does.
+    code_with_e: Option<String>,
+    has_sign_or_mark: bool,
     pub ranges: [Range; 2],
     /// The decimal mark that a cell proves, and one that another column does.
     pub mark: Option<Mark>,
@@ -48,7 +52,9 @@ pub(crate) struct Evidence {
 
     pub has_non_times: bool,
     pub has_instants: bool,
-    pub has_months: bool,
+    /// Whether any cell names a week, a month, a quarter or a year.
+    pub has_periods: bool,
+    pub numbered: NumberedPeriods,
     /// Whether any cell is an interval `A - B`, and whether any is not `DATE 10:00-11:00`.
     pub has_intervals: bool,
     pub has_undashed: bool,
@@ -63,6 +69,15 @@ pub(crate) struct Evidence {
 impl Evidence {
     pub fn is_mostly_numbers(&self) -> bool {
         self.like_numbers * 2 >= self.filled.min(NUMBER_SAMPLE)
+    }
+
+    pub fn is_all_numbers(&self) -> bool {
+        self.like_numbers == self.filled.min(NUMBER_SAMPLE)
+    }
+
+    /// A cell that shows the column to hold codes, though it could be read as a number with an exponent.
+    pub fn code_with_e(&self) -> Option<&str> {
+        self.code_with_e.as_deref().filter(|_| !self.has_sign_or_mark)
     }
 
     pub fn is_mostly_times(&self) -> bool {
@@ -92,6 +107,12 @@ impl Evidence {
         blame: &dyn Fn(Error) -> Error,
     ) {
         self.has_codes |= numbers::is_code(cell);
+        if !self.has_sign_or_mark {
+            self.has_sign_or_mark = cell.contains(['.', ',', '+', '-']);
+            if self.code_with_e.is_none() && numbers::is_code_with_e(cell) {
+                self.code_with_e = Some(cell.into());
+            }
+        }
         if self.mark.is_some_and(|mark| self.ranges[stated.unwrap_or(mark) as usize].has_fractions) {
             return;
         }
@@ -121,13 +142,27 @@ impl Evidence {
         }
     }
 
+    fn observe_unformatted(&mut self, cell: &str, reading: &Reading) -> Option<Civil> {
+        let civil = reading.unformatted(cell, self.order.unwrap_or(Order::DayFirst))?;
+        if civil.precision == Precision::Months(1) {
+            self.numbered.observe(cell.trim());
+        }
+        Some(civil)
+    }
+
     fn observe_time(&mut self, cell: &str, reading: &Reading, blame: &dyn Fn(Error) -> Error) {
         let start = spelling::interval_start(cell);
         (self.has_intervals, self.has_undashed) =
             (self.has_intervals || cell.contains(" - "), self.has_undashed || start.is_none());
         let cell = start.unwrap_or(cell);
         let is_year_first = cell.as_bytes().first_chunk::<4>().is_some_and(|year| year.iter().all(u8::is_ascii_digit));
-        let mut civil = reading.spelled(cell, self.order.unwrap_or(Order::DayFirst));
+        let mut civil = match reading.formatted(cell) {
+            Some(stamp) => {
+                self.has_periods |= stamp.is_week;
+                Some(stamp.civil)
+            }
+            None => self.observe_unformatted(cell, reading),
+        };
         if self.order.is_none() && !is_year_first && reading.date_format.is_none() {
             match (&civil, spelling::parse(cell, Order::MonthFirst)) {
                 (Some(_), None) => self.order = Some(Order::DayFirst),
@@ -147,7 +182,7 @@ impl Evidence {
         }
         let Some(civil) = civil else { return self.has_non_times = true };
         self.has_instants |= civil.precision == Precision::Instant;
-        self.has_months |= matches!(civil.precision, Precision::Months(_));
+        self.has_periods |= matches!(civil.precision, Precision::Months(_));
         self.has_marks |=
             civil.zone.as_ref().is_some_and(|zone| zone.to_fixed_offset().is_ok_and(|offset| !offset.is_zero()));
         if start.is_none() && self.unzoned.is_none() && civil.precision == Precision::Instant && civil.zone.is_none() {

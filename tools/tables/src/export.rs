@@ -16,6 +16,7 @@ use parquet::file::properties::WriterProperties;
 use vintagedb::{Library, ReadOptions, Result};
 
 use crate::files::{expand, io_error};
+pub use crate::portable::for_parquet;
 
 /// Marks a folder as an export. Query engines pass over names that start with `_`.
 const MARKER: &str = "_VINTAGEDB_EXPORT";
@@ -65,6 +66,7 @@ impl Folder<'_> {
     }
 
     fn add(&mut self, batch: &RecordBatch) -> Result<()> {
+        let batch = &for_parquet(batch)?;
         let layout = self.layouts.iter().position(|schema| schema == batch.schema_ref()).unwrap_or(self.layouts.len());
         self.layouts.extend((layout == self.layouts.len()).then(|| Arc::clone(batch.schema_ref())));
         let as_of =

@@ -95,7 +95,7 @@ pub(crate) struct Source {
 fn spooled(from: impl Read) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
     if io::copy(&mut from.take(MOST_SPOOLED), &mut file)? == MOST_SPOOLED {
-        return Err(io::Error::new(io::ErrorKind::InvalidData, "it is past the limit of 64 GiB"));
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, "it is past the limit of 64 GiB"));
     }
     file.rewind().map(|()| file)
 }
@@ -120,6 +120,9 @@ impl Source {
         }
         spooled(flate2::read::MultiGzDecoder::new(file)).map_err(|error| match error.raw_os_error() {
             Some(_) => failed(error),
+            None if error.kind() == io::ErrorKind::FileTooLarge => {
+                invalid!("{}: unpacked, {error}; unpack it yourself, and name that file", self.name)
+            }
             None => invalid!("{}: the gzip file cannot be unpacked ({error}); save it again", self.name),
         })
     }

@@ -12,10 +12,12 @@ pub mod export;
 mod files;
 mod formats;
 mod numbers;
+mod portable;
 mod sheet;
 mod table;
 mod times;
 mod typing;
+mod warnings;
 
 use std::time::Duration;
 
@@ -23,6 +25,7 @@ pub use files::{expand, io_error, read_bytes};
 pub use sheet::{Sheet, position};
 pub use table::Table;
 pub use times::{Meaning, TimeOfDay, Times, ValidTimes, in_name};
+pub use warnings::{Warnings, quoted_names};
 
 /// The unit of epoch numbers.
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
@@ -39,7 +42,7 @@ pub struct Reading {
     /// The zone of times that state none, as an IANA name [default: UTC]
     #[arg(long, value_name = "ZONE")]
     pub tz: Option<String>,
-    /// How times are written, in strftime notation, such as %d/%m/%y
+    /// How times are written, in strftime notation, such as %d/%m/%y, %Y:%q for quarters or %G-%V for weeks
     #[arg(long, value_name = "F")]
     pub date_format: Option<String>,
     /// Times are numbers of this unit since 1970
@@ -76,6 +79,9 @@ pub struct Reading {
     /// Bytes that are read at a time, where tests want fewer than the usual.
     #[arg(skip)]
     pub piece_bytes: Option<usize>,
+    /// What there is to tell of the files that were read so far.
+    #[arg(skip)]
+    pub warnings: Warnings,
 }
 
 impl Reading {

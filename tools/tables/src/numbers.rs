@@ -28,6 +28,23 @@ pub(crate) fn is_code(cell: &str) -> bool {
     cell.len() > 1 && cell.starts_with('0') && cell.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// Digits around an `E` that are no number in scientific notation, such as the security code `12345E107`.
+/// A program writes one digit before the `E`, and a person up to three, with a small exponent.
+pub(crate) fn is_code_with_e(cell: &str) -> bool {
+    const HIGHEST_EXPONENT: u32 = f64::MAX_10_EXP.unsigned_abs();
+    let Some((mantissa, exponent)) = cell.split_once(['E', 'e']) else { return false };
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    if !is_digits(mantissa) || !is_digits(exponent) {
+        return false;
+    }
+    let is_scientific = match mantissa.len() {
+        1 => exponent.len() <= 3 && exponent.parse().is_ok_and(|exponent: u32| exponent <= HIGHEST_EXPONENT),
+        2 | 3 => exponent.len() <= 2 && !mantissa.starts_with('0'),
+        _ => false,
+    };
+    !is_scientific
+}
+
 fn plain(text: &str) -> Option<Number> {
     match text.parse::<i64>() {
         Ok(integer) => Some(Number::Integer(integer.into())),

@@ -51,13 +51,15 @@ pub(crate) struct Origin {
     pub lines: Vec<u64>,
     /// Whether its cells are separated by semicolons, which hints at decimal commas.
     pub has_semicolons: bool,
+    /// What its reader left out, or may have misread.
+    pub warning: Option<String>,
 }
 
 impl Origin {
     /// Of rows that have no lines.
     pub fn counted(format: &str, before: usize, rows: usize) -> Self {
         let lines = (before as u64 + 1..=(before + rows) as u64).collect();
-        Self { file: String::new(), format: format.into(), unit: "row", lines, has_semicolons: false }
+        Self { file: String::new(), format: format.into(), unit: "row", lines, has_semicolons: false, warning: None }
     }
 }
 
@@ -88,6 +90,12 @@ impl Sheet {
             Some(twice) => Err(invalid!("two columns are named {:?}; rename one in the file", twice.name)),
             None => Ok(Self { columns, origins: vec![origin] }),
         }
+    }
+
+    /// The sheet of one file, with what its reader has to tell.
+    pub(crate) fn with_warning(mut self, warning: Option<String>) -> Self {
+        self.origins[0].warning = warning;
+        self
     }
 
     pub fn rows(&self) -> usize {
@@ -149,14 +157,18 @@ impl Sheet {
         self.blame(None, Error::new(vintagedb::ErrorKind::InvalidInput, message))
     }
 
-    /// The error, with the file and the line or row that it is about.
-    pub fn blame(&self, row: Option<usize>, error: Error) -> Error {
-        let error = Error::new(error.kind(), error.message());
+    /// The file of a row, with its line or row there.
+    pub fn place(&self, row: Option<usize>) -> String {
         let mut lines = self.origins.iter().flat_map(|origin| origin.lines.iter().map(move |line| (origin, line)));
         match row.and_then(|row| lines.nth(row)) {
-            Some((origin, line)) => error.within(format_args!("{}, {} {line}", origin.file, origin.unit)),
-            None => error.within(self.file()),
+            Some((origin, line)) => format!("{}, {} {line}", origin.file, origin.unit),
+            None => self.file().into(),
         }
+    }
+
+    /// The error, with the file and the line or row that it is about.
+    pub fn blame(&self, row: Option<usize>, error: Error) -> Error {
+        Error::new(error.kind(), error.message()).within(self.place(row))
     }
 
     /// An error about one cell.

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use arrow_array::new_null_array;
+use arrow_array::{ArrayRef, new_null_array};
 use arrow_schema::DataType;
 use vintagedb::Result;
 
 use crate::evidence::Evidence;
 use crate::files::{Source, expand};
 use crate::sheet::{Column, MOST_COLUMNS, folded};
-use crate::{Reading, Sheet, formats};
+use crate::{Reading, Sheet, formats, quoted_names};
 
 /// Files that make no more than this many pieces' bytes are kept, and read only once.
 const KEPT_PIECES: usize = 8;
@@ -25,10 +25,36 @@ struct Joint {
     has_values: bool,
     /// Whether a file gives it a type other than text.
     is_typed: bool,
+    /// Whether that is a type of dates or timestamps.
+    has_typed_times: bool,
     evidence: Arc<Evidence>,
 }
 
+/// Of two types of timestamps in one zone, the one that reaches further.
+fn coarser_timestamp(one: &DataType, other: &DataType) -> Option<DataType> {
+    match (one, other) {
+        (DataType::Timestamp(unit, zone), DataType::Timestamp(other_unit, other_zone)) if zone == other_zone => {
+            Some(DataType::Timestamp(*unit.min(other_unit), zone.clone()))
+        }
+        _ => None,
+    }
+}
+
 impl Joint {
+    /// One file's part of the column, in the joint type.
+    fn cast(&self, part: &ArrayRef) -> Result<ArrayRef> {
+        let cast = arrow_cast::cast(part, &self.ty)?;
+        let is_coarsened = matches!(self.ty, DataType::Timestamp(..)) && *part.data_type() != self.ty;
+        if is_coarsened && *arrow_cast::cast(&cast, part.data_type())? != **part {
+            return Err(invalid!(
+                "column {:?} has finer times here than the {} of another file holds; import them one by one",
+                self.name,
+                self.ty
+            ));
+        }
+        Ok(cast)
+    }
+
     fn take_in(&mut self, part: &Column) -> Result<()> {
         if part.array.logical_null_count() == part.array.len() {
             return Ok(());
@@ -40,6 +66,7 @@ impl Joint {
             _ if self.is_untyped || (joint.is_string() && ty.is_string()) => DataType::LargeUtf8,
             _ if joint.is_signed_integer() && ty.is_signed_integer() => DataType::Int64,
             _ if joint.is_floating() && ty.is_floating() => DataType::Float64,
+            _ if let Some(coarser) = coarser_timestamp(joint, ty) => coarser,
             _ => {
                 return Err(invalid!(
                     "column {:?} is {ty} here and {joint} in another file; import them one by one",
@@ -47,7 +74,9 @@ impl Joint {
                 ));
             }
         };
-        (self.has_values, self.is_typed) = (true, self.is_typed || !ty.is_string());
+        self.has_values = true;
+        self.is_typed |= !ty.is_string();
+        self.has_typed_times |= matches!(ty, DataType::Timestamp(..) | DataType::Date32 | DataType::Date64);
         Ok(())
     }
 }
@@ -80,6 +109,7 @@ impl Outline {
                     is_untyped,
                     has_values: false,
                     is_typed: false,
+                    has_typed_times: false,
                     evidence: Arc::default(),
                 });
             }
@@ -101,14 +131,31 @@ impl Outline {
         Ok(())
     }
 
+    /// `--date-format` is for text. Tells of the columns of times that have a type, and so are beyond it.
+    fn check_date_format(&self, reading: &Reading) -> Result<()> {
+        let Some(format) = reading.stated_format() else { return Ok(()) };
+        let typed: Vec<&Joint> = self.columns.iter().filter(|joint| joint.has_typed_times).collect();
+        if typed.iter().any(|joint| joint.is_untyped) {
+            format.check_beside_typed_times()?;
+        }
+        let names: Vec<&String> = typed.iter().filter(|joint| !joint.is_untyped).map(|joint| &joint.name).collect();
+        if !names.is_empty() {
+            let names = quoted_names(&names);
+            let warning =
+                format!("--date-format is not applied to {names}, as the times there have a type, and are not text");
+            reading.warnings.add(&warning, &warning);
+        }
+        Ok(())
+    }
+
     /// The sheet with every column, in its joint type. One that its file lacks is null.
     fn conform(&mut self, sheet: Sheet) -> Result<Sheet> {
         let places = self.places(&sheet)?;
         let mut parts = vec![None; self.columns.len()];
         places.into_iter().zip(&sheet.columns).for_each(|(place, column)| parts[place] = Some(&column.array));
-        let column = |(joint, part): (&Joint, Option<&arrow_array::ArrayRef>)| {
+        let column = |(joint, part): (&Joint, Option<&ArrayRef>)| {
             let array = match part.filter(|part| part.logical_null_count() < part.len()) {
-                Some(part) => arrow_cast::cast(part, &joint.ty)?,
+                Some(part) => joint.cast(part).map_err(|error| sheet.blame(None, error))?,
                 None => new_null_array(&joint.ty, sheet.rows()),
             };
             Ok(Column {
@@ -162,11 +209,15 @@ impl Table {
         for sheet in pieces(&mut sources, reading) {
             let sheet = sheet?;
             outline.observe(&sheet, reading)?;
+            if let Some(warning) = &sheet.origins[0].warning {
+                reading.warnings.add(format_args!("the file {}", sheet.file()), sheet.complain(warning));
+            }
             rows += sheet.rows();
             bytes += sheet.columns.iter().map(|column| column.array.get_array_memory_size()).sum::<usize>();
             kept = kept.filter(|_| bytes <= KEPT_PIECES * reading.piece_bytes());
             kept.iter_mut().for_each(|kept| kept.push(sheet.clone()));
         }
+        outline.check_date_format(reading)?;
         let mut table = Self { reading: reading.clone(), sources, outline, kept, rows };
         // A column that is text in one file and typed in another is judged as text in all.
         if table.outline.columns.iter().any(|joint| joint.is_untyped && joint.is_typed) {

@@ -1,5 +1,6 @@
 //! A column of text in the type that all its cells show.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
@@ -11,6 +12,7 @@ use arrow_schema::DataType;
 use vintagedb::Result;
 
 use crate::numbers::{self, Mark, Number, as_written};
+use crate::times::Role;
 use crate::{Meaning, Reading, Sheet, sheet};
 
 pub(crate) fn flag(cell: &str) -> Option<bool> {
@@ -93,13 +95,50 @@ impl Cells<'_> {
         if sheet.columns[at].evidence.has_instants {
             return Ok(Arc::new(reading.times(sheet, at, Meaning::Value)?.array));
         }
-        let (written, epoch) = (reading.written(sheet, at, None)?, jiff::civil::date(1970, 1, 1));
+        let written = reading.written(sheet, at, Role::Value)?;
+        let epoch = jiff::civil::date(1970, 1, 1);
         let day =
             |row| Ok(written(row)?.map(|civil| (civil.start.date().duration_since(epoch).as_hours() / 24) as i32));
         Ok(Arc::new((0..sheet.rows()).map(day).collect::<Result<Date32Array>>()?))
     }
 
-    /// `None` where the column stays text, as months and quarters do.
+    fn warn_of_type(&self, finding: impl Display) {
+        let name = &self.sheet.columns[self.at].name;
+        let warning = self.sheet.complain(format!("column {name:?} {finding}"));
+        self.reading.warnings.add(format_args!("the type of column {name}"), warning);
+    }
+
+    /// Whether the cells become dates or timestamps. Weeks, months, quarters and years do not.
+    fn are_times(&self) -> bool {
+        let evidence = &self.sheet.columns[self.at].evidence;
+        if !evidence.is_mostly_times() || evidence.has_periods {
+            return false;
+        }
+        if let Some(format) = self.reading.date_format.as_ref().filter(|_| evidence.has_non_times) {
+            self.warn_of_type(format_args!(
+                "is not read as times, as it has cells that do not fit --date-format {format:?}; \
+                 correct those, or name it with --text"
+            ));
+        }
+        !evidence.has_non_times
+    }
+
+    fn are_numbers(&self) -> bool {
+        let evidence = &self.sheet.columns[self.at].evidence;
+        // Plain numbers may fit a format such as %Y by chance.
+        let are_flawed_times = evidence.is_mostly_times() && !evidence.is_all_numbers();
+        if are_flawed_times || !evidence.is_mostly_numbers() || evidence.has_codes {
+            return false;
+        }
+        let Some(code) = evidence.code_with_e() else { return true };
+        self.warn_of_type(format_args!(
+            "is kept as text, as {code:?} looks like a code; name it with --text if it is one, \
+             and write it as 1.5E3 is written if it is a number"
+        ));
+        false
+    }
+
+    /// `None` where the column stays text, as weeks, months and quarters do.
     fn typed(&self) -> Result<Option<ArrayRef>> {
         let (evidence, changed) =
             (&self.sheet.columns[self.at].evidence, || invalid!("the file changed while it was read; try again"));
@@ -113,9 +152,8 @@ impl Cells<'_> {
                     self.parsed(|cell| list(cell).filter(|items| items.len() == len).ok_or_else(changed))?;
                 Arc::new(FixedSizeListArray::from_iter_primitive::<Float64Type, _, _>(lists, len as i32))
             }
-            None if evidence.is_mostly_times() && (evidence.has_non_times || evidence.has_months) => return Ok(None),
-            None if evidence.is_mostly_times() => self.time_array()?,
-            None if evidence.is_mostly_numbers() && !evidence.has_codes => return self.number_array(),
+            None if self.are_times() => self.time_array()?,
+            None if self.are_numbers() => return self.number_array(),
             None => return Ok(None),
         }))
     }

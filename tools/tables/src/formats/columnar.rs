@@ -1,57 +1,85 @@
 //! Parquet and Arrow files, whose columns have types already.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, Read, Seek, SeekFrom};
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::DataType;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use vintagedb::Result;
 
-use super::{Pieces, unreadable};
+use super::{Pieces, int96, io_failure, unreadable};
+use crate::portable;
 use crate::sheet::{Column, Origin, Sheet};
 
-pub(super) enum Kind {
-    Parquet,
-    ArrowFile,
-    ArrowStream,
-}
-
-impl Kind {
-    pub fn of(start: &[u8]) -> Option<Self> {
-        let kinds =
-            [(&b"PAR1"[..], Self::Parquet), (b"ARROW1", Self::ArrowFile), (b"\xff\xff\xff\xff", Self::ArrowStream)];
-        kinds.into_iter().find(|(magic, _)| start.starts_with(magic)).map(|(_, kind)| kind)
-    }
-}
+pub(super) const PARQUET: &str = "Parquet";
+pub(super) const ARROW: &str = "Arrow";
 
 fn sheet(batch: &RecordBatch, rows_before: usize, format: &'static str) -> Result<Sheet> {
     let mut columns = Vec::new();
     for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
         // pandas saves the row numbers of a filtered frame under this name.
         if field.name() != "__index_level_0__" || *array.data_type() != DataType::Int64 {
-            columns.push(Column::new(field.name().clone(), array.clone(), false));
+            columns.push(Column::new(field.name().clone(), portable::restored(field, array), false));
         }
     }
     Sheet::new(columns, Origin::counted(format, rows_before, batch.num_rows()))
 }
 
-pub(super) fn open(file: File, kind: Kind, piece_bytes: usize) -> Result<Pieces> {
-    let format = if matches!(kind, Kind::Parquet) { "Parquet" } else { "Arrow" };
-    let mut reader: Box<dyn RecordBatchReader> = match kind {
-        Kind::Parquet => {
-            let builder = ParquetRecordBatchReaderBuilder::try_new(file).map_err(unreadable)?;
-            let rows = piece_bytes.div_ceil(8 * builder.parquet_schema().num_columns().max(1));
-            Box::new(builder.with_batch_size(rows).build().map_err(unreadable)?)
-        }
-        Kind::ArrowFile => Box::new(FileReader::try_new(BufReader::new(file), None).map_err(unreadable)?),
-        Kind::ArrowStream => Box::new(StreamReader::try_new(BufReader::new(file), None).map_err(unreadable)?),
-    };
-    let (mut rows, mut empty) = (0, Some(RecordBatch::new_empty(reader.schema())));
-    Ok(Box::new(move || {
-        let Some(batch) = reader.next().transpose().map_err(unreadable)?.or(empty.take()) else { return Ok(None) };
+fn pieces(mut reader: impl RecordBatchReader + 'static, format: &'static str) -> Pieces {
+    let mut rows = 0;
+    let mut empty = Some(RecordBatch::new_empty(reader.schema()));
+    Box::new(move || {
+        let next = reader.next().transpose().map_err(|error| unreadable(format, error))?;
+        let Some(batch) = next.or(empty.take()) else { return Ok(None) };
+        let sheet = sheet(&batch, rows, format)?;
         rows += batch.num_rows();
-        sheet(&batch, rows - batch.num_rows(), format).map(Some)
-    }))
+        Ok(Some(sheet))
+    })
+}
+
+/// A whole Parquet or Arrow file ends with the letters that it starts with.
+fn check_ending(mut file: &File, letters: &[u8]) -> Result<()> {
+    let mut ending = Vec::new();
+    file.seek(SeekFrom::End(-(letters.len() as i64))).map_err(io_failure)?;
+    file.read_to_end(&mut ending).map_err(io_failure)?;
+    if ending != letters {
+        return Err(invalid!("the file is cut short or damaged, as it lacks its footer; fetch or save it again"));
+    }
+    file.rewind().map_err(io_failure)
+}
+
+/// A file may encrypt single columns, and leave its footer readable.
+fn check_unencrypted(metadata: &ArrowReaderMetadata) -> Result<()> {
+    let mut chunks = metadata.metadata().row_groups().iter().flat_map(|group| group.columns());
+    match chunks.find(|chunk| chunk.crypto_metadata().is_some()) {
+        Some(chunk) => Err(invalid!(
+            "column {:?} is encrypted, which is not supported; save the file without encryption",
+            chunk.column_path().string()
+        )),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn open_parquet(file: File, piece_bytes: usize) -> Result<Pieces> {
+    check_ending(&file, b"PAR1")?;
+    let failed = |error| unreadable(PARQUET, error);
+    let metadata = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(failed)?;
+    check_unencrypted(&metadata)?;
+    let metadata = int96::in_units_that_fit(&file, metadata).map_err(failed)?;
+    let piece_rows = piece_bytes.div_ceil(8 * metadata.parquet_schema().num_columns().max(1));
+    let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata).with_batch_size(piece_rows);
+    Ok(pieces(builder.build().map_err(failed)?, PARQUET))
+}
+
+pub(super) fn open_arrow_file(file: File) -> Result<Pieces> {
+    check_ending(&file, b"ARROW1")?;
+    let reader = FileReader::try_new(BufReader::new(file), None).map_err(|error| unreadable(ARROW, error))?;
+    Ok(pieces(reader, ARROW))
+}
+
+pub(super) fn open_arrow_stream(file: File) -> Result<Pieces> {
+    let reader = StreamReader::try_new(BufReader::new(file), None).map_err(|error| unreadable(ARROW, error))?;
+    Ok(pieces(reader, ARROW))
 }

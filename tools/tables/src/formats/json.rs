@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use arrow_array::builder::{ArrayBuilder, LargeStringBuilder};
 use serde_json::Value;
-use vintagedb::Result;
+use vintagedb::{Error, Result};
 
 use super::Pieces;
+use super::records::Records;
 use super::text::Text;
 use crate::numbers;
 use crate::sheet::{Column, MOST_COLUMNS, Origin, Sheet};
@@ -18,38 +19,24 @@ const MOST_EMPTY_CELLS: usize = 100_000_000;
 /// One value is read whole. A longer file has a record on each line.
 const LONGEST_VALUE_BYTES: usize = 512 << 20;
 
-/// The arrays of objects anywhere under an object, each with its path.
-fn record_lists<'a>(path: String, value: &'a mut Value, found: &mut Vec<(String, &'a mut Vec<Value>)>) {
-    match value {
-        Value::Array(items) if items.first().is_some_and(Value::is_object) => found.push((path, items)),
-        Value::Object(members) => {
-            members.iter_mut().for_each(|(key, value)| record_lists(format!("{path}.{key}"), value, found))
-        }
-        _ => {}
+/// What the parser says of JSON that is valid, and beyond its limits.
+const PARSER_LIMITS: [&str; 2] = ["recursion limit exceeded", "number out of range"];
+
+/// The parser's error, for text that comes after so many lines.
+fn parse_error(error: &serde_json::Error, lines_before: usize) -> Error {
+    let message = error.to_string();
+    let cause = message.split(" at line").next().unwrap_or_default();
+    let place = format!("line {} column {}", lines_before + error.line(), error.column());
+    if PARSER_LIMITS.contains(&cause) {
+        return invalid!("the JSON is past a limit: {cause} at {place}; write that value as text, or leave it out");
     }
+    invalid!("this is not valid JSON: {cause} at {place}")
 }
 
-/// The records in a file that holds just these values.
-fn records(mut values: Vec<Value>) -> Result<Vec<Value>> {
-    match &mut values[..] {
-        [Value::Array(items)] => Ok(std::mem::take(items)),
-        [only] => {
-            let mut found = Vec::new();
-            record_lists(String::new(), only, &mut found);
-            found.sort_by_key(|(_, items)| items.len());
-            match &mut found[..] {
-                [] => Ok(values),
-                [.., (other, shorter), (path, items)] if shorter.len() == items.len() => Err(invalid!(
-                    "both {other} and {path} hold records; save the one that you mean as a file of its own"
-                )),
-                [.., (_, longest)] => Ok(std::mem::take(longest)),
-            }
-        }
-        _ => Ok(values),
-    }
-}
-
-fn sheet(records: Vec<Value>, rows_before: usize, bytes: usize) -> Result<Sheet> {
+fn sheet(found: Records, rows_before: usize, bytes: usize) -> Result<Sheet> {
+    let warning = found.warning();
+    let format = found.path.map_or("JSON".into(), |path| format!("JSON, records under {path:?}"));
+    let records = found.records;
     let (rows, mut positions, mut columns) =
         (records.len(), HashMap::new(), Vec::<(String, LargeStringBuilder)>::new());
     for (row, record) in records.into_iter().enumerate() {
@@ -84,7 +71,8 @@ fn sheet(records: Vec<Value>, rows_before: usize, bytes: usize) -> Result<Sheet>
         cells.append_nulls(rows - cells.len());
         Column::new(name, Arc::new(cells.finish()), true)
     };
-    Sheet::new(columns.into_iter().map(column).collect(), Origin::counted("JSON", rows_before, rows))
+    let sheet = Sheet::new(columns.into_iter().map(column).collect(), Origin::counted(&format, rows_before, rows))?;
+    Ok(sheet.with_warning(warning))
 }
 
 pub(super) fn open(mut text: Text) -> Pieces {
@@ -93,11 +81,7 @@ pub(super) fn open(mut text: Text) -> Pieces {
         loop {
             let (mut stream, mut values) = (serde_json::Deserializer::from_str(&text.held).into_iter(), Vec::new());
             match stream.try_for_each(|value| value.map(|value| values.push(value))) {
-                Err(error) if text.has_ended || !error.is_eof() => {
-                    let (cause, line) = (error.to_string(), lines + error.line());
-                    let cause = cause.split(" at line").next().unwrap_or_default();
-                    return Err(invalid!("this is not valid JSON: {cause} at line {line} column {}", error.column()));
-                }
+                Err(error) if text.has_ended || !error.is_eof() => return Err(parse_error(&error, lines)),
                 _ if values.is_empty() && text.has_ended => return Ok(None),
                 // The first value may be the only one, and then holds the records.
                 _ if !text.has_ended && values.len() < if rows == 0 { 2 } else { 1 } => {
@@ -110,7 +94,8 @@ pub(super) fn open(mut text: Text) -> Pieces {
                 }
                 _ => {
                     let bytes = stream.byte_offset();
-                    let sheet = sheet(if rows == 0 { records(values)? } else { values }, rows, bytes)?;
+                    let records = if rows == 0 { Records::among(values)? } else { Records::plain(values) };
+                    let sheet = sheet(records, rows, bytes)?;
                     (rows, lines) = (rows + sheet.rows(), lines + text.held[..bytes].matches('\n').count());
                     text.held.drain(..bytes);
                     return Ok(Some(sheet));

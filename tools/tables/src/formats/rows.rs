@@ -100,6 +100,7 @@ impl Rows {
                 columns.push(Column { name: format!("column_{}", at + 1), ..column });
             }
         }
-        Sheet::new(columns, Origin { file: String::new(), format: self.format.clone(), unit, lines, has_semicolons })
+        let format = self.format.clone();
+        Sheet::new(columns, Origin { file: String::new(), format, unit, lines, has_semicolons, warning: None })
     }
 }

@@ -32,7 +32,7 @@ impl Text {
     /// Adds a piece to what is held, or as much again where more than a piece is.
     pub fn read_on(&mut self) -> Result<()> {
         let (mut bytes, wanted, before) = (Vec::new(), self.piece_bytes.max(self.held.len()), self.held.len());
-        self.file.by_ref().take(wanted as u64).read_to_end(&mut bytes).map_err(super::unreadable)?;
+        self.file.by_ref().take(wanted as u64).read_to_end(&mut bytes).map_err(super::io_failure)?;
         self.has_ended = bytes.len() < wanted;
         self.held.reserve(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
         let (.., is_malformed) = self.decoder.decode_to_string(&bytes, &mut self.held, self.has_ended);

@@ -3,110 +3,138 @@
 use std::fs::File;
 use std::io::BufReader;
 
-use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{DataRef, DataType, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 use csv::StringRecord;
-use vintagedb::Result;
+use vintagedb::{Error, Result};
+use zip::ZipArchive;
 
-use super::rows::{Rows, SAMPLE_ROWS, header_row, is_blank};
-use super::unreadable;
-use crate::sheet::MOST_COLUMNS;
-use crate::{Sheet, numbers, position};
+use super::grid::{Grid, is_empty};
+use super::rows::{Rows, SAMPLE_ROWS, header_row};
+use super::serials::DateSystem;
+use crate::{Reading, Sheet, position};
 
-/// A workbook is read whole.
-const MOST_CELLS: usize = 50_000_000;
-const MOST_TEXT_BYTES: usize = 1 << 30;
 const MOST_UNPACKED_BYTES: u64 = 2 << 30;
 
-/// A cell as a CSV file would spell it.
-fn spelled(cell: &DataRef) -> String {
-    match cell {
-        DataRef::Int(integer) => integer.to_string(),
-        DataRef::Float(float) => numbers::unmistakable(float.to_string()),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
-        DataRef::SharedString(text) => (*text).into(),
-        DataRef::Bool(flag) => flag.to_string(),
-        DataRef::DateTime(time) if time.is_duration() || (0.0..=1.0).contains(&time.as_f64()) => {
-            let seconds = (time.as_f64() * 86_400.0).round() as i64;
-            format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
-        }
-        DataRef::DateTime(time) => match time.to_ymd_hms_milli() {
-            (year, month, day, 0, 0, 0, 0) => format!("{year:04}-{month:02}-{day:02}"),
-            (year, month, day, hour, minute, second, milli) => {
-                format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}.{milli:03}")
-            }
-        },
-        DataRef::Error(error) => error.to_string(),
-        DataRef::Empty => String::new(),
-    }
+/// Other spreadsheets that are zip files, each with a part that gives it away.
+const OTHER_SPREADSHEETS: [(&str, &str); 3] = [
+    ("xl/workbook.bin", "a binary Excel workbook (xlsb)"),
+    ("META-INF/manifest.xml", "an OpenDocument file (ods)"),
+    ("Index/Document.iwa", "a Numbers file"),
+];
+
+type Book = Xlsx<BufReader<File>>;
+
+fn unreadable(error: XlsxError) -> Error {
+    super::unreadable("xlsx", error)
 }
 
-/// The rows of a sheet that hold anything, each with its number.
-fn rows(book: &mut Xlsx<BufReader<File>>, name: &str, most: usize) -> Result<(Vec<u64>, Vec<StringRecord>)> {
-    let (mut cells, mut rows) =
-        (book.worksheet_cells_reader(name).map_err(unreadable)?, Vec::<(u64, StringRecord)>::new());
-    let (mut widest, mut bytes) = (0, 0);
-    while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(unreadable)?.filter(|_| rows.len() < most) {
-        let ((row, column), text) = (cell.pos, spelled(&cell.value));
-        // A library that writes a formula does not work it out. A look at a sheet's first row may pass over that.
-        if cell.formula.is_some() && cell.value == DataRef::Empty && most > 1 {
-            return Err(invalid!(
-                "row {}, column {} has a formula that was saved without its value; open the workbook in a spreadsheet program, and save it again",
-                u64::from(row) + 1,
-                u64::from(column) + 1
-            ));
+/// Refuses a zip file that is no xlsx workbook, or too large a one.
+fn check_archive(file: &File) -> Result<()> {
+    let mut archive = ZipArchive::new(file).map_err(|error| super::unreadable("xlsx or zip", error))?;
+    let mut unpacked_bytes = 0_u64;
+    let mut has_xml = false;
+    for at in 0..archive.len() {
+        let Ok(part) = archive.by_index_raw(at) else { continue };
+        if part.encrypted() {
+            return Err(invalid!("this zip file is encrypted; unpack it with its password"));
         }
-        if text.is_empty() {
-            continue;
-        }
-        if rows.last().is_none_or(|(last, _)| *last != u64::from(row) + 1) {
-            rows.push((u64::from(row) + 1, StringRecord::new()));
-        }
-        (widest, bytes) = (widest.max(column as usize + 1), bytes + text.len());
-        if widest > MOST_COLUMNS || widest * rows.len() > MOST_CELLS || bytes > MOST_TEXT_BYTES {
-            return Err(invalid!("the sheet is past {MOST_CELLS} cells or 1 GiB of text; save it as CSV"));
-        }
-        if let Some((_, record)) = rows.last_mut() {
-            (record.len()..column as usize).for_each(|_| record.push_field(""));
-            record.push_field(&text);
-        }
+        unpacked_bytes = unpacked_bytes.saturating_add(part.size());
+        has_xml |= part.name_raw().to_ascii_lowercase().ends_with(b".xml");
     }
-    Ok(rows.into_iter().filter(|(_, record)| !is_blank(record)).unzip())
-}
-
-pub(super) fn read(file: File, wanted: Option<&str>) -> Result<Sheet> {
-    let not_xlsx =
-        |error| invalid!("this is a zip file, but no sound xlsx workbook ({error}); unpack it, or save it again");
+    if let Some((_, kind)) = OTHER_SPREADSHEETS.iter().find(|(part, _)| archive.index_for_name(part).is_some()) {
+        return Err(invalid!("this is {kind}, which is not supported; save it as xlsx or CSV"));
+    }
+    if !has_xml {
+        return Err(invalid!("this is a zip archive, and no xlsx workbook; unpack it, and name its files"));
+    }
     // The workbook's texts are all read on opening it. A part that outgrows its stated size is an error.
-    if let Ok(mut parts) = zip::ZipArchive::new(&file) {
-        let sizes = (0..parts.len()).filter_map(|at| parts.by_index_raw(at).map(|part| part.size()).ok());
-        if sizes.fold(0, u64::saturating_add) > MOST_UNPACKED_BYTES {
-            return Err(invalid!("the workbook unpacks to more than 2 GiB; save the sheet as CSV"));
+    if unpacked_bytes > MOST_UNPACKED_BYTES {
+        return Err(invalid!("the workbook unpacks to more than 2 GiB; save the sheet as CSV"));
+    }
+    Ok(())
+}
+
+fn has_cells(book: &mut Book, name: &str) -> Result<bool> {
+    let mut cells = book.worksheet_cells_reader(name).map_err(unreadable)?;
+    while let Some(cell) = cells.next_cell().map_err(unreadable)? {
+        let is_blank = cell.get_value().get_string().is_some_and(|text| text.trim().is_empty());
+        if !is_empty(cell.get_value()) && !is_blank {
+            return Ok(true);
         }
     }
-    let mut book = Xlsx::new(BufReader::new(file)).map_err(not_xlsx)?;
-    let sheets = book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+    Ok(false)
+}
+
+/// The name of the sheet that is asked for, or else of the only one that shows anything.
+fn choose_sheet(book: &mut Book, wanted: Option<&str>) -> Result<String> {
+    let mut sheets = book.sheets_metadata().to_vec();
+    sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
     let mut names = Vec::new();
-    for sheet in sheets.cloned().collect::<Vec<_>>() {
-        if wanted.is_some()
-            || (sheet.visible == SheetVisible::Visible && !rows(&mut book, &sheet.name, 1)?.0.is_empty())
-        {
+    for sheet in sheets {
+        if wanted.is_some() || (sheet.visible == SheetVisible::Visible && has_cells(book, &sheet.name)?) {
             names.push(sheet.name);
         }
     }
-    let chosen =
-        wanted.map_or((names.len() == 1).then_some(0), |wanted| position(names.iter().map(String::as_str), wanted));
-    let name = match (chosen, names.len()) {
-        (Some(at), _) => &names[at],
-        (None, 0) => return Err(invalid!("the workbook is empty")),
-        (None, _) => return Err(invalid!("the workbook has the sheets {names:?}; choose one with --sheet")),
+    let chosen = match wanted {
+        Some(wanted) => position(names.iter().map(String::as_str), wanted),
+        None => (names.len() == 1).then_some(0),
     };
-    let (numbers, records) = rows(&mut book, name, usize::MAX)?;
-    let widest = records.iter().map(StringRecord::len).max().ok_or_else(|| invalid!("sheet {name:?} is empty"))?;
-    let header = header_row(&records[..records.len().min(SAMPLE_ROWS)]);
-    let titles = header.iter().flat_map(|at| &records[*at]).chain(std::iter::repeat("")).take(widest);
-    let mut rows = Rows::new(titles, format!("xlsx, sheet {name:?}"), header.map(|at| numbers[at]))?;
-    for (number, record) in numbers.iter().zip(&records).skip(header.map_or(0, |at| at + 1)) {
-        rows.push(*number, record)?;
+    match chosen {
+        Some(at) => Ok(names.swap_remove(at)),
+        None if names.is_empty() => Err(invalid!("the workbook is empty")),
+        None => Err(invalid!("the workbook has the sheets {names:?}; choose one with --sheet")),
+    }
+}
+
+fn read_grid(book: &mut Book, name: &str) -> Result<Grid> {
+    let mut grid = Grid::new(if book.has_1904_epoch() { DateSystem::From1904 } else { DateSystem::From1900 });
+    let mut cells = book.worksheet_cells_reader(name).map_err(unreadable)?;
+    while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(unreadable)? {
+        let row_number = u64::from(cell.pos.0) + 1;
+        let column = cell.pos.1 as usize;
+        // A library that writes a formula does not work it out.
+        if cell.formula.is_some() && cell.value == DataRef::Empty {
+            return Err(invalid!(
+                "row {row_number}, column {} has a formula that was saved without its value; \
+                 open the workbook in a spreadsheet program, and save it again",
+                column + 1
+            ));
+        }
+        grid.push(row_number, column, &cell.value)?;
+    }
+    grid.finish();
+    Ok(grid)
+}
+
+/// The rows beneath the header.
+fn table(grid: &Grid, name: &str) -> Result<Sheet> {
+    let width = grid.rows.iter().map(|row| row.cells.len()).max().ok_or_else(|| invalid!("sheet {name:?} is empty"))?;
+    let sample: Vec<StringRecord> = grid.rows.iter().take(SAMPLE_ROWS).map(|row| row.cells.clone()).collect();
+    let header_at = header_row(&sample);
+    let header = header_at.map(|at| &grid.rows[at]);
+    let titles = header.iter().flat_map(|row| &row.cells).chain(std::iter::repeat("")).take(width);
+    let mut rows = Rows::new(titles, format!("xlsx, sheet {name:?}"), header.map(|row| row.number))?;
+    for row in &grid.rows[header_at.map_or(0, |at| at + 1)..] {
+        rows.push(row.number, &row.cells)?;
     }
     rows.finish("row", false)
+}
+
+pub(super) fn read(file: File, reading: &Reading) -> Result<Sheet> {
+    check_archive(&file)?;
+    let mut book = Xlsx::new(BufReader::new(file)).map_err(|error| {
+        invalid!("this is a zip file, and cannot be read as xlsx ({error}); unpack it, or save it as xlsx or CSV")
+    })?;
+    let name = choose_sheet(&mut book, reading.sheet.as_deref())?;
+    let grid = read_grid(&mut book, &name)?;
+    if let Some(format) = reading.stated_format().filter(|_| grid.has_dates()) {
+        format.check_beside_typed_times()?;
+    }
+    let warning = grid.early_date.as_ref().map(|date| {
+        format!(
+            "Excel has no dates before 1900, and the programs that write them differ by a day; \
+             check that {date} is right, or save such dates as text"
+        )
+    });
+    Ok(table(&grid, &name)?.with_warning(warning))
 }

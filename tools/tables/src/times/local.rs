@@ -10,7 +10,7 @@ use jiff::tz::{AmbiguousOffset, TimeZone};
 use vintagedb::Result;
 use vintagedb::internals::{Civil, Precision};
 
-use super::{Written, missing, spelling};
+use super::{Role, Written, missing, spelling};
 use crate::sheet::folded;
 use crate::{Reading, Sheet};
 
@@ -146,7 +146,7 @@ impl<'a> ValidTimes<'a> {
         if ending.is_some() && (evidence.has_intervals || (evidence.is_mostly_times() && !evidence.has_undashed)) {
             return Err(sheet.complain("the times are intervals, of which the start is taken; leave out --hour-ending"));
         }
-        let (written, zone) = (reading.written(sheet, at, reading.epoch)?, reading.zone_of(sheet, at)?);
+        let (written, zone) = (reading.written(sheet, at, Role::ValidTime)?, reading.zone_of(sheet, at)?);
         Ok(Clock {
             sheet,
             written,

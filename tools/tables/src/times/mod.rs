@@ -1,7 +1,10 @@
 //! A column of times: finding it, and reading what its cells say.
 
+mod cells;
+mod date_format;
 mod local;
 mod names;
+pub(crate) mod numbered;
 pub(crate) mod spelling;
 
 use arrow_array::cast::AsArray;
@@ -12,8 +15,10 @@ use jiff::tz::{Offset, TimeZone};
 use vintagedb::internals::{self, Civil, Precision};
 use vintagedb::{Period, Result};
 
-use crate::numbers::{self, Mark, Number};
+use crate::numbers::{self, Number};
 use crate::{Epoch, Reading, Sheet};
+use cells::TimeCells;
+use date_format::{DateFormat, Stamp};
 pub use local::ValidTimes;
 pub use names::in_name;
 use spelling::Order;
@@ -32,6 +37,14 @@ pub enum Meaning<'a> {
     /// When rows became known. A date alone takes this time of day, if there is one.
     AsOf(Option<&'a TimeOfDay>),
     /// Plain values, which may be missing.
+    Value,
+}
+
+/// What a column's times are read for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    ValidTime,
+    AsOf,
     Value,
 }
 
@@ -107,17 +120,25 @@ impl Reading {
         }
     }
 
-    /// The time in a cell. ISO is read whatever the format says, but an order that was stated is not guessed again.
-    pub(crate) fn spelled(&self, cell: &str, order: Order) -> Option<Civil> {
-        match &self.date_format {
-            Some(format) => spelling::parse_as(cell, format).or_else(|| Civil::recognise(cell)),
+    pub(crate) fn stated_format(&self) -> Option<DateFormat<'_>> {
+        self.date_format.as_deref().map(DateFormat)
+    }
+
+    /// The time in a cell that fits `--date-format`.
+    pub(crate) fn formatted(&self, cell: &str) -> Option<Stamp> {
+        self.stated_format()?.parse(numbers::as_written(cell).unwrap_or(cell)).ok()
+    }
+
+    /// The time in a cell that fits no `--date-format`. Beside one, only ISO is read: a stated order is not guessed again.
+    pub(crate) fn unformatted(&self, cell: &str, order: Order) -> Option<Civil> {
+        match self.stated_format() {
+            Some(format) => format.iso_instead(cell),
             None => spelling::parse(cell, order),
         }
     }
 
     pub(crate) fn could_be_time(&self, cell: &str) -> bool {
-        self.date_format.as_ref().is_some_and(|format| spelling::parse_as(cell, format).is_some())
-            || spelling::could_be_time(cell)
+        self.formatted(cell).is_some() || spelling::could_be_time(cell)
     }
 
     /// Whether a column holds times, going by its type or by most of its first cells.
@@ -148,43 +169,14 @@ impl Reading {
         }
     }
 
-    pub(crate) fn written<'a>(&'a self, sheet: &'a Sheet, at: usize, epoch: Option<Epoch>) -> Result<Written<'a>> {
+    pub(crate) fn written<'a>(&'a self, sheet: &'a Sheet, at: usize, role: Role) -> Result<Written<'a>> {
         let column = &sheet.columns[at];
         let numbers = || {
             column.array.data_type().is_numeric().then(|| arrow_cast::cast(&column.array, &DataType::LargeUtf8).ok())
         };
         if let Some(texts) = column.texts().or_else(|| Some(numbers()??.as_string().clone())) {
-            let order = match (column.evidence.order, &column.evidence.open_order) {
-                (None, Some(open)) => return Err(open.clone()),
-                (order, _) => order.unwrap_or(Order::DayFirst),
-            };
-            // Beside epoch numbers, 20240105 is still a date, and not a moment of 1970.
-            let count = |cell: &str| {
-                numbers::parse(cell, Mark::Point).filter(|_| cell.len() != 8 || Civil::recognise(cell).is_none())
-            };
-            let time = move |cell: &str| {
-                match epoch.zip(epoch.and_then(|_| count(cell))) {
-                Some((unit, number)) => epoch_time(number, unit),
-                None => self.spelled(cell, order).ok_or_else(|| match numbers::could_be_number(cell) {
-                    true => invalid!("{cell:?} is not a time; if it counts from 1970, give its unit with --epoch, or else its layout with --date-format"),
-                    false => invalid!("{cell:?} is not a time; correct it, or give its layout with --date-format"),
-                }),
-            }
-            };
-            return Ok(Box::new(move |row| {
-                texts
-                    .is_valid(row)
-                    .then(|| texts.value(row))
-                    .filter(|cell| !self.is_missing(cell))
-                    .map(|cell| {
-                        time(if column.evidence.has_undashed {
-                            cell
-                        } else {
-                            spelling::interval_start(cell).unwrap_or(cell)
-                        })
-                    })
-                    .transpose()
-            }));
+            let cells = TimeCells::new(self, sheet, at, texts, role)?;
+            return Ok(Box::new(move |row| cells.get(row)));
         }
         let (tick_nanos, precision, zone) = match column.array.data_type() {
             DataType::Timestamp(unit, zone) => {
@@ -211,7 +203,8 @@ impl Reading {
     /// The instants of a column that does not hold the valid times.
     pub fn times(&self, sheet: &Sheet, at: usize, meaning: Meaning) -> Result<Times> {
         let is_value = matches!(meaning, Meaning::Value);
-        let (written, zone) = (self.written(sheet, at, self.epoch.filter(|_| !is_value))?, self.zone_of(sheet, at)?);
+        let written = self.written(sheet, at, if is_value { Role::Value } else { Role::AsOf })?;
+        let zone = self.zone_of(sheet, at)?;
         let (mut has_days, mut last) = (false, None::<(Civil, i64)>);
         let mut place = |row| {
             let Some(civil) = written(row)? else { return if is_value { Ok(None) } else { Err(missing()) } };

@@ -5,7 +5,9 @@ use jiff::tz::TimeZone;
 use vintagedb::Result;
 use vintagedb::internals::{Civil, Precision};
 
-use super::spelling;
+use super::date_format::DateFormat;
+use super::numbered::Numbered;
+use crate::Reading;
 
 /// What is left of a name while a time is read from it.
 #[derive(Clone, Copy)]
@@ -89,22 +91,34 @@ impl Rest<'_> {
     }
 }
 
-/// The one time that a name holds, and the name without it. `format` is that of the whole name, in strftime notation.
-pub fn in_name(name: &str, format: Option<&str>) -> Result<(Civil, String)> {
-    if let Some(format) = format {
-        let stem = name.split('.').next().unwrap_or(name);
-        let civil = spelling::parse_as(name, format).or_else(|| spelling::parse_as(stem, format));
-        return civil
-            .map(|civil| (civil, String::new()))
-            .ok_or_else(|| invalid!("the name {name:?} does not fit the format {format:?}"));
+/// A time that was found in a name.
+struct Found<'a> {
+    civil: Civil,
+    /// The part of the name that spells it.
+    text: &'a str,
+    /// The name without that part.
+    rest: String,
+}
+
+/// The as_of in a name that has this format, with or without its extension.
+fn formatted(name: &str, format: DateFormat) -> Result<Civil> {
+    let stem = name.split('.').next().unwrap_or(name);
+    match format.parse(name).or_else(|_| format.parse(stem)) {
+        Ok(stamp) => Ok(stamp.into_as_of()),
+        Err(cause) => Err(invalid!("the name {name:?} does not fit the format {:?} ({cause})", format.0)),
     }
+}
+
+/// The one time that a name holds.
+fn find(name: &str) -> Result<Found<'_>> {
     let (mut found, mut rest) = (Vec::new(), name);
     while let Some(start) = rest.find(|letter: char| letter.is_ascii_digit()) {
         let here = Rest(&rest[start..]);
         rest = match here.day().or_else(|| here.months()) {
             Some((civil, after)) => {
                 let without = format!("{}{}", &name[..name.len() - here.0.len()], after.0);
-                found.push((civil, without.trim_matches(['_', '-', ' ', '.']).to_owned()));
+                let text = &here.0[..here.0.len() - after.0.len()];
+                found.push(Found { civil, text, rest: without.trim_matches(['_', '-', ' ', '.']).to_owned() });
                 after.0
             }
             None => here.0.trim_start_matches(|letter: char| letter.is_ascii_digit()),
@@ -114,5 +128,46 @@ pub fn in_name(name: &str, format: Option<&str>) -> Result<(Civil, String)> {
         1 => Ok(found.swap_remove(0)),
         0 => Err(invalid!("the name {name:?} holds no time such as 2024-01-25, 20240125T1330 or 2024Q1")),
         _ => Err(invalid!("the name {name:?} holds several times")),
+    }
+}
+
+/// The as_of that a name holds, and the name without it. `format` is that of the whole name, in strftime notation.
+pub fn in_name(name: &str, format: Option<&str>) -> Result<(Civil, String)> {
+    match format {
+        Some(format) => Ok((formatted(name, DateFormat(format))?, String::new())),
+        None => find(name).map(|found| (found.civil, found.rest)),
+    }
+}
+
+impl Reading {
+    /// As [`in_name`], with a care for names that may mean another time than they seem to.
+    pub fn as_of_in_name(&self, name: &str, format: Option<&str>) -> Result<(Civil, String)> {
+        if format.is_some() {
+            return in_name(name, format);
+        }
+        let found = find(name)?;
+        self.check_against_date_format(name, &found)?;
+        if Numbered::parse(found.text).is_some_and(|period| period.could_be_quarter_alone()) {
+            let warning = format!(
+                "{:?} in the name {name:?} is read as a month; if it is a quarter, give the name's FORMAT, with %Y:%q in it",
+                found.text
+            );
+            self.warnings.add("quarters in names", warning);
+        }
+        Ok((found.civil, found.rest))
+    }
+
+    /// `--date-format` is for cells. Where it would give a name another time of about that year, either may be meant.
+    fn check_against_date_format(&self, name: &str, found: &Found) -> Result<()> {
+        let Some(stamp) = self.formatted(found.text) else { return Ok(()) };
+        let is_near = stamp.civil.start.year().abs_diff(found.civil.start.year()) <= 1;
+        let is_same = stamp.civil.start == found.civil.start && stamp.civil.precision == found.civil.precision;
+        if is_near && !is_same {
+            return Err(invalid!(
+                "--date-format is for cells, and would read {:?} in the name {name:?} otherwise than ISO does",
+                found.text
+            ));
+        }
+        Ok(())
     }
 }

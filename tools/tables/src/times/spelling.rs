@@ -167,25 +167,6 @@ pub(crate) fn parse(cell: &str, order: Order) -> Option<Civil> {
     one(cell).or_else(|| one(cell.split_once(" - ").or(cell.split_once(" \u{2013} "))?.0))
 }
 
-/// The time in a cell, by a strftime format.
-pub(crate) fn parse_as(cell: &str, format: &str) -> Option<Civil> {
-    let mut parsed = strtime::parse(format, cell.trim()).ok()?;
-    if let Some(timestamp) = parsed.timestamp() {
-        return Some(Civil {
-            start: Offset::UTC.to_datetime(timestamp),
-            precision: Precision::Instant,
-            zone: Some(TimeZone::UTC),
-        });
-    }
-    let mut precision = if parsed.hour().is_some() { Precision::Instant } else { Precision::Day };
-    if parsed.to_date().is_err() && parsed.day().is_none() {
-        precision = Precision::Months(if parsed.month().is_some() { 1 } else { 12 });
-        parsed.set_month(parsed.month().or(Some(1))).and(parsed.set_day(Some(1))).ok()?;
-    }
-    let zone = parsed.offset().map(TimeZone::fixed).or_else(|| TimeZone::get(parsed.iana_time_zone()?).ok());
-    Some(Civil { start: parsed.to_datetime().ok()?, precision, zone })
-}
-
 /// Whether a cell is a time on its face. A bare number is not, though it may be a year.
 pub(crate) fn could_be_time(cell: &str) -> bool {
     !crate::numbers::could_be_number(cell)

@@ -1,0 +1,44 @@
+//! What the readers have to tell of files that they did not refuse.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// Gathers warnings until the command shows them. A clone adds to the same list.
+#[derive(Debug, Clone, Default)]
+pub struct Warnings(Arc<Mutex<Gathered>>);
+
+#[derive(Debug, Default)]
+struct Gathered {
+    topics: HashSet<String>,
+    messages: Vec<String>,
+}
+
+impl Warnings {
+    fn gathered(&self) -> MutexGuard<'_, Gathered> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Keeps only the first message on each topic, since a column is met again in every piece of every file.
+    pub(crate) fn add(&self, topic: impl Display, message: impl Display) {
+        let mut gathered = self.gathered();
+        if gathered.topics.insert(topic.to_string()) {
+            gathered.messages.push(message.to_string());
+        }
+    }
+
+    /// The warnings since the last call.
+    pub fn take(&self) -> Vec<String> {
+        std::mem::take(&mut self.gathered().messages)
+    }
+}
+
+/// The first few of some names, in quotes, for a message.
+pub fn quoted_names<T: AsRef<str>>(names: &[T]) -> String {
+    const SHOWN: usize = 8;
+    let shown: Vec<String> = names.iter().take(SHOWN).map(|name| format!("{:?}", name.as_ref())).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
