@@ -1,5 +1,6 @@
 //! `vintagedb import`.
 
+mod collisions;
 mod roles;
 mod shapes;
 mod summary;
@@ -75,8 +76,9 @@ impl Import {
         }
         let tables = layouts.unwrap_or_else(|| vec![self.files.clone()]);
         let mut tables = tables.iter().map(|files| Table::open(&self.reading, files)).collect::<Result<Vec<_>>>()?;
-        let (summary, receipt, commit) =
-            self.store.with_new(self.dry_run, |store| self.load(store, &mut tables, &vintage))?;
+        let loaded = self.store.with_new(self.dry_run, |store| self.load(store, &mut tables, &vintage));
+        self.reading.warnings.take().iter().for_each(warn);
+        let (summary, receipt, commit) = loaded?;
         if receipt.written > 0 {
             let (earliest, is_day) =
                 summary.earliest_as_of().map_or((vintage.as_of, is_day), |(time, is_day)| (Some(time), is_day));
@@ -87,7 +89,9 @@ impl Import {
         if self.dry_run {
             summary.show(files)?;
         }
-        self.report(&receipt, commit, files > 1 && summary.earliest_as_of().is_none());
+        let joins_files = files > 1 && summary.earliest_as_of().is_none();
+        let files_advice = joins_files.then_some("if each file is a release of its own, give --as-of-from-name");
+        self.report(&receipt, commit, summary.collision.as_deref().or(files_advice));
         Ok(())
     }
 
@@ -161,12 +165,17 @@ impl Import {
         let target = Target { library: &library, roles: &roles, stored: &stored, vintage };
         let (mut summary, mut receipt) = (Summary::default(), LoadReceipt::default());
         for table in tables {
-            receipt += self.load_table(&mut transaction, table, &target, &mut summary)?;
+            let loaded = self.load_table(&mut transaction, table, &target, &mut summary)?;
+            if loaded.duplicates_dropped > 0 && summary.collision.is_none() {
+                let mut frames = self.frames(table, &target).map_while(Result::ok);
+                summary.collision = frames.find_map(|long| collisions::cause(&long));
+            }
+            receipt += loaded;
         }
         Ok((summary, receipt, if self.dry_run { None } else { transaction.commit()? }))
     }
 
-    fn report(&self, receipt: &LoadReceipt, commit: Option<u64>, joins_files: bool) {
+    fn report(&self, receipt: &LoadReceipt, commit: Option<u64>, why_dropped: Option<&str>) {
         if receipt.differing > 0 {
             let count = counted(receipt.differing, "vintage");
             warn(format_args!(
@@ -175,8 +184,7 @@ impl Import {
         }
         if receipt.duplicates_dropped > 0 {
             let count = counted(receipt.duplicates_dropped, "row");
-            let advice =
-                if joins_files { "; if each file is a release of its own, give --as-of-from-name" } else { "" };
+            let advice = why_dropped.map_or(String::new(), |why| format!("; {why}"));
             warn(format_args!("{count} dropped, where a later row has the same symbol, as_of and valid_time{advice}"));
         }
         let heading = match commit {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, TimestampNanosecondArray, UInt64Array};
 use vintagedb::{Error, LoadOptions, Result};
-use vintagedb_tables::{Meaning, Reading, Sheet, TimeOfDay, Times, ValidTimes, in_name, position};
+use vintagedb_tables::{Meaning, Reading, Sheet, TimeOfDay, Times, ValidTimes, position};
 
 use super::shapes::{Melted, Named};
 
@@ -65,9 +65,14 @@ pub struct Long {
 }
 
 impl Long {
+    /// The sheet's row for one of the frame's.
+    pub fn sheet_row(&self, row: usize) -> usize {
+        self.sheet_rows.as_ref().map_or(row, |rows| rows.value(row) as usize)
+    }
+
     /// The error, with the file and the line of one of the frame's rows.
     pub fn blame(&self, row: Option<usize>, error: Error) -> Error {
-        self.sheet.blame(row.map(|row| self.sheet_rows.as_ref().map_or(row, |rows| rows.value(row) as usize)), error)
+        self.sheet.blame(row.map(|row| self.sheet_row(row)), error)
     }
 
     /// Repeats the rows so far for the cells of melted columns.
@@ -100,7 +105,9 @@ fn require(sheet: &Sheet, names: &[String], flag: &str) -> Result<Vec<usize>> {
 impl Arranger<'_> {
     /// The as_of in a name, whether it is a date alone, and the rest of the name.
     fn named_as_of(&self, name: &str, format: &Option<String>, flag: &str) -> Result<(i64, bool, String)> {
-        let (civil, rest) = in_name(name, format.as_deref())
+        let (civil, rest) = self
+            .reading
+            .as_of_in_name(name, format.as_deref())
             .map_err(|error| invalid!("{error}; rename it, or give its layout with {flag}=FORMAT"))?;
         let (nanos, is_day) = Meaning::AsOf(self.as_of_time).instant(civil, &self.reading.zone()?)?;
         Ok((nanos, is_day, rest))

@@ -44,6 +44,8 @@ pub struct Summary {
     /// Of the first sheet: its file, its column of times, and its first rows.
     first: Option<(String, String, RecordBatch)>,
     names_ends: bool,
+    /// Why rows were dropped, where they differ from the one that was kept.
+    pub collision: Option<String>,
 }
 
 impl Summary {
