@@ -12,7 +12,7 @@ use vintagedb_tables::{Meaning, Reading, Sheet, ValidTimes, read_bytes};
 
 use super::access::{Reader, Writer};
 use super::read::{Origins, Part, PartAhead, Series};
-use crate::console::say;
+use crate::console::{say, warn};
 use crate::output::Output;
 
 /// Show every value that each valid_time has had
@@ -120,6 +120,7 @@ impl Join {
                 .matching(self.matching)
                 .read(self.part.options(self.reading.tz.as_deref())?.provenance(self.origins.provenance)),
         );
+        self.reading.warnings.take().iter().for_each(warn);
         options.tolerance = self.tolerance;
         let joined = self.store.with(|store| store.library(&self.library)?.asof_join(&requests, &options));
         self.output.write(

@@ -164,7 +164,9 @@ impl Resample {
         if sheet.columns.len() != 2 {
             return Err(sheet.complain("a mapping has two columns: the time, and its group"));
         }
-        Ok(Grouping::Mapping { from: reading.values(&sheet, 0)?, to: reading.values(&sheet, 1)? })
+        let mapping = Grouping::Mapping { from: reading.values(&sheet, 0)?, to: reading.values(&sheet, 1)? };
+        reading.warnings.take().iter().for_each(crate::console::warn);
+        Ok(mapping)
     }
 
     pub fn run(self) -> Result<()> {

@@ -157,6 +157,7 @@ impl Write {
             let panel = store.panel(&self.name);
             let held = (!replaces && panel.exists()?).then(|| panel.info(&PanelReadOptions::new())).transpose()?;
             let dataset = self.dataset(&sheet, held.as_ref().map(|held| &held.outline))?;
+            self.reading.warnings.take().iter().for_each(warn);
             // A fill names its variable as loosely as any flag names a column.
             let mut options = options.clone();
             for (name, _) in options.fill_values.iter_mut().flatten() {
