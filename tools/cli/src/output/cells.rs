@@ -20,6 +20,13 @@ enum Spelling<'a> {
     Plain(ArrayFormatter<'a>),
 }
 
+/// The time so long after 1970. It goes by the calendar, since jiff's timestamps end a day before 9999-12-31 does.
+fn instant(nanos: i128) -> Option<String> {
+    let since_1970 = jiff::SignedDuration::try_from_nanos_i128(nanos)?;
+    let time = jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0).checked_add(since_1970).ok()?;
+    Some(format!("{time}Z"))
+}
+
 impl<'a> Cells<'a> {
     pub fn new(array: &'a ArrayRef) -> io::Result<Self> {
         const OPTIONS: FormatOptions = FormatOptions::new().with_null("null");
@@ -53,8 +60,9 @@ impl<'a> Cells<'a> {
             return None;
         }
         Some(match &self.spelling {
-            Spelling::Instants(ticks, nanos) => jiff::Timestamp::from_nanosecond(i128::from(ticks.value(row)) * nanos)
-                .map_or_else(|_| ticks.value(row).to_string(), |time| time.to_string()),
+            Spelling::Instants(ticks, nanos) => {
+                instant(i128::from(ticks.value(row)) * nanos).unwrap_or_else(|| ticks.value(row).to_string())
+            }
             Spelling::Plain(formatter) => formatter.value(row).to_string(),
         })
     }

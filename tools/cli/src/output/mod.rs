@@ -67,6 +67,7 @@ impl Output {
             Format::Csv => text::csv(batch, self.raw, &mut out)?,
             Format::Json => text::json(batch, &mut out)?,
             Format::Parquet => {
+                let batch = &vintagedb_tables::export::for_parquet(batch).map_err(io::Error::other)?;
                 let properties = vintagedb_tables::export::parquet_properties();
                 let mut writer = parquet::arrow::ArrowWriter::try_new(&mut out, batch.schema(), Some(properties))?;
                 writer.write(batch)?;
