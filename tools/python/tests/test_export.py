@@ -1,5 +1,6 @@
 """A library's history as Parquet: other engines read it as of any date, and it imports back."""
 
+import datetime as dt
 import re
 import subprocess
 import sys
@@ -103,3 +104,15 @@ def test_csv_neutralises_formulas_and_leaves_numbers(lib, command, flags, note):
     lib.commit_vintage("S", frame([1], note=["=1+1"], v=[-1.5]))
     done = command("read", "test.vdb", "l", "S", "--format", "csv", *flags)
     assert done.stdout.splitlines()[1] == f"2022-01-01T00:00:00Z,{note},-1.5"
+
+
+def test_times_that_parquet_lacks_stay_times_and_come_back_in_their_type(store, lib, command, tmp_path):
+    seconds = pa.array([dt.datetime(9999, 12, 31, 1, 2, 3)], pa.timestamp("s"))
+    lib.commit_vintage("S", frame([1], until=seconds, due=pa.array([dt.date(1871, 1, 2)], pa.date64())))
+    command("export", "test.vdb", "l", "out")
+    command("read", "test.vdb", "l", "S", "-o", "read.parquet")
+    for files in ["out/*/*.parquet", "read.parquet"]:
+        rows = duckdb.connect().sql(f"SELECT until, due FROM '{tmp_path / files}'").fetchall()
+        assert rows == [(dt.datetime(9999, 12, 31, 1, 2, 3), dt.date(1871, 1, 2))]
+    command("import", "test.vdb", "copy", "out")
+    assert store["copy"].read_as_of("S", output="arrow") == lib.read_as_of("S", output="arrow")

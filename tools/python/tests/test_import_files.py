@@ -183,3 +183,56 @@ def test_a_workbook_is_refused_by_the_size_that_it_states(load, tmp_path):
         book.writestr("xl/sharedStrings.xml", "<sst/>")
         book.filelist[0].file_size = 3 << 30
     assert "more than 2 GiB" in load({"a.xlsx": (tmp_path / "book.xlsx").read_bytes()}, "--symbol a", status=2)
+
+
+def test_the_json_arrays_that_are_left_out_are_named(command, lib, tmp_path):
+    def facts(*years):
+        return {"EUR": [{"end": f"{year}-12-31", "val": year - 2000, "symbol": "X"} for year in years]}
+
+    items = {"sales": facts(2023), "cash": facts(2022, 2023), "pairs": [[1, 2]], "gaps": [None, {"val": 1}]}
+    (tmp_path / "a.json").write_text(json.dumps({"tags": ["a"], "notes": [], "items": items}))
+    warning = '"items.cash.EUR", which leaves out "items.sales.EUR", "items.pairs", "items.gaps";'
+    assert command("import", "test.vdb", "l", "a.json", "--symbol", "X").stderr.count(warning) == 1
+    assert lib.read_as_of("X")["val"].tolist() == [22, 23]
+    assert warning in command("panel", "write", "test.vdb", "p", "a.json").stderr
+
+
+@pytest.mark.parametrize("code", ["12345E107", "1234567E8", "123E45678", "2E12345", "1E999", "01E5", "4521e07"])
+def test_a_code_with_an_e_stays_text(command, lib, code):
+    text = f"date,cusip\n2024-01-02,594918104\n2024-01-03,{code}\n"
+    assert f'"{code}" looks like a code' in command("import", "test.vdb", "l", "-", "--symbol", "X", input=text).stderr
+    assert lib.read_as_of("X")["cusip"].tolist() == ["594918104", code]
+
+
+@pytest.mark.parametrize("cells", [["1.5E3", "1E5"], ["1E5", "25e3"], ["1e300", "7"], ["1000E3", "0.5"], ["1234E-2"]])
+def test_a_number_with_an_exponent_stays_a_number(load, cells):
+    text = "date,v\n" + "".join(f"2024-01-0{day + 1},{cell}\n" for day, cell in enumerate(cells))
+    assert [row[3] for row in load({"a.csv": text}, "--symbol S")] == [float(cell) for cell in cells]
+
+
+QUARTER_HOURS = "Day,Hour,Price,Quarter,Node\n" + "".join(f"2024-06-13,12,{10 * at},{at},AAA\n" for at in (1, 2, 3, 4))
+HOURLY = "--symbol-column Node --hour-column Hour --hour-ending --tz America/Chicago"
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "cause"),
+    [
+        (QUARTER_HOURS, HOURLY, 'column "Quarter" tells them apart, first at a.csv, line 2'),
+        (QUARTER_HOURS, f"{HOURLY} --columns Price", 'column "Quarter" tells them apart'),
+        ("day,v,zone\n2024-01-01,5,DE\n2024-01-01,7,FR\n", "--wide --columns v", 'column "zone" tells them apart'),
+        ("day,v\n2024-01-01,5\n2024-01-02,1\n2024-01-02,2\n", "--symbol S", 'differ in "v", first at a.csv, line 3'),
+    ],
+)
+def test_dropped_rows_that_differ_name_what_tells_them_apart(command, tmp_path, text, flags, cause):
+    (tmp_path / "a.csv").write_text(text)
+    (tmp_path / "b.csv").write_text(text.splitlines()[0])
+    warning = command("import", "s.vdb", "l", "a.csv", "b.csv", *flags.split()).stderr
+    assert cause in warning
+    assert "--as-of-from-name" not in warning
+
+
+def test_plain_repeats_and_rows_of_other_files_blame_no_column(command, tmp_path):
+    (tmp_path / "a.csv").write_text("day,v\n2024-01-01,5\n2024-01-01,5\n")
+    (tmp_path / "b.csv").write_text("day,v\n2024-01-01,6\n")
+    assert command("import", "s.vdb", "l", "a.csv", "--symbol", "S").stderr.endswith("as_of and valid_time\n")
+    assert "--as-of-from-name" in command("import", "s.vdb", "l", "a.csv", "b.csv", "--symbol", "S").stderr
