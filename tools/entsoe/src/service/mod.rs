@@ -1,6 +1,7 @@
 //! Asking the Transparency Platform for one item of one zone.
 
 mod transport;
+mod trust;
 
 use std::time::Duration;
 

@@ -1,5 +1,6 @@
 //! HTTP requests: paced, bounded in time and size, and tried again where that may help.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::net::IpAddr;
 use std::sync::Mutex;
@@ -9,6 +10,7 @@ use ureq::Agent;
 use ureq::http::Uri;
 use vintagedb::Result;
 
+use super::trust::{Trust, tls_error};
 use super::{Service, failure};
 use crate::xml::MOST_BYTES;
 
@@ -50,7 +52,9 @@ fn turn(service: &Service) -> Duration {
 }
 
 pub(super) struct Transport<'a> {
-    agent: Agent,
+    /// This and `trust` are made for the first request, so that a fetch which makes none reads no certificates.
+    agent: OnceCell<Agent>,
+    trust: OnceCell<Trust>,
     service: &'a Service,
     goes_on: &'a dyn Fn() -> Result<()>,
     pub requests: usize,
@@ -58,15 +62,28 @@ pub(super) struct Transport<'a> {
 
 impl<'a> Transport<'a> {
     pub fn new(service: &'a Service, goes_on: &'a dyn Fn() -> Result<()>) -> Self {
-        let config = Agent::config_builder()
-            .timeout_global(Some(service.timeout))
+        Self { agent: OnceCell::new(), trust: OnceCell::new(), service, goes_on, requests: 0 }
+    }
+
+    fn trust(&self) -> &Trust {
+        self.trust.get_or_init(Trust::load)
+    }
+
+    fn new_agent(&self) -> Agent {
+        let mut config = Agent::config_builder()
+            .timeout_global(Some(self.service.timeout))
             .timeout_connect(Some(Duration::from_secs(20)))
             .http_status_as_error(false)
             // A redirect would take the token to another host.
             .max_redirects(0)
             .user_agent(concat!("vintagedb/", env!("CARGO_PKG_VERSION")));
-        let config = if is_loopback(&service.base_url) { config.proxy(None) } else { config };
-        Self { agent: config.build().into(), service, goes_on, requests: 0 }
+        if self.service.base_url.starts_with("https://") {
+            config = config.tls_config(self.trust().config());
+        }
+        if is_loopback(&self.service.base_url) {
+            config = config.proxy(None);
+        }
+        config.build().into()
     }
 
     fn wait(&self, length: Duration) -> Result<()> {
@@ -80,7 +97,8 @@ impl<'a> Transport<'a> {
 
     /// The status, the wait that the reply asks for, and the body.
     fn once(&self, url: &str) -> Result<(u16, Option<Duration>, Vec<u8>), ureq::Error> {
-        let mut reply = self.agent.get(url).call()?;
+        let agent = self.agent.get_or_init(|| self.new_agent());
+        let mut reply = agent.get(url).call()?;
         let wait = reply.headers().get("retry-after").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
         Ok((
             reply.status().as_u16(),
@@ -106,10 +124,10 @@ impl<'a> Transport<'a> {
                 Err(ureq::Error::BodyExceedsLimit(_)) => {
                     return Err(failure("the reply is past the limit of 64 MiB; check the base URL"));
                 }
-                Err(ureq::Error::Io(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
-                    return Err(failure(format!("no secure connection could be made ({error}); check the base URL")));
-                }
-                Err(error) => (format!("the service did not answer, or its reply was cut off ({error})"), None),
+                Err(error) => match tls_error(&error) {
+                    Some(error) => return Err(failure(self.trust().explain(error))),
+                    None => (format!("the service did not answer, or its reply was cut off ({error})"), None),
+                },
             };
             let wait = asked.unwrap_or(Duration::from_millis(250 << attempt));
             if attempt == ATTEMPTS || wait > LONGEST_WAIT {
