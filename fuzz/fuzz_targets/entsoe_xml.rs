@@ -14,8 +14,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let at = usize::from(u16::from_be_bytes([*high, *low])) % SEED.len();
     let spliced = [&SEED.as_bytes()[..at], rest, &SEED.as_bytes()[SEED.len().min(at + usize::from(*cut))..]].concat();
     for bytes in [rest, &spliced] {
-        if let Ok(Document::Data { points, .. }) = Document::parse(bytes, &"NL".parse().unwrap()) {
-            assert!(points.0.values().flatten().all(|(_, point)| point.value.is_finite()));
+        if let Ok(Document::Data { values, .. }) = Document::parse(bytes, &"NL".parse().unwrap()) {
+            assert!(values.points.0.values().flatten().all(|(_, point)| point.value.is_finite()));
         }
     }
 });

@@ -68,6 +68,10 @@ impl Hours {
         ((self.end - self.start) / HOUR) as usize
     }
 
+    pub(crate) fn contains(self, time: i64) -> bool {
+        (self.start..self.end).contains(&time)
+    }
+
     pub(crate) fn each(self) -> impl Iterator<Item = i64> + Clone {
         (0..self.count() as i64).map(move |at| self.start + at * HOUR)
     }

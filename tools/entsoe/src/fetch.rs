@@ -13,9 +13,12 @@ use crate::calendar::{DAY, HOUR, Hours, delivery_day};
 use crate::document::Item;
 use crate::observations::{Recording, Series, instants};
 use crate::service::{Answer, Client};
+use crate::values::PassedOver;
 use crate::{Input, Service, Zone};
 
 const CACHE: &str = "entsoe";
+/// The key, in a cached frame's metadata, of the notices of its fetch. Each is a line.
+const NOTICES: &str = "notices";
 const WINDOW: i64 = 28 * DAY;
 /// An hour that is missing this long after delivery is taken to stay so.
 const SETTLED: i64 = 7 * DAY;
@@ -41,6 +44,42 @@ pub struct Fetched {
     pub requests: usize,
     /// Hourly values that were new or revised.
     pub values_stored: u64,
+    /// What the user has to be told: the hours that were passed over for their currency or unit.
+    pub notices: Vec<String>,
+}
+
+impl Fetched {
+    fn to_cached(&self) -> Result<Vec<u8>> {
+        let mut schema = self.inputs.schema_ref().as_ref().clone();
+        schema.metadata.insert(NOTICES.to_owned(), self.notices.join("\n"));
+        let mut writer = StreamWriter::try_new(Vec::new(), &schema)?;
+        writer.write(&self.inputs)?;
+        Ok(writer.into_inner()?)
+    }
+
+    fn from_cached(bytes: &[u8]) -> Option<Self> {
+        let cached = StreamReader::try_new(bytes, None).ok()?.next()?.ok()?;
+        let mut schema = cached.schema_ref().as_ref().clone();
+        let notices = schema.metadata.remove(NOTICES).unwrap_or_default();
+        let inputs = RecordBatch::try_new(Arc::new(schema), cached.columns().to_vec()).ok()?;
+        let is_held = |row: &usize| inputs.columns().iter().all(|column| column.is_valid(*row));
+        Some(Self {
+            hours_held: (0..inputs.num_rows()).filter(is_held).count(),
+            inputs,
+            is_cache_hit: true,
+            requests: 0,
+            values_stored: 0,
+            notices: notices.lines().map(Into::into).collect(),
+        })
+    }
+}
+
+/// What the requests of one fetch have come to so far.
+#[derive(Default)]
+struct Tally {
+    requests: usize,
+    values_stored: u64,
+    passed_over: PassedOver,
 }
 
 /// Told how many of how many requests are done. An error stops the fetch.
@@ -96,15 +135,15 @@ impl Fetch {
         }
     }
 
-    /// Asks the service for the missing hours, and commits each reply. Returns the requests made and the values stored.
-    fn ask(&self, store: &Store, missing: &[Vec<i64>], progress: Progress) -> Result<(usize, u64)> {
+    /// Asks the service for the missing hours, and commits each reply.
+    fn ask(&self, store: &Store, missing: &[Vec<i64>], progress: Progress, tally: &mut Tally) -> Result<()> {
         let mut plan: Vec<VecDeque<Hours>> = missing.iter().map(|hours| self.stretches(hours)).collect();
         let total = plan
             .iter()
             .flatten()
             .map(|stretch| ((stretch.end - stretch.start) as u64).div_ceil(WINDOW as u64) as usize)
             .sum::<usize>();
-        let (done, mut stored) = (std::cell::Cell::new(0), 0);
+        let done = std::cell::Cell::new(0);
         let goes_on = || progress(done.get(), total.max(done.get()));
         let mut client = Client::new(&self.service, &goes_on);
         for (item, stretches) in Item::ALL.into_iter().zip(&mut plan) {
@@ -115,8 +154,12 @@ impl Fetch {
                 goes_on()?;
                 let hours = self.first_window(*stretch, window);
                 match client.ask(item, &self.zone, hours)? {
-                    Answer::Points(points) if points.0.is_empty() => {}
-                    Answer::Points(points) => stored += recording.commit(&points)?.0,
+                    Answer::Values(values) => {
+                        if !values.points.0.is_empty() {
+                            tally.values_stored += recording.commit(&values.points)?.0;
+                        }
+                        tally.passed_over.add_all(values.passed_over);
+                    }
                     Answer::TooLong if hours.count() > 25 => {
                         window = (hours.count() as i64 / 2).max(24) * HOUR;
                         continue;
@@ -138,7 +181,8 @@ impl Fetch {
                 done.set(done.get() + 1);
             }
         }
-        Ok((client.requests(), stored))
+        tally.requests += client.requests();
+        Ok(())
     }
 
     /// The call and its arguments, and the state of the observations, so that no result outlives a change to those.
@@ -154,7 +198,16 @@ impl Fetch {
         Ok(key)
     }
 
-    fn inputs(&self, store: &Store) -> Result<RecordBatch> {
+    fn nothing_found(&self, notices: &[String]) -> Error {
+        let Self { zone, hours, .. } = self;
+        if !notices.is_empty() {
+            return not_found!("ENTSO-E has no usable value for {zone}, {hours}: {}", notices.join(". "));
+        }
+        let advice = if zone.has_two_auctions() { ". Before 2018-10-01 the zone was DE_AT_LU" } else { "" };
+        not_found!("ENTSO-E has no value at all for {zone}, {hours}; check the zone and the range{advice}")
+    }
+
+    fn inputs(&self, store: &Store, notices: &[String]) -> Result<RecordBatch> {
         let mut columns = vec![("valid_time", instants(self.hours.each()))];
         for input in Input::HOURLY {
             let held = Series::hourly(store, &self.zone, input).held(self.hours, |_| i64::MAX)?;
@@ -162,12 +215,7 @@ impl Fetch {
             columns.push((input.name(), Arc::new(values) as ArrayRef));
         }
         if columns[1..].iter().all(|(_, values)| values.null_count() == values.len()) {
-            let advice = if self.zone.has_two_auctions() { ". Before 2018-10-01 the zone was DE_AT_LU" } else { "" };
-            return Err(not_found!(
-                "ENTSO-E has no value at all for {}, {}; check the zone and the range{advice}",
-                self.zone,
-                self.hours
-            ));
+            return Err(self.nothing_found(notices));
         }
         Ok(RecordBatch::try_from_iter_with_nullable(columns.into_iter().map(|(name, values)| (name, values, true)))?)
     }
@@ -175,10 +223,8 @@ impl Fetch {
     pub fn run(&self, store: &Store, progress: Progress) -> Result<Fetched> {
         let cache = store.cache(CACHE)?;
         let cached = if self.refresh { None } else { cache.get(self.key(store)?.as_bytes()) };
-        if let Some(inputs) = cached.and_then(|bytes| StreamReader::try_new(&bytes[..], None).ok()?.next()?.ok()) {
-            let is_held = |row: &usize| inputs.columns().iter().all(|column| column.is_valid(*row));
-            let hours_held = (0..inputs.num_rows()).filter(is_held).count();
-            return Ok(Fetched { inputs, is_cache_hit: true, hours_held, requests: 0, values_stored: 0 });
+        if let Some(fetched) = cached.and_then(|bytes| Fetched::from_cached(&bytes)) {
+            return Ok(fetched);
         }
         let lacking = || Item::ALL.into_iter().map(|item| self.missing(store, item)).collect::<Result<Vec<_>>>();
         let missing = lacking()?;
@@ -186,21 +232,29 @@ impl Fetch {
             self.hours.each().filter(|hour| missing.iter().all(|hours| hours.binary_search(hour).is_err())).count();
         let wanted =
             if self.refresh { vec![self.rounded(self.hours).each().collect(); Item::ALL.len()] } else { missing };
-        let (mut requests, mut values_stored) = self.ask(store, &wanted, progress)?;
+        let mut tally = Tally::default();
+        self.ask(store, &wanted, progress, &mut tally)?;
         // A reply can show that hours which were held lack a kind of wind, or solar.
         let mut newly = lacking()?;
         newly
             .iter_mut()
             .zip(&wanted)
             .for_each(|(hours, asked)| hours.retain(|hour| asked.binary_search(hour).is_err()));
-        let more = self.ask(store, &newly, progress)?;
-        (requests, values_stored) = (requests + more.0, values_stored + more.1);
-        let (key, inputs) = (self.key(store)?, self.inputs(store)?);
+        self.ask(store, &newly, progress, &mut tally)?;
+
+        let key = self.key(store)?;
+        let notices = tally.passed_over.notices(&self.zone);
+        let fetched = Fetched {
+            inputs: self.inputs(store, &notices)?,
+            is_cache_hit: false,
+            hours_held,
+            requests: tally.requests,
+            values_stored: tally.values_stored,
+            notices,
+        };
         if lacking()?.iter().flatten().all(|hour| hour + SETTLED < Time::now().nanos()) {
-            let mut writer = StreamWriter::try_new(Vec::new(), inputs.schema_ref())?;
-            writer.write(&inputs)?;
-            cache.put(key.as_bytes(), &writer.into_inner()?, self.ttl)?;
+            cache.put(key.as_bytes(), &fetched.to_cached()?, self.ttl)?;
         }
-        Ok(Fetched { inputs, is_cache_hit: false, hours_held, requests, values_stored })
+        Ok(fetched)
     }
 }

@@ -17,6 +17,7 @@ mod observations;
 mod points;
 mod service;
 mod timeline;
+mod values;
 mod xml;
 mod zones;
 
@@ -27,6 +28,7 @@ pub use fetch::{Fetch, Fetched};
 pub use load::{Load, Loaded};
 pub use points::{Input, Mapping};
 pub use service::Service;
+pub use values::Values;
 pub use zones::Zone;
 
 use vintagedb::{ErrorKind, Result};

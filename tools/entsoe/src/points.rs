@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use vintagedb::{Error, Result};
 
-use crate::calendar::{Cutoff, HOUR, Hours, MINUTE, hour_of};
+use crate::calendar::{Cutoff, HOUR, MINUTE, hour_of};
 
 /// The four inputs of the features, and the two parts of wind.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +31,11 @@ impl Input {
             "wind_onshore_forecast",
             "wind_offshore_forecast",
         ][self as usize]
+    }
+
+    /// The only unit in which it is stored.
+    pub(crate) fn unit(self) -> &'static str {
+        if self == Self::Price { "EUR/MWh" } else { "MW" }
     }
 
     /// When it is due under Regulation 543/2013.
@@ -103,17 +108,38 @@ impl Points {
         }
     }
 
-    pub(crate) fn clip(&mut self, hours: Hours) {
-        self.0.values_mut().for_each(|curve| curve.retain(|time, _| (hours.start..hours.end).contains(time)));
+    /// Keeps the points for whose input and time `keeps` is true.
+    pub(crate) fn retain(&mut self, keeps: impl Fn(Input, i64) -> bool) {
+        for (input, curve) in &mut self.0 {
+            curve.retain(|time, _| keeps(*input, *time));
+        }
         self.0.retain(|_, curve| !curve.is_empty());
     }
 
     /// The mean of each hour that is whole.
     pub(crate) fn hourly(&self, input: Input) -> Curve {
-        let points: Vec<(&i64, &Point)> = self.0.get(&input).into_iter().flatten().collect();
-        let hours = points.chunk_by(|(time, _), (next, _)| hour_of(**time) == hour_of(**next));
-        let whole = hours.filter(|hour| hour.len() as i64 * hour[0].1.minutes * MINUTE == HOUR);
-        let mean = |hour: &[(&i64, &Point)]| hour.iter().map(|(_, point)| point.value).sum::<f64>() / hour.len() as f64;
-        whole.map(|hour| (hour_of(*hour[0].0), Point { minutes: 60, value: mean(hour) })).collect()
+        let curve = self.0.get(&input);
+        let hours = curve.into_iter().flat_map(by_hour);
+        let whole = hours.filter(|(_, points)| is_whole(points));
+        whole.map(|(hour, points)| (hour, Point { minutes: 60, value: mean(&points) })).collect()
     }
+}
+
+/// The points of each hour that has any.
+pub(crate) fn by_hour(curve: &Curve) -> BTreeMap<i64, Curve> {
+    let mut hours = BTreeMap::<i64, Curve>::new();
+    for (time, point) in curve {
+        hours.entry(hour_of(*time)).or_default().insert(*time, *point);
+    }
+    hours
+}
+
+/// Whether the points of an hour have one resolution, and fill it.
+pub(crate) fn is_whole(hour: &Curve) -> bool {
+    let count = hour.len() as i64;
+    count > 0 && hour.values().all(|point| point.minutes * count == HOUR / MINUTE)
+}
+
+fn mean(points: &Curve) -> f64 {
+    points.values().map(|point| point.value).sum::<f64>() / points.len() as f64
 }

@@ -44,9 +44,9 @@ fn build(given: &Given) -> PyResult<Build> {
     })
 }
 
-/// Returns the inputs, and then the cache hits, hours held, requests made and values stored.
+/// Returns the inputs, then the cache hits, hours held, requests made and values stored, and then the notices.
 #[pyfunction]
-fn entsoe_fetch(handle: &Handle, given: &Bound<PyDict>) -> PyResult<(Frame, [u64; 4])> {
+fn entsoe_fetch(handle: &Handle, given: &Bound<PyDict>) -> PyResult<(Frame, [u64; 4], Vec<String>)> {
     let (py, given) = (given.py(), Given(given));
     let build = build(&given)?;
     let (Some(zone), Some(start), Some(end)) = (build.zone.clone(), build.start, build.end) else {
@@ -68,6 +68,7 @@ fn entsoe_fetch(handle: &Handle, given: &Bound<PyDict>) -> PyResult<(Frame, [u64
     Ok((
         Frame(done.inputs),
         [done.is_cache_hit.into(), done.hours_held as u64, done.requests as u64, done.values_stored],
+        done.notices,
     ))
 }
 
@@ -99,9 +100,12 @@ fn entsoe_features(handle: Option<&Handle>, given: &Bound<PyDict>) -> PyResult<(
     handle.map_or_else(|| engine(given.py(), || run(None)), |handle| handle.call(given.py(), |store| run(Some(store))))
 }
 
+/// The commit, the values stored, and the notices.
+type Loaded = (Option<u64>, u64, Vec<String>);
+
 /// `open` gives the handle. It is called once the files are read, so that bad ones leave no new store.
 #[pyfunction]
-fn entsoe_load(open: &Bound<PyAny>, files: Vec<PathBuf>, given: &Bound<PyDict>) -> PyResult<(Option<u64>, u64)> {
+fn entsoe_load(open: &Bound<PyAny>, files: Vec<PathBuf>, given: &Bound<PyDict>) -> PyResult<Loaded> {
     let (py, given) = (given.py(), Given(given));
     let load = Load {
         zone: given.parsed("zone")?.ok_or_else(|| exception(invalid("name the bidding zone")))?,
@@ -112,8 +116,10 @@ fn entsoe_load(open: &Bound<PyAny>, files: Vec<PathBuf>, given: &Bound<PyDict>) 
         backfill: given.flag("backfill")?,
         as_of: period(&given, "as_of")?.map(Period::as_of),
     };
-    let (read, handle) = (engine(py, || load.read())?, open.call0()?.cast_into::<Handle>()?);
-    handle.get().call(py, |store| load.commit(store, &read).map(|done| (done.commit, done.values_stored)))
+    let read = engine(py, || load.read())?;
+    let handle = open.call0()?.cast_into::<Handle>()?;
+    let done = handle.get().call(py, |store| load.commit(store, &read.points))?;
+    Ok((done.commit, done.values_stored, read.passed_over.notices(&load.zone)))
 }
 
 #[pyfunction]

@@ -1,8 +1,10 @@
 """A stand-in for ENTSO-E's service on 127.0.0.1. Its values are a function of time, and its times are Unix seconds."""
 
 import contextlib
+import io
 import itertools
 import threading
+import zipfile
 from datetime import datetime, timedelta, timezone
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -16,7 +18,7 @@ TOKEN = "7c1e5b0a-made-4up0-9f3d-52aa61e0c4b8"
 MARKET = "Europe/Brussels"
 HOUR, DAY = 3600, 86400
 QUARTER_HOURLY_PRICES = 1759269600  # 2025-09-30T22:00Z
-ZONES = {"10YNL----------L": "NL", "10Y1001A1001A82H": "DE_LU", "10Y1001A1001A73I": "IT_NORD"}
+ZONES = {"10YNL----------L": "NL", "10Y1001A1001A82H": "DE_LU", "10Y1001A1001A73I": "IT_NORD", "10YPL-AREA-----S": "PL"}
 ITEMS = {"A44": ["price"], "A65": ["load"], "A69": ["solar", "offshore", "onshore"]}
 KINDS = [kind for kinds in ITEMS.values() for kind in kinds]
 SEQUENCE = "classificationSequence_AttributeInstanceComponent.position"
@@ -54,6 +56,15 @@ def acknowledgement(text):
     return f'<Acknowledgement_MarketDocument xmlns="urn:mock:7:0">{reason}</Acknowledgement_MarketDocument>'
 
 
+def zipped(files, compression=zipfile.ZIP_DEFLATED):
+    """A ZIP of texts, which are given by their names."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", compression) as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return packed.getvalue()
+
+
 class Mock:
     def __init__(self):
         self.url = None
@@ -63,12 +74,15 @@ class Mock:
         self.headers = {"Retry-After": "0"}
         self.holes = []
         self.minutes = 60  # Of the forecasts.
+        self.price_minutes = None  # The default is the market's at each time.
+        self.currencies = {}  # By the start of a day. The default is EUR.
         self.curve = "A01"
         self.flat = 1  # For how many seconds a value stays the same.
         self.splits_periods = False  # Whether a hole lies between Periods. Under A03 it always does.
         self.sequences = [1]  # The auctions of each day, sent whatever is asked for.
         self.revision = 0
         self.longest = 31 * DAY
+        self.too_long = "The interval is longer than the maximum allowed period for this item"
         self.no_data_status = 200
         self.closing = threading.Event()
 
@@ -78,8 +92,13 @@ class Mock:
     def fail(self, fault, after=0, times=1):
         self.faults = {len(self.requests) + after + count: fault for count in range(times)}
 
+    def price_in(self, currency, start, end):
+        self.currencies |= {first: currency for first, _ in days(seconds(start), seconds(end))}
+
     def step(self, kind, time):
-        return 60 * (self.minutes if kind != "price" else 15 if time >= QUARTER_HOURLY_PRICES else 60)
+        if kind != "price":
+            return 60 * self.minutes
+        return 60 * (self.price_minutes or (15 if time >= QUARTER_HOURLY_PRICES else 60))
 
     def value(self, kind, time):
         """Binary fractions, so that sums and means are exact."""
@@ -126,9 +145,10 @@ class Mock:
 
     def series(self, item, code, start, end):
         if item == "A44":
-            head = {"in_Domain.mRID": code, "out_Domain.mRID": code, CONTRACT: "A01", "currency_Unit.name": "EUR"}
+            head = {"in_Domain.mRID": code, "out_Domain.mRID": code, CONTRACT: "A01"}
             for day, sequence in itertools.product(days(start, end), self.sequences):
-                yield head | {SEQUENCE: sequence}, self.periods("price", *day, shift=500 * (sequence - 1))
+                unit = {"currency_Unit.name": self.currencies.get(day[0], "EUR"), "price_Measure_Unit.name": "MWH"}
+                yield head | unit | {SEQUENCE: sequence}, self.periods("price", *day, shift=500 * (sequence - 1))
         elif item == "A65":
             yield {"outBiddingZone_Domain.mRID": code}, self.periods("load", start, end, 0)
         else:
@@ -153,7 +173,7 @@ class Mock:
         assert query.keys() == {"documentType", "periodStart", "periodEnd", *wanted}
         assert wanted.items() <= query.items() and 0 < end - start <= 28 * DAY and 0 <= offset <= 4800
         if end - start > self.longest:
-            return 400, acknowledgement("The interval is longer than the maximum allowed period for this item")
+            return 400, acknowledgement(self.too_long)
         series = [
             tags({"TimeSeries": tags(head | {"curveType": self.curve}) + periods})
             for head, periods in self.series(item, code, start, end)

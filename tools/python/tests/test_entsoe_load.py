@@ -2,12 +2,14 @@
 
 import pandas as pd
 import pytest
+from entsoe_mock import zipped
 
 import vintagedb
 from vintagedb import entsoe
 
 HOUR = "2024-01-20T00:00Z"
 NL = "entsoe/NL_2024-09-02_"
+DAY_AHEAD = "<process.processType>A01</process.processType>"
 
 
 def held(store, symbol, library="entsoe.observations", **options):
@@ -117,10 +119,10 @@ def test_the_new_portal_file(store, real):
     assert list(hourly) == pytest.approx(list(quarters.resample("h").mean()), abs=1e-12)
 
 
-def reply(kind="A44", head="", series=""):
+def reply(kind="A44", head="", series="", value=9):
     return f"""<Document><type>{kind}</type>{head}<TimeSeries>{series}<Period><resolution>PT60M</resolution>
     <timeInterval><start>{HOUR}</start><end>2024-01-20T01:00Z</end></timeInterval>
-    <Point><position>1</position><quantity>9</quantity></Point></Period></TimeSeries></Document>"""
+    <Point><position>1</position><quantity>{value}</quantity></Point></Period></TimeSeries></Document>"""
 
 
 @pytest.mark.parametrize(
@@ -129,7 +131,16 @@ def reply(kind="A44", head="", series=""):
         (reply(series="<in_Domain.mRID>10YBE----------2</in_Domain.mRID>"), "zone BE, not of NL"),
         (reply(series="<currency_Unit.name>GBP</currency_Unit.name>"), "GBP"),
         (reply("A65", "<process.processType>A18</process.processType>"), "a current forecast"),
+        (reply(series="<price_Measure_Unit.name>KWH</price_Measure_Unit.name>"), "EUR/KWH"),
+        (reply("A65", DAY_AHEAD, "<quantity_Measure_Unit.name>KWT</quantity_Measure_Unit.name>"), "KWT, not MW"),
         (reply()[:-20], "cut off"),
+        (f"time,Day-ahead Price (PLN)\n{HOUR},9", "PLN"),
+        (f"time,Day-ahead Price [UAH / MWh]\n{HOUR},9", "UAH"),
+        (f"time,day_ahead_price_gbp\n{HOUR},9", "GBP"),
+        (f"time,Day-ahead SpotPriceDKK\n{HOUR},9", "DKK"),
+        (f"time,Day-ahead Price in $\n{HOUR},9", r"is in \$"),
+        (f"time,day_ahead_price,Unit\n{HOUR},9,RON/MWh", "RON/MWh"),
+        (f"time,load_forecast,Unit\n{HOUR},9,GW", "GW, not MW"),
         (f"time,Day-ahead Price [GBP/MWh]\n{HOUR},9", "GBP"),
         (f"time,Day-ahead Price GBP/MWh\n{HOUR},9", "GBP"),
         (f"time,Day-ahead Price [EUR/kWh]\n{HOUR},9", "kWh"),
@@ -147,6 +158,58 @@ def test_one_bad_file_refuses_the_whole_load(store, load, tmp_path, text, messag
     with pytest.raises(vintagedb.InvalidInput, match=message):
         entsoe.load(store, [tmp_path / "good", tmp_path / "bad"], "NL")
     assert (store.last_commit(), list(held(store, "NL/day_ahead_price"))) == (1, [1])
+
+
+@pytest.mark.parametrize(("text", "value"), [("1,234", 1234), ("-1,234.5", -1234.5), ("12,345,678.25", 12345678.25)])
+def test_thousands_commas_are_read(store, load, text, value):
+    load(reply(value=text))
+    assert list(held(store, "NL/day_ahead_price")) == [value]
+
+
+@pytest.mark.parametrize("text", ["12,5", "85,02", "0,125", "1234,567", "1.234,5", "1,234.5,6", ",123", "1,,234", "1,"])
+def test_a_comma_that_may_be_a_decimal_mark_is_refused(load, text):
+    with pytest.raises(vintagedb.InvalidInput, match="at position 1 is not a number"):
+        load(reply(value=text))
+
+
+def test_a_zip_of_replies_is_loaded_and_its_latest_revision_counts(store, tmp_path):
+    files = {
+        "price.xml": reply(head="<revisionNumber>1</revisionNumber>", value=1),
+        "revised.xml": reply(head="<revisionNumber>2</revisionNumber>", value=2),
+        "more/load.xml": reply("A65", DAY_AHEAD, value=3),
+        "__MACOSX/._price.xml": "no XML",
+    }
+    (tmp_path / "replies.zip").write_bytes(zipped(files))
+    assert entsoe.load(store, tmp_path / "replies.zip", "NL").values_stored == 2
+    assert [held(store, f"NL/{name}")[HOUR] for name in ["day_ahead_price", "load_forecast"]] == [2, 3]
+
+
+def test_the_documents_of_a_zip_share_the_limit_on_values(store, tmp_path):
+    decades = reply().replace("2024-01-20T01:00Z", "2099-01-01T00:00Z")
+    (tmp_path / "replies.zip").write_bytes(zipped({f"{at}.xml": decades for at in range(4)}))
+    with pytest.raises(vintagedb.InvalidInput, match=r'replies.zip.*"3.xml" in the ZIP.*more than 2000000 values'):
+        entsoe.load(store, tmp_path / "replies.zip", "NL")
+
+
+def test_a_damaged_zip_gives_an_error_or_the_right_value(store, tmp_path):
+    sound = zipped({"price.xml": reply()})
+    (tmp_path / "replies.zip").write_bytes(sound)
+    entsoe.load(store, tmp_path / "replies.zip", "NL")
+    refused = 0
+    for at in range(len(sound)):
+        (tmp_path / "replies.zip").write_bytes(sound[:at] + bytes([sound[at] ^ 0xFF]) + sound[at + 1 :])
+        try:
+            assert entsoe.load(store, tmp_path / "replies.zip", "NL").values_stored == 0
+        except (vintagedb.InvalidInput, vintagedb.NotFound):
+            refused += 1
+    assert refused > len(sound) / 2
+
+
+def test_a_workbook_is_not_taken_for_a_zip_of_replies(store, tmp_path):
+    pytest.importorskip("openpyxl")
+    pd.DataFrame({"time": [HOUR], "day_ahead_price": [7]}).to_excel(tmp_path / "prices.xlsx", index=False)
+    entsoe.load(store, tmp_path / "prices.xlsx", "NL")
+    assert list(held(store, "NL/day_ahead_price")) == [7]
 
 
 def test_the_portals_load_and_generation_headers(store, load):

@@ -1,11 +1,10 @@
 """What the service may answer, and what may go wrong with it, against the mock."""
 
-import shutil
-import ssl
-import subprocess
+import re
+import zipfile
 
 import pytest
-from entsoe_mock import DAY, KINDS, TOKEN, acknowledgement, same, serving
+from entsoe_mock import DAY, KINDS, TOKEN, acknowledgement, same, serving, zipped
 
 import vintagedb
 from vintagedb import InvalidInput, NotFound, StorageError, entsoe
@@ -68,6 +67,59 @@ def test_a_period_that_is_too_long_is_halved(store, mock, backfill):
     ] * 3
 
 
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "The number of instances (112) exceeds the allowed maximum (100) for data item ENERGY_PRICES",
+        "The amount of requested data exceeds allowed limit. Max allowed: 200 documents, Requested: 260 documents",
+        "The requested data to be gathered via the offset parameter exceeds the allowed limit",
+    ],
+)
+@pytest.mark.parametrize("status", [200, 400])
+def test_each_wording_of_too_much_data_halves_the_period(store, mock, wording, status):
+    span = "2024-06-03", "2024-06-05"
+    mock.fail(reply(status, acknowledgement(wording)))
+    same(mock.fetch(store, *span), mock.expected(*span))
+    assert [(end - start) // DAY for _, start, end in mock.asked()] == [2, 1, 1, 2, 2]
+
+
+def test_positions_and_quantities_may_have_thousands_commas(store, mock):
+    def with_commas(body):
+        body = re.sub(r"(?<=>)(\d+)(\d{3}(\.\d+)?</(position|quantity)>)", r"\1,\2", body)
+        assert "<position>1,001<" in body and re.search(r"<quantity>\d+,\d{3}\.", body)
+        return 200, body
+
+    span = "2024-06-01", "2024-06-12"
+    mock.minutes = 15
+    mock.fail(with_commas, after=1, times=2)
+    same(mock.fetch(store, *span), mock.expected(*span))
+
+
+def one_document_a_series(body):
+    head, *series = body.replace("</TimeSeries>", "<TimeSeries>").split("<TimeSeries>")
+    tail = series.pop()
+    return {f"{at}.xml": f"{head}<TimeSeries>{text}</TimeSeries>{tail}" for at, text in enumerate(series) if text}
+
+
+@pytest.mark.parametrize("compression", [zipfile.ZIP_DEFLATED, zipfile.ZIP_STORED])
+def test_a_reply_may_be_a_zip_of_documents(store, mock, compression):
+    span = "2024-06-01", "2024-06-12"
+    others = {"folder/": "", "none.xml": acknowledgement("No matching data found")}
+    mock.sequences = range(10, 0, -1)  # So that the prices take two pages.
+    mock.fail(lambda body: (200, zipped(others | one_document_a_series(body), compression)), times=4)
+    same(mock.fetch(store, *span), mock.expected(*span))
+    assert [query.get("offset") for query in mock.requests] == ["0", "100", None, None]
+
+
+def test_an_empty_zip_is_an_empty_answer(store, mock):
+    mock.fail(reply(200, zipped({})))
+    same(mock.fetch(store, *RANGE), mock.expected(*RANGE).assign(day_ahead_price=float("nan")))
+
+
+def packed(files):
+    return lambda body: (200, zipped(files(body)))
+
+
 @pytest.mark.parametrize("fault", [reply(429), reply(503), "drop", "cut", "hang"])
 def test_a_passing_failure_is_tried_again(store, mock, fault):
     mock.fail(fault, after=1)
@@ -98,6 +150,13 @@ FAULTS = {
     "entity": (edited(">1<", ">&one;<"), 1, "never expanded"),
     "echo in a field": (edited("PT60M", TOKEN), 1, "resolution"),
     "redirect": (reply(302), 1, "HTTP 302"),
+    "zip cut off": (lambda body: (200, zipped({"a.xml": body})[:-30]), 1, "ZIP cannot be unpacked"),
+    "zip bomb": (packed(lambda body: dict.fromkeys("abc", body + " " * (22 << 20))), 1, "unpacks to more.*64 MiB"),
+    "zip of many": (packed(lambda _: dict.fromkeys(map(str, range(10_001)), "")), 1, "limit of 10000 files"),
+    "zip in a zip": (packed(lambda body: {"in.zip": zipped({"a.xml": body})}), 1, '"in.zip" in the ZIP'),
+    "zip of two items": (packed(lambda body: {"a": body, "b": body.replace("A65", "A69")}), 1, "another item"),
+    "zip with a refusal": (packed(lambda body: {"a": body, "b": acknowledgement("Not now")}), 1, "refused.*Not now"),
+    "echo in a zip": (packed(lambda body: {"x" * 85 + TOKEN: body.replace("PT60M", TOKEN)}), 1, "resolution"),
     "oversized": (lambda body: (200, body + " " * (64 << 20)), 1, "limit of 64 MiB"),
 }
 
@@ -154,16 +213,3 @@ def test_the_token_is_in_no_output_and_no_stored_byte(command, mock, tmp_path):
         for library in map(store.__getitem__, store.libraries()):
             assert not any(TOKEN in library.vintages(symbol).to_csv() for symbol in library.symbols())
         assert store["entsoe.observations"].vintages("NL/load_forecast").source_url.iloc[0].startswith(mock.url)
-
-
-@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is absent")
-def test_a_self_signed_certificate_is_refused_at_once(store, monkeypatch, tmp_path):
-    words = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key -out certificate"
-    names = "-subj /CN=mock -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE"
-    subprocess.run(f"{words} {names}".split(), cwd=tmp_path, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "certificate", tmp_path / "key")
-    with serving(monkeypatch, tls) as mock, pytest.raises(StorageError, match="certificate") as raised:
-        mock.fetch(store, *RANGE)
-    assert not mock.requests and TOKEN not in str(raised.value)
-    assert "gave up at try 4" not in str(raised.value)

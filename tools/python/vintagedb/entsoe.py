@@ -79,7 +79,9 @@ def _result(frame: Any, output: Output, report: dict[str, Any]) -> Any:
 
 
 def _fetch(handle: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    frame, counts = _native.entsoe_fetch(handle, options)
+    frame, counts, notices = _native.entsoe_fetch(handle, options)
+    for notice in notices:
+        warnings.warn(notice, stacklevel=4)
     return frame, dict(zip(("cache_hits", "hours_held", "requests_made", "values_stored"), counts, strict=True))
 
 
@@ -99,6 +101,7 @@ def fetch_inputs(
 
     `backfill` dates each delivery day to its legal deadline. `refresh` asks for every hour again. `cache_ttl` is 24
     hours, or None for ever. `token` and `base_url` default to ENTSOE_API_KEY and ENTSOE_BASE_URL.
+    Hours in another currency than EUR, or another unit than MW, stay missing, and a warning names them.
     """
     options = _options(zone, start, end, {"cache_ttl": "24h", **known(dict(how), _Fetching.__annotations__)})
     with _opened(store, create=True) as handle:
@@ -173,13 +176,19 @@ def load(
     tz: str | None = None,
     date_format: str | None = None,
 ) -> Loaded:
-    """Store saved XML replies, the portal's CSV downloads or, with `mapping`, any table, in one commit."""
+    """Store saved replies (XML or ZIP), the portal's CSV downloads or, with `mapping`, any table, in one commit.
+
+    Hours in another currency than EUR, or another unit than MW, are left out, and a warning names them.
+    """
     reading = {"time_column": time_column, "tz": tz, "date_format": date_format}
     options = _options(zone, None, None, {"backfill": backfill, "as_of": as_of, "mapping": mapping, **reading})
     with contextlib.ExitStack() as stack:
-        return Loaded(
-            *_native.entsoe_load(lambda: stack.enter_context(_opened(store, create=True)), listed(files), options)
+        commit, values_stored, notices = _native.entsoe_load(
+            lambda: stack.enter_context(_opened(store, create=True)), listed(files), options
         )
+    for notice in notices:
+        warnings.warn(notice, stacklevel=3)
+    return Loaded(commit, values_stored)
 
 
 @checked

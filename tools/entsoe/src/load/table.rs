@@ -8,9 +8,11 @@ use vintagedb::Result;
 use vintagedb_tables::{Sheet, ValidTimes};
 
 use super::Load;
-use crate::calendar::{MINUTE, YEARS, delivery_day};
-use crate::points::{Point, Points};
+use super::units::{RowUnits, check_header};
+use crate::calendar::{MINUTE, YEARS, delivery_day, hour_of};
+use crate::points::Point;
 use crate::timeline::{floats, sums};
+use crate::values::{OtherUnit, Values};
 use crate::{Input, Mapping};
 
 /// The words by which the portal's headers name the inputs, beside "day ahead".
@@ -63,22 +65,6 @@ fn resolutions(rows: &[Row], values: &[Option<f64>]) -> HashMap<i64, i64> {
         .collect()
 }
 
-/// Refuses a header that states a unit other than EUR/MWh for a price, or MW for a forecast.
-fn check_unit(input: Input, header: &str) -> Result<()> {
-    let words = header.split(|letter: char| letter.is_whitespace() || "[](),_".contains(letter));
-    let is_other = |word: &&str| match (input, &*word.to_lowercase()) {
-        (Input::Price, unit) if unit.ends_with("wh") && unit.contains('/') => {
-            !["eur/mwh", "\u{20ac}/mwh", "currency/mwh"].contains(&unit)
-        }
-        (_, unit) => ["kw", "gw", "kwh", "gwh"].contains(&unit),
-    };
-    let wanted = if input == Input::Price { "EUR/MWh" } else { "MW" };
-    words
-        .clone()
-        .find(is_other)
-        .map_or(Ok(()), |unit| Err(invalid!("column {header:?} is in {unit}; convert it to {wanted}")))
-}
-
 impl Load {
     /// The columns that add up to each input.
     fn columns(&self, sheet: &Sheet) -> Result<Vec<(Input, Vec<usize>)>> {
@@ -105,24 +91,21 @@ impl Load {
         }
     }
 
-    /// Refuses a file that names another zone, currency or unit.
+    /// Refuses a file that names another zone, or whose headers name another currency or unit.
     fn check_labels(&self, sheet: &Sheet, columns: &[(Input, Vec<usize>)]) -> Result<()> {
-        let zone = |text: &str| text.rsplit_once("BZN|").map_or(Ok(()), |(_, zone)| self.zone.check(zone));
-        let currency = |text: &str| match ["", "eur", "\u{20ac}", "currency"].contains(&&*text.to_lowercase()) {
-            true => Ok(()),
-            false => Err(invalid!("the prices are in {text:?}; convert them to EUR")),
-        };
-        let mut units = columns
-            .iter()
-            .flat_map(|(input, columns)| columns.iter().map(move |at| check_unit(*input, &sheet.columns[*at].name)));
-        let headers = units
-            .try_for_each(|unit| unit)
-            .and_then(|()| sheet.columns.iter().try_for_each(|column| zone(&column.name)));
-        headers.map_err(|error| sheet.blame(None, error))?;
-        for (name, check) in [("Area", &zone as &dyn Fn(&str) -> Result<()>), ("Currency", &currency)] {
-            let Some(at) = sheet.find(name) else { continue };
-            (0..sheet.rows())
-                .try_for_each(|row| check(&sheet.cell(at, row)).map_err(|error| sheet.blame_cell(at, row, error)))?;
+        let check_zone = |text: &str| text.rsplit_once("BZN|").map_or(Ok(()), |(_, zone)| self.zone.check(zone));
+        for (input, parts) in columns {
+            for at in parts {
+                check_header(*input, &sheet.columns[*at].name).map_err(|error| sheet.blame(None, error))?;
+            }
+        }
+        for column in &sheet.columns {
+            check_zone(&column.name).map_err(|error| sheet.blame(None, error))?;
+        }
+        if let Some(area) = sheet.find("Area") {
+            for row in 0..sheet.rows() {
+                check_zone(&sheet.cell(area, row)).map_err(|error| sheet.blame_cell(area, row, error))?;
+            }
         }
         Ok(())
     }
@@ -144,7 +127,7 @@ impl Load {
         }
     }
 
-    pub(super) fn table(&self, path: &Path) -> Result<Points> {
+    pub(super) fn table(&self, path: &Path) -> Result<Values> {
         let (sheet, mut clock) = (self.reading.read(&[path.into()])?, ValidTimes::new(&self.reading));
         let (columns, sequence) = (self.columns(&sheet)?, sheet.find("Sequence"));
         self.check_labels(&sheet, &columns)?;
@@ -162,21 +145,35 @@ impl Load {
         let row = |at| {
             Row::new(at, times.value(at), &sheet.cell(time, at)).map_err(|error| sheet.blame_cell(time, at, error))
         };
-        let (rows, mut points) = (wanted.map(row).collect::<Result<Vec<_>>>()?, Points::default());
+        let rows = wanted.map(row).collect::<Result<Vec<_>>>()?;
+        let mut read = Values::default();
         for (input, columns) in columns {
             let values = self.values(&sheet, &columns)?;
-            let (minutes, mut seen) = (resolutions(&rows, &values), HashMap::new());
-            for (row, value) in rows.iter().filter_map(|row| Some((row, values[row.at]?))) {
-                if *seen.entry(row.time).or_insert(value) != value {
-                    let error = invalid!(
-                        "an earlier row has another {} for this time; if the times are local, give their zone with --tz",
-                        input.name()
-                    );
-                    return Err(sheet.blame(Some(row.at), error));
-                }
-                points.add(input, row.time, Point { minutes: minutes[&row.day], value });
-            }
+            add_input(&mut read, input, &sheet, &rows, &values)?;
         }
-        Ok(points)
+        Ok(read)
     }
+}
+
+/// Adds one input's value in each row, or passes it over where the row states another currency or unit.
+fn add_input(read: &mut Values, input: Input, sheet: &Sheet, rows: &[Row], values: &[Option<f64>]) -> Result<()> {
+    let minutes = resolutions(rows, values);
+    let units = RowUnits::new(sheet);
+    let mut seen = HashMap::new();
+    for row in rows {
+        let Some(value) = values[row.at] else { continue };
+        if let Some(unit) = units.other(input, row.at) {
+            read.passed_over.add(OtherUnit { input, unit }, [hour_of(row.time)]);
+            continue;
+        }
+        if *seen.entry(row.time).or_insert(value) != value {
+            let error = invalid!(
+                "an earlier row has another {} for this time; if the times are local, give their zone with --tz",
+                input.name()
+            );
+            return Err(sheet.blame(Some(row.at), error));
+        }
+        read.points.add(input, row.time, Point { minutes: minutes[&row.day], value });
+    }
+    Ok(())
 }

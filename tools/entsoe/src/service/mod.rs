@@ -10,13 +10,16 @@ use vintagedb::{Error, ErrorKind, Result};
 use crate::Zone;
 use crate::calendar::{Hours, timestamp};
 use crate::document::{Document, Item};
-use crate::points::Points;
+use crate::values::Values;
 use transport::Transport;
 
 const BASE_URL: &str = "https://web-api.tp.entsoe.eu/api";
 /// TimeSeries in a page of prices, and the last offset that the service takes.
 const PAGE: usize = 100;
 const LAST_OFFSET: usize = 4800;
+/// The service's ways to say that a request asks for too much. Its reason code is the same for every refusal.
+const TOO_MUCH: [&str; 4] =
+    ["maximum allowed period", "exceeds the allowed maximum", "exceeds allowed limit", "exceeds the allowed limit"];
 
 /// Where the service is, and the token for it.
 #[derive(Clone)]
@@ -76,9 +79,20 @@ impl Service {
 }
 
 pub(crate) enum Answer {
-    Points(Points),
-    /// The period is longer than the service takes for this item.
+    Values(Values),
+    /// The period is longer, or holds more data, than the service takes for this item.
     TooLong,
+}
+
+/// The answer to one request.
+enum Page {
+    Data { values: Values, is_last: bool },
+    TooLong,
+}
+
+fn says_too_much(reason: &str) -> bool {
+    let reason = reason.to_lowercase();
+    TOO_MUCH.iter().any(|wording| reason.contains(wording))
 }
 
 /// A connection to the service.
@@ -97,54 +111,46 @@ impl<'a> Client<'a> {
         self.transport.requests
     }
 
+    /// Why a reply cannot be read. An error quotes the start of a field, which could be the start of the token.
+    fn unusable(&self, body: &[u8], zone: &Zone) -> Error {
+        let redacted = Document::parse_edited(body, zone, &|text| self.service.redacted(text));
+        let cause = redacted.err().map_or("it is malformed".into(), |error| error.to_string());
+        failure(format!("the reply cannot be used: {cause}. Check the base URL, or try again later"))
+    }
+
+    fn page(&mut self, url: &str, item: Item, zone: &Zone) -> Result<Page> {
+        let (status, body) = self.transport.get(url)?;
+        match (Document::parse(&body, zone), status) {
+            (_, 401 | 403) => {
+                Err(failure(format!("the service refused the token (HTTP {status}); check ENTSOE_API_KEY")))
+            }
+            (Ok(Document::NoData), 200 | 400) => Ok(Page::Data { values: Values::default(), is_last: true }),
+            (Ok(Document::Refusal(reason)), _) if says_too_much(&reason) => Ok(Page::TooLong),
+            (Ok(Document::Refusal(reason)), _) => {
+                Err(failure(format!("the service refused (HTTP {status}): {reason}")))
+            }
+            (Ok(Document::Data { items, values, series }), 200) if items.iter().all(|held| *held == item) => {
+                Ok(Page::Data { values, is_last: item != Item::Prices || series < PAGE })
+            }
+            (Ok(_), 200) => Err(failure("the reply holds another item than was asked for; try again later")),
+            (Err(_), 200) => Err(self.unusable(&body, zone)),
+            _ => Err(failure(format!("the service answered HTTP {status}; check the base URL, or try again later"))),
+        }
+    }
+
     fn pages(&mut self, item: Item, zone: &Zone, hours: Hours) -> Result<Answer> {
-        let [start, end] = [hours.start, hours.end].map(|time| timestamp(time).strftime("%Y%m%d%H%M").to_string());
-        let (url, mut all) =
-            (format!("{}&periodStart={start}&periodEnd={end}", self.service.url(item, zone)), Points::default());
+        let written = |time| timestamp(time).strftime("%Y%m%d%H%M");
+        let period = format!("periodStart={}&periodEnd={}", written(hours.start), written(hours.end));
+        let url = format!("{}&{period}", self.service.url(item, zone));
+        let mut all = Values::default();
         for offset in (0..=LAST_OFFSET).step_by(PAGE) {
-            let (status, body) = self.transport.get(&if item == Item::Prices {
-                format!("{url}&offset={offset}")
-            } else {
-                url.clone()
-            })?;
-            let is_last = match (Document::parse(&body, zone), status) {
-                (_, 401 | 403) => {
-                    return Err(failure(format!(
-                        "the service refused the token (HTTP {status}); check ENTSOE_API_KEY"
-                    )));
-                }
-                (Ok(Document::NoData), 200 | 400) => true,
-                (Ok(Document::Refusal(reason)), _) if reason.to_lowercase().contains("maximum allowed period") => {
-                    return Ok(Answer::TooLong);
-                }
-                (Ok(Document::Refusal(reason)), _) => {
-                    return Err(failure(format!("the service refused (HTTP {status}): {reason}")));
-                }
-                (Ok(Document::Data { item: held, points, series }), 200) if held == item => {
-                    all.add_all(points);
-                    item != Item::Prices || series < PAGE
-                }
-                (Ok(_), 200) => {
-                    return Err(failure("the reply holds another item than was asked for; try again later"));
-                }
-                (Err(_), 200) => {
-                    // An error quotes the start of a field, which could be the start of the token.
-                    let redacted =
-                        Document::parse(self.service.redacted(&String::from_utf8_lossy(&body)).as_bytes(), zone);
-                    let error = redacted.err().map_or("it is malformed".into(), |error| error.to_string());
-                    return Err(failure(format!(
-                        "the reply cannot be used: {error}. Check the base URL, or try again later"
-                    )));
-                }
-                _ => {
-                    return Err(failure(format!(
-                        "the service answered HTTP {status}; check the base URL, or try again later"
-                    )));
-                }
-            };
+            let url = if item == Item::Prices { format!("{url}&offset={offset}") } else { url.clone() };
+            let Page::Data { values, is_last } = self.page(&url, item, zone)? else { break };
+            all.add_all(values);
             if is_last {
                 all.clip(hours);
-                return Ok(Answer::Points(all));
+                all.settle();
+                return Ok(Answer::Values(all));
             }
         }
         Ok(Answer::TooLong)

@@ -97,7 +97,9 @@ impl Fetch {
         self.store.with_created(|store| {
             let fetched = fetch.run(store, &progress);
             bar.finish_and_clear();
-            let mut lines = vec![report::fetched(&fetch, &fetched?)];
+            let fetched = fetched?;
+            fetched.notices.iter().for_each(warn);
+            let mut lines = vec![report::fetched(&fetch, &fetched)];
             let features = build.run(Some(store)).inspect_err(|_| report::show(&lines, true))?;
             lines.extend(report::built(&build, &features, Some(build.persist(store, &features)?)));
             report::show(&lines, self.output.is_asked_for());
@@ -143,8 +145,9 @@ impl Load {
             .map(|text| Period::parse_in(&text, reading.tz.as_deref().unwrap_or("UTC")).map(Period::as_of))
             .transpose()?;
         let load = entsoe::Load { zone, files, mappings, time_column, reading, backfill, as_of };
-        let points = load.read()?;
+        let entsoe::Values { points, passed_over } = load.read()?;
         let done = store.with_new(false, |store| load.commit(store, &points))?;
+        passed_over.notices(&load.zone).iter().for_each(warn);
         let heading = done.commit.map_or("nothing to commit".into(), |commit| format!("commit {commit}"));
         let inputs: Vec<String> =
             points.0.iter().map(|(input, curve)| format!("{} of {}", curve.len(), input.name())).collect();
