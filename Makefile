@@ -42,10 +42,10 @@ test: setup
 	touch $@
 
 test-pandas2:
-	$(VENV)/pytest --pandas 2
+	$(VENV)/pytest --pandas=2
 
 test-pandas3:
-	PYTHONPATH=$(CURDIR)/.venv/pandas3 $(VENV)/pytest --pandas 3 -p no:cacheprovider
+	PYTHONPATH=$(CURDIR)/.venv/pandas3 $(VENV)/pytest --pandas=3 -p no:cacheprovider
 
 lint: python
 	cargo fmt --all --check

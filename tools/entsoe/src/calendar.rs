@@ -120,7 +120,7 @@ impl FromStr for Cutoff {
     fn from_str(text: &str) -> Result<Self> {
         let parsed = text.trim().trim_end_matches(" the day before").split_once(' ').and_then(|(time, zone)| {
             let time = jiff::civil::Time::strptime("%H:%M", time).ok()?;
-            Some(Self { time, zone: TimeZone::get(zone.trim()).ok()? })
+            Some(Self { time, zone: vintagedb::internals::zone(zone.trim()).ok()? })
         });
         parsed.ok_or_else(|| {
             invalid!("{text:?} is not a cutoff; give a time and an IANA zone, such as \"12:00 Europe/Berlin\"")

@@ -87,7 +87,7 @@ pub fn named(store: &Store, name: &str, build: Build, metadata: &Metadata) -> Re
     if !metadata.is_empty() {
         annotate(store, name, metadata)?;
     }
-    store.library(ROWS)?.read_as_of(name, &ReadOptions::new().at_commit(At::Pin(pin(name))))
+    store.library_at(ROWS, Some(&At::Pin(pin(name))))?.read_as_of(name, &ReadOptions::new())
 }
 
 /// One that exists with this definition is left as it is.

@@ -119,7 +119,8 @@ fn entsoe_load(open: &Bound<PyAny>, files: Vec<PathBuf>, given: &Bound<PyDict>) 
     let read = engine(py, || load.read())?;
     let handle = open.call0()?.cast_into::<Handle>()?;
     let done = handle.get().call(py, |store| load.commit(store, &read.points))?;
-    Ok((done.commit, done.values_stored, read.passed_over.notices(&load.zone)))
+    let notices = [load.reading.warnings.take(), read.passed_over.notices(&load.zone)].concat();
+    Ok((done.commit, done.values_stored, notices))
 }
 
 #[pyfunction]

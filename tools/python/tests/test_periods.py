@@ -5,6 +5,8 @@ import pyarrow as pa
 import pytest
 import xarray as xr
 
+from vintagedb import entsoe
+
 QUARTER = pd.Period("2024Q2")
 END = pd.Timestamp("2024-06-30T23:59:59.999999999Z")
 ROW = pd.DataFrame({"valid_time": [pd.Period("2024Q1")], "gdp": [1.0]})
@@ -60,3 +62,9 @@ def test_reads_take_a_period_as_they_take_its_text(lib):
         assert [len(lib.diff("a", since)) for since in (before, quarter)] == [1, 0]
         joined = lib.asof_join(pd.DataFrame({"symbol": "a", "as_of": [before, quarter]}))
         assert joined["gdp"].notna().tolist() == [False, True]
+
+
+def test_the_as_of_of_an_entsoe_load(store, tmp_path):
+    (tmp_path / "nl.csv").write_text("time,day_ahead_price\n2024-01-01T00:00Z,50\n2024-01-01T01:00Z,60\n")
+    entsoe.load(store, tmp_path / "nl.csv", "NL", as_of=QUARTER)
+    assert store["entsoe.observations"].vintages("NL/day_ahead_price")["as_of"].item() == END

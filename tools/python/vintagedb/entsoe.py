@@ -19,7 +19,7 @@ from ._errors import InvalidInput, checked
 from ._frames import Output, frame_in, frame_out
 from ._library import known
 from ._store import PathLike, Store, open
-from ._values import Length, Time, length, listed, plain
+from ._values import Length, Time, latest, length, listed, plain
 
 __all__ = ["Loaded", "build_feature_frame", "dataset", "datasets", "fetch_inputs", "load", "run_feature_pipeline"]
 
@@ -68,6 +68,7 @@ def _options(zone: str | None, start: Time | None, end: Time | None, given: Mapp
         f"{name}={'+'.join(listed(columns) or [])}" for name, columns in dict(given.get("mapping") or {}).items()
     ]
     lengths = {name: length(options.get(name)) for name in ("cache_ttl", "request_timeout")}
+    options["as_of"] = latest(given.get("as_of"))
     return options | lengths | {"mapping": mapping, "horizons": listed(given.get("horizons"))}
 
 

@@ -96,7 +96,7 @@ impl Build {
             self.at_commit.clone().or(Some(store.last_commit()?).filter(|last| *last > 0).map(At::Commit)),
         );
         if let Source::Series(library, symbol) = &self.source {
-            return Ok(each(read(&store.library(library)?, symbol, &options)?));
+            return Ok(each(read(&store.library_at(library, options.at_commit.as_ref())?, symbol, &options)?));
         }
         if !self.mappings.is_empty() {
             return Err(invalid!("a mapping goes with a series of your own; name its library and symbol"));
@@ -104,7 +104,8 @@ impl Build {
         let zone = self.zone()?;
         let frame = |input| {
             let symbol = Series::hourly(store, zone, input).symbol();
-            let frame = || Ok((read(&store.library(HOURLY)?, &symbol, &options)?, vec!["value"]));
+            let library = || store.library_at(HOURLY, options.at_commit.as_ref());
+            let frame = || Ok((read(&library()?, &symbol, &options)?, vec!["value"]));
             vintagedb::internals::has_symbol(store, HOURLY, &symbol, options.at_commit.as_ref())?
                 .then(frame)
                 .transpose()
@@ -168,7 +169,7 @@ impl Build {
             let stored = stored.map_or(Ok(Vec::new()), |stored| times(&stored, "valid_time"))?;
             let stale: Vec<Time> =
                 stored.into_iter().filter(|time| kept.binary_search(time).is_err()).map(Time::from_nanos).collect();
-            let now = Time::now().nanos();
+            let now = crate::observations::now_with_room(to)?.nanos();
             if !stale.is_empty() {
                 to.retract(LIBRARY, &symbol, &stale, &vintage.clone().as_of(Time::from_nanos(now - 1)))?;
             }

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, TimestampNanosecondArray};
+use vintagedb::internals::stamp;
 use vintagedb::{Result, Store, Time, Transaction, VintageOptions};
 
 use crate::Zone;
@@ -22,6 +23,12 @@ const REPORTED_BEFORE: i64 = 28 * DAY;
 
 pub(crate) fn instants(nanos: impl IntoIterator<Item = i64>) -> ArrayRef {
     Arc::new(TimestampNanosecondArray::from_iter_values(nanos).with_timezone("UTC"))
+}
+
+/// The store's own now, which never goes back, with the nanosecond before it free for a retraction.
+pub(crate) fn now_with_room(transaction: &mut Transaction) -> Result<Time> {
+    stamp(transaction)?;
+    stamp(transaction)
 }
 
 /// The whole delivery days from the first time of a map to its last.
@@ -54,7 +61,7 @@ pub(crate) struct Recording<'a> {
 
 impl Recording<'_> {
     fn vintage(&self) -> VintageOptions {
-        let mut vintage = VintageOptions::new().source(&self.source);
+        let mut vintage = VintageOptions::new().source(&self.source).reconstructed(false);
         vintage.source_url = self.source_url.clone();
         vintage
     }
@@ -193,7 +200,7 @@ impl Recording<'_> {
     pub fn commit(&self, points: &Points) -> Result<(u64, Option<u64>)> {
         // The store is read under the writer's lock, so that no other fetch comes between the read and the write.
         self.store.with_transaction(|to| {
-            let now = self.as_of.unwrap_or_else(Time::now).nanos();
+            let now = self.as_of.map_or_else(|| now_with_room(to), Ok)?.nanos();
             let mut completed = Points::default();
             for (input, curve) in &points.0 {
                 let past = native::Past::read(Series::native(self.store, self.zone, *input), curve)?;

@@ -145,7 +145,9 @@ impl Load {
             .map(|text| Period::parse_in(&text, reading.tz.as_deref().unwrap_or("UTC")).map(Period::as_of))
             .transpose()?;
         let load = entsoe::Load { zone, files, mappings, time_column, reading, backfill, as_of };
-        let entsoe::Values { points, passed_over } = load.read()?;
+        let read = load.read();
+        load.reading.warnings.take().iter().for_each(warn);
+        let entsoe::Values { points, passed_over } = read?;
         let done = store.with_new(false, |store| load.commit(store, &points))?;
         passed_over.notices(&load.zone).iter().for_each(warn);
         let heading = done.commit.map_or("nothing to commit".into(), |commit| format!("commit {commit}"));
