@@ -46,7 +46,7 @@ def command(tmp_path):
     """Runs `vintagedb ARGS` in tmp_path, asserts its exit status, and returns the finished process."""
 
     def run(*args, status=0, input=None):
-        words = [sys.executable, "-m", "vintagedb", *map(str, args)]
+        words = [sys.executable, "-m", "_vintagedb_command", *map(str, args)]
         done = subprocess.run(words, cwd=tmp_path, input=input or "", capture_output=True, encoding="utf-8")
         assert done.returncode == status, done.stderr
         return done

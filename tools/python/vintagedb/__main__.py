@@ -1,16 +1,8 @@
-"""The `vintagedb` command."""
+"""The command, as `python -m vintagedb`."""
 
-import signal
 import sys
 
-from . import _native
-
-
-def main() -> int:
-    """Run the command line. Ctrl-C ends it at once, which a store survives as it does any crash."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return int(_native.command(sys.argv))
-
+from _vintagedb_command import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -1,0 +1,7 @@
+"""The command, as `python -m _vintagedb_command`."""
+
+import sys
+
+from . import main
+
+sys.exit(main())
