@@ -12,7 +12,7 @@ use vintagedb_tables::{Reading, Sheet, ValidTimes, position};
 use super::{Changing, Clock, Fills, change, report};
 use crate::commands::access::Writer;
 use crate::commands::read::PartAhead;
-use crate::console::{say, with_progress};
+use crate::console::{say, warn, with_progress};
 
 #[derive(clap::Args)]
 pub struct Write {
