@@ -20,12 +20,44 @@ pub enum ErrorKind {
     Io,
 }
 
+/// An option or call that an error's message names as the way out. An interface that spells it
+/// differently, as the command line does, can add its own spelling.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Remedy {
+    /// The option `allow_future`.
+    AllowFuture,
+    /// The option `force`.
+    Force,
+    /// Giving a column another name.
+    Rename,
+    /// The option `as_of_column`.
+    AsOfColumn,
+    /// The option `fill_values`.
+    FillValues,
+    /// Giving a panel's variable another type.
+    VariableType,
+    /// The panel operation of this name.
+    WidenAndAppend,
+    /// The panel operation of this name.
+    WidenDataVars,
+    /// The panel operation of this name.
+    ExtendSymbolAxis,
+    /// The panel operation of this name.
+    ShortenAxis,
+}
+
+/// The remedies that an error's message names.
+pub fn remedies(error: &Error) -> &'static [Remedy] {
+    error.remedies
+}
+
 /// An error whose message says what is wrong, where, and what to do.
 #[derive(Debug, Clone, thiserror::Error)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
     row: Option<usize>,
+    remedies: &'static [Remedy],
     /// The fault lies in the index, which can be made again from the log.
     in_index: bool,
 }
@@ -36,7 +68,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     /// An error of this kind.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), row: None, in_index: false }
+        Self { kind, message: message.into(), row: None, remedies: &[], in_index: false }
     }
 
     /// What kind of error this is.
@@ -61,6 +93,10 @@ impl Error {
 
     pub(crate) fn at_row(self, row: usize) -> Self {
         Self { row: Some(row), ..self }
+    }
+
+    pub(crate) fn with_remedies(self, remedies: &'static [Remedy]) -> Self {
+        Self { remedies, ..self }
     }
 
     pub(crate) fn index(cause: impl Display) -> Self {

@@ -83,6 +83,11 @@ impl<'a> KeyReader<'a> {
         Self(Cursor(key.get(1..).unwrap_or_default()))
     }
 
+    /// How many bytes are still to be read.
+    pub fn remaining(&self) -> usize {
+        self.0.0.len()
+    }
+
     /// The next part, a number.
     pub fn number(&mut self) -> Result<u64> {
         self.0.array().map(u64::from_be_bytes)

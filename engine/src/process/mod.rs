@@ -70,5 +70,6 @@ impl<T> Drop for ProcessOwned<T> {
 /// A random number that differs between a parent and its children, whose generators are in one state.
 pub(crate) fn unique_number() -> u64 {
     let process = u64::from(std::process::id());
-    fastrand::u64(..) ^ crate::Time::now().nanos() as u64 ^ process.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    let clock = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+    fastrand::u64(..) ^ clock.as_nanos() as u64 ^ process.wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }

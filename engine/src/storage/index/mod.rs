@@ -26,7 +26,7 @@ pub(crate) const DIR: &str = "index";
 
 /// A column family.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Table {
+pub(crate) enum Family {
     Catalog,
     Rows,
     Images,
@@ -34,7 +34,7 @@ pub(crate) enum Table {
     Panels,
 }
 
-impl Table {
+impl Family {
     pub const ALL: [Self; 5] = [Self::Catalog, Self::Rows, Self::Images, Self::Vintages, Self::Panels];
 
     pub fn name(self) -> &'static str {
@@ -51,7 +51,7 @@ const ENTRY_OVERHEAD_BYTES: usize = 160;
 #[derive(Clone, Default)]
 pub(crate) struct Index {
     base: Option<Arc<Generation>>,
-    recent: [Recent; Table::ALL.len()],
+    recent: [Recent; Family::ALL.len()],
     recent_bytes: usize,
 }
 
@@ -76,7 +76,7 @@ impl Index {
         self.recent_bytes
     }
 
-    pub fn get<T: bincode::Decode<()>>(&self, table: Table, key: &Key) -> Result<Option<T>> {
+    pub fn get<T: bincode::Decode<()>>(&self, table: Family, key: &Key) -> Result<Option<T>> {
         match (self.recent[table as usize].get(key), &self.base) {
             (Some(value), _) => value.as_deref().map(decode).transpose(),
             (None, Some(base)) => base.get(table, key.as_ref())?.as_deref().map(decode).transpose(),
@@ -84,46 +84,46 @@ impl Index {
         }
     }
 
-    fn set(&mut self, table: Table, key: Key, value: Option<Vec<u8>>) {
+    fn set(&mut self, table: Family, key: Key, value: Option<Vec<u8>>) {
         self.recent_bytes += ENTRY_OVERHEAD_BYTES + key.as_ref().len() + value.as_ref().map_or(0, Vec::len);
         self.recent[table as usize].insert(key, value.map(|bytes| Bytes::from(bytes.into_boxed_slice())));
     }
 
-    pub fn put<T: bincode::Encode>(&mut self, table: Table, key: Key, value: &T) {
+    pub fn put<T: bincode::Encode>(&mut self, table: Family, key: Key, value: &T) {
         self.set(table, key, Some(wire::encode(value)));
     }
 
-    pub fn delete(&mut self, table: Table, key: Key) {
+    pub fn delete(&mut self, table: Family, key: Key) {
         self.set(table, key, None);
     }
 
     /// The entries from `start` up to, but without, `end`.
-    pub fn scan(&self, table: Table, start: Key, end: Key) -> Scan<'_> {
+    pub fn scan(&self, table: Family, start: Key, end: Key) -> Scan<'_> {
         Scan::new(self, table, start, end, false)
     }
 
     /// The same entries, last first.
-    pub fn scan_back(&self, table: Table, start: Key, end: Key) -> Scan<'_> {
+    pub fn scan_back(&self, table: Family, start: Key, end: Key) -> Scan<'_> {
         Scan::new(self, table, start, end, true)
     }
 
     /// The entries whose keys start with `prefix`.
-    pub fn scan_prefix(&self, table: Table, prefix: Key) -> Scan<'_> {
+    pub fn scan_prefix(&self, table: Family, prefix: Key) -> Scan<'_> {
         self.scan(table, prefix.clone(), prefix.after())
     }
 
     /// Every entry of a table.
-    pub fn scan_all(&self, table: Table) -> Scan<'_> {
+    pub fn scan_all(&self, table: Family) -> Scan<'_> {
         self.scan(table, Key::new(0), Key::new(u8::MAX))
     }
 
     /// Puts a value that holds from this commit on.
-    pub fn put_from<T: bincode::Encode>(&mut self, table: Table, key: Key, commit: u64, value: &T) {
+    pub fn put_from<T: bincode::Encode>(&mut self, table: Family, key: Key, commit: u64, value: &T) {
         self.put(table, key.number(!commit), value);
     }
 
     /// The value that [`Self::put_from`] had put by this commit.
-    pub fn get_at<T: bincode::Decode<()>>(&self, table: Table, key: Key, commit: u64) -> Result<Option<T>> {
+    pub fn get_at<T: bincode::Decode<()>>(&self, table: Family, key: Key, commit: u64) -> Result<Option<T>> {
         let newest = self.scan(table, key.clone().number(!commit), key.after()).next().transpose()?;
         newest.map(|(_, value)| decode(&value)).transpose()
     }

@@ -15,7 +15,7 @@ use vintagedb_format::log::StoreId;
 use vintagedb_format::wire;
 
 use super::database::{self, failure};
-use super::{Index, Table};
+use super::{Index, Family};
 use crate::disk::{Access, Disk};
 use crate::error::AtPath;
 use crate::log::Head;
@@ -71,10 +71,10 @@ pub(super) struct Written {
 }
 
 fn families(options: &Options) -> Vec<ColumnFamilyDescriptor> {
-    Table::ALL.map(|table| ColumnFamilyDescriptor::new(table.name(), options.clone())).into()
+    Family::ALL.map(|table| ColumnFamilyDescriptor::new(table.name(), options.clone())).into()
 }
 
-fn family(db: &DB, table: Table) -> Result<&ColumnFamily> {
+fn family(db: &DB, table: Family) -> Result<&ColumnFamily> {
     db.cf_handle(table.name()).ok_or_else(|| Error::index("a column family is missing"))
 }
 
@@ -152,11 +152,11 @@ impl Generation {
         self.private.is_some()
     }
 
-    pub(super) fn get(&self, table: Table, key: &[u8]) -> Result<Option<DBPinnableSlice<'_>>> {
+    pub(super) fn get(&self, table: Family, key: &[u8]) -> Result<Option<DBPinnableSlice<'_>>> {
         self.db.get_pinned_cf(family(&self.db, table)?, key).map_err(Error::index)
     }
 
-    pub(super) fn entries(&self, table: Table, start: &[u8], end: &[u8]) -> Result<DBRawIterator<'_>> {
+    pub(super) fn entries(&self, table: Family, start: &[u8], end: &[u8]) -> Result<DBRawIterator<'_>> {
         let mut bounds = ReadOptions::default();
         bounds.set_iterate_range(start..end);
         Ok(self.db.raw_iterator_cf_opt(family(&self.db, table)?, bounds))
@@ -166,7 +166,7 @@ impl Generation {
 fn write_entries(index: &Index, db: &DB) -> Result<()> {
     let mut batch = WriteBatch::default();
     let mut families = Vec::new();
-    for table in Table::ALL {
+    for table in Family::ALL {
         let family = family(db, table)?;
         families.push(family);
         for (key, value) in &index.recent[table as usize] {

@@ -9,9 +9,9 @@ use super::time_array;
 use crate::Result;
 
 #[derive(Default)]
-pub(crate) struct Table(Vec<(String, ArrayRef)>);
+pub(crate) struct BatchBuilder(Vec<(String, ArrayRef)>);
 
-impl Table {
+impl BatchBuilder {
     pub fn with(mut self, name: &str, array: ArrayRef) -> Self {
         self.0.push((name.into(), array));
         self

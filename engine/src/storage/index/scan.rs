@@ -8,7 +8,7 @@ use imbl::shared_ptr::DefaultSharedPtr;
 use rocksdb::DBRawIterator;
 use vintagedb_format::key::Key;
 
-use super::{Index, Table};
+use super::{Index, Family};
 use crate::{Error, Result};
 
 type RecentEntry<'a> = (&'a Key, &'a Option<Bytes>);
@@ -22,7 +22,7 @@ pub(crate) struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    pub(super) fn new(index: &'a Index, table: Table, start: Key, end: Key, backwards: bool) -> Self {
+    pub(super) fn new(index: &'a Index, table: Family, start: Key, end: Key, backwards: bool) -> Self {
         let end = end.max(start.clone());
         let base = index.base().filter(|_| start < end).map(|base| {
             let mut entries = base.entries(table, start.as_ref(), end.as_ref())?;

@@ -1,0 +1,158 @@
+//! The one place that hands a record to its applier.
+//!
+//! A commit that is being made, recovery, a rebuild and a reader's catching up all come through
+//! here, so they cannot disagree about what a record means.
+
+use std::collections::BTreeSet;
+
+use vintagedb_format::log::{Record, Target};
+
+use crate::panel::{self, OpenPanel};
+use crate::schema::{Catalog, CatalogApplier, EntriesMut};
+use crate::series::{self, OpenVintage};
+use crate::storage::State;
+use crate::storage::log::{Commit, Head};
+use crate::{ErrorKind, Result, interrupt};
+
+/// What the last record started, and the next may add to.
+#[derive(Clone, Default)]
+enum Open {
+    #[default]
+    Nothing,
+    Vintage(OpenVintage),
+    Panel(OpenPanel),
+}
+
+/// A state, with some records of the next commit applied to it. A clone is cheap and independent.
+#[derive(Clone)]
+pub(crate) struct Applier {
+    state: State,
+    open: Open,
+}
+
+impl Applier {
+    pub fn new(state: State) -> Self {
+        Self { state, open: Open::Nothing }
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn into_state(self) -> State {
+        self.state
+    }
+
+    /// The panel change that a `Cells` record would add to.
+    pub fn open_panel(&self) -> Option<&OpenPanel> {
+        match &self.open {
+            Open::Panel(open) => Some(open),
+            _ => None,
+        }
+    }
+
+    fn catalog(&mut self) -> CatalogApplier<'_> {
+        CatalogApplier::new(EntriesMut::new(&mut self.state))
+    }
+
+    fn series(&mut self) -> series::Applier<'_> {
+        series::Applier::new(EntriesMut::new(&mut self.state))
+    }
+
+    fn panels(&mut self) -> panel::Applier<'_> {
+        panel::Applier::new(EntriesMut::new(&mut self.state))
+    }
+
+    /// Applies one record of the next commit.
+    pub fn apply(&mut self, record: Record) -> Result<()> {
+        match (record, std::mem::take(&mut self.open)) {
+            (Record::Library { name, mode }, _) => self.catalog().library(name, mode)?,
+            (Record::Pin { name, commit }, _) => self.catalog().pin(name, commit)?,
+            (Record::Symbology { toml }, _) => self.catalog().symbology(toml)?,
+            (Record::Discarded { target, from, to }, _) => self.catalog().discarded(target, from, to),
+
+            (Record::Vintage(vintage), _) => self.open = Open::Vintage(self.series().vintage(vintage)?),
+            (Record::Rows(rows), Open::Vintage(open)) => self.open = Open::Vintage(self.series().rows(open, rows)?),
+            (Record::Rows(_), _) => return Err(invalid!("rows follow no vintage")),
+
+            (Record::Panel(change), _) => self.open = Open::Panel(self.panels().change(change)?),
+            (Record::Cells(cells), Open::Panel(open)) => self.open = Open::Panel(self.panels().cells(open, cells)?),
+            (Record::Cells(_), _) => return Err(invalid!("cells follow no panel change")),
+
+            (Record::Drop(target), _) => self.drop_target(target)?,
+            (Record::Revert { commit }, _) => self.revert(commit)?,
+        }
+        self.state.spill_if_large();
+        Ok(())
+    }
+
+    fn drop_target(&mut self, target: Target) -> Result<()> {
+        match target {
+            Target::Library(name) => self.catalog().drop_library(name),
+            Target::Symbol { library, symbol } => self.series().drop_symbol(&library, &symbol)?,
+            Target::Panel(name) => self.panels().drop_panel(&name),
+        }
+        Ok(())
+    }
+
+    /// Makes the vintages and panel changes of an earlier commit count as never stored.
+    fn revert(&mut self, commit: u64) -> Result<()> {
+        let catalog = Catalog::new(&self.state);
+        if let Some(earlier) = catalog.commit_entry(commit)?.reverted_by {
+            return Err(invalid!("commit {commit} was already reverted, by commit {earlier}"));
+        }
+        let mut vintages = Vec::new();
+        let mut panels = BTreeSet::new();
+        catalog.read_commit(commit)?.for_each_record(|_, record| {
+            match record {
+                Record::Vintage(vintage) => vintages.push(vintage),
+                Record::Panel(change) => drop(panels.insert(change.name)),
+                _ => {}
+            }
+            Ok(())
+        })?;
+        if vintages.is_empty() && panels.is_empty() {
+            return Err(invalid!(
+                "commit {commit} stored no vintage and no panel change, so it cannot be reverted; to get back what \
+                 was there before it, read at commit {} and write that again",
+                commit - 1
+            ));
+        }
+        for name in &panels {
+            self.panels().revert(commit, name)?;
+        }
+        self.series().revert(commit, vintages)?;
+        self.catalog().mark_reverted(commit)
+    }
+
+    /// Ends the commit whose records were applied.
+    pub fn close_commit(&mut self, head: Head, committed_at: i64) {
+        self.catalog().commit(committed_at);
+        self.state.head = head;
+        self.open = Open::Nothing;
+    }
+
+    /// Applies the commit that follows this state in the log.
+    pub fn replay(&mut self, commit: &Commit) -> Result<()> {
+        self.replay_watching(commit, |_, _| Ok(()))
+    }
+
+    /// The same, showing `watch` each record before it is applied.
+    pub fn replay_watching(
+        &mut self,
+        commit: &Commit,
+        mut watch: impl FnMut(&Self, &Record) -> Result<()>,
+    ) -> Result<()> {
+        commit.for_each_record(|position, record| {
+            watch(self, &record)?;
+            interrupt::check()?;
+            // No writer logs a record that is refused, so here a refusal is damage.
+            self.apply(record).map_err(|error| match error.kind() {
+                ErrorKind::InvalidInput | ErrorKind::NotFound => commit.segment.damage(position, error.message()),
+                _ => error,
+            })
+        })?;
+        self.close_commit(commit.head, commit.committed_at);
+        Ok(())
+    }
+}

@@ -1,0 +1,221 @@
+//! The catalog: what commits, pins and the names of libraries and panels stand for.
+
+use bincode::{Decode, Encode};
+use vintagedb_format::log::Target;
+
+use super::keys::{
+    CommitKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey, LibraryKey, PanelKey, PinKey, SymbologyKey,
+    SymbologyTextKey,
+};
+use super::parts::Part;
+use super::{Entries, Instrument, LibraryId, Mode, PanelEntry, Symbology};
+use crate::error::some_of;
+use crate::storage::State;
+use crate::storage::log::{Commit, Head};
+use crate::{Error, Result};
+
+/// As a commit to read at: everything, the commit that is being made included.
+pub(crate) const NEWEST: u64 = u64::MAX;
+
+/// A commit, by its number or by the name of a pin.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum At {
+    /// Commits are numbered from 1.
+    Commit(u64),
+    /// The commit that a pin names.
+    Pin(String),
+}
+
+impl From<u64> for At {
+    fn from(commit: u64) -> Self {
+        Self::Commit(commit)
+    }
+}
+
+/// Digits are a commit's number, and anything else is a pin.
+impl From<&str> for At {
+    fn from(text: &str) -> Self {
+        match text.parse() {
+            Ok(commit) => Self::Commit(commit),
+            Err(_) => Self::Pin(text.into()),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Encode, Decode)]
+pub(crate) struct CommitEntry {
+    /// Where the log stood before it.
+    pub before: Head,
+    pub committed_at: i64,
+    pub reverted_by: Option<u64>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct LibraryEntry {
+    pub name: String,
+    pub id: LibraryId,
+    pub mode: Mode,
+}
+
+/// Reads the catalog of one state. An argument `at` is the commit to read at, or [`NEWEST`].
+#[derive(Clone, Copy)]
+pub(crate) struct Catalog<'a>(Entries<'a>);
+
+impl<'a> Catalog<'a> {
+    pub fn new(state: &'a State) -> Self {
+        Self(Entries::new(state))
+    }
+
+    pub fn commit_entry(self, commit: u64) -> Result<CommitEntry> {
+        let newest = self.0.state().head.commit;
+        let entry = self.0.get(&CommitKey { commit })?;
+        entry.ok_or_else(|| not_found!("there is no commit {commit}; the newest is {newest}"))
+    }
+
+    /// Reads a commit back from the log.
+    pub fn read_commit(self, commit: u64) -> Result<Commit> {
+        let before = self.commit_entry(commit)?.before;
+        self.0.state().files.log.commit_after(&before)
+    }
+
+    /// The commit to read at.
+    pub fn resolve(self, at: Option<&At>) -> Result<u64> {
+        match at {
+            None => Ok(NEWEST),
+            Some(At::Commit(commit)) => self.commit_entry(*commit).map(|_| *commit),
+            Some(At::Pin(name)) => self.pinned(name),
+        }
+    }
+
+    /// Every pin with its commit, by name.
+    pub fn pins(self) -> Result<Vec<(String, u64)>> {
+        self.0.lookup_all::<PinKey, _>((), NEWEST)
+    }
+
+    pub fn find_pin(self, name: &str) -> Result<Option<u64>> {
+        self.0.lookup::<PinKey, _>((), name, NEWEST)
+    }
+
+    pub fn pinned(self, name: &str) -> Result<u64> {
+        if let Some(commit) = self.find_pin(name)? {
+            return Ok(commit);
+        }
+        let pins = some_of(self.pins()?.iter().map(|(name, _)| format!("{name:?}")));
+        Err(not_found!("there is no pin {name:?}; the pins are: {pins}"))
+    }
+
+    pub fn libraries(self, at: u64) -> Result<Vec<LibraryEntry>> {
+        let named = self.0.lookup_all::<LibraryKey, _>((), at)?;
+        let entries = named.into_iter().map(|(name, (id, mode))| LibraryEntry { name, id, mode: mode.into() });
+        Ok(entries.collect())
+    }
+
+    pub fn find_library(self, name: &str, at: u64) -> Result<Option<LibraryEntry>> {
+        let found = self.0.lookup::<LibraryKey, _>((), name, at)?;
+        Ok(found.map(|(id, mode)| LibraryEntry { name: name.into(), id, mode: mode.into() }))
+    }
+
+    pub fn library(self, name: &str, at: u64) -> Result<LibraryEntry> {
+        match self.find_library(name, at)? {
+            Some(library) => Ok(library),
+            None => Err(self.why_no_library(name, at)?),
+        }
+    }
+
+    fn why_no_library(self, name: &str, at: u64) -> Result<Error> {
+        if self.find_panel(name, at)?.is_some_and(|panel| panel.exists()) {
+            return Ok(not_found!("{name:?} is a panel, not a library; read it as a panel"));
+        }
+        let missing = format!("there is no library {name:?}{}", at_commit(at));
+        if !name.contains('\0')
+            && let Some(unbinding) = self.0.holding_at::<LibraryKey>(&name, at)?
+        {
+            let dropped_by = unbinding.key()?.since.0;
+            return Ok(not_found!(
+                "{missing}: commit {dropped_by} dropped it; to read it, ask for it at an earlier commit or pin"
+            ));
+        }
+        let names = some_of(self.libraries(at)?.iter().map(|library| format!("{:?}", library.name)));
+        Ok(not_found!("{missing}; the libraries are: {names}"))
+    }
+
+    /// The panels that exist.
+    pub fn panels(self, at: u64) -> Result<Vec<(String, PanelEntry)>> {
+        let mut panels = self.0.lookup_all::<PanelKey, _>((), at)?;
+        panels.retain(|(_, entry)| entry.exists());
+        Ok(panels)
+    }
+
+    /// The panel's entry, even where all its changes are reverted.
+    pub fn find_panel(self, name: &str, at: u64) -> Result<Option<PanelEntry>> {
+        self.0.lookup::<PanelKey, _>((), name, at)
+    }
+
+    pub fn panel(self, name: &str, at: u64) -> Result<PanelEntry> {
+        if let Some(entry) = self.find_panel(name, at)?.filter(PanelEntry::exists) {
+            return Ok(entry);
+        }
+        let names = some_of(self.panels(at)?.iter().map(|(name, _)| format!("{name:?}")));
+        Err(not_found!(
+            "there is no panel {name:?}{} (the panels are: {names}); write or append creates one",
+            at_commit(at)
+        ))
+    }
+
+    pub fn symbology(self, at: u64) -> Result<Symbology> {
+        let found = self.0.holding_at::<SymbologyKey>(&(), at)?;
+        found.map_or(Ok(Symbology::default()), |found| found.value())
+    }
+
+    pub fn symbology_text(self) -> Result<Option<String>> {
+        self.0.get(&SymbologyTextKey {})
+    }
+
+    pub fn find_instrument(self, id: &str, at: u64) -> Result<Option<Instrument>> {
+        Ok(self.symbology(at)?.resolve(id))
+    }
+
+    /// Refuses to read a target at a commit for which `compact` left its history out, since what is
+    /// left would give a wrong answer. A library stands for all its symbols.
+    pub fn check_kept(self, target: impl FnOnce() -> Target, at: u64) -> Result<()> {
+        if at == NEWEST {
+            return Ok(());
+        }
+        match &target() {
+            Target::Library(library) => self.check_gaps::<DiscardedSeriesKey>(library, at),
+            Target::Symbol { library, symbol } => {
+                self.check_gaps::<DiscardedSeriesKey>(&(library.as_str(), symbol.as_str()), at)
+            }
+            Target::Panel(panel) => self.check_gaps::<DiscardedPanelKey>(panel, at),
+        }
+    }
+
+    fn check_gaps<K: EntryKey<Value = (Target, u64, u64)>>(self, names: &dyn Part, at: u64) -> Result<()> {
+        for found in self.0.under::<K>(names) {
+            let (target, from, to) = found?.value()?;
+            if (from..to).contains(&at) {
+                return Err(not_found!(
+                    "{} as it was at commit {at} was discarded by compact; read it from commit {to} on, or from \
+                     the original store",
+                    describe(&target)
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// " at commit N" for a message, or nothing for the newest.
+pub(crate) fn at_commit(at: u64) -> String {
+    if at == NEWEST { String::new() } else { format!(" at commit {at}") }
+}
+
+/// The target, for a message.
+pub(crate) fn describe(target: &Target) -> String {
+    match target {
+        Target::Library(name) => format!("library {name:?}"),
+        Target::Symbol { library, symbol } => format!("symbol {symbol:?} of library {library:?}"),
+        Target::Panel(name) => format!("panel {name:?}"),
+    }
+}

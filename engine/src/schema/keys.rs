@@ -1,0 +1,205 @@
+//! Every kind of index entry: its column family, the letter that starts its key, the parts of
+//! that key, and its value. SPEC.md has the same table.
+//!
+//! A change to any of them needs a new `LAYOUT` in `storage/index/generation.rs`.
+
+use bincode::{Decode, Encode};
+use vintagedb_format::key::{Key, KeyReader};
+use vintagedb_format::log::{self, Cells, FileId, Target};
+
+use super::parts::{Part, StoredPart};
+use super::{
+    ChangeEntry, CommitEntry, Delta, Descending, Image, LibraryId, Page, PageId, PanelEntry, PanelId, Place,
+    Restated, Shown, Square, StoredAxes, Symbol, SymbolId, Symbology, Tip, VintageEntry,
+};
+use crate::Result;
+use crate::storage::index::Family;
+
+/// The key of one kind of entry.
+pub(crate) trait EntryKey: Sized {
+    /// The layer that may write it.
+    type Owner;
+    type Value: Encode + Decode<()>;
+    const FAMILY: Family;
+    const LETTER: u8;
+
+    fn encode(&self) -> Key;
+    fn decode(key: &[u8]) -> Result<Self>;
+}
+
+/// The owner of the entries about the store as a whole.
+pub(crate) enum CatalogKeys {}
+/// The owner of the entries about symbols and their rows.
+pub(crate) enum SeriesKeys {}
+/// The owner of the entries about panels and their cells.
+pub(crate) enum PanelKeys {}
+
+/// A key for a person to read.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Described {
+    pub kind: &'static str,
+    pub parts: Vec<(&'static str, Shown)>,
+}
+
+macro_rules! keys {
+    ($(
+        $(#[$doc:meta])*
+        $kind:literal of $owner:ty, in $family:ident under $letter:literal:
+            $name:ident { $($part:ident: $ty:ty),* } => $value:ty;
+    )*) => {
+        $(
+            $(#[$doc])*
+            #[derive(Debug, Clone, PartialEq, Eq)]
+            pub(crate) struct $name {
+                $(pub $part: $ty,)*
+            }
+
+            impl EntryKey for $name {
+                type Owner = $owner;
+                type Value = $value;
+                const FAMILY: Family = Family::$family;
+                const LETTER: u8 = $letter;
+
+                #[inline]
+                fn encode(&self) -> Key {
+                    let key = Key::new(Self::LETTER);
+                    $(let key = self.$part.write(key);)*
+                    key
+                }
+
+                #[inline]
+                fn decode(key: &[u8]) -> Result<Self> {
+                    let _reader = &mut KeyReader::new(key);
+                    Ok(Self { $($part: StoredPart::read(_reader)?,)* })
+                }
+            }
+        )*
+
+        /// What a key is, or `None` if it is of no known kind.
+        // Two kinds with one family and letter would make an arm unreachable, and so fail to compile.
+        #[deny(unreachable_patterns)]
+        pub(crate) fn describe(family: Family, key: &[u8]) -> Result<Option<Described>> {
+            let mut parts = Vec::new();
+            let kind = match (family, key.first()) {
+                $((Family::$family, Some(&$letter)) => {
+                    let $name { $($part),* } = $name::decode(key)?;
+                    $($part.show(stringify!($part), &mut parts);)*
+                    $kind
+                })*
+                _ => return Ok(None),
+            };
+            Ok(Some(Described { kind, parts }))
+        }
+    };
+}
+
+// An entry with a part `since` holds from that commit until the next such entry. As its value,
+// `None` says that the name stands for nothing.
+keys! {
+    /// Where a commit lies in the log.
+    "commit" of CatalogKeys, in Catalog under b'c':
+        CommitKey { commit: u64 } => CommitEntry;
+    /// The last id that was given to a library, a symbol or a panel.
+    "last id" of CatalogKeys, in Catalog under b'i':
+        LastIdKey {} => u64;
+    /// A library's id and mode.
+    "library" of CatalogKeys, in Catalog under b'l':
+        LibraryKey { name: String, since: Descending } => Option<(LibraryId, log::Mode)>;
+    /// The commit that a pin names.
+    "pin" of CatalogKeys, in Catalog under b'n':
+        PinKey { name: String, since: Descending } => Option<u64>;
+    /// The symbology, parsed.
+    "symbology" of CatalogKeys, in Catalog under b'r':
+        SymbologyKey { since: Descending } => Symbology;
+    /// The text of the newest symbology.
+    "symbology text" of CatalogKeys, in Catalog under b'm':
+        SymbologyTextKey {} => String;
+    /// Commits at which `compact` left out the history of a library or one of its symbols.
+    "discarded" of CatalogKeys, in Catalog under b'x':
+        DiscardedSeriesKey { library: String, symbol: Option<String>, from: u64, to: u64 } => (Target, u64, u64);
+    /// The same for a panel.
+    "discarded" of CatalogKeys, in Catalog under b'y':
+        DiscardedPanelKey { panel: String, from: u64, to: u64 } => (Target, u64, u64);
+
+    /// A symbol's id and columns.
+    "symbol" of SeriesKeys, in Catalog under b's':
+        SymbolKey { library: LibraryId, name: String, since: Descending } => Option<Symbol>;
+    /// What a symbol's next vintage needs to know.
+    "tip" of SeriesKeys, in Catalog under b't':
+        TipKey { symbol: SymbolId } => Tip;
+    /// A vintage's provenance and status.
+    "vintage" of SeriesKeys, in Vintages under b'v':
+        VintageKey { symbol: SymbolId, place: Place } => VintageEntry;
+    /// The as_of of a version.
+    "version" of SeriesKeys, in Vintages under b'n':
+        VersionKey { symbol: SymbolId, version: u64 } => i64;
+    /// A stretch of a symbol's valid-time axis.
+    "page" of SeriesKeys, in Rows under b'p':
+        PageKey { page: PageId } => Page;
+    /// The rows that a vintage changed in a page, from a commit on. `None` cancels the earlier entries.
+    "run" of SeriesKeys, in Rows under b'd':
+        DeltaKey { page: PageId, place: Place, commit: u64 } => Option<Delta>;
+    /// The times that a vintage only restated in a page, from a commit on. `None` cancels the earlier entries.
+    "restated" of SeriesKeys, in Vintages under b's':
+        RestatedKey { page: PageId, place: Place, commit: u64 } => Option<Restated>;
+    /// All rows of a page as of a vintage.
+    "image" of SeriesKeys, in Images under b'i':
+        ImageKey { page: PageId, place: Place } => Image;
+
+    /// A panel's id, and which of its changes count.
+    "panel" of PanelKeys, in Catalog under b'p':
+        PanelKey { name: String, since: Descending } => Option<PanelEntry>;
+    /// One change to a panel. They are numbered from 1.
+    "change" of PanelKeys, in Panels under b'e':
+        ChangeKey { panel: PanelId, change: u64 } => ChangeEntry;
+    /// A panel's axes and variables after a change.
+    "axes" of PanelKeys, in Panels under b's':
+        AxesKey { panel: PanelId, change: u64 } => StoredAxes;
+    /// A panel's changes by as_of. The value is the change again.
+    "as_of" of PanelKeys, in Panels under b'a':
+        ChangeAsOfKey { panel: PanelId, as_of: i64, change: u64 } => u64;
+    /// One layer of cells in a square. `epoch` is the change that last emptied the panel.
+    "cells" of PanelKeys, in Panels under b'k':
+        CellsKey { panel: PanelId, epoch: u64, square: Square, by_change: Descending, record: Descending } => Cells;
+    /// A chunk file that a commit names.
+    "file" of PanelKeys, in Panels under b'f':
+        FileKey { commit: u64, number: u64 } => FileId;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn delta(start: i64, as_of: i64) -> DeltaKey {
+        DeltaKey { page: PageId { symbol: SymbolId(7), start }, place: Place { as_of, version: 2 }, commit: 3 }
+    }
+
+    #[test]
+    fn rows_sort_by_symbol_then_valid_time_then_as_of() {
+        let keys = [delta(-5, 9), delta(0, -1), delta(0, 0), delta(1, -9)];
+        assert!(keys.map(|key| key.encode()).is_sorted());
+    }
+
+    #[test]
+    fn a_names_newest_entry_sorts_first_and_before_longer_names() {
+        let key = |name: &str, since| PinKey { name: name.into(), since: Descending(since) }.encode();
+        assert!([key("a", 9), key("a", 1), key("ab", 9)].is_sorted());
+    }
+
+    #[test]
+    fn keys_read_back() {
+        assert_eq!(DeltaKey::decode(&delta(-5, 9).encode()).unwrap(), delta(-5, 9));
+        for symbol in [None, Some("gdp".to_owned())] {
+            let key = DiscardedSeriesKey { library: "macro".into(), symbol, from: 1, to: 2 };
+            assert_eq!(DiscardedSeriesKey::decode(&key.encode()).unwrap(), key);
+        }
+    }
+
+    #[test]
+    fn a_key_is_described_by_its_family_and_letter() {
+        let key = TipKey { symbol: SymbolId(7) }.encode();
+        let tip = Described { kind: "tip", parts: vec![("symbol", Shown::Id(7))] };
+        assert_eq!(describe(Family::Catalog, &key).unwrap(), Some(tip));
+        assert_eq!(describe(Family::Images, &key).unwrap(), None);
+    }
+}

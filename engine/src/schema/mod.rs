@@ -1,0 +1,30 @@
+//! What the index holds: every key and every value, as a type.
+//!
+//! [`keys`] lists the kinds of entry. [`Entries`] reads any of them, while [`EntriesMut`] writes only
+//! those of one owner: the catalog, series or panels. The catalog itself lives here too, since the
+//! layers above all ask it what a name or a pin stands for.
+
+mod catalog;
+mod catalog_applier;
+mod entries;
+pub(crate) mod keys;
+mod mode;
+mod panel;
+mod parts;
+mod recorder;
+mod series;
+mod symbol;
+mod symbology;
+
+pub use catalog::At;
+pub(crate) use catalog::{Catalog, CommitEntry, LibraryEntry, NEWEST, at_commit, describe};
+pub(crate) use catalog_applier::CatalogApplier;
+pub(crate) use entries::{Entries, EntriesMut, Found};
+pub use mode::Mode;
+pub(crate) use panel::{ChangeEntry, PanelEntry, Square, StoredAxes, StoredSlots, VariableEntry};
+pub(crate) use parts::{Descending, LibraryId, PanelId, Shown, SymbolId};
+pub(crate) use recorder::Recorder;
+pub(crate) use series::{Delta, Image, Page, PageId, Place, Restated, Span, Status, Tip, VintageEntry};
+pub(crate) use symbol::{Symbol, names, shown_after};
+pub use symbology::Instrument;
+pub(crate) use symbology::Symbology;

@@ -1,0 +1,119 @@
+//! The values of the entries about panels. `panel/` explains how they work together.
+
+use std::collections::BTreeMap;
+
+use bincode::{Decode, Encode};
+use vintagedb_format::ColumnType;
+use vintagedb_format::key::{Key, KeyReader};
+use vintagedb_format::log::{Fill, Owner, PanelEdit, Stretches, VariableSpec};
+
+use super::parts::{Part, StoredPart};
+use super::{PanelId, Shown};
+use crate::Result;
+
+/// A panel's entry in the catalog.
+#[derive(Debug, Clone, Default, Encode, Decode)]
+pub(crate) struct PanelEntry {
+    pub id: PanelId,
+    /// The number of changes, reverted ones included.
+    pub changes: u64,
+    /// The last change that is not reverted, or 0 where there is none.
+    pub latest: u64,
+    /// Rising.
+    pub reverted: Vec<u64>,
+    /// The last commit that changed the panel.
+    pub commit: u64,
+}
+
+impl PanelEntry {
+    pub fn exists(&self) -> bool {
+        self.latest > 0
+    }
+
+    /// Whether a change was made and not reverted.
+    pub fn counts(&self, change: u64) -> bool {
+        change <= self.latest && self.reverted.binary_search(&change).is_err()
+    }
+}
+
+#[derive(Debug, Clone, Encode, Decode)]
+pub(crate) struct ChangeEntry {
+    pub commit: u64,
+    pub as_of: i64,
+    /// The change that it builds on, or 0.
+    pub parent: u64,
+    /// The last change that emptied the panel.
+    pub epoch: u64,
+    /// The last change at which the axes were stored whole, or the epoch.
+    pub base: u64,
+    pub edits: Vec<PanelEdit>,
+}
+
+/// A square of a panel's grid, for one variable.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Square {
+    pub variable: u32,
+    pub down: u32,
+    pub across: u32,
+}
+
+impl Part for Square {
+    fn write(&self, key: Key) -> Key {
+        key.number(self.variable.into()).number(self.down.into()).number(self.across.into())
+    }
+}
+
+impl StoredPart for Square {
+    fn read(key: &mut KeyReader) -> Result<Self> {
+        Ok(Self { variable: key.number()? as u32, down: key.number()? as u32, across: key.number()? as u32 })
+    }
+
+    fn show(self, _: &'static str, shown: &mut Vec<(&'static str, Shown)>) {
+        u64::from(self.variable).show("variable", shown);
+        u64::from(self.down).show("down", shown);
+        u64::from(self.across).show("across", shown);
+    }
+}
+
+/// A panel's variable, without its cells.
+#[derive(Debug, Clone, Encode, Decode)]
+pub(crate) struct VariableEntry {
+    pub spec: VariableSpec,
+    /// What unwritten cells read as, from each symbol slot on. A time that is added has all its
+    /// cells written, so the symbol alone decides.
+    pub fills: Vec<(u32, Fill)>,
+}
+
+impl VariableEntry {
+    pub fn name(&self) -> &str {
+        &self.spec.field.name
+    }
+
+    pub fn ty(&self) -> &ColumnType {
+        &self.spec.field.ty
+    }
+
+    /// Which of `fills` holds at a symbol slot.
+    pub fn fill_at(&self, slot: u32) -> Option<usize> {
+        self.fills.partition_point(|(from, _)| *from <= slot).checked_sub(1)
+    }
+}
+
+/// The slots of one axis.
+#[derive(Encode, Decode)]
+pub(crate) struct StoredSlots {
+    /// The slot of each label, in the labels' order.
+    pub slots: Stretches,
+    pub next_slot: u32,
+}
+
+/// A panel's axes and variables, stored whole so that a read need not replay every edit.
+#[derive(Encode, Decode)]
+pub(crate) struct StoredAxes {
+    /// A reset and the labels, which leave the slots to be put right.
+    pub edits: Vec<PanelEdit>,
+    pub time: StoredSlots,
+    pub symbol: StoredSlots,
+    pub variables: Vec<VariableEntry>,
+    pub attributes: BTreeMap<Owner, String>,
+}

@@ -1,0 +1,31 @@
+//! What the writers of series and panels need from the commit that they add to.
+
+use vintagedb_format::Chunk;
+use vintagedb_format::log::{ChunkPlace, Data, Record};
+
+use crate::storage::State;
+use crate::{Result, Time, Warning};
+
+/// A commit that is being made. A writer changes the store only by giving it records.
+pub(crate) trait Recorder {
+    /// The store with every record so far applied.
+    fn state(&self) -> &State;
+
+    /// Logs a record and applies it.
+    fn record(&mut self, record: Record) -> Result<()>;
+
+    /// Logs bytes for a record to name.
+    fn data(&mut self, bytes: Vec<u8>) -> Result<Data>;
+
+    /// Writes chunks as a new file for records to name.
+    fn chunk_file(&mut self, chunks: &[Chunk]) -> Result<Vec<ChunkPlace>>;
+
+    /// Now, but later than every stamp before it, even where the clock has stepped back.
+    fn stamp(&mut self) -> Result<Time>;
+
+    /// Warns if a stamp that stands for now is far ahead of the clock.
+    fn check_clock(&mut self, stamp: Time);
+
+    /// Warns of the change that is running, if it succeeds.
+    fn warn(&mut self, warning: Warning);
+}

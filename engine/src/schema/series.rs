@@ -1,0 +1,227 @@
+//! The values of the entries about vintages and pages. `series/pages` explains how they work together.
+
+use bincode::{Decode, Encode};
+use vintagedb_format::Times;
+use vintagedb_format::key::{Key, KeyReader};
+use vintagedb_format::log::{Data, VintageColumn};
+
+use super::parts::{Part, StoredPart};
+use super::{Mode, Shown, SymbolId};
+use crate::Result;
+
+/// A vintage's rank in its symbol's history. The version only decides between bars fetched at one instant.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
+pub(crate) struct Place {
+    pub as_of: i64,
+    pub version: u64,
+}
+
+impl Place {
+    pub const FIRST: Self = Self::before(i64::MIN);
+    pub const LAST: Self = Self::after(i64::MAX);
+
+    /// A bound that leaves out the vintages at this as_of.
+    pub const fn before(as_of: i64) -> Self {
+        Self { as_of, version: 0 }
+    }
+
+    /// A bound that takes in the vintages at this as_of.
+    pub const fn after(as_of: i64) -> Self {
+        Self { as_of, version: u64::MAX }
+    }
+
+    /// The bound for what a new vintage at this as_of lies over. Outside degenerate mode it replaces one that is there.
+    pub fn under(mode: Mode, as_of: i64) -> Self {
+        if mode == Mode::Degenerate { Self::after(as_of) } else { Self::before(as_of) }
+    }
+
+    /// A bound that takes in this vintage.
+    pub fn next(self) -> Self {
+        Self { version: self.version.saturating_add(1), ..self }
+    }
+}
+
+impl Part for Place {
+    fn write(&self, key: Key) -> Key {
+        key.time(self.as_of).number(self.version)
+    }
+}
+
+impl StoredPart for Place {
+    fn read(key: &mut KeyReader) -> Result<Self> {
+        Ok(Self { as_of: key.time()?, version: key.number()? })
+    }
+
+    fn show(self, _: &'static str, shown: &mut Vec<(&'static str, Shown)>) {
+        self.as_of.show("as_of", shown);
+        self.version.show("version", shown);
+    }
+}
+
+/// The valid_times from `first` to `last`, both included.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Decode)]
+pub(crate) struct Span {
+    pub first: i64,
+    pub last: i64,
+}
+
+impl Span {
+    pub const ALL: Self = Self { first: i64::MIN, last: i64::MAX };
+
+    /// The span of some rising times, unless there are none.
+    pub fn of(times: &[i64]) -> Option<Self> {
+        Some(Self { first: *times.first()?, last: *times.last()? })
+    }
+
+    pub fn contains(self, time: i64) -> bool {
+        self.first <= time && time <= self.last
+    }
+
+    pub fn covers(self, other: Self) -> bool {
+        self.first <= other.first && other.last <= self.last
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.first <= other.last && other.first <= self.last
+    }
+
+    /// The least span that covers this one and, if there is one, the other.
+    pub fn joined(self, other: Option<Self>) -> Self {
+        let other = other.unwrap_or(self);
+        Self { first: self.first.min(other.first), last: self.last.max(other.last) }
+    }
+}
+
+/// What the next vintage of a symbol needs to know.
+#[derive(Debug, Clone, Copy, Default, Encode, Decode)]
+pub(crate) struct Tip {
+    pub next_version: u64,
+    /// The last commit that changed the symbol.
+    pub commit: u64,
+    /// The latest place that any vintage has had.
+    pub newest: Option<Place>,
+}
+
+/// Whether a vintage counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Decode)]
+pub(crate) enum Status {
+    Live,
+    /// A forced vintage has its as_of.
+    Replaced,
+    Reverted,
+}
+
+#[derive(Debug, Clone, Encode, Decode)]
+pub(crate) struct VintageEntry {
+    pub place: Place,
+    pub commit: u64,
+    pub fetched_at: i64,
+    pub reconstructed: bool,
+    pub source: Option<String>,
+    pub source_url: Option<String>,
+    pub columns: Vec<VintageColumn>,
+    /// The rows that it changed when it was committed.
+    pub rows_changed: u64,
+    /// The rows that it stated as they were. Not counted in replace mode.
+    pub rows_restated: u64,
+    /// The valid_times that it stated.
+    pub span: Option<Span>,
+    /// Each later commit that changed its status, with the new status.
+    pub changes: Vec<(u64, Status)>,
+}
+
+impl VintageEntry {
+    /// `None` before its commit.
+    pub fn status(&self, at: u64) -> Option<Status> {
+        match self.changes.iter().rfind(|(commit, _)| *commit <= at) {
+            Some((_, status)) => Some(*status),
+            None => (self.commit <= at).then_some(Status::Live),
+        }
+    }
+
+    pub fn is_live(&self, at: u64) -> bool {
+        self.status(at) == Some(Status::Live)
+    }
+}
+
+/// A page, by its symbol and the valid_time at which it starts. It ends where the next one starts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct PageId {
+    pub symbol: SymbolId,
+    pub start: i64,
+}
+
+impl Part for PageId {
+    fn write(&self, key: Key) -> Key {
+        self.symbol.write(key).time(self.start)
+    }
+}
+
+impl StoredPart for PageId {
+    fn read(key: &mut KeyReader) -> Result<Self> {
+        Ok(Self { symbol: SymbolId::read(key)?, start: key.time()? })
+    }
+
+    fn show(self, _: &'static str, shown: &mut Vec<(&'static str, Shown)>) {
+        self.symbol.show("symbol", shown);
+        self.start.show("valid_time", shown);
+    }
+}
+
+/// What a write needs to know of a page without reading its rows.
+#[derive(Debug, Clone, Default, Encode, Decode)]
+pub(crate) struct Page {
+    /// The valid_times that any vintage has stated in it.
+    pub span: Option<Span>,
+    /// About how many rows it has.
+    pub rows: usize,
+    /// The latest vintage that has an entry in it.
+    pub newest: Option<Place>,
+    /// The cost of the deltas after its last image, in rows.
+    pub debt: usize,
+    pub has_images: bool,
+}
+
+/// The rows that a vintage changed in a page.
+#[derive(Debug, Clone, Encode, Decode)]
+pub(crate) struct Delta {
+    pub reconstructed: bool,
+    /// Rows stored and removed.
+    pub rows: usize,
+    pub run: Data,
+}
+
+/// The times that a vintage stated in a page without changing them.
+#[derive(Debug, Clone, Encode, Decode)]
+pub(crate) struct Restated {
+    pub reconstructed: bool,
+    pub times: Times,
+}
+
+/// All rows of a page at one place, which stand in for the deltas up to it.
+#[derive(Debug, Encode, Decode)]
+pub(crate) struct Image {
+    /// It holds from this commit on, because an edit deletes the images that it makes wrong.
+    pub commit: u64,
+    pub run: Vec<u8>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_vintage_lies_over_one_with_its_as_of_only_among_bars() {
+        let held = Place { as_of: 5, version: 0 };
+        assert!(held < Place::under(Mode::Degenerate, 5));
+        assert!(held >= Place::under(Mode::Merge, 5));
+    }
+
+    #[test]
+    fn spans_include_both_ends() {
+        let span = Span { first: 1, last: 5 };
+        assert!(span.overlaps(Span { first: 5, last: 9 }));
+        assert!(!span.overlaps(Span { first: 6, last: 9 }));
+        assert_eq!(span.joined(Span::of(&[7, 9])), Span { first: 1, last: 9 });
+    }
+}

@@ -1,0 +1,195 @@
+//! A symbol's entry in the catalog: its columns, and which of them were known when.
+
+use std::collections::{HashMap, HashSet};
+
+use bincode::{Decode, Encode};
+use vintagedb_format::log::VintageColumn;
+use vintagedb_format::{ColumnType, Field};
+
+use super::{Mode, Place, SymbolId};
+use crate::Result;
+
+/// The columns that a read shows from one vintage on.
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
+struct Layout {
+    from: Place,
+    names: Vec<String>,
+}
+
+/// It follows from the vintages that are not reverted, and is stored anew only when it changes.
+#[derive(Debug, Clone, Default, PartialEq, Encode, Decode)]
+pub(crate) struct Symbol {
+    pub id: SymbolId,
+    /// Every column, with the widest type that a vintage gave it.
+    pub columns: Vec<VintageColumn>,
+    /// Empty where every vintage is reverted, and the symbol does not exist.
+    layouts: Vec<Layout>,
+}
+
+pub(crate) fn names(columns: &[VintageColumn]) -> Vec<String> {
+    columns.iter().map(|column| column.field.name.clone()).collect()
+}
+
+/// The columns shown once a vintage with `columns` lies over those `shown`.
+pub(crate) fn shown_after(mode: Mode, shown: &[String], columns: Vec<String>) -> Vec<String> {
+    if mode == Mode::Replace || shown == columns {
+        return columns;
+    }
+    let held: HashSet<&String> = shown.iter().collect();
+    let added = columns.into_iter().filter(|name| !held.contains(name));
+    shown.iter().cloned().chain(added).collect()
+}
+
+/// Null gives way to any type, and an integer to float64.
+fn gives_way(narrow: &ColumnType, wide: &ColumnType) -> bool {
+    narrow == wide || *narrow == ColumnType::Null || (narrow.is_integer() && *wide == ColumnType::FLOAT64)
+}
+
+fn widen_column(held: &mut VintageColumn, given: &VintageColumn) -> Result<()> {
+    let Field { name, ty } = &given.field;
+    if gives_way(&held.field.ty, ty) {
+        held.field.ty = ty.clone();
+    } else if !gives_way(ty, &held.field.ty) {
+        return Err(invalid!("column {name:?} changes from {} to {ty}", held.field.ty));
+    }
+    held.beyond_float |= given.beyond_float;
+    Ok(())
+}
+
+impl Symbol {
+    pub fn new(id: SymbolId) -> Self {
+        Self { id, ..Self::default() }
+    }
+
+    pub fn exists(&self) -> bool {
+        !self.layouts.is_empty()
+    }
+
+    pub fn columns_by_name(&self) -> HashMap<&str, &VintageColumn> {
+        self.columns.iter().map(|column| (column.field.name.as_str(), column)).collect()
+    }
+
+    pub fn fields(&self) -> Vec<Field> {
+        self.columns.iter().map(|column| column.field.clone()).collect()
+    }
+
+    /// The columns that the vintages before this bound show. `None` before the first vintage.
+    pub fn shown(&self, before: Place) -> Option<&[String]> {
+        let count = self.layouts.partition_point(|layout| layout.from < before);
+        self.layouts[..count].last().map(|layout| &layout.names[..])
+    }
+
+    /// The columns of the first vintage.
+    pub fn first_shown(&self) -> &[String] {
+        self.layouts.first().map_or(&[], |layout| &layout.names)
+    }
+
+    /// Every column that any vintage before this bound has shown.
+    pub fn ever_shown(&self, before: Place) -> Vec<String> {
+        let layouts = self.layouts.iter().take_while(|layout| layout.from < before);
+        layouts.fold(Vec::new(), |shown, layout| shown_after(Mode::Merge, &shown, layout.names.clone()))
+    }
+
+    /// Takes in the types of a vintage.
+    pub fn widen(&mut self, columns: &[VintageColumn]) -> Result<()> {
+        if self.columns == columns {
+            return Ok(());
+        }
+        let positions: HashMap<String, usize> = names(&self.columns).into_iter().zip(0..).collect();
+        for column in columns {
+            match positions.get(&column.field.name) {
+                Some(at) => widen_column(&mut self.columns[*at], column)?,
+                None => self.columns.push(column.clone()),
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes in the column names of a vintage that lies after all others.
+    pub fn show_newest(&mut self, mode: Mode, place: Place, columns: Vec<String>) {
+        if let Some(layout) = self.layout_needed(mode, place, columns) {
+            self.layouts.push(layout);
+        }
+    }
+
+    /// Takes in the column names of a vintage that lies before another. Returns false where that
+    /// changes what later vintages show, so that the entry has to be worked out anew.
+    pub fn show_backfill(&mut self, mode: Mode, place: Place, columns: Vec<String>) -> bool {
+        self.layout_needed(mode, place, columns).is_none()
+    }
+
+    /// The layout that a vintage needs, unless one that is there can serve it.
+    fn layout_needed(&mut self, mode: Mode, place: Place, columns: Vec<String>) -> Option<Layout> {
+        let before = self.shown(place);
+        let names = shown_after(mode, before.unwrap_or_default(), columns);
+        if before == Some(&names) {
+            return None;
+        }
+        match self.layouts.first_mut() {
+            Some(first) if place < first.from && first.names == names => {
+                first.from = place;
+                None
+            }
+            _ => Some(Layout { from: place, names }),
+        }
+    }
+
+    /// The symbol as these of its vintages alone show it, each given in order by its place and column names.
+    ///
+    /// Without any, it shows nothing at any bound, and an empty read still has its first vintage's columns.
+    pub fn shown_by(&self, mode: Mode, vintages: impl IntoIterator<Item = (Place, Vec<String>)>) -> Self {
+        let mut symbol = Self { id: self.id, columns: self.columns.clone(), layouts: Vec::new() };
+        for (place, columns) in vintages {
+            symbol.show_newest(mode, place, columns);
+        }
+        if !symbol.exists() {
+            symbol.layouts.push(Layout { from: Place::LAST, names: self.first_shown().into() });
+        }
+        symbol
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn texts(names: &str) -> Vec<String> {
+        names.split(' ').map(Into::into).collect()
+    }
+
+    fn column(ty: ColumnType) -> [VintageColumn; 1] {
+        [VintageColumn { field: Field { name: "x".into(), ty }, beyond_float: false }]
+    }
+
+    #[test]
+    fn a_merge_adds_columns_and_a_replacement_swaps_them() {
+        for (mode, last) in [(Mode::Merge, "a b c"), (Mode::Replace, "c a")] {
+            let mut symbol = Symbol::default();
+            symbol.show_newest(mode, Place::before(1), texts("a b"));
+            symbol.show_newest(mode, Place::before(2), texts("c a"));
+            assert_eq!(symbol.shown(Place::after(0)), None);
+            assert_eq!(symbol.shown(Place::after(1)).unwrap(), texts("a b"));
+            assert_eq!(symbol.shown(Place::LAST).unwrap(), texts(last));
+            assert_eq!(symbol.ever_shown(Place::LAST), texts("a b c"));
+        }
+    }
+
+    #[test]
+    fn only_a_backfill_with_other_columns_needs_the_entry_worked_out_anew() {
+        let mut symbol = Symbol::default();
+        symbol.show_newest(Mode::Merge, Place::before(5), texts("a"));
+        assert!(symbol.show_backfill(Mode::Merge, Place::before(3), texts("a")));
+        assert_eq!(symbol.shown(Place::after(3)).unwrap(), texts("a"));
+        assert!(!symbol.show_backfill(Mode::Merge, Place::before(1), texts("b")));
+    }
+
+    #[test]
+    fn integers_widen_to_floats_and_never_to_text() {
+        let mut symbol = Symbol::default();
+        for ty in [ColumnType::Null, ColumnType::INT64, ColumnType::FLOAT64, ColumnType::INT64] {
+            symbol.widen(&column(ty)).unwrap();
+        }
+        assert_eq!(symbol.columns, column(ColumnType::FLOAT64));
+        assert!(symbol.widen(&column(ColumnType::Text)).is_err());
+    }
+}

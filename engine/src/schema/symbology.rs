@@ -1,0 +1,140 @@
+//! The symbology: instrument ids that stand for a library and a symbol, and curves made of them.
+
+use std::collections::{BTreeMap, HashSet};
+
+use bincode::{Decode, Encode};
+use serde::Deserialize;
+
+use crate::error::some_of;
+use crate::names::check_name;
+use crate::{Error, Result};
+
+const MOST_BYTES: usize = 16 << 20;
+
+/// The series that an instrument id stands for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Instrument {
+    /// The name of its library.
+    pub library: String,
+    /// Its symbol there.
+    pub symbol: String,
+}
+
+/// What one id stands for.
+#[derive(Deserialize, Encode, Decode)]
+#[serde(deny_unknown_fields)]
+struct Listing {
+    library: String,
+    symbol: String,
+}
+
+/// What all ids with one prefix stand for: the rest of the id is the symbol.
+#[derive(Deserialize, Encode, Decode)]
+#[serde(deny_unknown_fields)]
+struct Rule {
+    prefix: String,
+    library: String,
+    #[serde(default)]
+    lowercase: bool,
+}
+
+impl Rule {
+    fn resolve(&self, id: &str) -> Option<Instrument> {
+        let rest = id.strip_prefix(&self.prefix).filter(|rest| !rest.is_empty())?;
+        let symbol = if self.lowercase { rest.to_lowercase() } else { rest.into() };
+        Some(Instrument { library: self.library.clone(), symbol })
+    }
+}
+
+#[derive(Default, Deserialize, Encode, Decode)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Symbology {
+    instruments: BTreeMap<String, Listing>,
+    rules: Vec<Rule>,
+    curves: BTreeMap<String, Vec<String>>,
+}
+
+fn syntax_error(toml: &str, error: &toml::de::Error) -> Error {
+    let offset = error.span().map_or(0, |span| span.start);
+    let line = 1 + toml.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+    invalid!("line {line} of the symbology: {}", error.message())
+}
+
+impl Symbology {
+    pub fn parse(toml: &str) -> Result<Self> {
+        if toml.len() > MOST_BYTES {
+            return Err(invalid!("a symbology is limited to {MOST_BYTES} bytes; use prefix rules for large families"));
+        }
+        let symbology: Self = toml::from_str(toml).map_err(|error| syntax_error(toml, &error))?;
+        symbology.check_instruments()?;
+        symbology.check_rules()?;
+        symbology.check_curves()?;
+        Ok(symbology)
+    }
+
+    fn check_instruments(&self) -> Result<()> {
+        for (id, Listing { library, symbol }) in &self.instruments {
+            let checked = check_name("library", library).and(check_name("symbol", symbol));
+            checked.map_err(|error| error.within(format_args!("instrument {id:?}")))?;
+        }
+        Ok(())
+    }
+
+    fn check_rules(&self) -> Result<()> {
+        let mut prefixes = HashSet::new();
+        for Rule { prefix, library, .. } in &self.rules {
+            check_name("library", library)?;
+            if !prefixes.insert(prefix) {
+                return Err(invalid!("two rules have the prefix {prefix:?}; keep one"));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_curves(&self) -> Result<()> {
+        for (name, contracts) in &self.curves {
+            if let Some(unknown) = contracts.iter().find(|id| self.resolve(id).is_none()) {
+                return Err(invalid!("curve {name:?} lists {unknown:?}, which no instrument or rule covers; add one"));
+            }
+        }
+        Ok(())
+    }
+
+    /// An exact id beats a rule, and a longer prefix a shorter.
+    pub fn resolve(&self, id: &str) -> Option<Instrument> {
+        if let Some(Listing { library, symbol }) = self.instruments.get(id) {
+            return Some(Instrument { library: library.clone(), symbol: symbol.clone() });
+        }
+        let fitting = self.rules.iter().filter(|rule| id.len() > rule.prefix.len() && id.starts_with(&rule.prefix));
+        fitting.max_by_key(|rule| rule.prefix.len())?.resolve(id)
+    }
+
+    /// The contracts of a curve, in order.
+    pub fn curve(&self, name: &str) -> Result<Vec<Instrument>> {
+        let Some(contracts) = self.curves.get(name) else {
+            let curves = some_of(self.curves.keys().map(|name| format!("{name:?}")));
+            return Err(not_found!("the symbology has no curve {name:?}; its curves are: {curves}"));
+        };
+        Ok(contracts.iter().filter_map(|id| self.resolve(id)).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_most_specific_entry_resolves_an_id() {
+        let toml = r#"
+            instruments."A.B.C" = { library = "exact", symbol = "c" }
+            rules = [{ prefix = "A.B.", library = "long", lowercase = true }, { prefix = "A.", library = "short" }]
+        "#;
+        let symbology = Symbology::parse(toml).unwrap();
+        let resolve = |id| symbology.resolve(id).map(|found| format!("{} {}", found.library, found.symbol));
+        assert_eq!(resolve("A.B.C").unwrap(), "exact c");
+        assert_eq!(resolve("A.B.D").unwrap(), "long d");
+        assert_eq!(resolve("A.B.").unwrap(), "short B.");
+        assert_eq!(resolve("A."), None);
+    }
+}
