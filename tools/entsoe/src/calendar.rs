@@ -68,6 +68,10 @@ impl Hours {
         ((self.end - self.start) / HOUR) as usize
     }
 
+    pub(crate) fn contains(self, time: i64) -> bool {
+        (self.start..self.end).contains(&time)
+    }
+
     pub(crate) fn each(self) -> impl Iterator<Item = i64> + Clone {
         (0..self.count() as i64).map(move |at| self.start + at * HOUR)
     }
@@ -116,7 +120,7 @@ impl FromStr for Cutoff {
     fn from_str(text: &str) -> Result<Self> {
         let parsed = text.trim().trim_end_matches(" the day before").split_once(' ').and_then(|(time, zone)| {
             let time = jiff::civil::Time::strptime("%H:%M", time).ok()?;
-            Some(Self { time, zone: TimeZone::get(zone.trim()).ok()? })
+            Some(Self { time, zone: vintagedb::internals::zone(zone.trim()).ok()? })
         });
         parsed.ok_or_else(|| {
             invalid!("{text:?} is not a cutoff; give a time and an IANA zone, such as \"12:00 Europe/Berlin\"")
