@@ -3,6 +3,7 @@
 use std::fmt;
 
 use arrow_array::ArrayRef;
+use vintagedb_format::log::VariableSpec;
 
 /// Free metadata, as a JSON object.
 pub type Attributes = serde_json::Map<String, serde_json::Value>;
@@ -13,7 +14,8 @@ pub type Attributes = serde_json::Map<String, serde_json::Value>;
 pub struct Axis {
     /// By default `timestamp` and `symbol`.
     pub name: String,
-    /// For time: timestamps, dates or integers, strictly rising. For symbols: unique texts or integers.
+    /// For time: timestamps, dates or integers, strictly rising. For symbols: unique texts or
+    /// integers.
     pub labels: ArrayRef,
     /// Its metadata.
     pub attributes: Attributes,
@@ -21,7 +23,9 @@ pub struct Axis {
 
 impl PartialEq for Axis {
     fn eq(&self, other: &Self) -> bool {
-        (&self.name, &self.labels, &self.attributes) == (&other.name, &other.labels, &other.attributes)
+        self.name == other.name
+            && *self.labels == *other.labels
+            && self.attributes == other.attributes
     }
 }
 
@@ -29,7 +33,8 @@ impl PartialEq for Axis {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Axes {
-    /// A value for each time and symbol: all symbols of the first time, then of the second, and so on.
+    /// A value for each time and symbol: all symbols of the first time, then of the second, and so
+    /// on.
     Both,
     /// A value for each time.
     Time,
@@ -39,9 +44,32 @@ pub enum Axes {
     Neither,
 }
 
+/// The rows and columns of a variable. It has one of each along an axis that it lacks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Extent {
+    pub rows: usize,
+    pub columns: usize,
+}
+
+impl Extent {
+    pub fn cells(self) -> usize {
+        self.rows * self.columns
+    }
+
+    /// Which of the variable's cells holds at these positions on the two axes.
+    pub fn cell_at(self, time: usize, symbol: usize) -> usize {
+        time % self.rows * self.columns + symbol % self.columns
+    }
+}
+
 impl Axes {
-    pub(crate) fn of(on_time: bool, on_symbol: bool) -> Self {
-        [[Self::Neither, Self::Symbol], [Self::Time, Self::Both]][usize::from(on_time)][usize::from(on_symbol)]
+    pub(super) fn of(spec: &VariableSpec) -> Self {
+        match (spec.on_time, spec.on_symbol) {
+            (true, true) => Self::Both,
+            (true, false) => Self::Time,
+            (false, true) => Self::Symbol,
+            (false, false) => Self::Neither,
+        }
     }
 
     /// Whether it lies on the time axis.
@@ -55,14 +83,22 @@ impl Axes {
     }
 
     /// The rows and columns of such a variable in a panel of this size.
-    pub(crate) fn shape(self, times: usize, symbols: usize) -> (usize, usize) {
-        (if self.has_time() { times } else { 1 }, if self.has_symbol() { symbols } else { 1 })
+    pub(super) fn extent(self, times: usize, symbols: usize) -> Extent {
+        Extent {
+            rows: if self.has_time() { times } else { 1 },
+            columns: if self.has_symbol() { symbols } else { 1 },
+        }
     }
 }
 
 impl fmt::Display for Axes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["both axes", "the time axis", "the symbol axis", "no axis"][*self as usize])
+        f.write_str(match self {
+            Self::Both => "both axes",
+            Self::Time => "the time axis",
+            Self::Symbol => "the symbol axis",
+            Self::Neither => "no axis",
+        })
     }
 }
 
@@ -74,8 +110,8 @@ pub struct Variable {
     pub name: String,
     /// The axes that it lies on.
     pub axes: Axes,
-    /// Its cells. In a write, a null is a cell that is not given: a new cell takes the fill value, and
-    /// a held one stays. In a read, only a missing timestamp is null.
+    /// Its cells. In a write, a null is a cell that is not given: a new cell takes the fill value,
+    /// and a held one stays. In a read, only a missing timestamp is null.
     pub values: ArrayRef,
     /// Whether xarray counts it as a coordinate.
     pub is_coordinate: bool,
@@ -85,15 +121,24 @@ pub struct Variable {
 
 impl PartialEq for Variable {
     fn eq(&self, other: &Self) -> bool {
-        (&self.name, self.axes, &self.values, self.is_coordinate, &self.attributes)
-            == (&other.name, other.axes, &other.values, other.is_coordinate, &other.attributes)
+        self.name == other.name
+            && self.axes == other.axes
+            && *self.values == *other.values
+            && self.is_coordinate == other.is_coordinate
+            && self.attributes == other.attributes
     }
 }
 
 impl Variable {
     /// A data variable without attributes.
     pub fn new(name: impl Into<String>, axes: Axes, values: ArrayRef) -> Self {
-        Self { name: name.into(), axes, values, is_coordinate: false, attributes: Attributes::new() }
+        Self {
+            name: name.into(),
+            axes,
+            values,
+            is_coordinate: false,
+            attributes: Attributes::new(),
+        }
     }
 }
 
@@ -109,14 +154,19 @@ pub struct Dataset {
     pub variables: Vec<Variable>,
     /// Its metadata.
     pub attributes: Attributes,
-    /// It came from a long frame, which fixes neither the order of symbols, nor a variable's axes, nor the width of numbers.
-    pub(crate) is_long: bool,
+    /// It came from a long frame, which fixes neither the order of symbols, nor a variable's axes,
+    /// nor the width of numbers.
+    pub(super) is_long: bool,
 }
 
 impl Dataset {
     /// A dataset with these labels on axes named `timestamp` and `symbol`, and no variables.
     pub fn new(times: ArrayRef, symbols: ArrayRef) -> Self {
-        let axis = |name: &str, labels| Axis { name: name.into(), labels, attributes: Attributes::new() };
+        let axis = |name: &str, labels| Axis {
+            name: name.into(),
+            labels,
+            attributes: Attributes::new(),
+        };
         Self {
             time: axis("timestamp", times),
             symbol: axis("symbol", symbols),
@@ -135,5 +185,18 @@ impl Dataset {
     /// The variable of this name.
     pub fn variable(&self, name: &str) -> Option<&Variable> {
         self.variables.iter().find(|variable| variable.name == name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_repeats_along_the_axes_that_it_lacks() {
+        let all = [Axes::Both, Axes::Time, Axes::Symbol, Axes::Neither];
+        let extents = all.map(|axes| axes.extent(3, 4));
+        assert_eq!(extents.map(Extent::cells), [12, 3, 4, 1]);
+        assert_eq!(extents.map(|extent| extent.cell_at(2, 1)), [9, 2, 1, 0]);
     }
 }

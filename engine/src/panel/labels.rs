@@ -1,13 +1,14 @@
 //! Axis labels: how they are read, re-spelled, ordered and shown.
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
 use jiff::tz::TimeZone;
 use vintagedb_format::{Column, ColumnType, Field, TimeUnit};
 
-use super::Value;
+use super::value::{Value, ZONELESS_NANOS};
 use crate::columns::{cast, from_arrow, instants, to_arrow};
 use crate::error::some_of;
 use crate::time::civil::{self, Civil};
@@ -16,133 +17,272 @@ use crate::{Period, Result, Time};
 /// A symbol. On an integer axis it is the number in plain decimal.
 pub(crate) type Label = Arc<str>;
 
-/// Time labels as nanoseconds or plain integers, and the type to show them in.
-pub(super) fn time_labels(array: &dyn Array, name: &str) -> Result<(ColumnType, Vec<i64>)> {
-    let column = from_arrow(array).map_err(|error| error.within(format_args!("axis {name:?}")))?;
+/// Labels in the engine's terms.
+pub(super) struct AxisLabels<T> {
+    /// The name of their axis, and the type to show them in.
+    pub field: Field,
+    pub labels: Vec<T>,
+}
+
+impl<T> AxisLabels<T> {
+    fn new(name: &str, ty: ColumnType, labels: Vec<T>) -> Self {
+        let field = Field {
+            name: name.into(),
+            ty,
+        };
+        Self { field, labels }
+    }
+}
+
+fn axis_column(array: &dyn Array, name: &str) -> Result<Column> {
+    from_arrow(array).map_err(|error| error.within(format_args!("axis {name:?}")))
+}
+
+/// Time labels as nanoseconds or plain integers.
+pub(super) fn time_labels(array: &dyn Array, name: &str) -> Result<AxisLabels<i64>> {
+    let column = axis_column(array, name)?;
     if column.ty.is_integer() {
-        let flawed = |row| invalid!("axis {name:?}: a label is missing or too large; correct it").at_row(row);
-        let wide = cast(&column, &ColumnType::INT64).map_err(flawed)?;
-        (0..wide.rows()).find(|row| wide.is_null(*row)).map_or(Ok(()), |row| Err(flawed(row)))?;
-        return Ok((column.ty, wide.words.iter().map(|word| *word as i64).collect()));
+        let integers = integer_labels(&column, name)?;
+        return Ok(AxisLabels::new(name, column.ty, integers));
     }
     let nanos = instants(&column, name, Period::start)?.to_vec();
-    let is_timestamp = matches!(column.ty, ColumnType::Timestamp(..));
-    Ok((if is_timestamp { column.ty } else { ColumnType::Timestamp(TimeUnit::Nanosecond, None) }, nanos))
-}
-
-pub(super) fn symbol_labels(array: &dyn Array, name: &str) -> Result<(ColumnType, Vec<Label>)> {
-    let column = from_arrow(array).map_err(|error| error.within(format_args!("axis {name:?}")))?;
-    let label = |row| match column.ty {
-        _ if column.is_null(row) => {
-            Err(invalid!("axis {name:?}: the symbol is missing; fill it in or leave it out").at_row(row))
-        }
-        ColumnType::Text => Ok(column.texts[column.words[row] as usize].clone()),
-        ColumnType::Int(_) => Ok((column.words[row] as i64).to_string().into()),
-        ColumnType::UInt(_) => Ok(column.words[row].to_string().into()),
-        _ => Err(invalid!("axis {name:?} is {}; symbols are texts or integers", column.ty)),
+    let ty = match column.ty {
+        ColumnType::Timestamp(..) => column.ty,
+        _ => ZONELESS_NANOS,
     };
-    let labels = (0..column.rows()).map(label).collect::<Result<_>>()?;
-    Ok((if column.ty.is_integer() { column.ty } else { ColumnType::Text }, labels))
+    Ok(AxisLabels::new(name, ty, nanos))
 }
 
-pub(super) fn quoted<'a>(labels: impl IntoIterator<Item = &'a (impl AsRef<str> + 'a + ?Sized)>) -> String {
-    some_of(labels.into_iter().map(|label| format!("{:?}", label.as_ref().chars().take(60).collect::<String>())))
+fn integer_labels(column: &Column, name: &str) -> Result<Vec<i64>> {
+    let flawed =
+        |row| invalid!("axis {name:?}: a label is missing or too large; correct it").at_row(row);
+    let wide = cast(column, &ColumnType::INT64).map_err(flawed)?;
+    if let Some(row) = (0..wide.rows()).find(|row| wide.is_null(*row)) {
+        return Err(flawed(row));
+    }
+    Ok(wide.words.iter().map(|word| *word as i64).collect())
+}
+
+pub(super) fn symbol_labels(array: &dyn Array, name: &str) -> Result<AxisLabels<Label>> {
+    let column = axis_column(array, name)?;
+    let labels = (0..column.rows())
+        .map(|row| symbol_label(&column, row, name))
+        .collect::<Result<_>>()?;
+    let ty = if column.ty.is_integer() {
+        column.ty
+    } else {
+        ColumnType::Text
+    };
+    Ok(AxisLabels::new(name, ty, labels))
+}
+
+fn symbol_label(column: &Column, row: usize, name: &str) -> Result<Label> {
+    if column.is_null(row) {
+        let error = invalid!("axis {name:?}: the symbol is missing; fill it in or leave it out");
+        return Err(error.at_row(row));
+    }
+    let word = column.words[row];
+    match &column.ty {
+        ColumnType::Text => Ok(column.texts[word as usize].clone()),
+        ColumnType::Int(_) => Ok((word as i64).to_string().into()),
+        ColumnType::UInt(_) => Ok(word.to_string().into()),
+        ty => Err(invalid!(
+            "axis {name:?} is {ty}; symbols are texts or integers"
+        )),
+    }
+}
+
+/// A few labels or names, for a message.
+pub(super) fn quoted(labels: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    some_of(labels.into_iter().map(|label| quote(label.as_ref())))
+}
+
+fn quote(label: &str) -> String {
+    let start: String = label.chars().take(60).collect();
+    format!("{start:?}")
 }
 
 /// The labels as an axis spells them. A ticker on an integer axis is an error.
 pub(super) fn respell(axis: &Field, labels: Vec<Label>) -> Result<Vec<Label>> {
     if labels.iter().any(|label| label.is_empty()) {
-        return Err(invalid!("a symbol is empty; give it a label or leave it out"));
+        return Err(invalid!(
+            "a symbol is empty; give it a label or leave it out"
+        ));
     }
     if !axis.ty.is_integer() {
         return Ok(labels);
     }
-    let integer = |label: &Label| label.parse::<i64>().ok().map(|integer| Label::from(integer.to_string()));
-    labels.iter().map(integer).collect::<Option<_>>().ok_or_else(|| {
-        let others = quoted(labels.iter().filter(|label| integer(label).is_none()));
-        invalid!(
-            "axis {:?} holds integers, and {others} cannot be; use numbers, or write the panel anew with text symbols",
-            axis.name
-        )
-    })
+    if let Some(integers) = labels.iter().map(in_plain_decimal).collect() {
+        return Ok(integers);
+    }
+    let others = labels
+        .iter()
+        .filter(|label| in_plain_decimal(label).is_none());
+    Err(invalid!(
+        "axis {:?} holds integers, and {} cannot be; use numbers, or write the panel anew with \
+         text symbols",
+        axis.name,
+        quoted(others)
+    ))
 }
 
+fn in_plain_decimal(label: &Label) -> Option<Label> {
+    let integer: i64 = label.parse().ok()?;
+    Some(integer.to_string().into())
+}
+
+/// The labels that values stand for on an axis.
 pub(super) fn spelled(axis: &Field, values: &[Value]) -> Result<Vec<Label>> {
-    respell(axis, values.iter().map(|value| value.to_string().into()).collect())
+    let labels = values.iter().map(|value| value.to_string().into());
+    respell(axis, labels.collect())
 }
 
 pub(super) fn check_unique(labels: &[Label]) -> Result<()> {
-    let mut seen = HashSet::with_capacity(labels.len());
-    let twice: Vec<&Label> = labels.iter().filter(|label| !seen.insert(&***label)).collect();
+    let mut seen = HashSet::<&str>::with_capacity(labels.len());
+    let twice: Vec<&Label> = labels.iter().filter(|label| !seen.insert(label)).collect();
     if twice.is_empty() {
-        Ok(())
-    } else {
-        Err(invalid!("these symbols are given twice: {}; give each once", quoted(twice)))
+        return Ok(());
     }
+    Err(invalid!(
+        "these symbols are given twice: {}; give each once",
+        quoted(twice)
+    ))
+}
+
+/// Those of the labels that are not among the others.
+pub(super) fn without<'a>(labels: &'a [Label], others: &[Label]) -> Vec<&'a Label> {
+    let others: HashSet<&Label> = others.iter().collect();
+    labels
+        .iter()
+        .filter(|label| !others.contains(label))
+        .collect()
 }
 
 /// Sorts by number where every label is an integer or a string of digits, and otherwise by text.
 pub(super) fn sort(axis: &Field, labels: &mut [Label]) {
     if axis.ty.is_integer() {
         labels.sort_by_cached_key(|label| label.parse::<i64>().ok());
-    } else if labels.iter().all(|label| !label.is_empty() && label.bytes().all(|byte| byte.is_ascii_digit())) {
-        fn key(label: &str) -> (usize, &str, &str) {
-            let digits = label.trim_start_matches('0');
-            (digits.len(), digits, label)
-        }
-        labels.sort_by(|label, other| key(label).cmp(&key(other)));
+    } else if labels.iter().all(|label| is_digits(label)) {
+        labels.sort_by(|label, other| numeric_order(label).cmp(&numeric_order(other)));
     } else {
         labels.sort();
     }
 }
 
-/// A time label as a value.
-pub(crate) fn time_value(axis: &Field, label: i64) -> Value {
-    if axis.ty.is_integer() { label.into() } else { Time::from_nanos(label).into() }
+fn is_digits(label: &str) -> bool {
+    !label.is_empty() && label.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// Orders strings of digits by their number, however long they are.
+fn numeric_order(label: &str) -> impl Ord {
+    let digits = label.trim_start_matches('0');
+    (digits.len(), digits, label)
+}
+
+/// A time label as a value.
+pub(super) fn time_value(axis: &Field, label: i64) -> Value {
+    if axis.ty.is_integer() {
+        label.into()
+    } else {
+        Time::from_nanos(label).into()
+    }
+}
+
+/// A few time labels, for a message.
 pub(super) fn shown_times(axis: &Field, labels: impl IntoIterator<Item = i64>) -> String {
     some_of(labels.into_iter().map(|label| time_value(axis, label)))
 }
 
 /// The zone whose calendar a time axis follows.
 pub(super) fn zone(axis: &Field) -> Result<TimeZone> {
-    let ColumnType::Timestamp(_, Some(name)) = &axis.ty else { return Ok(TimeZone::UTC) };
-    let offset = jiff::fmt::strtime::parse("%:z", name).ok().and_then(|parsed| parsed.offset());
-    offset.map_or_else(|| civil::zone(name), |offset| Ok(TimeZone::fixed(offset)))
-}
-
-/// A bound on the time axis. A text that states no zone is in the axis's own. `meaning` picks the instant of a written period.
-pub(super) fn time_bound(axis: &Field, value: &Value, meaning: fn(Period) -> Time) -> Result<i64> {
-    let bound = match (value, axis.ty.is_integer()) {
-        (Value::Time(time), false) => Some(time.nanos()),
-        (Value::Text(text), false) => Some(meaning(Civil::parse(text)?.in_zone(&zone(axis)?)?).nanos()),
-        (_, true) => value.to_string().parse().ok(),
-        _ => None,
+    let ColumnType::Timestamp(_, Some(name)) = &axis.ty else {
+        return Ok(TimeZone::UTC);
     };
-    let kind = if axis.ty.is_integer() { "integers" } else { "times" };
-    bound.ok_or_else(|| invalid!("axis {:?} holds {kind}, and {value} is not one", axis.name))
+    if let Ok(parsed) = jiff::fmt::strtime::parse("%:z", name)
+        && let Some(offset) = parsed.offset()
+    {
+        return Ok(TimeZone::fixed(offset));
+    }
+    civil::zone(name)
 }
 
-/// Some of an axis's labels, in its own type if that holds all of them, and otherwise in the widest.
-fn narrowest(wide: Column, ty: &ColumnType, pick: impl Fn(&Column) -> Column) -> Result<ArrayRef> {
-    to_arrow(&pick(&cast(&wide, ty).unwrap_or(wide)))
+/// A bound on the time axis. A text that states no zone is in the axis's own. `meaning` picks the
+/// instant of a written period.
+pub(super) fn time_bound(axis: &Field, value: &Value, meaning: fn(Period) -> Time) -> Result<i64> {
+    let misfit = |kind| invalid!("axis {:?} holds {kind}, and {value} is not one", axis.name);
+    if axis.ty.is_integer() {
+        return value.to_string().parse().map_err(|_| misfit("integers"));
+    }
+    match value {
+        Value::Time(time) => Ok(time.nanos()),
+        Value::Text(text) => {
+            let period = Civil::parse(text)?.in_zone(&zone(axis)?)?;
+            Ok(meaning(period).nanos())
+        }
+        _ => Err(misfit("times")),
+    }
 }
 
-pub(super) fn time_array(axis: &Field, all: &[i64], positions: std::ops::Range<usize>) -> Result<ArrayRef> {
-    let wide = match &axis.ty {
+/// An axis's labels in its own type if that holds all of them, and otherwise in the widest.
+fn narrowest(wide: Column, axis: &Field) -> Column {
+    cast(&wide, &axis.ty).unwrap_or(wide)
+}
+
+/// Some of a time axis's labels, in a type that holds `all` of them.
+pub(super) fn time_array(axis: &Field, all: &[i64], positions: Range<usize>) -> Result<ArrayRef> {
+    let wide_type = match &axis.ty {
         ColumnType::Timestamp(_, zone) => ColumnType::Timestamp(TimeUnit::Nanosecond, zone.clone()),
         _ => ColumnType::INT64,
     };
-    narrowest(Column::new(wide, all.iter().map(|label| *label as u64).collect::<Vec<_>>()), &axis.ty, |all| {
-        all.slice(positions.clone())
-    })
+    let words: Vec<u64> = all.iter().map(|label| *label as u64).collect();
+    let all = narrowest(Column::new(wide_type, words), axis);
+    to_arrow(&all.slice(positions))
 }
 
+/// Some of a symbol axis's labels, in a type that holds `all` of them.
 pub(super) fn symbol_array(axis: &Field, all: &[Label], positions: &[usize]) -> Result<ArrayRef> {
     if !axis.ty.is_integer() {
-        return to_arrow(&Column::of_texts(positions.iter().map(|at| all[*at].clone())));
+        let texts = positions.iter().map(|at| all[*at].clone());
+        return to_arrow(&Column::of_texts(texts));
     }
-    let words: Vec<u64> = all.iter().map(|label| label.parse::<i64>().unwrap_or_default() as u64).collect();
-    narrowest(Column::new(ColumnType::INT64, words), &axis.ty, |all| all.take(positions))
+    let word = |label: &Label| label.parse::<i64>().unwrap_or_default() as u64;
+    let words: Vec<u64> = all.iter().map(word).collect();
+    let all = narrowest(Column::new(ColumnType::INT64, words), axis);
+    to_arrow(&all.take(positions))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn axis(ty: ColumnType) -> Field {
+        Field {
+            name: "symbol".into(),
+            ty,
+        }
+    }
+
+    fn labels(texts: &str) -> Vec<Label> {
+        texts.split(' ').map(Label::from).collect()
+    }
+
+    fn sorted(ty: ColumnType, texts: &str) -> String {
+        let mut labels = labels(texts);
+        sort(&axis(ty), &mut labels);
+        labels.join(" ")
+    }
+
+    #[test]
+    fn labels_sort_by_number_only_if_all_are_numbers() {
+        assert_eq!(sorted(ColumnType::INT64, "10 -3 9"), "-3 9 10");
+        assert_eq!(sorted(ColumnType::Text, "10 9 009"), "009 9 10");
+        assert_eq!(sorted(ColumnType::Text, "a 9 10"), "10 9 a");
+    }
+
+    #[test]
+    fn an_integer_axis_spells_each_number_one_way() {
+        let integers = axis(ColumnType::INT64);
+        assert_eq!(respell(&integers, labels("007 +8")).unwrap(), labels("7 8"));
+        assert!(respell(&integers, labels("7 IBM")).is_err());
+    }
 }

@@ -1,31 +1,40 @@
 //! Panels: variables on a time axis and a symbol axis that grow in place.
 //!
-//! An operation (`operations`) checks a `window` against the panel's `state` and makes a `plan`, which
-//! `write` turns into log records and chunks. `history` keeps what the records say in the index, and
-//! `cells` and `read` answer from it.
+//! Each label gets a *slot* when it is added, and keeps it however its axis is reordered. Cells are
+//! stored by slot: a grid cuts the slots into *squares*, and each write lays a chunk, a *layer*,
+//! over the squares that it touches. A *seal* is a layer that stands for all those beneath it.
+//!
+//! - [`Writer`] checks an operation against the panel, and turns it into records and chunks.
+//! - [`Applier`] keeps what those records say in the index.
+//! - [`Reader`] gets it back: the panel at a [`Moment`], and the layers of a square.
+//! - [`Query`] turns labels into slots, and reads their cells into a [`Dataset`].
 
 mod affected;
-pub(crate) mod cells;
+mod applier;
+mod cells;
 mod clock;
 mod dataset;
-mod handle;
-pub(crate) mod history;
 mod labels;
 mod long;
-mod operations;
+mod missing;
+mod moment;
 mod options;
-mod plan;
-mod read;
+mod query;
+mod reader;
 mod resample;
-pub(crate) mod state;
+mod state;
 mod value;
-mod window;
-pub(crate) mod write;
+mod write;
 
 pub(crate) use affected::affected;
+pub(crate) use applier::{Applier, OpenPanel};
 pub use dataset::{Attributes, Axes, Axis, Dataset, Variable};
-pub use handle::{Panel, PanelInfo, panels_at};
-pub use operations::PanelWriter;
+pub(crate) use long::pivoted;
+pub(crate) use moment::Moment;
 pub use options::{PanelOptions, PanelReadOptions};
-pub use resample::{Grouping, Method};
+pub use query::PanelInfo;
+pub(crate) use query::Query;
+pub(crate) use reader::Reader;
+pub use resample::{Grouping, Method, reduce_groups};
 pub use value::Value;
+pub(crate) use write::{Encoded, Placement, Writer, record_chunks, seal};

@@ -1,7 +1,8 @@
 //! What callers pass to the panel calls.
 
-use super::Value;
-use crate::{At, Time};
+use super::value::Value;
+use crate::Time;
+use crate::schema::At;
 
 options! {
     /// When a panel operation became known, and how it fills the cells that it adds.
@@ -13,7 +14,8 @@ options! {
         /// By variable, what the cells that this call adds without a value read as. A variable that
         /// this call creates keeps its entry as its fill value.
         fill_values: List<(String, Value)>,
-        /// Times and symbols in a chunk, for a panel that this call creates or replaces. The default is 512 x 1,024.
+        /// Times and symbols in a chunk, for a panel that this call creates or replaces. The
+        /// default is 512 x 1,024.
         grid: Option<(u32, u32)>,
         /// For `pivot`: the IANA name of the time axis's zone. The default is UTC.
         tz: Option<String>,
@@ -29,7 +31,8 @@ options! {
 impl PanelOptions {
     /// With one more fill value.
     pub fn fill_value(mut self, variable: impl Into<String>, value: impl Into<Value>) -> Self {
-        self.fill_values.get_or_insert_default().push((variable.into(), value.into()));
+        let fill_values = self.fill_values.get_or_insert_default();
+        fill_values.push((variable.into(), value.into()));
         self
     }
 }
@@ -39,7 +42,8 @@ options! {
     PanelReadOptions {
         /// The variables, in this order. Coordinates come along. The default is all.
         variables: List<String>,
-        /// The first time label to include. A text that states no zone is in the zone of the axis.
+        /// The first time label to include. A text that states no zone is in the zone of the
+        /// axis.
         start: Option<Value>,
         /// The last time label to include. A text that is a date alone includes that whole day.
         end: Option<Value>,
@@ -49,7 +53,8 @@ options! {
         as_of: Option<Time>,
         /// Reads the store as it was after this commit or pin.
         at_commit: Option<At>,
-        /// Shows the time axis in the zone of this IANA name, whose calendar then counts for a range and a period.
+        /// Shows the time axis in the zone of this IANA name, whose calendar then counts for a
+        /// range and a period.
         tz: Option<String>,
         /// Gives the time labels as a clock in their zone shows them, without the zone.
         zoneless: bool,

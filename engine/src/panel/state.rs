@@ -2,13 +2,35 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use bincode::{Decode, Encode};
 use vintagedb_format::log::{Fill, Labels, Owner, PanelEdit, Stretches, VariableSpec};
 use vintagedb_format::{ColumnType, Field, Times, limits};
 
+use super::dataset::Attributes;
 use super::labels::Label;
-use super::{Attributes, Axes};
-use crate::Result;
+use super::value::ZONELESS_NANOS;
+use crate::schema::{StoredAxes, StoredSlots, VariableEntry};
+use crate::{Error, Result};
+
+/// The slots of a variable along an axis that it lacks.
+pub(super) const ONLY_SLOT: &[u32] = &[0];
+
+/// The slots in one square, along each axis.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Grid {
+    pub times: u32,
+    pub symbols: u32,
+}
+
+impl Grid {
+    pub fn cells(self) -> usize {
+        self.times as usize * self.symbols as usize
+    }
+
+    /// As the log and the public types have it.
+    pub fn pair(self) -> (u32, u32) {
+        (self.times, self.symbols)
+    }
+}
 
 /// The labels in their order, and the slot of each.
 #[derive(Debug, Clone)]
@@ -21,7 +43,12 @@ pub(crate) struct AxisState<T> {
 
 impl<T: Clone> AxisState<T> {
     fn new(field: Field) -> Self {
-        Self { field, labels: Vec::new(), slots: Vec::new(), next_slot: 0 }
+        Self {
+            field,
+            labels: Vec::new(),
+            slots: Vec::new(),
+            next_slot: 0,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -29,12 +56,17 @@ impl<T: Clone> AxisState<T> {
     }
 
     fn add(&mut self, labels: Vec<T>, limit: usize) -> Result<()> {
-        let next = self.next_slot.checked_add(labels.len() as u32).filter(|_| self.len() + labels.len() <= limit);
-        let next =
-            next.ok_or_else(|| invalid!("axis {:?} is limited to {limit} labels; use more panels", self.field.name))?;
-        self.slots.extend(self.next_slot..next);
+        let has_room = self.len() + labels.len() <= limit;
+        let next_slot = self.next_slot.checked_add(labels.len() as u32);
+        let Some(next_slot) = next_slot.filter(|_| has_room) else {
+            return Err(invalid!(
+                "axis {:?} is limited to {limit} labels; use more panels",
+                self.field.name
+            ));
+        };
+        self.slots.extend(self.next_slot..next_slot);
         self.labels.extend(labels);
-        self.next_slot = next;
+        self.next_slot = next_slot;
         Ok(())
     }
 
@@ -44,8 +76,30 @@ impl<T: Clone> AxisState<T> {
     }
 
     fn reorder(&mut self, positions: &[usize]) {
-        self.labels = positions.iter().map(|at| self.labels[*at].clone()).collect();
+        self.labels = positions
+            .iter()
+            .map(|at| self.labels[*at].clone())
+            .collect();
         self.slots = positions.iter().map(|at| self.slots[*at]).collect();
+    }
+
+    fn stored_slots(&self) -> StoredSlots {
+        StoredSlots {
+            slots: self.slots.iter().copied().collect(),
+            next_slot: self.next_slot,
+        }
+    }
+
+    fn restore_slots(&mut self, stored: &StoredSlots) {
+        self.slots = stored.slots.iter().collect();
+        self.next_slot = stored.next_slot;
+    }
+}
+
+impl AxisState<i64> {
+    pub fn slot_of(&self, label: i64) -> Option<u32> {
+        let position = self.labels.binary_search(&label).ok()?;
+        Some(self.slots[position])
     }
 }
 
@@ -55,74 +109,60 @@ impl AxisState<Label> {
     }
 }
 
-#[derive(Debug, Clone, Encode, Decode)]
-pub(crate) struct VariableState {
-    pub spec: VariableSpec,
-    /// What unwritten cells read as, from each symbol slot on. A time that is added has all its
-    /// cells written, so the symbol alone decides.
-    pub fills: Vec<(u32, Fill)>,
-}
-
-impl VariableState {
-    pub fn name(&self) -> &str {
-        &self.spec.field.name
-    }
-
-    pub fn ty(&self) -> &ColumnType {
-        &self.spec.field.ty
-    }
-
-    pub fn axes(&self) -> Axes {
-        Axes::of(self.spec.on_time, self.spec.on_symbol)
-    }
-
-    /// Which of `fills` holds at a symbol slot.
-    pub fn fill_at(&self, slot: u32) -> Option<usize> {
-        self.fills.partition_point(|(from, _)| *from <= slot).checked_sub(1)
-    }
-}
-
+/// All of a panel but its cells.
 #[derive(Debug, Clone)]
 pub(crate) struct PanelState {
-    pub grid: (u32, u32),
+    pub grid: Grid,
     pub time: AxisState<i64>,
     pub symbol: AxisState<Label>,
-    pub variables: Vec<VariableState>,
+    pub variables: Vec<VariableEntry>,
     pub attributes: BTreeMap<Owner, String>,
 }
 
-/// A state, stored so that a read need not replay every edit.
-#[derive(Encode, Decode)]
-pub(crate) struct Snapshot {
-    /// A reset and the labels, which leave the slots to be put right.
-    edits: Vec<PanelEdit>,
-    slots: [(Stretches, u32); 2],
-    variables: Vec<VariableState>,
-    attributes: BTreeMap<Owner, String>,
+/// The edits that add these times.
+pub(super) fn edits_adding_times(times: &[i64]) -> impl Iterator<Item = Result<PanelEdit>> {
+    let blocks = times.chunks(limits::BLOCK_ROWS);
+    blocks.map(|times| Ok(PanelEdit::AddTimes(Times::new(times)?)))
 }
 
-pub(crate) fn add_times(times: &[i64]) -> impl Iterator<Item = Result<PanelEdit>> {
-    times.chunks(limits::BLOCK_ROWS).map(|times| Ok(PanelEdit::AddTimes(Times::new(times)?)))
+/// The edits that add these symbols.
+pub(super) fn edits_adding_symbols(labels: &[Label]) -> impl Iterator<Item = Result<PanelEdit>> {
+    let blocks = labels.chunks(limits::BLOCK_ROWS);
+    blocks.map(|labels| Ok(PanelEdit::AddSymbols(Labels::new(labels)?)))
 }
 
-pub(crate) fn add_symbols(labels: &[Label]) -> impl Iterator<Item = Result<PanelEdit>> {
-    labels.chunks(limits::BLOCK_ROWS).map(|labels| Ok(PanelEdit::AddSymbols(Labels::new(labels)?)))
+pub(super) fn is_reset(edit: &PanelEdit) -> bool {
+    matches!(edit, PanelEdit::Reset { .. })
 }
 
 fn fits(ty: &ColumnType, fill: &Fill) -> bool {
     matches!(fill, Fill::Text(_)) == (*ty == ColumnType::Text)
 }
 
+fn misfit() -> Error {
+    invalid!("an edit does not fit the panel")
+}
+
 impl Default for PanelState {
     fn default() -> Self {
-        let field = |name: &str, ty| Field { name: name.into(), ty };
-        let time = field("timestamp", ColumnType::Timestamp(vintagedb_format::TimeUnit::Nanosecond, None));
-        Self::new(time, field("symbol", ColumnType::Text), (512, 1024))
+        let time = Field {
+            name: "timestamp".into(),
+            ty: ZONELESS_NANOS,
+        };
+        let symbol = Field {
+            name: "symbol".into(),
+            ty: ColumnType::Text,
+        };
+        let grid = Grid {
+            times: 512,
+            symbols: 1024,
+        };
+        Self::new(time, symbol, grid)
     }
 }
 
 impl PanelState {
-    fn new(time: Field, symbol: Field, grid: (u32, u32)) -> Self {
+    fn new(time: Field, symbol: Field, grid: Grid) -> Self {
         Self {
             grid,
             time: AxisState::new(time),
@@ -137,97 +177,194 @@ impl PanelState {
         Self::new(self.time.field, self.symbol.field, self.grid)
     }
 
+    /// The number of the variable of this name.
     pub fn variable(&self, name: &str) -> Option<usize> {
-        self.variables.iter().position(|variable| variable.name() == name)
+        self.variables
+            .iter()
+            .position(|variable| variable.name() == name)
+    }
+
+    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
+        self.variables.iter().map(VariableEntry::name)
+    }
+
+    /// Those of the names that no variable has.
+    pub fn unknown_variables<'n>(&self, names: impl Iterator<Item = &'n str>) -> Vec<&'n str> {
+        names.filter(|name| self.variable(name).is_none()).collect()
     }
 
     pub fn attributes_of(&self, owner: Owner) -> Attributes {
-        self.attributes.get(&owner).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+        let Some(json) = self.attributes.get(&owner) else {
+            return Attributes::new();
+        };
+        serde_json::from_str(json).unwrap_or_default()
     }
 
-    pub fn apply(&mut self, edit: &PanelEdit) -> Result<()> {
-        let misfit = || invalid!("an edit does not fit the panel");
-        match edit {
-            PanelEdit::Reset { time, symbol, grid } => {
-                if !(1..=limits::CHUNK_CELLS).contains(&(grid.0 as usize * grid.1 as usize)) {
-                    return Err(invalid!(
-                        "a grid of {} x {} needs 1 to {} cells; choose another",
-                        grid.0,
-                        grid.1,
-                        limits::CHUNK_CELLS
-                    ));
-                }
-                (time.ty.is_valid() && symbol.ty.is_valid()).then_some(()).ok_or_else(misfit)?;
-                *self = Self::new(time.clone(), symbol.clone(), *grid);
-            }
-            PanelEdit::AddTimes(times) => {
-                let held = self.time.len();
-                self.time.add(times.to_vec()?, limits::TIME_LABELS)?;
-                if !self.time.labels[held.saturating_sub(1)..].is_sorted() {
-                    let mut order: Vec<usize> = (0..self.time.len()).collect();
-                    order.sort_by_key(|at| self.time.labels[*at]);
-                    self.time.reorder(&order);
-                }
-            }
-            PanelEdit::AddSymbols(labels) => self.symbol.add(labels.to_vec()?, limits::SYMBOL_LABELS)?,
-            PanelEdit::OrderSymbols(order) => {
-                let mut unused = vec![true; self.symbol.len()];
-                let is_new = |at: u32| unused.get_mut(at as usize).is_some_and(std::mem::take);
-                (order.iter().all(is_new) && !unused.contains(&true)).then_some(()).ok_or_else(misfit)?;
-                self.symbol.reorder(&order.iter().map(|at| at as usize).collect::<Vec<_>>());
-            }
-            PanelEdit::KeepTimes(count) => self.time.keep(*count),
-            PanelEdit::KeepSymbols(count) => self.symbol.keep(*count),
-            PanelEdit::AddVariable(spec) => {
-                if self.variables.len() == limits::COLUMNS {
-                    return Err(invalid!("a panel is limited to {} variables; use more panels", limits::COLUMNS));
-                }
-                let ty = &spec.field.ty;
-                (ty.is_valid() && ty.words_per_row() == 1 && spec.fill.iter().all(|fill| fits(ty, fill)))
-                    .then_some(())
-                    .ok_or_else(misfit)?;
-                self.variables.push(VariableState {
-                    spec: spec.clone(),
-                    fills: spec.fill.iter().map(|fill| (0, fill.clone())).collect(),
-                });
-            }
-            PanelEdit::Fill { variable, from_slot, value } => {
-                let variable = self
-                    .variables
-                    .get_mut(*variable as usize)
-                    .filter(|variable| fits(variable.ty(), value))
-                    .ok_or_else(misfit)?;
-                variable.fills.retain(|(from, _)| from < from_slot);
-                variable.fills.push((*from_slot, value.clone()));
-            }
-            PanelEdit::Attributes { owner, json } => drop(self.attributes.insert(*owner, json.clone())),
+    pub fn apply_all(&mut self, edits: &[PanelEdit]) -> Result<()> {
+        for edit in edits {
+            self.apply(edit)?;
         }
         Ok(())
     }
 
-    pub fn snapshot(&self) -> Result<Snapshot> {
-        let reset =
-            PanelEdit::Reset { time: self.time.field.clone(), symbol: self.symbol.field.clone(), grid: self.grid };
-        Ok(Snapshot {
-            edits: [Ok(reset)]
-                .into_iter()
-                .chain(add_times(&self.time.labels))
-                .chain(add_symbols(&self.symbol.labels))
-                .collect::<Result<_>>()?,
-            slots: [
-                (self.time.slots.iter().copied().collect(), self.time.next_slot),
-                (self.symbol.slots.iter().copied().collect(), self.symbol.next_slot),
-            ],
+    pub fn apply(&mut self, edit: &PanelEdit) -> Result<()> {
+        match edit {
+            PanelEdit::Reset { time, symbol, grid } => self.reset(time, symbol, *grid)?,
+            PanelEdit::AddTimes(times) => self.add_times(times.to_vec()?)?,
+            PanelEdit::AddSymbols(labels) => {
+                self.symbol.add(labels.to_vec()?, limits::SYMBOL_LABELS)?
+            }
+            PanelEdit::OrderSymbols(order) => self.order_symbols(order)?,
+            PanelEdit::KeepTimes(count) => self.time.keep(*count),
+            PanelEdit::KeepSymbols(count) => self.symbol.keep(*count),
+            PanelEdit::AddVariable(spec) => self.add_variable(spec)?,
+            PanelEdit::Fill {
+                variable,
+                from_slot,
+                value,
+            } => self.set_fill(*variable, *from_slot, value)?,
+            PanelEdit::Attributes { owner, json } => {
+                self.attributes.insert(*owner, json.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn reset(&mut self, time: &Field, symbol: &Field, (times, symbols): (u32, u32)) -> Result<()> {
+        let grid = Grid { times, symbols };
+        let limit = limits::CHUNK_CELLS;
+        if !(1..=limit).contains(&grid.cells()) {
+            return Err(invalid!(
+                "a grid of {times} x {symbols} needs 1 to {limit} cells; choose another"
+            ));
+        }
+        if !time.ty.is_valid() || !symbol.ty.is_valid() {
+            return Err(misfit());
+        }
+        *self = Self::new(time.clone(), symbol.clone(), grid);
+        Ok(())
+    }
+
+    fn add_times(&mut self, times: Vec<i64>) -> Result<()> {
+        let last_held = self.time.len().saturating_sub(1);
+        self.time.add(times, limits::TIME_LABELS)?;
+        if !self.time.labels[last_held..].is_sorted() {
+            let mut order: Vec<usize> = (0..self.time.len()).collect();
+            order.sort_by_key(|at| self.time.labels[*at]);
+            self.time.reorder(&order);
+        }
+        Ok(())
+    }
+
+    /// The order has to list each position once.
+    fn order_symbols(&mut self, order: &Stretches) -> Result<()> {
+        let mut is_listed = vec![false; self.symbol.len()];
+        let mut positions = Vec::with_capacity(self.symbol.len());
+        for position in order.iter().map(|position| position as usize) {
+            if is_listed.get(position) != Some(&false) {
+                return Err(misfit());
+            }
+            is_listed[position] = true;
+            positions.push(position);
+        }
+        if positions.len() < self.symbol.len() {
+            return Err(misfit());
+        }
+        self.symbol.reorder(&positions);
+        Ok(())
+    }
+
+    fn add_variable(&mut self, spec: &VariableSpec) -> Result<()> {
+        let limit = limits::COLUMNS;
+        if self.variables.len() == limit {
+            return Err(invalid!(
+                "a panel is limited to {limit} variables; use more panels"
+            ));
+        }
+        let ty = &spec.field.ty;
+        let is_storable = ty.is_valid() && ty.words_per_row() == 1;
+        if !is_storable || spec.fill.as_ref().is_some_and(|fill| !fits(ty, fill)) {
+            return Err(misfit());
+        }
+        let fills = spec.fill.iter().map(|fill| (0, fill.clone())).collect();
+        self.variables.push(VariableEntry {
+            spec: spec.clone(),
+            fills,
+        });
+        Ok(())
+    }
+
+    fn set_fill(&mut self, variable: u32, from_slot: u32, fill: &Fill) -> Result<()> {
+        let variable = self
+            .variables
+            .get_mut(variable as usize)
+            .ok_or_else(misfit)?;
+        if !fits(variable.ty(), fill) {
+            return Err(misfit());
+        }
+        variable.fills.retain(|(from, _)| *from < from_slot);
+        variable.fills.push((from_slot, fill.clone()));
+        Ok(())
+    }
+
+    pub fn to_stored(&self) -> Result<StoredAxes> {
+        let mut edits = vec![PanelEdit::Reset {
+            time: self.time.field.clone(),
+            symbol: self.symbol.field.clone(),
+            grid: self.grid.pair(),
+        }];
+        let times = edits_adding_times(&self.time.labels);
+        let symbols = edits_adding_symbols(&self.symbol.labels);
+        for edit in times.chain(symbols) {
+            edits.push(edit?);
+        }
+        Ok(StoredAxes {
+            edits,
+            time: self.time.stored_slots(),
+            symbol: self.symbol.stored_slots(),
             variables: self.variables.clone(),
             attributes: self.attributes.clone(),
         })
     }
 
-    pub fn restore(snapshot: Snapshot) -> Result<Self> {
+    pub fn from_stored(stored: StoredAxes) -> Result<Self> {
         let mut state = Self::default();
-        snapshot.edits.iter().try_for_each(|edit| state.apply(edit))?;
-        let [time, symbol] = snapshot.slots.map(|(slots, next)| (slots.iter().collect(), next));
-        ((state.time.slots, state.time.next_slot), (state.symbol.slots, state.symbol.next_slot)) = (time, symbol);
-        Ok(Self { variables: snapshot.variables, attributes: snapshot.attributes, ..state })
+        state.apply_all(&stored.edits)?;
+        state.time.restore_slots(&stored.time);
+        state.symbol.restore_slots(&stored.symbol);
+        state.variables = stored.variables;
+        state.attributes = stored.attributes;
+        Ok(state)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn labels_keep_their_slots_and_no_slot_is_used_twice() {
+        let mut state = PanelState::default();
+        state.add_times(vec![10, 30, 40]).unwrap();
+        state.apply(&PanelEdit::KeepTimes(2)).unwrap();
+        state.add_times(vec![20]).unwrap();
+        let restored = PanelState::from_stored(state.to_stored().unwrap()).unwrap();
+        for time in [state.time, restored.time] {
+            assert_eq!(time.labels, [10, 20, 30]);
+            assert_eq!(time.slots, [0, 3, 1]);
+            assert_eq!(time.next_slot, 4);
+        }
+    }
+
+    #[test]
+    fn an_order_lists_each_symbol_once() {
+        let mut state = PanelState::default();
+        state.symbol.add(vec!["a".into(), "b".into()], 2).unwrap();
+        for order in [vec![0], vec![0, 0], vec![0, 2], vec![1, 0, 1]] {
+            assert!(state.order_symbols(&order.into_iter().collect()).is_err());
+        }
+        state.order_symbols(&[1, 0].into_iter().collect()).unwrap();
+        assert_eq!(state.symbol.labels.join(" "), "b a");
+        assert_eq!(state.symbol.slots, [1, 0]);
     }
 }

@@ -11,6 +11,9 @@ use crate::{Period, Time};
 /// NumPy's "not a time".
 pub(super) const NOT_A_TIME: u64 = i64::MIN as u64;
 
+/// The type of times that come without one.
+pub(super) const ZONELESS_NANOS: ColumnType = ColumnType::Timestamp(TimeUnit::Nanosecond, None);
+
 /// A label, a bound or a fill value. It is re-spelled in the type that it is used for, so a text
 /// may stand for a number, a bool or a time.
 #[derive(Debug, Clone, PartialEq)]
@@ -38,7 +41,17 @@ macro_rules! value_from {
     )*};
 }
 
-value_from!(bool => Bool, i32 => Integer, i64 => Integer, u64 => Integer, f64 => Float, &str => Text, String => Text, &String => Text, Time => Time);
+value_from!(
+    bool => Bool,
+    i32 => Integer,
+    i64 => Integer,
+    u64 => Integer,
+    f64 => Float,
+    &str => Text,
+    String => Text,
+    &String => Text,
+    Time => Time
+);
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -71,32 +84,69 @@ pub(super) fn fill_column(ty: &ColumnType, fill: &Fill) -> Column {
 }
 
 impl Value {
-    /// The value as a cell of this type, if the type holds it. A float is rounded to a narrower one.
+    /// The value as a cell of this type, if the type holds it. A float is rounded to a narrower
+    /// one.
     pub(super) fn as_fill(&self, ty: &ColumnType) -> Option<Fill> {
-        let (from, word) = match (self, ty) {
-            (Self::Text(text), ColumnType::Text) => return Some(Fill::Text(text.clone())),
-            (Self::Text(text), ColumnType::Timestamp(..)) if text.eq_ignore_ascii_case("nat") => {
-                return natural_fill(ty);
+        let cell = |own_type, word: u64| Column::new(own_type, vec![word]);
+        let own = match (self, ty) {
+            (Self::Text(text), _) => return text_as_fill(text, ty),
+            (Self::Integer(bit @ (0 | 1)), ColumnType::Bool) => cell(ColumnType::Bool, *bit as u64),
+            (Self::Bool(bit), _) => cell(ColumnType::Bool, u64::from(*bit)),
+            (Self::Integer(negative @ ..0), _) => {
+                cell(ColumnType::INT64, i64::try_from(*negative).ok()? as u64)
             }
-            (Self::Text(text), ColumnType::Timestamp(..)) => {
-                return Self::Time(text.parse::<Period>().ok()?.start()).as_fill(ty);
+            (Self::Integer(integer), _) => cell(ColumnType::UInt(8), u64::try_from(*integer).ok()?),
+            (Self::Float(float), ColumnType::Float(4)) => {
+                cell(ty.clone(), (*float as f32).to_bits().into())
             }
-            (Self::Text(text), _) => {
-                let parsed = text
-                    .parse()
-                    .map(Self::Integer)
-                    .or(text.parse().map(Self::Float))
-                    .or(text.to_lowercase().parse().map(Self::Bool));
-                return parsed.ok()?.as_fill(ty);
-            }
-            (Self::Integer(bit @ (0 | 1)), ColumnType::Bool) => (ColumnType::Bool, *bit as u64),
-            (Self::Bool(bit), _) => (ColumnType::Bool, u64::from(*bit)),
-            (Self::Integer(integer @ ..0), _) => (ColumnType::INT64, i64::try_from(*integer).ok()? as u64),
-            (Self::Integer(integer), _) => (ColumnType::UInt(8), u64::try_from(*integer).ok()?),
-            (Self::Float(float), ColumnType::Float(4)) => (ty.clone(), (*float as f32).to_bits().into()),
-            (Self::Float(float), _) => (ColumnType::FLOAT64, float.to_bits()),
-            (Self::Time(time), _) => (ColumnType::Timestamp(TimeUnit::Nanosecond, None), time.nanos() as u64),
+            (Self::Float(float), _) => cell(ColumnType::FLOAT64, float.to_bits()),
+            (Self::Time(time), _) => cell(ZONELESS_NANOS, time.nanos() as u64),
         };
-        Some(Fill::Word(cast(&Column::new(from, vec![word]), ty).ok()?.words[0]))
+        let fitted = cast(&own, ty).ok()?;
+        Some(Fill::Word(fitted.words[0]))
+    }
+
+    /// The number or bool that a text spells.
+    fn spelled_by(text: &str) -> Option<Self> {
+        if let Ok(integer) = text.parse() {
+            return Some(Self::Integer(integer));
+        }
+        if let Ok(float) = text.parse() {
+            return Some(Self::Float(float));
+        }
+        text.to_lowercase().parse().ok().map(Self::Bool)
+    }
+}
+
+fn text_as_fill(text: &str, ty: &ColumnType) -> Option<Fill> {
+    match ty {
+        ColumnType::Text => Some(Fill::Text(text.into())),
+        ColumnType::Timestamp(..) if text.eq_ignore_ascii_case("nat") => natural_fill(ty),
+        ColumnType::Timestamp(..) => {
+            let period: Period = text.parse().ok()?;
+            Value::Time(period.start()).as_fill(ty)
+        }
+        _ => Value::spelled_by(text)?.as_fill(ty),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_is_read_in_the_type_that_it_fills() {
+        let fill = |text: &str, ty| Value::from(text).as_fill(&ty);
+        assert_eq!(fill("-1", ColumnType::Int(1)), Some(Fill::Word(u64::MAX)));
+        assert_eq!(fill("-1", ColumnType::Text), Some(Fill::Text("-1".into())));
+        assert_eq!(fill("True", ColumnType::Bool), Some(Fill::Word(1)));
+        assert_eq!(fill("NaT", ZONELESS_NANOS), Some(Fill::Word(NOT_A_TIME)));
+    }
+
+    #[test]
+    fn a_value_that_the_type_cannot_hold_is_no_fill() {
+        assert_eq!(Value::from(256).as_fill(&ColumnType::UInt(1)), None);
+        assert_eq!(Value::from(0.5).as_fill(&ColumnType::INT64), None);
+        assert_eq!(Value::from(2).as_fill(&ColumnType::Bool), None);
     }
 }

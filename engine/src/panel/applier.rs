@@ -1,0 +1,229 @@
+//! What the records about panels do to the index.
+
+use std::sync::Arc;
+
+use vintagedb_format::log::{Cells, ChunkPlace, FileId, PanelChange, PanelEdit};
+use vintagedb_format::{limits, wire};
+
+use super::moment::Moment;
+use super::reader::Reader;
+use super::state::{PanelState, is_reset};
+use crate::names::check_name;
+use crate::schema::keys::{AxesKey, ChangeAsOfKey, ChangeKey, FileKey, PanelKey, PanelKeys};
+use crate::schema::{ChangeEntry, EntriesMut, NEWEST, PanelEntry, PanelId};
+use crate::{Result, Time};
+
+/// The panel change whose cells are arriving.
+#[derive(Clone)]
+pub(crate) struct OpenPanel {
+    pub name: Arc<str>,
+    pub moment: Arc<Moment>,
+    /// How many records of cells have arrived.
+    records: u64,
+}
+
+/// What a change builds on. `epoch` and `base` are as in [`ChangeEntry`].
+struct Basis {
+    epoch: u64,
+    base: u64,
+    state: PanelState,
+}
+
+/// Writes the panels' entries for the commit that is being applied.
+pub(crate) struct Applier<'a>(EntriesMut<'a, PanelKeys>);
+
+impl<'a> Applier<'a> {
+    pub fn new(entries: EntriesMut<'a, PanelKeys>) -> Self {
+        Self(entries)
+    }
+
+    fn reader(&self) -> Reader<'_> {
+        Reader::new(self.0.state())
+    }
+
+    fn bind(&mut self, name: &str, entry: Option<PanelEntry>) {
+        let key = PanelKey {
+            name: name.into(),
+            since: self.0.since_now(),
+        };
+        self.0.put(&key, &entry);
+    }
+
+    /// Applies the edits of a change, and opens it for its cells.
+    pub fn change(&mut self, record: PanelChange) -> Result<OpenPanel> {
+        check_name("panel", &record.name)?;
+        let mut entry = self.held_or_new_entry(&record.name)?;
+        let panel = entry.id;
+        let change = entry.changes + 1;
+
+        let Basis {
+            epoch,
+            mut base,
+            mut state,
+        } = self.basis(&entry, &record)?;
+        state.apply_all(&record.edits)?;
+        if change - base >= self.changes_between_stored_axes(&state, &record.edits) {
+            let stored = state.to_stored()?;
+            if wire::encode(&stored).len() <= limits::RECORD_BYTES {
+                self.0.put(&AxesKey { panel, change }, &stored);
+                base = change;
+            }
+        }
+
+        let as_of = record.as_of;
+        let commit = self.0.state().next_commit();
+        let made = ChangeEntry {
+            commit,
+            as_of,
+            parent: entry.latest,
+            epoch,
+            base,
+            edits: record.edits,
+        };
+        self.0.put(&ChangeKey { panel, change }, &made);
+        self.0.put(
+            &ChangeAsOfKey {
+                panel,
+                as_of,
+                change,
+            },
+            &change,
+        );
+
+        entry.changes = change;
+        entry.latest = change;
+        entry.commit = commit;
+        self.bind(&record.name, Some(entry.clone()));
+        Ok(OpenPanel {
+            name: record.name.into(),
+            moment: Arc::new(Moment::new(entry, change, &made, state)),
+            records: 0,
+        })
+    }
+
+    fn held_or_new_entry(&mut self, name: &str) -> Result<PanelEntry> {
+        if let Some(entry) = self.reader().catalog().find_panel(name, NEWEST)? {
+            return Ok(entry);
+        }
+        Ok(PanelEntry {
+            id: PanelId(self.0.new_id()?),
+            ..PanelEntry::default()
+        })
+    }
+
+    /// Refuses a change that cannot follow the panel's latest.
+    fn basis(&self, entry: &PanelEntry, record: &PanelChange) -> Result<Basis> {
+        let mut parent = None;
+        if entry.exists() {
+            let latest = self.reader().change(entry.id, entry.latest)?;
+            check_not_before(record.as_of, &latest)?;
+            parent = Some(latest);
+        }
+        if record.edits.iter().skip(1).any(is_reset) {
+            return Err(invalid!("a panel is emptied in the middle of a change"));
+        }
+        if record.edits.first().is_some_and(is_reset) {
+            let change = entry.changes + 1;
+            return Ok(Basis {
+                epoch: change,
+                base: change,
+                state: PanelState::default(),
+            });
+        }
+        let Some(parent) = parent else {
+            return Err(invalid!("a change names a panel that does not exist"));
+        };
+        let moment = self.reader().moment(entry.clone(), entry.latest)?;
+        Ok(Basis {
+            epoch: parent.epoch,
+            base: parent.base,
+            state: moment.state,
+        })
+    }
+
+    /// Storing the axes whole costs what they do, so it waits for an operation that adds times, and
+    /// is rarer for long axes.
+    fn changes_between_stored_axes(&self, state: &PanelState, edits: &[PanelEdit]) -> u64 {
+        let labels = state.time.len() + state.symbol.len();
+        let least = self.0.state().tuning().snapshot_changes;
+        let changes = least.max(labels / 1024) as u64;
+        let adds_times = edits
+            .iter()
+            .any(|edit| matches!(edit, PanelEdit::AddTimes(_)));
+        if adds_times { changes } else { 16 * changes }
+    }
+
+    /// Lays cells over their square, as part of the open change.
+    pub fn cells(&mut self, mut open: OpenPanel, cells: Cells) -> Result<OpenPanel> {
+        let Some(square) = open.moment.square(&cells) else {
+            return Err(invalid!("cells do not fit their panel"));
+        };
+        if let ChunkPlace::File { file, .. } = cells.chunk {
+            let FileId(commit, number) = file;
+            self.0.put(&FileKey { commit, number }, &file);
+        }
+        let key = open
+            .moment
+            .layer_key(square, open.moment.change, open.records);
+        self.0.put(&key, &cells);
+        open.records += 1;
+        Ok(open)
+    }
+
+    /// Makes what a commit did to a panel count as never done.
+    pub fn revert(&mut self, commit: u64, name: &str) -> Result<()> {
+        let catalog = self.reader().catalog();
+        let id_then = catalog.find_panel(name, commit)?.map(|entry| entry.id);
+        let now = catalog.find_panel(name, NEWEST)?;
+        // A panel that was dropped since has nothing left to revert, even if its name is in use
+        // again.
+        let Some(mut entry) = now.filter(|entry| Some(entry.id) == id_then) else {
+            return Ok(());
+        };
+        while entry.exists() {
+            let latest = self.reader().change(entry.id, entry.latest)?;
+            if latest.commit > commit {
+                return Err(invalid!(
+                    "panel {name:?} has changed since commit {commit}; revert commit {} first",
+                    latest.commit
+                ));
+            }
+            if latest.commit < commit {
+                self.check_can_return_to(name, latest.commit, commit)?;
+                break;
+            }
+            entry.reverted.push(entry.latest);
+            entry.latest = latest.parent;
+        }
+        entry.reverted.sort_unstable();
+        entry.commit = self.0.state().next_commit();
+        self.bind(name, Some(entry));
+        Ok(())
+    }
+
+    fn check_can_return_to(&self, name: &str, earlier: u64, reverted: u64) -> Result<()> {
+        match self.reader().check_kept(name, earlier) {
+            Err(error) if !error.is_in_index() => {
+                Err(invalid!("commit {reverted} cannot be reverted: {error}"))
+            }
+            checked => checked,
+        }
+    }
+
+    pub fn drop_panel(&mut self, name: &str) {
+        self.bind(name, None);
+    }
+}
+
+fn check_not_before(as_of: i64, latest: &ChangeEntry) -> Result<()> {
+    if as_of >= latest.as_of {
+        return Ok(());
+    }
+    Err(invalid!(
+        "as_of {} precedes the panel's last, {}; give a later one, or revert commit {} if it was \
+         misdated",
+        Time::from_nanos(as_of),
+        Time::from_nanos(latest.as_of),
+        latest.commit
+    ))
+}

@@ -1,0 +1,297 @@
+//! Reading a panel by label.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use arrow_array::{ArrayRef, RecordBatch};
+use vintagedb_format::Field;
+use vintagedb_format::log::Owner;
+
+use super::cells::{CellReader, decoded_cells};
+use super::clock;
+use super::dataset::{Axes, Axis, Dataset, Variable};
+use super::labels::{self, Label, quoted};
+use super::moment::Moment;
+use super::options::PanelReadOptions;
+use super::reader::Reader;
+use super::resample::{self, Grouping, Groups, Method, Rules, Tallies};
+use super::state::{AxisState, ONLY_SLOT, PanelState};
+use crate::storage::State;
+use crate::time::between;
+use crate::{Period, Result, Time, machine};
+
+/// Cells of one variable that a resample has in memory at once.
+const RESAMPLED_CELLS: usize = 1 << 22;
+
+/// A panel without its cells.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct PanelInfo {
+    /// Its labels and attributes. Each variable has an empty array of its type.
+    pub outline: Dataset,
+    /// Times and symbols in a chunk.
+    pub grid: (u32, u32),
+    /// The as_of of its last change.
+    pub as_of: Time,
+    /// The commit of its last change.
+    pub commit: u64,
+}
+
+/// The part of a panel that a read asks for, by position.
+#[derive(Default)]
+struct Choice {
+    times: Range<usize>,
+    symbols: Vec<usize>,
+    variables: Vec<usize>,
+}
+
+/// One read of a panel.
+pub(crate) struct Query<'a> {
+    reader: Reader<'a>,
+    moment: Moment,
+    choice: Choice,
+    zoneless: bool,
+}
+
+impl<'a> Query<'a> {
+    pub fn new(state: &'a State, name: &str, options: &PanelReadOptions) -> Result<Self> {
+        let reader = Reader::new(state);
+        let at = reader.catalog().resolve(options.at_commit.as_ref())?;
+        reader.check_kept(name, at)?;
+        let entry = reader.catalog().panel(name, at)?;
+        let known = match options.as_of {
+            Some(as_of) => reader.change_as_of(&entry, as_of)?,
+            None => Some(entry.latest),
+        };
+        let first = || (1..).find(|change| entry.counts(*change));
+        let change = known.or_else(first).unwrap_or(entry.latest);
+        let mut moment = reader.moment(entry, change)?;
+        if let Some(zone) = &options.tz {
+            clock::set_zone(&mut moment.state.time.field, zone)?;
+        }
+        let choice = if known.is_some() {
+            reader.check_kept(name, moment.commit)?;
+            Choice::new(&moment.state, name, options)?
+        } else {
+            // Before its first as_of a panel has axes, as it first had them, and nothing else.
+            moment.state = moment.state.emptied();
+            Choice::default()
+        };
+        Ok(Self {
+            reader,
+            moment,
+            choice,
+            zoneless: options.zoneless,
+        })
+    }
+
+    pub fn read(self) -> Result<Dataset> {
+        self.dataset(|variable| self.values(variable))
+    }
+
+    pub fn info(self) -> Result<PanelInfo> {
+        Ok(PanelInfo {
+            outline: self.dataset(|variable| self.cells(variable).array(&[], &[]))?,
+            grid: self.moment.state.grid.pair(),
+            as_of: Time::from_nanos(self.moment.as_of),
+            commit: self.moment.commit,
+        })
+    }
+
+    /// The first rows of the long frame.
+    pub fn head(mut self, rows: usize) -> Result<RecordBatch> {
+        let Choice { times, symbols, .. } = &mut self.choice;
+        symbols.truncate(rows);
+        let times_needed = rows.div_ceil(symbols.len().max(1));
+        times.end = times.end.min(times.start.saturating_add(times_needed));
+        let long = self.read()?.to_long()?;
+        Ok(long.slice(0, rows.min(long.num_rows())))
+    }
+
+    /// Groups the time labels, and reduces each variable on the time axis by its method.
+    pub fn resample(self, grouping: &Grouping, how: &[(&str, Method)]) -> Result<Dataset> {
+        let state = &self.moment.state;
+        let methods = resample::methods(state, &self.choice.variables, how)?;
+        let times = &state.time.labels[self.choice.times.clone()];
+        let groups = Groups::new(&state.time.field, times, grouping)?;
+        let values = |variable| match methods.get(&variable) {
+            Some(method) => self.reduced(variable, *method, &groups),
+            None => self.values(variable),
+        };
+        let mut dataset = self.dataset(values)?;
+        dataset.time.labels =
+            self.time_array(&groups.axis, &groups.labels, 0..groups.labels.len())?;
+        Ok(dataset)
+    }
+
+    fn cells(&self, variable: usize) -> CellReader<'_> {
+        CellReader::new(self.reader, &self.moment, variable)
+    }
+
+    fn row_slots(&self, variable: usize) -> &[u32] {
+        let state = &self.moment.state;
+        if !state.variables[variable].spec.on_time {
+            return ONLY_SLOT;
+        }
+        &state.time.slots[self.choice.times.clone()]
+    }
+
+    fn column_slots(&self, variable: usize) -> Vec<u32> {
+        let state = &self.moment.state;
+        if !state.variables[variable].spec.on_symbol {
+            return ONLY_SLOT.to_vec();
+        }
+        let positions = self.choice.symbols.iter();
+        positions.map(|at| state.symbol.slots[*at]).collect()
+    }
+
+    /// The chosen cells of a variable.
+    fn values(&self, variable: usize) -> Result<ArrayRef> {
+        let columns = self.column_slots(variable);
+        self.cells(variable)
+            .array(self.row_slots(variable), &columns)
+    }
+
+    /// The chosen cells of a variable on the time axis, with a row for each group.
+    fn reduced(&self, variable: usize, method: Method, groups: &Groups) -> Result<ArrayRef> {
+        let field = &self.moment.state.variables[variable].spec.field;
+        let columns = self.column_slots(variable);
+        let mut tallies = Tallies::new(
+            field,
+            method,
+            Rules::Stored,
+            groups.labels.len(),
+            columns.len(),
+        )?;
+        let height = (RESAMPLED_CELLS / columns.len().max(1)).max(1);
+        let blocks = self.row_slots(variable).chunks(height);
+        for (rows, group_of_row) in blocks.zip(groups.of_time.chunks(height)) {
+            let cells = self.cells(variable).column(rows, &columns)?;
+            tallies.add(&cells, group_of_row);
+        }
+        tallies.finish()
+    }
+
+    /// Some of an axis's time labels, as the read asks to see them.
+    fn time_array(&self, axis: &Field, all: &[i64], positions: Range<usize>) -> Result<ArrayRef> {
+        let labels = labels::time_array(axis, all, positions)?;
+        if self.zoneless {
+            clock::zoneless(&labels, &axis.name)
+        } else {
+            Ok(labels)
+        }
+    }
+
+    /// The chosen labels and the attributes, with a variable's values from `values`.
+    fn dataset(&self, values: impl Fn(usize) -> Result<ArrayRef> + Sync) -> Result<Dataset> {
+        let state = &self.moment.state;
+        let choice = &self.choice;
+        let time = Axis {
+            name: state.time.field.name.clone(),
+            labels: self.time_array(&state.time.field, &state.time.labels, choice.times.clone())?,
+            attributes: state.attributes_of(Owner::TimeAxis),
+        };
+        let symbol = Axis {
+            name: state.symbol.field.name.clone(),
+            labels: labels::symbol_array(
+                &state.symbol.field,
+                &state.symbol.labels,
+                &choice.symbols,
+            )?,
+            attributes: state.attributes_of(Owner::SymbolAxis),
+        };
+        let work = decoded_cells(choice.times.len(), choice.symbols.len()) * choice.variables.len();
+        let variable = |at| Ok(self.variable(at, values(at)?));
+        Ok(Dataset {
+            time,
+            symbol,
+            variables: machine::map(choice.variables.clone(), work, variable)?,
+            attributes: state.attributes_of(Owner::Panel),
+            is_long: false,
+        })
+    }
+
+    fn variable(&self, variable: usize, values: ArrayRef) -> Variable {
+        let state = &self.moment.state;
+        let spec = &state.variables[variable].spec;
+        Variable {
+            name: spec.field.name.clone(),
+            axes: Axes::of(spec),
+            values,
+            is_coordinate: spec.is_coordinate,
+            attributes: state.attributes_of(Owner::Variable(variable as u32)),
+        }
+    }
+}
+
+impl Choice {
+    fn new(state: &PanelState, panel: &str, options: &PanelReadOptions) -> Result<Self> {
+        Ok(Self {
+            times: chosen_times(&state.time, options)?,
+            symbols: chosen_symbols(&state.symbol, panel, options)?,
+            variables: chosen_variables(state, panel, options)?,
+        })
+    }
+}
+
+fn chosen_times(axis: &AxisState<i64>, options: &PanelReadOptions) -> Result<Range<usize>> {
+    let first = match &options.start {
+        Some(start) => labels::time_bound(&axis.field, start, Period::start)?,
+        None => i64::MIN,
+    };
+    let last = match &options.end {
+        Some(end) => labels::time_bound(&axis.field, end, Period::end)?,
+        None => i64::MAX,
+    };
+    if first > last {
+        return Err(invalid!("the range starts after its end; swap the two"));
+    }
+    Ok(between(&axis.labels, first, last))
+}
+
+fn chosen_symbols(
+    axis: &AxisState<Label>,
+    panel: &str,
+    options: &PanelReadOptions,
+) -> Result<Vec<usize>> {
+    let Some(wanted) = &options.symbols else {
+        return Ok((0..axis.len()).collect());
+    };
+    let wanted = labels::spelled(&axis.field, wanted)?;
+    labels::check_unique(&wanted)?;
+    let positions = axis.positions();
+    let position = |label: &Label| positions.get(&**label).copied();
+    if let Some(chosen) = wanted.iter().map(position).collect() {
+        return Ok(chosen);
+    }
+    let unknown = quoted(wanted.iter().filter(|label| position(label).is_none()));
+    let when = match options.as_of {
+        Some(as_of) => format!(" as of {as_of}"),
+        None => String::new(),
+    };
+    Err(not_found!("panel {panel:?} has no symbols {unknown}{when}"))
+}
+
+/// The variables that are asked for and then the coordinates, each once.
+fn chosen_variables(
+    state: &PanelState,
+    panel: &str,
+    options: &PanelReadOptions,
+) -> Result<Vec<usize>> {
+    let all = 0..state.variables.len();
+    let Some(wanted) = &options.variables else {
+        return Ok(all.collect());
+    };
+    let numbers: Option<Vec<usize>> = wanted.iter().map(|name| state.variable(name)).collect();
+    let Some(mut chosen) = numbers else {
+        let unknown = quoted(state.unknown_variables(wanted.iter().map(String::as_str)));
+        let held = quoted(state.variable_names());
+        return Err(not_found!(
+            "panel {panel:?} has no variables {unknown}; it has {held}"
+        ));
+    };
+    chosen.extend(all.filter(|at| state.variables[*at].spec.is_coordinate));
+    let mut seen = HashSet::new();
+    chosen.retain(|at| seen.insert(*at));
+    Ok(chosen)
+}

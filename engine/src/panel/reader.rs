@@ -1,0 +1,186 @@
+//! Reading what is stored of panels: their changes, numbered from 1, and the chunks of each.
+
+use vintagedb_format::log::{Cells, ChunkPlace, FileId, Target};
+use vintagedb_format::{Chunk, ColumnType};
+
+use super::moment::Moment;
+use super::state::PanelState;
+use crate::schema::keys::{AxesKey, ChangeAsOfKey, ChangeKey, FileKey};
+use crate::schema::{Catalog, ChangeEntry, Entries, NEWEST, PanelEntry, PanelId, Square};
+use crate::storage::State;
+use crate::{Error, Result, Time};
+
+/// Reads the panels of one state.
+#[derive(Clone, Copy)]
+pub(crate) struct Reader<'a> {
+    state: &'a State,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(state: &'a State) -> Self {
+        Self { state }
+    }
+
+    fn entries(self) -> Entries<'a> {
+        Entries::new(self.state)
+    }
+
+    pub(super) fn catalog(self) -> Catalog<'a> {
+        Catalog::new(self.state)
+    }
+
+    /// Refuses a commit for which `compact` left out the panel's history.
+    pub(super) fn check_kept(self, name: &str, at: u64) -> Result<()> {
+        self.catalog().check_kept(|| Target::Panel(name.into()), at)
+    }
+
+    pub fn change(self, panel: PanelId, change: u64) -> Result<ChangeEntry> {
+        let entry = self.entries().get(&ChangeKey { panel, change })?;
+        entry.ok_or_else(|| Error::index("a panel's change is missing"))
+    }
+
+    /// The last change that was known at an as_of, or `None` before the first.
+    pub(super) fn change_as_of(self, entry: &PanelEntry, as_of: Time) -> Result<Option<u64>> {
+        let key = |as_of, change| ChangeAsOfKey {
+            panel: entry.id,
+            as_of,
+            change,
+        };
+        let known = key(i64::MIN, 0)..=key(as_of.nanos(), u64::MAX);
+        for found in self.entries().range_back(known) {
+            let change = found?.value()?;
+            if entry.counts(change) {
+                return Ok(Some(change));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The panel after a change: its axes as they were last stored whole, and the edits since.
+    pub fn moment(self, entry: PanelEntry, change: u64) -> Result<Moment> {
+        let panel = entry.id;
+        let made = self.change(panel, change)?;
+        let stored = self.entries().get(&AxesKey {
+            panel,
+            change: made.base,
+        })?;
+        let first_replayed = made.base + u64::from(stored.is_some());
+        let mut state = match stored {
+            Some(stored) => PanelState::from_stored(stored)?,
+            None => PanelState::default(),
+        };
+        let key = |change| ChangeKey { panel, change };
+        for found in self.entries().range(key(first_replayed)..key(change + 1)) {
+            let found = found?;
+            if entry.counts(found.key()?.change) {
+                state.apply_all(&found.value()?.edits)?;
+            }
+        }
+        Ok(Moment::new(entry, change, &made, state))
+    }
+
+    /// The panel as it is now, if it exists.
+    pub(super) fn latest_moment(self, name: &str) -> Result<Option<Moment>> {
+        let entry = self.catalog().find_panel(name, NEWEST)?;
+        let Some(entry) = entry.filter(PanelEntry::exists) else {
+            return Ok(None);
+        };
+        let latest = entry.latest;
+        self.moment(entry, latest).map(Some)
+    }
+
+    /// The cells that make up a square at a moment, oldest first.
+    pub(super) fn layers_of(self, moment: &Moment, square: Square) -> Result<Vec<Cells>> {
+        // The newest layer sorts first, so that the scan can end at a seal.
+        let newest = moment.layer_key(square, moment.change, u64::MAX);
+        let oldest = moment.layer_key(square, 0, 0);
+        let mut layers = Vec::new();
+        for found in self.entries().range(newest..=oldest) {
+            let found = found?;
+            if !moment.entry.counts(found.key()?.by_change.0) {
+                continue;
+            }
+            let cells = found.value()?;
+            let is_seal = cells.seals;
+            layers.push(cells);
+            if is_seal {
+                break;
+            }
+        }
+        layers.reverse();
+        Ok(layers)
+    }
+
+    /// Every chunk file that a commit names.
+    pub fn chunk_files(self) -> Result<Vec<FileId>> {
+        let files = self.entries().range::<FileKey, _>(..);
+        files.map(|found| found?.value()).collect()
+    }
+
+    /// A chunk with only its directory checked. A tile is checked when it is decoded.
+    pub(super) fn chunk(self, cells: &Cells) -> Result<Chunk> {
+        let chunk = match &cells.chunk {
+            ChunkPlace::Lost => {
+                return Err(not_found!(
+                    "some of these cells were lost to damage, as salvage listed; read around \
+                     them, or write them again with revise"
+                ));
+            }
+            ChunkPlace::Log(data) => Chunk::parse(self.state.bytes(data.clone())?)?,
+            ChunkPlace::File {
+                file,
+                offset,
+                len,
+                checksum,
+            } => {
+                let chunks = &self.state.files.chunks;
+                chunks.chunk(*file, *offset, *len, *checksum)?
+            }
+        };
+        let shape = chunk.shape();
+        if shape.rows != cells.rows.count() || shape.columns != cells.columns.count() {
+            let cause = "a chunk has another size than its record";
+            return Err(self.chunk_damage(cells, vintagedb_format::Error::Malformed(cause)));
+        }
+        Ok(chunk)
+    }
+
+    /// A chunk with all its checksums checked.
+    pub fn sound_chunk(self, cells: &Cells) -> Result<Chunk> {
+        let chunk = self.chunk(cells)?;
+        chunk
+            .check_tiles()
+            .map_err(|cause| self.chunk_damage(cells, cause))?;
+        Ok(chunk)
+    }
+
+    /// Checks and decodes every tile of a chunk.
+    pub fn check_chunk(self, moment: &Moment, cells: &Cells) -> Result<Chunk> {
+        let chunk = self.chunk(cells)?;
+        let Some(variable) = moment.state.variables.get(cells.variable as usize) else {
+            return Err(corrupt!("cells name a variable that their panel lacks"));
+        };
+        let decoded = decode_every_tile(&chunk, variable.ty());
+        // A pass over all chunks would otherwise end with all of them resident.
+        self.state.files.chunks.unmap();
+        decoded.map_err(|cause| self.chunk_damage(cells, cause))?;
+        Ok(chunk)
+    }
+
+    pub(super) fn chunk_damage(self, cells: &Cells, cause: vintagedb_format::Error) -> Error {
+        match cells.chunk {
+            ChunkPlace::File { file, offset, .. } => {
+                self.state.files.chunks.damage(file, offset, cause)
+            }
+            _ => corrupt!("a chunk in the log is damaged: {cause}"),
+        }
+    }
+}
+
+fn decode_every_tile(chunk: &Chunk, ty: &ColumnType) -> vintagedb_format::Result<()> {
+    let mut room = Vec::new();
+    for (down, across) in chunk.shape().each_tile() {
+        (room, _) = chunk.tile(down, across, ty, room)?.into_words();
+    }
+    Ok(())
+}

@@ -1,0 +1,163 @@
+//! The operations that change a panel.
+//!
+//! An operation turns the caller's dataset into a `window`, `checks` it against the panel, and
+//! works out a `proposal` of all that will change. Only then does `record` log it: the edits first,
+//! then the cells as `chunks`, and last a `seal` for each square that has gathered many layers.
+
+mod checks;
+mod chunks;
+mod operations;
+mod proposal;
+mod record;
+mod seal;
+mod window;
+mod window_cells;
+
+pub(crate) use chunks::{Encoded, Placement, record_chunks};
+pub(crate) use seal::seal;
+
+use super::dataset::{Dataset, Variable};
+use super::moment::Moment;
+use super::options::PanelOptions;
+use super::reader::Reader;
+use super::value::Value;
+use crate::Result;
+use crate::schema::{NEWEST, Recorder};
+use checks::Joining;
+use operations::NewSymbols;
+use proposal::Proposal;
+use record::Recording;
+
+/// What an operation does about the panel that is there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stance {
+    Replaces,
+    CreatesOrChanges,
+    Changes,
+}
+
+/// Makes one operation on one panel. Each returns the commit's number, or `None` where nothing
+/// changes. After an error, the caller takes back whatever was recorded.
+pub(crate) struct Writer<'a> {
+    recorder: &'a mut dyn Recorder,
+    name: &'a str,
+    options: &'a PanelOptions,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(recorder: &'a mut dyn Recorder, name: &'a str, options: &'a PanelOptions) -> Self {
+        Self {
+            recorder,
+            name,
+            options,
+        }
+    }
+
+    pub fn write(self, dataset: &Dataset) -> Result<Option<u64>> {
+        self.run("write", Stance::Replaces, |proposal| {
+            operations::join(proposal, dataset, Joining::Widen, NewSymbols::AsGiven)
+        })
+    }
+
+    pub fn create(self, dataset: &Dataset) -> Result<Option<u64>> {
+        self.run("create", Stance::Replaces, |proposal| {
+            operations::join(proposal, dataset, Joining::Widen, NewSymbols::Sorted)
+        })
+    }
+
+    pub fn append(self, window: &Dataset) -> Result<Option<u64>> {
+        self.run("append", Stance::CreatesOrChanges, |proposal| {
+            operations::join(proposal, window, Joining::Append, NewSymbols::AsGiven)
+        })
+    }
+
+    pub fn widen_and_append(self, window: &Dataset) -> Result<Option<u64>> {
+        self.run("widen_and_append", Stance::CreatesOrChanges, |proposal| {
+            operations::join(proposal, window, Joining::Widen, NewSymbols::Sorted)
+        })
+    }
+
+    pub fn insert(self, window: &Dataset) -> Result<Option<u64>> {
+        self.run("insert", Stance::Changes, |proposal| {
+            operations::join(proposal, window, Joining::Insert, NewSymbols::AsGiven)
+        })
+    }
+
+    pub fn revise(self, window: &Dataset) -> Result<Option<u64>> {
+        self.run("revise", Stance::Changes, |proposal| {
+            operations::revise(proposal, window)
+        })
+    }
+
+    pub fn extend_symbol_axis(self, symbols: &[Value]) -> Result<Option<u64>> {
+        self.run("extend_symbol_axis", Stance::Changes, |proposal| {
+            operations::extend_symbol_axis(proposal, symbols)
+        })
+    }
+
+    pub fn widen_symbol_axis(self, symbols: &[Value]) -> Result<Option<u64>> {
+        self.run("widen_symbol_axis", Stance::Changes, |proposal| {
+            operations::widen_symbol_axis(proposal, symbols)
+        })
+    }
+
+    pub fn widen_data_vars(self, variables: &[Variable]) -> Result<Option<u64>> {
+        self.run("widen_data_vars", Stance::Changes, |proposal| {
+            operations::widen_data_vars(proposal, variables)
+        })
+    }
+
+    pub fn shorten_axis(self, last: &Value, axis: Option<&str>) -> Result<Option<u64>> {
+        self.run("shorten_axis", Stance::Changes, |proposal| {
+            operations::shorten_axis(proposal, last, axis)
+        })
+    }
+
+    /// Proposes an operation with `work_out`, and records it.
+    fn run(
+        self,
+        operation: &str,
+        stance: Stance,
+        work_out: impl FnOnce(&mut Proposal) -> Result<()>,
+    ) -> Result<Option<u64>> {
+        let Self {
+            recorder,
+            name,
+            options,
+        } = self;
+        if options.tz.is_some() || options.zoneless {
+            return Err(invalid!(
+                "tz and zoneless are for pivot; give the labels their zone instead"
+            ));
+        }
+        let reader = Reader::new(recorder.state());
+        if stance == Stance::Changes {
+            reader.catalog().panel(name, NEWEST)?;
+        }
+        let held = reader.latest_moment(name)?;
+        let last_as_of = held.as_ref().map(|held| held.as_of);
+        let start = match held {
+            None => Moment::default(),
+            // Only its grid outlasts the reset that follows.
+            Some(held) if stance == Stance::Replaces => Moment {
+                state: held.state,
+                ..Moment::default()
+            },
+            Some(held) => {
+                reader.check_kept(name, held.commit)?;
+                held
+            }
+        };
+        let mut proposal = Proposal::new(reader, start, options);
+        work_out(&mut proposal)?;
+        let proposed = proposal.finish()?;
+        let recording = Recording {
+            recorder,
+            name,
+            operation,
+            options,
+            last_as_of,
+        };
+        recording.record(proposed)
+    }
+}

@@ -1,0 +1,255 @@
+//! What an operation will do to a panel, worked out in full before anything is written.
+
+use vintagedb_format::log::{Fill, Owner, PanelEdit, VariableSpec};
+use vintagedb_format::{ColumnType, Field, limits};
+
+use super::chunks::Block;
+use crate::error::Remedy;
+use crate::panel::cells::CellReader;
+use crate::panel::dataset::{Attributes, Axes, Variable};
+use crate::panel::labels::{Label, quoted};
+use crate::panel::moment::Moment;
+use crate::panel::options::PanelOptions;
+use crate::panel::reader::Reader;
+use crate::panel::state::{PanelState, edits_adding_symbols};
+use crate::panel::value::natural_fill;
+use crate::{Error, Result};
+
+/// Whether an operation writes all the cells that it adds to a variable, or some read as a fill.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Coverage {
+    Whole,
+    Partial,
+}
+
+/// An operation that is being worked out.
+pub(super) struct Proposal<'a> {
+    reader: Reader<'a>,
+    options: &'a PanelOptions,
+    /// The cells that the operation builds on, and a state with the edits so far.
+    moment: Moment,
+    edits: Vec<PanelEdit>,
+    blocks: Vec<Block>,
+}
+
+/// An operation that is ready to be recorded.
+pub(super) struct Proposed {
+    /// The panel after the edits.
+    pub state: PanelState,
+    pub edits: Vec<PanelEdit>,
+    pub blocks: Vec<Block>,
+}
+
+impl<'a> Proposal<'a> {
+    pub fn new(reader: Reader<'a>, moment: Moment, options: &'a PanelOptions) -> Self {
+        Self {
+            reader,
+            options,
+            moment,
+            edits: Vec::new(),
+            blocks: Vec::new(),
+        }
+    }
+
+    /// The panel with the edits so far.
+    pub fn state(&self) -> &PanelState {
+        &self.moment.state
+    }
+
+    /// Whether there is a panel, and the operation does not replace it.
+    pub fn builds_on_panel(&self) -> bool {
+        self.moment.entry.exists()
+    }
+
+    /// What a variable's cells read as without this operation's blocks.
+    pub fn held_cells(&self, variable: usize) -> CellReader<'_> {
+        CellReader::new(self.reader, &self.moment, variable)
+    }
+
+    pub fn edit(&mut self, edit: PanelEdit) -> Result<()> {
+        self.moment.state.apply(&edit)?;
+        self.edits.push(edit);
+        Ok(())
+    }
+
+    pub fn add_block(&mut self, block: Block) {
+        self.blocks.push(block);
+    }
+
+    pub fn reset(&mut self, time: Field, symbol: Field) -> Result<()> {
+        let grid = self.options.grid.unwrap_or(self.state().grid.pair());
+        self.edit(PanelEdit::Reset { time, symbol, grid })
+    }
+
+    /// Lays attributes over those that their owner has.
+    pub fn add_attributes(&mut self, owner: Owner, given: &Attributes) -> Result<()> {
+        if given.is_empty() {
+            return Ok(());
+        }
+        let mut all = self.state().attributes_of(owner);
+        all.extend(given.clone());
+        let json = serde_json::Value::Object(all).to_string();
+        let limit = limits::ATTRIBUTE_BYTES;
+        if json.len() > limit || serde_json::from_str::<Attributes>(&json).is_err() {
+            return Err(invalid!(
+                "attributes are limited to {limit} bytes and 127 levels; store the rest as data"
+            ));
+        }
+        if self.state().attributes.get(&owner) == Some(&json) {
+            return Ok(());
+        }
+        self.edit(PanelEdit::Attributes { owner, json })
+    }
+
+    /// Adds symbols at the end. `coverage` is asked by the name of a variable.
+    pub fn add_symbols(
+        &mut self,
+        labels: &[Label],
+        coverage: impl Fn(&str) -> Coverage,
+    ) -> Result<()> {
+        if labels.is_empty() {
+            return Ok(());
+        }
+        for variable in 0..self.state().variables.len() {
+            let coverage = coverage(self.state().variables[variable].name());
+            self.set_fill_of_new_symbols(variable, coverage)?;
+        }
+        for edit in edits_adding_symbols(labels) {
+            self.edit(edit?)?;
+        }
+        Ok(())
+    }
+
+    fn set_fill_of_new_symbols(&mut self, variable: usize, coverage: Coverage) -> Result<()> {
+        let fill = self.fill(variable)?;
+        let state = self.state();
+        let held = &state.variables[variable];
+        if !held.spec.on_symbol {
+            return Ok(());
+        }
+        let Some(value) = fill else {
+            let has_rows = !held.spec.on_time || state.time.len() > 0;
+            if has_rows && coverage == Coverage::Partial {
+                return Err(self.no_fill(variable));
+            }
+            return Ok(());
+        };
+        if held.fills.last().is_some_and(|(_, last)| *last == value) {
+            return Ok(());
+        }
+        let from_slot = state.symbol.next_slot;
+        self.edit(PanelEdit::Fill {
+            variable: variable as u32,
+            from_slot,
+            value,
+        })
+    }
+
+    /// Adds a variable that reads as its fill, unless this call writes all its cells.
+    pub fn add_variable(
+        &mut self,
+        variable: &Variable,
+        ty: &ColumnType,
+        coverage: Coverage,
+    ) -> Result<()> {
+        let name = &variable.name;
+        let state = self.state();
+        if *name == state.time.field.name || *name == state.symbol.field.name {
+            return Err(invalid!(
+                "{name:?} names an axis of the panel; give the variable another name"
+            ));
+        }
+        let number = state.variables.len();
+        let extent = variable.axes.extent(state.time.len(), state.symbol.len());
+        let needs_fill = coverage == Coverage::Partial && extent.cells() > 0;
+
+        let ty = match ty {
+            ColumnType::Null => ColumnType::FLOAT64,
+            ty => ty.clone(),
+        };
+        let field = Field {
+            name: name.clone(),
+            ty,
+        };
+        let fill = self.given_fill(&field)?.or_else(|| natural_fill(&field.ty));
+        let has_fill = fill.is_some();
+        self.edit(PanelEdit::AddVariable(VariableSpec {
+            field,
+            on_time: variable.axes.has_time(),
+            on_symbol: variable.axes.has_symbol(),
+            is_coordinate: variable.is_coordinate,
+            fill,
+        }))?;
+        if needs_fill && !has_fill {
+            return Err(self.no_fill(number));
+        }
+        self.add_attributes(Owner::Variable(number as u32), &variable.attributes)
+    }
+
+    /// The fill that the options give for a variable. The last entry counts.
+    fn given_fill(&self, field: &Field) -> Result<Option<Fill>> {
+        let mut given = self.options.fill_values.iter().flatten();
+        let Some((name, value)) = given.rfind(|(name, _)| *name == field.name) else {
+            return Ok(None);
+        };
+        let is_too_long =
+            |fill: &Fill| matches!(fill, Fill::Text(text) if text.len() > limits::CELL_BYTES);
+        match value.as_fill(&field.ty) {
+            Some(fill) if !is_too_long(&fill) => Ok(Some(fill)),
+            _ => Err(invalid!(
+                "the fill value {value} does not fit variable {name:?}, which is {}; give one \
+                 that does",
+                field.ty
+            )),
+        }
+    }
+
+    /// What the cells that this call adds to a variable read as.
+    pub fn fill(&self, variable: usize) -> Result<Option<Fill>> {
+        let spec = &self.state().variables[variable].spec;
+        Ok(self.given_fill(&spec.field)?.or_else(|| spec.fill.clone()))
+    }
+
+    /// The error for a variable that lacks a fill, which names all others that may need one too.
+    pub fn no_fill(&self, variable: usize) -> Error {
+        let variables = &self.state().variables;
+        let mut names = vec![variables[variable].name()];
+        for (later, held) in variables.iter().enumerate().skip(variable + 1) {
+            if Axes::of(&held.spec) == Axes::Both && matches!(self.fill(later), Ok(None)) {
+                names.push(held.name());
+            }
+        }
+        let error = invalid!(
+            "this adds cells without a value to {}, and integers and bools have no fill value of \
+             their own; give fill_values",
+            quoted(names)
+        );
+        error.with_remedies(&[Remedy::FillValues])
+    }
+
+    pub fn finish(self) -> Result<Proposed> {
+        self.check_fill_names()?;
+        Ok(Proposed {
+            state: self.moment.state,
+            edits: self.edits,
+            blocks: self.blocks,
+        })
+    }
+
+    /// Refuses a fill value for a variable that is not there, which is most likely a slip.
+    fn check_fill_names(&self) -> Result<()> {
+        let given = self.options.fill_values.iter().flatten();
+        let unknown = self
+            .state()
+            .unknown_variables(given.map(|(name, _)| name.as_str()));
+        if unknown.is_empty() {
+            return Ok(());
+        }
+        let error = invalid!(
+            "fill_values names {}, and the variables are {}; correct the name",
+            quoted(unknown),
+            quoted(self.state().variable_names())
+        );
+        Err(error.with_remedies(&[Remedy::FillValues]))
+    }
+}

@@ -1,0 +1,124 @@
+//! Sealing: when the layers of a square are worth one chunk, and writing that chunk.
+
+use vintagedb_format::log::{Cells, ChunkPlace};
+
+use super::chunks::{Block, Encoded, Placement, record_chunks};
+use crate::panel::cells::CellReader;
+use crate::panel::dataset::Axes;
+use crate::panel::moment::Moment;
+use crate::panel::reader::Reader;
+use crate::panel::state::{ONLY_SLOT, PanelState};
+use crate::schema::{Recorder, Square};
+use crate::storage::State;
+use crate::{Result, machine};
+
+/// A square is sealed once its layers hold this many times its own cells.
+const MOST_OVERLAP: usize = 4;
+
+/// A square is sealed once it has this many more layers than rows.
+const MOST_EXTRA_LAYERS: usize = 64;
+
+/// What a change did to the time axis.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum TimeAxis {
+    Grew,
+    DidNotGrow,
+}
+
+/// Whether a square that a change has just written to is worth one chunk: once tails in the log
+/// have filled it, or once revisions have made it slow to read.
+pub(super) fn is_due(
+    reader: Reader,
+    moment: &Moment,
+    square: Square,
+    time_axis: TimeAxis,
+) -> Result<bool> {
+    let state = &moment.state;
+    let on_time = state.variables[square.variable as usize].spec.on_time;
+    let is_appended = on_time && time_axis == TimeAxis::Grew;
+    let end_slot = (square.down as usize + 1) * state.grid.times as usize;
+    let is_filled_now = is_appended && end_slot <= state.time.next_slot as usize;
+    // An append that leaves room in a square adds one of a bounded number of layers, so it need
+    // not count them.
+    if is_appended && !is_filled_now {
+        return Ok(false);
+    }
+    let layers = reader.layers_of(moment, square)?;
+    if layers.iter().any(|cells| cells.chunk == ChunkPlace::Lost) {
+        return Ok(false);
+    }
+    let has_tails = layers
+        .iter()
+        .any(|cells| matches!(cells.chunk, ChunkPlace::Log(_)));
+    Ok((is_filled_now && has_tails) || is_slow_to_read(state, square, &layers))
+}
+
+fn is_slow_to_read(state: &PanelState, square: Square, layers: &[Cells]) -> bool {
+    let times = state.grid.times.min(state.time.next_slot);
+    let symbols = state.grid.symbols.min(state.symbol.next_slot);
+    let axes = Axes::of(&state.variables[square.variable as usize].spec);
+    let own_cells = axes.extent(times as usize, symbols as usize).cells();
+    let size = |cells: &Cells| cells.rows.count() * cells.columns.count();
+    let layered_cells: usize = layers.iter().map(size).sum();
+    layers.len() > state.grid.times as usize + MOST_EXTRA_LAYERS
+        || layered_cells > MOST_OVERLAP * own_cells
+}
+
+/// Seals squares of the open panel change, with the cells that they have in `source`.
+pub(crate) fn seal(
+    recorder: &mut dyn Recorder,
+    source: &State,
+    moment: &Moment,
+    squares: &[Square],
+) -> Result<()> {
+    let square_cells = moment.state.grid.cells();
+    let squares_in_file = recorder.state().tuning().file_cells.div_ceil(square_cells);
+    for squares in squares.chunks(squares_in_file) {
+        let work = squares.len() * square_cells;
+        let seals = machine::map(squares.to_vec(), work, |square| {
+            sealed(source, moment, square)
+        })?;
+        let seals = seals.into_iter().flatten().collect();
+        record_chunks(recorder, seals, Placement::File)?;
+    }
+    Ok(())
+}
+
+/// All the cells of a square that the panel shows, as one chunk. `None` where it shows none.
+fn sealed(source: &State, moment: &Moment, square: Square) -> Result<Option<Encoded>> {
+    let state = &moment.state;
+    let variable = square.variable as usize;
+    let spec = &state.variables[variable].spec;
+    let rows = if spec.on_time {
+        slots_in_square(&state.time.slots, state.grid.times, square.down)
+    } else {
+        ONLY_SLOT.to_vec()
+    };
+    let columns = if spec.on_symbol {
+        slots_in_square(&state.symbol.slots, state.grid.symbols, square.across)
+    } else {
+        ONLY_SLOT.to_vec()
+    };
+    let cells = CellReader::new(Reader::new(source), moment, variable);
+    let values = cells.column(&rows, &columns)?;
+    let block = Block {
+        variable,
+        rows,
+        columns,
+        values,
+    };
+    let patches = block.patches(state.grid);
+    let Some(patch) = patches.first() else {
+        return Ok(None);
+    };
+    let layer = patch.encode(source.tuning().tile_side)?;
+    Ok(Some(Encoded {
+        seals: true,
+        ..layer
+    }))
+}
+
+fn slots_in_square(slots: &[u32], side: u32, square: u32) -> Vec<u32> {
+    let inside = slots.iter().filter(|slot| *slot / side == square);
+    inside.copied().collect()
+}
