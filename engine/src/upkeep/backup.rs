@@ -1,15 +1,17 @@
 //! `backup`: a consistent copy beside a live writer, of just what the destination lacks.
 
+use std::ops::Range;
 use std::path::Path;
 
-use vintagedb_format::log::{Record, SegmentHeader};
+use vintagedb_format::log::{ChunkPlace, FileId, Record, SegmentHeader};
 
-use super::rewrite::destination;
-use crate::disk::{self, Access, Disk, DiskFile};
+use super::destination;
 use crate::error::AtPath;
-use crate::log::{self, Head, Segment};
-use crate::view::View;
-use crate::{Result, Store, chunks, interrupt};
+use crate::storage::chunks;
+use crate::storage::disk::{self, Access, Disk, DiskFile};
+use crate::storage::log::{self, Head, Log, Segment};
+use crate::store::{Snapshot, create_missing};
+use crate::{Error, OpenOptions, Result, Store, interrupt};
 
 const COPY_BYTES: usize = 1 << 20;
 
@@ -25,114 +27,216 @@ pub struct Backup {
     pub bytes_copied: u64,
 }
 
-fn copy_log(segment: &Segment, from: u64, to: u64, out: &dyn DiskFile, path: &Path) -> Result<()> {
-    (from..to).step_by(COPY_BYTES).try_for_each(|position| {
-        let bytes = segment.read(position, (to - position).min(COPY_BYTES as u64) as usize)?;
-        out.write_at(position - segment.base, &bytes.ok_or_else(|| segment.damage(position, "the file has shrunk"))?)
-            .at(path)
-    })
-}
-
-/// Checks the commits after `held` and their chunks, so that no damage is copied. Returns where each ends.
-fn checked_heads(source: &View, held: Head) -> Result<Vec<Head>> {
-    let mut heads = Vec::<Head>::new();
-    for number in held.commit..source.head.commit {
-        interrupt::progress((number - held.commit) as usize, (source.head.commit - held.commit) as usize)?;
-        let commit = source.files.log.commit_after(heads.last().unwrap_or(&held))?;
-        commit.for_each_record(|_, record| match record {
-            Record::Cells(cells) if matches!(cells.chunk, vintagedb_format::log::ChunkPlace::File { .. }) => {
-                source.sound_chunk(&cells).map(drop)
-            }
-            _ => Ok(()),
-        })?;
-        source.files.chunks.unmap();
-        heads.push(commit.head);
-    }
-    Ok(heads)
-}
-
-fn copy_chunks(source: &View, disk: &dyn Disk, dir: &Path, held: Head) -> Result<u64> {
-    let mut copied = 0;
-    for file in source.chunk_files()? {
-        let (path, bytes) = (dir.join(file.name()), source.files.chunks.map(file)?);
-        if !path.metadata().is_ok_and(|held| held.len() == bytes.len() as u64) {
-            // Only the chunks of later commits were checked, so this may be the damaged one of the two.
-            if file.0 <= held.commit {
-                return Err(corrupt!(
-                    "{} differs from its backup {}; verify both stores, and restore that file from the sound one",
-                    source.files.chunks.path(file).display(),
-                    path.display()
-                ));
-            }
-            disk::ensure_dir(disk, dir)?;
-            disk::create_atomically(disk, &path, |out| out.write_at(0, &bytes).at(&path))?;
-            copied += bytes.len() as u64;
-        }
-        source.files.chunks.unmap();
-    }
-    // An earlier backup may have died between a rename and its sync.
-    if dir.exists() { disk.sync_dir(dir).at(dir).map(|()| copied) } else { Ok(copied) }
-}
-
-/// Copies the commits that end at `heads`. At any moment the copy is a sound log with at most a torn tail.
-fn copy_commits(source: &View, disk: &dyn Disk, dir: &Path, held: Head, mut heads: &[Head]) -> Result<()> {
-    let mut from = held.end;
-    while let Some(first) = heads.first() {
-        let segment = source.files.log.segment_at(first.closing)?;
-        let (path, end) = (log::segment_path(dir, segment.base), segment.end()?);
-        let (here, later) = heads.split_at(heads.partition_point(|head| head.end <= end).max(1));
-        if from <= segment.base + SegmentHeader::LEN as u64 {
-            from = here[here.len() - 1].end;
-            disk::create_atomically(disk, &path, |out| copy_log(&segment, segment.base, from, out, &path))?;
-        } else {
-            // A later commit on the disk would mark a torn one as damage, so each is synced before the next.
-            let out = disk.open(&path, Access::Write).at(&path)?;
-            for head in here {
-                copy_log(&segment, std::mem::replace(&mut from, head.end), head.end, &*out, &path)?;
-                out.sync().at(&path)?;
-            }
-        }
-        heads = later;
-    }
-    Ok(())
-}
-
 impl Store {
     /// Copies the store as it is now into a new directory, or brings an earlier backup up to date.
     /// It takes no lock here, and checks all that it copies.
     pub fn backup(&self, path: impl AsRef<Path>) -> Result<Backup> {
-        let (root, options) = (destination(self.path(), path.as_ref())?, self.shared.options.clone().read_only(false));
-        self.shared.read(|source| {
-            let (log, disk) = (&source.files.log, &*options.disk);
-            crate::store::create_missing(&root, &options, log.id)?;
-            let backup = options.clone().open(&root)?;
-            let other = || {
-                invalid!(
-                    "{} is not a backup of this store, or has been written to since; give a new path",
-                    root.display()
-                )
-            };
-            (backup.shared.files.log.id == log.id).then_some(()).ok_or_else(other)?;
-            let (lock, held) = backup.shared.lock().map(|(lock, view)| (lock, view.head))?;
-            let has_own_segment = log::segment_bases(&root.join(log::DIR))?
-                .iter()
-                .any(|base| log.segment_at(*base).is_ok_and(|segment| segment.base != *base));
-            (held.commit <= source.head.commit && log.has(&held)? && !has_own_segment)
-                .then_some(())
-                .ok_or_else(other)?;
+        let root = destination::outside(self.path(), path.as_ref())?;
+        let options = self.open.options.clone().read_only(false);
+        self.read(|source| back_up(source, &root, &options))
+    }
+}
 
-            let heads = checked_heads(source, held)?;
-            let chunk_bytes = copy_chunks(source, disk, &root.join(chunks::DIR), held)?;
-            disk.sync_dir(&root.join(log::DIR)).at(&root)?;
-            copy_commits(source, disk, &root.join(log::DIR), held, &heads)?;
-            drop((lock, backup));
-            // Taking the lock acknowledges the new commits there, and closing publishes their index.
-            options.clone().open(&root)?.shared.lock()?;
-            Ok(Backup {
-                commits: source.head.commit,
-                commits_copied: heads.len() as u64,
-                bytes_copied: chunk_bytes + source.head.end - held.end,
-            })
+fn back_up(source: &Snapshot, root: &Path, options: &OpenOptions) -> Result<Backup> {
+    let store_id = source.state().files.log.id;
+    create_missing(root, options, store_id)?;
+    let backup = options.clone().open(root)?;
+    if backup.open.files.log.id != store_id {
+        return Err(not_a_backup(root));
+    }
+    let (lock, snapshot) = backup.open.lock()?;
+    let held = snapshot.state().head;
+    drop(snapshot);
+    let report = Update {
+        source,
+        disk: &*options.disk,
+        root,
+        held,
+    }
+    .run()?;
+    drop(lock);
+    drop(backup);
+
+    // Taking the lock acknowledges the new commits there, and closing publishes their index.
+    let reopened = options.clone().open(root)?;
+    drop(reopened.open.lock()?);
+    Ok(report)
+}
+
+fn not_a_backup(root: &Path) -> Error {
+    invalid!(
+        "{} is not a backup of this store, or has been written to since; give a new path",
+        root.display()
+    )
+}
+
+/// Brings a locked backup up to its source.
+struct Update<'a> {
+    source: &'a Snapshot,
+    disk: &'a dyn Disk,
+    /// The backup's directory.
+    root: &'a Path,
+    /// Where the backup's log ends.
+    held: Head,
+}
+
+impl Update<'_> {
+    fn run(&self) -> Result<Backup> {
+        if !self.is_start_of_source()? {
+            return Err(not_a_backup(self.root));
+        }
+        let heads = self.check_new_commits()?;
+        let chunk_bytes = self.copy_chunk_files()?;
+        self.copy_commits(&heads)?;
+        let log_bytes = self.source.state().head.end - self.held.end;
+        Ok(Backup {
+            commits: self.source.commit(),
+            commits_copied: heads.len() as u64,
+            bytes_copied: chunk_bytes + log_bytes,
         })
     }
+
+    fn source_log(&self) -> &Log {
+        &self.source.state().files.log
+    }
+
+    /// Whether the backup's log is the start of the source's, cut into the same segments.
+    fn is_start_of_source(&self) -> Result<bool> {
+        let log = self.source_log();
+        let is_own = |base: u64| {
+            log.segment_at(base)
+                .is_ok_and(|segment| segment.base != base)
+        };
+        let bases = log::segment_bases(&self.root.join(log::DIR))?;
+        let has_own_segment = bases.into_iter().any(is_own);
+        Ok(self.held.commit <= self.source.commit() && log.has(&self.held)? && !has_own_segment)
+    }
+
+    /// Checks the commits that the backup lacks and their chunks, so that no damage is copied.
+    /// Returns where each ends.
+    fn check_new_commits(&self) -> Result<Vec<Head>> {
+        let count = (self.source.commit() - self.held.commit) as usize;
+        let mut heads = Vec::new();
+        let mut head = self.held;
+        for done in 0..count {
+            interrupt::progress(done, count)?;
+            let commit = self.source_log().commit_after(&head)?;
+            commit.for_each_record(|_, record| self.check_chunk_in_file(&record))?;
+            self.source.state().files.chunks.unmap();
+            head = commit.head;
+            heads.push(head);
+        }
+        Ok(heads)
+    }
+
+    fn check_chunk_in_file(&self, record: &Record) -> Result<()> {
+        if let Record::Cells(cells) = record
+            && matches!(cells.chunk, ChunkPlace::File { .. })
+        {
+            self.source.panels().sound_chunk(cells)?;
+        }
+        Ok(())
+    }
+
+    /// Returns the number of bytes copied.
+    fn copy_chunk_files(&self) -> Result<u64> {
+        let dir = self.root.join(chunks::DIR);
+        let mut copied = 0;
+        for file in self.source.panels().chunk_files()? {
+            copied += self.copy_chunk_file(file, &dir)?;
+            self.source.state().files.chunks.unmap();
+        }
+        // An earlier backup may have died between a rename and its sync.
+        if dir.exists() {
+            self.disk.sync_dir(&dir).at(&dir)?;
+        }
+        Ok(copied)
+    }
+
+    /// Copies a file unless the backup has it, and returns the number of bytes copied.
+    fn copy_chunk_file(&self, file: FileId, dir: &Path) -> Result<u64> {
+        let chunks = &self.source.state().files.chunks;
+        let path = dir.join(file.name());
+        let bytes = chunks.map(file)?;
+        let len = bytes.len() as u64;
+        if path.metadata().is_ok_and(|held| held.len() == len) {
+            return Ok(0);
+        }
+        // Only the chunks of later commits were checked, so this may be the damaged one of the two.
+        let FileId(written_by, _) = file;
+        if written_by <= self.held.commit {
+            return Err(corrupt!(
+                "{} differs from its backup {}; verify both stores, and restore that file from \
+                 the sound one",
+                chunks.path(file).display(),
+                path.display()
+            ));
+        }
+        disk::ensure_dir(self.disk, dir)?;
+        disk::create_atomically(self.disk, &path, |out| out.write_at(0, &bytes).at(&path))?;
+        Ok(len)
+    }
+
+    /// Copies the commits that end at `heads`. At any moment the copy is a sound log with at most
+    /// a torn tail.
+    fn copy_commits(&self, mut heads: &[Head]) -> Result<()> {
+        let dir = self.root.join(log::DIR);
+        self.disk.sync_dir(&dir).at(self.root)?;
+        let mut copied_to = self.held.end;
+        while let Some(first) = heads.first() {
+            let segment = self.source_log().segment_at(first.closing)?;
+            let segment_end = segment.end()?;
+            let count = heads.partition_point(|head| head.end <= segment_end).max(1);
+            let (in_segment, later) = heads.split_at(count);
+            let end = in_segment[count - 1].end;
+
+            let path = log::segment_path(&dir, segment.base);
+            if copied_to <= segment.base + SegmentHeader::LEN as u64 {
+                let fill = |out: &dyn DiskFile| copy_range(&segment, segment.base..end, out, &path);
+                disk::create_atomically(self.disk, &path, fill)?;
+            } else {
+                self.extend_segment(&segment, copied_to, in_segment, &path)?;
+            }
+            copied_to = end;
+            heads = later;
+        }
+        Ok(())
+    }
+
+    /// Adds commits to the copy of a segment at `path`, which ends at the position `start`.
+    fn extend_segment(
+        &self,
+        segment: &Segment,
+        mut start: u64,
+        heads: &[Head],
+        path: &Path,
+    ) -> Result<()> {
+        let out = self.disk.open(path, Access::Write).at(path)?;
+        for head in heads {
+            copy_range(segment, start..head.end, &*out, path)?;
+            // A later commit on the disk would mark a torn one as damage, so each is synced before
+            // the next.
+            out.sync().at(path)?;
+            start = head.end;
+        }
+        Ok(())
+    }
+}
+
+/// Copies some positions of a segment to the same place in `out`, which is the file at `path`.
+fn copy_range(
+    segment: &Segment,
+    positions: Range<u64>,
+    out: &dyn DiskFile,
+    path: &Path,
+) -> Result<()> {
+    let end = positions.end;
+    for position in positions.step_by(COPY_BYTES) {
+        let len = (end - position).min(COPY_BYTES as u64) as usize;
+        let Some(bytes) = segment.read(position, len)? else {
+            return Err(segment.damage(position, "the file has shrunk"));
+        };
+        out.write_at(position - segment.base, &bytes).at(path)?;
+    }
+    Ok(())
 }

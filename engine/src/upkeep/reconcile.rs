@@ -4,18 +4,27 @@ use std::collections::BTreeSet;
 
 use vintagedb_format::log::FileId;
 
-use crate::view::View;
-use crate::{Result, Store, disk};
+use crate::storage::disk;
+use crate::{Result, Store};
+
+/// Whether a store could have written a file of this name among its chunks.
+fn is_chunk_file(name: &str) -> bool {
+    name.ends_with(".chunk") || name.ends_with(disk::UNFINISHED)
+}
 
 impl Store {
     /// Removes the chunk files that no commit names, which a crash leaves, and returns their names.
     pub fn reconcile_orphans(&self) -> Result<Vec<String>> {
-        let _lock = self.shared.lock()?;
-        let chunks = &self.shared.files.chunks;
-        let named: BTreeSet<String> = self.shared.read(View::chunk_files)?.into_iter().map(FileId::name).collect();
+        let _lock = self.open.lock()?;
+        let files = self.read(|snapshot| snapshot.panels().chunk_files())?;
+        let named: BTreeSet<String> = files.into_iter().map(FileId::name).collect();
+
+        let chunks = &self.open.files.chunks;
         let mut orphans = disk::list(&chunks.dir)?;
-        orphans.retain(|name| !named.contains(name) && (name.ends_with(".chunk") || name.ends_with(disk::UNFINISHED)));
-        orphans.iter().try_for_each(|name| chunks.remove(name))?;
+        orphans.retain(|name| is_chunk_file(name) && !named.contains(name));
+        for name in &orphans {
+            chunks.remove(name)?;
+        }
         Ok(orphans)
     }
 }

@@ -2,17 +2,16 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::Arc;
 
-use vintagedb_format::log::{PanelEdit, Record, Target};
+use vintagedb_format::log::{Cells, Record, Target, Vintage};
 
-use super::rewrite::{Item, NewStore, for_each_item, target};
-use crate::catalog::describe;
-use crate::chunks::{self, Chunks};
-use crate::index::{self, acknowledged};
-use crate::log::Log;
+use super::rewrite::{Item, NewStore, copy_additions, copy_head, for_each_item, last_change};
 use crate::panel::affected;
-use crate::view::{Files, NEWEST, View};
+use crate::schema::{Catalog, NEWEST, Recorder, describe};
+use crate::storage::index::{self, acknowledged};
+use crate::storage::log::{Commit, Log};
+use crate::storage::{Files, State};
+use crate::store::{Draft, existing_root};
 use crate::{Error, ErrorKind, Mode, OpenOptions, Result, Store, Time, Transaction};
 
 /// What [`Store::salvage`] made.
@@ -25,99 +24,76 @@ pub struct Salvage {
     pub losses: Vec<String>,
 }
 
-struct Salvager {
+impl Store {
+    /// Copies all that is provably intact in the store at `path` into a new one, and lists what is
+    /// not. It needs no index, and leaves the original untouched.
+    pub fn salvage(path: impl AsRef<Path>, destination: impl AsRef<Path>) -> Result<Salvage> {
+        let root = existing_root(path.as_ref())?;
+        let options = OpenOptions::new();
+        let noted = acknowledged::read_any(&root.join(index::DIR));
+        let log = Log::open_damaged(options.disk.clone(), &root, noted.map(|(store, _)| store))?;
+        let last_acknowledged = match noted {
+            Some((store, commit)) if store == log.id => commit,
+            _ => 0,
+        };
+        let new = NewStore::create(&root, destination.as_ref(), &options)?;
+        let source = State::empty(Files::new(root, log, options.tuning));
+
+        let mut salvager = Salvager {
+            source: &source,
+            new: &new,
+            broken: HashSet::new(),
+            losses: Vec::new(),
+        };
+        let log = &source.files.log;
+        let last_seen = log.for_each_readable_commit(|commit| salvager.copy_commit(commit))?;
+        salvager.skip_to(last_seen.max(last_acknowledged))?;
+
+        let report = Salvage {
+            commits: new.commits()?,
+            losses: salvager.losses,
+        };
+        new.finish()?;
+        Ok(report)
+    }
+}
+
+struct Salvager<'a> {
     /// The damaged store's files. Its index is not used.
-    source: View,
+    source: &'a State,
+    new: &'a NewStore,
     /// The symbols and panels of which something is lost.
     broken: HashSet<Target>,
     losses: Vec<String>,
 }
 
-/// Whether an item means the same whatever came before it.
-fn stands_alone(item: &Item) -> bool {
-    match &item.head {
-        Record::Vintage(vintage) => {
-            Mode::from(vintage.mode) != Mode::Replace
-                && item.parts.iter().all(|part| matches!(part, Record::Rows(rows) if rows.restated.count() == 0))
-        }
-        Record::Panel(change) => matches!(change.edits.first(), Some(PanelEdit::Reset { .. })),
-        _ => true,
-    }
-}
-
-fn name(record: &Record) -> String {
-    let of = target(record).map(|target| describe(&target)).unwrap_or_default();
-    match record {
-        Record::Vintage(vintage) => {
-            format!("version {} (as of {}) of {of}", vintage.version, Time::from_nanos(vintage.as_of))
-        }
-        Record::Panel(change) => format!("{} on {of}", change.operation),
-        Record::Revert { commit } => format!("the revert of commit {commit}"),
-        Record::Pin { name, .. } => format!("pin {name:?}"),
-        _ => format!("a record {of}"),
-    }
-}
-
-/// The part of an error that says what is wrong, without its advice to run salvage.
-fn cause(error: &Error) -> &str {
-    error.message().split(". ").next().unwrap_or_default()
-}
-
-impl Salvager {
-    fn copy(&mut self, transaction: &mut Transaction, item: Item) -> Result<()> {
-        let follows = match &item.head {
-            Record::Vintage(vintage) => {
-                // A lost commit may have created the library, or dropped it for one of another mode.
-                if transaction
-                    .view
-                    .find_library(&vintage.library, NEWEST)?
-                    .is_none_or(|library| library.mode != vintage.mode.into())
-                {
-                    transaction.record(Record::Library { name: vintage.library.clone(), mode: vintage.mode })?;
-                }
-                vintage.follows
-            }
-            Record::Panel(change) => change.follows,
-            // A revert changes things without saying what it follows, so it could hide a lost commit from the next check.
-            Record::Revert { commit } if !self.losses.is_empty() => {
-                for_each_item(&transaction.view.read_commit(*commit)?, |undone| {
-                    self.broken.extend(target(&undone.head));
-                    Ok(())
-                })?;
-                return transaction.record(item.head);
-            }
-            _ => return transaction.record(item.head),
-        };
-        let (Some(target), last) = (target(&item.head), transaction.last_change(&item.head)?) else { return Ok(()) };
-        if follows == 0 || matches!(item.head, Record::Panel(_)) && stands_alone(&item) {
-            // It is the first of its name, so whatever has that name here was dropped by a lost commit.
-            if follows == 0 && last > 0 {
-                transaction.record(Record::Drop(target.clone()))?;
-            }
-            self.broken.remove(&target);
-        } else if follows != last {
-            self.broken.insert(target.clone());
-        }
-        if self.broken.contains(&target) && !stands_alone(&item) {
-            return Err(corrupt!("it builds on something that is lost"));
-        }
-        transaction.copy_head(item.head)?;
-        transaction.copy_parts(&self.source, item.parts, |transaction, cells, chunk| {
-            match (chunk, &transaction.view.open_panel) {
-                (Err(error), Some(open)) => {
-                    self.losses.push(format!("{}: {}", affected(open, cells), cause(&error)));
-                    Ok(None)
-                }
-                (chunk, _) => chunk.map(Some),
-            }
+impl Salvager<'_> {
+    fn copy_commit(&mut self, commit: &Commit) -> Result<()> {
+        self.skip_to(commit.head.commit - 1)?;
+        self.new.commit(commit.committed_at, |transaction| {
+            for_each_item(commit, |item| self.copy_or_give_up(transaction, item))
         })
     }
 
-    fn try_copy(&mut self, transaction: &mut Transaction, item: Item) -> Result<()> {
-        let (name, target) = (name(&item.head), target(&item.head));
-        match transaction.step(|transaction| self.copy(transaction, item)) {
+    /// Makes empty commits for those that are lost, up to this one.
+    fn skip_to(&mut self, last: u64) -> Result<()> {
+        let first = self.new.commits()? + 1;
+        self.losses.extend(describe_lost_commits(first, last));
+        for _ in first..=last {
+            self.new.commit(0, |_| Ok(()))?;
+        }
+        Ok(())
+    }
+
+    /// Copies an item, or lists it as lost. Only an error that says nothing of the item is fatal.
+    fn copy_or_give_up(&mut self, transaction: &mut Transaction, item: Item) -> Result<()> {
+        let commit = transaction.draft()?.state().next_commit();
+        let name = describe_item(&item);
+        let target = item.target();
+        match transaction.step(|draft| self.copy(draft, item)) {
             Err(error) if !matches!(error.kind(), ErrorKind::Io | ErrorKind::Busy) => {
-                self.losses.push(format!("commit {}, {name}: {}", transaction.view.next_commit(), cause(&error)));
+                self.losses
+                    .push(format!("commit {commit}, {name}: {}", cause(&error)));
                 self.broken.extend(target);
                 Ok(())
             }
@@ -125,49 +101,144 @@ impl Salvager {
         }
     }
 
-    /// Makes empty commits for those that are lost, up to this one.
-    fn skip_to(&mut self, new: &NewStore, last: u64) -> Result<()> {
-        let first = new.commits()? + 1;
-        match last.checked_sub(first) {
-            None => {}
-            Some(0) => self.losses.push(format!("commit {first}: its records are damaged, missing or unfinished")),
-            Some(_) => {
-                self.losses.push(format!("commits {first} to {last}: their records are damaged, missing or unfinished"))
+    fn copy(&mut self, draft: &mut Draft, item: Item) -> Result<()> {
+        let follows = match &item.head {
+            Record::Vintage(vintage) => {
+                ensure_library(draft, vintage)?;
+                vintage.follows
             }
+            Record::Panel(change) => change.follows,
+            // A revert changes things without saying what it follows, so it could hide a lost
+            // commit from the next check.
+            Record::Revert { commit } if !self.losses.is_empty() => {
+                self.break_targets_of(draft.state(), *commit)?;
+                return draft.record(item.head);
+            }
+            _ => return draft.record(item.head),
+        };
+        self.check_base(draft, &item, follows)?;
+        copy_head(draft, item.head)?;
+        copy_additions(draft, self.source, item.additions, |draft, cells, error| {
+            self.give_up_chunk(draft, cells, error)
+        })
+    }
+
+    /// Counts all that a commit of the new store changed as broken.
+    fn break_targets_of(&mut self, state: &State, commit: u64) -> Result<()> {
+        let commit = Catalog::new(state).read_commit(commit)?;
+        for_each_item(&commit, |item| {
+            self.broken.extend(item.target());
+            Ok(())
+        })
+    }
+
+    /// Refuses an item that builds on something lost. `follows` is the commit that it names as the
+    /// last to have changed its symbol or panel.
+    fn check_base(&mut self, draft: &mut Draft, item: &Item, follows: u64) -> Result<()> {
+        let Some(target) = item.target() else {
+            return Ok(());
+        };
+        let last = last_change(draft.state(), &item.head)?;
+        // It is the first of its name, so whatever has that name here was dropped by a lost commit.
+        if follows == 0 && last > 0 {
+            draft.record(Record::Drop(target.clone()))?;
         }
-        (first..=last).try_for_each(|_| new.commit(0, |_| Ok(())))
+        if follows == 0 || item.resets_panel() {
+            self.broken.remove(&target);
+        } else if follows != last {
+            self.broken.insert(target.clone());
+        }
+        if self.broken.contains(&target) && !stands_alone(item) {
+            return Err(corrupt!("it builds on something that is lost"));
+        }
+        Ok(())
+    }
+
+    fn give_up_chunk(&mut self, draft: &Draft, cells: &Cells, error: Error) -> Result<()> {
+        let Some(open) = draft.open_panel() else {
+            return Err(error);
+        };
+        self.losses
+            .push(format!("{}: {}", affected(open, cells), cause(&error)));
+        Ok(())
     }
 }
 
-impl Store {
-    /// Copies all that is provably intact in the store at `path` into a new one, and lists what is not.
-    /// It needs no index, and leaves the original untouched.
-    pub fn salvage(path: impl AsRef<Path>, destination: impl AsRef<Path>) -> Result<Salvage> {
-        let (root, options) = (crate::store::existing_root(path.as_ref())?, OpenOptions::new());
-        let noted = acknowledged::read_any(&root.join(index::DIR));
-        let log = Arc::new(Log::open_damaged(options.disk.clone(), &root, noted.map(|(store, _)| store))?);
-        let new = NewStore::create(&root, destination.as_ref(), &options)?;
-        let chunks = Chunks::new(options.disk.clone(), root.join(chunks::DIR));
-        let source = View::empty(Arc::new(Files {
-            root,
-            log: log.clone(),
-            chunks,
-            tuning: options.tuning,
-            notices: Default::default(),
-        }));
-        let mut salvager = Salvager { source, broken: HashSet::new(), losses: Vec::new() };
-        let last_seen = log.for_each_readable_commit(|commit| {
-            salvager.skip_to(&new, commit.head.commit - 1)?;
-            new.commit(commit.committed_at, |transaction| {
-                for_each_item(commit, |item| salvager.try_copy(transaction, item))
-            })
-        })?;
-        salvager.skip_to(
-            &new,
-            last_seen.max(noted.filter(|(store, _)| *store == log.id).map_or(0, |(_, commit)| commit)),
-        )?;
-        let commits = new.commits()?;
-        new.finish()?;
-        Ok(Salvage { commits, losses: salvager.losses })
+/// A lost commit may have created a vintage's library, or dropped it for one of another mode.
+fn ensure_library(draft: &mut Draft, vintage: &Vintage) -> Result<()> {
+    let held = Catalog::new(draft.state()).find_library(&vintage.library, NEWEST)?;
+    if held.is_some_and(|library| library.mode == Mode::from(vintage.mode)) {
+        return Ok(());
+    }
+    draft.record(Record::Library {
+        name: vintage.library.clone(),
+        mode: vintage.mode,
+    })
+}
+
+/// Whether an item means the same whatever came before it.
+fn stands_alone(item: &Item) -> bool {
+    match &item.head {
+        Record::Vintage(vintage) => {
+            Mode::from(vintage.mode) != Mode::Replace && item.additions.iter().all(restates_nothing)
+        }
+        Record::Panel(_) => item.resets_panel(),
+        _ => true,
+    }
+}
+
+fn restates_nothing(record: &Record) -> bool {
+    matches!(record, Record::Rows(rows) if rows.restated.count() == 0)
+}
+
+fn describe_item(item: &Item) -> String {
+    let target = item.target().as_ref().map(describe).unwrap_or_default();
+    match &item.head {
+        Record::Vintage(vintage) => {
+            let as_of = Time::from_nanos(vintage.as_of);
+            format!("version {} (as of {as_of}) of {target}", vintage.version)
+        }
+        Record::Panel(change) => format!("{} on {target}", change.operation),
+        Record::Revert { commit } => format!("the revert of commit {commit}"),
+        Record::Pin { name, .. } => format!("pin {name:?}"),
+        _ => format!("a record {target}"),
+    }
+}
+
+/// The loss of the commits from `first` to `last`, unless there are none.
+fn describe_lost_commits(first: u64, last: u64) -> Option<String> {
+    let records = match last.checked_sub(first)? {
+        0 => format!("commit {first}: its records"),
+        _ => format!("commits {first} to {last}: their records"),
+    };
+    Some(format!("{records} are damaged, missing or unfinished"))
+}
+
+/// The part of an error that says what is wrong, without its advice to run salvage.
+fn cause(error: &Error) -> &str {
+    error.message().split(". ").next().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lost_commits_are_named_as_one_or_as_a_range() {
+        assert_eq!(describe_lost_commits(4, 3), None);
+        assert_eq!(
+            describe_lost_commits(4, 4).unwrap(),
+            "commit 4: its records are damaged, missing or unfinished"
+        );
+        assert_eq!(
+            describe_lost_commits(4, 6).unwrap(),
+            "commits 4 to 6: their records are damaged, missing or unfinished"
+        );
+    }
+
+    #[test]
+    fn a_cause_ends_before_the_advice() {
+        let error = corrupt!("1.chunk is damaged. Run salvage");
+        assert_eq!(cause(&error), "1.chunk is damaged");
     }
 }

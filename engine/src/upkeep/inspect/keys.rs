@@ -3,112 +3,152 @@
 use std::collections::HashMap;
 
 use arrow_array::RecordBatch;
-use vintagedb_format::key::KeyReader;
 
-use crate::columns;
-use crate::index::{Table, decode};
-use crate::series::pages::{Delta, Page, Restated};
-use crate::view::{NEWEST, View};
+use super::whereabouts;
+use crate::columns::BatchBuilder;
+use crate::schema::{Delta, NEWEST, Page, Restated, Shown, keys};
+use crate::storage::index::{Family, decode};
+use crate::store::Snapshot;
 use crate::{Result, Time};
 
-/// What a kind of key is called, and its parts. A part is named for what it means, which also says how it is stored.
-fn shape(table: Table, letter: u8) -> (&'static str, &'static [&'static str]) {
-    match (table, letter) {
-        (Table::Catalog, b'c') => ("commit", &["commit"]),
-        (Table::Catalog, b'i') => ("last id", &[]),
-        (Table::Catalog, b'l') => ("library", &["name", "since"]),
-        (Table::Catalog, b's') => ("symbol", &["library", "name", "since"]),
-        (Table::Catalog, b't') => ("tip", &["symbol"]),
-        (Table::Rows, b'p') => ("page", &["symbol", "valid_time"]),
-        (Table::Rows, b'd') => ("run", &["symbol", "valid_time", "as_of", "version", "commit"]),
-        (Table::Images, b'i') => ("image", &["symbol", "valid_time", "as_of", "version"]),
-        (Table::Vintages, b'v') => ("vintage", &["symbol", "as_of", "version"]),
-        (Table::Vintages, b'n') => ("version", &["symbol", "version"]),
-        (Table::Vintages, b's') => ("restated", &["symbol", "valid_time", "as_of", "version", "commit"]),
-        (Table::Catalog, b'r') => ("symbology", &["since"]),
-        (Table::Catalog, b'm') => ("symbology text", &[]),
-        (Table::Catalog, b'n') => ("pin", &["name", "since"]),
-        (Table::Catalog, b'x') => ("discarded", &["name", "name", "from", "to"]),
-        (Table::Catalog, b'y') => ("discarded", &["name", "from", "to"]),
-        (Table::Catalog, b'p') => ("panel", &["name", "since"]),
-        (Table::Panels, b'e') => ("change", &["panel", "change"]),
-        (Table::Panels, b's') => ("axes", &["panel", "change"]),
-        (Table::Panels, b'a') => ("as_of", &["panel", "as_of", "change"]),
-        (Table::Panels, b'k') => ("cells", &["panel", "epoch", "variable", "down", "across", "by_change", "record"]),
-        (Table::Panels, b'f') => ("file", &["commit", "number"]),
-        _ => ("unknown", &[]),
-    }
+/// A key in words.
+pub(super) struct SpelledKey {
+    pub kind: &'static str,
+    /// `label=value` for each part.
+    pub parts: String,
 }
 
 /// The names behind the ids in keys.
 pub(super) struct Names(HashMap<u64, String>);
 
 impl Names {
-    pub fn new(view: &View) -> Result<Self> {
+    pub fn new(snapshot: &Snapshot) -> Result<Self> {
         let mut names = HashMap::new();
-        for library in view.libraries(NEWEST)? {
-            names.extend(
-                view.symbols(&library, NEWEST)?
-                    .into_iter()
-                    .map(|(name, symbol)| (symbol.id, format!("{}:{name}", library.name))),
-            );
-            names.insert(library.id, library.name);
+        for library in snapshot.catalog().libraries(NEWEST)? {
+            for (name, symbol) in snapshot.series().symbols(&library, NEWEST)? {
+                names.insert(symbol.id.0, format!("{}:{name}", library.name));
+            }
+            names.insert(library.id.0, library.name);
         }
-        names.extend(view.panels(NEWEST)?.into_iter().map(|(name, entry)| (entry.id, name)));
+        for (name, panel) in snapshot.catalog().panels(NEWEST)? {
+            names.insert(panel.id.0, name);
+        }
         Ok(Self(names))
     }
 
-    /// A key's kind, and its parts in words.
-    pub fn describe(&self, table: Table, key: &[u8]) -> Result<(&'static str, String)> {
-        let ((kind, parts), mut reader) = (shape(table, key.first().copied().unwrap_or(0)), KeyReader::new(key));
-        let describe = |part: &&str| {
-            let value = match *part {
-                "name" => reader.name()?.to_owned(),
-                "since" | "by_change" | "record" => (!reader.number()?).to_string(),
-                "valid_time" | "as_of" => match reader.time()? {
-                    i64::MIN => "start".into(),
-                    nanos => Time::from_nanos(nanos).to_string(),
-                },
-                "library" | "symbol" | "panel" => {
-                    reader.number().map(|id| self.0.get(&id).cloned().unwrap_or(format!("#{id}")))?
-                }
-                _ => reader.number()?.to_string(),
-            };
-            Ok(format!("{part}={value}"))
+    pub fn spell(&self, family: Family, key: &[u8]) -> Result<SpelledKey> {
+        let Some(described) = keys::describe(family, key)? else {
+            return Ok(SpelledKey {
+                kind: "unknown",
+                parts: String::new(),
+            });
         };
-        Ok((kind, parts.iter().map(describe).collect::<Result<Vec<_>>>()?.join(" ")))
+        let mut parts = Vec::new();
+        for (label, part) in described.parts {
+            parts.push(format!("{label}={}", self.spell_part(part)));
+        }
+        Ok(SpelledKey {
+            kind: described.kind,
+            parts: parts.join(" "),
+        })
     }
-}
 
-fn describe_value(kind: &str, value: &[u8]) -> Result<Option<String>> {
-    let cancelled = || "cancelled".to_owned();
-    Ok(match kind {
-        "page" => Some(format!("about {} rows", decode::<Page>(value)?.rows)),
-        "run" => Some(
-            decode::<Option<Delta>>(value)?
-                .map_or_else(cancelled, |delta| format!("{} rows; {}", delta.rows, super::log::place(&delta.run))),
-        ),
-        "restated" => Some(
-            decode::<Option<Restated>>(value)?.map_or_else(cancelled, |entry| format!("{} rows", entry.times.count())),
-        ),
-        _ => None,
-    })
-}
-
-pub(super) fn dump(view: &View) -> Result<RecordBatch> {
-    let (names, mut lines) = (Names::new(view)?, Vec::new());
-    for table in Table::ALL {
-        for entry in view.index.scan_all(table) {
-            let (key, value) = entry?;
-            let (kind, parts) = names.describe(table, &key)?;
-            lines.push((table.name(), kind, parts, value.len() as u64, describe_value(kind, &value)?));
+    fn spell_part(&self, part: Shown) -> String {
+        match part {
+            Shown::Number(number) => number.to_string(),
+            Shown::Time(i64::MIN) => "start".into(),
+            Shown::Time(nanos) => Time::from_nanos(nanos).to_string(),
+            Shown::Name(name) => name,
+            Shown::Id(id) => self.0.get(&id).cloned().unwrap_or_else(|| format!("#{id}")),
         }
     }
-    columns::Table::default()
-        .texts("family", lines.iter().map(|line| line.0))
-        .texts("kind", lines.iter().map(|line| line.1))
-        .texts("key", lines.iter().map(|line| &line.2))
-        .numbers("bytes", lines.iter().map(|line| line.3))
-        .optional_texts("value", lines.iter().map(|line| line.4.as_ref()))
+}
+
+/// A value in a few words, for the kinds of entry that hold rows.
+fn describe_value(kind: &str, value: &[u8]) -> Result<Option<String>> {
+    let words = match kind {
+        "page" => format!("about {} rows", decode::<Page>(value)?.rows),
+        "run" => match decode::<Option<Delta>>(value)? {
+            Some(delta) => format!("{} rows; {}", delta.rows, whereabouts::of_data(&delta.run)),
+            None => "cancelled".into(),
+        },
+        "restated" => match decode::<Option<Restated>>(value)? {
+            Some(restated) => format!("{} rows", restated.times.count()),
+            None => "cancelled".into(),
+        },
+        _ => return Ok(None),
+    };
+    Ok(Some(words))
+}
+
+struct Line {
+    family: Family,
+    key: SpelledKey,
+    value_bytes: u64,
+    value: Option<String>,
+}
+
+pub(super) fn dump(snapshot: &Snapshot) -> Result<RecordBatch> {
+    let names = Names::new(snapshot)?;
+    let mut lines = Vec::new();
+    for family in Family::ALL {
+        for entry in snapshot.state().index.scan_all(family) {
+            let (key, value) = entry?;
+            let key = names.spell(family, &key)?;
+            lines.push(Line {
+                family,
+                value_bytes: value.len() as u64,
+                value: describe_value(key.kind, &value)?,
+                key,
+            });
+        }
+    }
+    BatchBuilder::default()
+        .texts("family", lines.iter().map(|line| line.family.name()))
+        .texts("kind", lines.iter().map(|line| line.key.kind))
+        .texts("key", lines.iter().map(|line| &line.key.parts))
+        .numbers("bytes", lines.iter().map(|line| line.value_bytes))
+        .optional_texts("value", lines.iter().map(|line| line.value.as_ref()))
         .finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::keys::{DeltaKey, EntryKey, TipKey};
+    use crate::schema::{PageId, Place, SymbolId};
+
+    fn spell<K: EntryKey>(key: K) -> SpelledKey {
+        let names = Names(HashMap::from([(7, "macro:a".to_owned())]));
+        names.spell(K::FAMILY, &key.encode()).unwrap()
+    }
+
+    #[test]
+    fn a_run_is_spelled_by_symbol_then_valid_time_then_as_of() {
+        let run = spell(DeltaKey {
+            page: PageId {
+                symbol: SymbolId(7),
+                start: i64::MIN,
+            },
+            place: Place::before(0),
+            commit: 1,
+        });
+        let as_of = Time::from_nanos(0);
+        assert_eq!(run.kind, "run");
+        assert_eq!(
+            run.parts,
+            format!("symbol=macro:a valid_time=start as_of={as_of} version=0 commit=1")
+        );
+    }
+
+    #[test]
+    fn an_id_without_a_name_is_shown_as_its_number() {
+        assert_eq!(
+            spell(TipKey {
+                symbol: SymbolId(8)
+            })
+            .parts,
+            "symbol=#8"
+        );
+    }
 }

@@ -2,60 +2,198 @@
 
 use arrow_array::RecordBatch;
 use vintagedb_format::Run;
-use vintagedb_format::log::{Data, PanelChange, PanelEdit, Record, Rows, Vintage};
+use vintagedb_format::log::{Cells, PanelChange, PanelEdit, Record, Rows, Vintage, VintageColumn};
 
-use crate::catalog::describe;
-use crate::columns::Table;
-use crate::log::{Commit, Head, Log, Next};
+use super::whereabouts;
+use crate::columns::BatchBuilder;
+use crate::schema::describe;
+use crate::storage::log::{Commit, Head, Log, Next};
 use crate::{Error, Mode, Result, Time};
 
-#[derive(Default)]
 struct Line {
     commit: u64,
     committed_at: Option<i64>,
     position: u64,
     record: &'static str,
-    /// The library or the panel.
-    name: Option<String>,
-    symbol: Option<String>,
-    as_of: Option<i64>,
+    subject: Subject,
     detail: String,
 }
 
-pub(super) fn place(data: &Data) -> String {
-    match data {
-        Data::Inline(bytes) => format!("{} bytes inline", bytes.len()),
-        Data::Blob { position, len } => format!("{len} bytes at log position {position}"),
+/// What a record is about.
+#[derive(Clone, Default)]
+struct Subject {
+    /// The library, the panel or the pin.
+    name: Option<String>,
+    symbol: Option<String>,
+    as_of: Option<i64>,
+}
+
+/// The records up to the end of the log, or up to the damage that it returns with them.
+pub(super) fn dump(log: &Log) -> Result<(RecordBatch, Option<Error>)> {
+    let mut lines = Vec::new();
+    let damage = add_commits(log, &mut lines).err();
+    let batch = BatchBuilder::default()
+        .numbers("commit", lines.iter().map(|line| line.commit))
+        .times("committed_at", lines.iter().map(|line| line.committed_at))
+        .numbers("position", lines.iter().map(|line| line.position))
+        .texts("record", lines.iter().map(|line| line.record))
+        .optional_texts("name", lines.iter().map(|line| line.subject.name.as_ref()))
+        .optional_texts(
+            "symbol",
+            lines.iter().map(|line| line.subject.symbol.as_ref()),
+        )
+        .times("as_of", lines.iter().map(|line| line.subject.as_of))
+        .texts("detail", lines.iter().map(|line| &line.detail))
+        .finish()?;
+    Ok((batch, damage))
+}
+
+fn add_commits(log: &Log, lines: &mut Vec<Line>) -> Result<()> {
+    let mut head = Head::EMPTY;
+    loop {
+        match log.next(&head, 0)? {
+            Next::Commit(commit) => {
+                add_commit(log, &commit, lines)?;
+                head = commit.head;
+            }
+            Next::Unfinished(tail) => {
+                lines.push(Line {
+                    commit: head.commit + 1,
+                    committed_at: None,
+                    position: tail.start,
+                    record: "unfinished",
+                    subject: Subject::default(),
+                    detail: format!("{} bytes: {}", tail.end - tail.start, tail.flaw),
+                });
+                return Ok(());
+            }
+            Next::End => return Ok(()),
+        }
     }
 }
 
-fn describe_vintage(vintage: &Vintage) -> String {
-    let columns: Vec<String> =
-        vintage.columns.iter().map(|column| format!("{}: {}", column.field.name, column.field.ty)).collect();
-    let mut detail = format!(
-        "version {}, fetched {}, columns [{}]",
-        vintage.version,
-        Time::from_nanos(vintage.fetched_at),
-        columns.join(", ")
-    );
-    detail.extend(vintage.reconstructed.then_some(", reconstructed"));
-    detail
-        .extend([&vintage.source, &vintage.source_url].into_iter().flatten().map(|source| format!(", from {source}")));
-    detail
+fn add_commit(log: &Log, commit: &Commit, lines: &mut Vec<Line>) -> Result<()> {
+    commit.for_each_record(|position, record| {
+        let previous = lines.last().map(|line| &line.subject);
+        let line = Line {
+            commit: commit.head.commit,
+            committed_at: Some(commit.committed_at),
+            position,
+            record: kind(&record),
+            subject: subject(&record, previous),
+            detail: detail(log, commit, record)?,
+        };
+        lines.push(line);
+        Ok(())
+    })
 }
 
-fn describe_rows(log: &Log, rows: Rows, committed: u64) -> Result<String> {
+fn kind(record: &Record) -> &'static str {
+    match record {
+        Record::Library { .. } => "library",
+        Record::Vintage(_) => "vintage",
+        Record::Rows(_) => "rows",
+        Record::Panel(_) => "panel",
+        Record::Cells(_) => "cells",
+        Record::Pin { .. } => "pin",
+        Record::Symbology { .. } => "symbology",
+        Record::Drop(_) => "drop",
+        Record::Discarded { .. } => "discarded",
+        Record::Revert { .. } => "revert",
+    }
+}
+
+/// Rows and cells are about the same as the record before them.
+fn subject(record: &Record, previous: Option<&Subject>) -> Subject {
+    match record {
+        Record::Library { name, .. } | Record::Pin { name, .. } => Subject {
+            name: Some(name.clone()),
+            ..Subject::default()
+        },
+        Record::Vintage(vintage) => Subject {
+            name: Some(vintage.library.clone()),
+            symbol: Some(vintage.symbol.clone()),
+            as_of: Some(vintage.as_of),
+        },
+        Record::Panel(change) => Subject {
+            name: Some(change.name.clone()),
+            symbol: None,
+            as_of: Some(change.as_of),
+        },
+        Record::Rows(_) => previous.cloned().unwrap_or_default(),
+        Record::Cells(_) => Subject {
+            symbol: None,
+            ..previous.cloned().unwrap_or_default()
+        },
+        _ => Subject::default(),
+    }
+}
+
+fn detail(log: &Log, commit: &Commit, record: Record) -> Result<String> {
+    Ok(match record {
+        Record::Library { mode, .. } => format!("{} mode", Mode::from(mode)),
+        Record::Vintage(vintage) => describe_vintage(&vintage),
+        Record::Rows(rows) => describe_rows(log, commit, rows)?,
+        Record::Panel(change) => describe_change(&change),
+        Record::Cells(cells) => describe_cells(&cells),
+        Record::Pin { commit: None, .. } => "removed".into(),
+        Record::Pin {
+            commit: Some(commit),
+            ..
+        }
+        | Record::Revert { commit } => format!("commit {commit}"),
+        Record::Symbology { toml } => format!("{} bytes", toml.len()),
+        Record::Drop(target) => describe(&target),
+        Record::Discarded { target, from, to } => {
+            format!("{}, from commit {from} until {to}", describe(&target))
+        }
+    })
+}
+
+fn describe_vintage(vintage: &Vintage) -> String {
+    let typed = |column: &VintageColumn| format!("{}: {}", column.field.name, column.field.ty);
+    let columns: Vec<String> = vintage.columns.iter().map(typed).collect();
+    let mut facts = vec![
+        format!("version {}", vintage.version),
+        format!("fetched {}", Time::from_nanos(vintage.fetched_at)),
+        format!("columns [{}]", columns.join(", ")),
+    ];
+    if vintage.reconstructed {
+        facts.push("reconstructed".into());
+    }
+    for source in vintage.source.iter().chain(&vintage.source_url) {
+        facts.push(format!("from {source}"));
+    }
+    facts.join(", ")
+}
+
+fn describe_rows(log: &Log, commit: &Commit, rows: Rows) -> Result<String> {
     let restated = rows.restated.count();
-    let Some(data) = rows.changed else { return Ok(format!("{restated} restated")) };
-    let place = place(&data);
-    let run = Run::parse(log.bytes(data, committed)?)?;
-    Ok(format!("{} changed, {} removed, {restated} restated; {place}", run.rows(), run.removed_count()))
+    let Some(data) = rows.changed else {
+        return Ok(format!("{restated} restated"));
+    };
+    let place = whereabouts::of_data(&data);
+    let run = Run::parse(log.bytes(data, commit.head.end)?)?;
+    let changed = run.rows();
+    let removed = run.removed_count();
+    Ok(format!(
+        "{changed} changed, {removed} removed, {restated} restated; {place}"
+    ))
 }
 
 fn describe_change(change: &PanelChange) -> String {
-    let describe = |edit: &PanelEdit| match edit {
+    let mut facts = vec![change.operation.clone()];
+    facts.extend(change.edits.iter().map(describe_edit));
+    facts.join(", ")
+}
+
+fn describe_edit(edit: &PanelEdit) -> String {
+    match edit {
         PanelEdit::Reset { time, symbol, grid } => {
-            format!("reset to {} x {} on a grid of {} x {}", time.name, symbol.name, grid.0, grid.1)
+            format!(
+                "reset to {} x {} on a grid of {} x {}",
+                time.name, symbol.name, grid.0, grid.1
+            )
         }
         PanelEdit::AddTimes(times) => format!("add {} times", times.count()),
         PanelEdit::AddSymbols(labels) => format!("add {} symbols", labels.count()),
@@ -63,95 +201,18 @@ fn describe_change(change: &PanelChange) -> String {
         PanelEdit::KeepTimes(count) => format!("keep {count} times"),
         PanelEdit::KeepSymbols(count) => format!("keep {count} symbols"),
         PanelEdit::AddVariable(spec) => format!("add {}: {}", spec.field.name, spec.field.ty),
-        PanelEdit::Fill { variable, from_slot, .. } => format!("fill variable {variable} from symbol slot {from_slot}"),
+        PanelEdit::Fill {
+            variable,
+            from_slot,
+            ..
+        } => format!("fill variable {variable} from symbol slot {from_slot}"),
         PanelEdit::Attributes { owner, .. } => format!("set the attributes of {owner:?}"),
-    };
-    [change.operation.clone()].into_iter().chain(change.edits.iter().map(describe)).collect::<Vec<_>>().join(", ")
+    }
 }
 
-fn add_commit(log: &Log, commit: &Commit, lines: &mut Vec<Line>) -> Result<()> {
-    commit.for_each_record(|position, record| {
-        let line = |record, detail| Line {
-            commit: commit.head.commit,
-            committed_at: Some(commit.committed_at),
-            position,
-            record,
-            detail,
-            ..Line::default()
-        };
-        let line = match record {
-            Record::Library { name, mode } => {
-                Line { name: Some(name), ..line("library", format!("{} mode", Mode::from(mode))) }
-            }
-            Record::Vintage(vintage) => {
-                let line = line("vintage", describe_vintage(&vintage));
-                Line { name: Some(vintage.library), symbol: Some(vintage.symbol), as_of: Some(vintage.as_of), ..line }
-            }
-            Record::Rows(rows) => {
-                let (name, symbol, as_of) =
-                    lines.last().map(|last| (last.name.clone(), last.symbol.clone(), last.as_of)).unwrap_or_default();
-                Line { name, symbol, as_of, ..line("rows", describe_rows(log, rows, commit.head.end)?) }
-            }
-            Record::Panel(change) => {
-                let line = line("panel", describe_change(&change));
-                Line { name: Some(change.name), as_of: Some(change.as_of), ..line }
-            }
-            Record::Cells(cells) => {
-                let (name, as_of) = lines.last().map(|last| (last.name.clone(), last.as_of)).unwrap_or_default();
-                let (rows, columns, place) = (cells.rows.count(), cells.columns.count(), super::chunks::place(&cells));
-                Line {
-                    name,
-                    as_of,
-                    ..line("cells", format!("variable {}, {rows} x {columns}; {place}", cells.variable))
-                }
-            }
-            Record::Pin { name, commit } => Line {
-                name: Some(name),
-                ..line("pin", commit.map_or("removed".into(), |commit| format!("commit {commit}")))
-            },
-            Record::Symbology { toml } => line("symbology", format!("{} bytes", toml.len())),
-            Record::Drop(target) => line("drop", describe(&target)),
-            Record::Discarded { target, from, to } => {
-                line("discarded", format!("{}, from commit {from} until {to}", describe(&target)))
-            }
-            Record::Revert { commit } => line("revert", format!("commit {commit}")),
-        };
-        lines.push(line);
-        Ok(())
-    })
-}
-
-pub(super) fn dump(log: &Log) -> Result<(RecordBatch, Option<Error>)> {
-    let (mut lines, mut head) = (Vec::new(), Head::EMPTY);
-    let damage = loop {
-        match log.next(&head, 0) {
-            Ok(Next::Commit(commit)) => match add_commit(log, &commit, &mut lines) {
-                Ok(()) => head = commit.head,
-                Err(error) => break Some(error),
-            },
-            Ok(Next::Unfinished(tail)) => {
-                let detail = format!("{} bytes: {}", tail.end - tail.start, tail.flaw);
-                lines.push(Line {
-                    commit: head.commit + 1,
-                    position: tail.start,
-                    record: "unfinished",
-                    detail,
-                    ..Line::default()
-                });
-                break None;
-            }
-            Ok(Next::End) => break None,
-            Err(error) => break Some(error),
-        }
-    };
-    let table = Table::default()
-        .numbers("commit", lines.iter().map(|line| line.commit))
-        .times("committed_at", lines.iter().map(|line| line.committed_at))
-        .numbers("position", lines.iter().map(|line| line.position))
-        .texts("record", lines.iter().map(|line| line.record))
-        .optional_texts("name", lines.iter().map(|line| line.name.as_ref()))
-        .optional_texts("symbol", lines.iter().map(|line| line.symbol.as_ref()))
-        .times("as_of", lines.iter().map(|line| line.as_of))
-        .texts("detail", lines.iter().map(|line| &line.detail));
-    Ok((table.finish()?, damage))
+fn describe_cells(cells: &Cells) -> String {
+    let rows = cells.rows.count();
+    let columns = cells.columns.count();
+    let place = whereabouts::of_chunk(&cells.chunk);
+    format!("variable {}, {rows} x {columns}; {place}", cells.variable)
 }

@@ -6,38 +6,51 @@ mod log;
 mod rows;
 mod stats;
 mod verify;
+mod whereabouts;
 
 use std::path::Path;
 
 use arrow_array::RecordBatch;
 
-use crate::{OpenOptions, Result, Store};
+use crate::storage::log::Log;
+use crate::store::existing_root;
+use crate::{Error, OpenOptions, Result, Store};
 pub use verify::Verification;
 
 /// What [`dump`] shows. Its columns are for people and may change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Dump {
+    /// Every entry of the index.
     Keys,
+    /// Every stored row of a series.
     Rows,
+    /// Every vintage, whether it counts or not.
     Vintages,
+    /// Every chunk of a panel.
     Chunks,
+    /// How large each part of the store is.
     Stats,
 }
 
 /// Decodes the index of a store, for one library or symbol where they are named.
-pub fn dump(store: &Store, what: Dump, library: Option<&str>, symbol: Option<&str>) -> Result<RecordBatch> {
-    store.shared.read(|view| match what {
-        Dump::Keys => keys::dump(view),
-        Dump::Rows => rows::rows(view, &rows::chosen(view, library, symbol)?),
-        Dump::Vintages => rows::vintages(view, &rows::chosen(view, library, symbol)?),
-        Dump::Chunks => chunks::dump(view),
-        Dump::Stats => stats::dump(view),
+pub fn dump(
+    store: &Store,
+    what: Dump,
+    library: Option<&str>,
+    symbol: Option<&str>,
+) -> Result<RecordBatch> {
+    store.read(|snapshot| match what {
+        Dump::Keys => keys::dump(snapshot),
+        Dump::Rows => rows::dump_rows(snapshot, &rows::choose(snapshot, library, symbol)?),
+        Dump::Vintages => rows::dump_vintages(snapshot, &rows::choose(snapshot, library, symbol)?),
+        Dump::Chunks => chunks::dump(snapshot),
+        Dump::Stats => stats::dump(snapshot.state()),
     })
 }
 
-/// Decodes the log's records without the index. Where the log is damaged, it returns the records before
-/// the damage together with the error.
-pub fn dump_log(path: &Path) -> Result<(RecordBatch, Option<crate::Error>)> {
-    log::dump(&crate::log::Log::open(OpenOptions::new().disk, &crate::store::existing_root(path)?)?)
+/// Decodes the log's records without the index. Where the log is damaged, it returns the records
+/// before the damage together with the error.
+pub fn dump_log(path: &Path) -> Result<(RecordBatch, Option<Error>)> {
+    let root = existing_root(path)?;
+    log::dump(&Log::open(OpenOptions::new().disk, &root)?)
 }

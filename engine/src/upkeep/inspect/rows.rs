@@ -5,88 +5,157 @@ use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use vintagedb_format::Run;
 
 use crate::Result;
-use crate::columns::{Table, to_arrow};
-use crate::index::{self, decode};
-use crate::series::Place;
-use crate::series::pages::{Delta, PageEntry, PageId};
-use crate::series::read::provenance_table;
-use crate::view::{NEWEST, View};
+use crate::columns::{BatchBuilder, to_arrow};
+use crate::schema::keys::DeltaKey;
+use crate::schema::{Entries, NEWEST, Place, Span, SymbolId, VintageEntry};
+use crate::series::provenance_table;
+use crate::store::Snapshot;
 
-/// A symbol's library, name and id.
-pub(super) type Chosen = (String, String, u64);
+/// A symbol to be dumped.
+pub(super) struct Chosen {
+    library: String,
+    name: String,
+    id: SymbolId,
+}
 
-pub(super) fn chosen(view: &View, library: Option<&str>, symbol: Option<&str>) -> Result<Vec<Chosen>> {
-    let libraries = library.map_or_else(|| view.libraries(NEWEST), |name| Ok(vec![view.library(name, NEWEST)?]))?;
+/// The symbols of one library or of all, or only those of one name.
+pub(super) fn choose(
+    snapshot: &Snapshot,
+    library: Option<&str>,
+    symbol: Option<&str>,
+) -> Result<Vec<Chosen>> {
+    let libraries = match library {
+        Some(name) => vec![snapshot.catalog().library(name, NEWEST)?],
+        None => snapshot.catalog().libraries(NEWEST)?,
+    };
+    let series = snapshot.series();
     let mut chosen = Vec::new();
     for library in libraries {
         let symbols = match symbol {
-            Some(name) => vec![(name.to_owned(), view.symbol(&library, name, NEWEST)?)],
-            None => view.symbol_entries(&library, NEWEST)?,
+            Some(name) => vec![(name.to_owned(), series.symbol(&library, name, NEWEST)?)],
+            None => series.symbol_entries(&library, NEWEST)?,
         };
-        chosen.extend(symbols.into_iter().map(|(name, symbol)| (library.name.clone(), name, symbol.id)));
+        for (name, symbol) in symbols {
+            chosen.push(Chosen {
+                library: library.name.clone(),
+                name,
+                id: symbol.id,
+            });
+        }
     }
     Ok(chosen)
+}
+
+struct RowLine<'a> {
+    symbol: &'a Chosen,
+    valid_time: i64,
+    place: Place,
+    commit: u64,
+    /// `None` for a row that was removed.
+    values: Option<String>,
+}
+
+pub(super) fn dump_rows(snapshot: &Snapshot, symbols: &[Chosen]) -> Result<RecordBatch> {
+    let mut lines = Vec::new();
+    for symbol in symbols {
+        lines.extend(rows_of_symbol(snapshot, symbol)?);
+    }
+    BatchBuilder::default()
+        .texts("library", lines.iter().map(|line| &line.symbol.library))
+        .texts("symbol", lines.iter().map(|line| &line.symbol.name))
+        .times("valid_time", lines.iter().map(|line| line.valid_time))
+        .times("as_of", lines.iter().map(|line| line.place.as_of))
+        .numbers("version", lines.iter().map(|line| line.place.version))
+        .numbers("commit", lines.iter().map(|line| line.commit))
+        .flags("removed", lines.iter().map(|line| line.values.is_none()))
+        .optional_texts("values", lines.iter().map(|line| line.values.as_ref()))
+        .finish()
+}
+
+fn rows_of_symbol<'a>(snapshot: &Snapshot, symbol: &'a Chosen) -> Result<Vec<RowLine<'a>>> {
+    let state = snapshot.state();
+    let mut lines = Vec::new();
+    for (page, _) in snapshot.series().pages(symbol.id, Span::ALL)? {
+        for found in Entries::new(state).under::<DeltaKey>(&page) {
+            let found = found?;
+            let DeltaKey { place, commit, .. } = found.key()?;
+            let Some(delta) = found.value()? else {
+                continue;
+            };
+            let run = Run::parse(state.bytes(delta.run)?)?;
+            let line = |valid_time, values| RowLine {
+                symbol,
+                valid_time,
+                place,
+                commit,
+                values,
+            };
+            for (time, values) in run.times()?.into_iter().zip(spell_rows(&run)?) {
+                lines.push(line(time, Some(values)));
+            }
+            for time in run.removed()? {
+                lines.push(line(time, None));
+            }
+        }
+    }
+    lines.sort_by_key(|line| (line.valid_time, line.place, line.commit));
+    Ok(lines)
 }
 
 /// Each row of a run as `column=value` pairs. A null is left out.
 fn spell_rows(run: &Run) -> Result<Vec<String>> {
     let mut rows = vec![Vec::new(); run.rows()];
     for name in run.names() {
-        let Some(column) = run.column(name)? else { continue };
+        let Some(column) = run.column(name)? else {
+            continue;
+        };
         let array = to_arrow(&column)?;
         let formatter = ArrayFormatter::try_new(&array, &FormatOptions::new().with_null("null"))?;
-        for (at, row) in rows.iter_mut().enumerate().filter(|(at, _)| !column.is_null(*at)) {
-            row.push(format!("{name}={}", formatter.value(at)));
+        for (at, row) in rows.iter_mut().enumerate() {
+            if !column.is_null(at) {
+                row.push(format!("{name}={}", formatter.value(at)));
+            }
         }
     }
     Ok(rows.into_iter().map(|row| row.join(" ")).collect())
 }
 
-pub(super) fn rows(view: &View, symbols: &[Chosen]) -> Result<RecordBatch> {
-    let mut lines = Vec::new();
-    for symbol in symbols {
-        let start = lines.len();
-        for (id, _) in view.pages(symbol.2, i64::MIN, i64::MAX)? {
-            for entry in view.index.scan_prefix(index::Table::Rows, id.key(Delta::LETTER)) {
-                let (key, value) = entry?;
-                let (place, mut rest) = PageId::read_place(&key)?;
-                let (commit, Some(delta)) = (rest.number()?, decode::<Option<Delta>>(&value)?) else { continue };
-                let (run, _) = view.delta_run(place, delta)?;
-                let put = run.times()?.into_iter().zip(spell_rows(&run)?.into_iter().map(Some));
-                let removed = run.removed()?.into_iter().map(|time| (time, None));
-                lines.extend(put.chain(removed).map(|(time, values)| (symbol, time, place, commit, values)));
-            }
-        }
-        lines[start..].sort_by_key(|line| (line.1, line.2, line.3));
-    }
-    Table::default()
-        .texts("library", lines.iter().map(|line| &line.0.0))
-        .texts("symbol", lines.iter().map(|line| &line.0.1))
-        .times("valid_time", lines.iter().map(|line| line.1))
-        .times("as_of", lines.iter().map(|line| line.2.as_of))
-        .numbers("version", lines.iter().map(|line| line.2.version))
-        .numbers("commit", lines.iter().map(|line| line.3))
-        .flags("removed", lines.iter().map(|line| line.4.is_none()))
-        .optional_texts("values", lines.iter().map(|line| line.4.as_ref()))
-        .finish()
+struct VintageLine<'a> {
+    symbol: &'a Chosen,
+    vintage: VintageEntry,
 }
 
-pub(super) fn vintages(view: &View, symbols: &[Chosen]) -> Result<RecordBatch> {
+impl VintageLine<'_> {
+    fn status(&self) -> Option<String> {
+        let status = self.vintage.status(NEWEST)?;
+        Some(format!("{status:?}").to_lowercase())
+    }
+}
+
+pub(super) fn dump_vintages(snapshot: &Snapshot, symbols: &[Chosen]) -> Result<RecordBatch> {
+    let series = snapshot.series();
     let mut lines = Vec::new();
     for symbol in symbols {
-        for entry in view.vintages(symbol.2, Place::FIRST, Place::LAST) {
-            lines.push((symbol, entry?));
+        for vintage in series.vintages(symbol.id, Place::FIRST, Place::LAST) {
+            lines.push(VintageLine {
+                symbol,
+                vintage: vintage?,
+            });
         }
     }
-    let table = Table::default()
-        .texts("library", lines.iter().map(|line| &line.0.0))
-        .texts("symbol", lines.iter().map(|line| &line.0.1))
-        .numbers("commit", lines.iter().map(|line| line.1.commit))
-        .optional_texts(
-            "status",
-            lines.iter().map(|line| line.1.status(NEWEST).map(|status| format!("{status:?}").to_lowercase())),
+    let batch = BatchBuilder::default()
+        .texts("library", lines.iter().map(|line| &line.symbol.library))
+        .texts("symbol", lines.iter().map(|line| &line.symbol.name))
+        .numbers("commit", lines.iter().map(|line| line.vintage.commit))
+        .optional_texts("status", lines.iter().map(VintageLine::status))
+        .numbers(
+            "rows_changed",
+            lines.iter().map(|line| line.vintage.rows_changed),
         )
-        .numbers("rows_changed", lines.iter().map(|line| line.1.rows_changed))
-        .numbers("rows_restated", lines.iter().map(|line| line.1.rows_restated));
-    provenance_table(table, &lines.into_iter().map(|line| Some(line.1)).collect::<Vec<_>>(), None)?.finish()
+        .numbers(
+            "rows_restated",
+            lines.iter().map(|line| line.vintage.rows_restated),
+        );
+    let vintages: Vec<_> = lines.into_iter().map(|line| Some(line.vintage)).collect();
+    provenance_table(batch, &vintages, None)?.finish()
 }

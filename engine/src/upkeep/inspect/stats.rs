@@ -4,36 +4,72 @@ use std::path::Path;
 
 use arrow_array::RecordBatch;
 
-use crate::index::Table;
-use crate::view::View;
-use crate::{Result, columns, disk};
+use crate::Result;
+use crate::columns::BatchBuilder;
+use crate::storage::index::{self, Family, Index};
+use crate::storage::{State, cache, chunks, disk, log};
 
-/// The number and total size of the files under a directory. One that vanishes meanwhile counts as nothing.
-fn weigh(dir: &Path) -> (u64, u64) {
-    let weigh_entry = |name: &String| match dir.join(name).metadata() {
-        Ok(found) if found.is_dir() => weigh(&dir.join(name)),
-        found => found.map_or((0, 0), |found| (1, found.len())),
-    };
-    disk::list(dir).unwrap_or_default().iter().map(weigh_entry).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1))
+/// A number of things, and their total size.
+struct Tally {
+    label: String,
+    count: u64,
+    bytes: u64,
 }
 
-pub(super) fn dump(view: &View) -> Result<RecordBatch> {
-    let mut lines = vec![("commits".to_owned(), (view.head.commit, view.head.end))];
-    for dir in [crate::log::DIR, crate::chunks::DIR, crate::index::DIR, crate::cache::DIR] {
-        lines.push((format!("files in {dir}/"), weigh(&view.files.root.join(dir))));
+impl Tally {
+    fn new(label: String) -> Self {
+        Self {
+            label,
+            count: 0,
+            bytes: 0,
+        }
     }
-    for table in Table::ALL {
-        let add = |sum: (u64, u64), entry: Result<(vintagedb_format::key::Key, bytes::Bytes)>| {
-            entry.map(|(key, value)| (sum.0 + 1, sum.1 + (key.len() + value.len()) as u64))
-        };
-        lines.push((
-            format!("entries in {}, uncompressed", table.name()),
-            view.index.scan_all(table).try_fold((0, 0), add)?,
-        ));
+
+    fn add(&mut self, bytes: u64) {
+        self.count += 1;
+        self.bytes += bytes;
     }
-    columns::Table::default()
-        .texts("part", lines.iter().map(|line| &line.0))
-        .numbers("count", lines.iter().map(|line| line.1.0))
-        .numbers("bytes", lines.iter().map(|line| line.1.1))
+
+    /// Adds the files under a directory. One that vanishes meanwhile counts as nothing.
+    fn add_files(&mut self, dir: &Path) {
+        for name in disk::list(dir).unwrap_or_default() {
+            let path = dir.join(name);
+            match path.metadata() {
+                Ok(found) if found.is_dir() => self.add_files(&path),
+                Ok(found) => self.add(found.len()),
+                Err(_) => {}
+            }
+        }
+    }
+
+    fn add_entries(&mut self, index: &Index, family: Family) -> Result<()> {
+        for entry in index.scan_all(family) {
+            let (key, value) = entry?;
+            self.add((key.len() + value.len()) as u64);
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn dump(state: &State) -> Result<RecordBatch> {
+    let mut tallies = vec![Tally {
+        label: "commits".into(),
+        count: state.head.commit,
+        bytes: state.head.end,
+    }];
+    for dir in [log::DIR, chunks::DIR, index::DIR, cache::DIR] {
+        let mut files = Tally::new(format!("files in {dir}/"));
+        files.add_files(&state.files.root.join(dir));
+        tallies.push(files);
+    }
+    for family in Family::ALL {
+        let mut entries = Tally::new(format!("entries in {}, uncompressed", family.name()));
+        entries.add_entries(&state.index, family)?;
+        tallies.push(entries);
+    }
+    BatchBuilder::default()
+        .texts("part", tallies.iter().map(|tally| &tally.label))
+        .numbers("count", tallies.iter().map(|tally| tally.count))
+        .numbers("bytes", tallies.iter().map(|tally| tally.bytes))
         .finish()
 }

@@ -2,12 +2,14 @@
 
 use vintagedb_format::log::{ChunkPlace, Record};
 
-use super::keys::Names;
+use super::keys::{Names, SpelledKey};
+use crate::apply::Applier;
 use crate::error::some_of;
-use crate::index::Table;
-use crate::series::Place;
-use crate::view::View;
-use crate::{Error, Result, Store};
+use crate::schema::Place;
+use crate::storage::State;
+use crate::storage::index::Family;
+use crate::store::Snapshot;
+use crate::{Error, Result, Store, panel};
 
 /// What [`Store::verify`] checked and found sound.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -23,17 +25,128 @@ pub struct Verification {
     pub index_entries: u64,
 }
 
-/// Returns how many entries the two have in common, or the first that differs.
-fn compare(held: &View, expected: &View) -> Result<u64> {
+impl Store {
+    /// Checks every checksum, and that the index is what the log makes it. Damage is an error that
+    /// names what it affects.
+    pub fn verify(&self) -> Result<Verification> {
+        // The checks run outside the read, which would mend a damaged index and not report it.
+        let held = self.read(|snapshot| Ok(snapshot.clone()))?;
+        let mut chunk_check = ChunkCheck::default();
+        let expected = replay(&held, &mut chunk_check)?;
+        let chunks = chunk_check.finish()?;
+        let index_entries = compare_indexes(&held, &expected).map_err(advise_rebuild)?;
+        Ok(Verification {
+            commits: held.commit(),
+            log_bytes: held.state().head.end,
+            chunks,
+            index_entries,
+        })
+    }
+}
+
+/// Makes a snapshot anew from the log alone, and checks each chunk on the way.
+fn replay(held: &Snapshot, chunk_check: &mut ChunkCheck) -> Result<Snapshot> {
+    let files = &held.state().files;
+    let mut applier = Applier::new(State::empty(files.clone()));
+    while applier.state().head.commit < held.commit() {
+        let state = applier.state();
+        let commit = files
+            .log
+            .commit_after(&state.head)
+            .map_err(|error| with_contents(error, held, state.next_commit()))?;
+        applier.replay_watching(&commit, |applier, record| {
+            chunk_check.check(applier, record);
+            Ok(())
+        })?;
+    }
+    Ok(Snapshot::new(applier.into_state()))
+}
+
+/// Goes on after a damaged chunk, so that one error can name them all.
+#[derive(Default)]
+struct ChunkCheck {
+    chunks: u64,
+    damage: Vec<Error>,
+}
+
+impl ChunkCheck {
+    /// Checks the chunk, if any, of the record that is about to be applied.
+    fn check(&mut self, applier: &Applier, record: &Record) {
+        let Record::Cells(cells) = record else { return };
+        let Some(open) = applier.open_panel() else {
+            return;
+        };
+        if cells.chunk == ChunkPlace::Lost {
+            return;
+        }
+        self.chunks += 1;
+        if let Err(error) = panel::Reader::new(applier.state()).check_chunk(&open.moment, cells) {
+            self.damage.push(error.within(panel::affected(open, cells)));
+        }
+    }
+
+    /// The number of chunks, if all are sound.
+    fn finish(self) -> Result<u64> {
+        let Self { chunks, damage } = self;
+        let Some(first) = damage.first() else {
+            return Ok(chunks);
+        };
+        let listed = some_of(damage.iter().map(|error| format!("\n  {error}")));
+        let message = format!(
+            "{} of {chunks} chunks cannot be read:{listed}",
+            damage.len()
+        );
+        Err(Error::new(first.kind(), message))
+    }
+}
+
+/// The error for a damaged commit, with what the index knows it to have changed.
+fn with_contents(error: Error, snapshot: &Snapshot, commit: u64) -> Error {
+    let names = written_by(snapshot, commit).unwrap_or_default();
+    if names.is_empty() {
+        return error;
+    }
+    let message = format!("{error}\n  commit {commit} wrote to {}", some_of(names));
+    Error::new(error.kind(), message)
+}
+
+/// The symbols and panels that a commit wrote to, in words.
+fn written_by(snapshot: &Snapshot, commit: u64) -> Result<Vec<String>> {
+    let series = snapshot.series();
+    let mut names = Vec::new();
+    for library in snapshot.catalog().libraries(commit)? {
+        for (name, symbol) in series.symbols(&library, commit)? {
+            let mut vintages = series.vintages(symbol.id, Place::FIRST, Place::LAST);
+            if vintages.any(|entry| entry.is_ok_and(|entry| entry.commit == commit)) {
+                names.push(format!("symbol {name:?} of {:?}", library.name));
+            }
+        }
+    }
+    for (name, entry) in snapshot.catalog().panels(commit)? {
+        if entry.commit == commit {
+            names.push(format!("panel {name:?}"));
+        }
+    }
+    Ok(names)
+}
+
+/// Returns how many entries the two have in common, or an error for the first that differs.
+fn compare_indexes(held: &Snapshot, expected: &Snapshot) -> Result<u64> {
     let mut entries = 0;
-    for table in Table::ALL {
-        let (mut held, mut wanted) = (held.index.scan_all(table), expected.index.scan_all(table));
+    for family in Family::ALL {
+        let mut held_entries = held.state().index.scan_all(family);
+        let mut expected_entries = expected.state().index.scan_all(family);
         loop {
-            let (held, wanted) = (held.next().transpose()?, wanted.next().transpose()?);
-            let Some((key, _)) = held.iter().chain(&wanted).min() else { break };
-            if held != wanted {
-                let (kind, parts) = Names::new(expected)?.describe(table, key)?;
-                return Err(corrupt!("the index differs from the log at the {kind} {parts}"));
+            let held_entry = held_entries.next().transpose()?;
+            let expected_entry = expected_entries.next().transpose()?;
+            let Some((key, _)) = held_entry.iter().chain(&expected_entry).min() else {
+                break;
+            };
+            if held_entry != expected_entry {
+                let SpelledKey { kind, parts } = Names::new(expected)?.spell(family, key)?;
+                return Err(corrupt!(
+                    "the index differs from the log at the {kind} {parts}"
+                ));
             }
             entries += 1;
         }
@@ -41,67 +154,9 @@ fn compare(held: &View, expected: &View) -> Result<u64> {
     Ok(entries)
 }
 
-/// The error for a damaged commit, with what the index knows it to have changed.
-fn name_contents(view: &View, commit: u64, error: Error) -> Error {
-    let contents = || {
-        let mut names = Vec::new();
-        for library in view.libraries(commit)? {
-            for (name, symbol) in view.symbols(&library, commit)? {
-                let mut vintages = view.vintages(symbol.id, Place::FIRST, Place::LAST);
-                names.extend(
-                    vintages
-                        .any(|entry| entry.is_ok_and(|entry| entry.commit == commit))
-                        .then(|| format!("symbol {name:?} of {:?}", library.name)),
-                );
-            }
-        }
-        names.extend(
-            view.panels(commit)?
-                .iter()
-                .filter(|(_, entry)| entry.commit == commit)
-                .map(|(name, _)| format!("panel {name:?}")),
-        );
-        Ok::<_, Error>(names)
-    };
-    match contents() {
-        Ok(names) if !names.is_empty() => {
-            Error::new(error.kind(), format!("{error}\n  commit {commit} wrote to {}", some_of(names)))
-        }
-        _ => error,
-    }
-}
-
-impl Store {
-    /// Checks every checksum, and that the index is what the log makes it. Damage is an error that names what it affects.
-    pub fn verify(&self) -> Result<Verification> {
-        let held = self.shared.read(|view| Ok(view.clone()))?;
-        let (mut expected, mut chunks, mut damage) = (View::empty(held.files.clone()), 0, Vec::new());
-        while expected.head.commit < held.head.commit {
-            let commit = held
-                .files
-                .log
-                .commit_after(&expected.head)
-                .map_err(|error| name_contents(&held, expected.next_commit(), error))?;
-            expected.replay_watching(&commit, |view, record| {
-                let (Record::Cells(cells), Some(open)) = (record, &view.open_panel) else { return Ok(()) };
-                if cells.chunk == ChunkPlace::Lost {
-                    return Ok(());
-                }
-                chunks += 1;
-                damage.extend(
-                    view.check_chunk(&open.moment, cells)
-                        .err()
-                        .map(|error| error.within(crate::panel::affected(open, cells))),
-                );
-                Ok(())
-            })?;
-        }
-        if let Some(first) = damage.first() {
-            let all = some_of(damage.iter().map(|error| format!("\n  {error}")));
-            return Err(Error::new(first.kind(), format!("{} of {chunks} chunks cannot be read:{all}", damage.len())));
-        }
-        let index_entries = compare(&held, &expected)
-            .map_err(|error| corrupt!("{}. The log is sound; run `vintagedb rebuild`", error.message()))?;
-        Ok(Verification { commits: held.head.commit, log_bytes: held.head.end, chunks, index_entries })
-    }
+fn advise_rebuild(error: Error) -> Error {
+    corrupt!(
+        "{}. The log is sound; run `vintagedb rebuild`",
+        error.message()
+    )
 }

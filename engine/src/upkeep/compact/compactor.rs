@@ -1,0 +1,195 @@
+//! The second pass of `compact`: each item is copied, written anew or left out.
+
+use std::collections::{BTreeSet, HashMap};
+
+use vintagedb_format::Run;
+use vintagedb_format::log::{Record, Target, Vintage};
+
+use super::survey::{Survey, Unpinned};
+use crate::panel::{self, Moment};
+use crate::schema::{NEWEST, Recorder, Square};
+use crate::storage::State;
+use crate::store::{Draft, Snapshot};
+use crate::upkeep::rewrite::{Item, copy_additions, copy_head};
+use crate::{Result, series};
+
+pub(super) struct Compactor<'a> {
+    source: &'a Snapshot,
+    survey: Survey<'a>,
+    /// The panels whose unpinned changes become one set of cells, at the last of them.
+    flattened: HashMap<String, Unpinned>,
+    /// For each target, the commit until which reads would need something that was discarded.
+    discarded_until: HashMap<Target, u64>,
+    /// The commits that kept something which a revert can undo.
+    revertible: BTreeSet<u64>,
+    pub vintages_discarded: u64,
+    pub panel_changes_discarded: u64,
+}
+
+impl<'a> Compactor<'a> {
+    pub fn new(source: &'a Snapshot, survey: Survey<'a>) -> Self {
+        Self {
+            source,
+            survey,
+            flattened: HashMap::new(),
+            discarded_until: HashMap::new(),
+            revertible: BTreeSet::new(),
+            vintages_discarded: 0,
+            panel_changes_discarded: 0,
+        }
+    }
+
+    /// Makes it leave out the cells that panels have replaced or cut since the newest pin.
+    pub fn flatten_panels(&mut self) -> Result<()> {
+        self.flattened = self.survey.panels_to_flatten()?;
+        Ok(())
+    }
+
+    /// Logs what is to be kept of an item of this commit.
+    pub fn copy(&mut self, draft: &mut Draft, commit: u64, item: Item) -> Result<()> {
+        let Some(target) = item.target() else {
+            return match item.head {
+                Record::Revert { commit } if !self.revertible.contains(&commit) => Ok(()),
+                record => draft.record(record),
+            };
+        };
+        let end = self.survey.end(&target, commit)?;
+        if let Some(end) = end
+            && !self.survey.has_pin(commit, end)
+        {
+            return self.discard(draft, target, commit, end);
+        }
+        if !matches!(target, Target::Library(_)) {
+            self.revertible.insert(commit);
+        }
+        if let Target::Panel(name) = &target
+            && end.is_none()
+            && self.is_flattened(name, commit)
+        {
+            return self.flatten(draft, commit, name, item);
+        }
+        match item.head {
+            Record::Vintage(vintage) if self.lacks_its_base(&target, commit) => {
+                self.restate(draft, commit, vintage, item.additions)
+            }
+            head => {
+                copy_head(draft, head)?;
+                copy_additions(draft, self.source.state(), item.additions, |_, _, error| {
+                    Err(error)
+                })
+            }
+        }
+    }
+
+    fn is_flattened(&self, panel: &str, commit: u64) -> bool {
+        let unpinned = self.flattened.get(panel);
+        unpinned.is_some_and(|unpinned| commit >= unpinned.first_commit)
+    }
+
+    /// Whether what this commit says of a target may build on something that was discarded.
+    fn lacks_its_base(&self, target: &Target, commit: u64) -> bool {
+        let until = self.discarded_until.get(target);
+        until.is_some_and(|until| *until >= commit)
+    }
+
+    /// Notes that something is left out here. The note stands in the same commit, so that damage
+    /// cannot part the two.
+    fn discard(&mut self, draft: &mut Draft, target: Target, from: u64, to: u64) -> Result<()> {
+        match target {
+            // Without its library, nothing in it is found anyway.
+            Target::Library(_) => return Ok(()),
+            Target::Symbol { .. } => self.vintages_discarded += 1,
+            Target::Panel(_) => self.panel_changes_discarded += 1,
+        }
+        let noted_until = self.discarded_until.entry(target.clone()).or_default();
+        if *noted_until >= to {
+            return Ok(());
+        }
+        *noted_until = to;
+        draft.record(Record::Discarded { target, from, to })
+    }
+
+    /// Writes a vintage by what it states, where the rows that it restated may have been discarded.
+    fn restate(
+        &self,
+        draft: &mut Draft,
+        commit: u64,
+        vintage: Vintage,
+        rows: Vec<Record>,
+    ) -> Result<()> {
+        let times = stated_times(self.source.state(), rows)?;
+        let difference = match self
+            .source
+            .series()
+            .stated_frame(&vintage, commit, &times)?
+        {
+            Some(frame) => series::Writer::new(draft).difference_for(&vintage, &frame)?,
+            None => Default::default(),
+        };
+        copy_head(draft, Record::Vintage(vintage))?;
+        series::Writer::new(draft).record_difference(difference)
+    }
+
+    /// Logs a change of a flattened panel without its cells. The first one of the last commit gets
+    /// them all.
+    fn flatten(&mut self, draft: &mut Draft, commit: u64, name: &str, item: Item) -> Result<()> {
+        let resets = item.resets_panel();
+        copy_head(draft, item.head)?;
+        let Some(open) = draft.open_panel() else {
+            return Ok(());
+        };
+        let Some(unpinned) = self.flattened.get_mut(name) else {
+            return Ok(());
+        };
+        if resets {
+            unpinned.squares.clear();
+        }
+        for record in &item.additions {
+            if let Record::Cells(cells) = record {
+                unpinned.squares.extend(open.moment.square(cells));
+            }
+        }
+        if commit < unpinned.last_commit {
+            self.panel_changes_discarded += 1;
+            return draft.record(Record::Discarded {
+                target: Target::Panel(name.into()),
+                from: commit,
+                to: unpinned.last_commit,
+            });
+        }
+        let squares: Vec<Square> = unpinned.squares.iter().copied().collect();
+        self.flattened.remove(name);
+        let moment = self.after_first_change(name, commit)?;
+        panel::seal(draft, self.source.state(), &moment, &squares)
+    }
+
+    /// A panel of the source after the first change that its last commit made.
+    fn after_first_change(&self, name: &str, last_commit: u64) -> Result<Moment> {
+        let panels = self.source.panels();
+        let entry = self.source.catalog().panel(name, NEWEST)?;
+        let mut change = entry.latest;
+        loop {
+            let parent = panels.change(entry.id, change)?.parent;
+            if parent == 0 || panels.change(entry.id, parent)?.commit != last_commit {
+                return panels.moment(entry, change);
+            }
+            change = parent;
+        }
+    }
+}
+
+/// The valid_times that a vintage's records of rows restate, change or remove, in order.
+fn stated_times(source: &State, records: Vec<Record>) -> Result<Vec<i64>> {
+    let mut times = Vec::new();
+    for record in records {
+        let Record::Rows(rows) = record else { continue };
+        times.extend(rows.restated.to_vec()?);
+        if let Some(data) = rows.changed {
+            let run = Run::parse(source.bytes(data)?)?;
+            times.extend(run.times()?);
+            times.extend(run.removed()?);
+        }
+    }
+    times.sort_unstable();
+    Ok(times)
+}
