@@ -6,84 +6,224 @@ use arrow_array::{Array, ArrayRef};
 use arrow_cast::display::array_value_to_string;
 use arrow_schema::DataType;
 use plotters::style::RGBColor;
-use vintagedb::{Panel, PanelReadOptions, Result, Value};
+use vintagedb::{Dataset, Panel, PanelReadOptions, Result, Value, Variable};
 
 use crate::axis::Axis;
-use crate::picture::{INK, Mark, Picture, blend};
+use crate::picture::{INK, LegendEntry, Mark, Picture, Point, blend};
 
-/// The most squares along the times and along the symbols.
-const SQUARES: (usize, usize) = (200, 100);
+/// The most squares along the times.
+const MOST_COLUMNS: usize = 200;
+/// The most squares along the symbols.
+const MOST_ROWS: usize = 100;
 const SHADES: f64 = 10.0;
 /// Cells that are read at a time.
 const READ_CELLS: usize = 1 << 24;
 const EMPTY: RGBColor = RGBColor(250, 228, 190);
 
+/// The share of cells that hold a value, by time and symbol, in the first of the chosen variables
+/// that has both axes.
+pub fn coverage(panel: &Panel, options: &PanelReadOptions) -> Result<Picture> {
+    let info = panel.info(options)?;
+    let outline = &info.outline;
+    let Some(variable) = outline
+        .variables
+        .iter()
+        .find(|variable| has_both_axes(variable))
+    else {
+        return Err(not_found!(
+            "panel {:?} has no variable by time and symbol at that moment",
+            panel.name()
+        ));
+    };
+    let mut options = options.clone();
+    options.variables = Some(vec![variable.name.clone()]);
+    options.as_of = options.as_of.or(Some(info.as_of));
+    let map = HeatMap::read(panel, outline, options)?;
+
+    let HeatMap { times, symbols, .. } = map;
+    let time_label = |at| time_label(&outline.time.labels, at);
+    // The first symbol is at the top.
+    let symbol_label = |at| label(&outline.symbol.labels, symbols - 1 - at);
+    Ok(Picture {
+        title: format!("{}: coverage of {}", panel.name(), variable.name),
+        note: format!(
+            "{} of {} cells hold a value; times: {times}, symbols: {symbols}",
+            map.held(),
+            times * symbols
+        ),
+        x: Axis::of_labels(&outline.time.name, times, 6, time_label),
+        y: Axis::of_labels(&outline.symbol.name, symbols, 16, symbol_label),
+        marks: map.marks(),
+        legend: legend(),
+    })
+}
+
+fn has_both_axes(variable: &Variable) -> bool {
+    variable.axes.has_time() && variable.axes.has_symbol()
+}
+
+fn label(labels: &ArrayRef, at: usize) -> String {
+    array_value_to_string(labels, at).unwrap_or_default()
+}
+
+/// Midnight is written as its date.
+fn time_label(labels: &ArrayRef, at: usize) -> String {
+    let whole = label(labels, at);
+    let short = whole.split("T00:00:00").next().unwrap_or_default();
+    short.replace('T', " ")
+}
+
+fn legend() -> Vec<LegendEntry> {
+    let entry = |share, label: &str| LegendEntry {
+        colour: blend(EMPTY, INK, share),
+        label: label.into(),
+    };
+    vec![
+        entry(0.0, "no values"),
+        entry(0.5, "half"),
+        entry(1.0, "all"),
+    ]
+}
+
 /// For each cell, whether it holds a value: not null, not NaN and not empty text.
 fn presence(cells: &ArrayRef) -> Result<Vec<bool>> {
     if cells.data_type().is_floating() {
         let floats = arrow_cast::cast(cells, &DataType::Float64)?;
+        let is_held = |cell: Option<f64>| cell.is_some_and(|cell| !cell.is_nan());
         return Ok(floats
             .as_primitive::<Float64Type>()
             .iter()
-            .map(|cell| cell.is_some_and(|cell| !cell.is_nan()))
+            .map(is_held)
             .collect());
     }
-    let (texts, nulls) = (cells.as_string_opt::<i32>(), cells.logical_nulls());
-    let is_held = |at| {
-        nulls.as_ref().is_none_or(|nulls| nulls.is_valid(at)) && texts.is_none_or(|texts| !texts.value(at).is_empty())
-    };
-    Ok((0..cells.len()).map(is_held).collect())
+    let texts = cells.as_string_opt::<i32>();
+    let nulls = cells.logical_nulls();
+    let is_null = |at| nulls.as_ref().is_some_and(|nulls| nulls.is_null(at));
+    let is_empty = |at| texts.is_some_and(|texts| texts.value(at).is_empty());
+    Ok((0..cells.len())
+        .map(|at| !is_null(at) && !is_empty(at))
+        .collect())
 }
 
-/// The share of cells that hold a value, by time and symbol, in the first of the chosen variables that has both axes.
-pub fn coverage(panel: &Panel, options: &PanelReadOptions) -> Result<Picture> {
-    let info = panel.info(options)?;
-    let (outline, mut options) = (&info.outline, options.clone());
-    let variable = outline.variables.iter().find(|variable| variable.axes.has_time() && variable.axes.has_symbol());
-    let name = &variable
-        .ok_or_else(|| not_found!("panel {:?} has no variable by time and symbol at that moment", panel.name()))?
-        .name;
-    (options.variables, options.as_of) = (Some(vec![name.clone()]), options.as_of.or(Some(info.as_of)));
-    let label = |labels: &ArrayRef, at| array_value_to_string(labels, at).unwrap_or_default();
-    let (times, symbols) = (outline.time.labels.len(), outline.symbol.labels.len());
-    let (wide, high) = (times.div_ceil(SQUARES.0).max(1), symbols.div_ceil(SQUARES.1).max(1));
-    let mut squares = vec![vec![(0_usize, 0_usize); times.div_ceil(wide)]; symbols.div_ceil(high)];
-    let step = (READ_CELLS / times.max(1)).max(1);
-    for first in (0..symbols).step_by(step) {
-        let chosen = first..symbols.min(first + step);
-        options.symbols = Some(chosen.clone().map(|at| Value::from(label(&outline.symbol.labels, at))).collect());
-        let cells = presence(&panel.read(&options)?.variables[0].values)?;
-        for (time, row) in cells.chunks(chosen.len()).take(times).enumerate() {
-            for (symbol, is_held) in chosen.clone().zip(row) {
-                let square = &mut squares[symbol / high][time / wide];
-                *square = (square.0 + usize::from(*is_held), square.1 + 1);
+/// The cells that one square of the map stands for.
+#[derive(Clone, Copy, Default)]
+struct Square {
+    held: usize,
+    all: usize,
+}
+
+impl Square {
+    /// From 0 for empty to 1 for full. A square with any gap is never drawn as full, nor one with
+    /// any value as empty.
+    fn shade(&self) -> f64 {
+        let mut shade = (self.held as f64 / self.all as f64 * SHADES).round();
+        if 0 < self.held && self.held < self.all {
+            shade = shade.clamp(1.0, SHADES - 1.0);
+        }
+        shade / SHADES
+    }
+}
+
+struct HeatMap {
+    times: usize,
+    symbols: usize,
+    times_per_square: usize,
+    symbols_per_square: usize,
+    /// Symbols run down, and times across.
+    rows: Vec<Vec<Square>>,
+}
+
+impl HeatMap {
+    fn new(times: usize, symbols: usize) -> Self {
+        let times_per_square = times.div_ceil(MOST_COLUMNS).max(1);
+        let symbols_per_square = symbols.div_ceil(MOST_ROWS).max(1);
+        let row = vec![Square::default(); times.div_ceil(times_per_square)];
+        let rows = vec![row; symbols.div_ceil(symbols_per_square)];
+        Self {
+            times,
+            symbols,
+            times_per_square,
+            symbols_per_square,
+            rows,
+        }
+    }
+
+    /// Counts the cells of the one variable that the options name, some symbols at a time.
+    fn read(panel: &Panel, outline: &Dataset, mut options: PanelReadOptions) -> Result<Self> {
+        let times = outline.time.labels.len();
+        let symbols = outline.symbol.labels.len();
+        let symbol_at = |at| Value::from(label(&outline.symbol.labels, at));
+        let symbols_per_read = (READ_CELLS / times.max(1)).max(1);
+        let mut map = Self::new(times, symbols);
+        for first in (0..symbols).step_by(symbols_per_read) {
+            let chosen = first..symbols.min(first + symbols_per_read);
+            options.symbols = Some(chosen.clone().map(symbol_at).collect());
+            let cells = presence(&panel.read(&options)?.variables[0].values)?;
+            for (time, row) in cells.chunks(chosen.len()).take(times).enumerate() {
+                for (symbol, is_held) in chosen.clone().zip(row) {
+                    let square = map.square(time, symbol);
+                    square.held += usize::from(*is_held);
+                    square.all += 1;
+                }
             }
         }
+        Ok(map)
     }
-    // A square with any gap is never drawn as full, nor one with any value as empty.
-    let shade = |(held, all): &(usize, usize)| match (*held as f64 / *all as f64 * SHADES).round() {
-        shade if (1..*all).contains(held) => shade.clamp(1.0, SHADES - 1.0) / SHADES,
-        shade => shade / SHADES,
-    };
-    let mut marks = Vec::new();
-    for (row, squares) in squares.iter().enumerate() {
-        let (top, mut left) = (symbols as f64 - (row * high) as f64, 0.0);
-        for alike in squares.chunk_by(|square, next| shade(square) == shade(next)) {
-            let right = left + (alike.len() * wide) as f64;
-            marks.push(Mark::Area((left, top), (right, top - high as f64), blend(EMPTY, INK, shade(&alike[0]))));
-            left = right;
+
+    fn square(&mut self, time: usize, symbol: usize) -> &mut Square {
+        &mut self.rows[symbol / self.symbols_per_square][time / self.times_per_square]
+    }
+
+    /// The number of cells that hold a value.
+    fn held(&self) -> usize {
+        self.rows.iter().flatten().map(|square| square.held).sum()
+    }
+
+    /// One area for each stretch of a row that has one shade.
+    fn marks(&self) -> Vec<Mark> {
+        let mut marks = Vec::new();
+        for (row, squares) in self.rows.iter().enumerate() {
+            let top = self.symbols as f64 - (row * self.symbols_per_square) as f64;
+            let bottom = top - self.symbols_per_square as f64;
+            let mut left = 0.0;
+            for alike in squares.chunk_by(|square, next| square.shade() == next.shade()) {
+                let right = left + (alike.len() * self.times_per_square) as f64;
+                marks.push(Mark::Area {
+                    corners: [
+                        Point { x: left, y: top },
+                        Point {
+                            x: right,
+                            y: bottom,
+                        },
+                    ],
+                    colour: blend(EMPTY, INK, alike[0].shade()),
+                });
+                left = right;
+            }
         }
+        marks
     }
-    let time = |at| label(&outline.time.labels, at).split("T00:00:00").next().unwrap_or_default().replace('T', " ");
-    let held: usize = squares.iter().flatten().map(|square| square.0).sum();
-    Ok(Picture {
-        title: format!("{}: coverage of {name}", panel.name()),
-        note: format!("{held} of {} cells hold a value; times: {times}, symbols: {symbols}", times * symbols),
-        x: Axis::of_labels(&outline.time.name, times, 6, time),
-        y: Axis::of_labels(&outline.symbol.name, symbols, 16, |at| label(&outline.symbol.labels, symbols - 1 - at)),
-        marks,
-        legend: [(0.0, "no values"), (0.5, "half"), (1.0, "all")]
-            .map(|(share, words)| (blend(EMPTY, INK, share), words.into()))
-            .into(),
-    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use arrow_array::{Float64Array, StringArray};
+
+    use super::*;
+
+    #[test]
+    fn only_an_empty_or_a_full_square_gets_the_shade_at_an_end() {
+        let shades = [0, 1, 500, 999, 1000].map(|held| Square { held, all: 1000 }.shade());
+        assert_eq!(shades, [0.0, 0.1, 0.5, 0.9, 1.0]);
+    }
+
+    #[test]
+    fn null_nan_and_empty_text_are_no_values() {
+        let floats: ArrayRef = Arc::new(Float64Array::from(vec![Some(0.0), Some(f64::NAN), None]));
+        let texts: ArrayRef = Arc::new(StringArray::from(vec![Some("a"), Some(""), None]));
+        assert_eq!(presence(&floats).unwrap(), [true, false, false]);
+        assert_eq!(presence(&texts).unwrap(), [true, false, false]);
+    }
 }
