@@ -2,38 +2,54 @@
 
 use std::collections::HashSet;
 
-use arrow_array::RecordBatch;
+use arrow_array::{Array, RecordBatch};
 use arrow_buffer::ScalarBuffer;
 use vintagedb_format::{Column, limits};
 
+use super::column_names::{
+    AS_OF, FETCHED_AT, PROVENANCE, RECONSTRUCTED, RETRACTED, SOURCE, SOURCE_URL, VALID_TIME,
+    VERSION,
+};
 use crate::columns::{from_arrow, instants};
+use crate::error::{Remedy, some_of};
+use crate::schema::Span;
 use crate::{Error, Period, Result};
 
-pub(crate) const VALID_TIME: &str = "valid_time";
-pub(crate) const SYMBOL: &str = "symbol";
-pub(crate) const RETRACTED: &str = "retracted";
-pub(crate) const PROVENANCE: [&str; 6] =
-    ["as_of", "version", "source", "source_url", "fetched_at", "vintage_reconstructed"];
+/// A caller's array as a column. An error names it.
+pub(super) fn named_column(name: &str, array: &dyn Array) -> Result<Column> {
+    from_arrow(array).map_err(|error| error.within(format_args!("column {name:?}")))
+}
+
+/// The provenance columns of a frame that was read from a store.
+pub(super) struct GivenProvenance {
+    pub as_of: Column,
+    pub version: Column,
+    pub source: Column,
+    pub source_url: Column,
+    pub fetched_at: Column,
+    pub reconstructed: Column,
+}
 
 /// A caller's columns, from which a write takes those with a role.
-pub(crate) struct Columns(pub Vec<(String, Column)>);
+pub(super) struct GivenColumns(pub Vec<(String, Column)>);
 
-impl Columns {
+impl GivenColumns {
     pub fn new(batch: &RecordBatch) -> Result<Self> {
-        let (mut seen, mut columns) = (HashSet::new(), Vec::new());
+        let limit = limits::NAME_BYTES;
+        let mut seen = HashSet::new();
+        let mut columns = Vec::new();
         for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
             let name = field.name();
-            if !(1..=limits::NAME_BYTES).contains(&name.len()) {
-                let (at, limit) = (columns.len() + 1, limits::NAME_BYTES);
-                return Err(invalid!("column number {at} needs a name of 1 to {limit} bytes; rename it"));
+            if !(1..=limit).contains(&name.len()) {
+                let number = columns.len() + 1;
+                return Err(invalid!(
+                    "column number {number} needs a name of 1 to {limit} bytes; rename it"
+                ));
             }
             if !seen.insert(name) {
                 return Err(invalid!("two columns are named {name:?}; rename one"));
             }
-            columns.push((
-                name.clone(),
-                from_arrow(array).map_err(|error| error.within(format_args!("column {name:?}")))?,
-            ));
+            columns.push((name.clone(), named_column(name, array)?));
         }
         Ok(Self(columns))
     }
@@ -44,114 +60,194 @@ impl Columns {
 
     /// Takes a column out. `advice` says how to mend a frame that lacks it.
     pub fn take(&mut self, name: &str, advice: &str) -> Result<Column> {
-        let Some(at) = self.0.iter().position(|(held, _)| held == name) else {
-            let names = crate::error::some_of(self.0.iter().map(|(name, _)| format!("{name:?}")));
-            return Err(invalid!("there is no column {name:?} (the others are: {names}); {advice}"));
+        let Some(position) = self.0.iter().position(|(held, _)| held == name) else {
+            let names = some_of(self.0.iter().map(|(name, _)| format!("{name:?}")));
+            return Err(invalid!(
+                "there is no column {name:?} (the others are: {names}); {advice}"
+            ));
         };
-        Ok(self.0.remove(at).1)
+        let (_, column) = self.0.remove(position);
+        Ok(column)
     }
 
     pub fn take_valid_time(&mut self) -> Result<ScalarBuffer<i64>> {
-        let column = self.take(VALID_TIME, "give that name to the column of the times that the rows describe")?;
+        let advice = "give that name to the column of the times that the rows describe";
+        let column = self.take(VALID_TIME, advice)?;
         instants(&column, VALID_TIME, Period::start)
     }
 
-    /// Takes the provenance columns out, in their usual order, if the whole set is there.
-    pub fn take_provenance(&mut self) -> Result<Option<Vec<Column>>> {
-        let is_whole = PROVENANCE.iter().all(|name| self.has(name));
-        is_whole.then(|| PROVENANCE.iter().map(|name| self.take(name, "")).collect()).transpose()
+    /// Takes the provenance columns out, if the whole set is there.
+    pub fn take_provenance(&mut self) -> Result<Option<GivenProvenance>> {
+        if !PROVENANCE.iter().all(|name| self.has(name)) {
+            return Ok(None);
+        }
+        Ok(Some(GivenProvenance {
+            as_of: self.take(AS_OF, "")?,
+            version: self.take(VERSION, "")?,
+            source: self.take(SOURCE, "")?,
+            source_url: self.take(SOURCE_URL, "")?,
+            fetched_at: self.take(FETCHED_AT, "")?,
+            reconstructed: self.take(RECONSTRUCTED, "")?,
+        }))
     }
 
     /// Refuses what is left of the reserved names.
     pub fn check_reserved(&self) -> Result<()> {
-        match PROVENANCE.iter().chain([&RETRACTED]).find(|name| self.has(name)) {
-            Some(&"as_of") => Err(invalid!(
-                "the column name \"as_of\" is reserved; rename the column, or load the frame with it as the as_of column"
-            )),
-            Some(name) => Err(invalid!(
-                "the column name {name:?} is reserved for provenance; rename the column, or, if it says when each \
-                 row became known, load the frame with it as the as_of column"
-            )),
-            None => Ok(()),
-        }
+        let mut reserved = PROVENANCE.into_iter().chain([RETRACTED]);
+        let error = match reserved.find(|name| self.has(name)) {
+            None => return Ok(()),
+            Some(AS_OF) => invalid!(
+                "the column name \"as_of\" is reserved; rename the column, or load the frame with \
+                 it as the as_of column"
+            ),
+            Some(name) => invalid!(
+                "the column name {name:?} is reserved for provenance; rename the column, or, if it \
+                 says when each row became known, load the frame with it as the as_of column"
+            ),
+        };
+        Err(error.with_remedies(&[Remedy::Rename, Remedy::AsOfColumn]))
     }
 }
 
 /// What one vintage states.
 #[derive(Clone)]
 pub(crate) struct Frame {
-    pub times: ScalarBuffer<i64>,
-    pub columns: Vec<(String, Column)>,
+    pub(super) times: ScalarBuffer<i64>,
+    pub(super) columns: Vec<(String, Column)>,
     /// Rising, and apart from `times`.
-    pub retracted: Vec<i64>,
-    pub duplicates_dropped: usize,
-    /// The first and last valid_time that it speaks for, where a vintage comes in parts.
-    pub reach: (i64, i64),
+    pub(super) retracted: Vec<i64>,
+    pub(super) duplicates_dropped: usize,
+    /// The valid_times that it speaks for, where a vintage comes in several frames.
+    pub(super) reach: Span,
     /// The caller's row for each row, where they differ.
     caller_rows: Option<ScalarBuffer<u64>>,
 }
 
 impl Frame {
-    /// A frame that is already in order.
-    pub fn sorted(times: ScalarBuffer<i64>, columns: Vec<(String, Column)>, retracted: Vec<i64>) -> Self {
-        Self { times, columns, retracted, duplicates_dropped: 0, reach: (i64::MIN, i64::MAX), caller_rows: None }
-    }
-
-    /// A frame of all the caller's rows.
-    pub fn whole(times: ScalarBuffer<i64>, columns: Columns) -> Self {
-        if times.iter().zip(times.iter().skip(1)).fold(true, |all, (time, next)| all & (time < next)) {
-            return Self::sorted(times, columns.0, Vec::new());
-        }
-        Self::of_rows(&times, &columns, |_| false)
-    }
-
-    /// A frame of the caller's rows in any order. Of rows with one valid_time the last counts.
-    pub fn of_rows(times: &[i64], columns: &Columns, is_retracted: impl Fn(usize) -> bool) -> Self {
-        let (given, mut rows) = (times.len(), Vec::from_iter(0..times.len()));
-        rows.sort_by_key(|row| times[*row]);
-        let last_of_each = rows.chunk_by(|row, next| times[*row] == times[*next]).map(|same| same[same.len() - 1]);
-        let (retracted, kept): (Vec<usize>, Vec<usize>) = last_of_each.partition(|row| is_retracted(*row));
-        Self {
-            times: kept.iter().map(|row| times[*row]).collect(),
-            columns: columns.0.iter().map(|(name, column)| (name.clone(), column.take(&kept))).collect(),
-            retracted: retracted.iter().map(|row| times[*row]).collect(),
-            duplicates_dropped: given - kept.len() - retracted.len(),
-            reach: (i64::MIN, i64::MAX),
-            caller_rows: Some(kept.iter().map(|row| *row as u64).collect()),
-        }
-    }
-
-    /// The same frame, where the rows that it was made of have these numbers in the caller's.
-    pub fn numbered(self, numbers: &ScalarBuffer<u64>) -> Self {
-        let own = self.caller_rows.map(|rows| rows.iter().map(|row| numbers[*row as usize]).collect());
-        Self { caller_rows: own.or_else(|| Some(numbers.clone())), ..self }
-    }
-
     /// The frame that a caller commits. A whole provenance set in it is ignored.
-    pub fn from_batch(batch: &RecordBatch) -> Result<Self> {
-        let mut columns = Columns::new(batch)?;
+    pub(super) fn from_batch(batch: &RecordBatch) -> Result<Self> {
+        let mut columns = GivenColumns::new(batch)?;
         let times = columns.take_valid_time()?;
         columns.take_provenance()?;
         columns.check_reserved()?;
         Ok(Self::whole(times, columns))
     }
 
-    pub fn is_empty(&self) -> bool {
+    /// A frame that is already in order.
+    pub(super) fn sorted(
+        times: ScalarBuffer<i64>,
+        columns: Vec<(String, Column)>,
+        retracted: Vec<i64>,
+    ) -> Self {
+        Self {
+            times,
+            columns,
+            retracted,
+            duplicates_dropped: 0,
+            reach: Span::ALL,
+            caller_rows: None,
+        }
+    }
+
+    /// A frame of all the caller's rows.
+    pub(super) fn whole(times: ScalarBuffer<i64>, columns: GivenColumns) -> Self {
+        if is_rising(&times) {
+            return Self::sorted(times, columns.0, Vec::new());
+        }
+        Self::of_rows(&times, &columns, |_| false)
+    }
+
+    /// A frame of the caller's rows in any order. Of rows with one valid_time the last counts.
+    pub(super) fn of_rows(
+        times: &[i64],
+        columns: &GivenColumns,
+        is_retracted: impl Fn(usize) -> bool,
+    ) -> Self {
+        let mut rows = Vec::from_iter(0..times.len());
+        rows.sort_by_key(|row| times[*row]);
+        let by_time = rows.chunk_by(|row, next| times[*row] == times[*next]);
+        let last_of_each = by_time.map(|same| same[same.len() - 1]);
+        let (retracted, kept): (Vec<usize>, Vec<usize>) =
+            last_of_each.partition(|row| is_retracted(*row));
+        let kept_of = |(name, column): &(String, Column)| (name.clone(), column.take(&kept));
+        Self {
+            times: kept.iter().map(|row| times[*row]).collect(),
+            columns: columns.0.iter().map(kept_of).collect(),
+            retracted: retracted.iter().map(|row| times[*row]).collect(),
+            duplicates_dropped: times.len() - kept.len() - retracted.len(),
+            reach: Span::ALL,
+            caller_rows: Some(kept.iter().map(|row| *row as u64).collect()),
+        }
+    }
+
+    /// The same frame, where the rows that it was made of have these numbers in the caller's.
+    pub(super) fn numbered(mut self, numbers: &ScalarBuffer<u64>) -> Self {
+        self.caller_rows = Some(match &self.caller_rows {
+            Some(rows) => rows.iter().map(|row| numbers[*row as usize]).collect(),
+            None => numbers.clone(),
+        });
+        self
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
         self.times.is_empty() && self.retracted.is_empty()
     }
 
+    pub(super) fn column_names(&self) -> impl Iterator<Item = &String> {
+        self.columns.iter().map(|(name, _)| name)
+    }
+
     /// Names the caller's row in an error about a row of this frame.
-    pub fn blame(&self, row: usize, error: Error) -> Error {
-        error.at_row(self.caller_rows.as_ref().map_or(row, |rows| rows[row] as usize))
+    pub(super) fn blame(&self, row: usize, error: Error) -> Error {
+        match &self.caller_rows {
+            Some(rows) => error.at_row(rows[row] as usize),
+            None => error.at_row(row),
+        }
     }
 }
 
-/// The times that are in any of the rising lists, rising.
-pub(crate) fn union(lists: &[&[i64]]) -> Vec<i64> {
-    let mut all = lists.concat();
-    if lists.iter().filter(|list| !list.is_empty()).count() > 1 {
-        all.sort();
-        all.dedup();
+fn is_rising(times: &[i64]) -> bool {
+    // Without an early exit the compiler compares many times at once.
+    let neighbours = times.iter().zip(times.iter().skip(1));
+    neighbours.fold(true, |all, (time, next)| all & (time < next))
+}
+
+#[cfg(test)]
+mod tests {
+    use vintagedb_format::ColumnType;
+
+    use super::*;
+
+    fn one_column(name: &str, words: &[u64]) -> GivenColumns {
+        GivenColumns(vec![(
+            name.into(),
+            Column::new(ColumnType::INT64, words.to_vec()),
+        )])
     }
-    all
+
+    #[test]
+    fn rows_are_sorted_and_the_last_of_a_valid_time_counts() {
+        let columns = one_column("x", &[10, 11, 12, 13]);
+        let frame = Frame::of_rows(&[5, 1, 5, 3], &columns, |row| row == 3);
+        assert_eq!(frame.times[..], [1, 5]);
+        assert_eq!(frame.columns[0].1.words[..], [11, 12]);
+        assert_eq!(frame.retracted, [3]);
+        assert_eq!(frame.duplicates_dropped, 1);
+    }
+
+    #[test]
+    fn an_error_names_the_row_as_the_caller_counts_it() {
+        let frame = Frame::whole(vec![9, 1].into(), one_column("x", &[0, 0]));
+        let frame = frame.numbered(&vec![40, 70].into());
+        assert_eq!(frame.blame(0, invalid!("wrong")).row(), Some(70));
+    }
+
+    #[test]
+    fn a_reserved_name_is_refused_with_both_ways_out() {
+        let error = one_column("source", &[]).check_reserved().unwrap_err();
+        assert_eq!(
+            crate::error::remedies(&error),
+            [Remedy::Rename, Remedy::AsOfColumn]
+        );
+    }
 }

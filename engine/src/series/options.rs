@@ -1,8 +1,13 @@
 //! What callers pass to the series calls, and what they get back.
 
 use std::fmt;
+use std::ops::AddAssign;
+use std::str::FromStr;
+use std::time::Duration;
 
-use crate::{Ahead, At, Time};
+use super::ahead::Ahead;
+use crate::schema::At;
+use crate::{Error, Result, Time};
 
 options! {
     /// When a vintage became known, where it came from, and which guards to lift.
@@ -58,12 +63,51 @@ options! {
         columns: List<String>,
         /// Reads the store as it was after this commit or pin.
         at_commit: Option<At>,
-        /// Adds `as_of`, `version`, `source`, `source_url`, `fetched_at` and `vintage_reconstructed`.
+        /// Adds `as_of`, `version`, `source`, `source_url`, `fetched_at` and
+        /// `vintage_reconstructed`.
         provenance: bool,
         /// Answers as if no reconstructed vintage were stored.
         exclude_reconstructed: bool,
         /// Takes each row as it was known this long before its own valid_time.
         ahead: Option<Ahead>,
+    }
+}
+
+/// Which row answers a request's valid_time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Match {
+    /// The row of that very valid_time.
+    Exact,
+    /// The newest row at or before it.
+    Backward,
+}
+
+impl FromStr for Match {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_lowercase().as_str() {
+            "exact" => Ok(Self::Exact),
+            "backward" => Ok(Self::Backward),
+            _ => Err(invalid!(
+                "{text:?} is not a way to match; use exact or backward"
+            )),
+        }
+    }
+}
+
+options! {
+    /// How [`Library::asof_join`](crate::Library::asof_join) matches rows.
+    JoinOptions {
+        /// The default is exact. Requests without valid_time always match backward, from their
+        /// as_of.
+        matching: Option<Match>,
+        /// How much older than asked a row that is matched backward may be.
+        tolerance: Option<Duration>,
+        /// The columns, the commit, provenance, and whether reconstructed vintages count. An as_of
+        /// or a range here limits what any request can match.
+        read: Option<ReadOptions>,
     }
 }
 
@@ -81,7 +125,11 @@ pub enum Outcome {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["written", "unchanged", "exists"][*self as usize])
+        f.write_str(match self {
+            Self::Written => "written",
+            Self::Unchanged => "unchanged",
+            Self::Exists => "exists",
+        })
     }
 }
 
@@ -123,4 +171,32 @@ pub struct LoadReceipt {
     pub rows_changed: u64,
     /// Rows left out because a later row has the same symbol, as_of and valid_time.
     pub duplicates_dropped: u64,
+}
+
+impl LoadReceipt {
+    /// Counts one vintage of the load.
+    pub(super) fn count(&mut self, receipt: &Receipt) {
+        match receipt.outcome {
+            Outcome::Written => self.written += 1,
+            Outcome::Unchanged => self.unchanged += 1,
+            Outcome::Exists => self.existing += 1,
+        }
+        self.commit = self.commit.or(receipt.commit);
+        self.differing += u64::from(receipt.differs);
+        self.rows_changed += receipt.rows_changed;
+        self.duplicates_dropped += receipt.duplicates_dropped;
+    }
+}
+
+impl AddAssign for LoadReceipt {
+    fn add_assign(&mut self, other: Self) {
+        self.commit = self.commit.or(other.commit);
+        self.symbols += other.symbols;
+        self.written += other.written;
+        self.unchanged += other.unchanged;
+        self.existing += other.existing;
+        self.differing += other.differing;
+        self.rows_changed += other.rows_changed;
+        self.duplicates_dropped += other.duplicates_dropped;
+    }
 }

@@ -1,49 +1,77 @@
-//! Moving a vintage to a store whose earlier vintages differ: by what it states, not by what it changed.
+//! Getting back the frame that a stored vintage stated.
+//!
+//! A vintage moves to a store whose earlier vintages differ by what it states, not by what it
+//! changed.
 
-use vintagedb_format::Field;
 use vintagedb_format::log::Vintage;
+use vintagedb_format::{Column, Field};
 
-use super::Place;
+use super::cursor::last_values;
 use super::frame::Frame;
-use super::plan::Piece;
-use super::read::Selection;
+use super::reader::Reader;
+use super::selected::Selected;
+use super::selection::Selection;
+use crate::Result;
 use crate::columns::cast;
-use crate::view::{NEWEST, View};
-use crate::{Mode, Result, Transaction};
+use crate::schema::{Mode, Span, Symbol};
 
-impl View {
+impl Reader<'_> {
     /// The frame of a vintage from its commit, given the times that its records name. `None` where
     /// that same commit replaced it, so that no read ever shows it.
-    pub fn stated_frame(&self, vintage: &Vintage, commit: u64, stated: &[i64]) -> Result<Option<Frame>> {
-        let library = self.library(&vintage.library, commit)?;
-        let (symbol, is_whole) = (self.symbol(&library, &vintage.symbol, commit)?, library.mode == Mode::Replace);
+    pub fn stated_frame(
+        self,
+        vintage: &Vintage,
+        commit: u64,
+        stated: &[i64],
+    ) -> Result<Option<Frame>> {
+        let library = self.catalog().library(&vintage.library, commit)?;
+        let symbol = self.symbol(&library, &vintage.symbol, commit)?;
         let entry = self.vintage(symbol.id, vintage.version)?;
         if !entry.is_live(commit) {
             return Ok(None);
         }
-        let (first, last) = if is_whole { (i64::MIN, i64::MAX) } else { entry.span.unwrap_or((0, 0)) };
-        let selected =
-            self.select(symbol.id, &Selection { first, last, ..Selection::all(entry.place.next(), commit) })?;
-        let (known, types) = (selected.times()?, symbol.columns_by_name());
-        let rows: Vec<usize> =
-            (0..known.len()).filter(|row| is_whole || stated.binary_search(&known[*row]).is_ok()).collect();
-        let column = |Field { name, ty }: &Field| {
-            let column = types.get(name.as_str()).map(|held| selected.column(&held.field)).transpose()?;
-            let column = column.and_then(|column| cast(&column.take(&rows), ty).ok());
-            Ok((name.clone(), column.ok_or_else(|| corrupt!("column {name:?} does not fit its vintage"))?))
+        let states_all = library.mode == Mode::Replace;
+        let span = if states_all {
+            Span::ALL
+        } else {
+            entry.span.unwrap_or(Span { first: 0, last: 0 })
         };
-        let columns = vintage.columns.iter().map(|described| column(&described.field)).collect::<Result<_>>()?;
-        let retracted = stated.iter().copied().filter(|time| !is_whole && known.binary_search(time).is_err()).collect();
-        Ok(Some(Frame::sorted(rows.iter().map(|row| known[*row]).collect(), columns, retracted)))
+        let selection = Selection::plain(span, entry.place.next(), commit);
+        let selected = last_values(self, &symbol, library.mode, selection)?;
+
+        let known = selected.times()?;
+        let mut rows = Vec::from_iter(0..known.len());
+        let mut retracted = Vec::new();
+        if !states_all {
+            rows.retain(|row| stated.binary_search(&known[*row]).is_ok());
+            retracted.extend(
+                stated
+                    .iter()
+                    .filter(|time| known.binary_search(time).is_err()),
+            );
+        }
+        let times = rows.iter().map(|row| known[*row]).collect();
+        let columns = stated_columns(vintage, &symbol, &selected, &rows)?;
+        Ok(Some(Frame::sorted(times, columns, retracted)))
     }
 }
 
-impl Transaction {
-    /// How the frame of another store's vintage differs from what this store knows before it.
-    pub(crate) fn pieces_for(&self, vintage: &Vintage, frame: &Frame) -> Result<Vec<Piece>> {
-        let library = self.view.library(&vintage.library, NEWEST)?;
-        let symbol = self.view.find_symbol(&library, &vintage.symbol, NEWEST)?.unwrap_or_default();
-        let under = Place::under(library.mode, vintage.as_of);
-        Ok(self.view.compare(library.mode, &symbol, frame, vintage.reconstructed, under)?.pieces)
+/// Some of the selected rows, in the columns and types that a vintage had.
+fn stated_columns(
+    vintage: &Vintage,
+    symbol: &Symbol,
+    selected: &Selected,
+    rows: &[usize],
+) -> Result<Vec<(String, Column)>> {
+    let stored = symbol.columns_by_name();
+    let mut columns = Vec::new();
+    for described in &vintage.columns {
+        let Field { name, ty } = &described.field;
+        let misfit = || corrupt!("column {name:?} does not fit its vintage");
+        let held = stored.get(name.as_str()).ok_or_else(misfit)?;
+        let values = selected.column(&held.field)?.take(rows);
+        let column = cast(&values, ty).map_err(|_| misfit())?;
+        columns.push((name.clone(), column));
     }
+    Ok(columns)
 }

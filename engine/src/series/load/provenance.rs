@@ -1,66 +1,131 @@
 //! The provenance that a frame read from a store carries, and keeps when it is loaded again.
 
-use arrow_buffer::ScalarBuffer;
 use vintagedb_format::{Column, ColumnType};
 
 use crate::columns::{cast, instants};
-use crate::series::VintageOptions;
-use crate::series::frame::{Columns, PROVENANCE, RETRACTED};
-use crate::{Mode, Period, Result, Time};
+use crate::schema::Mode;
+use crate::series::column_names::{FETCHED_AT, RECONSTRUCTED, RETRACTED, SOURCE, SOURCE_URL};
+use crate::series::frame::{GivenColumns, GivenProvenance};
+use crate::series::options::VintageOptions;
+use crate::{Error, Period, Result, Time};
 
-/// Each row's as_of, and the other provenance columns in their types, with `retracted` last if it is there.
-pub(super) fn typed(set: &[Column], columns: &mut Columns) -> Result<(ScalarBuffer<i64>, Vec<Column>)> {
-    let typed = |column: &Column, name: &str, ty| {
-        cast(column, &ty)
-            .map_err(|row| invalid!("column {name:?} is {}, and provenance needs {ty}", column.ty).at_row(row))
-    };
-    let mut others = vec![
-        set[1].clone(),
-        typed(&set[2], PROVENANCE[2], ColumnType::Text)?,
-        typed(&set[3], PROVENANCE[3], ColumnType::Text)?,
-        Column::new(ColumnType::INT64, instants(&set[4], PROVENANCE[4], Period::start)?.into_inner()),
-        typed(&set[5], PROVENANCE[5], ColumnType::Bool)?,
+/// The columns that rows carry through the sort, in their types and as [`Carried::new`] expects
+/// them. `retracted` is taken from the other columns if it is there.
+pub(super) fn carry(set: &GivenProvenance, others: &mut GivenColumns) -> Result<Vec<Column>> {
+    let source = typed(&set.source, SOURCE, ColumnType::Text)?;
+    let source_url = typed(&set.source_url, SOURCE_URL, ColumnType::Text)?;
+    let fetched_at = instants(&set.fetched_at, FETCHED_AT, Period::start)?;
+    let fetched_at = Column::new(ColumnType::INT64, fetched_at.into_inner());
+    let reconstructed = typed(&set.reconstructed, RECONSTRUCTED, ColumnType::Bool)?;
+    let mut carried = vec![
+        set.version.clone(),
+        source,
+        source_url,
+        fetched_at,
+        reconstructed,
     ];
-    if columns.has(RETRACTED) {
-        others.push(typed(&columns.take(RETRACTED, "")?, RETRACTED, ColumnType::Bool)?);
+    if others.has(RETRACTED) {
+        let retracted = others.take(RETRACTED, "")?;
+        carried.push(typed(&retracted, RETRACTED, ColumnType::Bool)?);
     }
-    Ok((instants(&set[0], PROVENANCE[0], Period::as_of)?, others))
+    Ok(carried)
 }
 
-pub(super) fn retracted(columns: &[Column]) -> Option<&Column> {
-    columns.get(5)
+fn typed(column: &Column, name: &str, ty: ColumnType) -> Result<Column> {
+    let given = &column.ty;
+    let misfit = || invalid!("column {name:?} is {given}, and provenance needs {ty}");
+    cast(column, &ty).map_err(|row| misfit().at_row(row))
+}
+
+/// The provenance of some rows of one vintage.
+pub(super) struct Carried<'a> {
+    version: &'a Column,
+    source: &'a Column,
+    source_url: &'a Column,
+    fetched_at: &'a Column,
+    reconstructed: &'a Column,
+    pub retracted: Option<&'a Column>,
+}
+
+impl<'a> Carried<'a> {
+    /// `None` where the rows carry none.
+    pub fn new(columns: &'a [Column]) -> Option<Self> {
+        let [
+            version,
+            source,
+            source_url,
+            fetched_at,
+            reconstructed,
+            rest @ ..,
+        ] = columns
+        else {
+            return None;
+        };
+        Some(Self {
+            version,
+            source,
+            source_url,
+            fetched_at,
+            reconstructed,
+            retracted: rest.first(),
+        })
+    }
+
+    /// The options for the vintage. `numbers` are the rows' positions in the caller's frame.
+    pub fn options(
+        &self,
+        numbers: &[u64],
+        mode: Mode,
+        given: &VintageOptions,
+    ) -> Result<VintageOptions> {
+        // Bars that were fetched at one instant have several versions, and become one vintage, with
+        // the last one's provenance.
+        let last = (0..numbers.len())
+            .max_by_key(|row| numbers[*row])
+            .unwrap_or(0);
+        if let Some(row) = (0..numbers.len()).find(|row| self.disagree(*row, last)) {
+            return Err(disagreement().at_row(numbers[row] as usize));
+        }
+        let text = |column: &Column| (!column.is_null(last)).then(|| column.text(last).to_owned());
+        let fetched_at = Time::from_nanos(self.fetched_at.words[last] as i64);
+        Ok(VintageOptions {
+            source: text(self.source).or_else(|| given.source.clone()),
+            source_url: text(self.source_url).or_else(|| given.source_url.clone()),
+            fetched_at: (mode != Mode::Degenerate).then_some(fetched_at),
+            reconstructed: given.reconstructed || is_set(self.reconstructed, last),
+            is_marked: true,
+            ..given.clone()
+        })
+    }
+
+    /// Whether two rows have one version, and yet differ in the rest.
+    fn disagree(&self, row: usize, other: usize) -> bool {
+        let same = |column: &Column| column.same(row, column, other);
+        let rest = [
+            self.source,
+            self.source_url,
+            self.fetched_at,
+            self.reconstructed,
+        ];
+        same(self.version) && !rest.into_iter().all(same)
+    }
 }
 
 pub(super) fn is_set(flags: &Column, row: usize) -> bool {
     !flags.is_null(row) && flags.words[row] != 0
 }
 
-pub(super) fn disagreement() -> crate::Error {
-    invalid!("rows of one symbol and as_of differ in their provenance, and a vintage has one; make them agree")
+/// Whether two portions of a vintage tell the same of where it came from.
+pub(super) fn agree(one: &VintageOptions, other: &VintageOptions) -> bool {
+    one.source == other.source
+        && one.source_url == other.source_url
+        && one.fetched_at == other.fetched_at
+        && one.reconstructed == other.reconstructed
 }
 
-/// The options for the vintage that some rows make. `numbers` are their places in the caller's frame.
-pub(super) fn options(
-    columns: &[Column],
-    numbers: &[u64],
-    mode: Mode,
-    given: &VintageOptions,
-) -> Result<VintageOptions> {
-    let [version, source, source_url, fetched_at, reconstructed, ..] = columns else { return Ok(given.clone()) };
-    let last = (0..numbers.len()).max_by_key(|row| numbers[*row]).unwrap_or(0);
-    let agrees =
-        |row| [source, source_url, fetched_at, reconstructed].iter().all(|column| column.same(row, column, last));
-    // Bars that were fetched at one instant have several versions, and become one vintage, with the last one's provenance.
-    if let Some(row) = (0..numbers.len()).find(|row| version.same(*row, version, last) && !agrees(*row)) {
-        return Err(disagreement().at_row(numbers[row] as usize));
-    }
-    let text = |column: &Column| (!column.is_null(last)).then(|| column.text(last).to_owned());
-    Ok(VintageOptions {
-        source: text(source).or_else(|| given.source.clone()),
-        source_url: text(source_url).or_else(|| given.source_url.clone()),
-        fetched_at: (mode != Mode::Degenerate).then(|| Time::from_nanos(fetched_at.words[last] as i64)),
-        reconstructed: given.reconstructed || is_set(reconstructed, last),
-        is_marked: true,
-        ..given.clone()
-    })
+pub(super) fn disagreement() -> Error {
+    invalid!(
+        "rows of one symbol and as_of differ in their provenance, and a vintage has one; make them \
+         agree"
+    )
 }

@@ -1,97 +1,109 @@
 //! Images: a page's whole rows at one place, which stand in for all the deltas up to it.
 
-use bincode::{Decode, Encode};
-use vintagedb_format::{Column, ColumnType, Field};
+use vintagedb_format::{Column, ColumnType};
 
-use super::state::{Change, Runs, times};
-use super::{Delta, Page, PageId};
-use crate::index::{Table, decode};
-use crate::series::Place;
-use crate::view::{NEWEST, View};
+use super::kinds::Deltas;
+use super::rows::{Change, times_of};
+use super::runs::Runs;
+use super::writer::PageWriter;
+use crate::schema::keys::ImageKey;
+use crate::schema::{Delta, Image, NEWEST, Page, PageId, Place};
 use crate::{ErrorKind, Result, Tuning};
 
 /// An image is due when the deltas since the last cost this many times the page's rows. So images
 /// add at most a quarter to what a page's history costs to read, and little to its size.
 const DEBT_PER_ROW: usize = 4;
 
-#[derive(Debug, Encode, Decode)]
-pub(crate) struct Image {
-    /// It holds from this commit on, because an edit deletes the images that it makes wrong.
-    pub commit: u64,
-    pub run: Vec<u8>,
+/// What a delta adds to its page's debt.
+pub(super) fn cost(delta: &Delta, tuning: &Tuning) -> usize {
+    delta.rows + tuning.delta_cost_rows
 }
 
-impl Page {
-    pub(super) fn debt_limit(&self, tuning: &Tuning) -> usize {
-        tuning.image_debt_rows.max(DEBT_PER_ROW * self.rows)
-    }
+/// The debt at which an image is due.
+pub(super) fn debt_limit(page: &Page, tuning: &Tuning) -> usize {
+    tuning.image_debt_rows.max(DEBT_PER_ROW * page.rows)
 }
 
-impl View {
-    pub fn image_before(&self, id: PageId, before: Place, at: u64) -> Result<Option<(Place, Image)>> {
-        for entry in self.index.scan_back(Table::Images, id.key(b'i'), before.key(id.key(b'i'))) {
-            let (key, value) = entry?;
-            let image: Image = decode(&value)?;
-            if image.commit <= at {
-                return Ok(Some((PageId::read_place(&key)?.0, image)));
-            }
+/// Writes an image at a place, and returns the times in it.
+pub(super) fn write(
+    pages: &mut PageWriter,
+    id: PageId,
+    page: &mut Page,
+    place: Place,
+) -> Result<Vec<i64>> {
+    let mut runs = Runs::default();
+    let put = pages.read(id).rows(page, place.next(), NEWEST, &mut runs)?;
+    let origins: Vec<u64> = put.iter().map(|row| row.origin.0).collect();
+    let origins = Column::new(ColumnType::INT64, origins);
+    let all = Change {
+        put,
+        removed: Vec::new(),
+    };
+    match runs.encode(&all, pages.fields, Some(&origins)) {
+        Ok(run) => {
+            let commit = pages.state().next_commit();
+            pages
+                .entries
+                .put(&ImageKey { page: id, place }, &Image { commit, run });
         }
-        Ok(None)
+        // Rows too large for one run are read from their deltas.
+        Err(error) if error.kind() == ErrorKind::InvalidInput => {}
+        Err(error) => return Err(error),
     }
+    page.has_images = true;
+    page.rows = all.put.len();
+    page.debt = 0;
+    Ok(times_of(&all.put))
+}
 
-    fn image_places(&self, id: PageId, start: Place, end: Place) -> impl Iterator<Item = Result<Place>> {
-        let entries = self.index.scan(Table::Images, start.key(id.key(b'i')), end.key(id.key(b'i')));
-        entries.map(|entry| Ok(PageId::read_place(&entry?.0)?.0))
+/// Deletes the images from `start` up to, but without, `end`.
+pub(super) fn delete(pages: &mut PageWriter, id: PageId, start: Place, end: Place) -> Result<()> {
+    let places: Vec<Place> = pages
+        .read(id)
+        .image_places(start, end)
+        .collect::<Result<_>>()?;
+    for place in places {
+        pages.entries.delete(&ImageKey { page: id, place });
     }
+    Ok(())
+}
 
-    pub(super) fn delete_images(&mut self, id: PageId, start: Place, end: Place) -> Result<()> {
-        for place in self.image_places(id, start, end).collect::<Result<Vec<_>>>()? {
-            self.index.delete(Table::Images, place.key(id.key(b'i')));
+/// After an edit, writes the images that are due between the two that survive around it.
+pub(super) fn renew(
+    pages: &mut PageWriter,
+    id: PageId,
+    page: &mut Page,
+    edited: Place,
+) -> Result<()> {
+    let tuning = *pages.tuning();
+    let reader = pages.read(id);
+    let earlier = reader.image_before(edited, NEWEST)?;
+    let survivor = reader
+        .image_places(edited, Place::LAST)
+        .next()
+        .transpose()?;
+    let start = earlier.map_or(Place::FIRST, |(place, _)| place.next());
+    let end = survivor.map_or(Place::LAST, Place::next);
+    let deltas = reader.entries::<Deltas>(start, end, NEWEST)?;
+
+    let limit = debt_limit(page, &tuning);
+    let debt_after_survivor = page.debt;
+    let mut cost_left: usize = deltas.iter().map(|(_, delta)| cost(delta, &tuning)).sum();
+    let mut debt = 0;
+    for (place, delta) in &deltas {
+        cost_left -= cost(delta, &tuning);
+        debt += cost(delta, &tuning);
+        // An image just short of the survivor would be made anew by each of many backfills.
+        let is_near_survivor = survivor.is_some() && cost_left < limit / 2;
+        if debt >= limit && !is_near_survivor {
+            write(pages, id, page, *place)?;
+            debt = 0;
         }
-        Ok(())
     }
-
-    /// Writes an image at a place, and returns the times in it.
-    pub(super) fn write_image(
-        &mut self,
-        id: PageId,
-        page: &mut Page,
-        place: Place,
-        fields: &[Field],
-    ) -> Result<Vec<i64>> {
-        let mut runs = Runs::default();
-        let rows = Change { put: self.cells(id, page, place.next(), NEWEST, &mut runs)?, removed: Vec::new() };
-        let origins = Column::new(ColumnType::INT64, rows.put.iter().map(|cell| cell.origin.0).collect::<Vec<_>>());
-        match runs.encode(&rows, fields, Some(&origins)) {
-            Ok(run) => {
-                self.index.put(Table::Images, place.key(id.key(b'i')), &Image { commit: self.next_commit(), run })
-            }
-            // Rows too large for one run are read from their deltas.
-            Err(error) if error.kind() == ErrorKind::InvalidInput => {}
-            Err(error) => return Err(error),
-        }
-        (page.has_images, page.rows, page.debt) = (true, rows.put.len(), 0);
-        Ok(times(&rows.put))
-    }
-
-    /// After an edit at `place`, writes the images that are due between the two that survive around it.
-    pub(super) fn renew_images(&mut self, id: PageId, page: &mut Page, place: Place, fields: &[Field]) -> Result<()> {
-        let tuning = *self.tuning();
-        let start = self.image_before(id, place, NEWEST)?.map_or(Place::FIRST, |(place, _)| place.next());
-        let survivor = self.image_places(id, place, Place::LAST).next().transpose()?;
-        let deltas = self.entries::<Delta>(id, start, survivor.map_or(Place::LAST, Place::next), NEWEST)?;
-        let cost = |delta: &Delta| delta.rows + tuning.delta_cost_rows;
-        let (mut left, mut debt) = (deltas.iter().map(|(_, delta)| cost(delta)).sum::<usize>(), 0);
-        let (limit, last_debt) = (page.debt_limit(&tuning), page.debt);
-        for (place, delta) in &deltas {
-            (left, debt) = (left - cost(delta), debt + cost(delta));
-            // An image just short of the survivor would be made anew by each of many backfills.
-            if debt >= limit && (survivor.is_none() || left >= limit / 2) {
-                self.write_image(id, page, *place, fields)?;
-                debt = 0;
-            }
-        }
-        page.debt = if survivor.is_some() { last_debt } else { debt };
-        Ok(())
-    }
+    page.debt = if survivor.is_some() {
+        debt_after_survivor
+    } else {
+        debt
+    };
+    Ok(())
 }

@@ -1,115 +1,146 @@
 //! Splitting a page, with all its history, so that none grows without bound.
 
 use vintagedb_format::log::Data;
-use vintagedb_format::{Field, Run, Times};
+use vintagedb_format::{Run, Times};
 
-use super::{Delta, Page, PageEntry, PageId, Restated};
+use super::images;
+use super::kinds::{Deltas, EntryKind, Restatements};
+use super::writer::PageWriter;
 use crate::Result;
-use crate::index::decode;
-use crate::series::Place;
-use crate::series::frame::union;
-use crate::time::between;
-use crate::view::View;
+use crate::schema::{Delta, Entries, Page, PageId, Place, Restated, Span};
+use crate::series::times::{count_outside, positions_within, span_of, times_within, union};
+use crate::storage::State;
 
-/// A page that the split makes, and the last time that it covers.
-struct Part {
+/// Splits a page that was seen to hold these times, if they are too many.
+pub(super) fn split_if_large(pages: &mut PageWriter, id: PageId, times: &[i64]) -> Result<()> {
+    let page_rows = pages.tuning().page_rows;
+    if times.len() <= 2 * page_rows {
+        return Ok(());
+    }
+    let starts: Vec<i64> = times.iter().copied().step_by(page_rows).skip(1).collect();
+    split_page(pages, id, &starts)
+}
+
+/// Starts a new page at each of these times.
+pub(super) fn split_page(pages: &mut PageWriter, id: PageId, starts: &[i64]) -> Result<()> {
+    let firsts = [id.start].into_iter().chain(starts.iter().copied());
+    let lasts = starts.iter().map(|start| start - 1).chain([i64::MAX]);
+    let heir = |(first, last)| Heir {
+        id: PageId { start: first, ..id },
+        covers: Span { first, last },
+        page: Page::default(),
+    };
+    let mut heirs: Vec<Heir> = firsts.zip(lasts).map(heir).collect();
+
+    images::delete(pages, id, Place::FIRST, Place::LAST)?;
+    deal_out::<Deltas>(pages, id, &mut heirs)?;
+    deal_out::<Restatements>(pages, id, &mut heirs)?;
+    for Heir { id, mut page, .. } in heirs {
+        images::renew(pages, id, &mut page, Place::FIRST)?;
+        pages.put_page(id, &page);
+    }
+    Ok(())
+}
+
+/// A page that a split makes.
+struct Heir {
     id: PageId,
-    last: i64,
+    covers: Span,
     page: Page,
 }
 
-/// An entry that can be cut at a page's bounds.
-trait Divisible: PageEntry + Clone {
-    fn times(&self, view: &View) -> Result<Vec<i64>>;
-    fn between(&self, view: &View, first: i64, last: i64) -> Result<Self>;
-}
-
-impl Divisible for Restated {
-    fn times(&self, _: &View) -> Result<Vec<i64>> {
-        Ok(self.times.to_vec()?)
-    }
-
-    fn between(&self, _: &View, first: i64, last: i64) -> Result<Self> {
-        let times = self.times.to_vec()?;
-        Ok(Self { times: Times::new(&times[between(&times, first, last)])?, ..*self })
+impl Heir {
+    /// Counts the times, one or more, that a vintage states in it.
+    fn count(&mut self, place: Place, times: &[i64]) {
+        let page = &mut self.page;
+        page.rows = times.len().max(page.rows + count_outside(times, page.span));
+        page.span = Some(span_of(times).joined(page.span));
+        page.newest = page.newest.max(Some(place));
     }
 }
 
-impl Divisible for Delta {
-    fn times(&self, view: &View) -> Result<Vec<i64>> {
-        let run = Run::parse(view.bytes(self.run.clone())?)?;
+/// Moves a page's entries of one kind into its heirs.
+fn deal_out<K: Divisible>(pages: &mut PageWriter, id: PageId, heirs: &mut [Heir]) -> Result<()> {
+    let all = Entries::new(pages.state())
+        .under::<K::Key>(&id)
+        .collect::<Result<Vec<_>>>()?;
+    // The last vintage that each heir got rows of. A later entry of that vintage has to cancel
+    // them.
+    let mut last_given = vec![None; heirs.len()];
+    for found in all {
+        let key = found.key()?;
+        let slot = K::slot(&key);
+        let entry = found.value()?;
+        let times = match &entry {
+            Some(entry) => K::times(entry, pages.state())?,
+            None => Vec::new(),
+        };
+        pages.entries.delete(&key);
+        for (heir, last_given) in heirs.iter_mut().zip(&mut last_given) {
+            let here = times_within(&times, heir.covers);
+            let share = match &entry {
+                Some(entry) if !here.is_empty() => {
+                    heir.count(slot.place, here);
+                    *last_given = Some(slot.place);
+                    if here.len() == times.len() {
+                        Some(entry.clone())
+                    } else {
+                        Some(K::cut(entry, pages.state(), heir.covers)?)
+                    }
+                }
+                _ if *last_given == Some(slot.place) => None,
+                _ => continue,
+            };
+            pages.entries.put(&K::key(heir.id, slot), &share);
+        }
+    }
+    Ok(())
+}
+
+/// A kind of entry that can be cut at a page's bounds.
+trait Divisible: EntryKind {
+    fn times(entry: &Self::Entry, state: &State) -> Result<Vec<i64>>;
+    /// What the entry says about a span.
+    fn cut(entry: &Self::Entry, state: &State, span: Span) -> Result<Self::Entry>;
+}
+
+impl Divisible for Restatements {
+    fn times(restated: &Restated, _: &State) -> Result<Vec<i64>> {
+        Ok(restated.times.to_vec()?)
+    }
+
+    fn cut(restated: &Restated, _: &State, span: Span) -> Result<Restated> {
+        let all = restated.times.to_vec()?;
+        let times = Times::new(times_within(&all, span))?;
+        Ok(Restated { times, ..*restated })
+    }
+}
+
+impl Divisible for Deltas {
+    fn times(delta: &Delta, state: &State) -> Result<Vec<i64>> {
+        let run = Run::parse(state.bytes(delta.run.clone())?)?;
         Ok(union(&[&run.times()?, &run.removed()?]))
     }
 
     // The run keeps its own types: it may belong to a commit at which the symbol had others.
-    fn between(&self, view: &View, first: i64, last: i64) -> Result<Self> {
-        let run = Run::parse(view.bytes(self.run.clone())?)?;
-        let (times, removed) = (run.times()?, run.removed()?);
-        let (rows, removed) = (between(&times, first, last), &removed[between(&removed, first, last)]);
+    fn cut(delta: &Delta, state: &State, span: Span) -> Result<Delta> {
+        let run = Run::parse(state.bytes(delta.run.clone())?)?;
+        let times = run.times()?;
+        let all_removed = run.removed()?;
+        let rows = positions_within(&times, span);
+        let removed = times_within(&all_removed, span);
         let mut columns = Vec::new();
         for name in run.names() {
-            columns.extend(run.column(name)?.map(|column| (name, column.slice(rows.clone()))));
-        }
-        let run = Run::encode(&times[rows.clone()], removed, columns.iter().map(|(name, column)| (*name, column)))?;
-        Ok(Self { rows: rows.len() + removed.len(), run: Data::Inline(run), ..*self })
-    }
-}
-
-impl View {
-    /// Splits a page that was seen to hold these times, if they are too many.
-    pub(super) fn split_if_large(&mut self, id: PageId, times: &[i64], fields: &[Field]) -> Result<()> {
-        let rows = self.tuning().page_rows;
-        if times.len() <= 2 * rows {
-            return Ok(());
-        }
-        self.split_page(id, &times.iter().copied().step_by(rows).skip(1).collect::<Vec<_>>(), fields)
-    }
-
-    /// Starts a new page at each of these times.
-    pub(super) fn split_page(&mut self, id: PageId, starts: &[i64], fields: &[Field]) -> Result<()> {
-        let lasts = starts.iter().map(|start| start - 1).chain([i64::MAX]);
-        let part =
-            |(start, last): (&i64, i64)| Part { id: PageId { start: *start, ..id }, last, page: Page::default() };
-        let mut parts: Vec<Part> = [id.start].iter().chain(starts).zip(lasts).map(part).collect();
-        self.delete_images(id, Place::FIRST, Place::LAST)?;
-        self.deal_out::<Delta>(id, &mut parts)?;
-        self.deal_out::<Restated>(id, &mut parts)?;
-        for Part { id, mut page, .. } in parts {
-            self.renew_images(id, &mut page, Place::FIRST, fields)?;
-            self.put_page(id, &page);
-        }
-        Ok(())
-    }
-
-    /// Moves a page's entries of one kind into its parts.
-    fn deal_out<T: Divisible>(&mut self, id: PageId, parts: &mut [Part]) -> Result<()> {
-        // The last vintage that each part got rows of. A later entry of that vintage has to cancel them.
-        let mut given = vec![None; parts.len()];
-        for (key, value) in self.index.scan_prefix(T::TABLE, id.key(T::LETTER)).collect::<Result<Vec<_>>>()? {
-            let (place, mut rest) = PageId::read_place(&key)?;
-            let (commit, entry) = (rest.number()?, decode::<Option<T>>(&value)?);
-            let times = entry.as_ref().map_or(Ok(Vec::new()), |entry| entry.times(self))?;
-            self.index.delete(T::TABLE, key);
-            for (Part { id, last, page }, given) in parts.iter_mut().zip(&mut given) {
-                let here = &times[between(&times, id.start, *last)];
-                let share = match (&entry, here) {
-                    (Some(entry), [first, ..]) => {
-                        let span = page.span.unwrap_or((i64::MAX, i64::MIN));
-                        page.rows = here.len().max(page.rows + here.len() - between(here, span.0, span.1).len());
-                        page.span = Some((span.0.min(*first), span.1.max(here[here.len() - 1])));
-                        (page.newest, *given) = (page.newest.max(Some(place)), Some(place));
-                        Some(if here.len() == times.len() {
-                            entry.clone()
-                        } else {
-                            entry.between(self, id.start, *last)?
-                        })
-                    }
-                    _ if *given == Some(place) => None,
-                    _ => continue,
-                };
-                self.index.put(T::TABLE, place.key(id.key(T::LETTER)).number(commit), &share);
+            if let Some(column) = run.column(name)? {
+                columns.push((name, column.slice(rows.clone())));
             }
         }
-        Ok(())
+        let named = columns.iter().map(|(name, column)| (*name, column));
+        let encoded = Run::encode(&times[rows.clone()], removed, named)?;
+        Ok(Delta {
+            rows: rows.len() + removed.len(),
+            run: Data::Inline(encoded),
+            ..*delta
+        })
     }
 }

@@ -1,0 +1,103 @@
+//! What the series records of a commit do to the index.
+//!
+//! `vintage` applies a new vintage and its rows, and `status` makes one stop counting or count
+//! again.
+
+mod status;
+mod vintage;
+
+use vintagedb_format::Field;
+
+use super::pages::{Editor, PageWriter};
+use super::reader::Reader;
+use crate::Result;
+use crate::schema::keys::{SeriesKeys, SymbolKey, VintageKey};
+use crate::schema::{
+    EntriesMut, LibraryEntry, Mode, NEWEST, Place, Status, Symbol, SymbolId, VintageEntry, names,
+};
+pub(crate) use vintage::OpenVintage;
+
+/// A symbol, with where the catalog has it.
+#[derive(Clone, Copy)]
+struct NamedSymbol<'a> {
+    library: &'a LibraryEntry,
+    name: &'a str,
+    symbol: &'a Symbol,
+}
+
+/// Writes the series entries for the commit that is being applied.
+pub(crate) struct Applier<'a>(EntriesMut<'a, SeriesKeys>);
+
+impl<'a> Applier<'a> {
+    pub fn new(entries: EntriesMut<'a, SeriesKeys>) -> Self {
+        Self(entries)
+    }
+
+    fn reader(&self) -> Reader<'_> {
+        Reader::new(self.0.state())
+    }
+
+    fn commit(&self) -> u64 {
+        self.0.state().next_commit()
+    }
+
+    /// Makes a symbol's name stand for nothing.
+    pub fn drop_symbol(&mut self, library: &str, symbol: &str) -> Result<()> {
+        if let Some(library) = self.reader().catalog().find_library(library, NEWEST)? {
+            self.bind(&library, symbol.into(), None);
+        }
+        Ok(())
+    }
+
+    /// Works a symbol's entry out from all its vintages. A replaced vintage keeps its say in the
+    /// types, so that it fits when a revert brings it back.
+    fn derive_symbol(&self, id: SymbolId, mode: Mode) -> Result<Symbol> {
+        let mut symbol = Symbol::new(id);
+        for vintage in self.reader().vintages(id, Place::FIRST, Place::LAST) {
+            let vintage = vintage?;
+            if vintage.status(NEWEST) != Some(Status::Reverted) {
+                symbol.widen(&vintage.columns)?;
+            }
+            if vintage.is_live(NEWEST) {
+                symbol.show_newest(mode, vintage.place, names(&vintage.columns));
+            }
+        }
+        Ok(symbol)
+    }
+
+    fn editor<'b>(
+        &'b mut self,
+        symbol: SymbolId,
+        mode: Mode,
+        fields: &'b [Field],
+        vintage: &VintageEntry,
+    ) -> Editor<'b, 'a> {
+        Editor {
+            pages: PageWriter::new(&mut self.0, fields),
+            symbol,
+            mode,
+            place: vintage.place,
+            reconstructed: vintage.reconstructed,
+        }
+    }
+
+    /// Makes a name stand for a symbol, or for nothing, from this commit on.
+    fn bind(&mut self, library: &LibraryEntry, name: String, symbol: Option<Symbol>) {
+        let key = SymbolKey {
+            library: library.id,
+            name,
+            since: self.0.since_now(),
+        };
+        self.0.put(&key, &symbol);
+    }
+
+    fn put_vintage(&mut self, symbol: SymbolId, entry: &VintageEntry) {
+        self.0.put(
+            &VintageKey {
+                symbol,
+                place: entry.place,
+            },
+            entry,
+        );
+    }
+}

@@ -1,0 +1,137 @@
+//! A cursor over the pages of one symbol, from which reads take their rows.
+
+use vintagedb_format::Field;
+
+use super::pages::{PageReader, Runs, rows_within};
+use super::reader::Reader;
+use super::revisions::{PageHistory, answer};
+use super::selected::{PageRows, Selected};
+use super::selection::{Question, Selection};
+use crate::schema::{Mode, Page, PageId, Symbol};
+use crate::{Result, machine};
+
+/// Going through a row's whole history is about this many times the work of taking its last value.
+pub(super) const HISTORY_WORK: usize = 16;
+
+/// How a page's rows are found.
+enum Method<'a> {
+    /// From the nearest image and the deltas after it. That gives only the last values.
+    Overlay,
+    /// From every change that the page has had.
+    History {
+        question: Question<'a>,
+        mode: Mode,
+        fields: Vec<Field>,
+    },
+}
+
+/// Yields the selected rows of a symbol in valid_time order, some pages at a time.
+///
+/// It borrows no state, so that it can be kept beside one. Each call takes a reader of the state on
+/// which it was opened.
+pub(super) struct PageCursor<'a> {
+    pages: std::vec::IntoIter<(PageId, Page)>,
+    selection: Selection,
+    method: Method<'a>,
+}
+
+impl<'a> PageCursor<'a> {
+    pub fn open(
+        reader: Reader,
+        symbol: &Symbol,
+        mode: Mode,
+        selection: Selection,
+        question: Question<'a>,
+    ) -> Result<Self> {
+        let method = match question {
+            Question::Last if !selection.witnessed_only => Method::Overlay,
+            _ => Method::History {
+                question,
+                mode,
+                fields: symbol.fields(),
+            },
+        };
+        let pages = reader.pages(symbol.id, selection.span)?.into_iter();
+        Ok(Self {
+            pages,
+            selection,
+            method,
+        })
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.pages.as_slice().is_empty()
+    }
+
+    /// The rows of the next pages, of which it takes at most `limit`.
+    pub fn take_pages(&mut self, reader: Reader, limit: usize) -> Result<Selected> {
+        let pages = self.pages.by_ref().take(limit).collect();
+        self.select(reader, pages)
+    }
+
+    /// The rows of all pages that are left.
+    pub fn take_rest(mut self, reader: Reader) -> Result<Selected> {
+        let pages = std::mem::take(&mut self.pages).collect();
+        self.select(reader, pages)
+    }
+
+    /// The rows of some pages, found on all cores if they are many.
+    fn select(&self, reader: Reader, pages: Vec<(PageId, Page)>) -> Result<Selected> {
+        let rows: usize = pages.iter().map(|(_, page)| page.rows).sum();
+        let work = match self.method {
+            Method::Overlay => rows,
+            Method::History { .. } => rows * HISTORY_WORK,
+        };
+        let found = machine::map(pages, work, |(id, page)| {
+            self.select_page(reader, id, &page)
+        })?;
+        Ok(Selected(found))
+    }
+
+    fn select_page(&self, reader: Reader, id: PageId, page: &Page) -> Result<PageRows> {
+        let Method::History {
+            question,
+            mode,
+            fields,
+        } = &self.method
+        else {
+            return self.overlay(reader, id, page);
+        };
+        let history =
+            PageHistory::read(PageReader::new(reader, id), *mode, fields, &self.selection)?;
+        let rows = answer(history.revisions, self.selection.span, *question)?;
+        Ok(PageRows::new(id.symbol, history.runs, &rows))
+    }
+
+    fn overlay(&self, reader: Reader, id: PageId, page: &Page) -> Result<PageRows> {
+        let Selection {
+            before,
+            at,
+            span,
+            needs_origins,
+            ..
+        } = self.selection;
+        let mut layers = PageReader::new(reader, id).layers(page, before, at)?;
+        // A page that is one run, and is wanted whole, needs no look at its rows.
+        let is_wanted_whole = page.span.is_some_and(|held| span.covers(held));
+        if is_wanted_whole
+            && layers.len() == 1
+            && let Some(only) = layers.pop_if(|layer| layer.origin.is_some() || !needs_origins)
+        {
+            return Ok(PageRows::whole_run(id.symbol, only.run, only.origin));
+        }
+        let mut runs = Runs::default();
+        let rows = runs.overlay(layers)?;
+        Ok(PageRows::new(id.symbol, runs, rows_within(&rows, span)))
+    }
+}
+
+/// The last value of each selected row of a symbol, all at once.
+pub(super) fn last_values(
+    reader: Reader,
+    symbol: &Symbol,
+    mode: Mode,
+    selection: Selection,
+) -> Result<Selected> {
+    PageCursor::open(reader, symbol, mode, selection, Question::Last)?.take_rest(reader)
+}

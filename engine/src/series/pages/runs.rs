@@ -1,0 +1,243 @@
+//! The runs that rows point into, and getting values out of them.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use vintagedb_format::{Column, ColumnBuilder, Field, Run};
+
+use super::rows::{Change, NO_RUN, Origin, RowRef, times_of};
+use crate::Result;
+use crate::columns::cast;
+use crate::series::column_names::VERSION;
+
+/// The column of an image that holds each row's origin. No frame can have this name.
+const ORIGIN_COLUMN: &str = VERSION;
+
+/// A delta or an image, as one of the runs that lie over each other in a page.
+pub(crate) struct Layer {
+    pub run: Run,
+    /// The origin of all its rows. `None` in an image, whose rows each have their own.
+    pub origin: Option<Origin>,
+}
+
+impl Layer {
+    pub fn delta(run: Run, origin: Origin) -> Self {
+        Self {
+            run,
+            origin: Some(origin),
+        }
+    }
+}
+
+/// Neighbouring rows of one run.
+pub(crate) struct RunSlice {
+    run: usize,
+    rows: Range<usize>,
+}
+
+impl RunSlice {
+    /// For each row, whether it is absent.
+    pub fn absences(&self) -> impl Iterator<Item = bool> {
+        std::iter::repeat_n(self.run == NO_RUN as usize, self.rows.len())
+    }
+}
+
+/// The same rows, as few slices.
+pub(crate) fn slices_of(rows: &[RowRef]) -> Vec<RunSlice> {
+    let slice = |together: &[RowRef]| {
+        let start = together[0].row as usize;
+        RunSlice {
+            run: together[0].run as usize,
+            rows: start..start + together.len(),
+        }
+    };
+    rows.chunk_by(|row, next| row.run == next.run && row.row + 1 == next.row)
+        .map(slice)
+        .collect()
+}
+
+/// A run's column in the type of a field. They differ where the column widened, where a revert
+/// narrowed it again, and where symbols with other types are read together.
+fn column_as(run: &Run, Field { name, ty }: &Field) -> Result<Option<Column>> {
+    let Some(column) = run.column(name)? else {
+        return Ok(None);
+    };
+    match cast(&column, ty) {
+        Ok(column) => Ok(Some(column)),
+        Err(_) => Err(invalid!(
+            "column {name:?} holds a value that {ty} cannot; read its symbols apart"
+        )),
+    }
+}
+
+/// The runs that rows point into.
+#[derive(Default)]
+pub(crate) struct Runs(Vec<Run>);
+
+impl Runs {
+    /// Takes in a layer, and returns the change that it makes.
+    pub fn add(&mut self, Layer { run, origin }: Layer) -> Result<Change> {
+        let number = self.0.len() as u32;
+        let row_ref = |(time, row), origin| RowRef {
+            time,
+            origin,
+            run: number,
+            row,
+        };
+        let rows = run.times()?.into_iter().zip(0..);
+        let put = match origin {
+            Some(origin) => rows.map(|row| row_ref(row, origin)).collect(),
+            None => {
+                let column = run.column(ORIGIN_COLUMN)?;
+                let origins = column.as_ref().map_or(&[][..], |column| &column.words);
+                rows.zip(origins)
+                    .map(|(row, origin)| row_ref(row, Origin(*origin)))
+                    .collect()
+            }
+        };
+        let removed = run.removed()?;
+        self.0.push(run);
+        Ok(Change { put, removed })
+    }
+
+    /// Takes in some layers, lowest first, and returns the rows that they make together.
+    pub fn overlay(&mut self, layers: Vec<Layer>) -> Result<Vec<RowRef>> {
+        let mut rows = Vec::new();
+        for layer in layers {
+            let change = self.add(layer)?;
+            if rows.is_empty() {
+                rows = change.put;
+            } else {
+                change.lay_over(&mut rows);
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Takes in a run without decoding it, and returns the slice of all its rows.
+    pub fn add_whole(&mut self, run: Run) -> RunSlice {
+        let slice = RunSlice {
+            run: self.0.len(),
+            rows: 0..run.rows(),
+        };
+        self.0.push(run);
+        slice
+    }
+
+    pub fn times(&self, slice: &RunSlice) -> Result<Vec<i64>> {
+        let mut times = self.0[slice.run].times()?;
+        times.truncate(slice.rows.end);
+        times.drain(..slice.rows.start);
+        Ok(times)
+    }
+
+    /// Adds the slices' values of one column. Only the runs that give a row are decoded.
+    pub fn gather(
+        &self,
+        slices: &[RunSlice],
+        field: &Field,
+        out: &mut ColumnBuilder,
+    ) -> Result<()> {
+        let mut decoded = vec![None; self.0.len()];
+        for RunSlice { run: number, rows } in slices {
+            let Some(run) = self.0.get(*number) else {
+                out.push_nulls(rows.len());
+                continue;
+            };
+            if decoded[*number].is_none() {
+                // A whole block of the right type is decoded straight into the result.
+                if let Some((ty, block)) = run.block(&field.name)
+                    && *ty == field.ty
+                    && rows.len() == run.rows()
+                {
+                    out.push_block(block, rows.len())?;
+                    continue;
+                }
+                decoded[*number] = column_as(run, field)?;
+            }
+            match &decoded[*number] {
+                Some(column) => out.push_rows(column, rows.clone()),
+                None => out.push_nulls(rows.len()),
+            }
+        }
+        Ok(())
+    }
+
+    /// The rows' values, a column for each field.
+    pub fn columns(&self, rows: &[RowRef], fields: &[Field]) -> Result<Vec<Column>> {
+        let slices = slices_of(rows);
+        let mut columns = Vec::with_capacity(fields.len());
+        for field in fields {
+            let room = Vec::with_capacity(rows.len() * field.ty.words_per_row());
+            let mut out = ColumnBuilder::new(field.ty.clone(), room);
+            self.gather(&slices, field, &mut out)?;
+            columns.push(out.finish());
+        }
+        Ok(columns)
+    }
+
+    /// Encodes a change as a run, with one more column where it is an image.
+    pub fn encode(
+        &self,
+        change: &Change,
+        fields: &[Field],
+        origins: Option<&Column>,
+    ) -> Result<Vec<u8>> {
+        let columns = self.columns(&change.put, fields)?;
+        let values = fields.iter().map(|field| field.name.as_str()).zip(&columns);
+        let named = values.chain(origins.map(|column| (ORIGIN_COLUMN, column)));
+        Ok(Run::encode(&times_of(&change.put), &change.removed, named)?)
+    }
+}
+
+/// A run's column for each field, where it has one.
+type DecodedRun = Vec<Option<Column>>;
+
+/// Runs whose rows are compared one with another, each decoded at most once.
+pub(crate) struct Comparer<'a> {
+    pub runs: Runs,
+    fields: &'a [Field],
+    decoded: Vec<OnceCell<Result<DecodedRun>>>,
+}
+
+impl<'a> Comparer<'a> {
+    pub fn new(fields: &'a [Field]) -> Self {
+        Self {
+            runs: Runs::default(),
+            fields,
+            decoded: Vec::new(),
+        }
+    }
+
+    /// Whether two rows for one time hold the same values.
+    pub fn same(&mut self, one: &RowRef, other: &RowRef) -> Result<bool> {
+        if one.run == other.run && one.row == other.row {
+            return Ok(true);
+        }
+        self.decoded.resize_with(self.runs.0.len(), OnceCell::new);
+        let mut pairs = self.run_of(one)?.iter().zip(self.run_of(other)?);
+        let row = one.row as usize;
+        let other_row = other.row as usize;
+        Ok(pairs.all(|pair| match pair {
+            (Some(column), Some(other)) => column.same(row, other, other_row),
+            (Some(column), None) => column.is_null(row),
+            (None, Some(other)) => other.is_null(other_row),
+            (None, None) => true,
+        }))
+    }
+
+    fn run_of(&self, row: &RowRef) -> Result<&DecodedRun> {
+        let number = row.run as usize;
+        let run = &self.runs.0[number];
+        let decode = || {
+            self.fields
+                .iter()
+                .map(|field| column_as(run, field))
+                .collect()
+        };
+        self.decoded[number]
+            .get_or_init(decode)
+            .as_ref()
+            .map_err(Clone::clone)
+    }
+}

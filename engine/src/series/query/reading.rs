@@ -1,0 +1,170 @@
+//! The steps that all reads share.
+
+use std::collections::HashMap;
+
+use arrow_array::RecordBatch;
+use vintagedb_format::{Column, Field};
+
+use super::fields::{Showing, result_fields};
+use super::provenance::with_provenance;
+use super::symbols::{Series, kept_symbol, kept_symbols};
+use crate::columns::{BatchBuilder, to_arrow};
+use crate::schema::{LibraryEntry, SymbolId};
+use crate::series::column_names::SYMBOL;
+use crate::series::cursor::PageCursor;
+use crate::series::options::ReadOptions;
+use crate::series::reader::Reader;
+use crate::series::selected::Selected;
+use crate::series::selection::{Question, Selection};
+use crate::storage::State;
+use crate::{Result, machine};
+
+/// Finding a symbol's pages is about as much work as handling this many values.
+const SYMBOL_WORK: usize = 512;
+
+/// One read of one state.
+#[derive(Clone, Copy)]
+pub(super) struct Reading<'a> {
+    pub reader: Reader<'a>,
+    pub options: &'a ReadOptions,
+    pub selection: Selection,
+}
+
+/// `valid_time` and the values of a result, and the rows behind them.
+pub(super) struct Answer {
+    pub batch: BatchBuilder,
+    pub selected: Selected,
+}
+
+impl<'a> Reading<'a> {
+    pub fn new(state: &'a State, options: &'a ReadOptions, default_at: u64) -> Result<Self> {
+        let reader = Reader::new(state);
+        let selection = Selection::from_options(reader.catalog(), options, default_at)?;
+        Ok(Self {
+            reader,
+            options,
+            selection,
+        })
+    }
+
+    /// What an ordinary read asks.
+    pub fn usual_question(&self) -> Question<'a> {
+        match &self.options.ahead {
+            Some(ahead) => Question::Ahead(ahead),
+            None => Question::Last,
+        }
+    }
+
+    pub fn refuse_ahead(&self) -> Result<()> {
+        if self.options.ahead.is_some() {
+            return Err(invalid!(
+                "`ahead` does not apply to this read; leave it out"
+            ));
+        }
+        Ok(())
+    }
+
+    /// One symbol, by its name or an instrument id.
+    pub fn series(&self, library: &LibraryEntry, name: &str) -> Result<Series> {
+        let symbol = kept_symbol(self.reader, library, name, self.selection.at)?;
+        Series::new(
+            self.reader,
+            name.into(),
+            symbol,
+            library.mode,
+            &self.selection,
+        )
+    }
+
+    /// The named symbols, or all of the library's.
+    pub fn many_series(
+        &self,
+        library: &LibraryEntry,
+        names: Option<&[&str]>,
+    ) -> Result<Vec<Series>> {
+        if let Some(names) = names {
+            return names
+                .iter()
+                .map(|name| self.series(library, name))
+                .collect();
+        }
+        let symbols = kept_symbols(self.reader, library, self.selection.at)?;
+        let series =
+            |(name, symbol)| Series::new(self.reader, name, symbol, library.mode, &self.selection);
+        symbols.into_iter().map(series).collect()
+    }
+
+    /// The columns that a result about these symbols has.
+    pub fn fields(&self, series: &[Series], showing: Showing) -> Result<Vec<Field>> {
+        let wanted = self.options.columns.as_deref();
+        result_fields(self.reader, series, &self.selection, showing, wanted)
+    }
+
+    pub fn cursor<'q>(&self, series: &Series, question: Question<'q>) -> Result<PageCursor<'q>> {
+        PageCursor::open(
+            self.reader,
+            &series.symbol,
+            series.mode,
+            self.selection,
+            question,
+        )
+    }
+
+    /// The answers of some symbols, one after another.
+    pub fn ask(&self, series: &[Series], question: Question) -> Result<Answer> {
+        if !matches!(question, Question::Ahead(_)) {
+            self.refuse_ahead()?;
+        }
+        let showing = match question {
+            Question::Last => Showing::Last,
+            _ => Showing::Ever,
+        };
+        let fields = self.fields(series, showing)?;
+        let select = |series| self.cursor(series, question)?.take_rest(self.reader);
+        let each = machine::map(series.iter().collect(), series.len() * SYMBOL_WORK, select)?;
+        let selected = Selected(each.into_iter().flat_map(|selected| selected.0).collect());
+        let batch = selected.decode(&fields)?;
+        Ok(Answer { batch, selected })
+    }
+
+    /// Reads symbols into one frame with a `symbol` column.
+    pub fn long_frame(&self, series: &[Series]) -> Result<RecordBatch> {
+        let Answer { batch, selected } = self.ask(series, self.usual_question())?;
+        let batch = with_symbols(batch, series, &selected)?;
+        self.finish(batch, &selected)
+    }
+
+    /// Ends a result, with provenance if the caller asked for it.
+    pub fn finish(&self, mut batch: BatchBuilder, selected: &Selected) -> Result<RecordBatch> {
+        if self.options.provenance {
+            batch = with_provenance(self.reader, batch, selected)?;
+        }
+        batch.finish()
+    }
+}
+
+/// Adds the `symbol` column of a long frame.
+pub(super) fn with_symbols(
+    batch: BatchBuilder,
+    series: &[Series],
+    selected: &Selected,
+) -> Result<BatchBuilder> {
+    if batch.has(SYMBOL) {
+        return Err(invalid!(
+            "the result names its own column {SYMBOL:?}, and so does the data; list the other \
+             columns to read"
+        ));
+    }
+    let names: HashMap<SymbolId, &str> = series
+        .iter()
+        .map(|series| (series.symbol.id, series.name.as_str()))
+        .collect();
+    // The column has a text for each page, and each row's word says which is its own.
+    let mut words = machine::room(selected.symbols().map(|page| page.rows).sum())?;
+    for (page, number) in selected.symbols().zip(0_u64..) {
+        words.extend(std::iter::repeat_n(number, page.rows));
+    }
+    let mut column = Column::of_texts(selected.symbols().map(|page| names[&page.value]));
+    column.words = words.into();
+    Ok(batch.insert(1, SYMBOL, to_arrow(&column)?))
+}

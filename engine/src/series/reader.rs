@@ -1,0 +1,229 @@
+//! Looking up symbols, their vintages and their pages.
+
+use std::ops::Bound;
+
+use vintagedb_format::log::Target;
+
+use crate::error::some_of;
+use crate::schema::keys::{PageKey, SymbolKey, TipKey, VersionKey, VintageKey};
+use crate::schema::{
+    Catalog, Entries, Found, LibraryEntry, Page, PageId, Place, Span, Symbol, SymbolId, Tip,
+    VintageEntry, at_commit,
+};
+use crate::storage::State;
+use crate::{Error, Result};
+
+/// Reads the series entries of one state. An argument `at` is the commit to read at, or `NEWEST`.
+#[derive(Clone, Copy)]
+pub(crate) struct Reader<'a>(Entries<'a>);
+
+impl<'a> Reader<'a> {
+    pub fn new(state: &'a State) -> Self {
+        Self(Entries::new(state))
+    }
+
+    pub(super) fn state(self) -> &'a State {
+        self.0.state()
+    }
+
+    pub(super) fn catalog(self) -> Catalog<'a> {
+        Catalog::new(self.state())
+    }
+}
+
+/// Symbols.
+impl Reader<'_> {
+    /// The symbol's entry, even where all its vintages are reverted.
+    pub fn find_symbol(
+        self,
+        library: &LibraryEntry,
+        name: &str,
+        at: u64,
+    ) -> Result<Option<Symbol>> {
+        self.0.lookup::<SymbolKey, _>(library.id, name, at)
+    }
+
+    /// A symbol that exists.
+    pub fn symbol(self, library: &LibraryEntry, name: &str, at: u64) -> Result<Symbol> {
+        match self.find_symbol(library, name, at)? {
+            Some(symbol) if symbol.exists() => Ok(symbol),
+            _ => Err(self.why_no_symbol(library, name, at)?),
+        }
+    }
+
+    fn why_no_symbol(self, library: &LibraryEntry, name: &str, at: u64) -> Result<Error> {
+        let mut symbols = self.symbols(library, at)?;
+        // Only a few are named, so the likeliest come first.
+        let wanted = name.to_lowercase();
+        symbols.sort_by_cached_key(|(held, _)| !held.to_lowercase().contains(&wanted));
+        let held = some_of(symbols.iter().map(|(held, _)| format!("{held:?}")));
+        Ok(not_found!(
+            "library {:?} has no symbol {name:?}{}; it has: {held}",
+            library.name,
+            at_commit(at)
+        ))
+    }
+
+    /// The library's entries by name, even those whose vintages are all reverted.
+    pub fn symbol_entries(self, library: &LibraryEntry, at: u64) -> Result<Vec<(String, Symbol)>> {
+        self.0.lookup_all::<SymbolKey, _>(library.id, at)
+    }
+
+    /// The library's symbols that exist, by name.
+    pub fn symbols(self, library: &LibraryEntry, at: u64) -> Result<Vec<(String, Symbol)>> {
+        let mut symbols = self.symbol_entries(library, at)?;
+        symbols.retain(|(_, symbol)| symbol.exists());
+        Ok(symbols)
+    }
+
+    /// Whether a symbol exists. Discarded history is an error.
+    pub fn has_symbol(self, library: &str, symbol: &str, at: u64) -> Result<bool> {
+        self.check_symbol_kept(library, symbol, at)?;
+        let Some(library) = self.catalog().find_library(library, at)? else {
+            return Ok(false);
+        };
+        let entry = self.find_symbol(&library, symbol, at)?;
+        Ok(entry.is_some_and(|symbol| symbol.exists()))
+    }
+
+    /// Refuses a commit for which `compact` left out the symbol's history.
+    pub(super) fn check_symbol_kept(self, library: &str, symbol: &str, at: u64) -> Result<()> {
+        let target = || Target::Symbol {
+            library: library.into(),
+            symbol: symbol.into(),
+        };
+        self.catalog().check_kept(target, at)
+    }
+
+    pub fn tip(self, symbol: SymbolId) -> Result<Tip> {
+        if symbol == SymbolId::UNBORN {
+            return Ok(Tip::default());
+        }
+        Ok(self.0.get(&TipKey { symbol })?.unwrap_or_default())
+    }
+}
+
+/// Vintages. Each range goes from `start` up to, but without, `end`.
+impl<'a> Reader<'a> {
+    /// Every vintage in a range, whatever its status.
+    pub fn vintages(
+        self,
+        symbol: SymbolId,
+        start: Place,
+        end: Place,
+    ) -> impl Iterator<Item = Result<VintageEntry>> + use<'a> {
+        let key = |place| VintageKey { symbol, place };
+        self.0
+            .range(key(start)..key(end))
+            .map(|found| found?.value())
+    }
+
+    /// The vintages in a range that count at a commit.
+    pub(super) fn live_vintages(
+        self,
+        symbol: SymbolId,
+        start: Place,
+        end: Place,
+        at: u64,
+    ) -> Result<Vec<VintageEntry>> {
+        let mut live = Vec::new();
+        for vintage in self.vintages(symbol, start, end) {
+            let vintage = vintage?;
+            if vintage.is_live(at) {
+                live.push(vintage);
+            }
+        }
+        Ok(live)
+    }
+
+    /// The last vintage in a range that counts at a commit.
+    pub(super) fn last_live_vintage(
+        self,
+        symbol: SymbolId,
+        start: Place,
+        end: Place,
+        at: u64,
+    ) -> Result<Option<VintageEntry>> {
+        let key = |place| VintageKey { symbol, place };
+        for found in self.0.range_back(key(start)..key(end)) {
+            let vintage = found?.value()?;
+            if vintage.is_live(at) {
+                return Ok(Some(vintage));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The vintage of a version that another entry names.
+    pub(super) fn vintage(self, symbol: SymbolId, version: u64) -> Result<VintageEntry> {
+        let missing = || Error::index(format!("version {version} of a symbol is missing"));
+        let as_of = self
+            .0
+            .get(&VersionKey { symbol, version })?
+            .ok_or_else(missing)?;
+        let place = Place { as_of, version };
+        self.0
+            .get(&VintageKey { symbol, place })?
+            .ok_or_else(missing)
+    }
+}
+
+/// Where pages lie. `pages::PageReader` reads what is in one.
+impl Reader<'_> {
+    /// The pages that hold any time in a span, in order.
+    pub fn pages(self, symbol: SymbolId, span: Span) -> Result<Vec<(PageId, Page)>> {
+        let mut pages = Vec::new();
+        if span.first != i64::MIN {
+            pages.extend(self.page_covering(symbol, span.first)?);
+        }
+        let start = match pages.first() {
+            Some((covering, _)) => Bound::Excluded(PageKey { page: *covering }),
+            None => Bound::Included(page_key(symbol, i64::MIN)),
+        };
+        let end = Bound::Included(page_key(symbol, span.last));
+        for found in self.0.range::<PageKey, _>((start, end)) {
+            pages.push(decode_page(found)?);
+        }
+        pages.retain(|(_, page)| page.span.is_some_and(|held| held.overlaps(span)));
+        Ok(pages)
+    }
+
+    /// The page in which a time belongs.
+    pub(super) fn page_covering(
+        self,
+        symbol: SymbolId,
+        time: i64,
+    ) -> Result<Option<(PageId, Page)>> {
+        let up_to_time = page_key(symbol, i64::MIN)..=page_key(symbol, time);
+        self.0
+            .range_back(up_to_time)
+            .next()
+            .map(decode_page)
+            .transpose()
+    }
+
+    /// The first page that starts in a span, other than at its very first time.
+    pub(super) fn page_starting_within(
+        self,
+        symbol: SymbolId,
+        span: Span,
+    ) -> Result<Option<PageId>> {
+        let start = Bound::Excluded(page_key(symbol, span.first));
+        let end = Bound::Included(page_key(symbol, span.last));
+        match self.0.range::<PageKey, _>((start, end)).next() {
+            Some(found) => Ok(Some(found?.key()?.page)),
+            None => Ok(None),
+        }
+    }
+}
+
+fn page_key(symbol: SymbolId, start: i64) -> PageKey {
+    PageKey {
+        page: PageId { symbol, start },
+    }
+}
+
+fn decode_page(found: Result<Found<PageKey>>) -> Result<(PageId, Page)> {
+    let found = found?;
+    Ok((found.key()?.page, found.value()?))
+}

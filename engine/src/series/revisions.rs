@@ -1,0 +1,196 @@
+//! A page's changes in order, from which every question but the plainest is answered.
+
+use vintagedb_format::Field;
+
+use super::pages::{Change, Comparer, DecodedStep, Origin, PageReader, RowRef, Runs, statement};
+use super::selection::{Question, Selection};
+use crate::Result;
+use crate::schema::{Mode, Place, Span};
+
+/// What one vintage changed in a page.
+pub(super) struct Revision {
+    pub as_of: i64,
+    pub origin: Origin,
+    pub change: Change,
+}
+
+/// A page's changes in order, and the runs that hold them.
+pub(super) struct PageHistory {
+    pub revisions: Vec<Revision>,
+    pub runs: Runs,
+}
+
+impl PageHistory {
+    /// The changes that the selected vintages make to a page of a symbol with these fields.
+    pub fn read(
+        page: PageReader,
+        mode: Mode,
+        fields: &[Field],
+        selection: &Selection,
+    ) -> Result<Self> {
+        // In replace mode a vintage with no entry still states the page, which matters only without
+        // the reconstructed ones.
+        let listing = if selection.witnessed_only {
+            mode
+        } else {
+            Mode::Merge
+        };
+        let mut comparer = Comparer::new(fields);
+        let mut witnessed = WitnessedReplay::default();
+        let mut revisions = Vec::new();
+        for (place, step) in page.steps(listing, Place::FIRST, selection.before, selection.at)? {
+            let origin = Origin::new(place.version, step.reconstructed);
+            let step = page.decode_step(place, step, &mut comparer.runs)?;
+            let change = if selection.witnessed_only {
+                witnessed.advance(mode, &step, origin, &mut comparer)?
+            } else {
+                Some(step.delta)
+            };
+            if let Some(change) = change {
+                revisions.push(Revision {
+                    as_of: place.as_of,
+                    origin,
+                    change,
+                });
+            }
+        }
+        Ok(Self {
+            revisions,
+            runs: comparer.runs,
+        })
+    }
+}
+
+/// Works out the deltas that a page would have if no reconstructed vintage were stored.
+#[derive(Default)]
+struct WitnessedReplay {
+    /// The rows as all vintages so far make them.
+    all: Vec<RowRef>,
+    /// The rows as the witnessed ones alone make them.
+    witnessed: Vec<RowRef>,
+}
+
+impl WitnessedReplay {
+    /// Takes in the next vintage, and returns its delta unless it is reconstructed.
+    fn advance(
+        &mut self,
+        mode: Mode,
+        step: &DecodedStep,
+        origin: Origin,
+        comparer: &mut Comparer,
+    ) -> Result<Option<Change>> {
+        step.delta.lay_over(&mut self.all);
+        if origin.is_reconstructed() {
+            return Ok(None);
+        }
+        let stated = statement(mode, &self.all, &step.stated_times(), &self.witnessed);
+        let delta = DecodedStep::of_statement(stated, origin, &self.witnessed, comparer)?.delta;
+        delta.lay_over(&mut self.witnessed);
+        Ok(Some(delta))
+    }
+}
+
+/// A value that a valid_time took, or its removal.
+struct Release {
+    row: RowRef,
+    as_of: i64,
+}
+
+/// The rows in a span that answer a question, in valid_time order.
+pub(super) fn answer(
+    revisions: Vec<Revision>,
+    span: Span,
+    question: Question,
+) -> Result<Vec<RowRef>> {
+    let releases = releases_by_time(revisions, span);
+    let mut rows = Vec::new();
+    for of_time in releases.chunk_by(|release, next| release.row.time == next.row.time) {
+        let first = &of_time[0];
+        let known = match question {
+            Question::All => {
+                rows.extend(of_time.iter().map(|release| release.row));
+                continue;
+            }
+            Question::Last => of_time.len(),
+            // Bars that arrive at one instant are one release, and no read can tell them apart.
+            Question::First => of_time.partition_point(|release| release.as_of == first.as_of),
+            Question::Ahead(ahead) => {
+                let cutoff = ahead.cutoff(first.row.time)?;
+                of_time.partition_point(|release| release.as_of <= cutoff)
+            }
+        };
+        if let Some(last) = of_time[..known].last()
+            && !last.row.is_absent()
+        {
+            rows.push(last.row);
+        }
+    }
+    Ok(rows)
+}
+
+/// The releases in a span, by valid_time and then in the order of their vintages.
+fn releases_by_time(revisions: Vec<Revision>, span: Span) -> Vec<Release> {
+    let mut releases = Vec::new();
+    for Revision {
+        as_of,
+        origin,
+        change,
+    } in revisions
+    {
+        let removals = change
+            .removed
+            .into_iter()
+            .map(|time| RowRef::absent(time, origin));
+        let rows = change.put.into_iter().chain(removals);
+        let selected = rows.filter(|row| span.contains(row.time));
+        releases.extend(selected.map(|row| Release { row, as_of }));
+    }
+    releases.sort_by_key(|release| release.row.time);
+    releases
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    fn revision(version: u64, as_of: i64, put: &[i64], removed: &[i64]) -> Revision {
+        let origin = Origin::new(version, false);
+        let row = |time: &i64| RowRef {
+            time: *time,
+            origin,
+            run: 0,
+            row: 0,
+        };
+        let change = Change {
+            put: put.iter().map(row).collect(),
+            removed: removed.to_vec(),
+        };
+        Revision {
+            as_of,
+            origin,
+            change,
+        }
+    }
+
+    /// Each answering row's valid_time and version, where 10 is revised and 20 removed at as_of 8.
+    fn ask(question: Question) -> Vec<(i64, u64)> {
+        let revisions = vec![revision(0, 1, &[10, 20], &[]), revision(1, 8, &[10], &[20])];
+        let rows = answer(revisions, Span::ALL, question).unwrap();
+        rows.iter()
+            .map(|row| (row.time, row.origin.version()))
+            .collect()
+    }
+
+    #[test]
+    fn each_question_picks_its_own_releases() {
+        assert_eq!(ask(Question::Last), [(10, 1)]);
+        assert_eq!(ask(Question::First), [(10, 0), (20, 0)]);
+        assert_eq!(ask(Question::All), [(10, 0), (10, 1), (20, 0), (20, 1)]);
+        assert_eq!(
+            ask(Question::Ahead(&Duration::from_nanos(5).into())),
+            [(10, 0)]
+        );
+    }
+}

@@ -1,0 +1,328 @@
+//! Comparing a frame with the series as known before it, and encoding what differs.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use vintagedb_format::log::Rows;
+use vintagedb_format::{Column, Field, Run, Times};
+
+use crate::schema::{Mode, NEWEST, Place, Recorder, Span, Symbol};
+use crate::series::cursor::last_values;
+use crate::series::frame::Frame;
+use crate::series::pages::{PageReader, RowRef, Runs, Stretch, rows_within};
+use crate::series::reader::Reader;
+use crate::series::selection::Selection;
+use crate::series::times::{positions_within, span_of, union};
+use crate::{Result, machine};
+
+/// The series that a frame is compared with.
+#[derive(Clone, Copy)]
+pub(crate) struct Baseline<'a> {
+    pub mode: Mode,
+    pub symbol: &'a Symbol,
+    /// The vintages before this bound make the series.
+    pub before: Place,
+    /// Whether the frame is reconstructed. If not, its rows are news even where reconstructed ones
+    /// had their values.
+    pub reconstructed: bool,
+}
+
+/// How a frame differs from a series.
+#[derive(Default)]
+pub(crate) struct Difference {
+    pub(in crate::series) stretches: Vec<StretchDifference>,
+    /// In replace mode, the rows that the series had.
+    pub(super) rows_held: usize,
+}
+
+impl Difference {
+    pub(super) fn rows_removed(&self) -> usize {
+        self.stretches
+            .iter()
+            .map(|stretch| stretch.rows_removed)
+            .sum()
+    }
+
+    pub(super) fn changes_rows(&self) -> bool {
+        self.stretches
+            .iter()
+            .any(|stretch| stretch.rows_changed > 0)
+    }
+}
+
+/// What a frame says about one stretch of one page.
+pub(crate) struct StretchDifference {
+    /// The rows that it puts and removes, as a run.
+    changed: Option<Vec<u8>>,
+    pub rows_changed: usize,
+    rows_removed: usize,
+    restated: Times,
+}
+
+impl StretchDifference {
+    /// Logs the changed rows, and returns the record that names them.
+    pub fn log(self, recorder: &mut dyn Recorder) -> Result<Rows> {
+        let changed = self.changed.map(|run| recorder.data(run)).transpose()?;
+        Ok(Rows {
+            changed,
+            restated: self.restated,
+        })
+    }
+}
+
+/// How a frame that is fitted to its symbol differs from the series.
+pub(crate) fn compare(reader: Reader, baseline: Baseline, frame: &Frame) -> Result<Difference> {
+    let Baseline {
+        mode,
+        symbol,
+        before,
+        ..
+    } = baseline;
+    // A frame in replace mode also states that every other row is gone.
+    let others = if mode == Mode::Replace {
+        let selection = Selection::plain(frame.reach, before, NEWEST);
+        Cow::Owned(last_values(reader, symbol, mode, selection)?.times()?)
+    } else {
+        Cow::Borrowed(&frame.retracted[..])
+    };
+    let stated = if others.is_empty() {
+        Cow::Borrowed(&frame.times[..])
+    } else {
+        Cow::Owned(union(&[&frame.times, &others]))
+    };
+
+    let comparison = Comparison {
+        reader,
+        baseline,
+        frame,
+        fields: fields_to_compare(frame, symbol),
+    };
+    let work = stated.len() * (1 + comparison.fields.len());
+    let stretches = comparison.cut(&stated)?;
+    let mut stretches = machine::map(stretches, work, |(stretch, times)| {
+        comparison.of_stretch(&stretch, times)
+    })?;
+    stretches.retain(|stretch| stretch.rows_changed + stretch.restated.count() > 0);
+    Ok(Difference {
+        stretches,
+        rows_held: others.len(),
+    })
+}
+
+/// The frame's columns in their order and types, and then the symbol's others.
+fn fields_to_compare(frame: &Frame, symbol: &Symbol) -> Vec<Field> {
+    let given: BTreeSet<&String> = frame.column_names().collect();
+    let own = frame.columns.iter().map(|(name, column)| Field {
+        name: name.clone(),
+        ty: column.ty.clone(),
+    });
+    let stored = symbol.columns.iter().map(|column| &column.field);
+    let others = stored.filter(|field| !given.contains(&field.name));
+    own.chain(others.cloned()).collect()
+}
+
+struct Comparison<'a> {
+    reader: Reader<'a>,
+    baseline: Baseline<'a>,
+    frame: &'a Frame,
+    fields: Vec<Field>,
+}
+
+impl Comparison<'_> {
+    /// The stretches of the stated times, each with its own.
+    fn cut<'t>(&self, stated: &'t [i64]) -> Result<Vec<(Stretch, &'t [i64])>> {
+        let mut stretches = Vec::new();
+        let mut rest = stated;
+        while !rest.is_empty() {
+            let stretch = Stretch::first_of(self.reader, self.baseline.symbol.id, rest)?;
+            let (times, later) = rest.split_at(stretch.len);
+            stretches.push((stretch, times));
+            rest = later;
+        }
+        Ok(stretches)
+    }
+
+    fn of_stretch(&self, stretch: &Stretch, stated: &[i64]) -> Result<StretchDifference> {
+        let span = span_of(stated);
+        let mut given = GivenRows::within(self.frame, span);
+        let mut runs = Runs::default();
+        let held = self.page_rows(stretch, span, &mut runs)?;
+        let held = rows_within(&held, span);
+
+        let mut verdicts = Verdicts::default();
+        let is_all_new = held.is_empty() && stated.len() <= given.times.len();
+        if !is_all_new {
+            verdicts = Verdicts::by_times(stated, &given.times, held, self.baseline);
+            let differs = self.differ(&given, &verdicts.suspects, &runs)?;
+            verdicts.settle_suspects(&differs);
+            given.keep(&mut verdicts.changed);
+        }
+
+        let Verdicts {
+            removed,
+            mut restated,
+            ..
+        } = verdicts;
+        if self.baseline.mode == Mode::Replace {
+            restated.clear();
+        }
+        restated.sort_unstable();
+        let restated = Times::new(&restated)?;
+        let rows_changed = given.times.len() + removed.len();
+        let changed = (rows_changed > 0).then(|| given.encode(&removed));
+        Ok(StretchDifference {
+            changed: changed.transpose()?,
+            rows_changed,
+            rows_removed: removed.len(),
+            restated,
+        })
+    }
+
+    /// The rows of a stretch's page, unless none of them can lie in a span.
+    fn page_rows(&self, stretch: &Stretch, span: Span, runs: &mut Runs) -> Result<Vec<RowRef>> {
+        if !stretch.page.span.is_some_and(|held| held.overlaps(span)) {
+            return Ok(Vec::new());
+        }
+        let page = PageReader::new(self.reader, stretch.id);
+        page.rows(&stretch.page, self.baseline.before, NEWEST, runs)
+    }
+
+    /// For each suspect, whether its values differ. A column that the frame lacks is null in it.
+    fn differ(&self, given: &GivenRows, suspects: &[Suspect], runs: &Runs) -> Result<Vec<bool>> {
+        let held_rows: Vec<RowRef> = suspects.iter().map(|suspect| suspect.held).collect();
+        let held_columns = runs.columns(&held_rows, &self.fields)?;
+        let mut differs = vec![false; suspects.len()];
+        // `fields` starts with the frame's columns, in their order.
+        for (position, held) in held_columns.iter().enumerate() {
+            let column = given.columns.get(position);
+            for (row, (suspect, differs)) in suspects.iter().zip(&mut differs).enumerate() {
+                if *differs {
+                    continue;
+                }
+                *differs = match column {
+                    Some((_, column)) => !column.same(suspect.given, held, row),
+                    None => !held.is_null(row),
+                };
+            }
+        }
+        Ok(differs)
+    }
+}
+
+/// The rows that a frame puts in one stretch.
+struct GivenRows<'a> {
+    times: Cow<'a, [i64]>,
+    columns: Vec<(&'a str, Column)>,
+}
+
+impl<'a> GivenRows<'a> {
+    fn within(frame: &'a Frame, span: Span) -> Self {
+        let rows = positions_within(&frame.times, span);
+        let columns = frame
+            .columns
+            .iter()
+            .map(|(name, column)| (name.as_str(), column.slice(rows.clone())))
+            .collect();
+        Self {
+            times: Cow::Borrowed(&frame.times[rows]),
+            columns,
+        }
+    }
+
+    /// Keeps only these rows, which may come in any order.
+    fn keep(&mut self, rows: &mut [usize]) {
+        if rows.len() == self.times.len() {
+            return;
+        }
+        rows.sort_unstable();
+        self.times = rows.iter().map(|row| self.times[*row]).collect();
+        for (_, column) in &mut self.columns {
+            *column = column.take(rows);
+        }
+    }
+
+    fn encode(&self, removed: &[i64]) -> Result<Vec<u8>> {
+        let columns = self.columns.iter().map(|(name, column)| (*name, column));
+        Ok(Run::encode(&self.times, removed, columns)?)
+    }
+}
+
+/// A given row that may only repeat the held row of its time.
+struct Suspect {
+    given: usize,
+    held: RowRef,
+}
+
+/// What each stated time of a stretch does to the series.
+#[derive(Default)]
+struct Verdicts {
+    /// The given rows that are new or revised.
+    changed: Vec<usize>,
+    removed: Vec<i64>,
+    restated: Vec<i64>,
+    /// The given rows on which only their values can decide.
+    suspects: Vec<Suspect>,
+}
+
+impl Verdicts {
+    /// What can be told without a look at any value. `put` are the given rows' times.
+    fn by_times(stated: &[i64], put: &[i64], held: &[RowRef], baseline: Baseline) -> Self {
+        let can_repeat = |held: &RowRef| baseline.reconstructed || !held.origin.is_reconstructed();
+        let mut verdicts = Self::default();
+        let mut held = held.iter().peekable();
+        let mut given = 0;
+        for time in stated {
+            while held.next_if(|row| row.time < *time).is_some() {}
+            let is_put = put.get(given) == Some(time);
+            match held.next_if(|row| row.time == *time) {
+                Some(&held) if is_put && can_repeat(&held) => {
+                    verdicts.suspects.push(Suspect { given, held })
+                }
+                _ if is_put => verdicts.changed.push(given),
+                Some(_) => verdicts.removed.push(*time),
+                None => verdicts.restated.push(*time),
+            }
+            given += usize::from(is_put);
+        }
+        verdicts
+    }
+
+    /// Counts each suspect as changed or as restated.
+    fn settle_suspects(&mut self, differs: &[bool]) {
+        for (suspect, differs) in self.suspects.drain(..).zip(differs) {
+            if *differs {
+                self.changed.push(suspect.given);
+            } else {
+                self.restated.push(suspect.held.time);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::pages::Origin;
+
+    #[test]
+    fn a_witnessed_frame_repeats_only_witnessed_rows() {
+        let row = |time, reconstructed| RowRef {
+            time,
+            origin: Origin::new(0, reconstructed),
+            run: 0,
+            row: 0,
+        };
+        let held = [row(1, false), row(2, true), row(4, false)];
+        let baseline = Baseline {
+            mode: Mode::Merge,
+            symbol: &Symbol::default(),
+            before: Place::LAST,
+            reconstructed: false,
+        };
+        let mut verdicts = Verdicts::by_times(&[1, 2, 3, 4, 5], &[1, 2, 3], &held, baseline);
+        verdicts.settle_suspects(&[false]);
+        assert_eq!(verdicts.changed, [1, 2]);
+        assert_eq!(verdicts.removed, [4]);
+        assert_eq!(verdicts.restated, [5, 1]);
+    }
+}

@@ -1,0 +1,108 @@
+//! Going through a vintage's frames, to learn what it would change.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use vintagedb_format::log::{Rows, VintageColumn};
+
+use super::compare::{Baseline, compare};
+use super::conform::conform;
+use super::slips::Findings;
+use super::witnessed::changes_witnessed;
+use crate::Result;
+use crate::schema::{Recorder, names, shown_after};
+use crate::series::frame::Frame;
+use crate::series::reader::Reader;
+
+/// Why a draft is made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// Only to see whether it differs. Nothing is logged.
+    Trial,
+    /// To be recorded. What differs goes to the log at once, so that a vintage of any size needs
+    /// the memory of one frame.
+    Store,
+}
+
+/// A vintage whose frames were fitted to its symbol and compared with the series.
+#[derive(Default)]
+pub(super) struct Draft {
+    pub columns: Vec<VintageColumn>,
+    /// What follows the vintage's own record. A trial has none.
+    pub records: Vec<Rows>,
+    pub rows_changed: u64,
+    /// The rows that it puts or retracts, changed or not.
+    pub rows_stated: u64,
+    pub duplicates_dropped: u64,
+    /// Whether any read would show it.
+    pub changes_series: bool,
+    pub findings: Findings,
+    puts_rows: bool,
+}
+
+impl Draft {
+    pub fn new(
+        recorder: &mut dyn Recorder,
+        baseline: Baseline,
+        frames: impl Iterator<Item = Result<Frame>>,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        let mut draft = Self::default();
+        let mut symbol = Cow::Borrowed(baseline.symbol);
+        for frame in frames {
+            let frame = frame?;
+            // A later frame has to fit the types of those before it too.
+            if !draft.columns.is_empty() {
+                symbol.to_mut().widen(&draft.columns)?;
+            }
+            let widened = Baseline {
+                symbol: &symbol,
+                ..baseline
+            };
+            draft.add(recorder, widened, frame, purpose)?;
+        }
+        draft.changes_series |=
+            draft.rows_changed > 0 || (draft.puts_rows && draft.changes_columns(baseline));
+        Ok(draft)
+    }
+
+    fn add(
+        &mut self,
+        recorder: &mut dyn Recorder,
+        baseline: Baseline,
+        mut frame: Frame,
+        purpose: Purpose,
+    ) -> Result<()> {
+        let mut columns = conform(&mut frame, baseline.symbol)?;
+        for (column, earlier) in columns.iter_mut().zip(&self.columns) {
+            column.beyond_float |= earlier.beyond_float;
+        }
+        self.columns = columns;
+
+        let difference = compare(Reader::new(recorder.state()), baseline, &frame)?;
+        self.findings
+            .look_at(&frame, &difference, baseline.before.as_of);
+        for stretch in difference.stretches {
+            self.rows_changed += stretch.rows_changed as u64;
+            if purpose == Purpose::Store {
+                self.records.push(stretch.log(recorder)?);
+            }
+        }
+        if self.rows_changed == 0 && !self.changes_series && !baseline.reconstructed {
+            let reader = Reader::new(recorder.state());
+            self.changes_series = changes_witnessed(reader, baseline, &frame)?;
+        }
+
+        self.rows_stated += (frame.times.len() + frame.retracted.len()) as u64;
+        self.duplicates_dropped += frame.duplicates_dropped as u64;
+        self.puts_rows |= !frame.times.is_empty();
+        Ok(())
+    }
+
+    /// Whether the series would show other columns with it, in whatever order.
+    fn changes_columns(&self, baseline: Baseline) -> bool {
+        let before = baseline.symbol.shown(baseline.before).unwrap_or_default();
+        let after = shown_after(baseline.mode, before, names(&self.columns));
+        BTreeSet::from_iter(&after) != BTreeSet::from_iter(before)
+    }
+}

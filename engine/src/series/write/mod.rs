@@ -1,0 +1,17 @@
+//! Writing one vintage.
+//!
+//! `vintage` leads. It checks the caller's `submission` and has a `draft` made, for which each
+//! frame is fitted to the symbol's types (`conform`) and set against the series (`compare`,
+//! `witnessed`). Then it warns of `slips`, and records what differs.
+
+mod compare;
+mod conform;
+mod draft;
+mod slips;
+mod submission;
+mod vintage;
+mod witnessed;
+
+pub(super) use compare::{Baseline, Difference, compare};
+pub(super) use submission::{Submission, given_as_of};
+pub(super) use vintage::{write_frame, write_frames};

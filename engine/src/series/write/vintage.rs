@@ -1,0 +1,226 @@
+//! Deciding what becomes of a vintage: it exists, it changes nothing, or it is recorded.
+
+use std::iter::{empty, once};
+
+use vintagedb_format::log::{Record, Vintage};
+
+use super::compare::Baseline;
+use super::draft::{Draft, Purpose};
+use super::submission::{Clocks, Submission};
+use crate::error::Remedy;
+use crate::schema::{LibraryEntry, Mode, NEWEST, Place, Recorder, Symbol, Tip, VintageEntry};
+use crate::series::frame::Frame;
+use crate::series::options::{Outcome, Receipt, VintageOptions};
+use crate::series::reader::Reader;
+use crate::{ErrorKind, Result};
+
+/// The frames that follow a vintage's first, each with later rows than the one before.
+type LaterFrames<'a> = &'a mut dyn Iterator<Item = Result<Frame>>;
+
+/// Writes a vintage that comes as one frame.
+pub(crate) fn write_frame(
+    recorder: &mut dyn Recorder,
+    library: &LibraryEntry,
+    name: &str,
+    frame: Frame,
+    options: &VintageOptions,
+) -> Result<Receipt> {
+    let now = recorder.stamp()?;
+    let submission = Submission {
+        library,
+        name,
+        options,
+        now,
+    };
+    write_frames(recorder, submission, frame, &mut empty())
+}
+
+/// Writes a vintage whose first frame is followed by others.
+pub(crate) fn write_frames(
+    recorder: &mut dyn Recorder,
+    submission: Submission,
+    first: Frame,
+    rest: LaterFrames,
+) -> Result<Receipt> {
+    let clocks = submission.check()?;
+    let reader = Reader::new(recorder.state());
+    let symbol = reader.find_symbol(submission.library, submission.name, NEWEST)?;
+    let symbol = symbol.unwrap_or_default();
+    let tip = reader.tip(symbol.id)?;
+    let vintage = NewVintage {
+        submission,
+        clocks,
+        symbol,
+        tip,
+    };
+    match vintage.find_existing(reader)? {
+        Some(existing) => vintage.compare_with(recorder, &existing, first, rest),
+        None => vintage.write(recorder, first, rest),
+    }
+}
+
+/// A vintage that passed the checks, and its symbol as the store has it.
+struct NewVintage<'a> {
+    submission: Submission<'a>,
+    clocks: Clocks,
+    symbol: Symbol,
+    tip: Tip,
+}
+
+impl NewVintage<'_> {
+    fn mode(&self) -> Mode {
+        self.submission.library.mode
+    }
+
+    /// The bound that takes in the vintages at its as_of.
+    fn through(&self) -> Place {
+        Place::after(self.clocks.as_of.nanos())
+    }
+
+    /// The stored vintage with its as_of, where that keeps it from being written.
+    fn find_existing(&self, reader: Reader) -> Result<Option<VintageEntry>> {
+        let before = Place::before(self.clocks.as_of.nanos());
+        let is_later_than_all = self.tip.newest < Some(before);
+        if is_later_than_all || self.mode() == Mode::Degenerate || self.submission.options.force {
+            return Ok(None);
+        }
+        reader.last_live_vintage(self.symbol.id, before, self.through(), NEWEST)
+    }
+
+    /// Writes nothing, and tells whether the frames are other than the vintage that exists.
+    fn compare_with(
+        &self,
+        recorder: &mut dyn Recorder,
+        existing: &VintageEntry,
+        first: Frame,
+        rest: LaterFrames,
+    ) -> Result<Receipt> {
+        // As if reconstructed, so that only the values decide.
+        let baseline = Baseline {
+            mode: self.mode(),
+            symbol: &self.symbol,
+            before: self.through(),
+            reconstructed: true,
+        };
+        let mut receipt = Receipt {
+            outcome: Outcome::Exists,
+            version: Some(existing.place.version),
+            commit: None,
+            rows_changed: 0,
+            duplicates_dropped: first.duplicates_dropped as u64,
+            differs: true,
+        };
+        let frames = once(Ok(first)).chain(rest);
+        let draft = match Draft::new(recorder, baseline, frames, Purpose::Trial) {
+            Ok(draft) => draft,
+            // A frame that does not even fit the symbol differs.
+            Err(error) if error.kind() == ErrorKind::InvalidInput => return Ok(receipt),
+            Err(error) => return Err(error),
+        };
+        let states_other_rows = self.mode() == Mode::Merge
+            && draft.rows_stated != existing.rows_changed + existing.rows_restated;
+        receipt.differs = draft.changes_series || states_other_rows;
+        receipt.duplicates_dropped = draft.duplicates_dropped;
+        Ok(receipt)
+    }
+
+    /// Records the vintage, unless it changes nothing.
+    fn write(
+        &self,
+        recorder: &mut dyn Recorder,
+        mut first: Frame,
+        rest: LaterFrames,
+    ) -> Result<Receipt> {
+        let options = self.submission.options;
+        if first.is_empty() && !options.force {
+            self.check_may_be_empty()?;
+            first.columns.clear();
+        }
+        let baseline = Baseline {
+            mode: self.mode(),
+            symbol: &self.symbol,
+            before: Place::under(self.mode(), self.clocks.as_of.nanos()),
+            reconstructed: options.reconstructed,
+        };
+        let frames = once(Ok(first)).chain(rest);
+        let draft = Draft::new(recorder, baseline, frames, Purpose::Store)?;
+
+        if self.tip.newest > Some(self.through()) {
+            let reader = Reader::new(recorder.state());
+            if let Some(warning) = draft
+                .findings
+                .hidden(reader, self.submission, self.symbol.id)?
+            {
+                recorder.warn(warning);
+            }
+        }
+        if !draft.changes_series && !options.force {
+            return self.unchanged(Reader::new(recorder.state()), &draft);
+        }
+        for warning in draft.findings.warnings(self.submission) {
+            recorder.warn(warning);
+        }
+        if self.clocks.as_of == self.submission.now {
+            recorder.check_clock(self.submission.now);
+        }
+        self.record(recorder, draft)
+    }
+
+    fn check_may_be_empty(&self) -> Result<()> {
+        if self.mode() != Mode::Replace {
+            return Ok(());
+        }
+        let error = invalid!(
+            "an empty frame would hide the whole series {:?} in replace mode; set force if that \
+             is meant",
+            self.submission.name
+        );
+        Err(error.with_remedies(&[Remedy::Force]))
+    }
+
+    fn unchanged(&self, reader: Reader, draft: &Draft) -> Result<Receipt> {
+        let in_effect =
+            reader.last_live_vintage(self.symbol.id, Place::FIRST, self.through(), NEWEST)?;
+        Ok(Receipt {
+            outcome: Outcome::Unchanged,
+            version: in_effect.map(|vintage| vintage.place.version),
+            commit: None,
+            rows_changed: 0,
+            duplicates_dropped: draft.duplicates_dropped,
+            differs: false,
+        })
+    }
+
+    fn record(&self, recorder: &mut dyn Recorder, draft: Draft) -> Result<Receipt> {
+        let Submission {
+            library,
+            name,
+            options,
+            ..
+        } = self.submission;
+        recorder.record(Record::Vintage(Vintage {
+            library: library.name.clone(),
+            mode: library.mode.into(),
+            symbol: name.into(),
+            version: self.tip.next_version,
+            follows: self.tip.commit,
+            as_of: self.clocks.as_of.nanos(),
+            fetched_at: self.clocks.fetched_at.nanos(),
+            reconstructed: options.reconstructed,
+            source: options.source.clone(),
+            source_url: options.source_url.clone(),
+            columns: draft.columns,
+        }))?;
+        for rows in draft.records {
+            recorder.record(Record::Rows(rows))?;
+        }
+        Ok(Receipt {
+            outcome: Outcome::Written,
+            version: Some(self.tip.next_version),
+            commit: Some(recorder.state().next_commit()),
+            rows_changed: draft.rows_changed,
+            duplicates_dropped: draft.duplicates_dropped,
+            differs: false,
+        })
+    }
+}
