@@ -3,6 +3,7 @@
 DECODERS = log_frames keys column_blocks chunk_files
 READERS = engine tables entsoe_xml
 VENV = .venv/bin
+PACKAGES = --workspace --exclude vintagedb-fuzz
 # The tests on real files count as ignored unless the files are there.
 WITH_REAL_FILES = $(if $(wildcard ../shared/data),--include-ignored)
 
@@ -12,8 +13,10 @@ setup:
 build: setup
 	cargo build --release -p vintagedb-cli
 
-demo: build
-	@tools/demo/demo.sh target/release/vintagedb
+# Built as the tests build it, with the features of the whole workspace, so that they reuse the work.
+demo: setup
+	cargo build $(PACKAGES) --bin vintagedb
+	@tools/demo/demo.sh target/debug/vintagedb
 
 .venv/ready: pyproject.toml
 	@python3 -c 'import ensurepip' || { echo "Python 3.10 or later is needed, with venv (Debian: python3-venv)." >&2; exit 1; }
@@ -31,7 +34,7 @@ wheel: setup .venv/ready
 	$(VENV)/maturin build --release --locked --interpreter $(VENV)/python
 
 test: setup
-	cargo test --workspace --exclude vintagedb-fuzz -- $(WITH_REAL_FILES)
+	cargo test $(PACKAGES) -- $(WITH_REAL_FILES)
 	$(MAKE) python .venv/pandas3/ready
 	@tools/setup/browser.sh
 	$(MAKE) --jobs 2 --output-sync test-pandas2 test-pandas3
@@ -51,7 +54,7 @@ lint: python
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --all-features -- -D warnings
 	$(VENV)/ruff check .
-	$(VENV)/ruff format --check tools
+	$(VENV)/ruff format --check tools tests/python
 	$(VENV)/mypy
 	$(VENV)/python tools/release/licences.py
 	$(VENV)/python tools/release/surface.py

@@ -32,7 +32,10 @@ pub(crate) struct Applier {
 
 impl Applier {
     pub fn new(state: State) -> Self {
-        Self { state, open: Open::Nothing }
+        Self {
+            state,
+            open: Open::Nothing,
+        }
     }
 
     pub fn state(&self) -> &State {
@@ -69,14 +72,22 @@ impl Applier {
             (Record::Library { name, mode }, _) => self.catalog().library(name, mode)?,
             (Record::Pin { name, commit }, _) => self.catalog().pin(name, commit)?,
             (Record::Symbology { toml }, _) => self.catalog().symbology(toml)?,
-            (Record::Discarded { target, from, to }, _) => self.catalog().discarded(target, from, to),
+            (Record::Discarded { target, from, to }, _) => {
+                self.catalog().discarded(target, from, to)
+            }
 
-            (Record::Vintage(vintage), _) => self.open = Open::Vintage(self.series().vintage(vintage)?),
-            (Record::Rows(rows), Open::Vintage(open)) => self.open = Open::Vintage(self.series().rows(open, rows)?),
+            (Record::Vintage(vintage), _) => {
+                self.open = Open::Vintage(self.series().vintage(vintage)?)
+            }
+            (Record::Rows(rows), Open::Vintage(open)) => {
+                self.open = Open::Vintage(self.series().rows(open, rows)?)
+            }
             (Record::Rows(_), _) => return Err(invalid!("rows follow no vintage")),
 
             (Record::Panel(change), _) => self.open = Open::Panel(self.panels().change(change)?),
-            (Record::Cells(cells), Open::Panel(open)) => self.open = Open::Panel(self.panels().cells(open, cells)?),
+            (Record::Cells(cells), Open::Panel(open)) => {
+                self.open = Open::Panel(self.panels().cells(open, cells)?)
+            }
             (Record::Cells(_), _) => return Err(invalid!("cells follow no panel change")),
 
             (Record::Drop(target), _) => self.drop_target(target)?,
@@ -99,7 +110,9 @@ impl Applier {
     fn revert(&mut self, commit: u64) -> Result<()> {
         let catalog = Catalog::new(&self.state);
         if let Some(earlier) = catalog.commit_entry(commit)?.reverted_by {
-            return Err(invalid!("commit {commit} was already reverted, by commit {earlier}"));
+            return Err(invalid!(
+                "commit {commit} was already reverted, by commit {earlier}"
+            ));
         }
         let mut vintages = Vec::new();
         let mut panels = BTreeSet::new();
@@ -113,8 +126,8 @@ impl Applier {
         })?;
         if vintages.is_empty() && panels.is_empty() {
             return Err(invalid!(
-                "commit {commit} stored no vintage and no panel change, so it cannot be reverted; to get back what \
-                 was there before it, read at commit {} and write that again",
+                "commit {commit} stored no vintage and no panel change, so it cannot be reverted; \
+                 to get back what was there before it, read at commit {} and write that again",
                 commit - 1
             ));
         }
@@ -148,7 +161,9 @@ impl Applier {
             interrupt::check()?;
             // No writer logs a record that is refused, so here a refusal is damage.
             self.apply(record).map_err(|error| match error.kind() {
-                ErrorKind::InvalidInput | ErrorKind::NotFound => commit.segment.damage(position, error.message()),
+                ErrorKind::InvalidInput | ErrorKind::NotFound => {
+                    commit.segment.damage(position, error.message())
+                }
                 _ => error,
             })
         })?;

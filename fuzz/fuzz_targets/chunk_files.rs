@@ -1,4 +1,5 @@
-//! Chunks. The checksums are mended, so that the input reaches the directory's checks and the tiles' decoders.
+//! Chunks. The checksums are mended, so that the input reaches the directory's checks and the
+//! tiles' decoders.
 #![no_main]
 
 use vintagedb_format::{Chunk, ColumnType};
@@ -9,7 +10,10 @@ fn number(bytes: &[u8], at: usize) -> Option<usize> {
 
 fn mend(bytes: &mut [u8]) -> Option<()> {
     let along = |at| Some(number(bytes, at)?.div_ceil(number(bytes, at + 8)?.max(1)));
-    let directory = along(0)?.checked_mul(along(4)?)?.checked_mul(8)?.checked_add(16)?;
+    let directory = along(0)?
+        .checked_mul(along(4)?)?
+        .checked_mul(8)?
+        .checked_add(16)?;
     number(bytes, directory)?;
     let mut start = directory + 4;
     for entry in (16..directory).step_by(8) {
@@ -26,7 +30,9 @@ fn mend(bytes: &mut [u8]) -> Option<()> {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut bytes = bytes.to_vec();
     mend(&mut bytes);
-    let Ok(chunk) = Chunk::parse(bytes.into()) else { return };
+    let Ok(chunk) = Chunk::parse(bytes.into()) else {
+        return;
+    };
     let _ = chunk.check_tiles();
     for (down, across) in chunk.shape().each_tile() {
         let (rows, columns) = chunk.shape().tile(down, across);

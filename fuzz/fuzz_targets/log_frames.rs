@@ -1,14 +1,19 @@
-//! Segment headers, frames and records. The checksums are mended, so that the input reaches the decoders.
+//! Segment headers, frames and records. The checksums are mended, so that the input reaches the
+//! decoders.
 #![no_main]
 
 use vintagedb_format::log::{
-    Closing, Data, FrameHeader, FrameKind, PanelEdit, Record, SegmentHeader, decode_records, encode_records,
+    Closing, Data, FrameHeader, FrameKind, PanelEdit, Record, SegmentHeader, decode_records,
+    encode_records,
 };
 use vintagedb_format::{Run, wire};
 
 fn read_records(payload: &[u8]) {
     for record in decode_records(payload).into_iter().flatten().flatten() {
-        assert_eq!(wire::decode::<Record>(&wire::encode(&record)).as_ref(), Ok(&record));
+        assert_eq!(
+            wire::decode::<Record>(&wire::encode(&record)).as_ref(),
+            Ok(&record)
+        );
         if let Record::Panel(change) = &record {
             for edit in &change.edits {
                 match edit {
@@ -32,8 +37,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let _ = SegmentHeader::decode(bytes);
     let _ = FrameHeader::decode(bytes, &store, 40);
 
-    let header = FrameHeader::new(FrameKind::Closing, 1, bytes).expect("the input is within the limit");
-    assert_eq!(FrameHeader::decode(&header.encode(&store, 40), &store, 40), Ok(header));
+    let header =
+        FrameHeader::new(FrameKind::Closing, 1, bytes).expect("the input is within the limit");
+    assert_eq!(
+        FrameHeader::decode(&header.encode(&store, 40), &store, 40),
+        Ok(header)
+    );
     assert_eq!(header.check(bytes), Ok(()));
     if let Ok((_, records)) = Closing::decode(bytes) {
         read_records(records);

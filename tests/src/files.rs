@@ -6,9 +6,12 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-/// A directory in memory where the machine has one, since most tests sync far more than they need to wait for.
+/// A directory in memory where the machine has one, since most tests sync far more than they need
+/// to wait for.
 pub fn scratch() -> TempDir {
-    tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap()
+    tempfile::tempdir_in("/dev/shm")
+        .or_else(|_| tempfile::tempdir())
+        .unwrap()
 }
 
 /// Every file under a directory, by its path from there.
@@ -18,7 +21,11 @@ pub fn contents(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
         let path = entry.unwrap().path();
         let name = PathBuf::from(path.file_name().unwrap());
         if path.is_dir() {
-            files.extend(contents(&path).into_iter().map(|(inner, bytes)| (name.join(inner), bytes)));
+            files.extend(
+                contents(&path)
+                    .into_iter()
+                    .map(|(inner, bytes)| (name.join(inner), bytes)),
+            );
         } else {
             files.insert(name, fs::read(path).unwrap());
         }
@@ -38,9 +45,12 @@ pub fn size(dir: &Path) -> usize {
     contents(dir).values().map(Vec::len).sum()
 }
 
-/// A real public file. A test that needs one is marked as ignored, and `make test` runs it where the files are.
+/// A real public file. A test that needs one is marked as ignored, and `make test` runs it where
+/// the files are.
 pub fn real(name: &str) -> PathBuf {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data").join(name);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../../shared/data")
+        .join(name);
     assert!(path.exists(), "the real file {} is absent", path.display());
     path
 }

@@ -51,10 +51,18 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
 
 /// How many times the usual number of cases to run: `SOAK` in the environment, or 1.
 pub fn soak_factor() -> u32 {
-    std::env::var("SOAK").ok().and_then(|factor| factor.parse().ok()).unwrap_or(1)
+    std::env::var("SOAK")
+        .ok()
+        .and_then(|factor| factor.parse().ok())
+        .unwrap_or(1)
 }
 
-/// Where the seeds of random tests start: `SEED` in the environment, or 0. `make soak` draws one, and prints it.
+/// Where the seeds of random tests start: `SEED` in the environment, or 0. `make soak` draws one,
+/// and prints it.
 pub fn first_seed() -> u64 {
-    std::env::var("SEED").map_or(0, |seed| seed.parse::<u32>().expect("SEED is a number of 32 bits").into())
+    std::env::var("SEED").map_or(0, |seed| {
+        seed.parse::<u32>()
+            .expect("SEED is a number of 32 bits")
+            .into()
+    })
 }

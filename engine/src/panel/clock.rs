@@ -12,12 +12,22 @@ use crate::{Result, Time};
 
 /// Gives a time axis the zone of this name. Its instants stay as they are.
 pub(super) fn set_zone(axis: &mut Field, name: &str) -> Result<()> {
-    let ColumnType::Timestamp(unit, _) = axis.ty else {
+    let (unit, has_zone) = match &axis.ty {
+        ColumnType::Timestamp(unit, zone) => (*unit, zone.is_some()),
+        _ => {
+            return Err(invalid!(
+                "axis {:?} holds integers, which have no zone; leave out tz",
+                axis.name
+            ));
+        }
+    };
+    if !has_zone {
         return Err(invalid!(
-            "axis {:?} holds integers, which have no zone; leave out tz",
+            "axis {:?} has no zone, so its labels are not instants that tz could convert; leave \
+             out tz, or write the panel with times that have a zone",
             axis.name
         ));
-    };
+    }
     // Other programs know a zone only by its proper spelling.
     let name = civil::zone(name)?.iana_name().unwrap_or(name).into();
     axis.ty = ColumnType::Timestamp(unit, Some(name));

@@ -4,8 +4,8 @@ use bincode::{Decode, Encode};
 use vintagedb_format::log::Target;
 
 use super::keys::{
-    CommitKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey, LibraryKey, PanelKey, PinKey, SymbologyKey,
-    SymbologyTextKey,
+    CommitKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey, LibraryKey, PanelKey, PinKey,
+    SymbologyKey, SymbologyTextKey,
 };
 use super::parts::Part;
 use super::{Entries, Instrument, LibraryId, Mode, PanelEntry, Symbology};
@@ -107,13 +107,21 @@ impl<'a> Catalog<'a> {
 
     pub fn libraries(self, at: u64) -> Result<Vec<LibraryEntry>> {
         let named = self.0.lookup_all::<LibraryKey, _>((), at)?;
-        let entries = named.into_iter().map(|(name, (id, mode))| LibraryEntry { name, id, mode: mode.into() });
+        let entries = named.into_iter().map(|(name, (id, mode))| LibraryEntry {
+            name,
+            id,
+            mode: mode.into(),
+        });
         Ok(entries.collect())
     }
 
     pub fn find_library(self, name: &str, at: u64) -> Result<Option<LibraryEntry>> {
         let found = self.0.lookup::<LibraryKey, _>((), name, at)?;
-        Ok(found.map(|(id, mode)| LibraryEntry { name: name.into(), id, mode: mode.into() }))
+        Ok(found.map(|(id, mode)| LibraryEntry {
+            name: name.into(),
+            id,
+            mode: mode.into(),
+        }))
     }
 
     pub fn library(self, name: &str, at: u64) -> Result<LibraryEntry> {
@@ -124,8 +132,13 @@ impl<'a> Catalog<'a> {
     }
 
     fn why_no_library(self, name: &str, at: u64) -> Result<Error> {
-        if self.find_panel(name, at)?.is_some_and(|panel| panel.exists()) {
-            return Ok(not_found!("{name:?} is a panel, not a library; read it as a panel"));
+        if self
+            .find_panel(name, at)?
+            .is_some_and(|panel| panel.exists())
+        {
+            return Ok(not_found!(
+                "{name:?} is a panel, not a library; read it as a panel"
+            ));
         }
         let missing = format!("there is no library {name:?}{}", at_commit(at));
         if !name.contains('\0')
@@ -133,10 +146,15 @@ impl<'a> Catalog<'a> {
         {
             let dropped_by = unbinding.key()?.since.0;
             return Ok(not_found!(
-                "{missing}: commit {dropped_by} dropped it; to read it, ask for it at an earlier commit or pin"
+                "{missing}: commit {dropped_by} dropped it; to read it, ask for it at an earlier \
+                 commit or pin"
             ));
         }
-        let names = some_of(self.libraries(at)?.iter().map(|library| format!("{:?}", library.name)));
+        let names = some_of(
+            self.libraries(at)?
+                .iter()
+                .map(|library| format!("{:?}", library.name)),
+        );
         Ok(not_found!("{missing}; the libraries are: {names}"))
     }
 
@@ -191,13 +209,17 @@ impl<'a> Catalog<'a> {
         }
     }
 
-    fn check_gaps<K: EntryKey<Value = (Target, u64, u64)>>(self, names: &dyn Part, at: u64) -> Result<()> {
+    fn check_gaps<K: EntryKey<Value = (Target, u64, u64)>>(
+        self,
+        names: &dyn Part,
+        at: u64,
+    ) -> Result<()> {
         for found in self.0.under::<K>(names) {
             let (target, from, to) = found?.value()?;
             if (from..to).contains(&at) {
                 return Err(not_found!(
-                    "{} as it was at commit {at} was discarded by compact; read it from commit {to} on, or from \
-                     the original store",
+                    "{} as it was at commit {at} was discarded by compact; read it from commit \
+                     {to} on, or from the original store",
                     describe(&target)
                 ));
             }
@@ -208,7 +230,11 @@ impl<'a> Catalog<'a> {
 
 /// " at commit N" for a message, or nothing for the newest.
 pub(crate) fn at_commit(at: u64) -> String {
-    if at == NEWEST { String::new() } else { format!(" at commit {at}") }
+    if at == NEWEST {
+        String::new()
+    } else {
+        format!(" at commit {at}")
+    }
 }
 
 /// The target, for a message.

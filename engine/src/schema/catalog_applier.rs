@@ -3,8 +3,8 @@
 use vintagedb_format::log::{self, Target};
 
 use super::keys::{
-    CatalogKeys, CommitKey, DiscardedPanelKey, DiscardedSeriesKey, LibraryKey, PinKey, SymbologyKey,
-    SymbologyTextKey,
+    CatalogKeys, CommitKey, DiscardedPanelKey, DiscardedSeriesKey, LibraryKey, PinKey,
+    SymbologyKey, SymbologyTextKey,
 };
 use super::{At, Catalog, CommitEntry, EntriesMut, LibraryId, Symbology};
 use crate::Result;
@@ -25,8 +25,14 @@ impl<'a> CatalogApplier<'a> {
     /// Notes the commit itself, after its last record.
     pub fn commit(&mut self, committed_at: i64) {
         let state = self.0.state();
-        let key = CommitKey { commit: state.next_commit() };
-        let entry = CommitEntry { before: state.head, committed_at, reverted_by: None };
+        let key = CommitKey {
+            commit: state.next_commit(),
+        };
+        let entry = CommitEntry {
+            before: state.head,
+            committed_at,
+            reverted_by: None,
+        };
         self.0.put(&key, &entry);
     }
 
@@ -54,7 +60,9 @@ impl<'a> CatalogApplier<'a> {
     pub fn pin(&mut self, name: String, commit: Option<u64>) -> Result<()> {
         check_name("pin", &name)?;
         if matches!(At::from(name.as_str()), At::Commit(_)) {
-            return Err(invalid!("{name:?} would read as a commit's number; give the pin a name with a letter in it"));
+            return Err(invalid!(
+                "{name:?} would read as a commit's number; give the pin a name with a letter in it"
+            ));
         }
         if let Some(commit) = commit {
             self.catalog().commit_entry(commit)?;
@@ -66,7 +74,8 @@ impl<'a> CatalogApplier<'a> {
 
     pub fn symbology(&mut self, toml: String) -> Result<()> {
         let since = self.0.since_now();
-        self.0.put(&SymbologyKey { since }, &Symbology::parse(&toml)?);
+        self.0
+            .put(&SymbologyKey { since }, &Symbology::parse(&toml)?);
         self.0.put(&SymbologyTextKey {}, &toml);
         Ok(())
     }
@@ -75,9 +84,25 @@ impl<'a> CatalogApplier<'a> {
     pub fn discarded(&mut self, target: Target, from: u64, to: u64) {
         let value = (target.clone(), from, to);
         match target {
-            Target::Library(library) => self.0.put(&DiscardedSeriesKey { library, symbol: None, from, to }, &value),
+            Target::Library(library) => self.0.put(
+                &DiscardedSeriesKey {
+                    library,
+                    symbol: None,
+                    from,
+                    to,
+                },
+                &value,
+            ),
             Target::Symbol { library, symbol } => {
-                self.0.put(&DiscardedSeriesKey { library, symbol: Some(symbol), from, to }, &value);
+                self.0.put(
+                    &DiscardedSeriesKey {
+                        library,
+                        symbol: Some(symbol),
+                        from,
+                        to,
+                    },
+                    &value,
+                );
             }
             Target::Panel(panel) => self.0.put(&DiscardedPanelKey { panel, from, to }, &value),
         }

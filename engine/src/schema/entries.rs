@@ -31,7 +31,13 @@ impl<K: EntryKey> Found<K> {
 }
 
 fn typed<'a, K>(scan: Scan<'a>) -> impl Iterator<Item = Result<Found<K>>> + use<'a, K> {
-    scan.map(|entry| entry.map(|(key, value)| Found { key, value, kind: PhantomData }))
+    scan.map(|entry| {
+        entry.map(|(key, value)| Found {
+            key,
+            value,
+            kind: PhantomData,
+        })
+    })
 }
 
 /// The first key in a range, and the first after it.
@@ -85,16 +91,25 @@ impl<'a> Entries<'a> {
     }
 
     /// The entries whose keys start with these parts.
-    pub fn under<K: EntryKey>(self, first_parts: &dyn Part) -> impl Iterator<Item = Result<Found<K>>> + use<'a, K> {
+    pub fn under<K: EntryKey>(
+        self,
+        first_parts: &dyn Part,
+    ) -> impl Iterator<Item = Result<Found<K>>> + use<'a, K> {
         let prefix = first_parts.write(Key::new(K::LETTER));
         typed(self.0.index.scan(K::FAMILY, prefix.clone(), prefix.after()))
     }
 
     /// Of the entries whose keys are these parts and then `since`, the one that holds at a commit.
-    pub fn holding_at<K: EntryKey>(self, first_parts: &dyn Part, at: u64) -> Result<Option<Found<K>>> {
+    pub fn holding_at<K: EntryKey>(
+        self,
+        first_parts: &dyn Part,
+        at: u64,
+    ) -> Result<Option<Found<K>>> {
         let prefix = first_parts.write(Key::new(K::LETTER));
         let start = Descending(at).write(prefix.clone());
-        typed(self.0.index.scan(K::FAMILY, start, prefix.after())).next().transpose()
+        typed(self.0.index.scan(K::FAMILY, start, prefix.after()))
+            .next()
+            .transpose()
     }
 
     /// What a name stood for at a commit. The keys are `scope`, a name and `since`.
@@ -141,7 +156,10 @@ pub(crate) struct EntriesMut<'a, Owner> {
 
 impl<'a, Owner> EntriesMut<'a, Owner> {
     pub fn new(state: &'a mut State) -> Self {
-        Self { state, owner: PhantomData }
+        Self {
+            state,
+            owner: PhantomData,
+        }
     }
 
     pub fn state(&self) -> &State {

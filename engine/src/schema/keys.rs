@@ -1,7 +1,7 @@
 //! Every kind of index entry: its column family, the letter that starts its key, the parts of
 //! that key, and its value. SPEC.md has the same table.
 //!
-//! A change to any of them needs a new `LAYOUT` in `storage/index/generation.rs`.
+//! A change to any of them needs a new `LAYOUT` in `storage/index/seal.rs`.
 
 use bincode::{Decode, Encode};
 use vintagedb_format::key::{Key, KeyReader};
@@ -9,8 +9,9 @@ use vintagedb_format::log::{self, Cells, FileId, Target};
 
 use super::parts::{Part, StoredPart};
 use super::{
-    ChangeEntry, CommitEntry, Delta, Descending, Image, LibraryId, Page, PageId, PanelEntry, PanelId, Place,
-    Restated, Shown, Square, StoredAxes, Symbol, SymbolId, Symbology, Tip, VintageEntry,
+    ChangeEntry, CommitEntry, Delta, Descending, Image, LibraryId, Page, PageId, PanelEntry,
+    PanelId, Place, Restated, Shown, Square, StoredAxes, Symbol, SymbolId, Symbology, Tip,
+    VintageEntry,
 };
 use crate::Result;
 use crate::storage::index::Family;
@@ -76,7 +77,8 @@ macro_rules! keys {
         )*
 
         /// What a key is, or `None` if it is of no known kind.
-        // Two kinds with one family and letter would make an arm unreachable, and so fail to compile.
+        // Two kinds with one family and letter would make an arm unreachable, and so fail to
+        // compile.
         #[deny(unreachable_patterns)]
         pub(crate) fn describe(family: Family, key: &[u8]) -> Result<Option<Described>> {
             let mut parts = Vec::new();
@@ -116,7 +118,8 @@ keys! {
         SymbologyTextKey {} => String;
     /// Commits at which `compact` left out the history of a library or one of its symbols.
     "discarded" of CatalogKeys, in Catalog under b'x':
-        DiscardedSeriesKey { library: String, symbol: Option<String>, from: u64, to: u64 } => (Target, u64, u64);
+        DiscardedSeriesKey { library: String, symbol: Option<String>, from: u64, to: u64 }
+            => (Target, u64, u64);
     /// The same for a panel.
     "discarded" of CatalogKeys, in Catalog under b'y':
         DiscardedPanelKey { panel: String, from: u64, to: u64 } => (Target, u64, u64);
@@ -136,10 +139,12 @@ keys! {
     /// A stretch of a symbol's valid-time axis.
     "page" of SeriesKeys, in Rows under b'p':
         PageKey { page: PageId } => Page;
-    /// The rows that a vintage changed in a page, from a commit on. `None` cancels the earlier entries.
+    /// The rows that a vintage changed in a page, from a commit on. `None` cancels the earlier
+    /// entries.
     "run" of SeriesKeys, in Rows under b'd':
         DeltaKey { page: PageId, place: Place, commit: u64 } => Option<Delta>;
-    /// The times that a vintage only restated in a page, from a commit on. `None` cancels the earlier entries.
+    /// The times that a vintage only restated in a page, from a commit on. `None` cancels the
+    /// earlier entries.
     "restated" of SeriesKeys, in Vintages under b's':
         RestatedKey { page: PageId, place: Place, commit: u64 } => Option<Restated>;
     /// All rows of a page as of a vintage.
@@ -160,7 +165,9 @@ keys! {
         ChangeAsOfKey { panel: PanelId, as_of: i64, change: u64 } => u64;
     /// One layer of cells in a square. `epoch` is the change that last emptied the panel.
     "cells" of PanelKeys, in Panels under b'k':
-        CellsKey { panel: PanelId, epoch: u64, square: Square, by_change: Descending, record: Descending } => Cells;
+        CellsKey {
+            panel: PanelId, epoch: u64, square: Square, by_change: Descending, record: Descending
+        } => Cells;
     /// A chunk file that a commit names.
     "file" of PanelKeys, in Panels under b'f':
         FileKey { commit: u64, number: u64 } => FileId;
@@ -171,7 +178,14 @@ mod tests {
     use super::*;
 
     fn delta(start: i64, as_of: i64) -> DeltaKey {
-        DeltaKey { page: PageId { symbol: SymbolId(7), start }, place: Place { as_of, version: 2 }, commit: 3 }
+        DeltaKey {
+            page: PageId {
+                symbol: SymbolId(7),
+                start,
+            },
+            place: Place { as_of, version: 2 },
+            commit: 3,
+        }
     }
 
     #[test]
@@ -182,23 +196,43 @@ mod tests {
 
     #[test]
     fn a_names_newest_entry_sorts_first_and_before_longer_names() {
-        let key = |name: &str, since| PinKey { name: name.into(), since: Descending(since) }.encode();
+        let key = |name: &str, since| {
+            PinKey {
+                name: name.into(),
+                since: Descending(since),
+            }
+            .encode()
+        };
         assert!([key("a", 9), key("a", 1), key("ab", 9)].is_sorted());
     }
 
     #[test]
     fn keys_read_back() {
-        assert_eq!(DeltaKey::decode(&delta(-5, 9).encode()).unwrap(), delta(-5, 9));
+        assert_eq!(
+            DeltaKey::decode(&delta(-5, 9).encode()).unwrap(),
+            delta(-5, 9)
+        );
         for symbol in [None, Some("gdp".to_owned())] {
-            let key = DiscardedSeriesKey { library: "macro".into(), symbol, from: 1, to: 2 };
+            let key = DiscardedSeriesKey {
+                library: "macro".into(),
+                symbol,
+                from: 1,
+                to: 2,
+            };
             assert_eq!(DiscardedSeriesKey::decode(&key.encode()).unwrap(), key);
         }
     }
 
     #[test]
     fn a_key_is_described_by_its_family_and_letter() {
-        let key = TipKey { symbol: SymbolId(7) }.encode();
-        let tip = Described { kind: "tip", parts: vec![("symbol", Shown::Id(7))] };
+        let key = TipKey {
+            symbol: SymbolId(7),
+        }
+        .encode();
+        let tip = Described {
+            kind: "tip",
+            parts: vec![("symbol", Shown::Id(7))],
+        };
         assert_eq!(describe(Family::Catalog, &key).unwrap(), Some(tip));
         assert_eq!(describe(Family::Images, &key).unwrap(), None);
     }

@@ -1,8 +1,8 @@
 //! What the index holds: every key and every value, as a type.
 //!
-//! [`keys`] lists the kinds of entry. [`Entries`] reads any of them, while [`EntriesMut`] writes only
-//! those of one owner: the catalog, series or panels. The catalog itself lives here too, since the
-//! layers above all ask it what a name or a pin stands for.
+//! [`keys`] lists the kinds of entry. [`Entries`] reads any of them, while [`EntriesMut`] writes
+//! only those of one owner: the catalog, series or panels. The catalog itself lives here too, since
+//! the layers above all ask it what a name or a pin stands for.
 
 mod catalog;
 mod catalog_applier;
@@ -24,7 +24,9 @@ pub use mode::Mode;
 pub(crate) use panel::{ChangeEntry, PanelEntry, Square, StoredAxes, StoredSlots, VariableEntry};
 pub(crate) use parts::{Descending, LibraryId, PanelId, Shown, SymbolId};
 pub(crate) use recorder::Recorder;
-pub(crate) use series::{Delta, Image, Page, PageId, Place, Restated, Span, Status, Tip, VintageEntry};
+pub(crate) use series::{
+    Delta, Image, Page, PageId, Place, Restated, Span, Status, Tip, VintageEntry,
+};
 pub(crate) use symbol::{Symbol, names, shown_after};
 pub use symbology::Instrument;
 pub(crate) use symbology::Symbology;

@@ -37,7 +37,9 @@ impl FromStr for Mode {
             "replace" | "bitemporal_replace" => Ok(Self::Replace),
             "merge" | "bitemporal_merge" => Ok(Self::Merge),
             "degenerate" => Ok(Self::Degenerate),
-            _ => Err(invalid!("{text:?} is not a mode; use merge, replace or degenerate")),
+            _ => Err(invalid!(
+                "{text:?} is not a mode; use merge, replace or degenerate"
+            )),
         }
     }
 }

@@ -59,13 +59,19 @@ pub(crate) struct Square {
 
 impl Part for Square {
     fn write(&self, key: Key) -> Key {
-        key.number(self.variable.into()).number(self.down.into()).number(self.across.into())
+        key.number(self.variable.into())
+            .number(self.down.into())
+            .number(self.across.into())
     }
 }
 
 impl StoredPart for Square {
     fn read(key: &mut KeyReader) -> Result<Self> {
-        Ok(Self { variable: key.number()? as u32, down: key.number()? as u32, across: key.number()? as u32 })
+        Ok(Self {
+            variable: key.number()? as u32,
+            down: key.number()? as u32,
+            across: key.number()? as u32,
+        })
     }
 
     fn show(self, _: &'static str, shown: &mut Vec<(&'static str, Shown)>) {
@@ -95,7 +101,9 @@ impl VariableEntry {
 
     /// Which of `fills` holds at a symbol slot.
     pub fn fill_at(&self, slot: u32) -> Option<usize> {
-        self.fills.partition_point(|(from, _)| *from <= slot).checked_sub(1)
+        self.fills
+            .partition_point(|(from, _)| *from <= slot)
+            .checked_sub(1)
     }
 }
 

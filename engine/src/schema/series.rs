@@ -1,4 +1,5 @@
-//! The values of the entries about vintages and pages. `series/pages` explains how they work together.
+//! The values of the entries about vintages and pages. `series/pages` explains how they work
+//! together.
 
 use bincode::{Decode, Encode};
 use vintagedb_format::Times;
@@ -9,7 +10,8 @@ use super::parts::{Part, StoredPart};
 use super::{Mode, Shown, SymbolId};
 use crate::Result;
 
-/// A vintage's rank in its symbol's history. The version only decides between bars fetched at one instant.
+/// A vintage's rank in its symbol's history. The version only decides between bars fetched at one
+/// instant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
 pub(crate) struct Place {
     pub as_of: i64,
@@ -27,17 +29,28 @@ impl Place {
 
     /// A bound that takes in the vintages at this as_of.
     pub const fn after(as_of: i64) -> Self {
-        Self { as_of, version: u64::MAX }
+        Self {
+            as_of,
+            version: u64::MAX,
+        }
     }
 
-    /// The bound for what a new vintage at this as_of lies over. Outside degenerate mode it replaces one that is there.
+    /// The bound for what a new vintage at this as_of lies over. Outside degenerate mode it
+    /// replaces one that is there.
     pub fn under(mode: Mode, as_of: i64) -> Self {
-        if mode == Mode::Degenerate { Self::after(as_of) } else { Self::before(as_of) }
+        if mode == Mode::Degenerate {
+            Self::after(as_of)
+        } else {
+            Self::before(as_of)
+        }
     }
 
     /// A bound that takes in this vintage.
     pub fn next(self) -> Self {
-        Self { version: self.version.saturating_add(1), ..self }
+        Self {
+            version: self.version.saturating_add(1),
+            ..self
+        }
     }
 }
 
@@ -49,7 +62,10 @@ impl Part for Place {
 
 impl StoredPart for Place {
     fn read(key: &mut KeyReader) -> Result<Self> {
-        Ok(Self { as_of: key.time()?, version: key.number()? })
+        Ok(Self {
+            as_of: key.time()?,
+            version: key.number()?,
+        })
     }
 
     fn show(self, _: &'static str, shown: &mut Vec<(&'static str, Shown)>) {
@@ -66,11 +82,17 @@ pub(crate) struct Span {
 }
 
 impl Span {
-    pub const ALL: Self = Self { first: i64::MIN, last: i64::MAX };
+    pub const ALL: Self = Self {
+        first: i64::MIN,
+        last: i64::MAX,
+    };
 
     /// The span of some rising times, unless there are none.
     pub fn of(times: &[i64]) -> Option<Self> {
-        Some(Self { first: *times.first()?, last: *times.last()? })
+        Some(Self {
+            first: *times.first()?,
+            last: *times.last()?,
+        })
     }
 
     pub fn contains(self, time: i64) -> bool {
@@ -88,7 +110,10 @@ impl Span {
     /// The least span that covers this one and, if there is one, the other.
     pub fn joined(self, other: Option<Self>) -> Self {
         let other = other.unwrap_or(self);
-        Self { first: self.first.min(other.first), last: self.last.max(other.last) }
+        Self {
+            first: self.first.min(other.first),
+            last: self.last.max(other.last),
+        }
     }
 }
 
@@ -159,7 +184,10 @@ impl Part for PageId {
 
 impl StoredPart for PageId {
     fn read(key: &mut KeyReader) -> Result<Self> {
-        Ok(Self { symbol: SymbolId::read(key)?, start: key.time()? })
+        Ok(Self {
+            symbol: SymbolId::read(key)?,
+            start: key.time()?,
+        })
     }
 
     fn show(self, _: &'static str, shown: &mut Vec<(&'static str, Shown)>) {
@@ -212,7 +240,10 @@ mod tests {
 
     #[test]
     fn a_new_vintage_lies_over_one_with_its_as_of_only_among_bars() {
-        let held = Place { as_of: 5, version: 0 };
+        let held = Place {
+            as_of: 5,
+            version: 0,
+        };
         assert!(held < Place::under(Mode::Degenerate, 5));
         assert!(held >= Place::under(Mode::Merge, 5));
     }

@@ -27,7 +27,10 @@ pub(crate) struct Symbol {
 }
 
 pub(crate) fn names(columns: &[VintageColumn]) -> Vec<String> {
-    columns.iter().map(|column| column.field.name.clone()).collect()
+    columns
+        .iter()
+        .map(|column| column.field.name.clone())
+        .collect()
 }
 
 /// The columns shown once a vintage with `columns` lies over those `shown`.
@@ -42,7 +45,9 @@ pub(crate) fn shown_after(mode: Mode, shown: &[String], columns: Vec<String>) ->
 
 /// Null gives way to any type, and an integer to float64.
 fn gives_way(narrow: &ColumnType, wide: &ColumnType) -> bool {
-    narrow == wide || *narrow == ColumnType::Null || (narrow.is_integer() && *wide == ColumnType::FLOAT64)
+    narrow == wide
+        || *narrow == ColumnType::Null
+        || (narrow.is_integer() && *wide == ColumnType::FLOAT64)
 }
 
 fn widen_column(held: &mut VintageColumn, given: &VintageColumn) -> Result<()> {
@@ -50,7 +55,10 @@ fn widen_column(held: &mut VintageColumn, given: &VintageColumn) -> Result<()> {
     if gives_way(&held.field.ty, ty) {
         held.field.ty = ty.clone();
     } else if !gives_way(ty, &held.field.ty) {
-        return Err(invalid!("column {name:?} changes from {} to {ty}", held.field.ty));
+        return Err(invalid!(
+            "column {name:?} changes from {} to {ty}",
+            held.field.ty
+        ));
     }
     held.beyond_float |= given.beyond_float;
     Ok(())
@@ -58,7 +66,10 @@ fn widen_column(held: &mut VintageColumn, given: &VintageColumn) -> Result<()> {
 
 impl Symbol {
     pub fn new(id: SymbolId) -> Self {
-        Self { id, ..Self::default() }
+        Self {
+            id,
+            ..Self::default()
+        }
     }
 
     pub fn exists(&self) -> bool {
@@ -66,11 +77,17 @@ impl Symbol {
     }
 
     pub fn columns_by_name(&self) -> HashMap<&str, &VintageColumn> {
-        self.columns.iter().map(|column| (column.field.name.as_str(), column)).collect()
+        self.columns
+            .iter()
+            .map(|column| (column.field.name.as_str(), column))
+            .collect()
     }
 
     pub fn fields(&self) -> Vec<Field> {
-        self.columns.iter().map(|column| column.field.clone()).collect()
+        self.columns
+            .iter()
+            .map(|column| column.field.clone())
+            .collect()
     }
 
     /// The columns that the vintages before this bound show. `None` before the first vintage.
@@ -86,8 +103,13 @@ impl Symbol {
 
     /// Every column that any vintage before this bound has shown.
     pub fn ever_shown(&self, before: Place) -> Vec<String> {
-        let layouts = self.layouts.iter().take_while(|layout| layout.from < before);
-        layouts.fold(Vec::new(), |shown, layout| shown_after(Mode::Merge, &shown, layout.names.clone()))
+        let layouts = self
+            .layouts
+            .iter()
+            .take_while(|layout| layout.from < before);
+        layouts.fold(Vec::new(), |shown, layout| {
+            shown_after(Mode::Merge, &shown, layout.names.clone())
+        })
     }
 
     /// Takes in the types of a vintage.
@@ -134,16 +156,29 @@ impl Symbol {
         }
     }
 
-    /// The symbol as these of its vintages alone show it, each given in order by its place and column names.
+    /// The symbol as these of its vintages alone show it, each given in order by its place and
+    /// column names.
     ///
-    /// Without any, it shows nothing at any bound, and an empty read still has its first vintage's columns.
-    pub fn shown_by(&self, mode: Mode, vintages: impl IntoIterator<Item = (Place, Vec<String>)>) -> Self {
-        let mut symbol = Self { id: self.id, columns: self.columns.clone(), layouts: Vec::new() };
+    /// Without any, it shows nothing at any bound, and an empty read still has its first vintage's
+    /// columns.
+    pub fn shown_by(
+        &self,
+        mode: Mode,
+        vintages: impl IntoIterator<Item = (Place, Vec<String>)>,
+    ) -> Self {
+        let mut symbol = Self {
+            id: self.id,
+            columns: self.columns.clone(),
+            layouts: Vec::new(),
+        };
         for (place, columns) in vintages {
             symbol.show_newest(mode, place, columns);
         }
         if !symbol.exists() {
-            symbol.layouts.push(Layout { from: Place::LAST, names: self.first_shown().into() });
+            symbol.layouts.push(Layout {
+                from: Place::LAST,
+                names: self.first_shown().into(),
+            });
         }
         symbol
     }
@@ -158,7 +193,13 @@ mod tests {
     }
 
     fn column(ty: ColumnType) -> [VintageColumn; 1] {
-        [VintageColumn { field: Field { name: "x".into(), ty }, beyond_float: false }]
+        [VintageColumn {
+            field: Field {
+                name: "x".into(),
+                ty,
+            },
+            beyond_float: false,
+        }]
     }
 
     #[test]
@@ -186,7 +227,12 @@ mod tests {
     #[test]
     fn integers_widen_to_floats_and_never_to_text() {
         let mut symbol = Symbol::default();
-        for ty in [ColumnType::Null, ColumnType::INT64, ColumnType::FLOAT64, ColumnType::INT64] {
+        for ty in [
+            ColumnType::Null,
+            ColumnType::INT64,
+            ColumnType::FLOAT64,
+            ColumnType::INT64,
+        ] {
             symbol.widen(&column(ty)).unwrap();
         }
         assert_eq!(symbol.columns, column(ColumnType::FLOAT64));

@@ -41,9 +41,18 @@ struct Rule {
 
 impl Rule {
     fn resolve(&self, id: &str) -> Option<Instrument> {
-        let rest = id.strip_prefix(&self.prefix).filter(|rest| !rest.is_empty())?;
-        let symbol = if self.lowercase { rest.to_lowercase() } else { rest.into() };
-        Some(Instrument { library: self.library.clone(), symbol })
+        let rest = id
+            .strip_prefix(&self.prefix)
+            .filter(|rest| !rest.is_empty())?;
+        let symbol = if self.lowercase {
+            rest.to_lowercase()
+        } else {
+            rest.into()
+        };
+        Some(Instrument {
+            library: self.library.clone(),
+            symbol,
+        })
     }
 }
 
@@ -57,14 +66,20 @@ pub(crate) struct Symbology {
 
 fn syntax_error(toml: &str, error: &toml::de::Error) -> Error {
     let offset = error.span().map_or(0, |span| span.start);
-    let line = 1 + toml.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+    let line = 1 + toml
+        .bytes()
+        .take(offset)
+        .filter(|byte| *byte == b'\n')
+        .count();
     invalid!("line {line} of the symbology: {}", error.message())
 }
 
 impl Symbology {
     pub fn parse(toml: &str) -> Result<Self> {
         if toml.len() > MOST_BYTES {
-            return Err(invalid!("a symbology is limited to {MOST_BYTES} bytes; use prefix rules for large families"));
+            return Err(invalid!(
+                "a symbology is limited to {MOST_BYTES} bytes; use prefix rules for large families"
+            ));
         }
         let symbology: Self = toml::from_str(toml).map_err(|error| syntax_error(toml, &error))?;
         symbology.check_instruments()?;
@@ -83,7 +98,10 @@ impl Symbology {
 
     fn check_rules(&self) -> Result<()> {
         let mut prefixes = HashSet::new();
-        for Rule { prefix, library, .. } in &self.rules {
+        for Rule {
+            prefix, library, ..
+        } in &self.rules
+        {
             check_name("library", library)?;
             if !prefixes.insert(prefix) {
                 return Err(invalid!("two rules have the prefix {prefix:?}; keep one"));
@@ -95,7 +113,9 @@ impl Symbology {
     fn check_curves(&self) -> Result<()> {
         for (name, contracts) in &self.curves {
             if let Some(unknown) = contracts.iter().find(|id| self.resolve(id).is_none()) {
-                return Err(invalid!("curve {name:?} lists {unknown:?}, which no instrument or rule covers; add one"));
+                return Err(invalid!(
+                    "curve {name:?} lists {unknown:?}, which no instrument or rule covers; add one"
+                ));
             }
         }
         Ok(())
@@ -104,9 +124,15 @@ impl Symbology {
     /// An exact id beats a rule, and a longer prefix a shorter.
     pub fn resolve(&self, id: &str) -> Option<Instrument> {
         if let Some(Listing { library, symbol }) = self.instruments.get(id) {
-            return Some(Instrument { library: library.clone(), symbol: symbol.clone() });
+            return Some(Instrument {
+                library: library.clone(),
+                symbol: symbol.clone(),
+            });
         }
-        let fitting = self.rules.iter().filter(|rule| id.len() > rule.prefix.len() && id.starts_with(&rule.prefix));
+        let fitting = self
+            .rules
+            .iter()
+            .filter(|rule| id.len() > rule.prefix.len() && id.starts_with(&rule.prefix));
         fitting.max_by_key(|rule| rule.prefix.len())?.resolve(id)
     }
 
@@ -114,7 +140,9 @@ impl Symbology {
     pub fn curve(&self, name: &str) -> Result<Vec<Instrument>> {
         let Some(contracts) = self.curves.get(name) else {
             let curves = some_of(self.curves.keys().map(|name| format!("{name:?}")));
-            return Err(not_found!("the symbology has no curve {name:?}; its curves are: {curves}"));
+            return Err(not_found!(
+                "the symbology has no curve {name:?}; its curves are: {curves}"
+            ));
         };
         Ok(contracts.iter().filter_map(|id| self.resolve(id)).collect())
     }
@@ -128,10 +156,17 @@ mod tests {
     fn the_most_specific_entry_resolves_an_id() {
         let toml = r#"
             instruments."A.B.C" = { library = "exact", symbol = "c" }
-            rules = [{ prefix = "A.B.", library = "long", lowercase = true }, { prefix = "A.", library = "short" }]
+            rules = [
+                { prefix = "A.B.", library = "long", lowercase = true },
+                { prefix = "A.", library = "short" },
+            ]
         "#;
         let symbology = Symbology::parse(toml).unwrap();
-        let resolve = |id| symbology.resolve(id).map(|found| format!("{} {}", found.library, found.symbol));
+        let resolve = |id| {
+            symbology
+                .resolve(id)
+                .map(|found| format!("{} {}", found.library, found.symbol))
+        };
         assert_eq!(resolve("A.B.C").unwrap(), "exact c");
         assert_eq!(resolve("A.B.D").unwrap(), "long d");
         assert_eq!(resolve("A.B.").unwrap(), "short B.");

@@ -1,19 +1,21 @@
 //! The handle on a library.
 
 use arrow_array::RecordBatch;
-use vintagedb_format::log::Target;
 
-use super::read::{Selection, provenance_table};
-use super::{LoadOptions, LoadReceipt, Place, ReadOptions, Receipt, VintageOptions};
-use crate::catalog::LibraryEntry;
-use crate::columns::Table;
-use crate::view::{NEWEST, View};
-use crate::{At, Mode, Result, Store, Time, Transaction};
+use super::{Store, Transaction};
+use crate::panel::{self, PanelOptions};
+use crate::schema::{LibraryEntry, Mode, NEWEST};
+use crate::series::{
+    Ahead, JoinOptions, LoadOptions, LoadReceipt, Query, ReadOptions, Receipt, SYMBOL, VALID_TIME,
+    VintageOptions,
+};
+use crate::{Result, Time};
 
-/// A named set of symbols with one revision mode. Each write here is one commit; [`Transaction`] joins several.
+/// A named set of symbols with one revision mode. Each write here is one commit; [`Transaction`]
+/// joins several.
 #[derive(Debug, Clone)]
 pub struct Library {
-    pub(crate) store: Store,
+    store: Store,
     name: String,
     mode: Mode,
     /// The commit that its reads are at by default.
@@ -21,17 +23,17 @@ pub struct Library {
 }
 
 impl Library {
-    pub(crate) fn new(store: Store, entry: LibraryEntry, at: u64) -> Self {
-        Self { store, name: entry.name, mode: entry.mode, at }
+    pub(crate) fn new(store: Store, entry: LibraryEntry) -> Self {
+        Self {
+            store,
+            name: entry.name,
+            mode: entry.mode,
+            at: NEWEST,
+        }
     }
 
-    /// Makes one write as one commit.
-    fn write<T>(&self, write: impl Fn(&mut Transaction) -> Result<T>) -> Result<T> {
-        if self.at != NEWEST {
-            let Self { name, at, .. } = self;
-            return Err(invalid!("library {name:?} was asked for at commit {at}; ask for it without one to write"));
-        }
-        Ok(self.store.with_transaction(write)?.0)
+    pub(super) fn at(self, at: u64) -> Self {
+        Self { at, ..self }
     }
 
     /// Its name.
@@ -44,18 +46,45 @@ impl Library {
         self.mode
     }
 
+    /// Makes one write as one commit.
+    fn write<T>(&self, write: impl Fn(&mut Transaction) -> Result<T>) -> Result<T> {
+        let Self { name, at, .. } = self;
+        if *at != NEWEST {
+            return Err(invalid!(
+                "library {name:?} was asked for at commit {at}; ask for it without one to write"
+            ));
+        }
+        let (result, _commit) = self.store.with_transaction(write)?;
+        Ok(result)
+    }
+
     /// Stores a frame as what became known of a symbol at an as_of. For merge and replace mode.
-    pub fn commit_vintage(&self, symbol: &str, frame: &RecordBatch, options: &VintageOptions) -> Result<Receipt> {
+    pub fn commit_vintage(
+        &self,
+        symbol: &str,
+        frame: &RecordBatch,
+        options: &VintageOptions,
+    ) -> Result<Receipt> {
         self.write(|transaction| transaction.commit_vintage(&self.name, symbol, frame, options))
     }
 
     /// Stores bars, known from their `fetched_at`. For degenerate mode.
-    pub fn write_bars(&self, symbol: &str, frame: &RecordBatch, options: &VintageOptions) -> Result<Receipt> {
+    pub fn write_bars(
+        &self,
+        symbol: &str,
+        frame: &RecordBatch,
+        options: &VintageOptions,
+    ) -> Result<Receipt> {
         self.write(|transaction| transaction.write_bars(&self.name, symbol, frame, options))
     }
 
     /// Stores a vintage from which on these valid_times are absent. For merge mode.
-    pub fn retract(&self, symbol: &str, valid_times: &[Time], options: &VintageOptions) -> Result<Receipt> {
+    pub fn retract(
+        &self,
+        symbol: &str,
+        valid_times: &[Time],
+        options: &VintageOptions,
+    ) -> Result<Receipt> {
         self.write(|transaction| transaction.retract(&self.name, symbol, valid_times, options))
     }
 
@@ -64,106 +93,106 @@ impl Library {
         self.write(|transaction| transaction.load(&self.name, frame, options))
     }
 
-    /// Runs a read on one snapshot.
-    pub(crate) fn read<T>(
+    /// Asks one question of one snapshot.
+    pub(crate) fn query<T>(
         &self,
         options: &ReadOptions,
-        read: impl Fn(&View, &LibraryEntry, &Selection) -> Result<T>,
+        ask: impl Fn(Query) -> Result<T>,
     ) -> Result<T> {
-        self.store.shared.read(|view| {
-            let mut selection = Selection::new(view, options)?;
-            if options.at_commit.is_none() {
-                selection.at = self.at;
-            }
-            read(view, &view.library(&self.name, selection.at)?, &selection)
-        })
-    }
-
-    /// A symbol as it was known, sorted by `valid_time`.
-    pub fn read_as_of(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
-        self.read(options, |view, library, selection| {
-            view.read_series(&view.series(library, Some(&[symbol]), selection)?, selection, options, false)
-        })
-    }
-
-    /// Some symbols, or all with `None`, from one snapshot: `valid_time`, `symbol`, and the columns of any of them.
-    pub fn read_many(&self, symbols: Option<&[&str]>, options: &ReadOptions) -> Result<RecordBatch> {
-        self.read(options, |view, library, selection| {
-            view.read_series(&view.series(library, symbols, selection)?, selection, options, true)
-        })
+        self.store
+            .read(|snapshot| ask(snapshot.query_library(&self.name, options, self.at)?))
     }
 
     /// The names of its symbols, sorted.
     pub fn symbols(&self) -> Result<Vec<String>> {
-        self.read(&ReadOptions::new(), |view, library, selection| {
-            view.check_kept(|| Target::Library(library.name.clone()), selection.at)?;
-            Ok(view.symbols(library, selection.at)?.into_iter().map(|(name, _)| name).collect())
-        })
+        self.query(&ReadOptions::new(), |query| query.symbols())
     }
 
     /// A row for each symbol: its name, number of vintages, first and last as_of, and columns.
     pub fn describe(&self) -> Result<RecordBatch> {
-        self.read(&ReadOptions::new(), |view, library, selection| {
-            view.check_kept(|| Target::Library(library.name.clone()), selection.at)?;
-            let symbols = view.symbols(library, selection.at)?;
-            let mut summaries = Vec::new();
-            for (_, symbol) in &symbols {
-                let live = view.live_vintages(symbol.id, Place::FIRST, Place::LAST, selection.at)?;
-                summaries.push((live.len() as u64, [live.first(), live.last()].map(|entry| Some(entry?.place.as_of))));
-            }
-            let columns = symbols.iter().map(|(_, symbol)| {
-                symbol
-                    .fields()
-                    .iter()
-                    .map(|field| format!("{}: {}", field.name, field.ty))
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            });
-            Table::default()
-                .texts("symbol", symbols.iter().map(|(name, _)| name))
-                .numbers(
-                    "vintages",
-                    summaries.iter().map(|(count, _)| (library.mode != Mode::Degenerate).then_some(*count)),
-                )
-                .times("first_as_of", summaries.iter().map(|(_, [first, _])| *first))
-                .times("last_as_of", summaries.iter().map(|(_, [_, last])| *last))
-                .texts("columns", columns)
-                .finish()
-        })
+        self.query(&ReadOptions::new(), |query| query.describe())
     }
 
-    /// A symbol's vintages in as_of order: provenance, `commit`, and the `rows_changed` at that commit.
-    /// Of the options, `as_of`, `at_commit` and `exclude_reconstructed` apply. A degenerate library lists none.
+    /// A symbol as it was known, sorted by `valid_time`.
+    pub fn read_as_of(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
+        self.query(options, |query| query.read_as_of(symbol))
+    }
+
+    /// Some symbols, or all with `None`, from one snapshot: `valid_time`, `symbol`, and the columns
+    /// of any of them.
+    pub fn read_many(
+        &self,
+        symbols: Option<&[&str]>,
+        options: &ReadOptions,
+    ) -> Result<RecordBatch> {
+        self.query(options, |query| query.read_many(symbols))
+    }
+
+    /// Each row as it was known some time before its own valid_time. A row that was not yet known
+    /// then is left out.
+    pub fn read_ahead(
+        &self,
+        symbol: &str,
+        ahead: &Ahead,
+        options: &ReadOptions,
+    ) -> Result<RecordBatch> {
+        self.read_as_of(symbol, &options.clone().ahead(ahead.clone()))
+    }
+
+    /// A symbol's vintages in as_of order: provenance, `commit`, and the `rows_changed` at that
+    /// commit. Of the options, `as_of`, `at_commit` and `exclude_reconstructed` apply. A degenerate
+    /// library lists none.
     pub fn vintages(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
-        self.read(options, |view, library, selection| {
-            let symbol = view.kept_symbol(library, symbol, selection.at)?;
-            let end = if library.mode == Mode::Degenerate { Place::FIRST } else { selection.before };
-            let mut live = view.live_vintages(symbol.id, Place::FIRST, end, selection.at)?;
-            live.retain(|entry| !(selection.witnessed_only && entry.reconstructed));
-            let commits: arrow_array::Int64Array = live.iter().map(|entry| entry.commit as i64).collect();
-            let changed: arrow_array::Int64Array = live.iter().map(|entry| entry.rows_changed as i64).collect();
-            provenance_table(Table::default(), &live.into_iter().map(Some).collect::<Vec<_>>(), None)?
-                .insert(2, "commit", std::sync::Arc::new(commits))
-                .with("rows_changed", std::sync::Arc::new(changed))
-                .finish()
-        })
+        self.query(options, |query| query.vintages(symbol))
     }
-}
 
-/// The name of every column that any symbol of a library has, with the name of a type that it has there.
-pub fn stored_columns(library: &Library) -> Result<std::collections::BTreeSet<(String, String)>> {
-    library.read(&ReadOptions::new(), |view, library, _| {
-        let columns = view.symbols(library, NEWEST)?.into_iter().flat_map(|(_, symbol)| symbol.columns);
-        Ok(columns.map(|column| (column.field.name, column.field.ty.to_string())).collect())
-    })
-}
+    /// Every value that each valid_time has had, in order, with its provenance and a `retracted`
+    /// column. Loaded into a merge library, it gives equal values at every as_of.
+    pub fn history(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
+        self.query(options, |query| query.history(symbol))
+    }
 
-/// Whether a symbol exists, now or at a commit. An unknown commit and discarded history are errors.
-pub fn has_symbol(store: &Store, library: &str, symbol: &str, at_commit: Option<&At>) -> Result<bool> {
-    store.shared.read(|view| {
-        let at = view.resolve(at_commit)?;
-        view.check_kept(|| Target::Symbol { library: library.into(), symbol: symbol.into() }, at)?;
-        let Some(library) = view.find_library(library, at)? else { return Ok(false) };
-        Ok(view.find_symbol(&library, symbol, at)?.is_some_and(|symbol| symbol.exists()))
-    })
+    /// Each row as it was first published.
+    pub fn first_release(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
+        self.query(options, |query| query.first_release(symbol))
+    }
+
+    /// The rows that differ between the series as known at `since` and at the options' as_of:
+    /// `valid_time`, `change` (`added`, `revised` or `removed`), and each column as `NAME_old` and
+    /// `NAME_new`.
+    pub fn diff(&self, symbol: &str, since: Time, options: &ReadOptions) -> Result<RecordBatch> {
+        self.query(options, |query| query.diff(symbol, since))
+    }
+
+    /// For each request, in their order, the row as known at that request's own as_of. No match
+    /// gives nulls.
+    ///
+    /// The requests have the columns `symbol`, `as_of` and optionally `valid_time`. The result has
+    /// all their columns, then the matched row's time where it can differ (`valid_time`, or
+    /// `matched_valid_time` if that name is taken), then its values. In its provenance, the row's
+    /// own as_of is `vintage_as_of`.
+    pub fn asof_join(&self, requests: &RecordBatch, options: &JoinOptions) -> Result<RecordBatch> {
+        let read = options.read.clone().unwrap_or_default();
+        self.query(&read, |query| query.asof_join(requests, options))
+    }
+
+    /// Replaces a panel with some symbols, or all with `None`, as they were known: a variable for
+    /// each column.
+    pub fn pivot(
+        &self,
+        panel: &str,
+        symbols: Option<&[&str]>,
+        read: &ReadOptions,
+        write: &PanelOptions,
+    ) -> Result<Option<u64>> {
+        let long = self.read_many(symbols, read)?;
+        let dataset = panel::pivoted(&long, VALID_TIME, SYMBOL, write)?;
+        drop(long);
+        let write = PanelOptions {
+            tz: None,
+            zoneless: false,
+            ..write.clone()
+        };
+        self.store.panel(panel).create(&dataset, &write)
+    }
 }

@@ -1,72 +1,46 @@
-//! Opening a store, and what is asked of it as a whole.
+//! The handles that users hold, and what keeps them up with the log.
+//!
+//! A [`Store`] hands out a [`Snapshot`] for each read and a [`Transaction`] for each write.
+//! [`Library`] and [`Panel`] are names that do the same for one call. None of them has logic of
+//! its own about rows or cells: they pass each call on to `series` or `panel`.
 
+mod cache;
 mod create;
-pub(crate) mod lock;
+mod draft;
+mod library;
+mod open_store;
+mod options;
+mod panel;
+mod panel_writer;
+mod pins;
+mod publish;
 mod recovery;
+mod snapshot;
+mod symbology;
 mod transaction;
+mod written;
 
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use crate::disk::{Disk, OsDisk};
-use crate::view::NEWEST;
-use crate::{At, Library, Mode, Result, Time, Tuning, Warning};
+use vintagedb_format::log::{Record, Target};
+
+pub use cache::Cache;
 pub(crate) use create::{create_missing, existing_root};
-pub(crate) use recovery::Shared;
+pub(crate) use draft::Draft;
+pub use library::Library;
+use open_store::OpenStore;
+pub use options::OpenOptions;
+pub use panel::Panel;
+pub use panel_writer::PanelWriter;
+pub(crate) use snapshot::Snapshot;
 pub use transaction::Transaction;
+pub use written::{Argument, WrittenRead};
 
-/// How to open a store.
-#[derive(Debug, Clone)]
-pub struct OpenOptions {
-    pub(crate) read_only: bool,
-    create: bool,
-    timeout: Duration,
-    pub(crate) tuning: Tuning,
-    pub(crate) disk: Arc<dyn Disk>,
-    pub(crate) clock: fn() -> Time,
-}
-
-impl Default for OpenOptions {
-    fn default() -> Self {
-        let timeout = Duration::from_secs(30);
-        Self {
-            read_only: false,
-            create: true,
-            timeout,
-            tuning: Tuning::default(),
-            disk: Arc::new(OsDisk),
-            clock: Time::now,
-        }
-    }
-}
-
-impl OpenOptions {
-    /// For reading and writing, creating the store if it is missing, with a timeout of 30 seconds.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Refuses writes, and needs no permission to write. Such an open never creates a store.
-    pub fn read_only(self, read_only: bool) -> Self {
-        Self { read_only, ..self }
-    }
-
-    /// Whether a missing store is created, or is not found.
-    pub fn create(self, create: bool) -> Self {
-        Self { create, ..self }
-    }
-
-    /// How long a write waits for another writer.
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
-    }
-
-    /// Opens the store in this directory.
-    pub fn open(self, path: impl AsRef<Path>) -> Result<Store> {
-        Ok(Store { shared: Arc::new(Shared::open(path.as_ref(), self)?) })
-    }
-}
+use crate::schema::{At, Catalog, Mode, NEWEST, Recorder};
+use crate::storage::State;
+use crate::{Result, Warning, series};
 
 /// An open store. Clones share it, and any thread may use it.
 ///
@@ -74,12 +48,20 @@ impl OpenOptions {
 /// lock is held only for the length of a write or a [`Transaction`].
 #[derive(Clone)]
 pub struct Store {
-    pub(crate) shared: Arc<Shared>,
+    pub(crate) open: Arc<OpenStore>,
 }
 
-impl std::fmt::Debug for Store {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Store").field(&self.path()).finish()
+    }
+}
+
+impl OpenOptions {
+    /// Opens the store in this directory.
+    pub fn open(self, path: impl AsRef<Path>) -> Result<Store> {
+        let open = Arc::new(OpenStore::new(path.as_ref(), self)?);
+        Ok(Store { open })
     }
 }
 
@@ -91,30 +73,36 @@ impl Store {
 
     /// The store's directory.
     pub fn path(&self) -> &Path {
-        &self.shared.files.root
+        &self.open.files.root
+    }
+
+    /// Runs `read` on the newest snapshot, and once more if it met damage in the index.
+    pub(crate) fn read<T>(&self, read: impl Fn(&Snapshot) -> Result<T>) -> Result<T> {
+        self.open.read(read)
     }
 
     /// The number of the newest commit, or 0 in a new store.
     pub fn last_commit(&self) -> Result<u64> {
-        self.shared.read(|view| Ok(view.head.commit))
+        self.read(|snapshot| Ok(snapshot.commit()))
     }
 
-    /// What the store has mended by itself since the last call, such as a torn tail or a lost index,
-    /// and what it failed to do without harm to a commit, such as saving its index.
+    /// What the store has mended by itself since the last call, such as a torn tail or a lost
+    /// index, and what it failed to do without harm to a commit, such as saving its index.
     pub fn take_notices(&self) -> Vec<String> {
-        self.shared.files.notices.take()
+        self.open.files.notices.take()
     }
 
-    /// What may be amiss with the writes since the last call. A process gets each kind once for each library or panel.
+    /// What may be amiss with the writes since the last call. A process gets each kind once for
+    /// each library or panel.
     pub fn take_warnings(&self) -> Vec<Warning> {
-        self.shared.warnings.take()
+        self.open.warnings.take()
     }
 
     /// Creates a library, or returns the one of this name if its mode agrees.
     pub fn create_library(&self, name: &str, mode: Mode) -> Result<Library> {
-        match self.shared.read(|view| view.find_library(name, NEWEST))? {
-            Some(library) if library.mode == mode => {}
-            _ => self.with_transaction(|transaction| transaction.create_library(name, mode))?.0,
+        let held = self.read(|snapshot| snapshot.catalog().find_library(name, NEWEST))?;
+        if held.is_none_or(|library| library.mode != mode) {
+            self.with_transaction(|transaction| transaction.create_library(name, mode))?;
         }
         self.library(name)
     }
@@ -124,52 +112,117 @@ impl Store {
         self.library_at(name, None)
     }
 
-    /// The library that had this name at a commit or pin, even if it was dropped since. Its reads are
-    /// at that commit unless they name another, and it takes no writes. With `None` it is [`Self::library`].
+    /// The library that had this name at a commit or pin, even if it was dropped since. Its reads
+    /// are at that commit unless they name another, and it takes no writes. With `None` it is
+    /// [`Self::library`].
     pub fn library_at(&self, name: &str, at_commit: Option<&At>) -> Result<Library> {
-        self.shared.read(|view| {
-            let at = view.resolve(at_commit)?;
-            Ok(Library::new(self.clone(), view.library(name, at)?, at))
+        self.read(|snapshot| {
+            let at = snapshot.catalog().resolve(at_commit)?;
+            let entry = snapshot.catalog().library(name, at)?;
+            Ok(Library::new(self.clone(), entry).at(at))
         })
     }
 
     /// Every library, by name.
     pub fn libraries(&self) -> Result<Vec<Library>> {
-        let libraries = self.shared.read(|view| view.libraries(NEWEST))?;
-        Ok(libraries.into_iter().map(|library| Library::new(self.clone(), library, NEWEST)).collect())
+        let entries = self.read(|snapshot| snapshot.catalog().libraries(NEWEST))?;
+        Ok(entries
+            .into_iter()
+            .map(|entry| Library::new(self.clone(), entry))
+            .collect())
+    }
+
+    /// The handle on a panel, which need not exist yet.
+    pub fn panel(&self, name: &str) -> Panel {
+        Panel::new(self.clone(), name)
+    }
+
+    /// Every panel, by name.
+    pub fn panels(&self) -> Result<Vec<Panel>> {
+        let names = self.read(|snapshot| snapshot.panel_names(None))?;
+        Ok(names.iter().map(|name| self.panel(name)).collect())
+    }
+
+    /// The cached results of this namespace.
+    pub fn cache(&self, namespace: &str) -> Result<Cache> {
+        Cache::new(self.clone(), namespace)
     }
 
     /// Takes the writer's lock and starts a commit of any number of changes.
     pub fn transaction(&self) -> Result<Transaction> {
-        Transaction::begin(self.shared.clone())
+        Transaction::begin(self.open.clone())
     }
 
-    /// Makes a commit's changes count as never stored, and returns the number of the commit that does so.
-    pub fn revert(&self, commit: u64) -> Result<u64> {
-        Ok(self.with_transaction(|transaction| transaction.revert(commit))?.1.unwrap_or_default())
-    }
-
-    /// Makes the index anew from the log, and returns the number of commits.
-    pub fn rebuild(&self) -> Result<u64> {
-        self.shared.rebuild()
-    }
-
-    /// Publishes this handle's part of the index, so that other processes open the store faster.
-    /// Dropping the last clone does the same. An idle handle holds no lock, so there is none to let go.
-    pub fn release(&self) {
-        self.shared.flush();
-    }
-
-    /// Runs `change` as one transaction and commits it. Returns the commit too, if anything was written.
+    /// Runs `change` as one transaction and commits it. Returns the commit too, if anything was
+    /// written.
     ///
     /// If `change` meets a damaged index, the index is rebuilt and `change` runs once more.
-    pub fn with_transaction<T>(&self, change: impl Fn(&mut Transaction) -> Result<T>) -> Result<(T, Option<u64>)> {
-        let attempt = || {
+    pub fn with_transaction<T>(
+        &self,
+        change: impl Fn(&mut Transaction) -> Result<T>,
+    ) -> Result<(T, Option<u64>)> {
+        let attempt = || -> Result<(T, Option<u64>)> {
             let mut transaction = self.transaction()?;
             let result = change(&mut transaction)?;
             Ok((result, transaction.commit()?))
         };
-        // A transaction that meets a damaged index has it rebuilt, so a second one can succeed.
-        attempt().or_else(|error: crate::Error| if error.is_in_index() { attempt() } else { Err(error) })
+        match attempt() {
+            // A transaction that meets a damaged index has it rebuilt, so a second can succeed.
+            Err(error) if error.is_in_index() => attempt(),
+            done => done,
+        }
+    }
+
+    /// Commits the one record that `record` makes, and returns the commit's number.
+    fn record_alone(&self, record: impl Fn(&State) -> Result<Record>) -> Result<u64> {
+        let change = |draft: &mut Draft| draft.record(record(draft.state())?);
+        let ((), commit) = self.with_transaction(|transaction| transaction.step(change))?;
+        Ok(commit.unwrap_or_default())
+    }
+
+    /// Makes a commit's changes count as never stored, and returns the number of the commit that
+    /// does so.
+    pub fn revert(&self, commit: u64) -> Result<u64> {
+        self.record_alone(|_| Ok(Record::Revert { commit }))
+    }
+
+    /// Removes a library and its symbols, as a commit whose number it returns.
+    pub fn drop_library(&self, name: &str) -> Result<u64> {
+        self.record_alone(|state| {
+            Catalog::new(state).library(name, NEWEST)?;
+            Ok(Record::Drop(Target::Library(name.into())))
+        })
+    }
+
+    /// Removes a symbol, as a commit whose number it returns.
+    pub fn drop_symbol(&self, library: &str, symbol: &str) -> Result<u64> {
+        self.record_alone(|state| {
+            let entry = Catalog::new(state).library(library, NEWEST)?;
+            series::Reader::new(state).symbol(&entry, symbol, NEWEST)?;
+            Ok(Record::Drop(Target::Symbol {
+                library: library.into(),
+                symbol: symbol.into(),
+            }))
+        })
+    }
+
+    /// Removes a panel, as a commit whose number it returns.
+    pub fn drop_panel(&self, name: &str) -> Result<u64> {
+        self.record_alone(|state| {
+            Catalog::new(state).panel(name, NEWEST)?;
+            Ok(Record::Drop(Target::Panel(name.into())))
+        })
+    }
+
+    /// Makes the index anew from the log, and returns the number of commits.
+    pub fn rebuild(&self) -> Result<u64> {
+        self.open.rebuild()
+    }
+
+    /// Publishes this handle's part of the index, so that other processes open the store faster.
+    /// Dropping the last clone does the same. An idle handle holds no lock, so there is none to
+    /// let go.
+    pub fn release(&self) {
+        self.open.release();
     }
 }

@@ -1,4 +1,5 @@
-//! The real disk, with a record of every operation that changes it, and a fault at one of them if asked.
+//! The real disk, with a record of every operation that changes it, and a fault at one of them if
+//! asked.
 
 use std::collections::HashMap;
 use std::io;
@@ -61,7 +62,10 @@ impl RecordingDisk {
     }
 
     fn place(&self, path: &Path) -> (Node, PathBuf) {
-        (self.node(path.parent().unwrap()), path.file_name().unwrap().into())
+        (
+            self.node(path.parent().unwrap()),
+            path.file_name().unwrap().into(),
+        )
     }
 
     fn node(&self, path: &Path) -> Node {
@@ -73,7 +77,9 @@ impl RecordingDisk {
         let mut state = self.0.lock().unwrap();
         state.tried += 1;
         match state.fault {
-            Some(Fault::Error(at)) if at + 1 == state.tried => Err(io::Error::other("simulated I/O error")),
+            Some(Fault::Error(at)) if at + 1 == state.tried => {
+                Err(io::Error::other("simulated I/O error"))
+            }
             Some(Fault::Full(at)) if at + 1 == state.tried || (at < state.tried && needs_room) => {
                 Err(io::ErrorKind::StorageFull.into())
             }
@@ -88,12 +94,16 @@ impl RecordingDisk {
     fn add(&self, path: &Path) -> Node {
         let ((parent, name), node) = (self.place(path), self.recorded() + 1);
         self.0.lock().unwrap().nodes.insert(path.into(), node);
-        self.record(Operation::Link { to: Some((parent, name, node)), from: None });
+        self.record(Operation::Link {
+            to: Some((parent, name, node)),
+            from: None,
+        });
         node
     }
 }
 
-/// RocksDB writes the index behind this disk's back, so a power cut leaves it out, or brings back an earlier one whole.
+/// RocksDB writes the index behind this disk's back, so a power cut leaves it out, or brings back
+/// an earlier one whole.
 fn is_in_index(path: &Path) -> bool {
     path.components().any(|part| part.as_os_str() == "index")
 }
@@ -107,7 +117,11 @@ impl Disk for RecordingDisk {
             self.permit(true)?;
         }
         let file = OsDisk.open(path, access)?;
-        let node = if access == Access::Create { self.add(path) } else { self.node(path) };
+        let node = if access == Access::Create {
+            self.add(path)
+        } else {
+            self.node(path)
+        };
         Ok(Box::new(RecordingFile {
             file,
             node,
@@ -129,17 +143,25 @@ impl Disk for RecordingDisk {
         }
         self.permit(false).and_then(|()| OsDisk.rename(from, to))?;
         let (parent, name) = self.place(to);
-        self.record(Operation::Link { to: Some((parent, name, self.node(from))), from: Some(self.place(from)) });
+        self.record(Operation::Link {
+            to: Some((parent, name, self.node(from))),
+            from: Some(self.place(from)),
+        });
         let nodes = &mut self.0.lock().unwrap().nodes;
-        let moved: Vec<_> =
-            nodes.iter().filter_map(|(path, node)| Some((to.join(path.strip_prefix(from).ok()?), *node))).collect();
+        let moved: Vec<_> = nodes
+            .iter()
+            .filter_map(|(path, node)| Some((to.join(path.strip_prefix(from).ok()?), *node)))
+            .collect();
         nodes.extend(moved);
         Ok(())
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
         self.permit(false).and_then(|()| OsDisk.remove(path))?;
-        self.record(Operation::Link { to: None, from: Some(self.place(path)) });
+        self.record(Operation::Link {
+            to: None,
+            from: Some(self.place(path)),
+        });
         Ok(())
     }
 
@@ -147,7 +169,8 @@ impl Disk for RecordingDisk {
         if is_in_index(path) {
             return Ok(());
         }
-        self.permit(false).map(|()| self.record(Operation::Sync(self.node(path))))
+        self.permit(false)
+            .map(|()| self.record(Operation::Sync(self.node(path))))
     }
 }
 
@@ -169,9 +192,14 @@ impl DiskFile for RecordingFile {
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         let permitted = self.disk.permit(true);
-        let bytes = if permitted.is_ok() { bytes } else { &bytes[..bytes.len() / 2] };
+        let bytes = if permitted.is_ok() {
+            bytes
+        } else {
+            &bytes[..bytes.len() / 2]
+        };
         self.file.write_at(offset, bytes)?;
-        self.disk.record(Operation::Write(self.node, offset, bytes.into()));
+        self.disk
+            .record(Operation::Write(self.node, offset, bytes.into()));
         permitted
     }
 
@@ -186,7 +214,9 @@ impl DiskFile for RecordingFile {
         if self.is_log && self.disk.0.lock().unwrap().fault == Some(Fault::LogNeverSynced) {
             return Ok(());
         }
-        self.disk.permit(false).map(|()| self.disk.record(Operation::Sync(self.node)))
+        self.disk
+            .permit(false)
+            .map(|()| self.disk.record(Operation::Sync(self.node)))
     }
 
     fn map(&self, len: u64) -> io::Result<Bytes> {

@@ -1,4 +1,5 @@
-//! Tools for breaking stores: a disk that records and fails, power cuts made from its record, and a workload for both.
+//! Tools for breaking stores: a disk that records and fails, power cuts made from its record, and a
+//! workload for both.
 
 pub mod disk;
 pub mod power;

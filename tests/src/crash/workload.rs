@@ -7,7 +7,8 @@ use std::sync::Arc;
 use arrow_array::{Float64Array, StringArray};
 use fastrand::Rng;
 use vintagedb::{
-    Axes, CompactOptions, Dataset, ErrorKind, Mode, PanelOptions, PanelReadOptions, ReadOptions, Result, Store, Time,
+    Axes, CompactOptions, Dataset, ErrorKind, Mode, PanelOptions, PanelReadOptions, ReadOptions,
+    Result, Store, Time,
 };
 
 use crate::frames::{cells, instants, known_at, values};
@@ -17,9 +18,17 @@ pub const BACKUP: &str = "backup";
 const LIBRARIES: [(&str, Mode); 2] = [("merge", Mode::Merge), ("replace", Mode::Replace)];
 
 fn window(random: &mut Rng, times: std::ops::Range<i64>) -> Dataset {
-    let symbols: Vec<String> = (0..random.u8(2..6)).map(|symbol| symbol.to_string()).collect();
-    let cells = Float64Array::from_iter_values((0..times.clone().count() * symbols.len()).map(|_| random.f64()));
-    Dataset::new(instants(times), Arc::new(StringArray::from(symbols))).with("x", Axes::Both, Arc::new(cells))
+    let symbols: Vec<String> = (0..random.u8(2..6))
+        .map(|symbol| symbol.to_string())
+        .collect();
+    let cells = Float64Array::from_iter_values(
+        (0..times.clone().count() * symbols.len()).map(|_| random.f64()),
+    );
+    Dataset::new(instants(times), Arc::new(StringArray::from(symbols))).with(
+        "x",
+        Axes::Both,
+        Arc::new(cells),
+    )
 }
 
 /// One commit of series and a panel together, or now and then an abandoned one.
@@ -35,20 +44,34 @@ fn mixed_commit(store: &Store, random: &mut Rng, step: i64) -> Result<()> {
                 library,
                 symbol,
                 &values(&rows),
-                &known_at(random.i64(0..8)).force(random.bool()).fetched_at(Time::from_nanos(0)),
+                &known_at(random.i64(0..8))
+                    .force(random.bool())
+                    .fetched_at(Time::from_nanos(0)),
             )?;
         }
     }
-    let options = PanelOptions::new().as_of(Time::from_nanos(step)).grid((4, 3));
+    let options = PanelOptions::new()
+        .as_of(Time::from_nanos(step))
+        .grid((4, 3));
     match (random.u8(0..8), random.i64(1..10)) {
-        (0, len) => transaction.panel("p").write(&window(random, 0..len), &options),
-        (1, _) if store.panel("p").exists()? => {
-            transaction.panel("p").shorten_axis(&Time::from_nanos(step * 10 - 18).into(), None, &options)
-        }
-        (2..6, len) => transaction.panel("p").widen_and_append(&window(random, step * 10..step * 10 + len), &options),
+        (0, len) => transaction
+            .panel("p")
+            .write(&window(random, 0..len), &options),
+        (1, _) if store.panel("p").exists()? => transaction.panel("p").shorten_axis(
+            &Time::from_nanos(step * 10 - 18).into(),
+            None,
+            &options,
+        ),
+        (2..6, len) => transaction
+            .panel("p")
+            .widen_and_append(&window(random, step * 10..step * 10 + len), &options),
         _ => Ok(None),
     }?;
-    if random.u8(0..8) > 0 { transaction.commit().map(drop) } else { Ok(()) }
+    if random.u8(0..8) > 0 {
+        transaction.commit().map(drop)
+    } else {
+        Ok(())
+    }
 }
 
 /// What a step did beside committing.
@@ -67,17 +90,24 @@ pub fn step(store: &Store, root: &Path, seed: u64, step: u64) -> Result<Copied> 
         (5 | 12 | 17, _) => return store.backup(root.join(BACKUP)).map(|_| Copied::Backup),
         (15, _) => {
             return store
-                .compact(root.join("compacted"), &CompactOptions::new().discard_replaced_cells(seed & 1 == 0))
+                .compact(
+                    root.join("compacted"),
+                    &CompactOptions::new().discard_replaced_cells(seed & 1 == 0),
+                )
                 .map(|_| Copied::Compacted("compacted".into()));
         }
-        (2.., 0 | 1) => store.revert(store.last_commit()?.saturating_sub(random.u64(0..2))).map(drop),
+        (2.., 0 | 1) => store
+            .revert(store.last_commit()?.saturating_sub(random.u64(0..2)))
+            .map(drop),
         (2.., 2) => store.pin(&format!("pin {step}"), None).map(drop),
         (2.., 3) => store.drop_symbol("merge", "b").map(drop),
         _ => mixed_commit(store, &mut random, step as i64),
     };
     match done {
         // A revert or a drop may find nothing to do.
-        Err(error) if !matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::NotFound) => Err(error),
+        Err(error) if !matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::NotFound) => {
+            Err(error)
+        }
         _ => Ok(Copied::Nothing),
     }
 }
@@ -89,15 +119,32 @@ pub fn digest(store: &Store) -> Result<String> {
     let mut text = format!("{:?}", store.pins()?);
     for library in store.libraries()? {
         for as_of in [2, 5, 8] {
-            let read = library.read_many(None, &ReadOptions::new().as_of(Time::from_nanos(as_of)).provenance(true))?;
-            write!(text, "{} {:?}", library.name(), read.columns().iter().map(cells).collect::<Vec<_>>()).unwrap();
+            let read = library.read_many(
+                None,
+                &ReadOptions::new()
+                    .as_of(Time::from_nanos(as_of))
+                    .provenance(true),
+            )?;
+            write!(
+                text,
+                "{} {:?}",
+                library.name(),
+                read.columns().iter().map(cells).collect::<Vec<_>>()
+            )
+            .unwrap();
         }
     }
     for panel in store.panels()? {
         write!(
             text,
             "{:?}",
-            panel.read(&PanelReadOptions::new())?.to_long()?.columns().iter().map(cells).collect::<Vec<_>>()
+            panel
+                .read(&PanelReadOptions::new())?
+                .to_long()?
+                .columns()
+                .iter()
+                .map(cells)
+                .collect::<Vec<_>>()
         )
         .unwrap();
     }

@@ -35,7 +35,9 @@ pub struct Model {
 fn random_frame(random: &mut Rng, vintage: &mut Vintage) -> RecordBatch {
     let start = random.i64(0..TIMES);
     let mut times: Vec<i64> = match random.u8(0..8) {
-        0 => (0..random.usize(0..4)).map(|_| random.i64(0..TIMES)).collect(),
+        0 => (0..random.usize(0..4))
+            .map(|_| random.i64(0..TIMES))
+            .collect(),
         1 => (0..TIMES).filter(|_| random.u8(0..4) > 0).collect(),
         2 => vec![0, TIMES - 1],
         _ => (start..TIMES.min(start + random.i64(1..7))).collect(),
@@ -53,30 +55,59 @@ fn random_frame(random: &mut Rng, vintage: &mut Vintage) -> RecordBatch {
     for name in &vintage.columns {
         let picks: Vec<Option<i64>> = times
             .iter()
-            .map(|_| [None, Some(1), Some(2), Some(0), Some(0), Some(0), Some(0)][random.usize(0..7)])
+            .map(|_| {
+                [None, Some(1), Some(2), Some(0), Some(0), Some(0), Some(0)][random.usize(0..7)]
+            })
             .collect();
         let float = |pick: i64| [0.0, 1.5, f64::NAN][pick as usize];
-        let is_float = *name == "x" || (*name == "n" && picks.contains(&Some(1)) && random.u8(0..5) == 0);
+        let is_float =
+            *name == "x" || (*name == "n" && picks.contains(&Some(1)) && random.u8(0..5) == 0);
         vintage.is_wide |= *name == "n" && is_float;
-        let text = |pick: i64| if is_float { float(pick).to_string() } else { pick.to_string() };
-        rows.iter_mut().zip(&picks).for_each(|(row, pick)| row.extend(pick.map(|pick| (*name, text(pick)))));
+        let text = |pick: i64| {
+            if is_float {
+                float(pick).to_string()
+            } else {
+                pick.to_string()
+            }
+        };
+        rows.iter_mut()
+            .zip(&picks)
+            .for_each(|(row, pick)| row.extend(pick.map(|pick| (*name, text(pick)))));
         let array: ArrayRef = match *name {
-            _ if is_float => Arc::new(picks.iter().map(|pick| pick.map(float)).collect::<Float64Array>()),
+            _ if is_float => Arc::new(
+                picks
+                    .iter()
+                    .map(|pick| pick.map(float))
+                    .collect::<Float64Array>(),
+            ),
             "n" => Arc::new(Int64Array::from(picks)),
-            _ => Arc::new(picks.iter().map(|pick| pick.map(text)).collect::<StringArray>()),
+            _ => Arc::new(
+                picks
+                    .iter()
+                    .map(|pick| pick.map(text))
+                    .collect::<StringArray>(),
+            ),
         };
         columns.push((*name, array));
     }
-    vintage.rows = times.iter().copied().zip(rows.into_iter().map(Some)).collect();
-    vintage.is_wide &=
-        vintage.rows.values().flatten().any(|row| row.get("n").is_some_and(|cell| cell == "1.5" || cell == "NaN")) || {
-            // The only fraction was in a row that a duplicate replaced, so what is left casts to integers.
-            let at = columns.iter().position(|(name, _)| *name == "n");
-            at.into_iter().for_each(|at| {
-                columns[at].1 = arrow_cast::cast(&columns[at].1, &arrow_schema::DataType::Int64).unwrap()
-            });
-            false
-        };
+    vintage.rows = times
+        .iter()
+        .copied()
+        .zip(rows.into_iter().map(Some))
+        .collect();
+    vintage.is_wide &= vintage.rows.values().flatten().any(|row| {
+        row.get("n")
+            .is_some_and(|cell| cell == "1.5" || cell == "NaN")
+    }) || {
+        // The only fraction was in a row that a duplicate replaced, so what is left casts to
+        // integers.
+        let at = columns.iter().position(|(name, _)| *name == "n");
+        at.into_iter().for_each(|at| {
+            columns[at].1 =
+                arrow_cast::cast(&columns[at].1, &arrow_schema::DataType::Int64).unwrap()
+        });
+        false
+    };
     frame(times, columns)
 }
 
@@ -84,28 +115,60 @@ impl Model {
     /// Creates the libraries, as the store's next commit.
     pub fn create(store: &Store) -> vintagedb::Result<Self> {
         let mut transaction = store.transaction()?;
-        SYMBOLS.iter().try_for_each(|(library, _, mode)| transaction.create_library(library, *mode))?;
-        let symbols = SYMBOLS.iter().map(|(_, _, mode)| Symbol { mode: *mode, vintages: Vec::new() }).collect();
-        Ok(Self { symbols, commits: transaction.commit()?.unwrap() })
+        SYMBOLS
+            .iter()
+            .try_for_each(|(library, _, mode)| transaction.create_library(library, *mode))?;
+        let symbols = SYMBOLS
+            .iter()
+            .map(|(_, _, mode)| Symbol {
+                mode: *mode,
+                vintages: Vec::new(),
+            })
+            .collect();
+        Ok(Self {
+            symbols,
+            commits: transaction.commit()?.unwrap(),
+        })
     }
 
     /// One random write to one symbol. Returns whether it stored anything.
     fn write(&mut self, transaction: &mut Transaction, random: &mut Rng, at: usize) -> bool {
         let ((library, name, mode), symbol) = (SYMBOLS[at], &mut self.symbols[at]);
-        let (as_of, reconstructed, force) = (random.i64(0..AS_OFS), random.u8(0..4) == 0, random.u8(0..3) == 0);
+        let (as_of, reconstructed, force) = (
+            random.i64(0..AS_OFS),
+            random.u8(0..4) == 0,
+            random.u8(0..3) == 0,
+        );
         let options = known_at(as_of)
             .reconstructed(reconstructed)
             .force(force)
             .source(format!("source {}", symbol.vintages.len()));
         let (columns, rows, commit) = (Vec::new(), BTreeMap::new(), self.commits + 1);
-        let mut vintage =
-            Vintage { as_of, version: 0, commit, reconstructed, columns, rows, is_wide: false, reverted_by: None };
-        let done = if mode == Mode::Merge && symbol.stored(u64::MAX).next().is_some() && random.u8(0..5) == 0 {
-            vintage.rows = (0..random.usize(1..6)).map(|_| (random.i64(0..TIMES), None)).collect();
+        let mut vintage = Vintage {
+            as_of,
+            version: 0,
+            commit,
+            reconstructed,
+            columns,
+            rows,
+            is_wide: false,
+            reverted_by: None,
+        };
+        let done = if mode == Mode::Merge
+            && symbol.stored(u64::MAX).next().is_some()
+            && random.u8(0..5) == 0
+        {
+            vintage.rows = (0..random.usize(1..6))
+                .map(|_| (random.i64(0..TIMES), None))
+                .collect();
             transaction.retract(
                 library,
                 name,
-                &vintage.rows.keys().map(|time| Time::from_nanos(*time)).collect::<Vec<_>>(),
+                &vintage
+                    .rows
+                    .keys()
+                    .map(|time| Time::from_nanos(*time))
+                    .collect::<Vec<_>>(),
                 &options,
             )
         } else if mode == Mode::Degenerate {
@@ -116,7 +179,9 @@ impl Model {
         let before = symbol.vintages.len();
         let expected = symbol.write(vintage, force).ok_or(ErrorKind::InvalidInput);
         assert_eq!(
-            done.clone().map(|receipt| (receipt.outcome, receipt.version)).map_err(|error| error.kind()),
+            done.clone()
+                .map(|receipt| (receipt.outcome, receipt.version))
+                .map_err(|error| error.kind()),
             expected,
             "{done:?}"
         );
@@ -125,7 +190,10 @@ impl Model {
 
     fn revert(&mut self, transaction: &mut Transaction, commit: u64) -> bool {
         let by = self.commits + 1;
-        let vintages = self.symbols.iter_mut().flat_map(|symbol| &mut symbol.vintages);
+        let vintages = self
+            .symbols
+            .iter_mut()
+            .flat_map(|symbol| &mut symbol.vintages);
         let reverted = vintages
             .filter(|vintage| vintage.commit == commit && vintage.reverted_by.is_none())
             .map(|vintage| vintage.reverted_by = Some(by))
@@ -133,7 +201,11 @@ impl Model {
         let done = transaction.revert(commit);
         assert_eq!(
             done.clone().map_err(|error| error.kind()),
-            if reverted > 0 { Ok(()) } else { Err(ErrorKind::InvalidInput) },
+            if reverted > 0 {
+                Ok(())
+            } else {
+                Err(ErrorKind::InvalidInput)
+            },
             "{done:?}"
         );
         reverted > 0
@@ -150,14 +222,16 @@ impl Model {
             .map(|vintage| vintage.commit)
         {
             Some(commit) => assert!(self.revert(&mut transaction, commit)),
-            None => (0..random.u8(1..4)).for_each(|_| _ = self.write(&mut transaction, random, favourite)),
+            None => (0..random.u8(1..4))
+                .for_each(|_| _ = self.write(&mut transaction, random, favourite)),
         }
         transaction.commit().unwrap();
     }
 
     /// One random transaction, mostly on the symbol `favourite` so that its history grows deep.
     pub fn transact(&mut self, store: &Store, random: &mut Rng, favourite: usize) {
-        let (mut transaction, before, mut changed) = (store.transaction().unwrap(), self.clone(), false);
+        let (mut transaction, before, mut changed) =
+            (store.transaction().unwrap(), self.clone(), false);
         for _ in 0..[1, 1, 1, 2, 5][random.usize(0..5)] {
             changed |= match random.u8(0..10) {
                 0 | 1 => self.revert(&mut transaction, random.u64(1..=self.commits)),
@@ -173,7 +247,10 @@ impl Model {
             return;
         }
         self.commits += u64::from(changed);
-        assert_eq!(transaction.commit().unwrap(), changed.then_some(self.commits));
+        assert_eq!(
+            transaction.commit().unwrap(),
+            changed.then_some(self.commits)
+        );
     }
 }
 
@@ -195,7 +272,8 @@ pub fn run(favourite: usize, seeds: &[u64]) {
         }
         model.check(&store, None, &mut random);
     }
-    (1..=model.commits).for_each(|commit| model.check(&store, Some(commit), &mut Rng::with_seed(commit)));
+    (1..=model.commits)
+        .for_each(|commit| model.check(&store, Some(commit), &mut Rng::with_seed(commit)));
     assert_eq!(store.verify().unwrap().commits, model.commits);
     assert_eq!(store.take_notices(), Vec::<String>::new());
 }

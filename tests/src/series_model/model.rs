@@ -21,7 +21,8 @@ pub struct Vintage {
     pub reverted_by: Option<u64>,
 }
 
-/// A series as known at some time: its columns, and each row with the vintage that gave it its value.
+/// A series as known at some time: its columns, and each row with the vintage that gave it its
+/// value.
 #[derive(Debug, Default)]
 pub struct Known<'a> {
     pub columns: Vec<&'static str>,
@@ -32,7 +33,10 @@ impl Known<'_> {
     fn content(&self) -> (BTreeSet<&str>, Vec<(i64, &Row, u64)>) {
         (
             self.columns.iter().copied().collect(),
-            self.rows.iter().map(|(time, (row, from))| (*time, *row, from.version)).collect(),
+            self.rows
+                .iter()
+                .map(|(time, (row, from))| (*time, *row, from.version))
+                .collect(),
         )
     }
 }
@@ -44,11 +48,18 @@ pub fn overlay<'a>(mode: Mode, vintages: impl IntoIterator<Item = &'a Vintage>) 
             known.columns.clear();
             known.rows.retain(|time, _| vintage.rows.contains_key(time));
         }
-        known.columns.extend(vintage.columns.iter().filter(|name| !known.columns.contains(name)).collect::<Vec<_>>());
+        known.columns.extend(
+            vintage
+                .columns
+                .iter()
+                .filter(|name| !known.columns.contains(name))
+                .collect::<Vec<_>>(),
+        );
         for (time, row) in &vintage.rows {
             match (row, known.rows.get(time)) {
                 (None, _) => drop(known.rows.remove(time)),
-                (Some(row), Some((held, from))) if row == *held && (vintage.reconstructed || !from.reconstructed) => {}
+                (Some(row), Some((held, from)))
+                    if row == *held && (vintage.reconstructed || !from.reconstructed) => {}
                 (Some(row), _) => drop(known.rows.insert(*time, (row, vintage))),
             }
         }
@@ -65,15 +76,28 @@ pub struct Symbol {
 impl Symbol {
     /// The vintages that are stored and not reverted at a commit.
     pub fn stored(&self, at: u64) -> impl Iterator<Item = &Vintage> {
-        self.vintages.iter().filter(move |vintage| vintage.commit <= at && vintage.reverted_by.is_none_or(|by| by > at))
+        self.vintages.iter().filter(move |vintage| {
+            vintage.commit <= at && vintage.reverted_by.is_none_or(|by| by > at)
+        })
     }
 
     /// The vintages that count at a commit, in order.
     pub fn live(&self, as_of: i64, at: u64) -> Vec<&Vintage> {
-        let place =
-            |vintage: &Vintage| (vintage.as_of, if self.mode == Mode::Degenerate { vintage.version } else { 0 });
-        let by_place: BTreeMap<_, _> =
-            self.stored(at).filter(|vintage| vintage.as_of <= as_of).map(|vintage| (place(vintage), vintage)).collect();
+        let place = |vintage: &Vintage| {
+            (
+                vintage.as_of,
+                if self.mode == Mode::Degenerate {
+                    vintage.version
+                } else {
+                    0
+                },
+            )
+        };
+        let by_place: BTreeMap<_, _> = self
+            .stored(at)
+            .filter(|vintage| vintage.as_of <= as_of)
+            .map(|vintage| (place(vintage), vintage))
+            .collect();
         by_place.into_values().collect()
     }
 
@@ -86,10 +110,12 @@ impl Symbol {
         let live = self.live(vintage.as_of, u64::MAX);
         let in_effect = live.last().map(|vintage| vintage.version);
         vintage.version = self.vintages.len() as u64;
-        vintage.is_wide =
-            vintage.columns.contains(&"n") && (vintage.is_wide || self.stored(u64::MAX).any(|vintage| vintage.is_wide));
+        vintage.is_wide = vintage.columns.contains(&"n")
+            && (vintage.is_wide || self.stored(u64::MAX).any(|vintage| vintage.is_wide));
         if !force {
-            if self.mode != Mode::Degenerate && live.last().is_some_and(|last| last.as_of == vintage.as_of) {
+            if self.mode != Mode::Degenerate
+                && live.last().is_some_and(|last| last.as_of == vintage.as_of)
+            {
                 return Some((Outcome::Exists, in_effect));
             }
             if vintage.rows.is_empty() {
@@ -97,7 +123,10 @@ impl Symbol {
             }
             let changes = |counts: fn(&&Vintage) -> bool| {
                 let without = overlay(self.mode, live.iter().copied().filter(counts));
-                let with = overlay(self.mode, live.iter().copied().chain([&vintage]).filter(counts));
+                let with = overlay(
+                    self.mode,
+                    live.iter().copied().chain([&vintage]).filter(counts),
+                );
                 without.content() != with.content()
             };
             if !changes(|_| true) && !changes(|vintage| !vintage.reconstructed) {

@@ -36,19 +36,33 @@ fn run(seed: u64, fault: Option<Fault>) -> Run {
     let dir = scratch();
     let (root, disk) = (dir.path().to_owned(), RecordingDisk::new(dir.path(), fault));
     let options = open_options(tiny_tuning(), Arc::new(disk.clone()));
-    let mut run = Run { dir, disk, marks: vec![Mark::default()], digests: vec!["{}".into()] };
-    let Ok(store) = options.open(root.join(MAIN)) else { return run };
+    let mut run = Run {
+        dir,
+        disk,
+        marks: vec![Mark::default()],
+        digests: vec!["{}".into()],
+    };
+    let Ok(store) = options.open(root.join(MAIN)) else {
+        return run;
+    };
     for number in 0..STEPS {
         let copied = match step(&store, &root, seed, number) {
             Ok(copied) => copied,
             Err(error) => {
                 assert_eq!(error.kind(), ErrorKind::Io, "{error}");
                 // A failed copy spoils only the copy. Any other failure ends this handle's writes.
-                assert_eq!(store.transaction().is_err(), ![5, 12, 15, 17].contains(&number), "{error}");
+                assert_eq!(
+                    store.transaction().is_err(),
+                    ![5, 12, 15, 17].contains(&number),
+                    "{error}"
+                );
                 break;
             }
         };
-        let (mut commits, commit) = (run.marks.last().unwrap().commits.clone(), store.last_commit().unwrap());
+        let (mut commits, commit) = (
+            run.marks.last().unwrap().commits.clone(),
+            store.last_commit().unwrap(),
+        );
         commits.insert(MAIN.into(), commit);
         match copied {
             Copied::Nothing => {}
@@ -56,7 +70,8 @@ fn run(seed: u64, fault: Option<Fault>) -> Run {
             Copied::Compacted(name) => _ = commits.insert(name, commit),
         }
         if fault.is_none_or(|fault| fault == Fault::LogNeverSynced) {
-            run.digests.resize_with(commit as usize + 1, || digest(&store).unwrap());
+            run.digests
+                .resize_with(commit as usize + 1, || digest(&store).unwrap());
             (number % 4 == 0).then(|| store.rebuild().unwrap());
         }
         run.marks.push(Mark {
@@ -68,24 +83,41 @@ fn run(seed: u64, fault: Option<Fault>) -> Run {
     run
 }
 
-/// Checks that each store under `root` has every acknowledged commit and no part of another, and takes a new one.
+/// Checks that each store under `root` has every acknowledged commit and no part of another, and
+/// takes a new one.
 fn check(root: &Path, acknowledged: &Mark, digests: &[String], writes: bool) -> Result<(), String> {
     for name in [MAIN, BACKUP, "compacted"] {
-        let (least, path) = (acknowledged.commits.get(name).copied().unwrap_or(0), root.join(name));
+        let (least, path) = (
+            acknowledged.commits.get(name).copied().unwrap_or(0),
+            root.join(name),
+        );
         let store: Store = match tiny().create(name == MAIN).open(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound && least == 0 => continue,
             store => store.map_err(|error| format!("{name}: {error}"))?,
         };
-        let (commit, main) = (store.last_commit().unwrap(), acknowledged.commits.get(MAIN).copied().unwrap_or(0));
-        let least = if name == "compacted" && least == 0 { main } else { least };
+        let (commit, main) = (
+            store.last_commit().unwrap(),
+            acknowledged.commits.get(MAIN).copied().unwrap_or(0),
+        );
+        let least = if name == "compacted" && least == 0 {
+            main
+        } else {
+            least
+        };
         if !(least..=main + 1).contains(&commit)
             || digest(&store).map_err(|error| error.to_string())? != digests[commit as usize]
         {
-            return Err(format!("{name} is at commit {commit}, and {least} was acknowledged"));
+            return Err(format!(
+                "{name} is at commit {commit}, and {least} was acknowledged"
+            ));
         }
         if writes && name == MAIN {
-            store.backup(root.join(BACKUP)).map_err(|error| format!("a backup after the crash: {error}"))?;
-            store.create_library("after the crash", vintagedb::Mode::Merge).unwrap();
+            store
+                .backup(root.join(BACKUP))
+                .map_err(|error| format!("a backup after the crash: {error}"))?;
+            store
+                .create_library("after the crash", vintagedb::Mode::Merge)
+                .unwrap();
             store.reconcile_orphans().unwrap();
             assert_eq!(store.verify().unwrap().commits, commit + 1);
         }
@@ -93,16 +125,37 @@ fn check(root: &Path, acknowledged: &Mark, digests: &[String], writes: bool) -> 
     Ok(())
 }
 
-/// Cuts the power after this many operations, with the index as it was at some earlier time, or gone.
-fn check_cut(run: &Run, digests: &[String], operations: usize, random: &mut Rng) -> Result<(), String> {
+/// Cuts the power after this many operations, with the index as it was at some earlier time, or
+/// gone.
+fn check_cut(
+    run: &Run,
+    digests: &[String],
+    operations: usize,
+    random: &mut Rng,
+) -> Result<(), String> {
     let (image, state) = (scratch(), run.disk.0.lock().unwrap());
-    power::cut(&state.operations[..operations], &state.directories, random, image.path());
-    let marks = &run.marks[..run.marks.partition_point(|mark| mark.operations <= operations)];
+    power::cut(
+        &state.operations[..operations],
+        &state.directories,
+        random,
+        image.path(),
+    );
+    let marks = &run.marks[..run
+        .marks
+        .partition_point(|mark| mark.operations <= operations)];
     if random.bool() {
-        lay_out(&image.path().join(MAIN).join("index"), &marks[random.usize(..marks.len())].index);
+        lay_out(
+            &image.path().join(MAIN).join("index"),
+            &marks[random.usize(..marks.len())].index,
+        );
     }
-    check(image.path(), marks.last().unwrap(), digests, random.u8(0..16) == 0)
-        .map_err(|flaw| format!("after {operations} operations: {flaw}"))
+    check(
+        image.path(),
+        marks.last().unwrap(),
+        digests,
+        random.u8(0..16) == 0,
+    )
+    .map_err(|flaw| format!("after {operations} operations: {flaw}"))
 }
 
 #[test]
@@ -111,19 +164,29 @@ fn a_power_cut_at_any_operation_loses_no_acknowledged_commit() {
     while points < if is_soak() { 10_000 } else { 250 } {
         let (run, mut random) = (run(seed, None), Rng::with_seed(seed));
         for operations in (0..=run.disk.recorded()).step_by(if is_soak() { 1 } else { 5 }) {
-            assert_eq!(check_cut(&run, &run.digests, operations, &mut random), Ok(()), "seed {seed}");
+            assert_eq!(
+                check_cut(&run, &run.digests, operations, &mut random),
+                Ok(()),
+                "seed {seed}"
+            );
             points += 1;
         }
         seed += 1;
     }
-    println!("{points} power cuts in the workloads of the seeds {:?}", first_seed()..seed);
+    println!(
+        "{points} power cuts in the workloads of the seeds {:?}",
+        first_seed()..seed
+    );
 }
 
 #[test]
 fn without_the_logs_sync_the_same_check_fails() {
     let (run, mut random) = (run(0, Some(Fault::LogNeverSynced)), Rng::with_seed(0));
-    let failures =
-        run.marks.iter().filter(|mark| check_cut(&run, &run.digests, mark.operations, &mut random).is_err()).count();
+    let failures = run
+        .marks
+        .iter()
+        .filter(|mark| check_cut(&run, &run.digests, mark.operations, &mut random).is_err())
+        .count();
     println!("{failures} of {} cuts lose a commit", run.marks.len());
     assert!(failures > 0);
 }
@@ -134,8 +197,9 @@ fn an_error_or_a_full_disk_at_any_operation_loses_no_acknowledged_commit() {
     for seed in (first_seed()..).take(seeds) {
         let (clean, mut random) = (run(seed, None), Rng::with_seed(seed));
         let tried = clean.disk.0.lock().unwrap().tried;
-        for fault in
-            (0..tried).step_by(if is_soak() { 1 } else { 17 }).flat_map(|at| [Fault::Error(at), Fault::Full(at)])
+        for fault in (0..tried)
+            .step_by(if is_soak() { 1 } else { 17 })
+            .flat_map(|at| [Fault::Error(at), Fault::Full(at)])
         {
             let failed = run(seed, Some(fault));
             assert_eq!(
@@ -144,7 +208,12 @@ fn an_error_or_a_full_disk_at_any_operation_loses_no_acknowledged_commit() {
                 "seed {seed}, {fault:?}, then a power cut"
             );
             assert_eq!(
-                check(failed.dir.path(), failed.marks.last().unwrap(), &clean.digests, random.u8(0..4) == 0),
+                check(
+                    failed.dir.path(),
+                    failed.marks.last().unwrap(),
+                    &clean.digests,
+                    random.u8(0..4) == 0
+                ),
                 Ok(()),
                 "seed {seed}, {fault:?}"
             );

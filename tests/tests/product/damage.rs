@@ -39,14 +39,26 @@ fn a_flipped_bit_gives_right_answers_or_corrupt() {
     for seed in (first_seed()..).take(if is_soak() { 10 } else { 1 }) {
         let ((files, known, commit), mut random) = (closed_store(seed), Rng::with_seed(seed));
         for _ in 0..if is_soak() { 1000 } else { 400 } {
-            let (mut files, part) = (files.clone(), ["log", "chunks", "index"][random.usize(0..3)]);
-            let mut bytes: Vec<&mut u8> =
-                files.iter_mut().filter(|(name, _)| name.starts_with(part)).flat_map(|(_, bytes)| bytes).collect();
+            let (mut files, part) = (
+                files.clone(),
+                ["log", "chunks", "index"][random.usize(0..3)],
+            );
+            let mut bytes: Vec<&mut u8> = files
+                .iter_mut()
+                .filter(|(name, _)| name.starts_with(part))
+                .flat_map(|(_, bytes)| bytes)
+                .collect();
             let at = random.usize(..bytes.len());
             *bytes[at] ^= 1 << random.u8(0..8);
-            let (dir, place) = (laid_out(&files), format!("seed {seed}, byte {at} of {part}"));
+            let (dir, place) = (
+                laid_out(&files),
+                format!("seed {seed}, byte {at} of {part}"),
+            );
             let store = tiny().read_only(true).open(dir.path());
-            match store.clone().and_then(|store| Ok((digest(&store)?, store.last_commit()?))) {
+            match store
+                .clone()
+                .and_then(|store| Ok((digest(&store)?, store.last_commit()?)))
+            {
                 Ok(answer) => {
                     assert_eq!((&answer.0, answer.1), (&known, commit), "{place}");
                     right += 1;
@@ -55,7 +67,11 @@ fn a_flipped_bit_gives_right_answers_or_corrupt() {
                 Err(error) => panic!("{place}: {error}"),
             }
             if part != "index" {
-                assert_eq!(store.and_then(|store| store.verify()).unwrap_err().kind(), ErrorKind::Corrupt, "{place}");
+                assert_eq!(
+                    store.and_then(|store| store.verify()).unwrap_err().kind(),
+                    ErrorKind::Corrupt,
+                    "{place}"
+                );
             }
         }
     }
@@ -64,18 +80,31 @@ fn a_flipped_bit_gives_right_answers_or_corrupt() {
 
 #[test]
 fn salvage_of_any_flip_is_sound_and_says_so_if_it_lacks_anything() {
-    let ((files, known, commit), mut random) = (closed_store(first_seed() + 3), Rng::with_seed(first_seed() + 3));
+    let ((files, known, commit), mut random) = (
+        closed_store(first_seed() + 3),
+        Rng::with_seed(first_seed() + 3),
+    );
     for round in 0..if is_soak() { 300 } else { 40 } {
         let mut files = files.clone();
-        let mut bytes: Vec<&mut u8> =
-            files.iter_mut().filter(|(name, _)| !name.starts_with("index")).flat_map(|(_, bytes)| bytes).collect();
+        let mut bytes: Vec<&mut u8> = files
+            .iter_mut()
+            .filter(|(name, _)| !name.starts_with("index"))
+            .flat_map(|(_, bytes)| bytes)
+            .collect();
         let at = random.usize(..bytes.len());
         *bytes[at] ^= u8::from(round > 0) << random.u8(0..8);
         let (dir, out) = (laid_out(&files), scratch());
         let done = Store::salvage(dir.path(), out.path().join("new")).unwrap();
         let store = Store::open(out.path().join("new")).unwrap();
-        assert_eq!((done.commits, store.verify().unwrap().commits), (commit, commit), "byte {at}");
-        assert!(!done.losses.is_empty() || digest(&store).unwrap() == known, "byte {at}");
+        assert_eq!(
+            (done.commits, store.verify().unwrap().commits),
+            (commit, commit),
+            "byte {at}"
+        );
+        assert!(
+            !done.losses.is_empty() || digest(&store).unwrap() == known,
+            "byte {at}"
+        );
         assert!(contents(dir.path()) == files && (round > 0 || done.losses.is_empty()));
     }
 }
@@ -86,10 +115,15 @@ fn five_commits(dir: &Path) -> Vec<usize> {
     let library = store.create_library("l", Mode::Merge).unwrap();
     let size = || std::fs::metadata(dir.join(FIRST_SEGMENT)).unwrap().len() as usize;
     let mut ends = vec![40, size()];
-    for (symbol, as_of, rows) in
-        [("a", 1, &[(1, 1.0)][..]), ("a", 2, &[(1, 1.0), (2, 2.0)]), ("b", 2, &[(1, 5.0)]), ("a", 3, &[(3, 3.0)])]
-    {
-        library.commit_vintage(symbol, &values(rows), &known_at(as_of)).unwrap();
+    for (symbol, as_of, rows) in [
+        ("a", 1, &[(1, 1.0)][..]),
+        ("a", 2, &[(1, 1.0), (2, 2.0)]),
+        ("b", 2, &[(1, 5.0)]),
+        ("a", 3, &[(3, 3.0)]),
+    ] {
+        library
+            .commit_vintage(symbol, &values(rows), &known_at(as_of))
+            .unwrap();
         ends.push(size());
     }
     ends
@@ -104,18 +138,29 @@ fn edit(path: PathBuf, change: impl FnOnce(&mut Vec<u8>)) {
 #[test]
 fn damage_to_an_acknowledged_commit_is_refused_and_nothing_is_cut() {
     // With the index gone, later commits are the evidence. For the last commit it is the index.
-    for (commit, keeps_index, cuts) in [(3, false, false), (5, true, false), (5, true, true), (4, true, true)] {
+    for (commit, keeps_index, cuts) in [
+        (3, false, false),
+        (5, true, false),
+        (5, true, true),
+        (4, true, true),
+    ] {
         let dir = scratch();
         let ends = five_commits(dir.path());
         edit(dir.path().join(FIRST_SEGMENT), |log| {
-            if cuts { log.truncate(ends[commit - 1]) } else { log[ends[commit] - 1] ^= 1 }
+            if cuts {
+                log.truncate(ends[commit - 1])
+            } else {
+                log[ends[commit] - 1] ^= 1
+            }
         });
         (!keeps_index).then(|| std::fs::remove_dir_all(dir.path().join("index")).unwrap());
         let before = contents(dir.path());
         let error = Store::open(dir.path()).unwrap_err();
         assert!(
             error.kind() == ErrorKind::Corrupt
-                && error.message().contains(&format!("{FIRST_SEGMENT} at offset {}", ends[commit - 1])),
+                && error
+                    .message()
+                    .contains(&format!("{FIRST_SEGMENT} at offset {}", ends[commit - 1])),
             "{error}"
         );
         assert!(contents(dir.path()) == before);
@@ -126,7 +171,9 @@ fn damage_to_an_acknowledged_commit_is_refused_and_nothing_is_cut() {
 fn verify_names_what_a_damaged_commit_wrote_and_salvage_keeps_the_rest() {
     let (dir, out) = (scratch(), scratch());
     let ends = five_commits(dir.path());
-    edit(dir.path().join(FIRST_SEGMENT), |log| [1, 2].iter().for_each(|commit| log[ends[*commit] - 1] ^= 1));
+    edit(dir.path().join(FIRST_SEGMENT), |log| {
+        [1, 2].iter().for_each(|commit| log[ends[*commit] - 1] ^= 1)
+    });
     let done = Store::salvage(dir.path(), out.path()).unwrap();
     assert!(
         done.losses.len() == 2
@@ -135,10 +182,18 @@ fn verify_names_what_a_damaged_commit_wrote_and_salvage_keeps_the_rest() {
         "{done:?}"
     );
     let rescued = Store::open(out.path()).unwrap().library("l").unwrap();
-    assert_eq!(pairs(&rescued.read_many(None, &ReadOptions::new()).unwrap()), [(3, 3.0), (1, 5.0)]);
+    assert_eq!(
+        pairs(&rescued.read_many(None, &ReadOptions::new()).unwrap()),
+        [(3, 3.0), (1, 5.0)]
+    );
     edit(dir.path().join(FIRST_SEGMENT), |log| log[ends[1] - 1] ^= 1);
     assert!(
-        Store::open(dir.path()).unwrap().verify().unwrap_err().message().contains("commit 2 wrote to symbol \"a\"")
+        Store::open(dir.path())
+            .unwrap()
+            .verify()
+            .unwrap_err()
+            .message()
+            .contains("commit 2 wrote to symbol \"a\"")
     );
 }
 
@@ -146,44 +201,103 @@ fn verify_names_what_a_damaged_commit_wrote_and_salvage_keeps_the_rest() {
 fn salvage_gives_up_only_the_damaged_chunk_and_revise_mends_it() {
     let (dir, out) = (scratch(), scratch());
     let options = PanelOptions::new().grid((2, 1));
-    Store::open(dir.path()).unwrap().panel("p").write(&days([-1, 0, 1], &["A"], &[0.0, 1.0, 2.0]), &options).unwrap();
-    edit(dir.path().join("chunks").join(contents(&dir.path().join("chunks")).pop_first().unwrap().0), |file| {
-        *file.last_mut().unwrap() ^= 1
-    });
-    assert_eq!(Store::open(dir.path()).unwrap().backup(scratch().path()).unwrap_err().kind(), ErrorKind::Corrupt);
+    Store::open(dir.path())
+        .unwrap()
+        .panel("p")
+        .write(&days([-1, 0, 1], &["A"], &[0.0, 1.0, 2.0]), &options)
+        .unwrap();
+    edit(
+        dir.path()
+            .join("chunks")
+            .join(contents(&dir.path().join("chunks")).pop_first().unwrap().0),
+        |file| *file.last_mut().unwrap() ^= 1,
+    );
+    assert_eq!(
+        Store::open(dir.path())
+            .unwrap()
+            .backup(scratch().path())
+            .unwrap_err()
+            .kind(),
+        ErrorKind::Corrupt
+    );
     assert!(
         Store::salvage(dir.path(), out.path()).unwrap().losses[0]
             .contains("variable \"x\", times 1970-01-02T00:00:00Z, symbols \"A\"")
     );
-    let (panel, all) = (Store::open(out.path()).unwrap().panel("p"), PanelReadOptions::new());
+    let (panel, all) = (
+        Store::open(out.path()).unwrap().panel("p"),
+        PanelReadOptions::new(),
+    );
     assert_eq!(
-        (panel.read(&all).unwrap_err().kind(), panel.read(&all.clone().end("1970-01-01")).unwrap()),
+        (
+            panel.read(&all).unwrap_err().kind(),
+            panel.read(&all.clone().end("1970-01-01")).unwrap()
+        ),
         (ErrorKind::NotFound, days([-1, 0], &["A"], &[0.0, 1.0]))
     );
-    panel.revise(&days([0], &["A"], &[9.0]), &options).and(panel.revise(&days([0], &["A"], &[1.0]), &options)).unwrap();
-    let (flat, discarding) = (scratch(), vintagedb::CompactOptions::new().discard_replaced_cells(true));
-    Store::open(out.path()).unwrap().compact(flat.path(), &discarding).unwrap();
-    assert_eq!(Store::open(flat.path()).unwrap().panel("p").read(&all).unwrap_err().kind(), ErrorKind::NotFound);
-    panel.append(&days([2], &["A"], &[3.0]), &options).and(panel.revise(&days([1], &["A"], &[2.0]), &options)).unwrap();
-    assert_eq!(panel.read(&all).unwrap(), days(-1..3, &["A"], &[0.0, 1.0, 2.0, 3.0]));
+    panel
+        .revise(&days([0], &["A"], &[9.0]), &options)
+        .and(panel.revise(&days([0], &["A"], &[1.0]), &options))
+        .unwrap();
+    let (flat, discarding) = (
+        scratch(),
+        vintagedb::CompactOptions::new().discard_replaced_cells(true),
+    );
+    Store::open(out.path())
+        .unwrap()
+        .compact(flat.path(), &discarding)
+        .unwrap();
+    assert_eq!(
+        Store::open(flat.path())
+            .unwrap()
+            .panel("p")
+            .read(&all)
+            .unwrap_err()
+            .kind(),
+        ErrorKind::NotFound
+    );
+    panel
+        .append(&days([2], &["A"], &[3.0]), &options)
+        .and(panel.revise(&days([1], &["A"], &[2.0]), &options))
+        .unwrap();
+    assert_eq!(
+        panel.read(&all).unwrap(),
+        days(-1..3, &["A"], &[0.0, 1.0, 2.0, 3.0])
+    );
 }
 
 #[test]
 fn a_missing_foreign_or_damaged_index_is_rebuilt_with_a_notice() {
     let ((files, known, _), (other, ..)) = (closed_store(1), closed_store(2));
-    let (index, rest): (Files, Files) = files.into_iter().partition(|(name, _)| name.starts_with("index"));
+    let (index, rest): (Files, Files) = files
+        .into_iter()
+        .partition(|(name, _)| name.starts_with("index"));
     let is_table = |name: &PathBuf| name.extension().is_some_and(|ending| ending == "sst");
-    let foreign = other.into_iter().filter(|(name, _)| name.starts_with("index")).collect();
-    let without_tables = index.clone().into_iter().filter(|(name, _)| !is_table(name)).collect();
+    let foreign = other
+        .into_iter()
+        .filter(|(name, _)| name.starts_with("index"))
+        .collect();
+    let without_tables = index
+        .clone()
+        .into_iter()
+        .filter(|(name, _)| !is_table(name))
+        .collect();
     let mut zeroed = index;
-    zeroed.iter_mut().filter(|(name, _)| is_table(name)).for_each(|(_, bytes)| bytes[..20].fill(0));
+    zeroed
+        .iter_mut()
+        .filter(|(name, _)| is_table(name))
+        .for_each(|(_, bytes)| bytes[..20].fill(0));
     for index in [Files::new(), foreign, without_tables, zeroed] {
         let dir = laid_out(&rest.clone().into_iter().chain(index).collect());
         for notices in [1, 0] {
             let store = tiny().open(dir.path()).unwrap();
             assert_eq!(digest(&store).unwrap(), known);
             assert_eq!(
-                store.take_notices().iter().filter(|notice| notice.contains("rebuilt from the log")).count(),
+                store
+                    .take_notices()
+                    .iter()
+                    .filter(|notice| notice.contains("rebuilt from the log"))
+                    .count(),
                 notices
             );
         }
@@ -194,12 +308,22 @@ fn a_missing_foreign_or_damaged_index_is_rebuilt_with_a_notice() {
 fn a_missing_segment_or_chunk_file_is_corrupt() {
     let (files, ..) = closed_store(1);
     // A segment of 40 bytes has a header and no commit yet.
-    for (name, _) in
-        files.iter().filter(|(name, bytes)| (name.starts_with("log") && bytes.len() > 40) || name.starts_with("chunks"))
-    {
-        let dir = laid_out(&files.clone().into_iter().filter(|(other, _)| other != name).collect());
+    for (name, _) in files.iter().filter(|(name, bytes)| {
+        (name.starts_with("log") && bytes.len() > 40) || name.starts_with("chunks")
+    }) {
+        let dir = laid_out(
+            &files
+                .clone()
+                .into_iter()
+                .filter(|(other, _)| other != name)
+                .collect(),
+        );
         assert_eq!(
-            tiny().open(dir.path()).and_then(|store| store.verify()).unwrap_err().kind(),
+            tiny()
+                .open(dir.path())
+                .and_then(|store| store.verify())
+                .unwrap_err()
+                .kind(),
             ErrorKind::Corrupt,
             "{name:?}"
         );
@@ -216,8 +340,14 @@ fn a_newer_format_is_refused_untouched() {
         log[36..40].copy_from_slice(&checksum.to_le_bytes());
     });
     let before = contents(dir.path());
-    for error in [Store::open(dir.path()).unwrap_err(), Store::salvage(dir.path(), scratch().path()).unwrap_err()] {
-        assert!(error.kind() == ErrorKind::Corrupt && error.message().contains("upgrade"), "{error}");
+    for error in [
+        Store::open(dir.path()).unwrap_err(),
+        Store::salvage(dir.path(), scratch().path()).unwrap_err(),
+    ] {
+        assert!(
+            error.kind() == ErrorKind::Corrupt && error.message().contains("upgrade"),
+            "{error}"
+        );
     }
     assert!(contents(dir.path()) == before);
 }
@@ -226,27 +356,45 @@ fn a_newer_format_is_refused_untouched() {
 fn an_open_handle_stops_where_a_newer_release_has_begun_a_segment() {
     let dir = scratch();
     five_commits(dir.path());
-    let (store, log) = (Store::open(dir.path()).unwrap(), std::fs::read(dir.path().join(FIRST_SEGMENT)).unwrap());
+    let (store, log) = (
+        Store::open(dir.path()).unwrap(),
+        std::fs::read(dir.path().join(FIRST_SEGMENT)).unwrap(),
+    );
     let mut header = [&log[..28], &(log.len() as u64).to_le_bytes()].concat();
     header[8] += 1;
     header.extend(crc32fast::hash(&header).to_le_bytes());
-    std::fs::write(dir.path().join(format!("log/{:016x}.vlog", log.len())), header).unwrap();
+    std::fs::write(
+        dir.path().join(format!("log/{:016x}.vlog", log.len())),
+        header,
+    )
+    .unwrap();
     let before = contents(&dir.path().join("log"));
     for error in [
         store.last_commit().unwrap_err(),
         store.create_library("more", Mode::Merge).unwrap_err(),
         Store::salvage(dir.path(), scratch().path()).unwrap_err(),
     ] {
-        assert!(error.kind() == ErrorKind::Corrupt && error.message().contains("upgrade"), "{error}");
+        assert!(
+            error.kind() == ErrorKind::Corrupt && error.message().contains("upgrade"),
+            "{error}"
+        );
     }
     assert!(contents(&dir.path().join("log")) == before);
 }
 
 /// Salvages a store after damaging the end of its log as it was when `damaged` was called.
-fn salvaged(work: impl FnOnce(Store, &mut dyn FnMut(&Store)) -> Store) -> (tempfile::TempDir, vintagedb::Panel) {
+fn salvaged(
+    work: impl FnOnce(Store, &mut dyn FnMut(&Store)) -> Store,
+) -> (tempfile::TempDir, vintagedb::Panel) {
     let (dir, mut end) = (scratch(), 0);
-    let mut damaged = |store: &Store| end = std::fs::metadata(store.path().join(FIRST_SEGMENT)).unwrap().len() as usize;
-    let path = work(Store::open(dir.path().join("s")).unwrap(), &mut damaged).path().to_owned();
+    let mut damaged = |store: &Store| {
+        end = std::fs::metadata(store.path().join(FIRST_SEGMENT))
+            .unwrap()
+            .len() as usize
+    };
+    let path = work(Store::open(dir.path().join("s")).unwrap(), &mut damaged)
+        .path()
+        .to_owned();
     edit(path.join(FIRST_SEGMENT), |log| log[end - 1] ^= 1);
     Store::salvage(path, dir.path().join("new")).unwrap();
     let panel = Store::open(dir.path().join("new")).unwrap().panel("p");
@@ -255,13 +403,19 @@ fn salvaged(work: impl FnOnce(Store, &mut dyn FnMut(&Store)) -> Store) -> (tempf
 
 #[test]
 fn salvage_invents_no_cells() {
-    let (options, all, day) =
-        (PanelOptions::new(), PanelReadOptions::new(), |day: i64| days([day], &["A"], &[day as f64]));
+    let (options, all, day) = (PanelOptions::new(), PanelReadOptions::new(), |day: i64| {
+        days([day], &["A"], &[day as f64])
+    });
     let (_dir, panel) = salvaged(|store, damaged| {
         let panel = store.panel("p");
-        panel.write(&day(1), &options).and(panel.append(&day(2), &options)).unwrap();
+        panel
+            .write(&day(1), &options)
+            .and(panel.append(&day(2), &options))
+            .unwrap();
         damaged(&store);
-        store.revert(panel.write(&day(3), &options).unwrap().unwrap()).unwrap();
+        store
+            .revert(panel.write(&day(3), &options).unwrap().unwrap())
+            .unwrap();
         panel.append(&day(4), &options).unwrap();
         store
     });
@@ -271,14 +425,27 @@ fn salvage_invents_no_cells() {
         store
             .panel("p")
             .write(&day(1), &options)
-            .and(store.panel("p").revise(&days([1], &["A"], &[9.0]), &options))
+            .and(
+                store
+                    .panel("p")
+                    .revise(&days([1], &["A"], &[9.0]), &options),
+            )
             .unwrap();
         let flat = store.path().with_file_name("flat");
-        store.compact(&flat, &vintagedb::CompactOptions::new().discard_replaced_cells(true)).unwrap();
+        store
+            .compact(
+                &flat,
+                &vintagedb::CompactOptions::new().discard_replaced_cells(true),
+            )
+            .unwrap();
         Store::open(flat).inspect(damaged).unwrap()
     });
     assert_eq!(
-        [panel.read(&all).err(), panel.append(&day(2), &options).err()].map(|error| error.unwrap().kind()),
+        [
+            panel.read(&all).err(),
+            panel.append(&day(2), &options).err()
+        ]
+        .map(|error| error.unwrap().kind()),
         [ErrorKind::NotFound; 2]
     );
 }

@@ -11,11 +11,14 @@ use vintagedb_tests::files::scratch;
 
 /// The generations that other processes can find.
 fn generations(index: &Path) -> usize {
-    let names = std::fs::read_dir(index).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let names = std::fs::read_dir(index)
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap());
     names.filter(|name| name.starts_with('0')).count()
 }
 
-/// The real disk, with a note of each sync and rename in the index, and of the generations at that moment.
+/// The real disk, with a note of each sync and rename in the index, and of the generations at that
+/// moment.
 #[derive(Debug, Clone)]
 struct WatchedDisk {
     index: PathBuf,
@@ -25,22 +28,48 @@ struct WatchedDisk {
 
 impl WatchedDisk {
     fn open_store(dir: &Path) -> (Store, Self) {
-        let disk = Self { index: dir.join("index"), steps: Arc::default(), refuses_renames: Arc::default() };
-        let tuning = Tuning { publish_commits: 0, ..Tuning::default() };
-        (open_options(tuning, Arc::new(disk.clone())).open(dir).unwrap(), disk)
+        let disk = Self {
+            index: dir.join("index"),
+            steps: Arc::default(),
+            refuses_renames: Arc::default(),
+        };
+        let tuning = Tuning {
+            publish_commits: 0,
+            ..Tuning::default()
+        };
+        (
+            open_options(tuning, Arc::new(disk.clone()))
+                .open(dir)
+                .unwrap(),
+            disk,
+        )
     }
 
     fn note(&self, step: &str, path: &Path) {
         if path.starts_with(&self.index) {
-            let name = path.file_name().unwrap().to_str().unwrap().split('-').next().unwrap();
-            self.steps.lock().unwrap().push(format!("{step} {name}, beside {}", generations(&self.index)));
+            let name = path
+                .file_name()
+                .unwrap()
+                .to_str()
+                .unwrap()
+                .split('-')
+                .next()
+                .unwrap();
+            self.steps.lock().unwrap().push(format!(
+                "{step} {name}, beside {}",
+                generations(&self.index)
+            ));
         }
     }
 }
 
 impl Disk for WatchedDisk {
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn DiskFile>> {
-        Ok(Box::new(WatchedFile { file: OsDisk.open(path, access)?, path: path.into(), disk: self.clone() }))
+        Ok(Box::new(WatchedFile {
+            file: OsDisk.open(path, access)?,
+            path: path.into(),
+            disk: self.clone(),
+        }))
     }
 
     fn create_dir(&self, path: &Path) -> io::Result<()> {
@@ -107,7 +136,12 @@ fn a_generation_is_durable_before_the_one_before_it_is_deleted() {
     store.create_library("second", Mode::Merge).unwrap();
     assert_eq!(
         *disk.steps.lock().unwrap(),
-        ["sync SEAL, beside 1", "sync tmp, beside 1", "rename tmp, beside 1", "sync index, beside 2"]
+        [
+            "sync SEAL, beside 1",
+            "sync tmp, beside 1",
+            "rename tmp, beside 1",
+            "sync index, beside 2"
+        ]
     );
     assert_eq!(generations(&disk.index), 1);
 }
@@ -124,5 +158,8 @@ fn a_failure_to_publish_is_told_once_and_harms_no_commit() {
     assert!(commit("a", true).contains("the index could not be saved"));
     assert_eq!([commit("b", true), commit("c", false)], ["", ""]);
     assert!(commit("d", true).contains("simulated I/O error"));
-    assert_eq!(Store::open(dir.path()).unwrap().libraries().unwrap().len(), 4);
+    assert_eq!(
+        Store::open(dir.path()).unwrap().libraries().unwrap().len(),
+        4
+    );
 }

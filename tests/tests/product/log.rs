@@ -17,16 +17,30 @@ fn commit_both(store: &Store, as_of: i64) -> Option<u64> {
     transaction.create_library("l", Mode::Merge).unwrap();
     for symbol in ["a", "b"] {
         let rows = [0, 1, 2].map(|time| (time, as_of as f64 + 1.0 / (3 + time * time) as f64));
-        transaction.commit_vintage("l", symbol, &values(&rows), &known_at(as_of)).unwrap();
+        transaction
+            .commit_vintage("l", symbol, &values(&rows), &known_at(as_of))
+            .unwrap();
     }
     transaction.commit().unwrap()
 }
 
 #[test]
 fn a_log_cut_at_any_byte_of_its_last_commit_reopens_to_the_commit_before() {
-    let options = open_options(Tuning { segment_bytes: u64::MAX, ..tiny_tuning() }, Arc::new(OsDisk));
+    let options = open_options(
+        Tuning {
+            segment_bytes: u64::MAX,
+            ..tiny_tuning()
+        },
+        Arc::new(OsDisk),
+    );
     let (dir, segment) = (scratch(), PathBuf::from(FIRST_SEGMENT));
-    let read = |store: &Store| store.library("l").unwrap().read_many(None, &ReadOptions::new()).unwrap();
+    let read = |store: &Store| {
+        store
+            .library("l")
+            .unwrap()
+            .read_many(None, &ReadOptions::new())
+            .unwrap()
+    };
     let [(oldest, _), (before, expected), (whole, _)] = [1, 2, 3].map(|as_of| {
         let store = options.clone().open(dir.path()).unwrap();
         commit_both(&store, as_of);
@@ -41,8 +55,18 @@ fn a_log_cut_at_any_byte_of_its_last_commit_reopens_to_the_commit_before() {
             files.insert(segment.clone(), log[..len].to_vec());
             lay_out(cut.path(), &files);
             let store = options.clone().open(cut.path()).unwrap();
-            assert_eq!((store.last_commit().unwrap(), &read(&store)), (2, &expected), "cut at {len}");
-            assert_eq!(store.take_notices().iter().any(|notice| notice.contains("torn tail")), len > start);
+            assert_eq!(
+                (store.last_commit().unwrap(), &read(&store)),
+                (2, &expected),
+                "cut at {len}"
+            );
+            assert_eq!(
+                store
+                    .take_notices()
+                    .iter()
+                    .any(|notice| notice.contains("torn tail")),
+                len > start
+            );
             if len % 16 == 0 {
                 assert_eq!(commit_both(&store, 4), Some(3));
                 assert_eq!(store.verify().unwrap().commits, 3);

@@ -1,15 +1,19 @@
-//! Nothing that became known after a time changes any read as of that time: not a value, a column or a type.
+//! Nothing that became known after a time changes any read as of that time: not a value, a column
+//! or a type.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
+use arrow_array::{ArrayRef, Float64Array, Int64Array, NullArray, RecordBatch, StringArray};
 use arrow_schema::DataType;
 use fastrand::Rng;
 use proptest::prelude::*;
-use vintagedb::{Ahead, ErrorKind, JoinOptions, Library, LoadOptions, Match, Mode, ReadOptions, Result, Store, Time};
+use vintagedb::{
+    Ahead, ErrorKind, JoinOptions, Library, LoadOptions, Match, Mode, ReadOptions, Result, Store,
+    Time,
+};
 use vintagedb_tests::files::scratch;
 use vintagedb_tests::frames::*;
 use vintagedb_tests::series_model::{AS_OFS, Model, SYMBOLS, TIMES};
@@ -38,7 +42,13 @@ impl Reader<'_> {
         let cells = (0..=self.limit).flat_map(|as_of| (0..TIMES).map(move |time| (as_of, time)));
         let names = symbols.iter().cycle().take(cells.clone().count());
         let names: ArrayRef = Arc::new(StringArray::from_iter_values(names.collect::<Vec<_>>()));
-        frame(cells.clone().map(|cell| cell.1), [("as_of", instants(cells.map(|cell| cell.0))), ("symbol", names)])
+        frame(
+            cells.clone().map(|cell| cell.1),
+            [
+                ("as_of", instants(cells.map(|cell| cell.0))),
+                ("symbol", names),
+            ],
+        )
     }
 
     fn is_known(&self, symbol: &str, options: &ReadOptions) -> bool {
@@ -50,45 +60,82 @@ impl Reader<'_> {
 
     /// Every kind of read, with these options and the limit.
     fn ask(&self, open: &ReadOptions) -> Vec<Answer> {
-        let Self { store, library, limit } = *self;
+        let Self {
+            store,
+            library,
+            limit,
+        } = *self;
         let options = open.clone().as_of(Time::from_nanos(limit));
         let ahead = Ahead::from(Duration::from_nanos(3));
-        let until_cutoff = open.clone().start(Time::from_nanos(0)).end(Time::from_nanos(limit + 3));
+        let until_cutoff = open
+            .clone()
+            .start(Time::from_nanos(0))
+            .end(Time::from_nanos(limit + 3));
         let join = JoinOptions::new().read(open.clone());
         let of_one = [
             ("read_as_of", library.read_as_of("a", &options)),
             ("vintages", library.vintages("a", &options)),
             ("history", library.history("a", &options)),
             ("first_release", library.first_release("a", &options)),
-            ("diff", library.diff("a", Time::from_nanos(limit / 2), &options)),
+            (
+                "diff",
+                library.diff("a", Time::from_nanos(limit / 2), &options),
+            ),
             ("read_ahead", library.read_ahead("a", &ahead, &until_cutoff)),
-            ("exact join", library.asof_join(&self.requests(&["a"]), &join)),
+            (
+                "exact join",
+                library.asof_join(&self.requests(&["a"]), &join),
+            ),
         ];
         let of_many = [
             ("read_many", library.read_many(None, &options)),
-            ("read_many by name", library.read_many(Some(&["b", "a"]), &options)),
-            ("read_many ahead", library.read_many(None, &until_cutoff.ahead(ahead))),
-            ("backward join", library.asof_join(&self.requests(&["a", "b"]), &join.matching(Match::Backward))),
+            (
+                "read_many by name",
+                library.read_many(Some(&["b", "a"]), &options),
+            ),
+            (
+                "read_many ahead",
+                library.read_many(None, &until_cutoff.ahead(ahead)),
+            ),
+            (
+                "backward join",
+                library.asof_join(&self.requests(&["a", "b"]), &join.matching(Match::Backward)),
+            ),
             ("read_curve", store.read_curve(library.name(), &options)),
         ];
-        let answer = |(read, result), is_known| Answer { label: format!("{read} with {open:?}"), is_known, result };
+        let answer = |(read, result), is_known| Answer {
+            label: format!("{read} with {open:?}"),
+            is_known,
+            result,
+        };
         let is_one_known = self.is_known("a", open);
         let is_any_known = is_one_known || self.is_known("b", open);
         let of_one = of_one.into_iter().map(|read| answer(read, is_one_known));
-        of_one.chain(of_many.into_iter().map(|read| answer(read, is_any_known))).collect()
+        of_one
+            .chain(of_many.into_iter().map(|read| answer(read, is_any_known)))
+            .collect()
     }
 
     fn ask_all(&self) -> Vec<Answer> {
         let plain = ReadOptions::new();
         let choices = [
             plain.clone().provenance(true),
-            plain.clone().start(Time::from_nanos(4)).end(Time::from_nanos(15)),
+            plain
+                .clone()
+                .start(Time::from_nanos(4))
+                .end(Time::from_nanos(15)),
             plain.clone().columns(["x"]),
             plain.clone().columns(["s", "n"]).provenance(true),
             plain.columns(["new"]),
         ];
-        let both_ways = |options: ReadOptions| [false, true].map(|flag| options.clone().exclude_reconstructed(flag));
-        choices.into_iter().flat_map(both_ways).flat_map(|options| self.ask(&options)).collect()
+        let both_ways = |options: ReadOptions| {
+            [false, true].map(|flag| options.clone().exclude_reconstructed(flag))
+        };
+        choices
+            .into_iter()
+            .flat_map(both_ways)
+            .flat_map(|options| self.ask(&options))
+            .collect()
     }
 
     /// The type of each column of each symbol, as `describe` spells it.
@@ -96,8 +143,12 @@ impl Reader<'_> {
         let described = self.library.describe().unwrap();
         let symbols = described["symbol"].as_string::<i32>().iter().flatten();
         let mut types = BTreeMap::new();
-        for (symbol, columns) in symbols.zip(described["columns"].as_string::<i32>().iter().flatten()) {
-            let columns = columns.split(", ").filter_map(|column| column.split_once(": "));
+        for (symbol, columns) in
+            symbols.zip(described["columns"].as_string::<i32>().iter().flatten())
+        {
+            let columns = columns
+                .split(", ")
+                .filter_map(|column| column.split_once(": "));
             types.extend(columns.map(|(name, ty)| ((symbol.into(), name.into()), ty.into())));
         }
         types
@@ -113,7 +164,11 @@ fn widened(batch: &RecordBatch, columns: &BTreeSet<String>) -> Vec<(String, Arra
             false => (name, array.clone()),
         }
     };
-    names(batch).into_iter().zip(batch.columns()).map(widen).collect()
+    names(batch)
+        .into_iter()
+        .zip(batch.columns())
+        .map(widen)
+        .collect()
 }
 
 /// Whole results are equal, but for the two exceptions in concepts.md.
@@ -121,13 +176,22 @@ fn assert_same(before: &Answer, after: &Answer, changed_types: &BTreeSet<String>
     let label = &before.label;
     match (&before.result, &after.result) {
         (Ok(old), Ok(new)) if before.is_known => {
-            assert_eq!(widened(new, changed_types), widened(old, changed_types), "{label}");
+            assert_eq!(
+                widened(new, changed_types),
+                widened(old, changed_types),
+                "{label}"
+            );
         }
         (Ok(old), Ok(new)) => assert_eq!(new.num_rows(), old.num_rows(), "{label}"),
-        // A name that is not stored is refused, and the later writes and their reverts bring and take names.
+        // A name that is not stored is refused, and the later writes and their reverts bring and
+        // take names.
         (old, new) => {
-            let errors = [old, new].into_iter().filter_map(|result| result.as_ref().err());
-            errors.for_each(|error| assert_eq!(error.kind(), ErrorKind::NotFound, "{label}: {error}"));
+            let errors = [old, new]
+                .into_iter()
+                .filter_map(|result| result.as_ref().err());
+            errors.for_each(|error| {
+                assert_eq!(error.kind(), ErrorKind::NotFound, "{label}: {error}")
+            });
         }
     }
 }
@@ -135,25 +199,46 @@ fn assert_same(before: &Answer, after: &Answer, changed_types: &BTreeSet<String>
 /// A column of integers, fractions or texts.
 fn random_column(random: &mut Rng, rows: usize) -> ArrayRef {
     match random.u8(0..3) {
-        0 => Arc::new(Int64Array::from_iter_values((0..rows).map(|_| random.i64(0..9)))),
-        1 => Arc::new(Float64Array::from_iter_values((0..rows).map(|_| random.f64()))),
-        _ => Arc::new(StringArray::from_iter_values((0..rows).map(|_| random.alphabetic().to_string()))),
+        0 => Arc::new(Int64Array::from_iter_values(
+            (0..rows).map(|_| random.i64(0..9)),
+        )),
+        1 => Arc::new(Float64Array::from_iter_values(
+            (0..rows).map(|_| random.f64()),
+        )),
+        _ => Arc::new(StringArray::from_iter_values(
+            (0..rows).map(|_| random.alphabetic().to_string()),
+        )),
     }
 }
 
 /// Stores something that became known after the limit. Returns whether that made a commit.
 fn write_later(library: &Library, limit: i64, random: &mut Rng) -> bool {
-    let later = known_at(random.i64(limit + 1..AS_OFS)).force(true).reconstructed(random.bool());
+    let later = known_at(random.i64(limit + 1..AS_OFS))
+        .force(true)
+        .reconstructed(random.bool());
     let times = random.i64(0..TIMES)..TIMES;
     if library.mode() == Mode::Merge && random.u8(0..5) == 0 {
-        library.retract("a", &times.map(Time::from_nanos).collect::<Vec<_>>(), &later).unwrap();
+        library
+            .retract(
+                "a",
+                &times.map(Time::from_nanos).collect::<Vec<_>>(),
+                &later,
+            )
+            .unwrap();
         return true;
     }
-    let column = (COLUMNS[random.usize(..COLUMNS.len())], random_column(random, times.clone().count()));
-    let options = LoadOptions::new().symbol(NAMES[random.usize(..NAMES.len())]).vintage(later);
+    let column = (
+        COLUMNS[random.usize(..COLUMNS.len())],
+        random_column(random, times.clone().count()),
+    );
+    let options = LoadOptions::new()
+        .symbol(NAMES[random.usize(..NAMES.len())])
+        .vintage(later);
     let loaded = library.load(&frame(times, [column]), &options);
     // A type that does not fit the symbol's own column is refused.
-    loaded.inspect_err(|error| assert_eq!(error.kind(), ErrorKind::InvalidInput)).is_ok()
+    loaded
+        .inspect_err(|error| assert_eq!(error.kind(), ErrorKind::InvalidInput))
+        .is_ok()
 }
 
 /// A store whose symbol `a` has a random history, and whose `b` is known from some time.
@@ -161,22 +246,41 @@ fn random_store(path: &std::path::Path, favourite: usize, random: &mut Rng) -> (
     let store = tiny().open(path).unwrap();
     let mut model = Model::create(&store).unwrap();
     let name = SYMBOLS[favourite].0;
-    let symbology = format!("rules = [{{ prefix = 'X.', library = '{name}' }}]\ncurves.{name} = ['X.c', 'X.b', 'X.a']");
+    let symbology = format!(
+        "rules = [{{ prefix = 'X.', library = '{name}' }}]\ncurves.{name} = ['X.c', 'X.b', 'X.a']"
+    );
     store.load_symbology(&symbology).unwrap();
     let library = store.library(name).unwrap();
     while store.last_commit().unwrap() < 10 || library.symbols().unwrap().is_empty() {
         model.write_or_revert(&store, random, favourite);
     }
-    let rows = frame([3], [("x", Arc::new(Float64Array::from(vec![0.5])) as ArrayRef)]);
-    library.load(&rows, &LoadOptions::new().symbol("b").vintage(known_at(random.i64(0..AS_OFS)))).unwrap();
+    let rows = frame(
+        [3],
+        [("x", Arc::new(Float64Array::from(vec![0.5])) as ArrayRef)],
+    );
+    library
+        .load(
+            &rows,
+            &LoadOptions::new()
+                .symbol("b")
+                .vintage(known_at(random.i64(0..AS_OFS))),
+        )
+        .unwrap();
     (store, library)
 }
 
 /// Each row's cells that are not null, as numbers where they are.
 fn content(batch: &RecordBatch) -> Vec<BTreeMap<String, String>> {
     let columns = widened(batch, &["n".into(), "new".into()].into());
-    let columns: Vec<_> = columns.iter().map(|(name, array)| (name, cells(array))).collect();
-    let row = |row: usize| columns.iter().filter_map(move |(name, cells)| Some(((*name).clone(), cells[row].clone()?)));
+    let columns: Vec<_> = columns
+        .iter()
+        .map(|(name, array)| (name, cells(array)))
+        .collect();
+    let row = |row: usize| {
+        columns
+            .iter()
+            .filter_map(move |(name, cells)| Some(((*name).clone(), cells[row].clone()?)))
+    };
     (0..batch.num_rows()).map(|at| row(at).collect()).collect()
 }
 
@@ -192,7 +296,11 @@ proptest! {
         let dir = scratch();
         let mut random = Rng::with_seed(seed);
         let (store, library) = random_store(dir.path(), favourite, &mut random);
-        let reader = Reader { store: &store, library: &library, limit };
+        let reader = Reader {
+            store: &store,
+            library: &library,
+            limit,
+        };
         let mut answers = reader.ask_all();
         let mut may_revert = false;
         for _ in 0..8 {
@@ -206,14 +314,19 @@ proptest! {
             changed.retain(|column, ty| old_types.get(column).is_some_and(|old| old != ty));
             let changed = changed.into_keys().map(|(_, column)| column).collect();
             let before = std::mem::replace(&mut answers, reader.ask_all());
-            before.iter().zip(&answers).for_each(|(before, after)| assert_same(before, after, &changed));
+            before
+                .iter()
+                .zip(&answers)
+                .for_each(|(before, after)| assert_same(before, after, &changed));
         }
 
         let copy = store.create_library("copy", Mode::Merge).unwrap();
         let history = library.history("a", &ReadOptions::new()).unwrap();
-        copy.load(&history, &LoadOptions::new().symbol("a")).unwrap();
+        copy.load(&history, &LoadOptions::new().symbol("a"))
+            .unwrap();
         for time in (0..AS_OFS).filter(|_| history.num_rows() > 0) {
-            let known = |library: &Library| content(&library.read_as_of("a", &as_of(time)).unwrap());
+            let known =
+                |library: &Library| content(&library.read_as_of("a", &as_of(time)).unwrap());
             prop_assert_eq!(known(&copy), known(&library));
         }
     }
@@ -226,9 +339,66 @@ fn a_later_symbol_has_no_say_in_the_type_of_an_earlier_read() {
     for later in [texts, fractions] {
         let (_dir, _, library) = crate::series::library(Mode::Merge);
         let integers: ArrayRef = Arc::new(Int64Array::from(vec![7]));
-        library.commit_vintage("A", &frame([0], [("x", integers.clone())]), &known_at(1)).unwrap();
-        library.commit_vintage("B", &frame([0], [("x", later)]), &known_at(6)).unwrap();
-        assert_eq!(&library.read_many(None, &as_of(2).columns(["x"])).unwrap()["x"], &integers);
+        library
+            .commit_vintage("A", &frame([0], [("x", integers.clone())]), &known_at(1))
+            .unwrap();
+        library
+            .commit_vintage("B", &frame([0], [("x", later)]), &known_at(6))
+            .unwrap();
+        assert_eq!(
+            &library.read_many(None, &as_of(2).columns(["x"])).unwrap()["x"],
+            &integers
+        );
         assert_eq!(library.read_many(None, &as_of(0)).unwrap().num_rows(), 0);
     }
+}
+
+#[test]
+fn a_type_that_is_widened_later_does_not_part_symbols_that_were_read_together() {
+    let nulls: ArrayRef = Arc::new(NullArray::new(1));
+    let texts: ArrayRef = Arc::new(StringArray::from(vec!["p"]));
+    let small: ArrayRef = Arc::new(Int64Array::from(vec![7]));
+    let fractions: ArrayRef = Arc::new(Float64Array::from(vec![0.5]));
+    let beyond_float: ArrayRef = Arc::new(Int64Array::from(vec![(1 << 60) + 1]));
+    for (first, later) in [(nulls, texts), (small, fractions)] {
+        let (_dir, _, library) = crate::series::library(Mode::Merge);
+        library
+            .commit_vintage(
+                "A",
+                &frame([0], [("x", beyond_float.clone())]),
+                &known_at(1),
+            )
+            .unwrap();
+        library
+            .commit_vintage("B", &frame([0], [("x", first)]), &known_at(1))
+            .unwrap();
+        let before = library.read_many(None, &as_of(2)).unwrap();
+
+        library
+            .commit_vintage("B", &frame([0], [("x", later)]), &known_at(6))
+            .unwrap();
+        assert_eq!(library.read_many(None, &as_of(2)).unwrap(), before);
+        assert_eq!(
+            library.read_many(None, &as_of(6)).unwrap_err().kind(),
+            ErrorKind::InvalidInput
+        );
+    }
+}
+
+#[test]
+fn a_column_that_was_dropped_keeps_its_type_beside_a_later_symbol() {
+    let (_dir, _, library) = crate::series::library(Mode::Replace);
+    let texts: ArrayRef = Arc::new(StringArray::from(vec!["p"]));
+    let integers: ArrayRef = Arc::new(Int64Array::from(vec![7]));
+    library
+        .commit_vintage("B", &frame([0], [("x", texts)]), &known_at(6))
+        .unwrap();
+    library
+        .commit_vintage("A", &frame([0], [("x", integers.clone())]), &known_at(1))
+        .unwrap();
+    library
+        .commit_vintage("A", &frame([0], [("y", integers)]), &known_at(2))
+        .unwrap();
+    let read = library.read_many(None, &as_of(3).columns(["x"])).unwrap();
+    assert_eq!(read["x"].data_type(), &DataType::Int64);
 }

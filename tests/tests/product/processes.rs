@@ -17,21 +17,41 @@ use crate::shell::Shell;
 const WORKER: &str = env!("CARGO_BIN_EXE_store-worker");
 
 fn writer(store: &Path, commits: u64) -> Child {
-    Command::new(WORKER).arg("write").arg(store).arg(commits.to_string()).stdout(Stdio::piped()).spawn().unwrap()
+    Command::new(WORKER)
+        .arg("write")
+        .arg(store)
+        .arg(commits.to_string())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap()
 }
 
 /// Waits for a writer, and returns the commits that it acknowledged.
 fn acknowledged(writer: Child) -> Vec<u64> {
     let output = writer.wait_with_output().unwrap();
-    assert!(output.status.success() || output.status.signal() == Some(9), "{:?}", output.status);
-    String::from_utf8(output.stdout).unwrap().lines().map(|line| line.parse().unwrap()).collect()
+    assert!(
+        output.status.success() || output.status.signal() == Some(9),
+        "{:?}",
+        output.status
+    );
+    String::from_utf8(output.stdout)
+        .unwrap()
+        .lines()
+        .map(|line| line.parse().unwrap())
+        .collect()
 }
 
 struct Reader(Child, BufReader<ChildStdout>);
 
 impl Reader {
     fn new(mut command: Command, store: &Path) -> Self {
-        let mut child = command.arg("read").arg(store).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .arg("read")
+            .arg(store)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let answers = BufReader::new(child.stdout.take().unwrap());
         Self(child, answers)
     }
@@ -39,7 +59,12 @@ impl Reader {
     /// The newest commit, which the reader has found whole.
     fn check(&mut self, reopens: bool) -> u64 {
         let mut line = String::new();
-        writeln!(self.0.stdin.as_mut().unwrap(), "{}", if reopens { "reopen" } else { "" }).unwrap();
+        writeln!(
+            self.0.stdin.as_mut().unwrap(),
+            "{}",
+            if reopens { "reopen" } else { "" }
+        )
+        .unwrap();
         self.1.read_line(&mut line).unwrap();
         line.trim().parse().expect("the reader has failed")
     }
@@ -74,7 +99,9 @@ fn a_writer_that_is_killed_at_random_loses_nothing_and_upsets_no_reader() {
                     std::thread::sleep(Duration::from_millis(2));
                 }
             };
-            [false, true].into_iter().for_each(|reopens| drop(scope.spawn(move || read(reopens))));
+            [false, true]
+                .into_iter()
+                .for_each(|reopens| drop(scope.spawn(move || read(reopens))));
             let killing = scope.spawn(|| {
                 for _ in 0..50 {
                     // Without an index the next writer spends its short life in recovery.
@@ -85,7 +112,10 @@ fn a_writer_that_is_killed_at_random_loses_nothing_and_upsets_no_reader() {
                     ));
                     child.kill().unwrap();
                     let new = acknowledged(child);
-                    assert!(new.iter().all(|commit| *commit > known.load(Ordering::SeqCst)));
+                    assert!(
+                        new.iter()
+                            .all(|commit| *commit > known.load(Ordering::SeqCst))
+                    );
                     known.fetch_max(new.last().copied().unwrap_or(0), Ordering::SeqCst);
                 }
             });
@@ -94,34 +124,71 @@ fn a_writer_that_is_killed_at_random_loses_nothing_and_upsets_no_reader() {
             killed.unwrap();
         });
         let last = acknowledged(writer(store, 1))[0];
-        assert!(last > known.into_inner() && Reader::new(Command::new(WORKER), store).check(false) == last);
         assert!(
-            !contents(store).keys().any(|name| name.to_str().unwrap().contains("tmp")),
+            last > known.into_inner()
+                && Reader::new(Command::new(WORKER), store).check(false) == last
+        );
+        assert!(
+            !contents(store)
+                .keys()
+                .any(|name| name.to_str().unwrap().contains("tmp")),
             "a dead writer's files are left"
         );
-        assert_eq!(vintagedb::Store::open(store).unwrap().verify().unwrap().commits, last);
+        assert_eq!(
+            vintagedb::Store::open(store)
+                .unwrap()
+                .verify()
+                .unwrap()
+                .commits,
+            last
+        );
         commits += last;
     }
-    println!("{} kills, {commits} commits, {checks:?} checks by readers", rounds * 50);
+    println!(
+        "{} kills, {commits} commits, {checks:?} checks by readers",
+        rounds * 50
+    );
 }
 
 #[test]
 fn four_writers_take_turns_and_lose_nothing() {
     let (dir, each) = (scratch(), if is_soak() { 500 } else { 60 });
     let store = dir.path().join("new");
-    let mut all: Vec<u64> = [(); 4].map(|()| writer(&store, each)).into_iter().flat_map(acknowledged).collect();
+    let mut all: Vec<u64> = [(); 4]
+        .map(|()| writer(&store, each))
+        .into_iter()
+        .flat_map(acknowledged)
+        .collect();
     all.sort_unstable();
     assert_eq!(all, (1..=4 * each).collect::<Vec<_>>());
-    assert_eq!(Reader::new(Command::new(WORKER), &store).check(false), 4 * each);
+    assert_eq!(
+        Reader::new(Command::new(WORKER), &store).check(false),
+        4 * each
+    );
 }
 
 #[test]
 fn a_reader_needs_no_permission_to_write_and_sees_each_commit() {
     let dir = scratch();
     let (store, worker) = (dir.path().join("s"), dir.path().join("worker"));
-    let chmod =
-        |mode: &str| assert!(Command::new("chmod").args(["-R", mode]).arg(dir.path()).status().unwrap().success());
-    assert!(Command::new("cp").arg(WORKER).arg(&worker).status().unwrap().success());
+    let chmod = |mode: &str| {
+        assert!(
+            Command::new("chmod")
+                .args(["-R", mode])
+                .arg(dir.path())
+                .status()
+                .unwrap()
+                .success()
+        )
+    };
+    assert!(
+        Command::new("cp")
+            .arg(WORKER)
+            .arg(&worker)
+            .status()
+            .unwrap()
+            .success()
+    );
     acknowledged(writer(&store, 30));
     for has_index in [true, false] {
         (!has_index).then(|| std::fs::remove_dir_all(store.join("index")).unwrap());
@@ -136,7 +203,11 @@ fn a_reader_needs_no_permission_to_write_and_sees_each_commit() {
         assert!(contents(&store) == before);
         chmod("u+w");
         assert_eq!(
-            (acknowledged(writer(&store, 40))[39], reader.check(false), reader.check(true)),
+            (
+                acknowledged(writer(&store, 40))[39],
+                reader.check(false),
+                reader.check(true)
+            ),
             (seen + 40, seen + 40, seen + 40)
         );
     }
@@ -145,13 +216,26 @@ fn a_reader_needs_no_permission_to_write_and_sees_each_commit() {
 #[test]
 fn an_idle_handle_locks_nobody_out() {
     let shell = Shell::new();
-    let notebook = OpenOptions::new().timeout(Duration::ZERO).open(shell.path("s.vdb")).unwrap();
+    let notebook = OpenOptions::new()
+        .timeout(Duration::ZERO)
+        .open(shell.path("s.vdb"))
+        .unwrap();
     notebook.create_library("own", Mode::Merge).unwrap();
-    shell.file("x.csv", "valid_time,n\n2024-01-01,1\n").ok("import s.vdb cron x.csv --symbol a --timeout 0");
+    shell
+        .file("x.csv", "valid_time,n\n2024-01-01,1\n")
+        .ok("import s.vdb cron x.csv --symbol a --timeout 0");
     assert_eq!(notebook.library("cron").unwrap().symbols().unwrap(), ["a"]);
     let transaction = notebook.transaction().unwrap();
-    shell.refused("reconcile s.vdb --timeout 0", 4, &[&std::process::id().to_string()]);
-    let waiting = shell.command("import s.vdb cron x.csv --symbol b").stdout(Stdio::null()).spawn().unwrap();
+    shell.refused(
+        "reconcile s.vdb --timeout 0",
+        4,
+        &[&std::process::id().to_string()],
+    );
+    let waiting = shell
+        .command("import s.vdb cron x.csv --symbol b")
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
     drop(transaction);
     assert!(waiting.wait_with_output().unwrap().status.success());
     assert_eq!(notebook.last_commit().unwrap(), 3);

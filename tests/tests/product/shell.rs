@@ -31,7 +31,9 @@ impl Shell {
     /// The words of the line are the arguments; `~` stands for a space inside one.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_vintagedb-under-test"));
-        command.current_dir(self.0.path()).args(line.split_whitespace().map(|word| word.replace('~', " ")));
+        command
+            .current_dir(self.0.path())
+            .args(line.split_whitespace().map(|word| word.replace('~', " ")));
         command
     }
 
@@ -57,13 +59,20 @@ impl Shell {
         serde_json::from_str(&self.ok(&format!("{line} --format json"))).unwrap()
     }
 
-    /// Asserts that a line ends with this status, says these things, and changes no byte of any file.
+    /// Asserts that a line ends with this status, says these things, and changes no byte of any
+    /// file.
     #[track_caller]
     pub fn refused(&self, line: &str, status: i32, says: &[&str]) {
         let before = contents(self.0.path());
         let ran = self.run(line);
         assert_eq!(ran.status, status, "{line}: {}", ran.err);
-        says.iter().for_each(|words| assert!(ran.err.contains(words), "{line}: {words:?} is not in: {}", ran.err));
+        says.iter().for_each(|words| {
+            assert!(
+                ran.err.contains(words),
+                "{line}: {words:?} is not in: {}",
+                ran.err
+            )
+        });
         assert!(contents(self.0.path()) == before, "{line} changed a file");
     }
 }

@@ -18,10 +18,12 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning
 FORK = multiprocessing.get_context("fork")
 # Enough values for a read to use the engine's threads.
 LARGE = pd.DataFrame({"a": 1.0, "b": np.arange(90_000.0)}, index=pd.date_range("2020", periods=90_000, freq="min"))
+# Parsed once: pandas holds a lock while it parses, and a child forked just then would inherit it.
+DAY = pd.to_datetime(["2024-01-01"])
 
 
 def rows(number):
-    return pd.DataFrame({"n": [number]}, index=pd.to_datetime(["2024-01-01"]))
+    return pd.DataFrame({"n": [number]}, index=DAY)
 
 
 def cached(store, namespace, number):

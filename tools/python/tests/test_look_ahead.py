@@ -63,6 +63,21 @@ def test_a_write_that_a_later_vintage_hides(lib, caught):
     assert ["2200-01-01T08:00:00Z, which is after now" in message for message in said(caught)] == [True]
 
 
+def test_a_later_vintage_of_other_rows_hides_nothing(lib, caught):
+    around = pd.DataFrame({"valid_time": ["2023-01-01", "2025-01-01"], "gdp": 1.0})
+    lib.commit_vintage("a", around, "2200-01-01T08:00Z", allow_future=True)
+    lib.commit_vintage("a", ROW)
+    assert said(caught) == []
+
+
+def test_dropped_rows_are_told_of_each_symbol_up_to_ten(store, caught):
+    replace = store.create_library("r", "replace")
+    for day in ("2024-01-01", "2024-01-02", "2024-01-03"):
+        for symbol in range(15):
+            replace.commit_vintage(f"s{symbol}", ROW.assign(valid_time=day))
+    assert [message.split('"')[3] for message in said(caught)] == [f"s{symbol}" for symbol in range(10)]
+
+
 def test_a_panel(store, caught):
     cell = xr.Dataset({"as_of": (("timestamp", "symbol"), [[1.0]])}, {"timestamp": [0], "symbol": ["a"]})
     store.panel("p").write(cell, as_of="2024-02-01")

@@ -77,6 +77,9 @@ def test_what_has_no_zone_is_refused(store, panel):
     store.panel("steps").write(pd.DataFrame({"timestamp": [1], "symbol": ["a"], "v": [1.0]}))
     with pytest.raises(vintagedb.InvalidInput, match="integers"):
         store.panel("steps").read(tz="Europe/Berlin")
+    store.panel("days").write(pd.DataFrame({"timestamp": [pd.Timestamp("2024")], "symbol": ["a"], "v": [1.0]}))
+    with pytest.raises(vintagedb.InvalidInput, match="has no zone"):
+        store.panel("days").read(tz="Europe/Berlin")
     with pytest.raises(vintagedb.InvalidInput, match="not a time zone"):
         panel.read(tz="Mars/Base")
 

@@ -59,6 +59,13 @@ def test_writing_to_a_join_leaves_the_requests(lib, rows):
     pd.testing.assert_frame_equal(given, requests())
 
 
+def test_a_join_has_its_own_index(lib, rows):
+    given = requests().set_index(pd.Index(np.arange(40) * 2))
+    joined = lib.asof_join(given)
+    assert joined.index.equals(given.index)
+    assert not np.shares_memory(joined.index.values, given.index.values)
+
+
 def test_the_reads_of_a_series(lib, rows):
     reads = [lib.read_as_of("a"), lib.read_as_of("a"), lib.read_many(), lib.history("a"), lib.diff("a", "2024-01-01")]
     assert_apart(rows, *reads, lib.vintages("a"), lib.describe())

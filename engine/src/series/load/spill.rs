@@ -17,7 +17,7 @@ const BLOCKS: usize = 64;
 const BLOCK_ROWS: usize = 8192;
 
 /// Where some rows lie in the file.
-struct Block {
+struct SpilledBlock {
     rows: usize,
     offset: u64,
     /// The bytes of each column.
@@ -25,7 +25,7 @@ struct Block {
     checksum: u32,
 }
 
-impl Block {
+impl SpilledBlock {
     /// Its rows, whose columns have the types of those of `like`.
     fn read(&self, file: &File, like: &KeyedRows) -> io::Result<KeyedRows> {
         let mut bytes = vec![0; self.lengths.iter().sum()];
@@ -49,7 +49,7 @@ struct Pile {
     /// The first of them, which are read back.
     front: KeyedRows,
     /// The others, which are not yet.
-    blocks: VecDeque<Block>,
+    blocks: VecDeque<SpilledBlock>,
 }
 
 /// Piles of sorted rows in a file, which come back merged.
@@ -87,7 +87,7 @@ impl Spill {
         Ok(())
     }
 
-    fn write_block(&mut self, rows: &KeyedRows) -> Result<Block> {
+    fn write_block(&mut self, rows: &KeyedRows) -> Result<SpilledBlock> {
         let mut bytes = Vec::new();
         let mut lengths = Vec::new();
         for column in &rows.columns {
@@ -98,7 +98,7 @@ impl Spill {
         self.file.write_all(&bytes).at(&self.dir)?;
         let offset = self.end;
         self.end += bytes.len() as u64;
-        Ok(Block {
+        Ok(SpilledBlock {
             rows: rows.len(),
             offset,
             lengths,

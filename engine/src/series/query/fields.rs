@@ -5,11 +5,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use vintagedb_format::log::VintageColumn;
 use vintagedb_format::{ColumnType, Field};
 
 use super::symbols::Series;
 use crate::error::some_of;
-use crate::schema::{Place, Status, SymbolId};
+use crate::schema::{Place, Status, Symbol, SymbolId, VintageEntry};
 use crate::series::column_names::VALID_TIME;
 use crate::series::reader::Reader;
 use crate::series::selection::Selection;
@@ -33,7 +34,15 @@ pub(super) fn result_fields(
     showing: Showing,
     wanted: Option<&[String]>,
 ) -> Result<Vec<Field>> {
-    let known = Union::known(series, selection.before, showing, wanted)?;
+    let as_typed_then;
+    let known = match Union::known(series, selection.before, showing, wanted) {
+        Ok(known) if known.is_exact() => known,
+        // A type that was widened after the bound may be all that keeps the symbols apart.
+        _ => {
+            as_typed_then = with_types_at_bound(reader, series, selection)?;
+            Union::known(&as_typed_then, selection.before, showing, wanted)?
+        }
+    };
     let Some(wanted) = wanted else {
         let is_known = |series: &Series| series.symbol.shown(selection.before).is_some();
         let union = if series.iter().any(is_known) {
@@ -51,15 +60,41 @@ pub(super) fn result_fields(
         }
         fields.push(match known.get(name) {
             Some(field) => field.clone(),
-            None => unshown_field(reader, series, name, selection.at)?,
+            None => unshown_field(reader, series, name, selection)?,
         });
     }
     Ok(fields)
 }
 
+/// The symbols with each column in the type that it had at the read's bound.
+fn with_types_at_bound(
+    reader: Reader,
+    series: &[Series],
+    selection: &Selection,
+) -> Result<Vec<Series>> {
+    let mut all = series.to_vec();
+    for Series { symbol, .. } in &mut all {
+        symbol.columns.clear();
+        for vintage in reader.vintages(symbol.id, Place::FIRST, selection.before) {
+            let vintage = vintage?;
+            if is_stored(&vintage, selection.at) {
+                symbol.widen(&vintage.columns)?;
+            }
+        }
+    }
+    Ok(all)
+}
+
+fn is_stored(vintage: &VintageEntry, at: u64) -> bool {
+    let status = vintage.status(at);
+    status.is_some_and(|status| status != Status::Reverted)
+}
+
 /// A column of a union.
 struct Member<'a> {
     field: Field,
+    /// Whether any symbol has an integer in it that float64 cannot hold.
+    beyond_float: bool,
     /// The symbol that first had it.
     symbol: &'a str,
 }
@@ -102,7 +137,7 @@ impl<'a> Union<'a> {
                 if is_wanted(title)
                     && let Some(column) = columns.get(title.as_str())
                 {
-                    union.add(&column.field, name)?;
+                    union.add(column, name)?;
                 }
             }
         }
@@ -117,21 +152,25 @@ impl<'a> Union<'a> {
             for title in symbol.first_shown() {
                 if let Some(column) = columns.get(title.as_str()) {
                     // Types that clash later on are no fault of a result without rows.
-                    let _ = union.add(&column.field, name);
+                    let _ = union.add(column, name);
                 }
             }
         }
         union
     }
 
-    fn add(&mut self, field: &'a Field, symbol: &'a str) -> Result<()> {
+    fn add(&mut self, column: &'a VintageColumn, symbol: &'a str) -> Result<()> {
+        let field = &column.field;
         let position = *self
             .positions
             .entry(&field.name)
             .or_insert(self.members.len());
         let Some(held) = self.members.get_mut(position) else {
-            let field = field.clone();
-            self.members.push(Member { field, symbol });
+            self.members.push(Member {
+                field: field.clone(),
+                beyond_float: column.beyond_float,
+                symbol,
+            });
             return Ok(());
         };
         let Some(common) = common_type(&held.field.ty, &field.ty) else {
@@ -144,7 +183,14 @@ impl<'a> Union<'a> {
             ));
         };
         held.field.ty = common;
+        held.beyond_float |= column.beyond_float;
         Ok(())
+    }
+
+    /// Whether every value has an equal in its column's type.
+    fn is_exact(&self) -> bool {
+        let rounds = |member: &Member| member.beyond_float && !member.field.ty.is_integer();
+        !self.members.iter().any(rounds)
     }
 
     fn get(&self, name: &str) -> Option<&Field> {
@@ -161,11 +207,23 @@ impl<'a> Union<'a> {
 }
 
 /// A column that no symbol shows at the read's bound. It has the type that it was first stored in,
-/// which no later write can take from it.
-fn unshown_field(reader: Reader, series: &[Series], name: &str, at: u64) -> Result<Field> {
-    let holders: Vec<(SymbolId, &Field)> = all_fields(series)
+/// which no later write can take from it. Symbols that once showed it come before the others.
+fn unshown_field(
+    reader: Reader,
+    series: &[Series],
+    name: &str,
+    selection: &Selection,
+) -> Result<Field> {
+    let mut holders: Vec<(&Symbol, &Field)> = all_fields(series)
         .filter(|(_, field)| field.name == name)
         .collect();
+    let once_showed = |(symbol, _): &(&Symbol, &Field)| {
+        let shown = symbol.ever_shown(selection.before);
+        shown.iter().any(|title| title == name)
+    };
+    if holders.iter().any(once_showed) {
+        holders.retain(once_showed);
+    }
     let Some(&(_, mut earliest)) = holders.first() else {
         return Err(no_such_column(series, name));
     };
@@ -174,7 +232,7 @@ fn unshown_field(reader: Reader, series: &[Series], name: &str, at: u64) -> Resu
     }
     let mut earliest_commit = u64::MAX;
     for (symbol, field) in holders {
-        let commit = first_commit_with(reader, symbol, name, at)?;
+        let commit = first_commit_with(reader, symbol.id, name, selection.at)?;
         if commit < earliest_commit {
             earliest_commit = commit;
             earliest = field;
@@ -184,9 +242,9 @@ fn unshown_field(reader: Reader, series: &[Series], name: &str, at: u64) -> Resu
 }
 
 /// Every column of every symbol, shown or not.
-fn all_fields(series: &[Series]) -> impl Iterator<Item = (SymbolId, &Field)> {
+fn all_fields(series: &[Series]) -> impl Iterator<Item = (&Symbol, &Field)> {
     let symbols = series.iter().map(|series| &series.symbol);
-    symbols.flat_map(|symbol| symbol.columns.iter().map(|held| (symbol.id, &held.field)))
+    symbols.flat_map(|symbol| symbol.columns.iter().map(move |held| (symbol, &held.field)))
 }
 
 fn no_such_column(series: &[Series], name: &str) -> Error {
@@ -200,10 +258,8 @@ fn first_commit_with(reader: Reader, symbol: SymbolId, column: &str, at: u64) ->
     let mut first = u64::MAX;
     for vintage in reader.vintages(symbol, Place::FIRST, Place::LAST) {
         let vintage = vintage?;
-        let is_stored = vintage
-            .status(at)
-            .is_some_and(|status| status != Status::Reverted);
-        if is_stored && vintage.columns.iter().any(|held| held.field.name == column) {
+        let has_column = vintage.columns.iter().any(|held| held.field.name == column);
+        if has_column && is_stored(&vintage, at) {
             first = first.min(vintage.commit);
         }
     }

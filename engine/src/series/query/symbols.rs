@@ -8,6 +8,7 @@ use crate::series::reader::Reader;
 use crate::series::selection::Selection;
 
 /// A symbol to read.
+#[derive(Clone)]
 pub(super) struct Series {
     /// What the caller called it.
     pub name: String,

@@ -1,12 +1,12 @@
 //! Writing one vintage.
 //!
-//! `vintage` leads. It checks the caller's `submission` and has a `draft` made, for which each
-//! frame is fitted to the symbol's types (`conform`) and set against the series (`compare`,
+//! `vintage` leads. It checks the caller's `submission` and has an `assessment` made, for which
+//! each frame is fitted to the symbol's types (`conform`) and set against the series (`compare`,
 //! `witnessed`). Then it warns of `slips`, and records what differs.
 
+mod assessment;
 mod compare;
 mod conform;
-mod draft;
 mod slips;
 mod submission;
 mod vintage;

@@ -1,18 +1,21 @@
 //! Looking at a vintage for the slips that deserve a warning.
 
-use super::compare::Difference;
+use super::compare::{Baseline, Difference};
 use super::submission::{Submission, given_as_of};
 use crate::columns::latest_instant;
-use crate::schema::{Mode, NEWEST, Place, Span, SymbolId, VintageEntry};
+use crate::schema::{Mode, NEWEST, Place, Span, Tip};
 use crate::series::frame::Frame;
+use crate::series::pages::{PageReader, Runs};
 use crate::series::reader::Reader;
 use crate::{Result, Time, Warning};
 
 /// What the frames of a vintage have shown so far.
 #[derive(Default)]
 pub(super) struct Findings {
-    /// The valid_times that it states.
-    span: Option<Span>,
+    /// Where the vintages start that should not lie over it, if there are any.
+    hiding_from: Option<Place>,
+    /// One that does.
+    hidden_by: Option<Place>,
     /// The columns that hold a time after its as_of.
     later_columns: Vec<String>,
     /// In replace mode, the rows of the series before it.
@@ -22,12 +25,19 @@ pub(super) struct Findings {
 }
 
 impl Findings {
-    pub fn look_at(&mut self, frame: &Frame, difference: &Difference, as_of: i64) {
-        for times in [&frame.times[..], &frame.retracted] {
-            if let Some(span) = Span::of(times) {
-                self.span = Some(span.joined(self.span));
-            }
+    /// A caller who gives no as_of expects to read the write back. A vintage dated after now may
+    /// lie over it.
+    pub fn new(submission: Submission, tip: &Tip) -> Self {
+        let after_now = Place::after(submission.now.nanos());
+        let has_as_of = given_as_of(submission.library.mode, submission.options).is_some();
+        let may_be_hidden = !has_as_of && tip.newest > Some(after_now);
+        Self {
+            hiding_from: may_be_hidden.then_some(after_now),
+            ..Self::default()
         }
+    }
+
+    pub fn look_at(&mut self, frame: &Frame, difference: &Difference, as_of: i64) {
         for (name, column) in &frame.columns {
             if latest_instant(column).is_some_and(|latest| latest > i128::from(as_of)) {
                 self.later_columns.push(name.clone());
@@ -72,34 +82,56 @@ impl Findings {
         warnings
     }
 
-    /// A caller who gives no as_of expects to read the write back. A vintage dated after now may
-    /// lie over it.
-    pub fn hidden(
-        &self,
+    /// Looks for a vintage that lies over any of the frame's rows.
+    pub fn look_for_hiding(
+        &mut self,
         reader: Reader,
-        submission: Submission,
-        symbol: SymbolId,
-    ) -> Result<Option<Warning>> {
-        let Submission {
-            library,
-            name,
-            options,
-            now,
-        } = submission;
-        if given_as_of(library.mode, options).is_some() {
-            return Ok(None);
+        baseline: Baseline,
+        frame: &Frame,
+    ) -> Result<()> {
+        let Some(start) = self.hiding_from else {
+            return Ok(());
+        };
+        for times in [&frame.times[..], &frame.retracted] {
+            if self.hidden_by.is_none() {
+                self.hidden_by = vintage_stating(reader, baseline, start, times)?;
+            }
         }
-        let Some(stated) = self.span else {
-            return Ok(None);
-        };
-        let hides = |vintage: &VintageEntry| {
-            library.mode == Mode::Replace || vintage.span.is_some_and(|span| span.overlaps(stated))
-        };
-        let later = reader.live_vintages(symbol, Place::after(now.nanos()), Place::LAST, NEWEST)?;
-        let Some(hiding) = later.into_iter().find(hides) else {
-            return Ok(None);
-        };
-        let as_of = Time::from_nanos(hiding.place.as_of);
-        Ok(Some(Warning::hidden(&library.name, name, as_of)))
+        Ok(())
     }
+
+    /// It is due even if nothing is stored, since the caller still does not read what it wrote.
+    pub fn hidden(&self, submission: Submission) -> Option<Warning> {
+        let as_of = Time::from_nanos(self.hidden_by?.as_of);
+        let library = &submission.library.name;
+        Some(Warning::hidden(library, submission.name, as_of))
+    }
+}
+
+/// A live vintage from `start` on that has a say about any of these times.
+fn vintage_stating(
+    reader: Reader,
+    baseline: Baseline,
+    start: Place,
+    times: &[i64],
+) -> Result<Option<Place>> {
+    let symbol = baseline.symbol.id;
+    let Some(span) = Span::of(times) else {
+        return Ok(None);
+    };
+    if baseline.mode == Mode::Replace {
+        let later = reader.live_vintages(symbol, start, Place::LAST, NEWEST)?;
+        return Ok(later.first().map(|vintage| vintage.place));
+    }
+    for (id, _) in reader.pages(symbol, span)? {
+        let page = PageReader::new(reader, id);
+        for (place, step) in page.steps(baseline.mode, start, Place::LAST, NEWEST)? {
+            let step = page.decode_step(place, step, &mut Runs::default())?;
+            let is_ours = |time: &i64| times.binary_search(time).is_ok();
+            if step.stated_times().iter().any(is_ours) {
+                return Ok(Some(place));
+            }
+        }
+    }
+    Ok(None)
 }

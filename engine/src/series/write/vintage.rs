@@ -4,8 +4,9 @@ use std::iter::{empty, once};
 
 use vintagedb_format::log::{Record, Vintage};
 
+use super::assessment::{Assessment, Purpose};
 use super::compare::Baseline;
-use super::draft::{Draft, Purpose};
+use super::slips::Findings;
 use super::submission::{Clocks, Submission};
 use crate::error::Remedy;
 use crate::schema::{LibraryEntry, Mode, NEWEST, Place, Recorder, Symbol, Tip, VintageEntry};
@@ -111,16 +112,18 @@ impl NewVintage<'_> {
             differs: true,
         };
         let frames = once(Ok(first)).chain(rest);
-        let draft = match Draft::new(recorder, baseline, frames, Purpose::Trial) {
-            Ok(draft) => draft,
+        let findings = Findings::default();
+        let assessment = match Assessment::new(recorder, baseline, frames, Purpose::Trial, findings)
+        {
+            Ok(assessment) => assessment,
             // A frame that does not even fit the symbol differs.
             Err(error) if error.kind() == ErrorKind::InvalidInput => return Ok(receipt),
             Err(error) => return Err(error),
         };
         let states_other_rows = self.mode() == Mode::Merge
-            && draft.rows_stated != existing.rows_changed + existing.rows_restated;
-        receipt.differs = draft.changes_series || states_other_rows;
-        receipt.duplicates_dropped = draft.duplicates_dropped;
+            && assessment.rows_stated != existing.rows_changed + existing.rows_restated;
+        receipt.differs = assessment.changes_series || states_other_rows;
+        receipt.duplicates_dropped = assessment.duplicates_dropped;
         Ok(receipt)
     }
 
@@ -143,27 +146,22 @@ impl NewVintage<'_> {
             reconstructed: options.reconstructed,
         };
         let frames = once(Ok(first)).chain(rest);
-        let draft = Draft::new(recorder, baseline, frames, Purpose::Store)?;
+        let findings = Findings::new(self.submission, &self.tip);
+        let assessment = Assessment::new(recorder, baseline, frames, Purpose::Store, findings)?;
 
-        if self.tip.newest > Some(self.through()) {
-            let reader = Reader::new(recorder.state());
-            if let Some(warning) = draft
-                .findings
-                .hidden(reader, self.submission, self.symbol.id)?
-            {
-                recorder.warn(warning);
-            }
+        if let Some(warning) = assessment.findings.hidden(self.submission) {
+            recorder.warn(warning);
         }
-        if !draft.changes_series && !options.force {
-            return self.unchanged(Reader::new(recorder.state()), &draft);
+        if !assessment.changes_series && !options.force {
+            return self.unchanged(Reader::new(recorder.state()), &assessment);
         }
-        for warning in draft.findings.warnings(self.submission) {
+        for warning in assessment.findings.warnings(self.submission) {
             recorder.warn(warning);
         }
         if self.clocks.as_of == self.submission.now {
             recorder.check_clock(self.submission.now);
         }
-        self.record(recorder, draft)
+        self.record(recorder, assessment)
     }
 
     fn check_may_be_empty(&self) -> Result<()> {
@@ -178,7 +176,7 @@ impl NewVintage<'_> {
         Err(error.with_remedies(&[Remedy::Force]))
     }
 
-    fn unchanged(&self, reader: Reader, draft: &Draft) -> Result<Receipt> {
+    fn unchanged(&self, reader: Reader, assessment: &Assessment) -> Result<Receipt> {
         let in_effect =
             reader.last_live_vintage(self.symbol.id, Place::FIRST, self.through(), NEWEST)?;
         Ok(Receipt {
@@ -186,12 +184,12 @@ impl NewVintage<'_> {
             version: in_effect.map(|vintage| vintage.place.version),
             commit: None,
             rows_changed: 0,
-            duplicates_dropped: draft.duplicates_dropped,
+            duplicates_dropped: assessment.duplicates_dropped,
             differs: false,
         })
     }
 
-    fn record(&self, recorder: &mut dyn Recorder, draft: Draft) -> Result<Receipt> {
+    fn record(&self, recorder: &mut dyn Recorder, assessment: Assessment) -> Result<Receipt> {
         let Submission {
             library,
             name,
@@ -209,17 +207,17 @@ impl NewVintage<'_> {
             reconstructed: options.reconstructed,
             source: options.source.clone(),
             source_url: options.source_url.clone(),
-            columns: draft.columns,
+            columns: assessment.columns,
         }))?;
-        for rows in draft.records {
+        for rows in assessment.records {
             recorder.record(Record::Rows(rows))?;
         }
         Ok(Receipt {
             outcome: Outcome::Written,
             version: Some(self.tip.next_version),
             commit: Some(recorder.state().next_commit()),
-            rows_changed: draft.rows_changed,
-            duplicates_dropped: draft.duplicates_dropped,
+            rows_changed: assessment.rows_changed,
+            duplicates_dropped: assessment.duplicates_dropped,
             differs: false,
         })
     }

@@ -14,7 +14,7 @@ use crate::schema::{Recorder, names, shown_after};
 use crate::series::frame::Frame;
 use crate::series::reader::Reader;
 
-/// Why a draft is made.
+/// Why an assessment is made.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
     /// Only to see whether it differs. Nothing is logged.
@@ -26,7 +26,7 @@ pub(super) enum Purpose {
 
 /// A vintage whose frames were fitted to its symbol and compared with the series.
 #[derive(Default)]
-pub(super) struct Draft {
+pub(super) struct Assessment {
     pub columns: Vec<VintageColumn>,
     /// What follows the vintage's own record. A trial has none.
     pub records: Vec<Rows>,
@@ -40,30 +40,34 @@ pub(super) struct Draft {
     puts_rows: bool,
 }
 
-impl Draft {
+impl Assessment {
     pub fn new(
         recorder: &mut dyn Recorder,
         baseline: Baseline,
         frames: impl Iterator<Item = Result<Frame>>,
         purpose: Purpose,
+        findings: Findings,
     ) -> Result<Self> {
-        let mut draft = Self::default();
+        let mut assessment = Self {
+            findings,
+            ..Self::default()
+        };
         let mut symbol = Cow::Borrowed(baseline.symbol);
         for frame in frames {
             let frame = frame?;
             // A later frame has to fit the types of those before it too.
-            if !draft.columns.is_empty() {
-                symbol.to_mut().widen(&draft.columns)?;
+            if !assessment.columns.is_empty() {
+                symbol.to_mut().widen(&assessment.columns)?;
             }
             let widened = Baseline {
                 symbol: &symbol,
                 ..baseline
             };
-            draft.add(recorder, widened, frame, purpose)?;
+            assessment.add(recorder, widened, frame, purpose)?;
         }
-        draft.changes_series |=
-            draft.rows_changed > 0 || (draft.puts_rows && draft.changes_columns(baseline));
-        Ok(draft)
+        assessment.changes_series |= assessment.rows_changed > 0
+            || (assessment.puts_rows && assessment.changes_columns(baseline));
+        Ok(assessment)
     }
 
     fn add(
@@ -79,7 +83,9 @@ impl Draft {
         }
         self.columns = columns;
 
-        let difference = compare(Reader::new(recorder.state()), baseline, &frame)?;
+        let reader = Reader::new(recorder.state());
+        let difference = compare(reader, baseline, &frame)?;
+        self.findings.look_for_hiding(reader, baseline, &frame)?;
         self.findings
             .look_at(&frame, &difference, baseline.before.as_of);
         for stretch in difference.stretches {

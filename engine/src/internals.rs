@@ -1,0 +1,114 @@
+//! What this workspace's tools and tests share with the engine. It changes without notice.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+
+pub use crate::columns::type_name;
+pub use crate::error::{Remedy, remedies, without_row};
+pub use crate::interrupt::{progress, watched};
+pub use crate::panel::reduce_groups;
+pub use crate::process::{Mutex, without_fork};
+pub use crate::series::DATES_KEY;
+pub use crate::storage::disk::{Access, Disk, DiskFile, OsDisk};
+pub use crate::store::{Argument, WrittenRead};
+pub use crate::time::civil::{Civil, Precision, instant, zone};
+pub use crate::time::duration;
+pub use crate::tuning::Tuning;
+pub use crate::upkeep::{Dump, dump, dump_log};
+
+use crate::schema::Recorder;
+use crate::{At, Library, OpenOptions, Panel, ReadOptions, Result, Store, Time, Transaction};
+
+/// Options that open a store with other bounds, on another disk.
+pub fn open_options(tuning: Tuning, disk: Arc<dyn Disk>) -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.tuning = tuning;
+    options.disk = disk;
+    options
+}
+
+/// Options that open a store with another clock.
+pub fn with_clock(mut options: OpenOptions, clock: fn() -> Time) -> OpenOptions {
+    options.clock = clock;
+    options
+}
+
+/// The as_of that a write of this transaction would take by default, for giving to several writes.
+pub fn stamp(transaction: &mut Transaction) -> Result<Time> {
+    transaction.step(|draft| draft.stamp())
+}
+
+/// Refuses a store whose directory was moved, deleted or replaced since it was opened.
+pub fn check_in_place(store: &Store) -> Result<()> {
+    store.open.files.log.check_in_place()
+}
+
+/// What tells a commit from one of that number in another store, or in a restored backup that was
+/// written to since: the store's id and the commit's clock time.
+pub fn commit_id(store: &Store, commit: u64) -> Result<([u8; 16], i64)> {
+    store.read(|snapshot| {
+        let committed_at = snapshot.catalog().commit_entry(commit)?.committed_at;
+        Ok((snapshot.state().files.log.id, committed_at))
+    })
+}
+
+/// Whether a symbol exists, now or at a commit. An unknown commit and discarded history are errors.
+pub fn has_symbol(
+    store: &Store,
+    library: &str,
+    symbol: &str,
+    at_commit: Option<&At>,
+) -> Result<bool> {
+    store.read(|snapshot| {
+        let at = snapshot.catalog().resolve(at_commit)?;
+        snapshot.series().has_symbol(library, symbol, at)
+    })
+}
+
+/// The name of every column that any symbol of a library has, with the name of a type that it has
+/// there.
+pub fn stored_columns(library: &Library) -> Result<BTreeSet<(String, String)>> {
+    library.query(&ReadOptions::new(), |query| query.stored_columns())
+}
+
+/// The history of some symbols, or of all with `None`, from one snapshot and in bounded memory.
+/// Each batch holds rows of one symbol, as [`Library::history`] gives them, with a `symbol` column.
+pub fn for_each_history(
+    library: &Library,
+    symbols: Option<&[&str]>,
+    options: &ReadOptions,
+    mut visit: impl FnMut(RecordBatch) -> Result<()>,
+) -> Result<()> {
+    let mut batches = library.query(options, |query| query.history_cursor(symbols))?;
+    batches.try_for_each(|batch| visit(batch?))
+}
+
+/// The panels that a store has, now or at a commit.
+pub fn panels_at(store: &Store, at_commit: Option<&At>) -> Result<Vec<Panel>> {
+    let names = store.read(|snapshot| snapshot.panel_names(at_commit))?;
+    Ok(names.iter().map(|name| store.panel(name)).collect())
+}
+
+/// The symbols that were known at an as_of, or all with `None`: `symbol` and `first_as_of`.
+pub fn known_symbols(library: &Library, as_of: Option<Time>) -> Result<RecordBatch> {
+    let mut options = ReadOptions::new();
+    options.as_of = as_of;
+    library.query(&options, |query| query.known_symbols())
+}
+
+/// The libraries in which a symbol was known at an as_of, or all with `None`.
+pub fn known_libraries(store: &Store, as_of: Option<Time>) -> Result<Vec<Library>> {
+    let entries = store.read(|snapshot| snapshot.known_libraries(as_of))?;
+    Ok(entries
+        .into_iter()
+        .map(|entry| Library::new(store.clone(), entry))
+        .collect())
+}
+
+/// The panels of which a variable was known at an as_of, or all with `None`.
+pub fn known_panels(store: &Store, as_of: Option<Time>) -> Result<Vec<Panel>> {
+    let names = store.read(|snapshot| snapshot.known_panel_names(as_of))?;
+    Ok(names.iter().map(|name| store.panel(name)).collect())
+}
