@@ -4,6 +4,16 @@ use std::fmt::{self, Display};
 use std::io;
 use std::path::Path;
 
+/// The system's errors for having run out of files, memory, threads or space.
+const SHORTAGES: [i32; 6] = [
+    libc::EMFILE,
+    libc::ENFILE,
+    libc::ENOMEM,
+    libc::EAGAIN,
+    libc::ENOSPC,
+    libc::EDQUOT,
+];
+
 /// What went wrong, by what the caller does next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -51,6 +61,11 @@ pub fn remedies(error: &Error) -> &'static [Remedy] {
     error.remedies
 }
 
+/// The same error without its row, for a caller that has named the place in its own terms.
+pub fn without_row(error: Error) -> Error {
+    Error { row: None, ..error }
+}
+
 /// An error whose message says what is wrong, where, and what to do.
 #[derive(Debug, Clone, thiserror::Error)]
 pub struct Error {
@@ -68,7 +83,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     /// An error of this kind.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), row: None, remedies: &[], in_index: false }
+        Self {
+            kind,
+            message: message.into(),
+            row: None,
+            remedies: &[],
+            in_index: false,
+        }
     }
 
     /// What kind of error this is.
@@ -88,33 +109,51 @@ impl Error {
 
     /// The same error, with `place` named before its message.
     pub fn within(self, place: impl Display) -> Self {
-        Self { message: format!("{place}: {}", self.message), ..self }
+        Self {
+            message: format!("{place}: {}", self.message),
+            ..self
+        }
     }
 
     pub(crate) fn at_row(self, row: usize) -> Self {
-        Self { row: Some(row), ..self }
+        Self {
+            row: Some(row),
+            ..self
+        }
     }
 
     pub(crate) fn with_remedies(self, remedies: &'static [Remedy]) -> Self {
         Self { remedies, ..self }
     }
 
+    /// Damage that a rebuild of the index mends.
     pub(crate) fn index(cause: impl Display) -> Self {
-        Self { in_index: true, ..Self::new(ErrorKind::Corrupt, format!("the index is damaged: {cause}")) }
+        let error = corrupt!("the index is damaged: {cause}");
+        Self {
+            in_index: true,
+            ..error
+        }
     }
 
     pub(crate) fn is_in_index(&self) -> bool {
         self.in_index
     }
 
-    /// Whether the machine ran out of something, which says nothing against the files. RocksDB gives
-    /// the system's error only as its words, at times inside a report of corruption.
+    /// Whether the machine ran out of something, which says nothing against the files. RocksDB
+    /// gives the system's error only as its words, at times inside a report of corruption.
     pub(crate) fn is_shortage(&self) -> bool {
-        let shortages = [libc::EMFILE, libc::ENFILE, libc::ENOMEM, libc::EAGAIN, libc::ENOSPC, libc::EDQUOT];
-        shortages.into_iter().any(|code| {
-            let described = io::Error::from_raw_os_error(code).to_string();
-            described.split(" (").next().is_some_and(|words| self.message.contains(words))
-        })
+        SHORTAGES
+            .into_iter()
+            .any(|code| self.mentions_os_error(code))
+    }
+
+    fn mentions_os_error(&self, code: i32) -> bool {
+        let described = io::Error::from_raw_os_error(code).to_string();
+        // Rust adds " (os error 24)" to the system's words.
+        match described.split_once(" (") {
+            Some((words, _)) => self.message.contains(words),
+            None => self.message.contains(&described),
+        }
     }
 }
 
@@ -130,7 +169,9 @@ impl Display for Error {
 impl From<vintagedb_format::Error> for Error {
     fn from(error: vintagedb_format::Error) -> Self {
         match error {
-            vintagedb_format::Error::TooLarge { .. } => invalid!("{error}; store it in smaller parts"),
+            vintagedb_format::Error::TooLarge { .. } => {
+                invalid!("{error}; store it in smaller parts")
+            }
             _ => corrupt!("{error}"),
         }
     }
@@ -157,10 +198,30 @@ impl<T> AtPath<T> for io::Result<T> {
 pub(crate) fn some_of<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 8;
     let mut items = items.into_iter();
-    let shown = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    let first_items = items.by_ref().take(SHOWN);
+    let names: Vec<String> = first_items.map(|item| item.to_string()).collect();
+    let shown = names.join(", ");
     match items.count() {
         0 if shown.is_empty() => "none".into(),
         0 => shown,
         more => format!("{shown} and {more} more"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_list_is_cut_short() {
+        assert_eq!(some_of(0..0), "none");
+        assert_eq!(some_of(1..3), "1, 2");
+        assert_eq!(some_of(1..11), "1, 2, 3, 4, 5, 6, 7, 8 and 2 more");
+    }
+
+    #[test]
+    fn a_shortage_is_known_by_its_words() {
+        assert!(corrupt!("while opening 7.sst: Too many open files").is_shortage());
+        assert!(!corrupt!("block checksum mismatch").is_shortage());
     }
 }

@@ -2,11 +2,12 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::time::Duration;
 
 use crate::{Error, ErrorKind, Result};
 
 /// The longest that a call waits for other threads before it asks whether to go on.
-pub(crate) const PATIENCE: std::time::Duration = std::time::Duration::from_millis(50);
+pub(crate) const PATIENCE: Duration = Duration::from_millis(50);
 
 /// Told how many of how many steps are done, where the call knows. It returns whether to go on.
 type Watcher = Rc<dyn Fn(Option<(u64, u64)>) -> bool>;
@@ -15,6 +16,7 @@ thread_local! {
     static WATCHER: RefCell<Option<Watcher>> = const { RefCell::new(None) };
 }
 
+/// Puts back the watcher of an outer call, even after a panic.
 struct Restore(Option<Watcher>);
 
 impl Drop for Restore {
@@ -24,18 +26,27 @@ impl Drop for Restore {
 }
 
 /// Runs `call`, during which the engine asks `watcher` now and then whether to go on.
-pub fn watched<T>(watcher: impl Fn(Option<(u64, u64)>) -> bool + 'static, call: impl FnOnce() -> T) -> T {
-    let _restore = Restore(WATCHER.replace(Some(Rc::new(watcher))));
+pub fn watched<T>(
+    watcher: impl Fn(Option<(u64, u64)>) -> bool + 'static,
+    call: impl FnOnce() -> T,
+) -> T {
+    let outer = WATCHER.replace(Some(Rc::new(watcher)));
+    let _restore = Restore(outer);
     call()
 }
 
 fn ask(progress: Option<(u64, u64)>) -> Result<()> {
-    match WATCHER.with_borrow(Clone::clone) {
-        Some(watcher) if !watcher(progress) => Err(Error::new(ErrorKind::Busy, "the call was interrupted")),
-        _ => Ok(()),
+    let Some(watcher) = WATCHER.with_borrow(Clone::clone) else {
+        return Ok(());
+    };
+    let goes_on = watcher(progress);
+    if !goes_on {
+        return Err(Error::new(ErrorKind::Busy, "the call was interrupted"));
     }
+    Ok(())
 }
 
+/// Fails if the watcher wants the call to stop.
 pub(crate) fn check() -> Result<()> {
     ask(None)
 }

@@ -1,6 +1,7 @@
 //! Cores and memory for large calls.
 
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, OnceLock};
 
 use rayon::ThreadPool;
 use rayon::prelude::*;
@@ -10,17 +11,22 @@ use crate::{Error, Result, interrupt};
 
 /// Below this many values, handing work to another thread costs more than it saves.
 const PARALLEL_VALUES: usize = 1 << 16;
+/// The most items that a thread takes at once, so that all threads end at about the same time.
+const ITEMS_PER_TASK: usize = 8;
 
 /// This process's threads, unless none could be started.
 fn pool() -> Option<Arc<ThreadPool>> {
     static POOL: ProcessLocal<Option<Arc<ThreadPool>>> = ProcessLocal::new();
-    let start = || {
-        // The threads' queues share a collector that is made at its first use, which a fork must not interrupt.
-        let pool = rayon::ThreadPoolBuilder::new().thread_name(|at| format!("vintagedb-{at}")).build().ok()?;
-        pool.install(|| ());
-        Some(Arc::new(pool))
-    };
-    Option::clone(&POOL.get(start))
+    Option::clone(&POOL.get(start_pool))
+}
+
+fn start_pool() -> Option<Arc<ThreadPool>> {
+    let builder = rayon::ThreadPoolBuilder::new().thread_name(|at| format!("vintagedb-{at}"));
+    let pool = builder.build().ok()?;
+    // The threads' queues share a collector that is made at its first use, which a fork must not
+    // interrupt.
+    pool.install(|| ());
+    Some(Arc::new(pool))
 }
 
 /// Does `work` on each item, on all cores where the items hold about this many `values` in all.
@@ -29,38 +35,85 @@ pub(crate) fn map<T: Send, U: Send>(
     values: usize,
     work: impl Fn(T) -> Result<U> + Sync,
 ) -> Result<Vec<U>> {
-    let Some(pool) = (values >= PARALLEL_VALUES && items.len() > 1).then(pool).flatten() else {
-        return items.into_iter().map(work).collect();
-    };
-    if pool.current_thread_index().is_some() {
-        return items.into_par_iter().with_max_len(8).map(&work).collect();
+    let is_worth_sharing = values >= PARALLEL_VALUES && items.len() > 1;
+    let pool = if is_worth_sharing { pool() } else { None };
+    match pool {
+        None => items.into_iter().map(work).collect(),
+        Some(pool) if pool.current_thread_index().is_some() => map_in_parallel(items, &work),
+        Some(pool) => map_from_outside(&pool, items, work),
     }
-    // The caller's thread stays behind to hear of an interruption, and passes it on.
-    let (stop, (sender, receiver)) = (OnceLock::<Error>::new(), mpsc::channel());
-    let unless_stopped = |item| stop.get().map_or_else(|| work(item), |error| Err(error.clone()));
+}
+
+/// To be called on one of the pool's threads.
+fn map_in_parallel<T: Send, U: Send>(
+    items: Vec<T>,
+    work: impl Fn(T) -> Result<U> + Send + Sync,
+) -> Result<Vec<U>> {
+    items
+        .into_par_iter()
+        .with_max_len(ITEMS_PER_TASK)
+        .map(work)
+        .collect()
+}
+
+/// The caller's thread stays behind to hear of an interruption, and passes it on.
+fn map_from_outside<T: Send, U: Send>(
+    pool: &ThreadPool,
+    items: Vec<T>,
+    work: impl Fn(T) -> Result<U> + Sync,
+) -> Result<Vec<U>> {
+    let interruption = OnceLock::<Error>::new();
+    let work_unless_interrupted = |item| match interruption.get() {
+        Some(error) => Err(error.clone()),
+        None => work(item),
+    };
+    let (sender, receiver) = mpsc::channel();
     pool.in_place_scope(|scope| {
-        scope.spawn(move |_| drop(sender.send(items.into_par_iter().with_max_len(8).map(unless_stopped).collect())));
-        loop {
-            match receiver.recv_timeout(interrupt::PATIENCE) {
-                Ok(done) => return stop.get().map_or(done, |error| Err(error.clone())),
-                Err(mpsc::RecvTimeoutError::Timeout) => {
-                    interrupt::check().unwrap_or_else(|error| drop(stop.set(error)))
-                }
-                Err(_) => return Err(invalid!("a worker thread has died")),
-            }
-        }
+        scope.spawn(move |_| {
+            let _ = sender.send(map_in_parallel(items, work_unless_interrupted));
+        });
+        await_result(&receiver, &interruption)
     })
+}
+
+fn await_result<T>(receiver: &Receiver<Result<T>>, interruption: &OnceLock<Error>) -> Result<T> {
+    let result = loop {
+        match receiver.recv_timeout(interrupt::PATIENCE) {
+            Ok(result) => break result,
+            Err(RecvTimeoutError::Disconnected) => {
+                return Err(invalid!("a worker thread has died"));
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+        if let Err(error) = interrupt::check() {
+            let _ = interruption.set(error);
+        }
+    };
+    match interruption.get() {
+        Some(error) => Err(error.clone()),
+        None => result,
+    }
 }
 
 /// Asks for huge pages under a large result, which saves a page fault per 4 KiB.
 fn advise<T>(memory: &mut Vec<T>) {
     #[cfg(target_os = "linux")]
-    if memory.capacity() * size_of::<T>() >= 4 << 20 {
+    {
+        const LEAST_BYTES: usize = 4 << 20;
+        const PAGE_BYTES: usize = 4096;
+        let bytes = memory.capacity() * size_of::<T>();
+        if bytes < LEAST_BYTES {
+            return;
+        }
         let start = memory.as_mut_ptr().cast::<u8>();
-        let skipped = start.align_offset(4096);
+        let skipped = start.align_offset(PAGE_BYTES);
         // SAFETY: the range lies inside the allocation, and the advice changes no contents.
         unsafe {
-            libc::madvise(start.add(skipped).cast(), memory.capacity() * size_of::<T>() - skipped, libc::MADV_HUGEPAGE)
+            libc::madvise(
+                start.add(skipped).cast(),
+                bytes - skipped,
+                libc::MADV_HUGEPAGE,
+            )
         };
     }
 }
@@ -80,8 +133,11 @@ pub(crate) fn prefetch<T>(memory: &[T]) {
 /// Room for a result.
 pub(crate) fn room<T>(len: usize) -> Result<Vec<T>> {
     let mut room = Vec::<T>::new();
-    room.try_reserve_exact(len)
-        .map_err(|_| invalid!("a result of {len} values does not fit in memory; read it in parts"))?;
+    if room.try_reserve_exact(len).is_err() {
+        return Err(invalid!(
+            "a result of {len} values does not fit in memory; read it in parts"
+        ));
+    }
     advise(&mut room);
     Ok(room)
 }

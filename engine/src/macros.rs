@@ -3,26 +3,39 @@
 #[doc(hidden)]
 #[macro_export]
 macro_rules! invalid {
-    ($($message:tt)*) => { $crate::Error::new($crate::ErrorKind::InvalidInput, format!($($message)*)) };
+    ($($message:tt)*) => {
+        $crate::Error::new($crate::ErrorKind::InvalidInput, format!($($message)*))
+    };
 }
 
 #[doc(hidden)]
 #[macro_export]
 macro_rules! not_found {
-    ($($message:tt)*) => { $crate::Error::new($crate::ErrorKind::NotFound, format!($($message)*)) };
+    ($($message:tt)*) => {
+        $crate::Error::new($crate::ErrorKind::NotFound, format!($($message)*))
+    };
 }
 
 macro_rules! corrupt {
-    ($($message:tt)*) => { $crate::Error::new($crate::ErrorKind::Corrupt, format!($($message)*)) };
+    ($($message:tt)*) => {
+        $crate::Error::new($crate::ErrorKind::Corrupt, format!($($message)*))
+    };
 }
 
 /// An option struct that can grow: public fields, `new`, and a chaining setter for each field.
 ///
-/// A field of the shape `Mark` is a bool whose setter also sets `is_marked`. The `hidden` fields are for
-/// this workspace's own tools.
+/// A field of the shape `Mark` is a bool whose setter also sets `is_marked`. The `hidden` fields
+/// are for this workspace's own tools.
 macro_rules! options {
-    ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $shape:ident $(<$ty:ty>)?,)* }
-     $(hidden { $($(#[$hidden_doc:meta])* $hidden:ident: $hidden_ty:ty,)* })?) => {
+    (
+        $(#[$doc:meta])*
+        $name:ident {
+            $($(#[$field_doc:meta])* $field:ident: $shape:ident $(<$ty:ty>)?,)*
+        }
+        $(hidden {
+            $($(#[$hidden_doc:meta])* $hidden:ident: $hidden_ty:ty,)*
+        })?
+    ) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Default)]
         #[non_exhaustive]
@@ -40,10 +53,14 @@ macro_rules! options {
             $(options!(@setter $(#[$field_doc])* $field $shape $($ty)?);)*
         }
     };
+
+    // A field's type, by its shape.
     (@type bool) => { bool };
     (@type Mark) => { bool };
     (@type Option $ty:ty) => { Option<$ty> };
     (@type List $ty:ty) => { Option<Vec<$ty>> };
+
+    // A field's setter, by its shape.
     (@setter $(#[$doc:meta])* $field:ident bool) => {
         $(#[$doc])*
         pub fn $field(mut self, $field: bool) -> Self {

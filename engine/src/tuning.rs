@@ -1,39 +1,59 @@
 //! Bounds that trade speed against space. None of them changes an answer.
 
 /// The engine's bounds. Tests shrink them so that small data crosses every one.
+///
+/// The fields are encoded in the index's seal, so their order is part of the index's layout.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, bincode::Encode, bincode::Decode)]
 pub struct Tuning {
-    /// Rows in a page that one large write makes. A page is split when it holds twice as many.
+    /// Rows in a page that one large write makes. A read or an edit works on whole pages, so this
+    /// bounds what a narrow one costs. A page that is found to hold more than twice as many is
+    /// split, with its history.
     pub page_rows: usize,
     /// Rows at which a page that grows by appends is closed. Small, because it is imaged often.
     pub growing_page_rows: usize,
-    /// What reading one more delta costs, in rows.
+    /// What reading one more delta costs besides its rows, counted in rows. It lets many tiny
+    /// revisions earn an image as a few large ones do.
     pub delta_cost_rows: usize,
     /// The least cost of a page's deltas, in rows, that earns an image.
+    ///
+    /// Replaying every delta would make a read's cost grow with the history. So a page stores all
+    /// its rows again, as an image, once the deltas since the last cost four times those rows. This
+    /// floor keeps a small page from being imaged at almost every write.
     pub image_debt_rows: usize,
-    /// The largest run that is copied into the index. The index points into the log for larger ones.
+    /// The largest run that is copied into the index, which saves a read of the log. The index
+    /// points into the log for larger ones.
     pub inline_bytes: usize,
-    /// Records are gathered into frames of about this size.
+    /// Records are gathered into frames of about this size, so that a large commit does not have to
+    /// fit in memory.
     pub frame_bytes: usize,
-    /// A commit starts a new segment once the last has this size.
+    /// A commit starts a new segment once the last has this size. No commit spans two.
     pub segment_bytes: u64,
-    /// Index entries held in memory at which a writer publishes them. It bounds what an open replays.
+    /// Index entries held in memory past which a writer publishes them as a generation.
+    ///
+    /// An open replays the log from the last generation on, so this and the next two bound what it
+    /// costs. A writer also publishes on closing, unless little is new.
     pub publish_entries: usize,
-    /// Commits past the published index at which a writer publishes.
+    /// Commits since the published index past which a writer publishes.
     pub publish_commits: u64,
-    /// Log bytes past the published index at which a writer publishes.
+    /// Log bytes since the published index past which a writer publishes.
     pub publish_bytes: u64,
-    /// Index bytes held in memory at which a long commit or replay moves them to disk.
+    /// Index bytes held in memory past which a long commit or replay moves them to disk, as a
+    /// generation that no other process sees.
     pub spill_bytes: usize,
-    /// Words of a load's rows that are sorted in memory. Further rows wait in a temporary file.
+    /// Words of a load's rows, of 8 bytes each, that are sorted in memory. Past that, sorted
+    /// stretches wait in a temporary file under `index/` and are merged, so that a load does not
+    /// have to fit in memory.
     pub sort_words: usize,
-    /// The side of a tile, in cells.
+    /// The side of a tile, in cells. A read decodes whole tiles, so small ones suit narrow reads,
+    /// and large ones have less overhead.
     pub tile_side: usize,
-    /// The most cells that a panel operation writes into the log and not into a chunk file.
+    /// The most cells that a panel operation writes into the log and not into a chunk file, which
+    /// would cost a small append a file and syncs of its own.
     pub log_cells: usize,
     /// Cells in one chunk file. It bounds the memory of a write.
     pub file_cells: usize,
-    /// Changes to a panel after which its axes are stored whole.
+    /// Changes to a panel after which its axes are stored whole, so that a read replays few edits.
+    /// Long axes wait for more changes, since they cost more to store.
     pub snapshot_changes: usize,
 }
 

@@ -1,6 +1,6 @@
 //! Warnings of writes that were stored as asked, and are probably not what was meant.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::time::Duration;
 
@@ -14,6 +14,8 @@ use crate::time::DAY_NANOS;
 const OLD_NANOS: i64 = 7 * DAY_NANOS;
 /// A clock that is corrected by less than this is not worth a word.
 const CLOCK_SLACK_NANOS: i64 = 60_000_000_000;
+/// Lost or hidden rows are told of for this many symbols of a library.
+const MOST_SYMBOLS: usize = 10;
 
 /// What a [`Warning`] is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -43,6 +45,8 @@ pub struct Warning {
     kind: WarningKind,
     /// The library, panel or column of which one such warning is enough.
     subject: String,
+    /// Not empty where each symbol of the library deserves its own.
+    symbol: String,
     message: String,
 }
 
@@ -58,55 +62,83 @@ impl Warning {
     }
 
     fn new(kind: WarningKind, subject: &str, message: String) -> Self {
-        Self { kind, subject: subject.into(), message }
+        Self {
+            kind,
+            subject: subject.into(),
+            symbol: String::new(),
+            message,
+        }
+    }
+
+    fn about_symbol(mut self, symbol: &str) -> Self {
+        self.symbol = symbol.into();
+        self
     }
 
     /// `is_date` says whether the as_of was written as a date, where that is known. A [`Time`] does
     /// not remember, so otherwise 00:00 UTC counts as one.
     pub(crate) fn of_date_alone(subject: &str, as_of: Time, is_date: Option<bool>) -> Option<Self> {
+        let is_midnight = as_of.nanos() % DAY_NANOS == 0;
+        if !is_date.unwrap_or(is_midnight) {
+            return None;
+        }
         let message = "an as_of that is a date alone means 00:00, earlier than the real release";
-        let is_date = is_date.unwrap_or(as_of.nanos() % DAY_NANOS == 0);
-        is_date.then(|| Self::new(WarningKind::DateAlone, subject, message.into()))
+        Some(Self::new(WarningKind::DateAlone, subject, message.into()))
     }
 
     pub(crate) fn of_old_as_of(library: &str, as_of: Time, fetched_at: Time) -> Option<Self> {
-        let is_old = as_of.nanos() < fetched_at.nanos().saturating_sub(OLD_NANOS);
-        is_old.then(|| {
-            let message = format!("as_of {as_of} is long before the fetch, and is stored as witnessed");
-            Self::new(WarningKind::OldAsOf, library, message)
-        })
+        let oldest_plausible = fetched_at.nanos().saturating_sub(OLD_NANOS);
+        if as_of.nanos() >= oldest_plausible {
+            return None;
+        }
+        let message = format!("as_of {as_of} is long before the fetch, and is stored as witnessed");
+        Some(Self::new(WarningKind::OldAsOf, library, message))
     }
 
     pub(crate) fn of_clock_behind(clock: Time, stamp: Time) -> Option<Self> {
         let lag = stamp.nanos().saturating_sub(clock.nanos());
-        (lag > CLOCK_SLACK_NANOS).then(|| {
-            let seconds = Duration::from_nanos(lag as u64).as_secs();
-            let message = format!("the clock is {seconds} s behind the last commit, so now is taken to be {stamp}");
-            Self::new(WarningKind::ClockBehind, "", message)
-        })
+        if lag <= CLOCK_SLACK_NANOS {
+            return None;
+        }
+        let seconds = Duration::from_nanos(lag as u64).as_secs();
+        let message = format!(
+            "the clock is {seconds} s behind the last commit, so now is taken to be {stamp}"
+        );
+        Some(Self::new(WarningKind::ClockBehind, "", message))
     }
 
     pub(crate) fn later_times(library: &str, column: &str) -> Self {
-        let message = format!("column {column:?} holds times after their row's as_of, so it may tell the future");
-        Self::new(WarningKind::LaterTimes, &format!("{library}\0{column}"), message)
+        let subject = format!("{library}\0{column}");
+        let message = format!(
+            "column {column:?} holds times after their row's as_of, so it may tell the future"
+        );
+        Self::new(WarningKind::LaterTimes, &subject, message)
     }
 
     pub(crate) fn as_of_variable(panel: &str) -> Self {
-        Self::new(WarningKind::AsOfVariable, panel, "the column \"as_of\" is stored as a plain variable".into())
+        let message = "the column \"as_of\" is stored as a plain variable";
+        Self::new(WarningKind::AsOfVariable, panel, message.into())
     }
 
     pub(crate) fn hidden(library: &str, symbol: &str, later: Time) -> Self {
         let message = format!(
-            "symbol {symbol:?} has a vintage as of {later}, which is after now and hides this write from a read of the latest values"
+            "symbol {symbol:?} has a vintage as of {later}, which is after now and hides this \
+             write from a read of the latest values"
         );
-        Self::new(WarningKind::Hidden, library, message)
+        Self::new(WarningKind::Hidden, library, message).about_symbol(symbol)
     }
 
-    pub(crate) fn most_rows_dropped(library: &str, symbol: &str, dropped: usize, held: usize) -> Self {
+    pub(crate) fn most_rows_dropped(
+        library: &str,
+        symbol: &str,
+        dropped: usize,
+        held: usize,
+    ) -> Self {
         let message = format!(
-            "library {library:?} is in replace mode, so this write drops {dropped} of the {held} rows of {symbol:?}"
+            "library {library:?} is in replace mode, so this write drops {dropped} of the {held} \
+             rows of {symbol:?}"
         );
-        Self::new(WarningKind::MostRowsDropped, library, message)
+        Self::new(WarningKind::MostRowsDropped, library, message).about_symbol(symbol)
     }
 }
 
@@ -115,17 +147,33 @@ impl fmt::Display for Warning {
         let advice = match self.kind {
             WarningKind::DateAlone => "give its time of day and zone, as in 2024-01-02T13:30Z",
             WarningKind::OldAsOf => {
-                "set reconstructed to true if it is assumed, or to false if it is the real release time"
+                "set reconstructed to true if it is assumed, or to false if it is the real \
+                 release time"
             }
             WarningKind::LaterTimes => "leave it out, unless those times were known in advance",
             WarningKind::AsOfVariable => {
                 "to keep rows from being read too early, load them into a library and pivot it"
             }
             WarningKind::Hidden => "revert that vintage if it was misdated, or give a later as_of",
-            WarningKind::MostRowsDropped => "write the whole series, or use a merge library to add rows",
+            WarningKind::MostRowsDropped => {
+                "write the whole series, or use a merge library to add rows"
+            }
             WarningKind::ClockBehind => "correct the clock, or give an as_of",
         };
         write!(f, "{}; {advice}", self.message)
+    }
+}
+
+/// The warnings that were given, by kind and subject, and then by symbol.
+#[derive(Default)]
+struct Given(HashMap<(WarningKind, String), HashSet<String>>);
+
+impl Given {
+    /// Notes a warning, and says whether it tells anything new.
+    fn admit(&mut self, warning: &Warning) -> bool {
+        let occasion = (warning.kind, warning.subject.clone());
+        let symbols = self.0.entry(occasion).or_default();
+        symbols.len() < MOST_SYMBOLS && symbols.insert(warning.symbol.clone())
     }
 }
 
@@ -134,10 +182,12 @@ impl fmt::Display for Warning {
 pub(crate) struct Warnings(Mutex<Vec<Warning>>);
 
 impl Warnings {
-    /// Adds a warning, unless this process has had its like of this store. A loop may open the store in each turn.
+    /// Adds a warning, unless this process has had its like of this store. A loop may open the
+    /// store in each turn.
     pub fn add(&self, store: StoreId, warning: Warning) {
-        static GIVEN: ProcessLocal<Mutex<HashSet<(StoreId, WarningKind, String)>>> = ProcessLocal::new();
-        let is_new = GIVEN.get(Mutex::default).lock().insert((store, warning.kind, warning.subject.clone()));
+        static GIVEN: ProcessLocal<Mutex<HashMap<StoreId, Given>>> = ProcessLocal::new();
+        let given = GIVEN.get(Mutex::default);
+        let is_new = given.lock().entry(store).or_default().admit(&warning);
         if is_new {
             self.0.lock().push(warning);
         }
@@ -150,17 +200,52 @@ impl Warnings {
 
 /// The warnings of one change, which count only if it succeeds.
 #[derive(Default)]
-pub(crate) struct Pending(Vec<Warning>);
+pub(crate) struct Pending {
+    warnings: Vec<Warning>,
+    given: Given,
+}
 
 impl Pending {
-    /// Keeps the first of each kind and subject, so that a load of a million vintages holds a few.
+    /// Keeps only what is new, so that a load of a million vintages holds a few.
     pub fn add(&mut self, warning: Warning) {
-        if !self.0.iter().any(|held| held.kind == warning.kind && held.subject == warning.subject) {
-            self.0.push(warning);
+        if self.given.admit(&warning) {
+            self.warnings.push(warning);
         }
     }
 
     pub fn take(&mut self) -> Vec<Warning> {
-        std::mem::take(&mut self.0)
+        std::mem::take(self).warnings
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_as_of_is_old_after_a_week() {
+        let as_of = Time::from_nanos(0);
+        let fetched = |nanos| Warning::of_old_as_of("prices", as_of, Time::from_nanos(nanos));
+        assert_eq!(fetched(7 * DAY_NANOS), None);
+        assert_eq!(
+            fetched(7 * DAY_NANOS + 1).unwrap().kind(),
+            WarningKind::OldAsOf
+        );
+    }
+
+    #[test]
+    fn dropped_rows_are_told_once_for_each_of_a_librarys_first_symbols() {
+        let dropped =
+            |library, n: usize| Warning::most_rows_dropped(library, &n.to_string(), 9, 10);
+        let mut pending = Pending::default();
+        for n in 0..50 {
+            pending.add(dropped("prices", n));
+            pending.add(dropped("prices", n));
+        }
+        pending.add(dropped("rates", 0));
+
+        let mut expected: Vec<_> = (0..MOST_SYMBOLS).map(|n| dropped("prices", n)).collect();
+        expected.push(dropped("rates", 0));
+        assert_eq!(pending.take(), expected);
     }
 }

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BooleanArray, RecordBatch, StringArray, UInt64Array};
+use arrow_array::{
+    ArrayRef, BooleanArray, RecordBatch, StringArray, TimestampNanosecondArray, UInt64Array,
+};
 use arrow_schema::{Field, Schema};
 
-use super::time_array;
+use super::instants::time_array;
 use crate::Result;
 
 #[derive(Default)]
@@ -26,31 +28,50 @@ impl BatchBuilder {
         self
     }
 
-    pub fn numbers(self, name: &str, values: impl IntoIterator<Item = impl Into<Option<u64>>>) -> Self {
-        self.with(name, Arc::new(values.into_iter().map(Into::into).collect::<UInt64Array>()))
+    pub fn numbers(
+        self,
+        name: &str,
+        values: impl IntoIterator<Item = impl Into<Option<u64>>>,
+    ) -> Self {
+        let array: UInt64Array = values.into_iter().map(Into::into).collect();
+        self.with(name, Arc::new(array))
     }
 
     pub fn flags(self, name: &str, values: impl IntoIterator<Item = bool>) -> Self {
-        self.with(name, Arc::new(values.into_iter().map(Some).collect::<BooleanArray>()))
+        let array: BooleanArray = values.into_iter().map(Some).collect();
+        self.with(name, Arc::new(array))
     }
 
     pub fn texts(self, name: &str, values: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         self.optional_texts(name, values.into_iter().map(Some))
     }
 
-    pub fn optional_texts(self, name: &str, values: impl IntoIterator<Item = Option<impl AsRef<str>>>) -> Self {
-        self.with(name, Arc::new(values.into_iter().collect::<StringArray>()))
+    pub fn optional_texts(
+        self,
+        name: &str,
+        values: impl IntoIterator<Item = Option<impl AsRef<str>>>,
+    ) -> Self {
+        let array: StringArray = values.into_iter().collect();
+        self.with(name, Arc::new(array))
     }
 
-    pub fn times(self, name: &str, values: impl IntoIterator<Item = impl Into<Option<i64>>>) -> Self {
-        let array: arrow_array::TimestampNanosecondArray = values.into_iter().map(Into::into).collect();
+    pub fn times(
+        self,
+        name: &str,
+        values: impl IntoIterator<Item = impl Into<Option<i64>>>,
+    ) -> Self {
+        let array: TimestampNanosecondArray = values.into_iter().map(Into::into).collect();
         let (_, values, nulls) = array.into_parts();
         self.with(name, time_array(values, nulls))
     }
 
     pub fn finish(self) -> Result<RecordBatch> {
-        let fields: Vec<Field> =
-            self.0.iter().map(|(name, array)| Field::new(name, array.data_type().clone(), true)).collect();
-        Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), self.0.into_iter().map(|(_, array)| array).collect())?)
+        let mut fields = Vec::with_capacity(self.0.len());
+        let mut arrays = Vec::with_capacity(self.0.len());
+        for (name, array) in self.0 {
+            fields.push(Field::new(name, array.data_type().clone(), true));
+            arrays.push(array);
+        }
+        Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays)?)
     }
 }

@@ -10,7 +10,7 @@ type Half = <Float16Type as ArrowPrimitiveType>::Native;
 
 /// A word's exact meaning.
 #[derive(Clone, Copy)]
-enum Value {
+enum Meaning {
     Integer(i128),
     Float(f64),
     /// Nanoseconds from 1970.
@@ -27,48 +27,6 @@ pub(super) fn tick_nanos(ty: &ColumnType) -> Option<i128> {
     }
 }
 
-fn value(ty: &ColumnType, word: u64) -> Option<Value> {
-    Some(match (ty, ty.float_bytes()) {
-        (_, Some(8)) => Value::Float(f64::from_bits(word)),
-        (_, Some(4)) => Value::Float(f32::from_bits(word as u32).into()),
-        (_, Some(_)) => Value::Float(Half::from_bits(word as u16).into()),
-        (ColumnType::Int(_), _) => Value::Integer((word as i64).into()),
-        (ColumnType::UInt(_), _) => Value::Integer(word.into()),
-        _ => Value::Instant(i128::from(word as i64) * tick_nanos(ty)?),
-    })
-}
-
-fn integer_word(integer: i128, bytes: usize, signed: bool) -> Option<u64> {
-    let least = if signed { -1 << (8 * bytes - 1) } else { 0 };
-    (least..least + (1 << (8 * bytes))).contains(&integer).then_some(integer as u64)
-}
-
-fn word(ty: &ColumnType, value: Value) -> Option<u64> {
-    match (value, ty.float_bytes()) {
-        (Value::Float(float), Some(8)) => Some(float.to_bits()),
-        (Value::Float(float), Some(4)) => {
-            (float.is_nan() || f64::from(float as f32) == float).then(|| (float as f32).to_bits().into())
-        }
-        (Value::Float(float), Some(_)) => {
-            let half = Half::from_f64(float);
-            (float.is_nan() || f64::from(half) == float).then(|| half.to_bits().into())
-        }
-        (Value::Float(float), None) if float.fract() == 0.0 => word(ty, Value::Integer(float as i128)),
-        (Value::Integer(integer), Some(_)) if integer as f64 as i128 == integer => {
-            word(ty, Value::Float(integer as f64))
-        }
-        (Value::Integer(integer), None) if ty.is_integer() => {
-            integer_word(integer, ty.value_bytes(), matches!(ty, ColumnType::Int(_)))
-        }
-        (Value::Instant(nanos), None) => {
-            let tick = tick_nanos(ty)?;
-            let whole = if *ty == ColumnType::Date64 { DAY_NANOS.into() } else { tick };
-            integer_word(nanos / tick, ty.value_bytes(), true).filter(|_| nanos % whole == 0)
-        }
-        _ => None,
-    }
-}
-
 /// The column in another type, or the first row whose value that type cannot hold.
 pub(crate) fn cast(column: &Column, to: &ColumnType) -> Result<Column, usize> {
     if column.ty == *to {
@@ -81,21 +39,165 @@ pub(crate) fn cast(column: &Column, to: &ColumnType) -> Result<Column, usize> {
     if is_list(&column.ty) != is_list(to) || column.ty.words_per_row() != to.words_per_row() {
         return Err(first_value);
     }
-    let convert = |(at, held): (usize, &u64)| match column.is_word_null(at) {
-        true => Ok(0),
-        false => value(&column.ty, *held).and_then(|value| word(to, value)).ok_or(at / to.words_per_row()),
-    };
-    let words = column.words.iter().enumerate().map(convert).collect::<Result<Vec<_>, _>>()?;
-    Ok(Column { ty: to.clone(), words: words.into(), ..column.clone() })
+    let mut words = Vec::with_capacity(column.words.len());
+    for (at, word) in column.words.iter().enumerate() {
+        if column.is_word_null(at) {
+            words.push(0);
+            continue;
+        }
+        match cast_word(*word, &column.ty, to) {
+            Some(word) => words.push(word),
+            None => return Err(at / to.words_per_row()),
+        }
+    }
+    Ok(Column {
+        ty: to.clone(),
+        words: words.into(),
+        ..column.clone()
+    })
 }
 
 /// Whether the column holds an integer that float64 cannot.
 pub(crate) fn is_beyond_float(column: &Column) -> bool {
-    let has_large = || column.words.iter().fold(0, |all, word| all | word.wrapping_add(1 << 52) >> 53) != 0;
     let may_be = match column.ty {
-        ColumnType::Int(8) => has_large(),
+        ColumnType::Int(8) => has_large_integer(&column.words),
         ColumnType::UInt(8) => true,
         _ => false,
     };
     may_be && cast(column, &ColumnType::FLOAT64).is_err()
+}
+
+/// Whether any signed word lies outside ±2^52. It has no branch, so that it is vectorised.
+fn has_large_integer(words: &[u64]) -> bool {
+    let excess = |word: u64| word.wrapping_add(1 << 52) >> 53;
+    words.iter().fold(0, |all, word| all | excess(*word)) != 0
+}
+
+fn cast_word(word: u64, from: &ColumnType, to: &ColumnType) -> Option<u64> {
+    match meaning(word, from)? {
+        Meaning::Integer(integer) => integer_as(integer, to),
+        Meaning::Float(float) => float_as(float, to),
+        Meaning::Instant(nanos) => instant_as(nanos, to),
+    }
+}
+
+fn meaning(word: u64, ty: &ColumnType) -> Option<Meaning> {
+    let meaning = match (ty, ty.float_bytes()) {
+        (_, Some(8)) => Meaning::Float(f64::from_bits(word)),
+        (_, Some(4)) => Meaning::Float(f32::from_bits(word as u32).into()),
+        (_, Some(_)) => Meaning::Float(Half::from_bits(word as u16).into()),
+        (ColumnType::Int(_), _) => Meaning::Integer((word as i64).into()),
+        (ColumnType::UInt(_), _) => Meaning::Integer(word.into()),
+        _ => Meaning::Instant(i128::from(word as i64) * tick_nanos(ty)?),
+    };
+    Some(meaning)
+}
+
+fn integer_as(integer: i128, to: &ColumnType) -> Option<u64> {
+    match to {
+        ColumnType::Int(_) => signed_word(integer, to.value_bytes()),
+        ColumnType::UInt(_) => unsigned_word(integer, to.value_bytes()),
+        _ => {
+            let bytes = to.float_bytes()?;
+            let float = integer as f64;
+            if float as i128 != integer {
+                return None;
+            }
+            float_word(float, bytes)
+        }
+    }
+}
+
+fn float_as(float: f64, to: &ColumnType) -> Option<u64> {
+    match to.float_bytes() {
+        Some(bytes) => float_word(float, bytes),
+        None if float.fract() == 0.0 => integer_as(float as i128, to),
+        None => None,
+    }
+}
+
+fn instant_as(nanos: i128, to: &ColumnType) -> Option<u64> {
+    let tick = tick_nanos(to)?;
+    // Date64 counts milliseconds, but holds whole days alone.
+    let step = if *to == ColumnType::Date64 {
+        DAY_NANOS.into()
+    } else {
+        tick
+    };
+    if nanos % step != 0 {
+        return None;
+    }
+    signed_word(nanos / tick, to.value_bytes())
+}
+
+fn signed_word(integer: i128, bytes: usize) -> Option<u64> {
+    let bound = 1_i128 << (8 * bytes - 1);
+    (-bound..bound).contains(&integer).then_some(integer as u64)
+}
+
+fn unsigned_word(integer: i128, bytes: usize) -> Option<u64> {
+    let bound = 1_i128 << (8 * bytes);
+    (0..bound).contains(&integer).then_some(integer as u64)
+}
+
+fn float_word(float: f64, bytes: u8) -> Option<u64> {
+    let is_kept_by = |narrowed: f64| float.is_nan() || narrowed == float;
+    match bytes {
+        8 => Some(float.to_bits()),
+        4 => {
+            let single = float as f32;
+            is_kept_by(single.into()).then_some(single.to_bits().into())
+        }
+        _ => {
+            let half = Half::from_f64(float);
+            is_kept_by(half.into()).then_some(half.to_bits().into())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use vintagedb_format::TimeUnit;
+
+    use super::*;
+
+    fn integers(values: &[i64]) -> Column {
+        let words: Vec<u64> = values.iter().map(|value| *value as u64).collect();
+        Column::new(ColumnType::INT64, words)
+    }
+
+    #[test]
+    fn a_cast_names_the_first_row_that_does_not_fit() {
+        let column = integers(&[127, -128, 128]);
+        assert_eq!(cast(&column, &ColumnType::Int(1)).err(), Some(2));
+        assert_eq!(cast(&column, &ColumnType::UInt(1)).err(), Some(1));
+        assert_eq!(
+            cast(&column, &ColumnType::Int(2)).unwrap().words,
+            column.words
+        );
+    }
+
+    #[test]
+    fn a_float_is_never_rounded() {
+        assert_eq!(float_as(3.0, &ColumnType::INT64), Some(3));
+        assert_eq!(float_as(3.5, &ColumnType::INT64), None);
+        assert_eq!(
+            float_as(0.5, &ColumnType::Float(4)),
+            Some(0.5_f32.to_bits().into())
+        );
+        assert_eq!(float_as(0.1, &ColumnType::Float(4)), None);
+    }
+
+    #[test]
+    fn only_a_midnight_becomes_a_date() {
+        let seconds = ColumnType::Timestamp(TimeUnit::Second, None);
+        assert_eq!(cast_word(86_400, &seconds, &ColumnType::Date32), Some(1));
+        assert_eq!(cast_word(86_401, &seconds, &ColumnType::Date64), None);
+    }
+
+    #[test]
+    fn an_integer_is_beyond_float_only_if_it_would_be_rounded() {
+        assert!(!is_beyond_float(&integers(&[1 << 60])));
+        assert!(is_beyond_float(&integers(&[(1 << 53) + 1])));
+    }
 }

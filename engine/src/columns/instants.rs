@@ -8,46 +8,85 @@ use vintagedb_format::{Column, ColumnType};
 
 use super::cast::tick_nanos;
 use crate::time::DAY_NANOS;
-use crate::{Period, Result, Time};
+use crate::{Error, Period, Result, Time, machine};
 
 pub(crate) fn time_array(nanos: ScalarBuffer<i64>, nulls: Option<NullBuffer>) -> ArrayRef {
     Arc::new(TimestampNanosecondArray::new(nanos, nulls).with_timezone("UTC"))
 }
 
-/// The instants of a column of timestamps, dates or written times. `meaning` picks the instant of a written period.
-pub(crate) fn instants(column: &Column, name: &str, meaning: fn(Period) -> Time) -> Result<ScalarBuffer<i64>> {
-    let at = |row| move |error: crate::Error| error.within(format_args!("column {name:?}")).at_row(row);
-    if let Some(row) = column.nulls.as_ref().and_then(|nulls| nulls.iter().position(|valid| !valid)) {
-        return Err(at(row)(invalid!("the time is missing; fill it in or leave the row out")));
+/// The instants of a column of timestamps, dates or written times. `meaning` picks the instant of a
+/// written period.
+pub(crate) fn instants(
+    column: &Column,
+    name: &str,
+    meaning: fn(Period) -> Time,
+) -> Result<ScalarBuffer<i64>> {
+    if let Some(row) = first_null(column) {
+        let missing = invalid!("the time is missing; fill it in or leave the row out");
+        return Err(placed(missing, name, row));
     }
     let ticks = ScalarBuffer::<i64>::from(column.words.inner().clone());
-    match tick_nanos(&column.ty) {
-        _ if ticks.is_empty() => Ok(ticks),
-        Some(tick) => {
-            let (tick, most) = (tick as i64, (i64::MAX / tick as i64) as u64);
-            if let Some(row) = ticks.iter().position(|ticks| ticks.unsigned_abs() > most) {
-                Time::checked(i128::from(ticks[row]) * i128::from(tick)).map_err(at(row))?;
-            }
-            if tick == 1 {
-                return Ok(ticks);
-            }
-            let mut nanos = crate::machine::room(ticks.len())?;
-            nanos.extend(ticks.iter().map(|ticks| ticks * tick));
-            Ok(nanos.into())
-        }
-        None if column.ty == ColumnType::Text => {
-            let parse = |row| column.text(row).parse().map(|period| meaning(period).nanos()).map_err(at(row));
-            Ok((0..column.rows()).map(parse).collect::<Result<Vec<_>>>()?.into())
-        }
-        None => Err(invalid!("column {name:?} is {}, not a time; convert it to timestamps or dates", column.ty)),
+    if ticks.is_empty() {
+        return Ok(ticks);
     }
+    if let Some(tick) = tick_nanos(&column.ty) {
+        return ticks_as_nanos(ticks, tick as i64, name);
+    }
+    if column.ty == ColumnType::Text {
+        return parse_times(column, name, meaning);
+    }
+    Err(invalid!(
+        "column {name:?} is {}, not a time; convert it to timestamps or dates",
+        column.ty
+    ))
+}
+
+fn first_null(column: &Column) -> Option<usize> {
+    column.nulls.as_ref()?.iter().position(|is_valid| !is_valid)
+}
+
+/// The error, with its column and row named.
+fn placed(error: Error, name: &str, row: usize) -> Error {
+    error.within(format_args!("column {name:?}")).at_row(row)
+}
+
+fn ticks_as_nanos(ticks: ScalarBuffer<i64>, tick: i64, name: &str) -> Result<ScalarBuffer<i64>> {
+    let most_ticks = (i64::MAX / tick) as u64;
+    let out_of_range = ticks
+        .iter()
+        .position(|count| count.unsigned_abs() > most_ticks);
+    if let Some(row) = out_of_range {
+        let nanos = i128::from(ticks[row]) * i128::from(tick);
+        Time::checked(nanos).map_err(|error| placed(error, name, row))?;
+    }
+    if tick == 1 {
+        return Ok(ticks);
+    }
+    let mut nanos = machine::room(ticks.len())?;
+    nanos.extend(ticks.iter().map(|count| count * tick));
+    Ok(nanos.into())
+}
+
+fn parse_times(
+    column: &Column,
+    name: &str,
+    meaning: fn(Period) -> Time,
+) -> Result<ScalarBuffer<i64>> {
+    let mut nanos = Vec::with_capacity(column.rows());
+    for row in 0..column.rows() {
+        let parsed = column.text(row).parse();
+        let period = parsed.map_err(|error| placed(error, name, row))?;
+        nanos.push(meaning(period).nanos());
+    }
+    Ok(nanos.into())
 }
 
 /// The latest instant in a column of timestamps or dates, in nanoseconds.
 pub(crate) fn latest_instant(column: &Column) -> Option<i128> {
     let tick = tick_nanos(&column.ty)?;
-    let held = (0..column.rows()).filter(|row| !column.is_null(*row));
-    held.map(|row| column.words[row] as i64).max().map(|ticks| i128::from(ticks) * tick)
+    let held_rows = (0..column.rows()).filter(|row| !column.is_null(*row));
+    let latest = held_rows.map(|row| column.words[row] as i64).max()?;
+    Some(i128::from(latest) * tick)
 }
 
 /// Whether a column of times has dates alone in it. pandas holds those as midnights without a zone.
@@ -58,10 +97,38 @@ pub(crate) fn holds_dates(column: &Column) -> bool {
             let day = DAY_NANOS / unit.nanos();
             column.words.iter().all(|ticks| *ticks as i64 % day == 0)
         }
-        ColumnType::Text => (0..column.rows()).any(|row| {
-            // A time of day has a colon, which saves parsing it again.
-            !column.text(row).contains(':') && column.text(row).parse().is_ok_and(Period::is_day)
-        }),
+        ColumnType::Text => (0..column.rows()).any(|row| is_written_date(column.text(row))),
         _ => false,
+    }
+}
+
+fn is_written_date(text: &str) -> bool {
+    // A time of day has a colon, which saves parsing it again.
+    !text.contains(':') && text.parse().is_ok_and(Period::is_day)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dates_and_texts_become_nanoseconds() {
+        let dates = Column::new(ColumnType::Date32, vec![0, 2]);
+        assert_eq!(
+            instants(&dates, "t", Period::start).unwrap()[..],
+            [0, 2 * DAY_NANOS]
+        );
+        let texts = Column::of_texts(["1970-01-01"]);
+        assert_eq!(
+            instants(&texts, "t", Period::end).unwrap()[..],
+            [DAY_NANOS - 1]
+        );
+    }
+
+    #[test]
+    fn a_time_out_of_range_is_refused_at_its_row() {
+        let dates = Column::new(ColumnType::Date32, vec![0, 200_000]);
+        let error = instants(&dates, "t", Period::start).unwrap_err();
+        assert_eq!(error.row(), Some(1));
     }
 }

@@ -7,6 +7,8 @@ use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use super::POLL;
+
 /// RocksDB starts one thread to flush and one to compact.
 const THREADS: usize = 2;
 /// How long they get to end where the system does not list a process's threads.
@@ -23,8 +25,12 @@ pub(crate) fn note_background_threads() {
 /// The number of RocksDB's threads, those of any other copy of it in this process included.
 fn count() -> Option<usize> {
     let threads = fs::read_dir("/proc/self/task").ok()?;
-    let names = threads.filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("comm")).ok());
-    Some(names.filter(|name| name.starts_with("rocksdb:")).count())
+    Some(threads.flatten().filter(is_rocksdb_thread).count())
+}
+
+fn is_rocksdb_thread(thread: &fs::DirEntry) -> bool {
+    let name = fs::read_to_string(thread.path().join("comm"));
+    name.is_ok_and(|name| name.starts_with("rocksdb:"))
 }
 
 /// Tells the idle threads to end, and waits until they have. RocksDB has no call that joins them,
@@ -33,15 +39,21 @@ pub(super) fn end() {
     if !ARE_STARTED.swap(false, Ordering::SeqCst) {
         return;
     }
-    let Ok(mut environment) = rocksdb::Env::new() else { return };
+    let Ok(mut environment) = rocksdb::Env::new() else {
+        return;
+    };
     let before = count();
     environment.set_low_priority_background_threads(0);
     environment.set_high_priority_background_threads(0);
-    let Some(others) = before.map(|before| before.saturating_sub(THREADS)) else {
-        return std::thread::sleep(BLIND_WAIT);
-    };
+    match before {
+        Some(before) => wait_until_at_most(before.saturating_sub(THREADS)),
+        None => std::thread::sleep(BLIND_WAIT),
+    }
+}
+
+fn wait_until_at_most(threads: usize) {
     let since = Instant::now();
-    while count().is_some_and(|left| left > others) && since.elapsed() < LONGEST_WAIT {
-        std::thread::sleep(super::gate::POLL);
+    while count().is_some_and(|left| left > threads) && since.elapsed() < LONGEST_WAIT {
+        std::thread::sleep(POLL);
     }
 }

@@ -5,19 +5,19 @@
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
-use std::time::Duration;
+
+use super::{POLL, background};
 
 /// The number of threads inside the gate, and the bit [`FORKING`].
 static STATE: AtomicU32 = AtomicU32::new(0);
 const FORKING: u32 = 1 << 31;
-/// Waiting is done by polling, since a lock would have the very fault that the gate mends.
-pub(super) const POLL: Duration = Duration::from_micros(100);
 
 thread_local! {
     static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `work`, and lets no thread fork meanwhile. The work must not wait for a thread that may fork.
+/// Runs `work`, and lets no thread fork meanwhile. The work must not wait for a thread that may
+/// fork.
 pub fn without_fork<T>(work: impl FnOnce() -> T) -> T {
     if IS_INSIDE.get() {
         return work();
@@ -26,6 +26,7 @@ pub fn without_fork<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// This thread's stay inside the gate.
 struct Inside;
 
 impl Inside {
@@ -56,13 +57,15 @@ fn watch_forks() {
 }
 
 extern "C" fn before_fork() {
+    // Close the gate, once no other thread is forking.
     while STATE.fetch_or(FORKING, SeqCst) & FORKING != 0 {
         std::thread::sleep(POLL);
     }
+    // Wait for those inside to leave.
     while STATE.load(SeqCst) != FORKING {
         std::thread::sleep(POLL);
     }
-    super::background::end();
+    background::end();
 }
 
 extern "C" fn after_fork() {

@@ -52,7 +52,10 @@ pub(crate) struct FileLock {
 
 impl FileLock {
     pub fn new(file: File) -> Self {
-        Self { file, process: std::process::id() }
+        Self {
+            file,
+            process: std::process::id(),
+        }
     }
 
     pub fn open(path: &Path) -> io::Result<Self> {

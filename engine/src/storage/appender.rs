@@ -26,7 +26,13 @@ impl Appender {
     pub fn new(after: &State) -> Self {
         let files = after.files.clone();
         let log = log::Writer::new(files.log.clone(), after.head, files.tuning);
-        Self { files, commit: after.next_commit(), log, chunk_files: Vec::new(), marked_files: 0 }
+        Self {
+            files,
+            commit: after.next_commit(),
+            log,
+            chunk_files: Vec::new(),
+            marked_files: 0,
+        }
     }
 
     pub fn is_empty(&self) -> bool {

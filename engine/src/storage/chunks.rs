@@ -10,7 +10,7 @@ use bytes::Bytes;
 use vintagedb_format::Chunk;
 use vintagedb_format::log::{ChunkPlace, FileId};
 
-use crate::disk::{self, Access, Disk};
+use super::disk::{self, Access, Disk};
 use crate::error::AtPath;
 use crate::process::Mutex;
 use crate::{Error, Result};
@@ -19,6 +19,7 @@ pub(crate) const DIR: &str = "chunks";
 /// Well under the mappings that a process may have.
 const MOST_MAPPED: usize = 4096;
 
+/// A store's directory of chunk files.
 pub(crate) struct Chunks {
     disk: Arc<dyn Disk>,
     pub dir: PathBuf,
@@ -27,7 +28,11 @@ pub(crate) struct Chunks {
 
 impl Chunks {
     pub fn new(disk: Arc<dyn Disk>, dir: PathBuf) -> Self {
-        Self { disk, dir, mapped: Mutex::default() }
+        Self {
+            disk,
+            dir,
+            mapped: Mutex::default(),
+        }
     }
 
     pub fn path(&self, file: FileId) -> PathBuf {
@@ -37,7 +42,8 @@ impl Chunks {
     pub fn damage(&self, file: FileId, offset: u64, cause: impl Display) -> Error {
         let path = self.path(file);
         corrupt!(
-            "{} is damaged at offset {offset}: {cause}. Copy that file from a backup, or run `vintagedb salvage`",
+            "{} is damaged at offset {offset}: {cause}. Copy that file from a backup, or run \
+             `vintagedb salvage`",
             path.display()
         )
     }
@@ -47,13 +53,7 @@ impl Chunks {
         if let Some(bytes) = self.mapped.lock().get(&file) {
             return Ok(bytes.clone());
         }
-        let path = self.path(file);
-        let bytes = match self.disk.open(&path, Access::Read) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                return Err(self.damage(file, 0, "the file is missing"));
-            }
-            opened => opened.and_then(|opened| opened.map(opened.size()?)).at(&path)?,
-        };
+        let bytes = self.map_anew(file)?;
         let mut mapped = self.mapped.lock();
         if mapped.len() >= MOST_MAPPED {
             mapped.clear();
@@ -62,34 +62,55 @@ impl Chunks {
         Ok(bytes)
     }
 
+    fn map_anew(&self, file: FileId) -> Result<Bytes> {
+        let path = self.path(file);
+        let opened = match self.disk.open(&path, Access::Read) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return Err(self.damage(file, 0, "the file is missing"));
+            }
+            opened => opened.at(&path)?,
+        };
+        let size = opened.size().at(&path)?;
+        opened.map(size).at(&path)
+    }
+
     /// Lets go of the mappings, and of the memory that they hold.
     pub fn unmap(&self) {
         self.mapped.lock().clear();
     }
 
+    /// The chunk that a record names by its place and its checksum.
     pub fn chunk(&self, file: FileId, offset: u64, len: u32, checksum: u32) -> Result<Chunk> {
-        let (bytes, end) = (self.map(file)?, offset.saturating_add(len.into()));
-        if end > bytes.len() as u64 {
+        let whole_file = self.map(file)?;
+        let end = offset.saturating_add(len.into());
+        if end > whole_file.len() as u64 {
             return Err(self.damage(file, offset, "the file ends inside a chunk"));
         }
-        let chunk = Chunk::parse(bytes.slice(offset as usize..end as usize))
-            .map_err(|error| self.damage(file, offset, error))?;
-        if chunk.checksum() == checksum {
-            Ok(chunk)
-        } else {
-            Err(self.damage(file, offset, "this is not the chunk that the log names"))
+        let bytes = whole_file.slice(offset as usize..end as usize);
+        let chunk = Chunk::parse(bytes).map_err(|error| self.damage(file, offset, error))?;
+        if chunk.checksum() != checksum {
+            return Err(self.damage(file, offset, "this is not the chunk that the log names"));
         }
+        Ok(chunk)
     }
 
     /// Writes chunks one after another as a new file, and makes it durable.
     pub fn write(&self, file: FileId, chunks: &[Chunk]) -> Result<Vec<ChunkPlace>> {
-        let (path, mut offset, mut places) = (self.path(file), 0, Vec::new());
         disk::ensure_dir(&*self.disk, &self.dir)?;
+        let path = self.path(file);
         let out = self.disk.open(&path, Access::Create).at(&path)?;
+        let mut places = Vec::new();
+        let mut offset = 0;
         for chunk in chunks {
-            out.write_at(offset, chunk.bytes()).at(&path)?;
-            places.push(ChunkPlace::File { file, offset, len: chunk.bytes().len() as u32, checksum: chunk.checksum() });
-            offset += chunk.bytes().len() as u64;
+            let bytes = chunk.bytes();
+            out.write_at(offset, bytes).at(&path)?;
+            places.push(ChunkPlace::File {
+                file,
+                offset,
+                len: bytes.len() as u32,
+                checksum: chunk.checksum(),
+            });
+            offset += bytes.len() as u64;
         }
         out.sync().at(&path)?;
         self.disk.sync_dir(&self.dir).at(&self.dir)?;

@@ -1,4 +1,5 @@
-//! All I/O on the log and the chunks goes through [`Disk`], so that tests can fail, drop and tear it.
+//! All I/O on the log and the chunks goes through [`Disk`], so that tests can fail, drop and tear
+//! it.
 
 use std::fmt::Debug;
 use std::fs::{self, File, OpenOptions};
@@ -50,10 +51,14 @@ pub struct OsDisk;
 
 impl Disk for OsDisk {
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn DiskFile>> {
-        let create = access == Access::Create;
-        let file =
-            OpenOptions::new().read(true).write(access != Access::Read).create(create).truncate(create).open(path);
-        Ok(Box::new(file?))
+        let starts_empty = access == Access::Create;
+        let file = OpenOptions::new()
+            .read(true)
+            .write(access != Access::Read)
+            .create(starts_empty)
+            .truncate(starts_empty)
+            .open(path)?;
+        Ok(Box::new(file))
     }
 
     fn create_dir(&self, path: &Path) -> io::Result<()> {
@@ -98,7 +103,8 @@ impl DiskFile for File {
         if self.size()? < len {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        // SAFETY: only committed bytes are mapped, and no VintageDB process changes or truncates those.
+        // SAFETY: only committed bytes are mapped, and no VintageDB process changes or truncates
+        // those.
         let map = unsafe { memmap2::MmapOptions::new().len(len as usize).map(self)? };
         Ok(Bytes::from_owner(map))
     }
@@ -110,15 +116,20 @@ pub(crate) fn list(dir: &Path) -> Result<Vec<String>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries.at(dir)?,
     };
-    let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
-    let mut names = names.collect::<io::Result<Vec<_>>>().at(dir)?;
+    let mut names = Vec::new();
+    for entry in entries {
+        let name = entry.at(dir)?.file_name();
+        names.push(name.to_string_lossy().into_owned());
+    }
     names.sort_unstable();
     Ok(names)
 }
 
 /// Creates a directory and its parents where they are missing, and makes its entry durable.
 pub(crate) fn ensure_dir(disk: &dyn Disk, dir: &Path) -> Result<()> {
-    let Some(parent) = dir.parent() else { return Ok(()) };
+    let Some(parent) = dir.parent() else {
+        return Ok(());
+    };
     if !parent.is_dir() {
         ensure_dir(disk, parent)?;
     }
@@ -138,10 +149,11 @@ pub(crate) fn create_atomically(
     path: &Path,
     fill: impl FnOnce(&dyn DiskFile) -> Result<()>,
 ) -> Result<()> {
-    let (temporary, dir) = (path.with_extension(UNFINISHED), path.parent().unwrap_or(path));
+    let temporary = path.with_extension(UNFINISHED);
     let file = disk.open(&temporary, Access::Create).at(&temporary)?;
     fill(&*file)?;
     file.sync().at(&temporary)?;
     disk.rename(&temporary, path).at(path)?;
+    let dir = path.parent().unwrap_or(path);
     disk.sync_dir(dir).at(dir)
 }

@@ -24,7 +24,13 @@ pub(crate) struct Files {
 impl Files {
     pub fn new(root: PathBuf, log: Log, tuning: Tuning) -> Arc<Self> {
         let chunks = Chunks::new(log.disk.clone(), root.join(chunks::DIR));
-        Arc::new(Self { root, log: Arc::new(log), chunks, tuning, notices: Notices::default() })
+        Arc::new(Self {
+            root,
+            log: Arc::new(log),
+            chunks,
+            tuning,
+            notices: Notices::default(),
+        })
     }
 
     pub fn index_dir(&self) -> PathBuf {
@@ -34,7 +40,8 @@ impl Files {
 
 /// The store after one commit: a place in the log, and the index of the log up to there.
 ///
-/// A clone is cheap and independent, so keeping one is a snapshot and going back to it is a rollback.
+/// A clone is cheap and independent, so keeping one is a snapshot and going back to it is a
+/// rollback.
 #[derive(Clone)]
 pub(crate) struct State {
     pub files: Arc<Files>,
@@ -46,7 +53,12 @@ pub(crate) struct State {
 
 impl State {
     pub fn new(files: Arc<Files>, head: Head, index: Index) -> Self {
-        Self { files, head, index, unspillable_bytes: 0 }
+        Self {
+            files,
+            head,
+            index,
+            unspillable_bytes: 0,
+        }
     }
 
     /// The store before its first commit.
@@ -69,17 +81,24 @@ impl State {
     }
 
     fn seal(&self) -> Seal {
-        Seal { store: self.files.log.id, head: self.head, tuning: self.files.tuning }
+        Seal {
+            store: self.files.log.id,
+            head: self.head,
+            tuning: self.files.tuning,
+        }
     }
 
     /// Writes the index where other processes find it.
     pub fn publish(&mut self) -> Result<()> {
         let disk = &*self.files.log.disk;
-        self.index = self.index.publish(disk, &self.files.index_dir(), self.seal())?;
+        self.index = self
+            .index
+            .publish(disk, &self.files.index_dir(), self.seal())?;
         Ok(())
     }
 
-    /// Frees memory by moving a large index to a private directory. Without room for one it stays in memory.
+    /// Frees memory by moving a large index to a private directory. Without room for one it stays
+    /// in memory.
     pub fn spill_if_large(&mut self) {
         if self.index.recent_bytes() <= self.unspillable_bytes + self.tuning().spill_bytes {
             return;
@@ -92,7 +111,9 @@ impl State {
             }
             Err(error) => {
                 if self.unspillable_bytes == 0 {
-                    let notice = format!("the index could not be moved to disk ({error}), so it grows in memory");
+                    let notice = format!(
+                        "the index could not be moved to disk ({error}), so it grows in memory"
+                    );
                     self.files.notices.add(notice);
                 }
                 self.unspillable_bytes = self.index.recent_bytes();

@@ -17,6 +17,8 @@ pub(crate) struct Draft {
     /// The latest time that was taken for now, once one was needed.
     last_stamp: Option<Time>,
     warnings: Pending,
+    /// Whether it has a record that is about more than a series.
+    may_change_panels: bool,
 }
 
 /// What [`Draft::roll_back`] returns to.
@@ -30,6 +32,7 @@ impl Draft {
             clock,
             last_stamp: None,
             warnings: Pending::default(),
+            may_change_panels: false,
         }
     }
 
@@ -40,6 +43,10 @@ impl Draft {
 
     pub(super) fn is_empty(&self) -> bool {
         self.appender.is_empty()
+    }
+
+    pub(super) fn may_change_panels(&self) -> bool {
+        self.may_change_panels
     }
 
     pub(super) fn take_warnings(&mut self) -> Vec<Warning> {
@@ -89,6 +96,7 @@ impl Recorder for Draft {
 
     fn record(&mut self, record: Record) -> Result<()> {
         interrupt::check()?;
+        self.may_change_panels |= !matches!(record, Record::Vintage(_) | Record::Rows(_));
         self.appender.record(&record)?;
         self.applier.apply(record)
     }

@@ -190,12 +190,16 @@ impl OpenStore {
             &self.files.log.id,
             state.head.commit,
         );
-        // Dask takes two opens of a path with one modification time for the same data.
-        let _ = File::open(&self.files.root).and_then(|root| root.set_modified(SystemTime::now()));
         let mut newest = self.newest.lock();
         if newest.commit() < state.head.commit {
             *newest = Snapshot::new(state);
         }
+    }
+
+    /// Sets the directory's modification time. Dask takes two opens of a path with one such time
+    /// for the same data, and would reuse what it has read of a panel.
+    pub fn touch(&self) {
+        let _ = File::open(&self.files.root).and_then(|root| root.set_modified(SystemTime::now()));
     }
 
     /// Publishes the index if more than this is unpublished. A failure harms no commit, and only

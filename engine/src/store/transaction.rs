@@ -169,9 +169,13 @@ impl Transaction {
     pub(crate) fn commit_even_if_empty(mut self, committed_at: Time) -> Result<u64> {
         interrupt::check()?;
         let draft = self.draft.take().ok_or_else(failed)?;
+        let may_change_panels = draft.may_change_panels();
         let state = self.store.writing(draft.commit(committed_at))?;
         let commit = state.head.commit;
         self.store.acknowledge(state);
+        if may_change_panels {
+            self.store.touch();
+        }
         // The next writer need not wait for the index.
         self.lock = None;
         self.store

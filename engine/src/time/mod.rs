@@ -9,6 +9,7 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use crate::error::Remedy;
 use crate::{Error, Result};
 use civil::{Civil, Precision};
 
@@ -39,15 +40,24 @@ impl Time {
 
     /// Refuses what would wrap. The least `i64` is left out too, because NumPy reads it as NaT.
     pub(crate) fn checked(nanos: i128) -> Result<Self> {
-        i64::try_from(nanos).ok().filter(|nanos| *nanos != i64::MIN).map(Self).ok_or_else(|| {
-            let shown = Timestamp::from_nanosecond(nanos).map_or("the time".into(), |time| time.to_string());
-            invalid!("{shown} is outside the years 1677 to 2262; correct it or leave it out")
-        })
+        if let Ok(nanos) = i64::try_from(nanos)
+            && nanos != i64::MIN
+        {
+            return Ok(Self(nanos));
+        }
+        match Timestamp::from_nanosecond(nanos) {
+            Ok(timestamp) => Err(outside_the_years(timestamp)),
+            Err(_) => Err(outside_the_years("the time")),
+        }
     }
 
     pub(crate) fn timestamp(self) -> Timestamp {
         Timestamp::from_nanosecond(self.0.into()).unwrap_or_default()
     }
+}
+
+fn outside_the_years(time: impl fmt::Display) -> Error {
+    invalid!("{time} is outside the years 1677 to 2262; correct it or leave it out")
 }
 
 impl fmt::Display for Time {
@@ -99,7 +109,11 @@ impl Period {
 
     /// Its meaning as an as_of: the start of a day, and the end of anything longer.
     pub fn as_of(self) -> Time {
-        if self.precision == Precision::Day { self.start } else { self.end }
+        if self.precision == Precision::Day {
+            self.start
+        } else {
+            self.end
+        }
     }
 
     /// Whether it was written as a date alone.
@@ -110,7 +124,11 @@ impl Period {
 
 impl From<Time> for Period {
     fn from(time: Time) -> Self {
-        Self { start: time, end: time, precision: Precision::Instant }
+        Self {
+            start: time,
+            end: time,
+            precision: Precision::Instant,
+        }
     }
 }
 
@@ -124,14 +142,16 @@ impl FromStr for Period {
 
 /// A length of time, such as `24h`, `90 minutes` or `2 days`. A day is 24 hours.
 pub fn duration(text: &str) -> Result<std::time::Duration> {
+    parse_duration(text)
+        .ok_or_else(|| invalid!("{text:?} is not a length of time; write it like 24h, 90min or 2d"))
+}
+
+fn parse_duration(text: &str) -> Option<std::time::Duration> {
     // pandas writes a day as D.
-    let span = text
-        .trim()
-        .replace('D', "d")
-        .parse::<jiff::Span>()
-        .and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
-    let duration = span.ok().and_then(|span| span.try_into().ok());
-    duration.ok_or_else(|| invalid!("{text:?} is not a length of time; write it like 24h, 90min or 2d"))
+    let text = text.trim().replace('D', "d");
+    let span: jiff::Span = text.parse().ok()?;
+    let signed = span.to_duration(jiff::SpanRelativeTo::days_are_24_hours());
+    signed.ok()?.try_into().ok()
 }
 
 /// Refuses an as_of that is most likely a slip.
@@ -139,11 +159,47 @@ pub(crate) fn check_not_future(as_of: Time, now: Time, allow_future: bool) -> Re
     if allow_future || as_of.nanos() <= now.nanos() + DAY_NANOS {
         return Ok(());
     }
-    Err(invalid!("as_of {as_of} is more than a day ahead of the clock; correct it, or set allow_future if it is meant"))
+    let error = invalid!(
+        "as_of {as_of} is more than a day ahead of the clock; correct it, or set allow_future if \
+         it is meant"
+    );
+    Err(error.with_remedies(&[Remedy::AllowFuture]))
 }
 
 /// The positions of the rising `times` that lie from `first` to `last`, both included.
 pub(crate) fn between(times: &[i64], first: i64, last: i64) -> Range<usize> {
     let start = times.partition_point(|time| *time < first);
-    start..times.partition_point(|time| *time <= last).max(start)
+    let end = times.partition_point(|time| *time <= last);
+    start..end.max(start)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_as_of_is_the_start_of_a_day_and_the_end_of_a_month() {
+        let as_of = |text: &str| text.parse::<Time>().unwrap().nanos();
+        assert_eq!(as_of("1970-01-02"), DAY_NANOS);
+        assert_eq!(as_of("1970-01"), 31 * DAY_NANOS - 1);
+    }
+
+    #[test]
+    fn a_length_of_time_is_not_negative() {
+        assert_eq!(duration("2D").unwrap().as_secs(), 2 * 86_400);
+        assert!(duration("-1h").is_err());
+    }
+
+    #[test]
+    fn an_as_of_may_be_a_day_ahead() {
+        assert!(check_not_future(Time(DAY_NANOS), Time(0), false).is_ok());
+        let error = check_not_future(Time(DAY_NANOS + 1), Time(0), false).unwrap_err();
+        assert_eq!(crate::error::remedies(&error), [Remedy::AllowFuture]);
+    }
+
+    #[test]
+    fn a_range_includes_both_ends() {
+        assert_eq!(between(&[1, 3, 5, 7], 3, 5), 1..3);
+        assert!(between(&[1, 3, 5, 7], 6, 2).is_empty());
+    }
 }

@@ -4,34 +4,43 @@
 //! happen where no fork can. Reading a read-only database takes none but the block cache's.
 
 use std::path::Path;
+use std::{panic, thread};
 
 use rocksdb::{
-    BlockBasedOptions, Cache, ColumnFamilyDescriptor, DB, DBCompactionStyle, DBCompressionType, LogLevel, Options,
+    BlockBasedOptions, Cache, ColumnFamilyDescriptor, DB, DBCompactionStyle, DBCompressionType,
+    LogLevel, Options,
 };
 
 use crate::process::{ProcessLocal, ProcessOwned, note_background_threads, without_fork};
 use crate::{Error, ErrorKind, Result};
 
 const BLOCK_CACHE_BYTES: usize = 64 << 20;
+const BLOCK_BYTES: usize = 8 << 10;
 
 /// The column families of a database, given the options that they all start from.
-pub(crate) type Families = fn(&Options) -> Vec<ColumnFamilyDescriptor>;
+pub(crate) type Descriptors = fn(&Options) -> Vec<ColumnFamilyDescriptor>;
+
+fn block_options() -> BlockBasedOptions {
+    static BLOCK_CACHE: ProcessLocal<Cache> = ProcessLocal::new();
+    let cache = BLOCK_CACHE.get(|| Cache::new_lru_cache(BLOCK_CACHE_BYTES));
+    let mut options = BlockBasedOptions::default();
+    options.set_block_cache(&cache);
+    options.set_block_size(BLOCK_BYTES);
+    options
+}
 
 /// The options for an open, which also starts RocksDB's threads.
 fn options() -> Options {
-    static BLOCK_CACHE: ProcessLocal<Cache> = ProcessLocal::new();
     note_background_threads();
-    let mut tables = BlockBasedOptions::default();
-    tables.set_block_cache(&BLOCK_CACHE.get(|| Cache::new_lru_cache(BLOCK_CACHE_BYTES)));
-    tables.set_block_size(8 << 10);
     let mut options = Options::default();
-    options.set_block_based_table_factory(&tables);
+    options.set_block_based_table_factory(&block_options());
     options.create_if_missing(true);
     options.create_missing_column_families(true);
     options.set_atomic_flush(true);
     options.set_compression_type(DBCompressionType::Zstd);
     options.set_compression_options(-14, 1, 0, 0);
-    // Small generations follow each other, and tiers merge those without rewriting the large old files.
+    // Small generations follow each other, and tiers merge those without rewriting the large old
+    // files.
     options.set_compaction_style(DBCompactionStyle::Universal);
     // Every table is opened at once, so a reader outlives the deletion of its generation.
     options.set_max_open_files(-1);
@@ -48,27 +57,53 @@ fn options() -> Options {
 pub(crate) fn failure(error: rocksdb::Error) -> Error {
     let is_corruption = error.kind() == rocksdb::ErrorKind::Corruption;
     let failure = Error::new(ErrorKind::Io, error.into_string());
-    if is_corruption && !failure.is_shortage() { Error::index(failure) } else { failure }
+    if is_corruption && !failure.is_shortage() {
+        Error::index(failure)
+    } else {
+        failure
+    }
 }
 
-pub(crate) fn open_read_only(dir: &Path, families: Families) -> Result<ProcessOwned<DB>> {
+pub(crate) fn open_read_only(dir: &Path, descriptors: Descriptors) -> Result<ProcessOwned<DB>> {
     without_fork(|| {
         let options = options();
-        let opened = DB::open_cf_descriptors_read_only(&options, dir, families(&options), false);
+        let families = descriptors(&options);
+        let opened = DB::open_cf_descriptors_read_only(&options, dir, families, false);
         opened.map(ProcessOwned::new).map_err(failure)
     })
 }
 
 /// Opens or creates a database for the length of `change`.
-pub(crate) fn write(dir: &Path, families: Families, change: impl FnOnce(&DB) -> Result<()> + Send) -> Result<()> {
+pub(crate) fn write(
+    dir: &Path,
+    descriptors: Descriptors,
+    change: impl FnOnce(&DB) -> Result<()> + Send,
+) -> Result<()> {
     without_fork(|| {
         let options = options();
-        let open_and_change = || change(&DB::open_cf_descriptors(&options, dir, families(&options)).map_err(failure)?);
-        // A thread that has written takes one of RocksDB's locks when it ends, so it has to end in here.
-        std::thread::scope(|scope| {
-            let no_thread = |error| Error::new(ErrorKind::Io, format!("no thread could be started: {error}"));
-            let thread = std::thread::Builder::new().spawn_scoped(scope, open_and_change).map_err(no_thread)?;
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
+        let open_and_change = || {
+            let opened = DB::open_cf_descriptors(&options, dir, descriptors(&options));
+            change(&opened.map_err(failure)?)
+        };
+        // A thread that has written takes one of RocksDB's locks when it ends, so it has to end in
+        // here.
+        on_own_thread(open_and_change)
+    })
+}
+
+/// Does `work` on a new thread, which has ended when this returns.
+fn on_own_thread(work: impl FnOnce() -> Result<()> + Send) -> Result<()> {
+    let no_thread = |error| {
+        Error::new(
+            ErrorKind::Io,
+            format!("no thread could be started: {error}"),
+        )
+    };
+    thread::scope(|scope| {
+        let spawned = thread::Builder::new().spawn_scoped(scope, work);
+        match spawned.map_err(no_thread)?.join() {
+            Ok(done) => done,
+            Err(cause) => panic::resume_unwind(cause),
+        }
     })
 }

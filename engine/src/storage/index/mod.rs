@@ -1,13 +1,18 @@
-//! The index: ordered tables that are derived from the log.
+//! The index: ordered maps that are derived from the log.
 //!
-//! It has two layers. A *generation* is a RocksDB database that nobody changes once it is published,
-//! so any number of processes open it at once. Over it lie the entries of later commits, in a
-//! persistent map. Cloning an index is therefore a snapshot, and dropping the clone is a rollback.
+//! It has two layers. A *generation* is a RocksDB database that nobody changes once it is
+//! published, so any number of processes open it at once. Over it lie the entries of later commits,
+//! in a persistent map. Cloning an index is therefore a snapshot, and dropping the clone is a
+//! rollback.
 
 pub(crate) mod acknowledged;
-pub(crate) mod database;
+pub(super) mod database;
+mod directories;
+mod family;
 mod generation;
 mod scan;
+mod seal;
+mod writer;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,33 +22,18 @@ use imbl::OrdMap;
 use vintagedb_format::key::Key;
 use vintagedb_format::wire;
 
-use crate::disk::Disk;
+use super::disk::Disk;
 use crate::{Error, Result};
-pub(crate) use generation::{Generation, Seal, clear_stale, published, retire};
+pub(crate) use directories::{clear_stale, published, retire};
+pub(crate) use family::Family;
+use family::Recent;
+pub(crate) use generation::Generation;
+use scan::Direction;
 pub(crate) use scan::Scan;
+pub(crate) use seal::Seal;
+use writer::Unpublished;
 
 pub(crate) const DIR: &str = "index";
-
-/// A column family.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Family {
-    Catalog,
-    Rows,
-    Images,
-    Vintages,
-    Panels,
-}
-
-impl Family {
-    pub const ALL: [Self; 5] = [Self::Catalog, Self::Rows, Self::Images, Self::Vintages, Self::Panels];
-
-    pub fn name(self) -> &'static str {
-        ["catalog", "rows", "images", "vintages", "panels"][self as usize]
-    }
-}
-
-/// Entries over a generation. `None` hides the generation's entry.
-type Recent = OrdMap<Key, Option<Bytes>>;
 
 /// What an entry costs in memory besides its bytes.
 const ENTRY_OVERHEAD_BYTES: usize = 160;
@@ -51,17 +41,22 @@ const ENTRY_OVERHEAD_BYTES: usize = 160;
 #[derive(Clone, Default)]
 pub(crate) struct Index {
     base: Option<Arc<Generation>>,
-    recent: [Recent; Family::ALL.len()],
+    recent: Recent,
     recent_bytes: usize,
 }
 
+/// The structure in an entry's value.
 pub(crate) fn decode<T: bincode::Decode<()>>(value: &[u8]) -> Result<T> {
     wire::decode_large(value).map_err(Error::index)
 }
 
 impl Index {
+    /// A generation's entries, with nothing over them yet.
     pub fn over(base: Generation) -> Self {
-        Self { base: Some(Arc::new(base)), ..Self::default() }
+        Self {
+            base: Some(Arc::new(base)),
+            ..Self::default()
+        }
     }
 
     pub fn base(&self) -> Option<&Generation> {
@@ -76,65 +71,116 @@ impl Index {
         self.recent_bytes
     }
 
-    pub fn get<T: bincode::Decode<()>>(&self, table: Family, key: &Key) -> Result<Option<T>> {
-        match (self.recent[table as usize].get(key), &self.base) {
-            (Some(value), _) => value.as_deref().map(decode).transpose(),
-            (None, Some(base)) => base.get(table, key.as_ref())?.as_deref().map(decode).transpose(),
-            (None, None) => Ok(None),
+    pub fn get<T: bincode::Decode<()>>(&self, family: Family, key: &Key) -> Result<Option<T>> {
+        if let Some(value) = self.recent[family as usize].get(key) {
+            return value.as_deref().map(decode).transpose();
         }
+        let Some(base) = &self.base else {
+            return Ok(None);
+        };
+        let value = base.get(family, key)?;
+        value.as_deref().map(decode).transpose()
     }
 
-    fn set(&mut self, table: Family, key: Key, value: Option<Vec<u8>>) {
-        self.recent_bytes += ENTRY_OVERHEAD_BYTES + key.as_ref().len() + value.as_ref().map_or(0, Vec::len);
-        self.recent[table as usize].insert(key, value.map(|bytes| Bytes::from(bytes.into_boxed_slice())));
+    pub fn put<T: bincode::Encode>(&mut self, family: Family, key: Key, value: &T) {
+        // Boxing sheds the vector's spare room.
+        let bytes = wire::encode(value).into_boxed_slice();
+        self.set(family, key, Some(bytes.into()));
     }
 
-    pub fn put<T: bincode::Encode>(&mut self, table: Family, key: Key, value: &T) {
-        self.set(table, key, Some(wire::encode(value)));
+    pub fn delete(&mut self, family: Family, key: Key) {
+        self.set(family, key, None);
     }
 
-    pub fn delete(&mut self, table: Family, key: Key) {
-        self.set(table, key, None);
+    fn set(&mut self, family: Family, key: Key, value: Option<Bytes>) {
+        let value_bytes = value.as_ref().map_or(0, Bytes::len);
+        self.recent_bytes += ENTRY_OVERHEAD_BYTES + key.len() + value_bytes;
+        self.recent[family as usize].insert(key, value);
     }
 
     /// The entries from `start` up to, but without, `end`.
-    pub fn scan(&self, table: Family, start: Key, end: Key) -> Scan<'_> {
-        Scan::new(self, table, start, end, false)
+    pub fn scan(&self, family: Family, start: Key, end: Key) -> Scan<'_> {
+        Scan::new(
+            &self.recent,
+            self.base(),
+            family,
+            start,
+            end,
+            Direction::Forwards,
+        )
     }
 
     /// The same entries, last first.
-    pub fn scan_back(&self, table: Family, start: Key, end: Key) -> Scan<'_> {
-        Scan::new(self, table, start, end, true)
+    pub fn scan_back(&self, family: Family, start: Key, end: Key) -> Scan<'_> {
+        Scan::new(
+            &self.recent,
+            self.base(),
+            family,
+            start,
+            end,
+            Direction::Backwards,
+        )
     }
 
-    /// The entries whose keys start with `prefix`.
-    pub fn scan_prefix(&self, table: Family, prefix: Key) -> Scan<'_> {
-        self.scan(table, prefix.clone(), prefix.after())
-    }
-
-    /// Every entry of a table.
-    pub fn scan_all(&self, table: Family) -> Scan<'_> {
-        self.scan(table, Key::new(0), Key::new(u8::MAX))
-    }
-
-    /// Puts a value that holds from this commit on.
-    pub fn put_from<T: bincode::Encode>(&mut self, table: Family, key: Key, commit: u64, value: &T) {
-        self.put(table, key.number(!commit), value);
-    }
-
-    /// The value that [`Self::put_from`] had put by this commit.
-    pub fn get_at<T: bincode::Decode<()>>(&self, table: Family, key: Key, commit: u64) -> Result<Option<T>> {
-        let newest = self.scan(table, key.clone().number(!commit), key.after()).next().transpose()?;
-        newest.map(|(_, value)| decode(&value)).transpose()
+    /// Every entry of a family.
+    pub fn scan_all(&self, family: Family) -> Scan<'_> {
+        self.scan(family, Key::new(0), Key::new(u8::MAX))
     }
 
     /// The same entries, all of them on disk in `dir`, and found there by other processes.
     pub fn publish(&self, disk: &dyn Disk, dir: &Path, seal: Seal) -> Result<Self> {
-        Ok(Self::over(generation::write(self, dir, seal)?.publish(disk)?))
+        let written = Unpublished::write(&self.recent, self.base(), dir, seal)?;
+        Ok(Self::over(written.publish(disk)?))
     }
 
     /// The same entries, all of them on disk in `dir`, for this process alone.
     pub fn spill(&self, dir: &Path, seal: Seal) -> Result<Self> {
-        Ok(Self::over(generation::write(self, dir, seal)?.keep_private()?))
+        let written = Unpublished::write(&self.recent, self.base(), dir, seal)?;
+        Ok(Self::over(written.keep_private()?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Tuning;
+    use crate::storage::log::Head;
+
+    fn key(number: u64) -> Key {
+        Key::new(1).number(number)
+    }
+
+    fn values(scan: Scan) -> Vec<u64> {
+        scan.map(|entry| decode(&entry.unwrap().1).unwrap())
+            .collect()
+    }
+
+    #[test]
+    fn recent_entries_lie_over_the_generation() {
+        let dir = tempfile::tempdir().unwrap();
+        let seal = Seal {
+            store: [0; 16],
+            head: Head::EMPTY,
+            tuning: Tuning::default(),
+        };
+        let mut index = Index::default();
+        for number in [1, 3, 5, 7] {
+            index.put(Family::Rows, key(number), &number);
+        }
+        let before = index.spill(dir.path(), seal).unwrap();
+
+        let mut index = before.clone();
+        index.put(Family::Rows, key(2), &2_u64);
+        index.put(Family::Rows, key(3), &30_u64);
+        index.delete(Family::Rows, key(5));
+
+        assert_eq!(values(index.scan_all(Family::Rows)), [1, 2, 30, 7]);
+        assert_eq!(
+            values(index.scan_back(Family::Rows, key(1), key(7))),
+            [30, 2, 1]
+        );
+        assert!(values(index.scan(Family::Rows, key(7), key(1))).is_empty());
+        assert_eq!(index.get::<u64>(Family::Rows, &key(5)).unwrap(), None);
+        assert_eq!(values(before.scan_all(Family::Rows)), [1, 3, 5, 7]);
     }
 }

@@ -8,62 +8,109 @@ use imbl::shared_ptr::DefaultSharedPtr;
 use rocksdb::DBRawIterator;
 use vintagedb_format::key::Key;
 
-use super::{Index, Family};
+use super::family::{Family, Recent};
+use super::generation::Generation;
 use crate::{Error, Result};
 
+#[derive(Clone, Copy)]
+pub(super) enum Direction {
+    Forwards,
+    Backwards,
+}
+
+/// A key and its value, or with `None` its deletion.
 type RecentEntry<'a> = (&'a Key, &'a Option<Bytes>);
 
+/// The entries in a range of keys. Where both layers have a key, the recent one counts.
 pub(crate) struct Scan<'a> {
     recent: RangedIter<'a, Key, Option<Bytes>, DefaultSharedPtr>,
     /// The entry of `recent` that comes next, once it has been looked at.
-    ahead: Option<Option<RecentEntry<'a>>>,
+    peeked: Option<Option<RecentEntry<'a>>>,
+    /// The generation's entries. A failure to open them is given as the first item.
     base: Option<Result<DBRawIterator<'a>>>,
-    backwards: bool,
+    direction: Direction,
 }
 
 impl<'a> Scan<'a> {
-    pub(super) fn new(index: &'a Index, table: Family, start: Key, end: Key, backwards: bool) -> Self {
+    pub(super) fn new(
+        recent: &'a Recent,
+        base: Option<&'a Generation>,
+        family: Family,
+        start: Key,
+        end: Key,
+        direction: Direction,
+    ) -> Self {
         let end = end.max(start.clone());
-        let base = index.base().filter(|_| start < end).map(|base| {
-            let mut entries = base.entries(table, start.as_ref(), end.as_ref())?;
-            if backwards {
-                entries.seek_to_last()
-            } else {
-                entries.seek(&start)
-            }
-            Ok(entries)
-        });
-        let recent = index.recent[table as usize].range(start..end);
-        Self { recent, ahead: None, base, backwards }
+        let base = match base {
+            Some(base) if start < end => Some(seek(base, family, &start, &end, direction)),
+            _ => None,
+        };
+        Self {
+            recent: recent[family as usize].range(start..end),
+            peeked: None,
+            base,
+            direction,
+        }
     }
 
     fn step(&mut self) -> Result<Option<(Key, Bytes)>> {
-        loop {
-            let mut base = self.base.as_mut().map(Result::as_mut).transpose().map_err(|error| error.clone())?;
-            // An iterator that met damage looks like one that ended.
-            if let Some(ended) = base.take_if(|base| !base.valid()) {
-                ended.status().map_err(Error::index)?;
-            }
-            let recent = *self
-                .ahead
-                .get_or_insert_with(|| if self.backwards { self.recent.next_back() } else { self.recent.next() });
-            let order = match (recent, base.as_ref().and_then(|base| base.key())) {
-                (None, None) => return Ok(None),
-                (Some(_), None) => Ordering::Less,
-                (None, Some(_)) => Ordering::Greater,
-                (Some((key, _)), Some(base_key)) if self.backwards => base_key.cmp(key),
-                (Some((key, _)), Some(base_key)) => key[..].cmp(base_key),
+        while let Some(order) = self.compare_layers()? {
+            let entry = match order {
+                Ordering::Less => self.take_recent(),
+                Ordering::Greater => self.take_base(),
+                Ordering::Equal => {
+                    self.advance_base();
+                    self.take_recent()
+                }
             };
-            let mut entry = None;
-            if let Some(base) = base.filter(|_| order != Ordering::Less) {
-                entry = base.item().map(|(key, value)| (Key::from(key), Bytes::copy_from_slice(value)));
-                if self.backwards { base.prev() } else { base.next() }
-            }
-            if order != Ordering::Greater {
-                entry = self.ahead.take().flatten().and_then(|(key, value)| Some((key.clone(), value.clone()?)));
-            }
             if entry.is_some() {
                 return Ok(entry);
+            }
+        }
+        Ok(None)
+    }
+
+    /// `Less` where the recent layer's next key comes first, and `None` once both layers end.
+    fn compare_layers(&mut self) -> Result<Option<Ordering>> {
+        let base_key = next_base_key(&self.base)?;
+        let peek = || match self.direction {
+            Direction::Forwards => self.recent.next(),
+            Direction::Backwards => self.recent.next_back(),
+        };
+        let recent = *self.peeked.get_or_insert_with(peek);
+        Ok(match (recent, base_key) {
+            (None, None) => None,
+            (Some(_), None) => Some(Ordering::Less),
+            (None, Some(_)) => Some(Ordering::Greater),
+            (Some((recent_key, _)), Some(base_key)) => Some(match self.direction {
+                Direction::Forwards => recent_key[..].cmp(base_key),
+                Direction::Backwards => base_key.cmp(recent_key),
+            }),
+        })
+    }
+
+    /// Passes the recent entry that was looked at. A deletion gives `None`.
+    fn take_recent(&mut self) -> Option<(Key, Bytes)> {
+        let (key, value) = self.peeked.take().flatten()?;
+        let value = value.clone()?;
+        Some((key.clone(), value))
+    }
+
+    fn take_base(&mut self) -> Option<(Key, Bytes)> {
+        let Some(Ok(entries)) = &self.base else {
+            return None;
+        };
+        let copy = |(key, value)| (Key::from(key), Bytes::copy_from_slice(value));
+        let entry = entries.item().map(copy);
+        self.advance_base();
+        entry
+    }
+
+    fn advance_base(&mut self) {
+        if let Some(Ok(entries)) = &mut self.base {
+            match self.direction {
+                Direction::Forwards => entries.next(),
+                Direction::Backwards => entries.prev(),
             }
         }
     }
@@ -73,6 +120,40 @@ impl Iterator for Scan<'_> {
     type Item = Result<(Key, Bytes)>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.step().inspect_err(|_| self.base = None).transpose()
+        let stepped = self.step();
+        if stepped.is_err() {
+            self.base = None;
+        }
+        stepped.transpose()
     }
+}
+
+/// A generation's entries in a range, placed at the one that comes first in this direction.
+fn seek<'a>(
+    base: &'a Generation,
+    family: Family,
+    start: &Key,
+    end: &Key,
+    direction: Direction,
+) -> Result<DBRawIterator<'a>> {
+    let mut entries = base.entries(family, start, end)?;
+    match direction {
+        Direction::Forwards => entries.seek(start),
+        Direction::Backwards => entries.seek_to_last(),
+    }
+    Ok(entries)
+}
+
+fn next_base_key<'a>(base: &'a Option<Result<DBRawIterator<'_>>>) -> Result<Option<&'a [u8]>> {
+    let entries = match base {
+        None => return Ok(None),
+        Some(Err(error)) => return Err(error.clone()),
+        Some(Ok(entries)) => entries,
+    };
+    let key = entries.key();
+    if key.is_none() {
+        // An iterator that met damage looks like one that ended.
+        entries.status().map_err(Error::index)?;
+    }
+    Ok(key)
 }

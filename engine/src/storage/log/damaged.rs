@@ -1,64 +1,159 @@
 //! Reading what is left of a damaged log.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use vintagedb_format::log::{Closing, FrameHeader, FrameKind, SegmentHeader, StoreId};
+use vintagedb_format::log::{Closing, FrameKind, SegmentHeader, StoreId};
 
-use super::reader::payload;
-use super::{Commit, DIR, Head, Log, Segment, open_segment, segment_bases};
+use super::commit::Commit;
+use super::segment::{PlacedHeader, Segment, segment_bases};
+use super::{Anchor, DIR, Head, Log};
 use crate::Result;
-use crate::disk::Disk;
 use crate::process::RwLock;
+use crate::storage::disk::Disk;
 
 impl Log {
-    /// Opens whatever segments there are. `noted` is the store that the index names, in case every header is damaged.
+    /// Opens whatever segments there are. `noted` is the store that the index names, in case every
+    /// header is damaged.
     pub fn open_damaged(disk: Arc<dyn Disk>, root: &Path, noted: Option<StoreId>) -> Result<Self> {
-        let (dir, mut segments, mut ids) = (root.join(DIR), Vec::new(), Vec::new());
+        let dir = root.join(DIR);
+        let mut segments = BTreeMap::new();
+        let mut claims = Vec::new();
         for base in segment_bases(&dir)? {
-            let Some(segment) = open_segment(&*disk, &dir, base)? else { continue };
-            if let Some(header) = segment.read(base, SegmentHeader::LEN)?.as_deref().and_then(<[u8]>::first_chunk) {
-                let id = SegmentHeader::guess_store(header)
-                    .map_err(|error| corrupt!("{}: {error}", segment.path.display()))?;
-                ids.push((id, SegmentHeader::decode(header).is_ok()));
+            if let Some(segment) = Segment::open(&*disk, &dir, base)? {
+                claims.extend(Claim::read(&segment)?);
+                segments.insert(base, Arc::new(segment));
             }
-            segments.push((base, Arc::new(segment)));
         }
-        let sound = ids.iter().find(|(_, is_sound)| *is_sound).map(|(id, _)| *id);
-        let id = sound.or(noted).or(ids.first().map(|(id, _)| *id)).unwrap_or_default();
-        Ok(Self { id, disk, dir, first: Default::default(), segments: RwLock::new(segments.into_iter().collect()) })
+        Ok(Self {
+            id: likeliest_store(&claims, noted),
+            disk,
+            dir,
+            anchor: Anchor::default(),
+            segments: RwLock::new(segments),
+        })
     }
 
-    /// The commit that a closing frame ends, if all its frames are there and its records decode. Its blobs are not checked.
-    fn readable(&self, segment: &Arc<Segment>, frames: &[(u64, FrameHeader)]) -> Result<Option<Commit>> {
-        let (Some((start, _)), Some((position, header))) = (frames.first(), frames.last()) else { return Ok(None) };
-        let Ok(closing_payload) = payload(segment, *position, header)? else { return Ok(None) };
-        let Ok((Closing { committed_at, bytes_before, .. }, _)) = Closing::decode(&closing_payload) else {
-            return Ok(None);
-        };
-        let head = Head { commit: header.commit, closing: *position, end: position + header.frame_len(), chain: 0 };
-        let commit = Commit { head, committed_at, segment: segment.clone(), frames: frames.to_vec(), closing_payload };
-        Ok((position - start == bytes_before && commit.for_each_record(|_, _| Ok(())).is_ok()).then_some(commit))
-    }
-
-    /// Visits each commit that can be read, in order. Returns the last commit of which any frame is left.
-    pub fn for_each_readable_commit(&self, mut visit: impl FnMut(&Commit) -> Result<()>) -> Result<u64> {
-        let (segments, mut closed, mut seen) = (self.segments.read().clone(), 0, 0);
+    /// Visits each commit that can be read, in order. Returns the last commit of which any frame is
+    /// left.
+    pub fn for_each_readable_commit(
+        &self,
+        mut visit: impl FnMut(&Commit) -> Result<()>,
+    ) -> Result<u64> {
+        let segments = self.segments.read().clone();
+        let mut last_closed = 0;
+        let mut last_seen = 0;
         for segment in segments.values() {
-            let (mut position, end, mut frames) =
-                (segment.base + SegmentHeader::LEN as u64, segment.end()?, Vec::<(u64, FrameHeader)>::new());
-            while let Some((found, header)) = self.find_later_frame(segment, position, end, closed)? {
-                if found != position || frames.last().is_some_and(|(_, last)| last.commit != header.commit) {
+            let end = segment.end()?;
+            let mut position = segment.first_frame();
+            let mut frames = Vec::<PlacedHeader>::new();
+            while let Some(frame) = self.find_later_frame(segment, position, end, last_closed)? {
+                let number = frame.header.commit;
+                let follows_gap = frame.position != position;
+                let starts_commit = frames
+                    .last()
+                    .is_some_and(|last| last.header.commit != number);
+                if follows_gap || starts_commit {
                     frames.clear();
                 }
-                frames.push((found, header));
-                (position, seen) = (found + header.frame_len(), seen.max(header.commit));
-                if header.kind == FrameKind::Closing {
-                    self.readable(segment, &std::mem::take(&mut frames))?.map_or(Ok(()), |commit| visit(&commit))?;
-                    closed = header.commit;
+                frames.push(frame);
+                position = frame.end();
+                last_seen = last_seen.max(number);
+                if frame.header.kind == FrameKind::Closing {
+                    if let Some(commit) = readable_commit(segment, std::mem::take(&mut frames))? {
+                        visit(&commit)?;
+                    }
+                    last_closed = number;
                 }
             }
         }
-        Ok(seen)
+        Ok(last_seen)
+    }
+}
+
+/// The store that a segment's header seems to name.
+struct Claim {
+    store: StoreId,
+    is_sound: bool,
+}
+
+impl Claim {
+    /// `None` where the file is shorter than a header.
+    fn read(segment: &Segment) -> Result<Option<Self>> {
+        let bytes = segment
+            .read(segment.base, SegmentHeader::LEN)?
+            .unwrap_or_default();
+        let Some(header) = bytes.first_chunk() else {
+            return Ok(None);
+        };
+        let store = SegmentHeader::guess_store(header)
+            .map_err(|error| corrupt!("{}: {error}", segment.path.display()))?;
+        let is_sound = SegmentHeader::decode(header).is_ok();
+        Ok(Some(Self { store, is_sound }))
+    }
+}
+
+/// A sound header is believed first, then the index, and last a damaged header.
+fn likeliest_store(claims: &[Claim], noted: Option<StoreId>) -> StoreId {
+    if let Some(sound) = claims.iter().find(|claim| claim.is_sound) {
+        return sound.store;
+    }
+    let guessed = claims.first().map(|claim| claim.store);
+    noted.or(guessed).unwrap_or_default()
+}
+
+/// The commit that a closing frame ends, if all its frames are there and its records decode. Its
+/// blobs are not checked.
+fn readable_commit(segment: &Arc<Segment>, frames: Vec<PlacedHeader>) -> Result<Option<Commit>> {
+    let (Some(first), Some(last)) = (frames.first(), frames.last()) else {
+        return Ok(None);
+    };
+    let Ok(closing_payload) = segment.payload(last)? else {
+        return Ok(None);
+    };
+    let Ok((closing, _)) = Closing::decode(&closing_payload) else {
+        return Ok(None);
+    };
+    if last.position - first.position != closing.bytes_before {
+        return Ok(None);
+    }
+    let commit = Commit {
+        head: Head {
+            commit: last.header.commit,
+            closing: last.position,
+            end: last.end(),
+            chain: 0,
+        },
+        committed_at: closing.committed_at,
+        segment: segment.clone(),
+        frames,
+        closing_payload,
+    };
+    let records_decode = commit.for_each_record(|_, _| Ok(())).is_ok();
+    Ok(records_decode.then_some(commit))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn claim(byte: u8, is_sound: bool) -> Claim {
+        Claim {
+            store: [byte; 16],
+            is_sound,
+        }
+    }
+
+    #[test]
+    fn the_best_evidence_names_the_store() {
+        let noted = Some([9; 16]);
+        assert_eq!(
+            likeliest_store(&[claim(1, false), claim(2, true)], noted),
+            [2; 16]
+        );
+        assert_eq!(likeliest_store(&[claim(1, false)], noted), [9; 16]);
+        assert_eq!(likeliest_store(&[claim(1, false)], None), [1; 16]);
+        assert_eq!(likeliest_store(&[], None), [0; 16]);
     }
 }

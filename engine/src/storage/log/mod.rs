@@ -1,12 +1,13 @@
 //! The vintage log: the source of truth. A position counts bytes over all its segments.
 
+mod commit;
 mod damaged;
+mod durability;
 mod reader;
+mod segment;
 mod writer;
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
-use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,17 +15,15 @@ use std::sync::Arc;
 use bytes::Bytes;
 use vintagedb_format::log::{Data, FrameHeader, FrameKind, SegmentHeader, StoreId};
 
-use crate::disk::{self, Access, Disk, DiskFile};
+use super::disk::{Access, Disk, DiskFile};
+use crate::Result;
 use crate::error::AtPath;
-use crate::process::{Mutex, RwLock};
-use crate::{Error, Result};
-pub(crate) use reader::{Commit, Next};
+use crate::process::RwLock;
+pub(crate) use commit::{Commit, Next, Tail};
+pub(crate) use segment::{Segment, create_segment, segment_bases, segment_path};
 pub(crate) use writer::Writer;
 
 pub(crate) const DIR: &str = "log";
-const EXTENSION: &str = ".vlog";
-/// New bytes are read with a system call until this many make a fresh mapping worth its page faults.
-const REMAP_BYTES: u64 = 1 << 20;
 
 /// Where the log stands after a commit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, bincode::Encode, bincode::Decode)]
@@ -38,184 +37,167 @@ pub(crate) struct Head {
 }
 
 impl Head {
-    pub const EMPTY: Self = Self { commit: 0, closing: 0, end: SegmentHeader::LEN as u64, chain: 0 };
+    pub const EMPTY: Self = Self {
+        commit: 0,
+        closing: 0,
+        end: SegmentHeader::LEN as u64,
+        chain: 0,
+    };
 }
 
-pub(crate) struct Segment {
-    pub base: u64,
-    pub path: PathBuf,
-    file: Box<dyn DiskFile>,
-    mapped: Mutex<Bytes>,
+/// The first segment's path, and the file that it named on opening. The store's id would not do to
+/// tell that the store was replaced: a backup has it too.
+#[derive(Default)]
+struct Anchor {
+    path: PathBuf,
+    inode: Option<Inode>,
 }
 
-impl Segment {
-    /// The position after its last byte.
-    pub fn end(&self) -> Result<u64> {
-        Ok(self.base.saturating_add(self.file.size().at(&self.path)?))
-    }
+/// A device, and a file on it.
+#[derive(PartialEq)]
+struct Inode {
+    device: u64,
+    number: u64,
+}
 
-    /// The bytes at a position, or `None` where the file ends before they do.
-    pub fn read(&self, position: u64, len: usize) -> Result<Option<Vec<u8>>> {
-        let mut bytes = vec![0; len];
-        match self.file.read_at(position - self.base, &mut bytes) {
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
-            done => done.at(&self.path).map(|()| Some(bytes)),
-        }
-    }
-
-    /// As `read`, through a mapping where the bytes lie before the position `committed`.
-    fn read_committed(&self, position: u64, len: usize, committed: u64) -> Result<Option<Bytes>> {
-        let (start, end) = (position - self.base, (position - self.base).saturating_add(len as u64));
-        {
-            let mut mapped = self.mapped.lock();
-            if (mapped.len() as u64) < end && self.base.saturating_add(end) <= committed {
-                let mappable = committed.min(self.end()?) - self.base;
-                if mappable >= mapped.len() as u64 + REMAP_BYTES {
-                    *mapped = self.file.map(mappable).at(&self.path)?;
-                }
-            }
-            if end <= mapped.len() as u64 {
-                return Ok(Some(mapped.slice(start as usize..end as usize)));
-            }
-        }
-        if position.saturating_add(len as u64) > self.end()? {
-            return Ok(None);
-        }
-        Ok(self.read(position, len)?.map(Bytes::from))
-    }
-
-    pub fn place(&self, position: u64) -> String {
-        format!("{} at offset {}", self.path.display(), position - self.base)
-    }
-
-    pub fn damage(&self, position: u64, cause: impl Display) -> Error {
-        corrupt!(
-            "the log is damaged in {}: {cause}. Nothing was changed; move the store aside and put a backup in its place, or run `vintagedb salvage`",
-            self.place(position)
-        )
+impl Inode {
+    fn of(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok()?;
+        Some(Self {
+            device: file.dev(),
+            number: file.ino(),
+        })
     }
 }
 
+/// A store's log, open for reading.
 pub(crate) struct Log {
     pub id: StoreId,
     pub disk: Arc<dyn Disk>,
     dir: PathBuf,
-    /// The first segment's path, and the file that it named on opening. The id would not do: a backup has it too.
-    first: (PathBuf, Option<Inode>),
+    anchor: Anchor,
+    /// By their first position.
     segments: RwLock<BTreeMap<u64, Arc<Segment>>>,
-}
-
-/// A device, and a file on it.
-type Inode = (u64, u64);
-
-fn inode(path: &Path) -> Option<Inode> {
-    path.metadata().ok().map(|file| (file.dev(), file.ino()))
-}
-
-pub(crate) fn segment_path(dir: &Path, base: u64) -> PathBuf {
-    dir.join(format!("{base:016x}{EXTENSION}"))
-}
-
-/// The positions at which the segments in a directory start, rising.
-pub(crate) fn segment_bases(dir: &Path) -> Result<Vec<u64>> {
-    let base =
-        |name: &String| u64::from_str_radix(name.strip_suffix(EXTENSION).filter(|hex| hex.len() == 16)?, 16).ok();
-    Ok(disk::list(dir)?.iter().filter_map(base).collect())
-}
-
-pub(crate) fn create_segment(disk: &dyn Disk, dir: &Path, header: SegmentHeader) -> Result<()> {
-    let path = segment_path(dir, header.base);
-    disk::create_atomically(disk, &path, |file| file.write_at(0, &header.encode()).at(&path))
-}
-
-fn open_segment(disk: &dyn Disk, dir: &Path, base: u64) -> Result<Option<Segment>> {
-    let path = segment_path(dir, base);
-    match disk.open(&path, Access::Read) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        file => Ok(Some(Segment { base, file: file.at(&path)?, path, mapped: Mutex::default() })),
-    }
-}
-
-fn read_header(segment: &Segment) -> Result<SegmentHeader> {
-    let bytes = segment.read(segment.base, SegmentHeader::LEN)?.unwrap_or_default();
-    SegmentHeader::decode(&bytes).map_err(|error| match error {
-        vintagedb_format::Error::Newer(_) => corrupt!("{}: {error}", segment.path.display()),
-        _ => segment.damage(segment.base, error),
-    })
 }
 
 impl Log {
     /// Opens the log of the store at `root`, and checks that its segments follow one another.
     pub fn open(disk: Arc<dyn Disk>, root: &Path) -> Result<Self> {
         let dir = root.join(DIR);
-        let held = inode(&segment_path(&dir, 0));
-        let first = open_segment(&*disk, &dir, 0)?
-            .ok_or_else(|| corrupt!("{} is missing; restore it from a backup", segment_path(&dir, 0).display()))?;
-        let (id, path) = (read_header(&first)?.store, first.path.clone());
-        let log = Self { id, disk, dir, first: (path, held), segments: RwLock::new([(0, first.into())].into()) };
+        let path = segment_path(&dir, 0);
+        let inode = Inode::of(&path);
+        let Some(first) = Segment::open(&*disk, &dir, 0)? else {
+            return Err(corrupt!(
+                "{} is missing; restore it from a backup",
+                path.display()
+            ));
+        };
+        let log = Self {
+            id: first.header()?.store,
+            disk,
+            dir,
+            anchor: Anchor { path, inode },
+            segments: RwLock::new(BTreeMap::from([(0, Arc::new(first))])),
+        };
         log.find_segments()?;
         Ok(log)
     }
 
-    /// Refuses to go on once the path names another store, as after a restore. Reads would show the old
-    /// store for ever, and writes would land in the new one at the old one's positions.
+    /// Refuses to go on once the path names another store, as after a restore. Reads would show the
+    /// old store for ever, and writes would land in the new one at the old one's positions.
     pub fn check_in_place(&self) -> Result<()> {
-        if inode(&self.first.0) == self.first.1 {
+        if Inode::of(&self.anchor.path) == self.anchor.inode {
             return Ok(());
         }
         let root = self.dir.parent().unwrap_or(&self.dir).display();
-        Err(invalid!("{root} was moved, deleted or replaced since it was opened; open the store again"))
+        Err(invalid!(
+            "{root} was moved, deleted or replaced since it was opened; open the store again"
+        ))
     }
 
     /// Opens the segments that other processes have added.
     pub fn find_segments(&self) -> Result<()> {
         for base in segment_bases(&self.dir)? {
             let before = self.segment_at(base)?;
-            if before.base != base {
-                let end = before.end()?;
-                if end != base {
-                    let next = segment_path(&self.dir, base);
-                    return Err(before.damage(end.min(base), format!("{} does not follow it", next.display())));
-                }
-                self.add_segment(base)?;
+            let is_known = before.base == base;
+            if is_known {
+                continue;
             }
+            let end = before.end()?;
+            if end != base {
+                let next = segment_path(&self.dir, base);
+                let cause = format!("{} does not follow it", next.display());
+                return Err(before.damage(end.min(base), cause));
+            }
+            self.add_segment(base)?;
         }
         Ok(())
     }
 
-    /// Opens the segment that starts at this position, if there is one.
-    fn add_segment(&self, base: u64) -> Result<Option<Arc<Segment>>> {
-        let Some(segment) = open_segment(&*self.disk, &self.dir, base)? else { return Ok(None) };
-        if read_header(&segment)? != (SegmentHeader { store: self.id, base }) {
-            return Err(segment.damage(base, "the segment belongs to another store or another place"));
-        }
-        Ok(Some(self.segments.write().entry(base).or_insert(segment.into()).clone()))
-    }
-
+    /// The last of the open segments that starts at or before a position.
     pub fn segment_at(&self, position: u64) -> Result<Arc<Segment>> {
         let segments = self.segments.read();
-        let found = segments.range(..=position).next_back().map(|(_, segment)| segment.clone());
-        found.ok_or_else(|| corrupt!("the log's first segment is missing; restore it from a backup"))
+        match segments.range(..=position).next_back() {
+            Some((_, segment)) => Ok(segment.clone()),
+            None => Err(corrupt!(
+                "the log's first segment is missing; restore it from a backup"
+            )),
+        }
     }
 
-    /// The checked bytes that a record names, read without a mapping, which would keep a long pass resident.
+    /// The checked bytes that a record names, read without a mapping, which would keep a long pass
+    /// resident.
     pub fn copied(&self, data: Data) -> Result<Bytes> {
         self.bytes(data, 0)
     }
 
-    /// The checked bytes that a record names. The log never changes before the position `committed`.
+    /// The checked bytes that a record names. The log never changes before the position
+    /// `committed`.
     pub fn bytes(&self, data: Data, committed: u64) -> Result<Bytes> {
-        let (position, len) = match data {
-            Data::Inline(bytes) => return Ok(bytes.into()),
-            Data::Blob { position, len } => (position, len),
-        };
+        match data {
+            Data::Inline(bytes) => Ok(bytes.into()),
+            Data::Blob { position, len } => self.blob(position, len, committed),
+        }
+    }
+
+    fn blob(&self, position: u64, len: u32, committed: u64) -> Result<Bytes> {
         let segment = self.segment_at(position)?;
-        let frame = segment.read_committed(position, FrameHeader::LEN + len as usize, committed)?;
-        let frame = frame.ok_or_else(|| segment.damage(position, "the file ends inside a frame"))?;
+        let frame_len = FrameHeader::LEN + len as usize;
+        let Some(frame) = segment.read_committed(position, frame_len, committed)? else {
+            return Err(segment.damage(position, "the file ends inside a frame"));
+        };
         let damage = |error| segment.damage(position, error);
         let header = FrameHeader::decode(&frame, &self.id, position).map_err(damage)?;
         let payload = frame.slice(FrameHeader::LEN..);
         header.check(&payload).map_err(damage)?;
-        if header.kind == FrameKind::Blob { Ok(payload) } else { Err(segment.damage(position, "no blob starts here")) }
+        if header.kind != FrameKind::Blob {
+            return Err(segment.damage(position, "no blob starts here"));
+        }
+        Ok(payload)
+    }
+
+    /// Opens the segment that starts at this position, if there is one.
+    fn add_segment(&self, base: u64) -> Result<Option<Arc<Segment>>> {
+        let Some(segment) = Segment::open(&*self.disk, &self.dir, base)? else {
+            return Ok(None);
+        };
+        let expected = SegmentHeader {
+            store: self.id,
+            base,
+        };
+        if segment.header()? != expected {
+            let cause = "the segment belongs to another store or another place";
+            return Err(segment.damage(base, cause));
+        }
+        let mut segments = self.segments.write();
+        let held = segments.entry(base).or_insert(Arc::new(segment));
+        Ok(Some(held.clone()))
+    }
+
+    fn open_for_writing(&self, segment: &Segment) -> Result<Box<dyn DiskFile>> {
+        let opened = self.disk.open(&segment.path, Access::Write);
+        // Checked after the open, so that the file is known to be this store's.
+        self.check_in_place()?;
+        opened.at(&segment.path)
     }
 }

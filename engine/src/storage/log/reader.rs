@@ -1,142 +1,218 @@
 //! Reading commits from the log, and telling an unfinished one from a damaged one.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
-use vintagedb_format::log::{Closing, FrameHeader, FrameKind, Record, SegmentHeader, chain, decode_records};
+use vintagedb_format::log::{Closing, FrameHeader, FrameKind, chain};
 
-use super::{Head, Log, Segment, segment_bases};
+use super::commit::{Commit, Next, Tail};
+use super::segment::{PlacedHeader, Segment, segment_bases};
+use super::{Head, Log};
 use crate::Result;
 
+/// How many positions a search for a frame tries with one read.
 const SEARCH_BYTES: usize = 1 << 20;
 
-/// A whole commit, with every checksum checked.
-pub(crate) struct Commit {
-    pub head: Head,
-    pub committed_at: i64,
-    pub segment: Arc<Segment>,
-    pub(super) frames: Vec<(u64, FrameHeader)>,
-    pub(super) closing_payload: Vec<u8>,
-}
-
-/// Bytes after the last commit that are no commit.
-pub(crate) struct Tail {
+/// The rest of a segment, from where a commit starts or would start.
+pub(super) struct Remainder {
     pub segment: Arc<Segment>,
     pub start: u64,
     pub end: u64,
-    /// Where reading them failed, and why.
-    pub flaw_at: u64,
-    pub flaw: String,
-    /// Every frame is sound as far as the file goes, so no later commit can hide in them.
-    cut_short: bool,
 }
 
-impl Tail {
-    pub fn describe(&self, commit: u64) -> String {
-        let (bytes, place) = (self.end - self.start, self.segment.place(self.start));
-        format!(
-            "commit {commit} is unfinished ({}): its {bytes} bytes in {place} are dropped as a torn tail",
-            self.flaw
-        )
+impl Remainder {
+    fn is_empty(&self) -> bool {
+        self.start >= self.end
     }
-}
 
-/// What follows a commit.
-pub(crate) enum Next {
-    Commit(Commit),
-    /// A commit that is being written, or whose writer died.
-    Unfinished(Tail),
-    End,
-}
+    /// These bytes as a commit whose frames are sound, but end too soon.
+    fn cut_short(self, flaw_at: u64, flaw: &str) -> Next {
+        Next::Unfinished(Tail {
+            cut_short: true,
+            ..self.into_tail(flaw_at, flaw)
+        })
+    }
 
-/// The payload of a frame, or why it is not there.
-pub(super) fn payload(segment: &Segment, position: u64, header: &FrameHeader) -> Result<Result<Vec<u8>, String>> {
-    let bytes = segment.read(position + FrameHeader::LEN as u64, header.len as usize)?.unwrap_or_default();
-    Ok(header.check(&bytes).map(|()| bytes).map_err(|error| error.to_string()))
-}
+    /// These bytes as a commit with a frame that is not sound.
+    fn broken(self, flaw_at: u64, flaw: impl Display) -> Next {
+        Next::Unfinished(self.into_tail(flaw_at, flaw))
+    }
 
-impl Commit {
-    /// Visits each record, with the position of its frame.
-    pub fn for_each_record(&self, mut visit: impl FnMut(u64, Record) -> Result<()>) -> Result<()> {
-        for (position, header) in &self.frames {
-            let damage = |error: String| self.segment.damage(*position, error);
-            let records = match header.kind {
-                FrameKind::Blob => continue,
-                FrameKind::Records => decode_records(&payload(&self.segment, *position, header)?.map_err(damage)?),
-                FrameKind::Closing => Closing::decode(&self.closing_payload).and_then(|(_, rest)| decode_records(rest)),
-            };
-            for record in records.map_err(|error| damage(error.to_string()))? {
-                visit(*position, record.map_err(|error| damage(error.to_string()))?)?;
-            }
+    fn into_tail(self, flaw_at: u64, flaw: impl Display) -> Tail {
+        Tail {
+            segment: self.segment,
+            start: self.start,
+            end: self.end,
+            flaw_at,
+            flaw: flaw.to_string(),
+            cut_short: false,
         }
-        Ok(())
+    }
+
+    /// Checks the payloads of these frames, and that the last one closes those before it.
+    fn check_frames(self, frames: Vec<PlacedHeader>, after: &Head) -> Result<Next> {
+        let mut head = Head {
+            commit: after.commit + 1,
+            ..*after
+        };
+        let mut chain_before_closing = 0;
+        let mut closing_payload = Vec::new();
+        for frame in &frames {
+            match self.segment.payload(frame)? {
+                Ok(payload) => closing_payload = payload,
+                Err(flaw) => return Ok(self.broken(frame.position, flaw)),
+            }
+            chain_before_closing = head.chain;
+            head.chain = chain(head.chain, &frame.header);
+            head.closing = frame.position;
+            head.end = frame.end();
+        }
+        let committed_at = match Closing::decode(&closing_payload) {
+            Ok((closing, _)) if closing.chain == chain_before_closing => closing.committed_at,
+            _ => {
+                let flaw = "a commit closes other frames than those before it";
+                return Ok(self.broken(head.closing, flaw));
+            }
+        };
+        Ok(Next::Commit(Commit {
+            head,
+            committed_at,
+            segment: self.segment,
+            frames,
+            closing_payload,
+        }))
     }
 }
 
 impl Log {
-    /// The segment and position at which the commit after `head` starts, and that segment's end.
-    pub(super) fn start_after(&self, head: &Head) -> Result<(Arc<Segment>, u64, u64)> {
-        let mut segment = self.segment_at(head.end)?;
-        let mut end = segment.end()?;
-        if end < head.end {
-            return Err(segment.damage(end, format!("the file ends before acknowledged commit {} does", head.commit)));
+    /// What follows `head`. Commits up to `acknowledged` are known to have been whole.
+    pub fn next(&self, head: &Head, acknowledged: u64) -> Result<Next> {
+        let commit = head.commit + 1;
+        let next = self.scan_after(head)?;
+        let is_suspect = match &next {
+            Next::Commit(_) => false,
+            Next::End => commit <= acknowledged,
+            Next::Unfinished(tail) => commit <= acknowledged || self.is_followed(tail, commit)?,
+        };
+        if !is_suspect {
+            return Ok(next);
         }
-        if end == head.end
-            && let Some(next) = self.add_segment(end)?
-        {
-            (end, segment) = (next.end()?, next);
+        // A live writer may have finished the commit since the first look. Now it cannot be
+        // unfinished.
+        match self.scan_after(head)? {
+            Next::Commit(whole) => Ok(Next::Commit(whole)),
+            Next::Unfinished(tail) => {
+                let cause = format!("commit {commit}: {}", tail.flaw);
+                Err(tail.segment.damage(tail.flaw_at, cause))
+            }
+            Next::End => {
+                let cause = format!("the log ends before acknowledged commit {commit}");
+                Err(self.segment_at(head.end)?.damage(head.end, cause))
+            }
         }
-        let start = head.end.max(segment.base + SegmentHeader::LEN as u64);
-        Ok((segment, start, end))
     }
 
-    /// Reads the frames from `start` as this commit. Headers come first, so that passing a long
-    /// unfinished commit is cheap.
-    fn scan(&self, segment: Arc<Segment>, start: u64, end: u64, after: &Head) -> Result<Next> {
-        let commit = after.commit + 1;
-        let unfinished = |flaw_at, flaw: &str, cut_short| {
-            Ok(Next::Unfinished(Tail { segment: segment.clone(), start, end, flaw_at, flaw: flaw.into(), cut_short }))
-        };
-        let (mut frames, mut position) = (Vec::<(u64, FrameHeader)>::new(), start);
-        while frames.last().is_none_or(|(_, header)| header.kind != FrameKind::Closing) {
-            let Some(bytes) = segment.read(position, FrameHeader::LEN)? else {
-                return unfinished(position, "the file ends inside a commit", true);
-            };
-            let header = match FrameHeader::decode(&bytes, &self.id, position) {
-                Ok(header) if header.commit == commit => header,
-                Ok(_) => return unfinished(position, "a frame belongs to another commit", false),
-                Err(error) => return unfinished(position, &error.to_string(), false),
-            };
-            if position + header.frame_len() > end {
-                return unfinished(position, "the file ends inside a frame", true);
-            }
-            frames.push((position, header));
-            position += header.frame_len();
-        }
-        let mut head = Head { commit, closing: start, end: position, chain: after.chain };
-        let (mut closing_payload, mut chain_before) = (Vec::new(), 0);
-        for (position, header) in &frames {
-            match payload(&segment, *position, header)? {
-                Ok(bytes) => closing_payload = bytes,
-                Err(flaw) => return unfinished(*position, &flaw, false),
-            }
-            (head.closing, chain_before, head.chain) = (*position, head.chain, chain(head.chain, header));
-        }
-        match Closing::decode(&closing_payload) {
-            Ok((Closing { chain, committed_at, .. }, _)) if chain == chain_before => {
-                Ok(Next::Commit(Commit { head, committed_at, segment, frames, closing_payload }))
-            }
-            _ => unfinished(head.closing, "a commit closes other frames than those before it", false),
+    /// The commit after `head`, which is known to exist.
+    pub fn commit_after(&self, head: &Head) -> Result<Commit> {
+        let number = head.commit + 1;
+        match self.next(head, number)? {
+            Next::Commit(commit) => Ok(commit),
+            _ => Err(corrupt!("commit {number} is missing from the log")),
         }
     }
 
     /// Whether any bytes follow `head`.
     pub fn goes_past(&self, head: &Head) -> Result<bool> {
-        self.start_after(head).map(|(_, start, end)| start < end)
+        Ok(!self.remainder_after(head)?.is_empty())
     }
 
+    /// Whether this log has the very commit that `head` describes.
+    pub fn has(&self, head: &Head) -> Result<bool> {
+        let position = head.closing;
+        let segment = self.segment_at(position)?;
+        let bytes = segment
+            .read(position, FrameHeader::LEN)?
+            .unwrap_or_default();
+        let Ok(header) = FrameHeader::decode(&bytes, &self.id, position) else {
+            return Ok(*head == Head::EMPTY);
+        };
+        let Ok(payload) = segment.payload(&PlacedHeader { position, header })? else {
+            return Ok(false);
+        };
+        let Ok((closing, _)) = Closing::decode(&payload) else {
+            return Ok(false);
+        };
+        Ok(header.commit == head.commit && chain(closing.chain, &header) == head.chain)
+    }
+
+    /// Where the commit after `head` starts, which may be in the next segment.
+    pub(super) fn remainder_after(&self, head: &Head) -> Result<Remainder> {
+        let mut segment = self.segment_at(head.end)?;
+        let mut end = segment.end()?;
+        if end < head.end {
+            let commit = head.commit;
+            let cause = format!("the file ends before acknowledged commit {commit} does");
+            return Err(segment.damage(end, cause));
+        }
+        if end == head.end
+            && let Some(next) = self.add_segment(end)?
+        {
+            end = next.end()?;
+            segment = next;
+        }
+        let start = head.end.max(segment.first_frame());
+        Ok(Remainder {
+            segment,
+            start,
+            end,
+        })
+    }
+
+    /// Reads the frames after `head` as the next commit. Headers come first, so that passing a long
+    /// unfinished commit is cheap.
     fn scan_after(&self, head: &Head) -> Result<Next> {
-        let (segment, start, end) = self.start_after(head)?;
-        if start >= end { Ok(Next::End) } else { self.scan(segment, start, end, head) }
+        let rest = self.remainder_after(head)?;
+        if rest.is_empty() {
+            return Ok(Next::End);
+        }
+        let mut frames = Vec::new();
+        let mut position = rest.start;
+        loop {
+            let Some(bytes) = rest.segment.read(position, FrameHeader::LEN)? else {
+                return Ok(rest.cut_short(position, "the file ends inside a commit"));
+            };
+            let header = match FrameHeader::decode(&bytes, &self.id, position) {
+                Ok(header) => header,
+                Err(flaw) => return Ok(rest.broken(position, flaw)),
+            };
+            if header.commit != head.commit + 1 {
+                return Ok(rest.broken(position, "a frame belongs to another commit"));
+            }
+            let frame = PlacedHeader { position, header };
+            if frame.end() > rest.end {
+                return Ok(rest.cut_short(position, "the file ends inside a frame"));
+            }
+            frames.push(frame);
+            if header.kind == FrameKind::Closing {
+                return rest.check_frames(frames, head);
+            }
+            position = frame.end();
+        }
+    }
+
+    /// Whether a later segment, or a frame of a later commit, follows the tail. A writer starts a
+    /// commit only once the one before is synced, so either proves that the broken commit is damage
+    /// and not a torn tail.
+    fn is_followed(&self, tail: &Tail, commit: u64) -> Result<bool> {
+        let bases = segment_bases(&self.dir)?;
+        if bases.last().is_some_and(|last| *last > tail.segment.base) {
+            return Ok(true);
+        }
+        if tail.cut_short {
+            return Ok(false);
+        }
+        let later = self.find_later_frame(&tail.segment, tail.flaw_at, tail.end, commit)?;
+        Ok(later.is_some())
     }
 
     /// The first sound frame header at or after `from` of a commit later than `commit`.
@@ -146,69 +222,34 @@ impl Log {
         from: u64,
         end: u64,
         commit: u64,
-    ) -> Result<Option<(u64, FrameHeader)>> {
-        // In a sound stretch the frame is at the very start, so the first look is a short one.
-        for (start, starts) in
-            [(from, 1)].into_iter().chain((from..end).step_by(SEARCH_BYTES).map(|start| (start, SEARCH_BYTES)))
-        {
-            let len = end.saturating_sub(start).min((starts + FrameHeader::LEN - 1) as u64);
+    ) -> Result<Option<PlacedHeader>> {
+        let search = |start: u64, positions: usize| -> Result<Option<PlacedHeader>> {
+            let wanted = (positions + FrameHeader::LEN - 1) as u64;
+            let len = end.saturating_sub(start).min(wanted);
             let bytes = segment.read(start, len as usize)?.unwrap_or_default();
-            let frames = bytes.windows(FrameHeader::LEN).zip(start..);
-            let mut headers =
-                frames.filter_map(|(bytes, at)| Some((at, FrameHeader::decode(bytes, &self.id, at).ok()?)));
-            if let Some(found) = headers.find(|(_, header)| header.commit > commit) {
+            Ok(self.later_frame_in(&bytes, start, commit))
+        };
+        // In a sound stretch the frame is at the very start, so the first look is a short one.
+        if let Some(found) = search(from, 1)? {
+            return Ok(Some(found));
+        }
+        for start in (from..end).step_by(SEARCH_BYTES) {
+            if let Some(found) = search(start, SEARCH_BYTES)? {
                 return Ok(Some(found));
             }
         }
         Ok(None)
     }
 
-    /// What follows `head`. Commits up to `acknowledged` are known to have been whole.
-    ///
-    /// A writer starts a commit only once the one before is synced. So a frame of a later commit, or
-    /// a later segment, also proves that a broken commit is damage and not a torn tail.
-    pub fn next(&self, head: &Head, acknowledged: u64) -> Result<Next> {
-        let commit = head.commit + 1;
-        let next = self.scan_after(head)?;
-        let was_whole = match &next {
-            Next::Commit(_) => false,
-            _ if commit <= acknowledged => true,
-            Next::End => false,
-            Next::Unfinished(tail) => {
-                segment_bases(&self.dir)?.last() > Some(&tail.segment.base)
-                    || !tail.cut_short
-                        && self.find_later_frame(&tail.segment, tail.flaw_at, tail.end, commit)?.is_some()
+    /// The same search among bytes that were read from the position `start`.
+    fn later_frame_in(&self, bytes: &[u8], start: u64, commit: u64) -> Option<PlacedHeader> {
+        for (candidate, position) in bytes.windows(FrameHeader::LEN).zip(start..) {
+            if let Ok(header) = FrameHeader::decode(candidate, &self.id, position)
+                && header.commit > commit
+            {
+                return Some(PlacedHeader { position, header });
             }
-        };
-        if !was_whole {
-            return Ok(next);
         }
-        // A live writer may have finished the commit since the first look. Now it cannot be unfinished.
-        match self.scan_after(head)? {
-            Next::Unfinished(tail) => Err(tail.segment.damage(tail.flaw_at, format!("commit {commit}: {}", tail.flaw))),
-            Next::End => {
-                let segment = self.segment_at(head.end)?;
-                Err(segment.damage(head.end, format!("the log ends before acknowledged commit {commit}")))
-            }
-            whole => Ok(whole),
-        }
-    }
-
-    /// The commit after `head`, which is known to exist.
-    pub fn commit_after(&self, head: &Head) -> Result<Commit> {
-        match self.next(head, head.commit + 1)? {
-            Next::Commit(commit) => Ok(commit),
-            _ => Err(corrupt!("commit {} is missing from the log", head.commit + 1)),
-        }
-    }
-
-    /// Whether this log has the very commit that `head` describes.
-    pub fn has(&self, head: &Head) -> Result<bool> {
-        let segment = self.segment_at(head.closing)?;
-        let bytes = segment.read(head.closing, FrameHeader::LEN)?.unwrap_or_default();
-        let Ok(header) = FrameHeader::decode(&bytes, &self.id, head.closing) else { return Ok(*head == Head::EMPTY) };
-        let closing =
-            payload(&segment, head.closing, &header)?.ok().and_then(|bytes| Some(Closing::decode(&bytes).ok()?.0));
-        Ok(header.commit == head.commit && closing.is_some_and(|closing| chain(closing.chain, &header) == head.chain))
+        None
     }
 }

@@ -1,0 +1,52 @@
+//! The column families: the separate ordered maps that make up the index.
+
+use bytes::Bytes;
+use imbl::OrdMap;
+use rocksdb::{ColumnFamily, ColumnFamilyDescriptor, DB, Options};
+use vintagedb_format::key::Key;
+
+use crate::{Error, Result};
+
+/// A column family.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Family {
+    Catalog,
+    Rows,
+    Images,
+    Vintages,
+    Panels,
+}
+
+/// Each family's entries over a generation. `None` hides the generation's entry.
+pub(super) type Recent = [OrdMap<Key, Option<Bytes>>; Family::ALL.len()];
+
+impl Family {
+    pub const ALL: [Self; 5] = [
+        Self::Catalog,
+        Self::Rows,
+        Self::Images,
+        Self::Vintages,
+        Self::Panels,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Catalog => "catalog",
+            Self::Rows => "rows",
+            Self::Images => "images",
+            Self::Vintages => "vintages",
+            Self::Panels => "panels",
+        }
+    }
+
+    /// All families, as RocksDB wants them for an open.
+    pub(super) fn descriptors(options: &Options) -> Vec<ColumnFamilyDescriptor> {
+        let describe = |family: Self| ColumnFamilyDescriptor::new(family.name(), options.clone());
+        Self::ALL.map(describe).into()
+    }
+
+    pub(super) fn handle(self, db: &DB) -> Result<&ColumnFamily> {
+        db.cf_handle(self.name())
+            .ok_or_else(|| Error::index("a column family is missing"))
+    }
+}
