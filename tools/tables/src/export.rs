@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::TimestampNanosecondType;
 use arrow_array::{RecordBatch, UInt32Array};
 use arrow_schema::SchemaRef;
+use arrow_select::take::take_record_batch;
 use jiff::tz::Offset;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
+use vintagedb::internals::for_each_history;
 use vintagedb::{Library, ReadOptions, Result};
 
 use crate::files::{expand, io_error};
@@ -31,90 +33,185 @@ pub struct Exported {
 }
 
 pub fn parquet_properties() -> WriterProperties {
-    WriterProperties::builder().set_compression(Compression::ZSTD(Default::default())).build()
+    WriterProperties::builder()
+        .set_compression(Compression::ZSTD(Default::default()))
+        .build()
 }
 
+/// The rows that may share a file.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Partition {
+    layout: usize,
+    year: i16,
+}
+
+/// The rows of each year, by their places.
+fn rows_by_year(as_of: &[i64]) -> BTreeMap<i16, Vec<u32>> {
+    let mut years = BTreeMap::<i16, Vec<u32>>::new();
+    let mut start = 0;
+    for vintage in as_of.chunk_by(|one, next| one == next) {
+        let time = jiff::Timestamp::from_nanosecond(vintage[0].into()).unwrap_or_default();
+        let year = Offset::UTC.to_datetime(time).year();
+        let end = start + vintage.len() as u32;
+        years.entry(year).or_default().extend(start..end);
+        start = end;
+    }
+    years
+}
+
+/// An export while it is written.
 struct Folder<'a> {
     path: &'a Path,
     /// Symbols with the same columns share their files.
     layouts: Vec<SchemaRef>,
-    open: BTreeMap<(usize, i16), ArrowWriter<File>>,
+    open: BTreeMap<Partition, ArrowWriter<File>>,
     done: Exported,
 }
 
-impl Folder<'_> {
-    fn close(&mut self) -> std::io::Result<()> {
-        std::mem::take(&mut self.open).into_values().try_for_each(|writer| writer.into_inner()?.sync_all())
-    }
-
-    fn write(&mut self, layout: usize, year: i16, rows: &RecordBatch) -> std::io::Result<()> {
-        if !self.open.contains_key(&(layout, year)) {
-            if self.open.len() == MOST_OPEN_FILES {
-                self.close()?;
-            }
-            let folder = self.path.join(format!("as_of_year={year}"));
-            fs::create_dir_all(&folder)?;
-            let file = File::create(folder.join(format!("layout{layout}-part{:06}.parquet", self.done.files)))?;
-            self.open.insert((layout, year), ArrowWriter::try_new(file, rows.schema(), Some(parquet_properties()))?);
-            self.done.files += 1;
+impl<'a> Folder<'a> {
+    fn new(path: &'a Path) -> Self {
+        Self {
+            path,
+            layouts: Vec::new(),
+            open: BTreeMap::new(),
+            done: Exported::default(),
         }
-        self.open.get_mut(&(layout, year)).map_or(Ok(()), |writer| writer.write(rows))?;
-        if self.open.values().map(ArrowWriter::memory_size).sum::<usize>() > BUFFERED_BYTES {
-            self.open.values_mut().try_for_each(ArrowWriter::flush)?;
-        }
-        Ok(())
     }
 
     fn add(&mut self, batch: &RecordBatch) -> Result<()> {
-        let batch = &for_parquet(batch)?;
-        let layout = self.layouts.iter().position(|schema| schema == batch.schema_ref()).unwrap_or(self.layouts.len());
-        self.layouts.extend((layout == self.layouts.len()).then(|| Arc::clone(batch.schema_ref())));
-        let as_of =
-            batch.column(batch.schema_ref().index_of("as_of")?).as_primitive::<TimestampNanosecondType>().values();
-        let (mut years, mut start) = (BTreeMap::<i16, Vec<u32>>::new(), 0);
-        for same in as_of.chunk_by(|one, next| one == next) {
-            let time = jiff::Timestamp::from_nanosecond(same[0].into()).unwrap_or_default();
-            years.entry(Offset::UTC.to_datetime(time).year()).or_default().extend(start..start + same.len() as u32);
-            start += same.len() as u32;
-        }
-        for (year, rows) in years {
-            let rows = arrow_select::take::take_record_batch(batch, &UInt32Array::from(rows))?;
-            self.write(layout, year, &rows).map_err(|error| io_error(self.path, error))?;
+        let batch = for_parquet(batch)?;
+        let layout = self.layout_of(batch.schema_ref());
+        let as_of = batch.column(batch.schema_ref().index_of("as_of")?);
+        let as_of = as_of.as_primitive::<TimestampNanosecondType>().values();
+        for (year, places) in rows_by_year(as_of) {
+            let rows = take_record_batch(&batch, &UInt32Array::from(places))?;
+            self.write(Partition { layout, year }, &rows)
+                .map_err(|error| io_error(self.path, error))?;
         }
         self.done.rows += batch.num_rows() as u64;
         Ok(())
     }
+
+    fn layout_of(&mut self, schema: &SchemaRef) -> usize {
+        if let Some(known) = self.layouts.iter().position(|layout| layout == schema) {
+            return known;
+        }
+        self.layouts.push(schema.clone());
+        self.layouts.len() - 1
+    }
+
+    fn write(&mut self, partition: Partition, rows: &RecordBatch) -> io::Result<()> {
+        let mut writer = match self.open.remove(&partition) {
+            Some(writer) => writer,
+            None => self.start_file(partition, rows.schema())?,
+        };
+        writer.write(rows)?;
+        self.open.insert(partition, writer);
+
+        let buffered: usize = self.open.values().map(ArrowWriter::memory_size).sum();
+        if buffered > BUFFERED_BYTES {
+            for writer in self.open.values_mut() {
+                writer.flush()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn start_file(
+        &mut self,
+        partition: Partition,
+        schema: SchemaRef,
+    ) -> io::Result<ArrowWriter<File>> {
+        if self.open.len() == MOST_OPEN_FILES {
+            self.close_files()?;
+        }
+        let folder = self.path.join(format!("as_of_year={}", partition.year));
+        fs::create_dir_all(&folder)?;
+        let name = format!(
+            "layout{}-part{:06}.parquet",
+            partition.layout, self.done.files
+        );
+        let file = File::create(folder.join(name))?;
+        self.done.files += 1;
+        Ok(ArrowWriter::try_new(
+            file,
+            schema,
+            Some(parquet_properties()),
+        )?)
+    }
+
+    fn close_files(&mut self) -> io::Result<()> {
+        for writer in std::mem::take(&mut self.open).into_values() {
+            writer.into_inner()?.sync_all()?;
+        }
+        Ok(())
+    }
+
+    /// Marks the folder as an export, and moves it to its place.
+    fn finish(mut self, place: &Path) -> io::Result<Exported> {
+        self.close_files()?;
+        fs::create_dir_all(self.path)?;
+        fs::write(self.path.join(MARKER), "")?;
+        fs::rename(self.path, place)?;
+        Ok(self.done)
+    }
 }
 
-/// Writes the history of some symbols, or of all, to a new folder, which appears whole or not at all.
-pub fn write(library: &Library, symbols: Option<&[&str]>, options: &ReadOptions, to: &Path) -> Result<Exported> {
+/// Whether a path is a file, or a folder with anything in it.
+fn is_taken(path: &Path) -> bool {
+    path.is_file()
+        || path
+            .read_dir()
+            .is_ok_and(|mut entries| entries.next().is_some())
+}
+
+/// Writes the history of some symbols, or of all, to a new folder, which appears whole or not at
+/// all.
+pub fn write(
+    library: &Library,
+    symbols: Option<&[&str]>,
+    options: &ReadOptions,
+    to: &Path,
+) -> Result<Exported> {
     let failed = |error| io_error(to, error);
     let path = std::path::absolute(to).map_err(failed)?;
-    if path.is_file() || path.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(invalid!("{} exists; give the path of a new folder", to.display()));
+    if is_taken(&path) {
+        return Err(invalid!(
+            "{} exists; give the path of a new folder",
+            to.display()
+        ));
     }
     let parent = path.parent().unwrap_or(&path);
-    let aside = fs::create_dir_all(parent).and_then(|()| tempfile::tempdir_in(parent)).map_err(failed)?;
+    fs::create_dir_all(parent).map_err(failed)?;
+    let aside = tempfile::tempdir_in(parent).map_err(failed)?;
     let built = aside.path().join("export");
-    let mut folder = Folder { path: &built, layouts: Vec::new(), open: BTreeMap::new(), done: Exported::default() };
-    vintagedb::internals::for_each_history(library, symbols, options, |batch| folder.add(&batch))?;
-    folder
-        .close()
-        .and_then(|()| fs::create_dir_all(&built))
-        .and_then(|()| fs::write(built.join(MARKER), ""))
-        .map_err(failed)?;
-    fs::rename(&built, &path).map_err(failed).map(|()| folder.done)
+    let mut folder = Folder::new(&built);
+    for_each_history(library, symbols, options, |batch| folder.add(&batch))?;
+    folder.finish(&path).map_err(failed)
 }
 
 /// The files of an export, apart by their columns. `None` if the paths are not just one export.
-pub fn layouts(paths: &[PathBuf]) -> Result<Option<Vec<Vec<PathBuf>>>> {
-    if !matches!(paths, [folder] if folder.join(MARKER).is_file()) {
+pub(crate) fn layouts(paths: &[PathBuf]) -> Result<Option<Vec<Vec<PathBuf>>>> {
+    let is_export = matches!(paths, [folder] if folder.join(MARKER).is_file());
+    if !is_export {
         return Ok(None);
     }
     let mut layouts = BTreeMap::<String, Vec<PathBuf>>::new();
     for path in expand(paths)? {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        layouts.entry(name.split('-').next().unwrap_or_default().into()).or_default().push(path);
+        let layout = name.split('-').next().unwrap_or_default().to_owned();
+        layouts.entry(layout).or_default().push(path);
     }
     Ok(Some(layouts.into_values().collect()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_go_to_the_year_of_their_as_of() {
+        let expected = BTreeMap::from([(1969, vec![2]), (1970, vec![0, 1, 3])]);
+        assert_eq!(rows_by_year(&[0, 0, -1, 5]), expected);
+    }
 }

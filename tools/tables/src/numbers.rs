@@ -1,20 +1,37 @@
 //! Numbers as people write them.
 
 /// What stands for a missing value in a column of numbers or times.
-const MISSING: [&str; 14] =
-    ["", ".", "..", "-", "--", "\u{2013}", "\u{2014}", "na", "n/a", "#n/a", "n.a.", "n/e", "null", "none"];
+const MISSING: [&str; 14] = [
+    "", ".", "..", "-", "--", "\u{2013}", "\u{2014}", "na", "n/a", "#n/a", "n.a.", "n/e", "null",
+    "none",
+];
 /// What groups thousands under either decimal mark.
 const SPACES: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '\u{2019}'];
+/// An exponent that changes no number, and that no program or person writes.
+const SEAL: &str = "e-00";
 
-pub(crate) fn is_missing(cell: &str) -> bool {
-    !cell.ends_with(|last: char| last.is_ascii_digit())
-        && MISSING.iter().any(|mark| cell.trim().eq_ignore_ascii_case(mark))
-}
-
+/// A decimal mark.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mark {
     Point,
     Comma,
+}
+
+impl Mark {
+    fn decimal(self) -> char {
+        match self {
+            Self::Point => '.',
+            Self::Comma => ',',
+        }
+    }
+
+    /// The other mark, which groups thousands.
+    fn grouping(self) -> char {
+        match self {
+            Self::Point => ',',
+            Self::Comma => '.',
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -23,67 +40,94 @@ pub(crate) enum Number {
     Float(f64),
 }
 
-/// Digits that start with a zero, as `01` does, are a code.
-pub(crate) fn is_code(cell: &str) -> bool {
-    cell.len() > 1 && cell.starts_with('0') && cell.bytes().all(|byte| byte.is_ascii_digit())
+pub(crate) fn is_missing(cell: &str) -> bool {
+    !cell.ends_with(|last: char| last.is_ascii_digit())
+        && MISSING
+            .iter()
+            .any(|mark| cell.trim().eq_ignore_ascii_case(mark))
 }
 
-/// Digits around an `E` that are no number in scientific notation, such as the security code `12345E107`.
-/// A program writes one digit before the `E`, and a person up to three, with a small exponent.
+/// Whether a text is one digit or more, and nothing else.
+pub(crate) fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Digits that start with a zero, as `01` does, are a code.
+pub(crate) fn is_code(cell: &str) -> bool {
+    cell.len() > 1 && cell.starts_with('0') && is_digits(cell)
+}
+
+/// Digits around an `E` that are no number in scientific notation, such as the security code
+/// `12345E107`. A program writes one digit before the `E`, and a person up to three, with a small
+/// exponent.
 pub(crate) fn is_code_with_e(cell: &str) -> bool {
-    const HIGHEST_EXPONENT: u32 = f64::MAX_10_EXP.unsigned_abs();
-    let Some((mantissa, exponent)) = cell.split_once(['E', 'e']) else { return false };
-    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    let Some((mantissa, exponent)) = cell.split_once(['E', 'e']) else {
+        return false;
+    };
     if !is_digits(mantissa) || !is_digits(exponent) {
         return false;
     }
+    let fits_a_float = |exponent: i32| exponent <= f64::MAX_10_EXP;
     let is_scientific = match mantissa.len() {
-        1 => exponent.len() <= 3 && exponent.parse().is_ok_and(|exponent: u32| exponent <= HIGHEST_EXPONENT),
+        1 => exponent.len() <= 3 && exponent.parse().is_ok_and(fits_a_float),
         2 | 3 => exponent.len() <= 2 && !mantissa.starts_with('0'),
         _ => false,
     };
     !is_scientific
 }
 
+/// A number as a program writes it: with a point, and without groups.
 fn plain(text: &str) -> Option<Number> {
-    match text.parse::<i64>() {
-        Ok(integer) => Some(Number::Integer(integer.into())),
-        Err(_)
-            if text.len() > 18
-                && !text.contains('.')
-                && let Ok(integer) = text.parse() =>
-        {
-            Some(Number::Integer(integer))
-        }
-        Err(_) => text.parse().ok().map(Number::Float),
+    if let Ok(integer) = text.parse::<i64>() {
+        return Some(Number::Integer(integer.into()));
     }
+    let could_be_long_integer = text.len() > 18 && !text.contains('.');
+    if could_be_long_integer && let Ok(integer) = text.parse() {
+        return Some(Number::Integer(integer));
+    }
+    text.parse().ok().map(Number::Float)
+}
+
+/// Whether the groups of a whole number are its thousands. A single group may be anything.
+fn are_thousands(groups: &[&str]) -> bool {
+    let [first, rest @ ..] = groups else {
+        return true;
+    };
+    if rest.is_empty() {
+        return true;
+    }
+    let first = first.trim_start_matches(['+', '-']);
+    let leads = first.len() <= 3 && is_digits(first) && !first.starts_with('0');
+    leads
+        && rest
+            .iter()
+            .all(|group| group.len() == 3 && is_digits(group))
 }
 
 /// The number in a cell, under one decimal mark. Thousands may be grouped, in threes.
 pub(crate) fn parse(cell: &str, mark: Mark) -> Option<Number> {
-    let (decimal, grouping) = if mark == Mark::Point { ('.', ',') } else { (',', '.') };
-    if (mark == Mark::Point || !cell.contains('.'))
-        && let Some(number) = plain(cell)
-    {
+    let could_be_plain = mark == Mark::Point || !cell.contains('.');
+    if could_be_plain && let Some(number) = plain(cell) {
         return Some(number);
     }
     let cell = cell.trim().replace('\u{2212}', "-");
-    let (whole, fraction) =
-        cell.split_once(decimal).map_or((&cell[..], None), |(whole, fraction)| (whole, Some(fraction)));
-    let groups: Vec<&str> = whole.split(|letter| letter == grouping || SPACES.contains(&letter)).collect();
-    if let [first, rest @ ..] = &groups[..]
-        && !rest.is_empty()
-    {
-        let first = first.trim_start_matches(['+', '-']);
-        let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
-        let leads = (1..=3).contains(&first.len()) && is_digits(first) && !first.starts_with('0');
-        (leads && rest.iter().all(|group| group.len() == 3 && is_digits(group))).then_some(())?;
+    let mut sides = cell.splitn(2, mark.decimal());
+    let whole = sides.next()?;
+    let is_separator = |letter| letter == mark.grouping() || SPACES.contains(&letter);
+    let groups: Vec<&str> = whole.split(is_separator).collect();
+    if !are_thousands(&groups) {
+        return None;
     }
-    plain(&fraction.map_or(groups.concat(), |fraction| format!("{}.{fraction}", groups.concat())))
+    let mut ungrouped = groups.concat();
+    if let Some(fraction) = sides.next() {
+        ungrouped.push('.');
+        ungrouped.push_str(fraction);
+    }
+    plain(&ungrouped)
 }
 
 pub(crate) fn could_be_number(cell: &str) -> bool {
-    [Mark::Point, Mark::Comma].iter().any(|mark| parse(cell, *mark).is_some())
+    parse(cell, Mark::Point).is_some() || parse(cell, Mark::Comma).is_some()
 }
 
 /// A number with a sign of currency or percent, as a spreadsheet saves a formatted cell.
@@ -92,15 +136,62 @@ pub(crate) fn is_amount(cell: &str) -> bool {
     cell.contains(SIGNS) && could_be_number(cell.replacen(SIGNS, "", 1).trim())
 }
 
-/// An exponent that changes no number, and that no program or person writes.
-const SEAL: &str = "e-00";
+/// Whether a number's point could be taken to group thousands, as in `1.234`.
+fn is_mistakable(number: &str) -> bool {
+    number.contains('.') && parse(number, Mark::Comma).is_some()
+}
 
 /// A number that a program wrote, spelled so that its point cannot be taken to group thousands.
 pub(crate) fn unmistakable(number: String) -> String {
-    if number.contains('.') && parse(&number, Mark::Comma).is_some() { number + SEAL } else { number }
+    if is_mistakable(&number) {
+        number + SEAL
+    } else {
+        number
+    }
 }
 
-/// A cell as its file has it, where `unmistakable` has spelled it otherwise.
-pub(crate) fn as_written(cell: &str) -> Option<&str> {
-    cell.strip_suffix(SEAL).filter(|number| number.contains('.') && parse(number, Mark::Comma).is_some())
+/// A cell as its file has it, though [`unmistakable`] may have spelled it otherwise.
+pub(crate) fn as_written(cell: &str) -> &str {
+    match cell.strip_suffix(SEAL) {
+        Some(number) if is_mistakable(number) => number,
+        _ => cell,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_mark_decides_what_a_number_is() {
+        assert_eq!(parse("1,234", Mark::Point), Some(Number::Integer(1234)));
+        assert_eq!(parse("1,234", Mark::Comma), Some(Number::Float(1.234)));
+        assert_eq!(
+            parse("\u{2212}1 000,5", Mark::Comma),
+            Some(Number::Float(-1000.5))
+        );
+    }
+
+    #[test]
+    fn thousands_come_in_threes() {
+        for cell in ["1,23", "1234,567", "0,123", ",123"] {
+            assert_eq!(parse(cell, Mark::Point), None, "{cell}");
+        }
+    }
+
+    #[test]
+    fn codes_are_told_from_numbers() {
+        assert_eq!(["007", "0", "0.7"].map(is_code), [true, false, false]);
+        let cells = ["12345E107", "1E309", "1E308", "25E3"];
+        assert_eq!(cells.map(is_code_with_e), [true, true, false, false]);
+    }
+
+    #[test]
+    fn a_programs_point_stays_decimal() {
+        let sealed = unmistakable("1.234".into());
+        assert_eq!(parse(&sealed, Mark::Point), Some(Number::Float(1.234)));
+        assert_eq!(parse(&sealed, Mark::Comma), None);
+        assert_eq!(as_written(&sealed), "1.234");
+        assert_eq!(as_written("1.5e-00"), "1.5e-00");
+    }
 }

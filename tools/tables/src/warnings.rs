@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// Gathers warnings until the command shows them. A clone adds to the same list.
+/// Gathers warnings until the caller shows them. A clone adds to the same list.
 #[derive(Debug, Clone, Default)]
 pub struct Warnings(Arc<Mutex<Gathered>>);
 
@@ -19,7 +19,8 @@ impl Warnings {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Keeps only the first message on each topic, since a column is met again in every piece of every file.
+    /// Keeps only the first message on each topic, since a column is met again in every piece of
+    /// every file.
     pub(crate) fn add(&self, topic: impl Display, message: impl Display) {
         let mut gathered = self.gathered();
         if gathered.topics.insert(topic.to_string()) {
@@ -34,11 +35,32 @@ impl Warnings {
 }
 
 /// The first few of some names, in quotes, for a message.
-pub fn quoted_names<T: AsRef<str>>(names: &[T]) -> String {
+pub(crate) fn quoted_names<T: AsRef<str>>(names: &[T]) -> String {
     const SHOWN: usize = 8;
-    let shown: Vec<String> = names.iter().take(SHOWN).map(|name| format!("{:?}", name.as_ref())).collect();
+    let quoted = |name: &T| format!("{:?}", name.as_ref());
+    let shown: Vec<String> = names.iter().take(SHOWN).map(quoted).collect();
     match names.len() - shown.len() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_topic_is_told_of_once() {
+        let warnings = Warnings::default();
+        warnings.add("topic", "first");
+        warnings.clone().add("topic", "second");
+        assert_eq!(warnings.take(), ["first"]);
+        assert!(warnings.take().is_empty());
+    }
+
+    #[test]
+    fn many_names_are_counted() {
+        assert_eq!(quoted_names(&["a", "b"]), r#""a", "b""#);
+        assert!(quoted_names(&["a"; 10]).ends_with(r#""a" and 2 more"#));
     }
 }

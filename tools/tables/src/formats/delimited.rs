@@ -1,139 +1,236 @@
 //! CSV and its relatives: finding the separator, and counting lines.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
-use csv::StringRecord;
+use csv::{ReaderBuilder, StringRecord};
 use vintagedb::Result;
 
 use super::Pieces;
-use super::rows::{Rows, SAMPLE_ROWS, header_row, is_blank};
+use super::builder::SheetBuilder;
+use super::header::{SAMPLE_ROWS, header_row, is_blank};
 use super::text::Text;
-use crate::Sheet;
+use crate::sheet::{LineUnit, Sheet};
 
 const LONGEST_ROW_BYTES: usize = 128 << 20;
 /// Short rows under a wide header make more cells than bytes. A piece ends at this many.
 const PIECE_CELLS: usize = 8 << 20;
+/// The later wins a tie. The comma loses any, since it is also a decimal mark.
+const SEPARATORS: [u8; 4] = [b',', b'|', b';', b'\t'];
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
 fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
-    csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
+    ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes())
 }
 
+/// The first rows that hold anything.
 fn sample(text: &str, separator: u8) -> Vec<StringRecord> {
-    reader(text, separator)
-        .into_records()
-        .map_while(Result::ok)
+    let records = reader(text, separator).into_records().map_while(Result::ok);
+    records
         .filter(|record| !is_blank(record))
         .take(SAMPLE_ROWS)
         .collect()
 }
 
-/// The separator that gives most rows one width above 1. On a tie the comma loses, since it is also a decimal mark.
+/// How well a separator suits a text. Only the rows that it splits count.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Score {
+    rows_of_one_width: usize,
+    rows: usize,
+}
+
+fn score(text: &str, separator: u8) -> Score {
+    let mut rows_by_width = HashMap::<usize, usize>::new();
+    for record in sample(text, separator) {
+        if record.len() > 1 {
+            *rows_by_width.entry(record.len()).or_default() += 1;
+        }
+    }
+    Score {
+        rows_of_one_width: rows_by_width.values().copied().max().unwrap_or(0),
+        rows: rows_by_width.values().sum(),
+    }
+}
+
+/// The separator that gives most rows one width above 1, or else the comma.
 fn separator(text: &str) -> u8 {
-    let score = |separator: &u8| {
-        let mut widths = HashMap::<usize, usize>::new();
-        sample(text, *separator)
+    let mut best = b',';
+    let mut best_score = Score::default();
+    for separator in SEPARATORS {
+        let score = score(text, separator);
+        if score.rows > 0 && score >= best_score {
+            best = separator;
+            best_score = score;
+        }
+    }
+    best
+}
+
+/// How many lines end in a range of a text, with `\n`, `\r\n` or `\r`.
+fn line_ends(text: &str, range: Range<usize>) -> u64 {
+    let bytes = text.as_bytes();
+    let count = |end: u8| {
+        bytes[range.clone()]
             .iter()
-            .filter(|record| record.len() > 1)
-            .for_each(|record| *widths.entry(record.len()).or_default() += 1);
-        (widths.values().copied().max().unwrap_or(0), widths.values().sum::<usize>())
+            .filter(|byte| **byte == end)
+            .count()
     };
-    let best = [b',', b'|', b';', b'\t']
-        .map(|separator| (score(&separator), separator))
-        .into_iter()
-        .max_by_key(|(score, _)| *score);
-    best.filter(|(score, _)| score.0 > 0).map_or(b',', |(_, separator)| separator)
+    let mut ends = count(b'\n');
+    if count(b'\r') > 0 {
+        let is_lone_return = |at: &usize| bytes[*at] == b'\r' && bytes.get(at + 1) != Some(&b'\n');
+        ends += range.filter(is_lone_return).count();
+    }
+    ends as u64
 }
 
-fn line_ends(text: &[u8], range: std::ops::Range<usize>) -> u64 {
-    let count = |end: u8| text[range.clone()].iter().filter(|byte| **byte == end).count();
-    let is_alone = |at: &usize| text[*at] == b'\r' && text.get(at + 1) != Some(&b'\n');
-    (count(b'\n') + if count(b'\r') == 0 { 0 } else { range.clone().filter(is_alone).count() }) as u64
-}
-
-/// Where the record starts that the parser began to look for at this offset.
+/// Where a record starts. The parser gives the offset at which it began to look for it.
 fn record_start(text: &str, record: &StringRecord) -> usize {
-    let offset = record.position().map_or(0, |position| position.byte() as usize);
-    offset + text.as_bytes()[offset..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count()
+    let offset = record
+        .position()
+        .map_or(0, |position| position.byte() as usize);
+    let rest = &text.as_bytes()[offset..];
+    let skipped = rest.iter().take_while(|byte| matches!(byte, b'\r' | b'\n'));
+    offset + skipped.count()
 }
 
-struct Delimited {
+/// The parser takes all that follows an open quote for one cell of the last record.
+fn has_open_quote(last: &StringRecord, its_text: &str) -> bool {
+    last.as_slice().contains(LINE_ENDS) && its_text.matches('"').count() % 2 == 1
+}
+
+struct DelimitedFile {
     text: Text,
     separator: u8,
-    rows: Rows,
+    builder: SheetBuilder,
     /// How many of the rows that are still to come are titles or the header.
-    above: usize,
+    rows_above_data: usize,
     /// The line on which the held text starts.
     line: u64,
 }
 
-impl Delimited {
-    /// Takes the whole rows that are held.
-    fn take_rows(&mut self) -> Result<()> {
-        let (text, mut record) = (&self.text.held, StringRecord::new());
-        let (mut reader, mut taken, last_letter) =
-            (reader(text, self.separator), 0, text.trim_end_matches(['\r', '\n']).len());
-        loop {
-            let is_record = reader.read_record(&mut record).map_err(|error| invalid!("{error}"))?;
-            let (start, is_last) = (record_start(text, &record), reader.position().byte() as usize >= last_letter);
-            if !is_record {
-                taken = if self.text.has_ended { text.len() } else { taken };
-                break;
-            }
-            self.line += line_ends(text.as_bytes(), taken..start);
-            taken = start;
-            if (is_last && !self.text.has_ended) || self.rows.cells() >= PIECE_CELLS {
-                break;
-            }
-            // The parser takes all that follows an open quote for one cell.
-            if is_last && record.as_slice().contains(['\n', '\r']) && text[start..].matches('"').count() % 2 == 1 {
-                return Err(invalid!("line {} opens a quote that is never closed; close it", self.line));
-            }
-            match (is_blank(&record), self.above) {
-                (true, _) => {}
-                (false, 0) => self.rows.push(self.line, &record)?,
-                (false, _) => self.above -= 1,
-            }
-        }
-        self.text.held.drain(..taken);
-        Ok(())
-    }
-
-    fn next(&mut self) -> Result<Option<Sheet>> {
+impl DelimitedFile {
+    fn next_piece(&mut self) -> Result<Option<Sheet>> {
         if self.text.has_ended && self.text.held.is_empty() {
             return Ok(None);
         }
-        self.take_rows()?;
-        if !self.text.has_ended && self.rows.cells() < PIECE_CELLS {
-            if self.text.held.len() > LONGEST_ROW_BYTES {
+        let taken_bytes = self.take_rows()?;
+        self.text.held.drain(..taken_bytes);
+        if !self.text.has_ended && self.builder.cell_count() < PIECE_CELLS {
+            self.read_on()?;
+        }
+        let mut sheet = self.builder.finish(LineUnit::Line)?;
+        sheet.origin_mut().has_semicolons = self.separator == b';';
+        Ok(Some(sheet))
+    }
+
+    /// Takes the whole rows that are held, and tells how many bytes they have.
+    fn take_rows(&mut self) -> Result<usize> {
+        let text = &self.text.held;
+        let content_end = text.trim_end_matches(LINE_ENDS).len();
+        let mut reader = reader(text, self.separator);
+        let mut record = StringRecord::new();
+        let mut start = 0;
+        while reader
+            .read_record(&mut record)
+            .map_err(|error| invalid!("{error}"))?
+        {
+            let previous_start = start;
+            start = record_start(text, &record);
+            self.line += line_ends(text, previous_start..start);
+
+            let is_last = reader.position().byte() as usize >= content_end;
+            let may_be_cut = is_last && !self.text.has_ended;
+            if may_be_cut || self.builder.cell_count() >= PIECE_CELLS {
+                return Ok(start);
+            }
+            if is_last && has_open_quote(&record, &text[start..]) {
                 return Err(invalid!(
-                    "line {} starts a row of more than 128 MiB; look for a quote that is never closed",
+                    "line {} opens a quote that is never closed; close it",
                     self.line
                 ));
             }
-            self.text.read_on()?;
+            if is_blank(&record) {
+                continue;
+            }
+            if self.rows_above_data > 0 {
+                self.rows_above_data -= 1;
+            } else {
+                self.builder.push(self.line, &record)?;
+            }
         }
-        self.rows.finish("line", self.separator == b';').map(Some)
+        Ok(if self.text.has_ended {
+            text.len()
+        } else {
+            start
+        })
+    }
+
+    fn read_on(&mut self) -> Result<()> {
+        if self.text.held.len() > LONGEST_ROW_BYTES {
+            return Err(invalid!(
+                "line {} starts a row of more than 128 MiB; look for a quote that is never closed",
+                self.line
+            ));
+        }
+        self.text.read_on()
     }
 }
 
+/// Whether enough is held to look for the separator and the header.
+fn holds_sample(text: &Text) -> bool {
+    text.has_ended
+        || text.held.len() >= LONGEST_ROW_BYTES
+        || text.held.matches(LINE_ENDS).nth(4 * SAMPLE_ROWS).is_some()
+}
+
 pub(super) fn open(mut text: Text) -> Result<Pieces> {
-    while !text.has_ended
-        && text.held.len() < LONGEST_ROW_BYTES
-        && text.held.matches(['\n', '\r']).nth(4 * SAMPLE_ROWS).is_none()
-    {
+    while !holds_sample(&text) {
         text.read_on()?;
     }
     let separator = separator(&text.held);
-    let first = sample(&text.held, separator);
-    let widest = first.iter().map(StringRecord::len).max().ok_or_else(|| invalid!("the file is empty"))?;
-    let (header, format) = (header_row(&first), format!("text separated by {:?}", separator as char));
-    let rows = match header.map(|at| &first[at]) {
-        Some(names) => {
-            let line = 1 + line_ends(text.held.as_bytes(), 0..record_start(&text.held, names));
-            Rows::new(names.iter(), format, Some(line))?
-        }
-        None => Rows::new(std::iter::repeat_n("", widest), format, None)?,
+    let first_rows = sample(&text.held, separator);
+    let Some(width) = first_rows.iter().map(StringRecord::len).max() else {
+        return Err(invalid!("the file is empty"));
     };
-    let mut file = Delimited { text, separator, rows, above: header.map_or(0, |at| at + 1), line: 1 };
-    Ok(Box::new(move || file.next()))
+    let format = format!("text separated by {:?}", separator as char);
+    let header_at = header_row(&first_rows);
+    let builder = match header_at {
+        Some(at) => {
+            let header = &first_rows[at];
+            let line = 1 + line_ends(&text.held, 0..record_start(&text.held, header));
+            SheetBuilder::new(header.iter(), &format, Some(line))?
+        }
+        None => SheetBuilder::new(std::iter::repeat_n("", width), &format, None)?,
+    };
+    let rows_above_data = header_at.map_or(0, |at| at + 1);
+    let mut file = DelimitedFile {
+        text,
+        separator,
+        builder,
+        rows_above_data,
+        line: 1,
+    };
+    Ok(Box::new(move || file.next_piece()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_comma_loses_a_tie() {
+        assert_eq!(separator("a,b\n1,2\n"), b',');
+        assert_eq!(separator("a;1,5\nb;2,5\n"), b';');
+        assert_eq!(separator("alone\n1\n"), b',');
+    }
+
+    #[test]
+    fn every_kind_of_line_end_counts_once() {
+        assert_eq!(line_ends("a\nb\r\nc\rd", 0..8), 3);
+        assert_eq!(line_ends("a\r\n", 0..2), 0);
+    }
 }

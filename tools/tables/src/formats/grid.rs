@@ -6,7 +6,7 @@ use calamine::{DataRef, ExcelDateTime};
 use csv::StringRecord;
 use vintagedb::Result;
 
-use super::rows::is_blank;
+use super::header::is_blank;
 use super::serials::{DateSystem, Serial};
 use crate::numbers;
 use crate::sheet::MOST_COLUMNS;
@@ -29,7 +29,8 @@ struct Tally {
     clock_times: usize,
 }
 
-/// A cell that is midnight or a date. It is spelled as midnight until the rest of its column is known.
+/// A cell that is midnight or a date. It is spelled as midnight until the rest of its column is
+/// known.
 struct OpenCell {
     /// Its place in `Grid::rows`.
     row: usize,
@@ -89,7 +90,11 @@ impl Grid {
             return Some(serial.as_clock());
         }
         if serial.is_midnight_or_date() {
-            self.open_cells.push(OpenCell { row: self.rows.len() - 1, column, serial });
+            self.open_cells.push(OpenCell {
+                row: self.rows.len() - 1,
+                column,
+                serial,
+            });
             return Some(serial.as_clock());
         }
         self.date(serial, column)
@@ -99,13 +104,27 @@ impl Grid {
         match value {
             DataRef::Int(integer) => integer.to_string(),
             DataRef::Float(float) => number(*float),
-            DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
+            DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+                text.clone()
+            }
             DataRef::SharedString(text) => (*text).into(),
             DataRef::Bool(flag) => flag.to_string(),
-            DataRef::DateTime(time) => self.time(time, column).unwrap_or_else(|| number(time.as_f64())),
+            DataRef::DateTime(time) => self
+                .time(time, column)
+                .unwrap_or_else(|| number(time.as_f64())),
             DataRef::Error(error) => error.to_string(),
             DataRef::Empty => String::new(),
         }
+    }
+
+    fn check_size(&self) -> Result<()> {
+        let cells = self.width * self.rows.len();
+        if self.width > MOST_COLUMNS || cells > MOST_CELLS || self.text_bytes > MOST_TEXT_BYTES {
+            return Err(invalid!(
+                "the sheet is past {MOST_CELLS} cells or 1 GiB of text; save it as CSV"
+            ));
+        }
+        Ok(())
     }
 
     /// Adds the next cell. Rows are numbered from 1, and columns from 0.
@@ -113,23 +132,31 @@ impl Grid {
         if is_empty(value) {
             return Ok(());
         }
-        if self.rows.last().is_none_or(|last| last.number != row_number) {
-            self.rows.push(Row { number: row_number, cells: StringRecord::new() });
+        if self
+            .rows
+            .last()
+            .is_none_or(|last| last.number != row_number)
+        {
+            self.rows.push(Row {
+                number: row_number,
+                cells: StringRecord::new(),
+            });
         }
         let text = self.spelled(value, column);
         self.width = self.width.max(column + 1);
         self.text_bytes += text.len();
-        if self.width > MOST_COLUMNS || self.width * self.rows.len() > MOST_CELLS || self.text_bytes > MOST_TEXT_BYTES {
-            return Err(invalid!("the sheet is past {MOST_CELLS} cells or 1 GiB of text; save it as CSV"));
-        }
+        self.check_size()?;
         if let Some(row) = self.rows.last_mut() {
-            (row.cells.len()..column).for_each(|_| row.cells.push_field(""));
+            while row.cells.len() < column {
+                row.cells.push_field("");
+            }
             row.cells.push_field(&text);
         }
         Ok(())
     }
 
-    /// Whether a 0 or a 1 is a date: it is where its column has dates, and a 1 also where it has no clock times.
+    /// Whether a 0 or a 1 is a date: it is where its column has dates, and a 1 also where it has
+    /// no clock times.
     fn is_date(&self, cell: &OpenCell) -> bool {
         let tally = self.tallies.get(&cell.column).copied().unwrap_or_default();
         tally.dates > tally.clock_times || (tally.clock_times == 0 && !cell.serial.is_zero())

@@ -10,7 +10,7 @@ use crate::warnings::quoted_names;
 pub(super) struct Records {
     pub records: Vec<Value>,
     /// The keys that lead to them, where they stand inside an object.
-    pub path: Option<String>,
+    path: Option<String>,
     /// The paths of the other arrays that could hold rows.
     left_out: Vec<String>,
 }
@@ -24,18 +24,30 @@ struct Candidate<'a> {
 impl Candidate<'_> {
     /// How many records it holds, if it starts with one.
     fn record_count(&self) -> usize {
-        if self.items.first().is_some_and(Value::is_object) { self.items.len() } else { 0 }
+        if self.items.first().is_some_and(Value::is_object) {
+            self.items.len()
+        } else {
+            0
+        }
     }
+}
+
+fn could_be_row(item: &Value) -> bool {
+    item.is_object() || item.is_array()
 }
 
 fn find_candidates<'a>(path: String, value: &'a mut Value, found: &mut Vec<Candidate<'a>>) {
     match value {
-        Value::Array(items) if items.iter().any(|item| item.is_object() || item.is_array()) => {
+        Value::Array(items) if items.iter().any(could_be_row) => {
             found.push(Candidate { path, items });
         }
         Value::Object(members) => {
             for (key, member) in members {
-                let member_path = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
+                let member_path = if path.is_empty() {
+                    key.clone()
+                } else {
+                    format!("{path}.{key}")
+                };
                 find_candidates(member_path, member, found);
             }
         }
@@ -46,7 +58,10 @@ fn find_candidates<'a>(path: String, value: &'a mut Value, found: &mut Vec<Candi
 impl Records {
     /// Values that are each a record.
     pub fn plain(records: Vec<Value>) -> Self {
-        Self { records, ..Self::default() }
+        Self {
+            records,
+            ..Self::default()
+        }
     }
 
     /// The records of a file that holds just these values.
@@ -64,11 +79,15 @@ impl Records {
         let mut candidates = Vec::new();
         find_candidates(String::new(), object, &mut candidates);
         candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.record_count()));
-        let [longest, others @ ..] = &mut candidates[..] else { return Ok(None) };
+        let [longest, others @ ..] = &mut candidates[..] else {
+            return Ok(None);
+        };
         if longest.record_count() == 0 {
             return Ok(None);
         }
-        if let Some(rival) = others.first().filter(|rival| rival.record_count() == longest.record_count()) {
+        if let Some(rival) = others.first()
+            && rival.record_count() == longest.record_count()
+        {
             return Err(invalid!(
                 "both {:?} and {:?} hold records; save the one that you mean as a file of its own",
                 longest.path,
@@ -82,8 +101,19 @@ impl Records {
         }))
     }
 
+    /// How the file was understood.
+    pub fn format(&self) -> String {
+        match &self.path {
+            Some(path) => format!("JSON, records under {path:?}"),
+            None => "JSON".into(),
+        }
+    }
+
     pub fn warning(&self) -> Option<String> {
-        let path = self.path.as_ref().filter(|_| !self.left_out.is_empty())?;
+        if self.left_out.is_empty() {
+            return None;
+        }
+        let path = self.path.as_ref()?;
         Some(format!(
             "only the longest array of records is read, {path:?}, which leaves out {}; \
              to read another, save it as a file of its own",

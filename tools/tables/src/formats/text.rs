@@ -6,6 +6,7 @@ use std::io::Read;
 use encoding_rs::{Decoder, Encoding};
 use vintagedb::Result;
 
+use super::failures::io_failure;
 use crate::Reading;
 
 pub(super) struct Text {
@@ -18,28 +19,47 @@ pub(super) struct Text {
 }
 
 impl Text {
+    /// Holds the first piece.
     pub fn new(file: File, reading: &Reading) -> Result<Self> {
         let label = reading.encoding.as_deref().unwrap_or("utf-8");
-        let encoding = Encoding::for_label(label.as_bytes());
-        let decoder = encoding
-            .ok_or_else(|| invalid!("{label:?} is not an encoding; try windows-1252 or shift_jis"))?
-            .new_decoder();
-        let mut text =
-            Self { file, decoder, piece_bytes: reading.piece_bytes(), held: String::new(), has_ended: false };
-        text.read_on().map(|()| text)
+        let Some(encoding) = Encoding::for_label(label.as_bytes()) else {
+            return Err(invalid!(
+                "{label:?} is not an encoding; try windows-1252 or shift_jis"
+            ));
+        };
+        let mut text = Self {
+            file,
+            decoder: encoding.new_decoder(),
+            piece_bytes: reading.piece_bytes(),
+            held: String::new(),
+            has_ended: false,
+        };
+        text.read_on()?;
+        Ok(text)
     }
 
     /// Adds a piece to what is held, or as much again where more than a piece is.
     pub fn read_on(&mut self) -> Result<()> {
-        let (mut bytes, wanted, before) = (Vec::new(), self.piece_bytes.max(self.held.len()), self.held.len());
-        self.file.by_ref().take(wanted as u64).read_to_end(&mut bytes).map_err(super::io_failure)?;
+        let wanted = self.piece_bytes.max(self.held.len());
+        let mut bytes = Vec::new();
+        let mut piece = self.file.by_ref().take(wanted as u64);
+        piece.read_to_end(&mut bytes).map_err(io_failure)?;
         self.has_ended = bytes.len() < wanted;
-        self.held.reserve(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
-        let (.., is_malformed) = self.decoder.decode_to_string(&bytes, &mut self.held, self.has_ended);
+        self.decode(&bytes)
+    }
+
+    fn decode(&mut self, bytes: &[u8]) -> Result<()> {
+        let before = self.held.len();
+        let most_bytes = self.decoder.max_utf8_buffer_length(bytes.len());
+        self.held.reserve(most_bytes.unwrap_or(0));
+        let (.., is_malformed) =
+            self.decoder
+                .decode_to_string(bytes, &mut self.held, self.has_ended);
         if is_malformed || self.held[before..].contains('\0') {
             let name = self.decoder.encoding().name();
             return Err(invalid!(
-                "this is not {name} text, Parquet, Arrow or xlsx; if it is text, name its --encoding"
+                "this is not {name} text, Parquet, Arrow or xlsx; \
+                 if it is text, name its --encoding"
             ));
         }
         Ok(())

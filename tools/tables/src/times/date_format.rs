@@ -9,6 +9,14 @@ use jiff::{SignedDuration, Timestamp, ToSpan};
 use vintagedb::internals::{self, Civil, Precision};
 use vintagedb::{Error, Result};
 
+const FINER_THAN_QUARTERS: [&str; 6] = ["%m", "%b", "%B", "%d", "%F", "%j"];
+/// Each way in which a time that has a type is spelled as text.
+const TYPED_SPELLINGS: [&str; 3] = [
+    "2024-01-02",
+    "2024-01-02T03:04:05",
+    "2024-01-02T03:04:05.000",
+];
+
 /// A layout such as `%d/%m/%y`.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct DateFormat<'a>(pub &'a str);
@@ -16,7 +24,8 @@ pub(crate) struct DateFormat<'a>(pub &'a str);
 /// A time as a format reads it.
 pub(crate) struct Stamp {
     pub civil: Civil,
-    /// Whether it names a whole week. [`Precision`] has no word for that, so `civil` is the week's first day.
+    /// Whether it names a whole week. [`Precision`] has no word for that, so `civil` is the week's
+    /// first day.
     pub is_week: bool,
 }
 
@@ -27,20 +36,41 @@ impl Stamp {
             return self.civil;
         }
         let last_day = self.civil.start.date().saturating_add(6.days());
-        Civil { start: last_day.to_datetime(Time::MAX), precision: Precision::Instant, zone: self.civil.zone }
+        Civil {
+            start: last_day.to_datetime(Time::MAX),
+            precision: Precision::Instant,
+            zone: self.civil.zone,
+        }
     }
 }
 
 fn cause(error: impl Display) -> Error {
-    invalid!("{}", error.to_string().trim_start_matches("strptime parsing failed: "))
+    invalid!(
+        "{}",
+        error
+            .to_string()
+            .trim_start_matches("strptime parsing failed: ")
+    )
 }
 
 /// Seconds since 1970, with the fraction that `%.f` may have read.
 fn epoch_time(seconds: Timestamp, fields: &BrokenDownTime) -> Result<Civil> {
     let nanos = i64::from(fields.subsec_nanosecond().unwrap_or(0));
-    let fraction = SignedDuration::from_nanos(if seconds < Timestamp::UNIX_EPOCH { -nanos } else { nanos });
-    let start = Offset::UTC.to_datetime(seconds).checked_add(fraction).map_err(cause)?;
-    Ok(Civil { start, precision: Precision::Instant, zone: Some(TimeZone::UTC) })
+    let sign = if seconds < Timestamp::UNIX_EPOCH {
+        -1
+    } else {
+        1
+    };
+    let fraction = SignedDuration::from_nanos(sign * nanos);
+    let start = Offset::UTC
+        .to_datetime(seconds)
+        .checked_add(fraction)
+        .map_err(cause)?;
+    Ok(Civil {
+        start,
+        precision: Precision::Instant,
+        zone: Some(TimeZone::UTC),
+    })
 }
 
 fn stated_zone(fields: &BrokenDownTime) -> Result<Option<TimeZone>> {
@@ -70,7 +100,9 @@ fn first_weekday(fields: &BrokenDownTime) -> Result<Option<Weekday>> {
 
 /// Turns the number that was read as a month into the first day of that quarter.
 fn start_quarter(fields: &mut BrokenDownTime) -> Result<Precision> {
-    let quarter = fields.month().filter(|quarter| *quarter <= 4).ok_or_else(|| invalid!("a quarter is 1 to 4"))?;
+    let Some(quarter @ ..=4) = fields.month() else {
+        return Err(invalid!("a quarter is 1 to 4"));
+    };
     fields.set_month(Some(quarter * 3 - 2)).map_err(cause)?;
     fields.set_day(Some(1)).map_err(cause)?;
     Ok(Precision::Months(3))
@@ -79,7 +111,9 @@ fn start_quarter(fields: &mut BrokenDownTime) -> Result<Precision> {
 /// Fills in the first day of a month or a year.
 fn start_month_or_year(fields: &mut BrokenDownTime) -> Result<Precision> {
     let months = if fields.month().is_some() { 1 } else { 12 };
-    fields.set_month(fields.month().or(Some(1))).map_err(cause)?;
+    fields
+        .set_month(fields.month().or(Some(1)))
+        .map_err(cause)?;
     fields.set_day(Some(1)).map_err(cause)?;
     Ok(Precision::Months(months))
 }
@@ -87,7 +121,11 @@ fn start_month_or_year(fields: &mut BrokenDownTime) -> Result<Precision> {
 impl DateFormat<'_> {
     /// Whether the format has a directive such as `%q`. `%%` is a percent sign, and starts none.
     fn has(self, directive: &str) -> bool {
-        self.0.contains(directive) && self.0.split("%%").any(|part| part.contains(directive))
+        self.0.contains(directive)
+            && self
+                .0
+                .split("%%")
+                .any(|stretch| stretch.contains(directive))
     }
 
     /// jiff writes quarters and does not read them, so a quarter's number is read as a month's.
@@ -95,17 +133,26 @@ impl DateFormat<'_> {
         if !self.has("%q") {
             return strtime::parse(self.0, text).map_err(cause);
         }
-        let parts: Vec<String> = self.0.split("%%").map(|part| part.replace("%q", "%m")).collect();
-        strtime::parse(parts.join("%%"), text).map_err(|_| invalid!("it is not a year and a quarter in that layout"))
+        let stretches: Vec<String> = self
+            .0
+            .split("%%")
+            .map(|stretch| stretch.replace("%q", "%m"))
+            .collect();
+        let with_months = stretches.join("%%");
+        strtime::parse(with_months, text)
+            .map_err(|_| invalid!("it is not a year and a quarter in that layout"))
     }
 
     /// The time in a text, or the reason why it does not fit.
     pub fn parse(self, text: &str) -> Result<Stamp> {
         let mut fields = self.fields(text.trim())?;
         if let Some(seconds) = fields.timestamp() {
-            return Ok(Stamp { civil: epoch_time(seconds, &fields)?, is_week: false });
+            return Ok(Stamp {
+                civil: epoch_time(seconds, &fields)?,
+                is_week: false,
+            });
         }
-        if self.has("%q") && ["%m", "%b", "%B", "%d", "%F", "%j"].into_iter().any(|finer| self.has(finer)) {
+        if self.has("%q") && FINER_THAN_QUARTERS.into_iter().any(|finer| self.has(finer)) {
             return Err(invalid!("a quarter %q goes with a year alone"));
         }
         let first_weekday = first_weekday(&fields)?;
@@ -123,30 +170,68 @@ impl DateFormat<'_> {
             Precision::Day
         };
         let start = fields.to_datetime().map_err(cause)?;
-        Ok(Stamp { civil: Civil { start, precision, zone: stated_zone(&fields)? }, is_week })
+        let zone = stated_zone(&fields)?;
+        let civil = Civil {
+            start,
+            precision,
+            zone,
+        };
+        Ok(Stamp { civil, is_week })
     }
 
-    /// The ISO reading of a text that does not fit, so that ISO columns can stand beside others. A text that has
-    /// the format's layout and only wrong numbers has none: under `%Y-%d-%m`, `2024-01-13` is a mistake.
+    /// The ISO reading of a text that does not fit, so that ISO columns can stand beside others. A
+    /// text that has the format's layout and only wrong numbers has none: under `%Y-%d-%m`,
+    /// `2024-01-13` is a mistake.
     pub fn iso_instead(self, text: &str) -> Option<Civil> {
         let civil = Civil::recognise(text)?;
-        let with_harmless_numbers = text.trim().replace(|letter: char| letter.is_ascii_digit(), "1");
-        self.fields(&with_harmless_numbers).is_err().then_some(civil)
+        let with_harmless_numbers = text
+            .trim()
+            .replace(|letter: char| letter.is_ascii_digit(), "1");
+        let has_the_layout = self.fields(&with_harmless_numbers).is_ok();
+        if has_the_layout { None } else { Some(civil) }
     }
 
-    /// Times that have a type are spelled in ISO where they stand among text. Refuses a format that would misread those.
+    fn misreads(self, iso: &str) -> bool {
+        self.parse(iso)
+            .is_ok_and(|stamp| Some(stamp.civil) != Civil::recognise(iso))
+    }
+
+    /// Times that have a type are spelled in ISO where they stand among text. Refuses a format
+    /// that would misread those.
     pub fn check_beside_typed_times(self) -> Result<()> {
-        let is_misread = |iso: &str| {
-            let read = self.parse(iso).ok().map(|stamp| stamp.civil);
-            read.is_some() && read != Civil::recognise(iso)
-        };
-        if ["2024-01-02", "2024-01-02T03:04:05", "2024-01-02T03:04:05.000"].into_iter().any(is_misread) {
+        if TYPED_SPELLINGS.into_iter().any(|iso| self.misreads(iso)) {
             return Err(invalid!(
-                "some times have a type already, and --date-format {:?} would read them as other times; \
-                 leave it out, or save them as text",
+                "some times have a type already, and --date-format {:?} would read them as other \
+                 times; leave it out, or save them as text",
                 self.0
             ));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_period_is_read_as_its_start() -> Result<()> {
+        let quarter = DateFormat("%Y:%q").parse("2024:02")?.civil;
+        assert_eq!(quarter.start.to_string(), "2024-04-01T00:00:00");
+        assert_eq!(quarter.precision, Precision::Months(3));
+        let week = DateFormat("%G-%V").parse("2024-02")?;
+        assert_eq!(week.civil.start.to_string(), "2024-01-08T00:00:00");
+        assert_eq!(
+            week.into_as_of().start.to_string(),
+            "2024-01-14T23:59:59.999999999"
+        );
+        Ok(())
+    }
+
+    #[test]
+    fn iso_is_read_only_where_the_layout_is_another() {
+        assert!(DateFormat("%d/%m/%y").iso_instead("2024-01-13").is_some());
+        assert!(DateFormat("%Y-%d-%m").iso_instead("2024-01-13").is_none());
+        assert!(DateFormat("%Y-%d-%m").check_beside_typed_times().is_err());
     }
 }

@@ -1,8 +1,11 @@
-//! A year with a number, such as `2022:01`. It is a month, unless its column suggests quarters or weeks.
+//! A year with a number, such as `2022:01`. It is a month, unless its column suggests quarters or
+//! weeks.
 
 use std::collections::BTreeSet;
 
-use vintagedb::Result;
+use vintagedb::{Error, Result};
+
+use crate::numbers::is_digits;
 
 /// One text of that kind.
 pub(crate) struct Numbered<'a> {
@@ -14,13 +17,23 @@ pub(crate) struct Numbered<'a> {
 
 impl<'a> Numbered<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
-        let separator = text.chars().find(|letter| !letter.is_ascii_digit()).filter(|mark| ":-/ ".contains(*mark))?;
+        let separator = text.chars().find(|letter| !letter.is_ascii_digit())?;
+        if !":-/ ".contains(separator) {
+            return None;
+        }
         let (first, second) = text.split_once(separator)?;
         let is_year_first = first.len() == 4;
         let year = if is_year_first { first } else { second };
         let number = if is_year_first { second } else { first };
-        let is_year = year.len() == 4 && year.bytes().all(|byte| byte.is_ascii_digit());
-        is_year.then_some(Self { year, number: number.parse().ok()?, separator, is_year_first })
+        if year.len() != 4 || !is_digits(year) {
+            return None;
+        }
+        Some(Self {
+            year,
+            number: number.parse().ok()?,
+            separator,
+            is_year_first,
+        })
     }
 
     /// Statistical offices write both quarters and months with a colon.
@@ -31,7 +44,11 @@ impl<'a> Numbered<'a> {
     /// Its layout in strftime notation, with these directives for the year and the number.
     fn layout(&self, year: &str, number: &str) -> String {
         let separator = self.separator;
-        if self.is_year_first { format!("{year}{separator}{number}") } else { format!("{number}{separator}{year}") }
+        if self.is_year_first {
+            format!("{year}{separator}{number}")
+        } else {
+            format!("{number}{separator}{year}")
+        }
     }
 }
 
@@ -45,7 +62,9 @@ pub(crate) struct NumberedPeriods {
 
 impl NumberedPeriods {
     pub fn observe(&mut self, cell: &str) {
-        let Some(period) = Numbered::parse(cell) else { return };
+        let Some(period) = Numbered::parse(cell) else {
+            return;
+        };
         match Numbered::parse(&self.first_cell) {
             Some(first) => self.has_several_years |= first.year != period.year,
             None => self.first_cell = cell.into(),
@@ -62,11 +81,13 @@ impl NumberedPeriods {
 
     /// Asks for the layout, unless the cells can be taken for months.
     pub fn check_months(&self, header: &str) -> Result<()> {
-        let Some(first) = Numbered::parse(&self.first_cell) else { return Ok(()) };
-        let question = |period: &str, layout: String| {
+        let Some(first) = Numbered::parse(&self.first_cell) else {
+            return Ok(());
+        };
+        let question = |period: &str, layout: String| -> Error {
             invalid!(
-                "column {header:?}: {:?} could be a {period} or a month, and no other row settles it; \
-                 give --date-format {layout:?} for {period}s, or {:?} for months",
+                "column {header:?}: {:?} could be a {period} or a month, and no other row settles \
+                 it; give --date-format {layout:?} for {period}s, or {:?} for months",
                 self.first_cell,
                 first.layout("%Y", "%m")
             )
@@ -79,5 +100,28 @@ impl NumberedPeriods {
             return Err(question("week", first.layout("%G", "%V")));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::refusal;
+
+    fn question(header: &str, cells: &[&str]) -> String {
+        let mut periods = NumberedPeriods::default();
+        for cell in cells {
+            periods.observe(cell);
+        }
+        refusal(periods.check_months(header))
+    }
+
+    #[test]
+    fn months_are_doubted_where_they_could_be_quarters_or_weeks() {
+        assert_eq!(question("date", &["2022:01", "2022:05"]), "");
+        assert_eq!(question("date", &["2022-01", "2022-02"]), "");
+        assert!(question("date", &["2022:01", "2022:04"]).contains("%Y:%q"));
+        assert!(question("date", &["2022-4", "2023-1"]).contains("%Y-%q"));
+        assert!(question("Week", &["05/2022"]).contains("%V/%G"));
     }
 }

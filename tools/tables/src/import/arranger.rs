@@ -1,0 +1,314 @@
+//! From a sheet to its frame.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow_array::TimestampNanosecondArray;
+use vintagedb::Result;
+
+use super::frame::{Frame, FrameBuilder};
+use super::options::{AsOfSource, ImportOptions, Roles, Symbols};
+use super::roles::{PROVENANCE, Places};
+use super::shapes::{ColumnVintage, Melted, Named};
+use crate::{Meaning, Reading, Sheet, Times, ValidTimes, position};
+
+/// The columns that a library has already.
+#[derive(Default)]
+pub(super) struct StoredColumns {
+    /// For each name, whether it is text in every symbol that has it.
+    is_text: BTreeMap<String, bool>,
+}
+
+impl StoredColumns {
+    /// From each column's name with the name of a type that it has.
+    pub fn new(columns: BTreeSet<(String, String)>) -> Self {
+        let mut is_text = BTreeMap::new();
+        for (name, type_name) in columns {
+            *is_text.entry(name).or_insert(true) &= type_name == "text";
+        }
+        Self { is_text }
+    }
+
+    /// A column that differs from a stored one only in letter case or spacing is that column.
+    fn name_for(&self, sheet: &Sheet, at: usize) -> Option<&str> {
+        let mut names = self.is_text.keys().map(String::as_str);
+        let place = position(names.clone(), &sheet.columns[at].name)?;
+        names.nth(place).filter(|name| sheet.find(name) == Some(at))
+    }
+
+    fn is_text(&self, name: &str) -> bool {
+        self.is_text.get(name) == Some(&true)
+    }
+}
+
+/// The as_of in the name of a file or a column.
+struct NamedAsOf {
+    nanos: i64,
+    /// Whether it is a date alone.
+    is_day: bool,
+    /// The name without it.
+    rest: String,
+}
+
+/// What the frame's own as_of is called. Where the file has provenance, "as_of" is taken.
+fn as_of_name(sheet: &Sheet, places: &Places) -> String {
+    let Some(of_provenance) = places.provenance_as_of() else {
+        return "as_of".into();
+    };
+    match places.as_of {
+        Some(at) if at != of_provenance => sheet.columns[at].name.clone(),
+        _ => "as_of of the import".into(),
+    }
+}
+
+/// Makes a symbol of each column of values.
+fn melt_symbols(sheet: &Sheet, frame: &mut FrameBuilder) -> Result<()> {
+    let melted = Melted::whole(sheet, &frame.values)?;
+    let symbols = melted.names(frame.values.iter().map(|column| &column.name))?;
+    frame.melt(melted)?;
+    frame.add_symbols(symbols);
+    Ok(())
+}
+
+/// Arranges the sheets of one table, one after another.
+pub(super) struct Arranger<'a> {
+    roles: &'a Roles,
+    reading: &'a Reading,
+    as_of_meaning: Meaning<'a>,
+    stored: &'a StoredColumns,
+    valid_times: ValidTimes<'a>,
+}
+
+impl<'a> Arranger<'a> {
+    pub fn new(options: &'a ImportOptions, stored: &'a StoredColumns) -> Self {
+        let mut valid_times = ValidTimes::new(&options.reading);
+        valid_times.are_files_apart = matches!(options.roles.as_of, AsOfSource::FileName { .. });
+        Self {
+            roles: &options.roles,
+            reading: &options.reading,
+            as_of_meaning: Meaning::AsOf(options.as_of_time.as_ref()),
+            stored,
+            valid_times,
+        }
+    }
+
+    pub fn arrange(&mut self, sheet: Sheet) -> Result<Frame> {
+        sheet.require_all(&self.reading.text, "--text")?;
+        let places = Places::find(&sheet, self.roles, self.reading)?;
+        let sheet = self
+            .valid_times
+            .without_skipped(sheet, places.time, &places.taken)?;
+        let valid_times = self
+            .valid_times
+            .read(&sheet, places.time, &places.vintage_keys())?;
+
+        let mut frame = FrameBuilder::new(Arc::new(valid_times));
+        frame.as_of = self.as_of(&sheet, &places)?;
+        self.add_provenance(&sheet, &places, &mut frame)?;
+        self.add_symbols(&sheet, &places, &mut frame)?;
+        for at in places.values(&sheet, self.roles)? {
+            frame.values.push(self.value_column(&sheet, at)?);
+        }
+        if let AsOfSource::Headers { format } = &self.roles.as_of {
+            self.melt_vintages(&sheet, format.as_deref(), &mut frame)?;
+        } else if matches!(self.roles.symbols, Symbols::Wide) {
+            melt_symbols(&sheet, &mut frame)?;
+        }
+        let as_of_name = as_of_name(&sheet, &places);
+        frame.finish(sheet, places.time, &as_of_name)
+    }
+
+    /// Each row's as_of, where a column or the file's name gives it.
+    fn as_of(&self, sheet: &Sheet, places: &Places) -> Result<Option<Times>> {
+        if let AsOfSource::FileName { format } = &self.roles.as_of {
+            return self.as_of_of_file(sheet, format.as_deref()).map(Some);
+        }
+        let Some(at) = places.as_of else {
+            return Ok(None);
+        };
+        // The engine reads that of the provenance itself.
+        if places.provenance_as_of() == Some(at) {
+            return Ok(None);
+        }
+        self.reading.times(sheet, at, self.as_of_meaning).map(Some)
+    }
+
+    fn as_of_of_file(&self, sheet: &Sheet, format: Option<&str>) -> Result<Times> {
+        let name = Path::new(sheet.file()).file_name().unwrap_or_default();
+        let as_of = self.as_of_in_name(&name.to_string_lossy(), format, "--as-of-from-name");
+        let as_of = as_of.map_err(|error| sheet.blame(None, error))?;
+        let array = TimestampNanosecondArray::from_value(as_of.nanos, sheet.rows());
+        Ok(Times {
+            array: array.with_timezone("UTC"),
+            has_days: as_of.is_day,
+        })
+    }
+
+    fn as_of_in_name(&self, name: &str, format: Option<&str>, flag: &str) -> Result<NamedAsOf> {
+        let advised = |error| invalid!("{error}; rename it, or give its layout with {flag}=FORMAT");
+        let time = self.reading.as_of_in_name(name, format).map_err(advised)?;
+        let placed = self
+            .as_of_meaning
+            .place(time.civil, &self.reading.zone()?)?;
+        Ok(NamedAsOf {
+            nanos: placed.nanos,
+            is_day: placed.is_day,
+            rest: time.rest,
+        })
+    }
+
+    fn add_provenance(
+        &self,
+        sheet: &Sheet,
+        places: &Places,
+        frame: &mut FrameBuilder,
+    ) -> Result<()> {
+        for (name, at) in PROVENANCE.into_iter().zip(&places.provenance) {
+            let array = match name {
+                "source" | "source_url" => self.reading.text(sheet, *at)?,
+                _ => self.reading.values(sheet, *at)?,
+            };
+            frame.labels.push(Named::new(name, array));
+        }
+        Ok(())
+    }
+
+    fn add_symbols(&self, sheet: &Sheet, places: &Places, frame: &mut FrameBuilder) -> Result<()> {
+        if let Symbols::One(symbol) = &self.roles.symbols {
+            frame.options.symbol = Some(symbol.clone());
+        }
+        for at in &places.symbols {
+            let name = &sheet.columns[*at].name;
+            frame
+                .labels
+                .push(Named::new(name, self.reading.text(sheet, *at)?));
+            frame
+                .options
+                .symbol_column
+                .get_or_insert_default()
+                .push(name.clone());
+        }
+        Ok(())
+    }
+
+    /// A column of values, under the library's name for it. Stored text stays text.
+    fn value_column(&self, sheet: &Sheet, at: usize) -> Result<Named> {
+        let column = &sheet.columns[at];
+        let stored_name = if self.roles.is_long() {
+            self.stored.name_for(sheet, at)
+        } else {
+            None
+        };
+        let name = stored_name.unwrap_or(&column.name);
+        let array = if column.is_untyped && self.stored.is_text(name) {
+            self.reading.text(sheet, at)?
+        } else {
+            self.reading.values(sheet, at)?
+        };
+        Ok(Named::new(name, array))
+    }
+
+    /// Makes a vintage of each column of values. Its header gives its as_of, and its symbol unless
+    /// the roles do.
+    fn melt_vintages(
+        &self,
+        sheet: &Sheet,
+        format: Option<&str>,
+        frame: &mut FrameBuilder,
+    ) -> Result<()> {
+        let headers_name_symbols =
+            frame.options.symbol.is_none() && frame.options.symbol_column.is_none();
+        let mut vintages = Vec::new();
+        let mut has_days = false;
+        for Named { name, .. } in &frame.values {
+            let as_of = self.as_of_in_name(name, format, "--vintage-columns");
+            let as_of = as_of.map_err(|error| sheet.blame(None, error))?;
+            if headers_name_symbols && as_of.rest.is_empty() {
+                return Err(sheet.complain(format!(
+                    "the header {name:?} names no symbol; give --symbol"
+                )));
+            }
+            let symbol = if headers_name_symbols {
+                as_of.rest
+            } else {
+                String::new()
+            };
+            vintages.push(ColumnVintage {
+                symbol,
+                as_of: as_of.nanos,
+            });
+            has_days |= as_of.is_day;
+        }
+
+        let melted = Melted::vintages(sheet, &frame.values, &vintages)?;
+        let symbols = melted.names(vintages.iter().map(|vintage| &vintage.symbol))?;
+        let array = melted.as_of(&vintages);
+        frame.melt(melted)?;
+        frame.as_of = Some(Times { array, has_days });
+        if headers_name_symbols {
+            frame.add_symbols(symbols);
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::import::collisions;
+    use crate::sheet::cell_text;
+    use crate::testing::sheet_of;
+
+    fn arranged(roles: Roles, stored: &StoredColumns, content: &str) -> Result<Frame> {
+        let options = ImportOptions {
+            roles,
+            ..ImportOptions::default()
+        };
+        Arranger::new(&options, stored).arrange(sheet_of(&options.reading, content)?)
+    }
+
+    fn cells(frame: &Frame, name: &str) -> Result<Vec<String>> {
+        let array = frame.batch.column(frame.batch.schema().index_of(name)?);
+        Ok((0..array.len()).map(|row| cell_text(array, row)).collect())
+    }
+
+    #[test]
+    fn a_wide_file_has_a_symbol_for_each_column() -> Result<()> {
+        let roles = Roles {
+            symbols: Symbols::Wide,
+            ..Roles::default()
+        };
+        let content = "day,DE,FR\n2024-01-01,1,3\n2024-01-02,2,4\n";
+        let frame = arranged(roles, &StoredColumns::default(), content)?;
+        assert_eq!(cells(&frame, "symbol")?, ["DE", "DE", "FR", "FR"]);
+        assert_eq!(cells(&frame, "value")?, ["1", "2", "3", "4"]);
+        assert!(
+            frame
+                .blame(Some(3), invalid!("wrong"))
+                .message()
+                .ends_with("line 3: wrong")
+        );
+        Ok(())
+    }
+
+    #[test]
+    fn a_stored_column_keeps_its_name_and_stays_text() -> Result<()> {
+        let stored = StoredColumns::new(BTreeSet::from([("code".into(), "text".into())]));
+        let frame = arranged(Roles::default(), &stored, "day,CODE\n2024-01-01,1.50\n")?;
+        assert_eq!(cells(&frame, "code")?, ["1.50"]);
+        Ok(())
+    }
+
+    #[test]
+    fn rows_that_collide_are_told_apart_by_a_label() -> Result<()> {
+        let content = "day,load,zone\n2024-01-01,5.5,DE\n2024-01-01,6.5,FR\n";
+        let frame = arranged(Roles::default(), &StoredColumns::default(), content)?;
+        let cause = collisions::cause(&frame).unwrap_or_default();
+        assert!(
+            cause.contains("column \"zone\" tells them apart"),
+            "{cause}"
+        );
+        Ok(())
+    }
+}
