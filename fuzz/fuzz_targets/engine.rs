@@ -1,4 +1,5 @@
-//! The engine against its models: each four bytes seed one step of random work on series or on a panel.
+//! The engine against its models: each four bytes seed one step of random work on series or on a
+//! panel.
 #![no_main]
 
 use vintagedb_tests::{panel_model, series_model};
@@ -6,9 +7,16 @@ use vintagedb_tests::{panel_model, series_model};
 const MOST_STEPS: usize = 30;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Some((kind, steps)) = bytes.split_first() else { return };
-    let seeds: Vec<u64> =
-        steps.as_chunks().0.iter().take(MOST_STEPS).map(|seed| u32::from_le_bytes(*seed).into()).collect();
+    let Some((kind, steps)) = bytes.split_first() else {
+        return;
+    };
+    let seeds: Vec<u64> = steps
+        .as_chunks()
+        .0
+        .iter()
+        .take(MOST_STEPS)
+        .map(|seed| u32::from_le_bytes(*seed).into())
+        .collect();
     match kind % 8 {
         favourite @ 0..4 => series_model::run(favourite.into(), &seeds),
         _ => panel_model::run(&seeds),

@@ -1,4 +1,5 @@
-//! XML as a tree of local names and texts. A document type is refused, so no entity can be declared.
+//! XML as a tree of local names and texts. A document type is refused, so no entity can be
+//! declared.
 
 use quick_xml::Reader;
 use quick_xml::events::Event;
@@ -16,71 +17,140 @@ pub(crate) struct Element {
 }
 
 impl Element {
+    /// The children of this name.
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Self> {
         self.children.iter().filter(move |child| child.name == name)
     }
 
     /// The text of the first element on a path of names.
     pub fn text(&self, path: &[&str]) -> Option<&str> {
-        let found =
-            path.iter().try_fold(self, |element, name| element.children.iter().find(|child| child.name == *name));
-        found.map(|element| element.text.trim())
+        let mut element = self;
+        for name in path {
+            element = element.children.iter().find(|child| child.name == *name)?;
+        }
+        Some(element.text.trim())
     }
 
+    /// The root of a document.
     pub fn parse(text: &str) -> Result<Self> {
-        let (mut reader, mut open, mut elements) = (Reader::from_str(text), Vec::<Self>::new(), 0);
+        let mut reader = Reader::from_str(text);
         reader.config_mut().expand_empty_elements = true;
+        let mut tree = Tree::default();
         loop {
-            let event = reader.read_event().map_err(|error| invalid!("the XML is cut off or malformed ({error})"))?;
-            let text = match event {
-                Event::Start(_) if open.len() == DEEPEST || elements == MOST_ELEMENTS => {
-                    return Err(invalid!("the XML is past {DEEPEST} levels or {MOST_ELEMENTS} elements"));
-                }
-                Event::Start(tag) => {
-                    open.push(Self { name: tag.local_name().as_ref().into(), ..Self::default() });
-                    elements += 1;
-                    continue;
-                }
+            let event = reader
+                .read_event()
+                .map_err(|error| invalid!("the XML is cut off or malformed ({error})"))?;
+            match event {
+                Event::Start(tag) => tree.open(tag.local_name().as_ref())?,
                 Event::End(_) => {
-                    match (open.pop(), open.last_mut()) {
-                        (Some(closed), Some(parent)) => parent.children.push(closed),
-                        (root, _) if reader_has_ended(&mut reader) => return Ok(root.unwrap_or_default()),
-                        _ => {
-                            return Err(invalid!(
-                                "more follows the XML document; save each reply as a file of its own"
-                            ));
-                        }
+                    if let Some(root) = tree.close() {
+                        check_nothing_follows(&mut reader)?;
+                        return Ok(root);
                     }
-                    continue;
                 }
-                Event::Text(text) => text.as_ref().to_owned(),
-                Event::CData(text) => text.as_ref().to_owned(),
-                Event::GeneralRef(name) => {
-                    let written = format!("&{};", name.as_ref());
-                    quick_xml::escape::unescape(&written)
-                        .map_err(|_| invalid!("the XML uses an entity, and entities are never expanded"))?
-                        .into()
-                }
+                Event::Text(text) => tree.add_text(text.as_ref()),
+                Event::CData(text) => tree.add_text(text.as_ref()),
+                Event::GeneralRef(name) => tree.add_text(&unescaped(name.as_ref())?),
                 Event::DocType(_) => {
                     return Err(invalid!(
-                        "the XML has a document type, which ENTSO-E's has not; entities are never expanded"
+                        "the XML has a document type, which ENTSO-E's has not; \
+                         entities are never expanded"
                     ));
                 }
-                Event::Eof if elements == 0 => return Err(invalid!("this is not XML")),
+                Event::Eof if tree.elements == 0 => return Err(invalid!("this is not XML")),
                 Event::Eof => return Err(invalid!("the XML is cut off before its end")),
-                _ => continue,
-            };
-            open.last_mut().into_iter().for_each(|element| element.text += &text);
+                _ => {}
+            }
         }
     }
 }
 
-fn reader_has_ended(reader: &mut Reader<&[u8]>) -> bool {
+/// A document that is being read.
+#[derive(Default)]
+struct Tree {
+    /// From the root to the innermost.
+    unclosed: Vec<Element>,
+    /// How many have been opened.
+    elements: usize,
+}
+
+impl Tree {
+    fn open(&mut self, name: &str) -> Result<()> {
+        if self.unclosed.len() == DEEPEST || self.elements == MOST_ELEMENTS {
+            return Err(invalid!(
+                "the XML is past {DEEPEST} levels or {MOST_ELEMENTS} elements"
+            ));
+        }
+        self.unclosed.push(Element {
+            name: name.into(),
+            ..Element::default()
+        });
+        self.elements += 1;
+        Ok(())
+    }
+
+    fn add_text(&mut self, text: &str) {
+        if let Some(innermost) = self.unclosed.last_mut() {
+            innermost.text.push_str(text);
+        }
+    }
+
+    /// Closes the innermost element, and returns it if it is the root.
+    fn close(&mut self) -> Option<Element> {
+        let closed = self.unclosed.pop().unwrap_or_default();
+        let Some(parent) = self.unclosed.last_mut() else {
+            return Some(closed);
+        };
+        parent.children.push(closed);
+        None
+    }
+}
+
+/// What a reference such as `&amp;` or `&#38;` stands for.
+fn unescaped(name: &str) -> Result<String> {
+    match quick_xml::escape::unescape(&format!("&{name};")) {
+        Ok(text) => Ok(text.into()),
+        Err(_) => Err(invalid!(
+            "the XML uses an entity, and entities are never expanded"
+        )),
+    }
+}
+
+fn check_nothing_follows(reader: &mut Reader<&[u8]>) -> Result<()> {
     loop {
         match reader.read_event() {
-            Ok(Event::Eof) => return true,
+            Ok(Event::Eof) => return Ok(()),
             Ok(Event::Text(_) | Event::Comment(_)) => {}
-            _ => return false,
+            _ => {
+                return Err(invalid!(
+                    "more follows the XML document; save each reply as a file of its own"
+                ));
+            }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_refused_for(text: &str, reason: &str) -> bool {
+        Element::parse(text).is_err_and(|error| error.message().contains(reason))
+    }
+
+    #[test]
+    fn a_text_is_found_by_local_names() -> Result<()> {
+        let root = Element::parse("<n:a><n:b><c> x &amp; <![CDATA[y]]> </c></n:b><b/></n:a>")?;
+        assert_eq!(root.text(&["b", "c"]), Some("x & y"));
+        assert_eq!(root.all("b").count(), 2);
+        Ok(())
+    }
+
+    #[test]
+    fn anything_but_one_plain_document_is_refused() {
+        assert!(is_refused_for("<!DOCTYPE a><a/>", "a document type"));
+        assert!(is_refused_for("<a>&own;</a>", "uses an entity"));
+        assert!(is_refused_for("<a/><a/>", "more follows"));
+        assert!(is_refused_for("words", "not XML"));
     }
 }

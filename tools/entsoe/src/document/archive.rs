@@ -22,11 +22,23 @@ pub(crate) fn is_zip(bytes: &[u8]) -> bool {
     bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06")
 }
 
-/// Whether a ZIP file holds saved replies. A workbook is a ZIP of XML too, and is told by a file of its own.
+/// Whether a ZIP file holds saved replies. A workbook is a ZIP of XML too, and is told by a file of
+/// its own.
 pub(crate) fn holds_documents(path: &Path) -> bool {
-    let Some(archive) = File::open(path).ok().and_then(|file| ZipArchive::new(file).ok()) else { return false };
-    let names: Vec<String> = archive.file_names().flatten().map(|name| name.to_lowercase()).collect();
-    let is_workbook = names.iter().any(|name| ["[content_types].xml", "mimetype"].contains(&name.as_str()));
+    let Ok(file) = File::open(path) else {
+        return false;
+    };
+    let Ok(archive) = ZipArchive::new(file) else {
+        return false;
+    };
+    let names: Vec<String> = archive
+        .file_names()
+        .flatten()
+        .map(|name| name.to_lowercase())
+        .collect();
+    let is_workbook = names
+        .iter()
+        .any(|name| name == "[content_types].xml" || name == "mimetype");
     !is_workbook && names.iter().any(|name| name.ends_with(".xml"))
 }
 
@@ -36,14 +48,18 @@ fn cannot_unpack(cause: impl Display) -> Error {
 
 /// Such as the `._name` files that macOS adds.
 fn is_hidden(name: &str) -> bool {
-    name.rsplit('/').next().is_some_and(|file_name| file_name.starts_with('.'))
+    let file_name = name.rsplit('/').next().unwrap_or(name);
+    file_name.starts_with('.')
 }
 
-/// The files in their order. The limit is on the bytes that come out, whatever sizes the ZIP states.
+/// The files in their order. The limit is on the bytes that come out, whatever sizes the ZIP
+/// states.
 pub(super) fn unpack(bytes: &[u8]) -> Result<Vec<Member>> {
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(cannot_unpack)?;
     if archive.len() > MOST_FILES {
-        return Err(invalid!("the ZIP is past the limit of {MOST_FILES} files; unpack it and load its files"));
+        return Err(invalid!(
+            "the ZIP is past the limit of {MOST_FILES} files; unpack it and load its files"
+        ));
     }
     let mut members = Vec::new();
     let mut room = MOST_BYTES;
@@ -54,10 +70,17 @@ pub(super) fn unpack(bytes: &[u8]) -> Result<Vec<Member>> {
             continue;
         }
         let mut bytes = Vec::new();
-        file.take(room + 1).read_to_end(&mut bytes).map_err(cannot_unpack)?;
-        room = room.checked_sub(bytes.len() as u64).ok_or_else(|| {
-            invalid!("the ZIP unpacks to more than the limit of {} MiB; take a shorter range", MOST_BYTES >> 20)
-        })?;
+        file.take(room + 1)
+            .read_to_end(&mut bytes)
+            .map_err(cannot_unpack)?;
+        let size = bytes.len() as u64;
+        if size > room {
+            return Err(invalid!(
+                "the ZIP unpacks to more than the limit of {} MiB; take a shorter range",
+                MOST_BYTES >> 20
+            ));
+        }
+        room -= size;
         members.push(Member { name, bytes });
     }
     Ok(members)

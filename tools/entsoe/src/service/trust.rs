@@ -1,4 +1,5 @@
-//! Which certificate authorities a secure connection trusts, and what to say when none vouches for the service.
+//! Which certificate authorities a secure connection trusts, and what to say when none vouches for
+//! the service.
 
 use std::sync::Arc;
 
@@ -6,11 +7,13 @@ use rustls::CertificateError;
 use rustls::pki_types::CertificateDer;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-/// The system's root certificates, among which a company puts its proxy's, and Mozilla's, for a system that has none.
+/// The system's root certificates, among which a company puts its proxy's, and Mozilla's, for a
+/// system that has none.
 pub(super) struct Trust {
     roots: Vec<CertificateDer<'static>>,
     system_count: usize,
-    /// Why some of the system's could not be read. That matters only once a certificate is refused.
+    /// Why some of the system's could not be read. That matters only once a certificate is
+    /// refused.
     unreadable: Option<String>,
 }
 
@@ -25,12 +28,19 @@ impl Trust {
         }
     }
 
-    #[allow(deprecated, reason = "rustls deprecates ring only for its lack of post-quantum algorithms")]
+    #[allow(
+        deprecated,
+        reason = "rustls deprecates ring only for its lack of post-quantum algorithms"
+    )]
     pub fn config(&self) -> TlsConfig {
-        let roots = self.roots.iter().map(|root| Certificate::from_der(root).to_owned());
+        let roots = self
+            .roots
+            .iter()
+            .map(|root| Certificate::from_der(root).to_owned());
+        let cryptography = Arc::new(rustls::crypto::ring::default_provider());
         TlsConfig::builder()
             .root_certs(RootCerts::from(roots))
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+            .unversioned_rustls_crypto_provider(cryptography)
             .build()
     }
 
@@ -38,10 +48,12 @@ impl Trust {
     pub fn explain(&self, error: &rustls::Error) -> String {
         let advice = match error {
             // A bad signature comes from an authority that only shares its name with a trusted one.
-            rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature) => {
-                self.advice_on_roots()
+            rustls::Error::InvalidCertificate(
+                CertificateError::UnknownIssuer | CertificateError::BadSignature,
+            ) => self.advice_on_roots(),
+            rustls::Error::InvalidCertificate(_) => {
+                "check the base URL, and this machine's clock".into()
             }
-            rustls::Error::InvalidCertificate(_) => "check the base URL, and this machine's clock".into(),
             _ => "check the base URL".into(),
         };
         format!("no secure connection could be made ({error}); {advice}")
@@ -50,12 +62,15 @@ impl Trust {
     fn advice_on_roots(&self) -> String {
         let system = self.system_count;
         let built_in = self.roots.len() - system;
-        let unreadable = self.unreadable.as_ref().map(|cause| format!(". Some roots were not read: {cause}"));
-        format!(
-            "no trusted root signed it ({system} of the system, {built_in} built in). Behind a company proxy, \
-             add its root certificate to the system's, or name its PEM file in SSL_CERT_FILE{}",
-            unreadable.unwrap_or_default()
-        )
+        let mut advice = format!(
+            "no trusted root signed it ({system} of the system, {built_in} built in). \
+             Behind a company proxy, add its root certificate to the system's, \
+             or name its PEM file in SSL_CERT_FILE"
+        );
+        if let Some(cause) = &self.unreadable {
+            advice += &format!(". Some roots were not read: {cause}");
+        }
+        advice
     }
 }
 
