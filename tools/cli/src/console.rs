@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use vintagedb::{Error, Warning, WarningKind};
+use vintagedb::{Result, Store, Warning, WarningKind};
 pub use vintagedb_tables::io_error;
 
 /// The text with its control characters spelled out, so that data cannot steer a terminal.
@@ -13,16 +13,30 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(char::is_control) {
         return text.into();
     }
-    text.chars()
-        .map(|letter| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() })
-        .collect::<String>()
-        .into()
+    let mut escaped = String::new();
+    for letter in text.chars() {
+        if letter.is_control() {
+            escaped.extend(letter.escape_default());
+        } else {
+            escaped.push(letter);
+        }
+    }
+    escaped.into()
 }
 
-/// Writes a line to standard error.
+/// Writes a line to standard error. The message may go on in indented lines.
 pub fn tell(label: &str, message: impl Display) {
-    let lines: Vec<String> = message.to_string().split("\n  ").map(|line| printable(line).into()).collect();
-    let _ = writeln!(io::stderr(), "{label}: {}", lines.join("\n  "));
+    const INDENTED: &str = "\n  ";
+    let message = message.to_string();
+    let lines: Vec<_> = message.split(INDENTED).map(printable).collect();
+    let _ = writeln!(io::stderr(), "{label}: {}", lines.join(INDENTED));
+}
+
+/// Passes on what the store has mended by itself since this was last called.
+pub fn tell_notices(store: &Store) {
+    for notice in store.take_notices() {
+        tell("notice", notice);
+    }
 }
 
 pub fn warn(message: impl Display) {
@@ -34,10 +48,13 @@ pub fn warn_of(warning: &Warning) {
     let advice = match warning.kind() {
         WarningKind::DateAlone => "set the time with --as-of-time \"08:30 America/New_York\"",
         WarningKind::OldAsOf => {
-            "give --reconstructed if it is assumed, or --reconstructed=false if it is the real release time"
+            "give --reconstructed if it is assumed, or --reconstructed=false if it is the real \
+             release time"
         }
         WarningKind::LaterTimes => "leave it out with --columns",
-        WarningKind::AsOfVariable => "to keep rows from being read too early, import the file and pivot it",
+        WarningKind::AsOfVariable => {
+            "to keep rows from being read too early, import the file and pivot it"
+        }
         _ => return warn(warning),
     };
     warn(format_args!("{}; {advice}", warning.message()));
@@ -49,23 +66,29 @@ pub fn say(message: impl Display) {
 }
 
 /// The result of writing to standard output, where a closed pipe is no error.
-pub fn unless_closed(written: io::Result<()>) -> Result<(), Error> {
+pub fn unless_closed(written: io::Result<()>) -> Result<()> {
     match written.and_then(|()| io::stdout().flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(io_error("standard output".as_ref(), error)),
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(io_error("standard output".as_ref(), error))
+        }
         _ => Ok(()),
     }
 }
 
 /// "1 vintage", "2 vintages".
 pub fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{ending}")
 }
 
 /// Runs `call` under a progress bar, which shows only on a terminal.
 pub fn with_progress<T>(unit: &'static str, call: impl FnOnce() -> T) -> T {
-    let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} {msg}, {eta} left");
-    let bar =
-        ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())).with_message(unit);
+    const TEMPLATE: &str = "{wide_bar} {human_pos}/{human_len} {msg}, {eta} left";
+    let style =
+        ProgressStyle::with_template(TEMPLATE).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::no_length()
+        .with_style(style)
+        .with_message(unit);
     let shown = bar.clone();
     let watcher = move |progress| {
         if let Some((done, total)) = progress {
@@ -79,10 +102,20 @@ pub fn with_progress<T>(unit: &'static str, call: impl FnOnce() -> T) -> T {
     result
 }
 
-/// The error with the command line's words put for the engine's.
-pub fn reworded(error: Error, words: &[(&str, &str)]) -> Error {
-    Error::new(
-        error.kind(),
-        words.iter().fold(error.message().to_owned(), |message, (engine, own)| message.replace(engine, own)),
-    )
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_control_characters_are_spelled_out() {
+        assert_eq!(printable("é\u{1b}[2J\n"), "é\\u{1b}[2J\\n");
+    }
+
+    #[test]
+    fn only_one_is_singular() {
+        assert_eq!(
+            [0, 1, 2].map(|count| counted(count, "row")),
+            ["0 rows", "1 row", "2 rows"]
+        );
+    }
 }

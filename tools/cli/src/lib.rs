@@ -6,6 +6,7 @@ extern crate vintagedb;
 mod commands;
 mod console;
 mod output;
+mod remedies;
 mod serve;
 
 use std::ffi::OsString;
@@ -23,8 +24,13 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         }
     };
     let Err(error) = command.run() else { return 0 };
-    console::tell("error", &error);
-    match error.kind() {
+    let advice = remedies::at_the_shell(vintagedb::internals::remedies(&error));
+    console::tell("error", format_args!("{error}{advice}"));
+    exit_status(error.kind())
+}
+
+fn exit_status(kind: ErrorKind) -> u8 {
+    match kind {
         ErrorKind::InvalidInput => 2,
         ErrorKind::NotFound => 3,
         ErrorKind::Busy => 4,

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use vintagedb::internals::{Mutex, panels_at};
-use vintagedb::{CompactOptions, OpenOptions, Result, Store, Transaction};
+use vintagedb::internals::{self, Mutex, panels_at};
+use vintagedb::{CompactOptions, Library, OpenOptions, Result, Store, Transaction};
 
 use crate::arrow::Frame;
-use crate::call::{engine, invalid};
+use crate::call::{engine, exception, invalid};
 use crate::options::Given;
 
 #[pyclass(frozen)]
@@ -31,107 +31,184 @@ impl Handle {
         }
     }
 
+    fn is_forked(&self) -> bool {
+        self.process != std::process::id()
+    }
+
+    fn store(&self) -> Result<Store> {
+        // Checked before any lock, which a thread of the parent may have held at the fork.
+        if self.is_forked() {
+            return Err(invalid(
+                "this store was opened before a fork; open it again in this process",
+            ));
+        }
+        let store = self.store.lock().clone();
+        store.ok_or_else(|| invalid("this store is closed; open it again"))
+    }
+
+    /// Ends the transaction, if there is one that has not ended, and hands it over.
+    fn take_transaction(&self) -> Option<Transaction> {
+        self.transaction.as_ref()?.lock().take()
+    }
+
     /// Calls the engine, and passes on the store's notices and warnings.
-    pub fn call<T: Send>(&self, py: Python, call: impl FnOnce(&Store) -> Result<T> + Send) -> PyResult<T> {
+    pub fn call<T: Send>(
+        &self,
+        py: Python,
+        call: impl FnOnce(&Store) -> Result<T> + Send,
+    ) -> PyResult<T> {
         let (done, notices) = engine(py, || {
-            // Checked before any lock, which a thread of the parent may have held at the fork.
-            if self.process != std::process::id() {
-                return Err(invalid("this store was opened before a fork; open it again in this process"));
-            }
-            let store = self.store.lock().clone().ok_or_else(|| invalid("this store is closed; open it again"))?;
+            let store = self.store()?;
             let done = call(&store);
-            let mut notices = store.take_notices();
-            notices.extend(store.take_warnings().iter().map(ToString::to_string));
-            Ok((done, notices))
+            Ok((done, notices_and_warnings(&store)))
         })?;
         for notice in notices {
-            py.import("vintagedb._errors")?.call_method1("warn", (notice,))?;
+            py.import("vintagedb._errors")?
+                .call_method1("warn", (notice,))?;
         }
-        done.map_err(crate::call::exception)
+        done.map_err(exception)
+    }
+
+    /// Calls the engine on a library, as it was at the argument `at_commit`.
+    fn on_library<T: Send>(
+        &self,
+        name: &str,
+        given: &Bound<PyDict>,
+        call: impl FnOnce(&Library) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let at_commit = Given(given).at_commit()?;
+        self.call(given.py(), |store| {
+            call(&store.library_at(name, at_commit.as_ref())?)
+        })
     }
 
     /// Makes a change as part of this transaction, or as a commit of its own.
-    pub fn write<T: Send>(&self, py: Python, change: impl Fn(&mut Transaction) -> Result<T> + Send) -> PyResult<T> {
-        self.call(py, move |store| match &self.transaction {
-            Some(transaction) => {
-                change(transaction.lock().as_mut().ok_or_else(|| invalid("this transaction has ended; start another"))?)
+    pub fn write<T: Send>(
+        &self,
+        py: Python,
+        change: impl Fn(&mut Transaction) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        self.call(py, move |store| {
+            let Some(transaction) = &self.transaction else {
+                let (done, _commit) = store.with_transaction(change)?;
+                return Ok(done);
+            };
+            match transaction.lock().as_mut() {
+                Some(transaction) => change(transaction),
+                None => Err(invalid("this transaction has ended; start another")),
             }
-            None => Ok(store.with_transaction(change)?.0),
         })
     }
+}
+
+fn notices_and_warnings(store: &Store) -> Vec<String> {
+    let mut messages = store.take_notices();
+    messages.extend(store.take_warnings().iter().map(ToString::to_string));
+    messages
+}
+
+fn timeout_of(seconds: f64) -> Result<Duration> {
+    if seconds == f64::INFINITY {
+        return Ok(Duration::MAX);
+    }
+    Duration::try_from_secs_f64(seconds)
+        .map_err(|_| invalid("argument timeout: give a number of seconds, 0 or more"))
 }
 
 #[pymethods]
 impl Handle {
     #[new]
-    fn open(py: Python, path: PathBuf, read_only: bool, create: bool, timeout: f64) -> PyResult<Self> {
-        let handle = engine(py, || {
-            let timeout =
-                if timeout == f64::INFINITY { Ok(Duration::MAX) } else { Duration::try_from_secs_f64(timeout) };
-            let timeout = timeout.map_err(|_| invalid("argument timeout: give a number of seconds, 0 or more"))?;
-            Ok(Self::over(OpenOptions::new().read_only(read_only).create(create).timeout(timeout).open(path)?, None))
-        })?;
+    fn open(
+        py: Python,
+        path: PathBuf,
+        read_only: bool,
+        create: bool,
+        timeout: f64,
+    ) -> PyResult<Self> {
+        let timeout = timeout_of(timeout).map_err(exception)?;
+        let options = OpenOptions::new()
+            .read_only(read_only)
+            .create(create)
+            .timeout(timeout);
+        let handle = engine(py, || Ok(Self::over(options.open(path)?, None)))?;
+        // An empty call passes on what opening has mended.
         handle.call(py, |_| Ok(()))?;
         Ok(handle)
     }
 
     fn close(&self, py: Python) -> PyResult<()> {
-        if self.process != std::process::id() {
+        if self.is_forked() {
             return Ok(());
         }
         // Closing publishes the index. Done beforehand, a failure of that can still be told.
-        let is_open = || self.transaction.is_none() && self.store.lock().is_some();
-        let released = if engine(py, || Ok(is_open()))? { self.release(py) } else { Ok(()) };
+        let is_open_store = engine(py, || {
+            Ok(self.transaction.is_none() && self.store.lock().is_some())
+        })?;
+        let released = if is_open_store {
+            self.release(py)
+        } else {
+            Ok(())
+        };
         engine(py, || {
-            drop((self.transaction.as_ref().map(|transaction| transaction.lock().take()), self.store.lock().take()));
+            let transaction = self.take_transaction();
+            let store = self.store.lock().take();
+            drop(transaction);
+            drop(store);
             Ok(())
         })?;
         released
     }
 
     fn begin(&self, py: Python) -> PyResult<Self> {
-        self.call(py, |store| Ok(Self::over(store.clone(), Some(store.transaction()?))))
+        self.call(py, |store| {
+            let transaction = store.transaction()?;
+            Ok(Self::over(store.clone(), Some(transaction)))
+        })
     }
 
     fn commit(&self, py: Python) -> PyResult<Option<u64>> {
-        self.call(py, |_| {
-            self.transaction
-                .as_ref()
-                .and_then(|transaction| transaction.lock().take())
-                .ok_or_else(|| invalid("this transaction has ended"))?
-                .commit()
+        self.call(py, |_| match self.take_transaction() {
+            Some(transaction) => transaction.commit(),
+            None => Err(invalid("this transaction has ended")),
         })
     }
 
     fn create_library(&self, py: Python, name: &str, mode: &str) -> PyResult<()> {
-        match self.transaction {
-            Some(_) => self.write(py, |transaction| transaction.create_library(name, mode.parse()?)),
-            None => self.call(py, |store| store.create_library(name, mode.parse()?).map(drop)),
+        if self.transaction.is_some() {
+            return self.write(py, |transaction| {
+                transaction.create_library(name, mode.parse()?)
+            });
         }
+        self.call(py, |store| {
+            store.create_library(name, mode.parse()?).map(drop)
+        })
     }
 
     fn mode(&self, library: &str, given: &Bound<PyDict>) -> PyResult<String> {
-        let at_commit = Given(given).at_commit()?;
-        self.call(given.py(), |store| Ok(store.library_at(library, at_commit.as_ref())?.mode().to_string()))
+        self.on_library(library, given, |library| Ok(library.mode().to_string()))
     }
 
     /// The as_of that a write of this transaction would take by default.
     fn stamp(&self, py: Python) -> PyResult<String> {
-        self.write(py, vintagedb::internals::stamp).map(|stamp| stamp.to_string())
+        Ok(self.write(py, internals::stamp)?.to_string())
     }
 
     fn libraries(&self, py: Python) -> PyResult<Vec<String>> {
-        self.call(py, |store| Ok(store.libraries()?.iter().map(|library| library.name().into()).collect()))
+        self.call(py, |store| {
+            let libraries = store.libraries()?;
+            Ok(libraries
+                .iter()
+                .map(|library| library.name().into())
+                .collect())
+        })
     }
 
     fn symbols(&self, library: &str, given: &Bound<PyDict>) -> PyResult<Vec<String>> {
-        let at_commit = Given(given).at_commit()?;
-        self.call(given.py(), |store| store.library_at(library, at_commit.as_ref())?.symbols())
+        self.on_library(library, given, Library::symbols)
     }
 
     fn describe(&self, library: &str, given: &Bound<PyDict>) -> PyResult<Frame> {
-        let at_commit = Given(given).at_commit()?;
-        self.call(given.py(), |store| store.library_at(library, at_commit.as_ref())?.describe().map(Frame::new))
+        self.on_library(library, given, |library| library.describe().map(Frame::new))
     }
 
     fn panels(&self, given: &Bound<PyDict>) -> PyResult<Vec<String>> {
@@ -141,7 +218,7 @@ impl Handle {
     }
 
     fn commit_id(&self, py: Python, commit: u64) -> PyResult<([u8; 16], i64)> {
-        self.call(py, |store| vintagedb::internals::commit_id(store, commit))
+        self.call(py, |store| internals::commit_id(store, commit))
     }
 
     fn last_commit(&self, py: Python) -> PyResult<u64> {
@@ -171,10 +248,12 @@ impl Handle {
         self.call(py, Store::pins)
     }
 
-    fn drop_series(&self, py: Python, library: &str, symbol: Option<&str>) -> PyResult<u64> {
-        self.call(py, |store| {
-            symbol.map_or_else(|| store.drop_library(library), |symbol| store.drop_symbol(library, symbol))
-        })
+    fn drop_library(&self, py: Python, library: &str) -> PyResult<u64> {
+        self.call(py, |store| store.drop_library(library))
+    }
+
+    fn drop_symbol(&self, py: Python, library: &str, symbol: &str) -> PyResult<u64> {
+        self.call(py, |store| store.drop_symbol(library, symbol))
     }
 
     fn drop_panel(&self, py: Python, name: &str) -> PyResult<u64> {
@@ -189,23 +268,39 @@ impl Handle {
         self.call(py, Store::symbology)
     }
 
-    fn instrument(&self, py: Python, id: &str, options: &Bound<PyDict>) -> PyResult<(String, String)> {
+    fn instrument(
+        &self,
+        py: Python,
+        id: &str,
+        options: &Bound<PyDict>,
+    ) -> PyResult<(String, String)> {
         let at_commit = Given(options).at_commit()?;
-        self.call(py, |store| store.instrument(id, at_commit.as_ref()).map(|found| (found.library, found.symbol)))
+        let found = self.call(py, |store| store.instrument(id, at_commit.as_ref()))?;
+        Ok((found.library, found.symbol))
     }
 
     fn read_curve(&self, py: Python, commodity: &str, options: &Bound<PyDict>) -> PyResult<Frame> {
         let options = Given(options).read()?;
-        self.call(py, |store| store.read_curve(commodity, &options).map(Frame::new))
+        self.call(py, |store| {
+            store.read_curve(commodity, &options).map(Frame::new)
+        })
     }
 
     fn cache_get(&self, py: Python, namespace: &str, key: &[u8]) -> PyResult<Option<Vec<u8>>> {
         self.call(py, |store| Ok(store.cache(namespace)?.get(key)))
     }
 
-    fn cache_put(&self, namespace: &str, key: &[u8], bytes: &[u8], given: &Bound<PyDict>) -> PyResult<()> {
+    fn cache_put(
+        &self,
+        namespace: &str,
+        key: &[u8],
+        bytes: &[u8],
+        given: &Bound<PyDict>,
+    ) -> PyResult<()> {
         let ttl = Given(given).length("ttl")?;
-        self.call(given.py(), |store| store.cache(namespace)?.put(key, bytes, ttl))
+        self.call(given.py(), |store| {
+            store.cache(namespace)?.put(key, bytes, ttl)
+        })
     }
 
     fn cache_clear(&self, py: Python, namespace: &str) -> PyResult<()> {
@@ -221,26 +316,38 @@ impl Handle {
     }
 
     fn verify(&self, py: Python) -> PyResult<(u64, u64, u64, u64)> {
-        self.call(py, |store| {
-            store.verify().map(|done| (done.commits, done.log_bytes, done.chunks, done.index_entries))
-        })
+        let done = self.call(py, Store::verify)?;
+        Ok((
+            done.commits,
+            done.log_bytes,
+            done.chunks,
+            done.index_entries,
+        ))
     }
 
     fn backup(&self, py: Python, path: PathBuf) -> PyResult<(u64, u64, u64)> {
-        self.call(py, |store| store.backup(path).map(|done| (done.commits, done.commits_copied, done.bytes_copied)))
+        let done = self.call(py, |store| store.backup(path))?;
+        Ok((done.commits, done.commits_copied, done.bytes_copied))
     }
 
-    fn compact(&self, py: Python, path: PathBuf, discard_replaced_cells: bool) -> PyResult<(u64, u64, u64)> {
+    fn compact(
+        &self,
+        py: Python,
+        path: PathBuf,
+        discard_replaced_cells: bool,
+    ) -> PyResult<(u64, u64, u64)> {
         let options = CompactOptions::new().discard_replaced_cells(discard_replaced_cells);
-        self.call(py, |store| {
-            store
-                .compact(path, &options)
-                .map(|done| (done.commits, done.vintages_discarded, done.panel_changes_discarded))
-        })
+        let done = self.call(py, |store| store.compact(path, &options))?;
+        Ok((
+            done.commits,
+            done.vintages_discarded,
+            done.panel_changes_discarded,
+        ))
     }
 
     #[staticmethod]
     fn salvage(py: Python, path: PathBuf, destination: PathBuf) -> PyResult<(u64, Vec<String>)> {
-        engine(py, || Store::salvage(path, destination).map(|done| (done.commits, done.losses)))
+        let done = engine(py, || Store::salvage(path, destination))?;
+        Ok((done.commits, done.losses))
     }
 }

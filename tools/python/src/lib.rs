@@ -1,10 +1,11 @@
-//! `vintagedb._native`: the engine's calls with Python's types. The typed package beside it is what users see.
+//! `vintagedb._native`: the engine's calls with Python's types. The typed package beside it is
+//! what users see.
 
 mod arrow;
 mod call;
+mod dataset;
 mod entsoe;
 mod handle;
-mod numpy;
 mod options;
 mod panel;
 mod pictures;

@@ -1,16 +1,146 @@
 //! The engine's options from the dictionaries that the package builds. Times arrive as ISO text.
 
+use std::fmt::Display;
 use std::str::FromStr;
+use std::time::Duration;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt};
-use vintagedb::{At, PanelOptions, PanelReadOptions, Period, ReadOptions, Value, VintageOptions};
+use vintagedb::internals::{Argument, WrittenRead, duration};
+use vintagedb::{
+    At, Error, PanelOptions, PanelReadOptions, Period, ReadOptions, Value, VintageOptions,
+};
 
 use crate::call::{exception, invalid};
 
 /// Named arguments. One that is `None` counts as left out.
 pub struct Given<'a, 'py>(pub &'a Bound<'py, PyDict>);
 
+impl<'py> Given<'_, 'py> {
+    /// An argument as `read` takes it. An error names the argument.
+    pub fn with<T>(
+        &self,
+        name: &str,
+        read: impl FnOnce(&Bound<'py, PyAny>) -> PyResult<T>,
+    ) -> PyResult<Option<T>> {
+        let object = match self.0.get_item(name)? {
+            Some(object) if !object.is_none() => object,
+            _ => return Ok(None),
+        };
+        match read(&object) {
+            Ok(value) => Ok(Some(value)),
+            Err(error) => Err(exception(unreadable(name, error.value(object.py())))),
+        }
+    }
+
+    pub fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
+        self.with(name, |object| object.extract().map_err(Into::into))
+    }
+
+    pub fn flag(&self, name: &str) -> PyResult<bool> {
+        Ok(self.get(name)?.unwrap_or(false))
+    }
+
+    pub fn parsed<T: FromStr<Err = Error>>(&self, name: &str) -> PyResult<Option<T>> {
+        self.with(name, |object| text(object)?.parse().map_err(exception))
+    }
+
+    pub fn length(&self, name: &str) -> PyResult<Option<Duration>> {
+        self.with(name, |object| duration(&text(object)?).map_err(exception))
+    }
+
+    pub fn values(&self, name: &str) -> PyResult<Option<Vec<Value>>> {
+        self.with(name, |object| {
+            object.try_iter()?.map(|item| value(&item?)).collect()
+        })
+    }
+
+    pub fn at_commit(&self) -> PyResult<Option<At>> {
+        self.with("at_commit", commit_or_pin)
+    }
+
+    /// A time. One that states no zone is in that of the argument `tz`, or else in UTC.
+    pub fn period(&self, name: &str) -> PyResult<Option<Period>> {
+        let Some(zone) = self.get::<String>("tz")? else {
+            return self.parsed(name);
+        };
+        self.with(name, |object| {
+            Period::parse_in(&text(object)?, &zone).map_err(exception)
+        })
+    }
+
+    pub fn vintage(&self) -> PyResult<VintageOptions> {
+        let as_of = self.period("as_of")?;
+        let fetched_at = self.period("fetched_at")?;
+        let mut options = VintageOptions::new()
+            .force(self.flag("force")?)
+            .allow_future(self.flag("allow_future")?);
+        if let Some(reconstructed) = self.get("reconstructed")? {
+            options = options.reconstructed(reconstructed);
+        }
+        options.as_of = as_of.map(Period::as_of);
+        options.as_of_is_date = as_of.or(fetched_at).map(Period::is_day);
+        options.fetched_at = fetched_at.map(Period::as_of);
+        options.source = self.get("source")?;
+        options.source_url = self.get("source_url")?;
+        Ok(options)
+    }
+
+    pub fn read(&self) -> PyResult<ReadOptions> {
+        let written = WrittenRead {
+            provenance: self.flag("provenance")?,
+            exclude_reconstructed: self.flag("exclude_reconstructed")?,
+            tz: self.get("tz")?,
+            as_of: self.with("as_of", text)?,
+            at_commit: self.at_commit()?,
+            ahead: self.with("ahead", text)?,
+            start: self.with("start", text)?,
+            end: self.with("end", text)?,
+            columns: self.get("columns")?,
+        };
+        written.series(&blame).map_err(exception)
+    }
+
+    pub fn panel(&self) -> PyResult<PanelOptions> {
+        let as_of = self.period("as_of")?;
+        let mut options = PanelOptions::new()
+            .allow_future(self.flag("allow_future")?)
+            .zoneless(self.flag("zoneless")?);
+        options.as_of = as_of.map(Period::as_of);
+        options.as_of_is_date = as_of.map(Period::is_day);
+        options.grid = self.get("grid")?;
+        options.tz = self.get("tz")?;
+        options.fill_values = self.with("fill_values", fill_values)?;
+        Ok(options)
+    }
+
+    pub fn panel_read(&self) -> PyResult<PanelReadOptions> {
+        let zoneless = self.flag("zoneless")?;
+        let written = WrittenRead {
+            tz: self.get("tz")?,
+            as_of: self.with("as_of", text)?,
+            at_commit: self.at_commit()?,
+            columns: self.get("variables")?,
+            ..WrittenRead::default()
+        };
+        let mut options = written.panel(&blame).map_err(exception)?.zoneless(zoneless);
+        // Labels keep their Python type, since an axis may hold integers.
+        options.start = self.with("start", value)?;
+        options.end = self.with("end", value)?;
+        options.symbols = self.values("symbols")?;
+        Ok(options)
+    }
+}
+
+fn unreadable(name: &str, cause: impl Display) -> Error {
+    invalid(format!("argument {name}: {cause}"))
+}
+
+fn blame(argument: Argument, error: Error) -> Error {
+    unreadable(argument.name, error)
+}
+
+/// A label or a fill.
 pub fn value(object: &Bound<PyAny>) -> PyResult<Value> {
     if object.is_instance_of::<PyBool>() {
         object.extract().map(Value::Bool)
@@ -25,105 +155,33 @@ pub fn value(object: &Bound<PyAny>) -> PyResult<Value> {
 
 /// The package has turned every time and length that it knows into text.
 pub fn text(object: &Bound<PyAny>) -> PyResult<String> {
-    object.extract().or_else(|_| {
-        let advice = "give text, or for a time a datetime or date, and for a length a timedelta";
-        Err(exception(invalid(format!("it cannot be of type {}; {advice}", object.get_type().name()?))))
-    })
+    if let Ok(text) = object.extract() {
+        return Ok(text);
+    }
+    let ty = object.get_type().name()?;
+    let advice = "give text, or for a time a datetime or date, and for a length a timedelta";
+    Err(exception(invalid(format!(
+        "it cannot be of type {ty}; {advice}"
+    ))))
 }
 
-impl<'py> Given<'_, 'py> {
-    pub fn with<T>(&self, name: &str, read: impl FnOnce(&Bound<'py, PyAny>) -> PyResult<T>) -> PyResult<Option<T>> {
-        let object = self.0.get_item(name)?.filter(|object| !object.is_none());
-        object
-            .map(|object| {
-                read(&object)
-                    .map_err(|error| exception(invalid(format!("argument {name}: {}", error.value(object.py())))))
-            })
-            .transpose()
+fn commit_or_pin(object: &Bound<PyAny>) -> PyResult<At> {
+    match object.extract::<String>() {
+        Ok(name) => Ok(At::from(name.as_str())),
+        Err(_) => object.extract().map(At::Commit),
     }
+}
 
-    pub fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
-        self.with(name, |object| object.extract().map_err(Into::into))
+fn fill_values(object: &Bound<PyAny>) -> PyResult<Vec<(String, Value)>> {
+    let mut fills = Vec::new();
+    for (name, fill) in object.cast::<PyDict>()? {
+        fills.push((name.extract()?, value(&fill)?));
     }
+    Ok(fills)
+}
 
-    pub fn flag(&self, name: &str) -> PyResult<bool> {
-        Ok(self.get(name)?.unwrap_or(false))
-    }
-
-    pub fn parsed<T: FromStr<Err = vintagedb::Error>>(&self, name: &str) -> PyResult<Option<T>> {
-        self.with(name, |object| text(object)?.parse().map_err(exception))
-    }
-
-    pub fn length(&self, name: &str) -> PyResult<Option<std::time::Duration>> {
-        self.with(name, |object| vintagedb::internals::duration(&text(object)?).map_err(exception))
-    }
-
-    pub fn values(&self, name: &str) -> PyResult<Option<Vec<Value>>> {
-        self.with(name, |object| object.try_iter()?.map(|item| value(&item?)).collect())
-    }
-
-    pub fn at_commit(&self) -> PyResult<Option<At>> {
-        self.with("at_commit", |object| {
-            object.extract::<String>().map(|name| At::from(name.as_str())).or_else(|_| object.extract().map(At::Commit))
-        })
-    }
-
-    /// A time. One that states no zone is in that of the argument `tz`, or else in UTC.
-    fn period(&self, name: &str) -> PyResult<Option<Period>> {
-        match self.get::<String>("tz")? {
-            Some(zone) => self.with(name, |object| Period::parse_in(&text(object)?, &zone).map_err(exception)),
-            None => self.parsed(name),
-        }
-    }
-
-    pub fn vintage(&self) -> PyResult<VintageOptions> {
-        let as_of = self.period("as_of")?;
-        let fetched_at = self.period("fetched_at")?;
-        let mut options = VintageOptions::new().force(self.flag("force")?).allow_future(self.flag("allow_future")?);
-        if let Some(reconstructed) = self.get("reconstructed")? {
-            options = options.reconstructed(reconstructed);
-        }
-        options.as_of = as_of.map(Period::as_of);
-        options.as_of_is_date = as_of.or(fetched_at).map(Period::is_day);
-        options.fetched_at = fetched_at.map(Period::as_of);
-        (options.source, options.source_url) = (self.get("source")?, self.get("source_url")?);
-        Ok(options)
-    }
-
-    pub fn read(&self) -> PyResult<ReadOptions> {
-        let mut options = ReadOptions::new()
-            .provenance(self.flag("provenance")?)
-            .exclude_reconstructed(self.flag("exclude_reconstructed")?);
-        options.as_of = self.period("as_of")?.map(Period::as_of);
-        options.at_commit = self.at_commit()?;
-        options.ahead = self.parsed("ahead")?;
-        options.start = self.period("start")?.map(Period::start);
-        options.end = self.period("end")?.map(Period::end);
-        options.columns = self.get("columns")?;
-        Ok(options)
-    }
-
-    pub fn panel(&self) -> PyResult<PanelOptions> {
-        let as_of = self.period("as_of")?;
-        let mut options = PanelOptions::new().allow_future(self.flag("allow_future")?).zoneless(self.flag("zoneless")?);
-        options.as_of = as_of.map(Period::as_of);
-        options.as_of_is_date = as_of.map(Period::is_day);
-        options.grid = self.get("grid")?;
-        options.tz = self.get("tz")?;
-        options.fill_values = self.with("fill_values", |fills| {
-            fills.cast::<PyDict>()?.iter().map(|(name, fill)| Ok((name.extract()?, value(&fill)?))).collect()
-        })?;
-        Ok(options)
-    }
-
-    pub fn panel_read(&self) -> PyResult<PanelReadOptions> {
-        let mut options = PanelReadOptions::new().zoneless(self.flag("zoneless")?);
-        options.tz = self.get("tz")?;
-        options.as_of = self.period("as_of")?.map(Period::as_of);
-        options.at_commit = self.at_commit()?;
-        options.variables = self.get("variables")?;
-        (options.start, options.end, options.symbols) =
-            (self.with("start", value)?, self.with("end", value)?, self.values("symbols")?);
-        Ok(options)
-    }
+/// The symbols as the engine takes them. `None` means all.
+pub fn borrowed(symbols: &Option<Vec<String>>) -> Option<Vec<&str>> {
+    let symbols = symbols.as_ref()?;
+    Some(symbols.iter().map(String::as_str).collect())
 }

@@ -7,7 +7,7 @@ use pyo3::types::PyDict;
 
 use crate::call::engine;
 use crate::handle::Handle;
-use crate::options::Given;
+use crate::options::{Given, borrowed};
 
 #[pyclass(frozen)]
 pub struct Picture(vintagedb_plot::Picture);
@@ -25,33 +25,40 @@ impl Picture {
 
 #[pyfunction]
 fn plot(handle: &Handle, library: &str, symbol: &str, given: &Bound<PyDict>) -> PyResult<Picture> {
-    let (options, period) = (Given(given).read()?, Given(given).parsed("valid_time")?);
-    handle
-        .call(given.py(), |store| {
-            vintagedb_plot::series(&store.library_at(library, options.at_commit.as_ref())?, symbol, period, &options)
-        })
-        .map(Picture)
+    let options = Given(given).read()?;
+    let valid_time = Given(given).parsed("valid_time")?;
+    let picture = handle.call(given.py(), |store| {
+        let library = store.library_at(library, options.at_commit.as_ref())?;
+        vintagedb_plot::series(&library, symbol, valid_time, &options)
+    })?;
+    Ok(Picture(picture))
 }
 
 #[pyfunction]
 fn panel_plot(handle: &Handle, name: &str, given: &Bound<PyDict>) -> PyResult<Picture> {
     let options = Given(given).panel_read()?;
-    handle.call(given.py(), |store| vintagedb_plot::coverage(&store.panel(name), &options)).map(Picture)
+    let picture = handle.call(given.py(), |store| {
+        vintagedb_plot::coverage(&store.panel(name), &options)
+    })?;
+    Ok(Picture(picture))
 }
 
+/// Returns the numbers of rows and of files.
 #[pyfunction]
-fn export(handle: &Handle, library: &str, path: PathBuf, given: &Bound<PyDict>) -> PyResult<(u64, u64)> {
-    let (options, symbols) = (Given(given).read()?, Given(given).get("symbols")?);
-    let symbols = crate::series::borrowed(&symbols);
-    handle.call(given.py(), |store| {
-        vintagedb_tables::export::write(
-            &store.library_at(library, options.at_commit.as_ref())?,
-            symbols.as_deref(),
-            &options,
-            &path,
-        )
-        .map(|done| (done.rows, done.files))
-    })
+fn export(
+    handle: &Handle,
+    library: &str,
+    path: PathBuf,
+    given: &Bound<PyDict>,
+) -> PyResult<(u64, u64)> {
+    let options = Given(given).read()?;
+    let symbols = Given(given).get("symbols")?;
+    let symbols = borrowed(&symbols);
+    let done = handle.call(given.py(), |store| {
+        let library = store.library_at(library, options.at_commit.as_ref())?;
+        vintagedb_tables::export::write(&library, symbols.as_deref(), &options, &path)
+    })?;
+    Ok((done.rows, done.files))
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {

@@ -2,31 +2,57 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use vintagedb::{JoinOptions, LoadOptions, Period, Receipt};
+use vintagedb::{JoinOptions, LoadOptions, Period, Receipt, Store};
 
 use crate::arrow::{Frame, frame_in};
 use crate::call::{exception, invalid};
 use crate::handle::Handle;
-use crate::options::Given;
+use crate::options::{Given, borrowed};
 
-type Fields = (String, Option<u64>, Option<u64>, u64, u64, bool);
+/// The fields of the package's `Receipt`, in their order.
+type ReceiptFields = (String, Option<u64>, Option<u64>, u64, u64, bool);
 
-fn fields(done: Receipt) -> Fields {
-    (done.outcome.to_string(), done.version, done.commit, done.rows_changed, done.duplicates_dropped, done.differs)
+fn receipt_out(done: Receipt) -> ReceiptFields {
+    (
+        done.outcome.to_string(),
+        done.version,
+        done.commit,
+        done.rows_changed,
+        done.duplicates_dropped,
+        done.differs,
+    )
 }
 
 #[pyfunction]
-fn write_frame(
+fn commit_vintage(
     handle: &Handle,
     library: &str,
     symbol: &str,
     frame: &Bound<PyAny>,
-    is_bars: bool,
     given: &Bound<PyDict>,
-) -> PyResult<Fields> {
-    let (frame, options) = (frame_in(frame)?, Given(given).vintage()?);
-    let write = if is_bars { vintagedb::Transaction::write_bars } else { vintagedb::Transaction::commit_vintage };
-    handle.write(given.py(), |transaction| write(transaction, library, symbol, &frame, &options)).map(fields)
+) -> PyResult<ReceiptFields> {
+    let frame = frame_in(frame)?;
+    let options = Given(given).vintage()?;
+    let done = handle.write(given.py(), |transaction| {
+        transaction.commit_vintage(library, symbol, &frame, &options)
+    })?;
+    Ok(receipt_out(done))
+}
+
+#[pyfunction]
+fn write_bars(
+    handle: &Handle,
+    library: &str,
+    symbol: &str,
+    frame: &Bound<PyAny>,
+    given: &Bound<PyDict>,
+) -> PyResult<ReceiptFields> {
+    let frame = frame_in(frame)?;
+    let options = Given(given).vintage()?;
+    let done = handle.write(given.py(), |transaction| {
+        transaction.write_bars(library, symbol, &frame, &options)
+    })?;
+    Ok(receipt_out(done))
 }
 
 #[pyfunction]
@@ -36,13 +62,17 @@ fn retract(
     symbol: &str,
     times: Vec<String>,
     given: &Bound<PyDict>,
-) -> PyResult<Fields> {
-    let times =
-        times.iter().map(|time| time.parse().map(Period::start)).collect::<Result<Vec<_>, _>>().map_err(exception)?;
+) -> PyResult<ReceiptFields> {
+    let times = times.iter().map(|time| time.parse().map(Period::start));
+    let times = times.collect::<Result<Vec<_>, _>>().map_err(exception)?;
     let options = Given(given).vintage()?;
-    handle.write(given.py(), |transaction| transaction.retract(library, symbol, &times, &options)).map(fields)
+    let done = handle.write(given.py(), |transaction| {
+        transaction.retract(library, symbol, &times, &options)
+    })?;
+    Ok(receipt_out(done))
 }
 
+/// Returns the commit, and the counts of the package's `LoadReceipt` in their order.
 #[pyfunction]
 fn load(
     handle: &Handle,
@@ -50,56 +80,64 @@ fn load(
     frame: &Bound<PyAny>,
     given: &Bound<PyDict>,
 ) -> PyResult<(Option<u64>, [u64; 7])> {
-    let (py, given, frame) = (given.py(), Given(given), frame_in(frame)?);
+    let py = given.py();
+    let given = Given(given);
+    let frame = frame_in(frame)?;
     let mut options = LoadOptions::new().vintage(given.vintage()?);
-    (options.symbol, options.symbol_column, options.as_of_column) =
-        (given.get("symbol")?, given.get("symbol_column")?, given.get("as_of_column")?);
-    let done = handle.write(py, |transaction| transaction.load(library, &frame, &options))?;
-    Ok((
-        done.commit,
-        [
-            done.symbols,
-            done.written,
-            done.unchanged,
-            done.existing,
-            done.differing,
-            done.rows_changed,
-            done.duplicates_dropped,
-        ],
-    ))
+    options.symbol = given.get("symbol")?;
+    options.symbol_column = given.get("symbol_column")?;
+    options.as_of_column = given.get("as_of_column")?;
+    let done = handle.write(py, |transaction| {
+        transaction.load(library, &frame, &options)
+    })?;
+    let counts = [
+        done.symbols,
+        done.written,
+        done.unchanged,
+        done.existing,
+        done.differing,
+        done.rows_changed,
+        done.duplicates_dropped,
+    ];
+    Ok((done.commit, counts))
 }
 
 /// The reads of one symbol, by their names in the engine.
 #[pyfunction]
-fn read(handle: &Handle, question: &str, library: &str, symbol: &str, given: &Bound<PyDict>) -> PyResult<Frame> {
-    let (options, since) = (Given(given).read()?, Given(given).parsed("since")?);
-    let frame = handle.call(given.py(), |store| {
+fn read(
+    handle: &Handle,
+    question: &str,
+    library: &str,
+    symbol: &str,
+    given: &Bound<PyDict>,
+) -> PyResult<Frame> {
+    let options = Given(given).read()?;
+    let since = Given(given).parsed("since")?;
+    let answer = |store: &Store| {
         let library = store.library_at(library, options.at_commit.as_ref())?;
         match question {
             "vintages" => library.vintages(symbol, &options),
             "history" => library.history(symbol, &options),
             "first_release" => library.first_release(symbol, &options),
-            "diff" => {
-                library.diff(symbol, since.ok_or_else(|| invalid("argument since: give the earlier as_of"))?, &options)
-            }
+            "diff" => match since {
+                Some(since) => library.diff(symbol, since, &options),
+                None => Err(invalid("argument since: give the earlier as_of")),
+            },
             _ => library.read_as_of(symbol, &options),
         }
-    });
-    frame.map(Frame::new)
-}
-
-pub fn borrowed(symbols: &Option<Vec<String>>) -> Option<Vec<&str>> {
-    symbols.as_ref().map(|symbols| symbols.iter().map(String::as_str).collect())
+    };
+    handle.call(given.py(), answer).map(Frame::new)
 }
 
 #[pyfunction]
 fn read_many(handle: &Handle, library: &str, given: &Bound<PyDict>) -> PyResult<Frame> {
-    let (options, symbols) = (Given(given).read()?, Given(given).get("symbols")?);
-    handle
-        .call(given.py(), |store| {
-            store.library_at(library, options.at_commit.as_ref())?.read_many(borrowed(&symbols).as_deref(), &options)
-        })
-        .map(Frame::new)
+    let options = Given(given).read()?;
+    let symbols = Given(given).get("symbols")?;
+    let rows = handle.call(given.py(), |store| {
+        let library = store.library_at(library, options.at_commit.as_ref())?;
+        library.read_many(borrowed(&symbols).as_deref(), &options)
+    })?;
+    Ok(Frame::new(rows))
 }
 
 #[pyfunction]
@@ -110,25 +148,39 @@ fn pivot(
     given: &Bound<PyDict>,
     writing: &Bound<PyDict>,
 ) -> PyResult<Option<u64>> {
-    let (read, symbols, write) = (Given(given).read()?, Given(given).get("symbols")?, Given(writing).panel()?);
+    let read = Given(given).read()?;
+    let symbols = Given(given).get("symbols")?;
+    let write = Given(writing).panel()?;
     handle.call(given.py(), |store| {
-        store.library_at(library, read.at_commit.as_ref())?.pivot(panel, borrowed(&symbols).as_deref(), &read, &write)
+        let library = store.library_at(library, read.at_commit.as_ref())?;
+        library.pivot(panel, borrowed(&symbols).as_deref(), &read, &write)
     })
 }
 
 #[pyfunction]
-fn asof_join(handle: &Handle, library: &str, requests: &Bound<PyAny>, given: &Bound<PyDict>) -> PyResult<Frame> {
-    let (py, given, requests) = (given.py(), Given(given), frame_in(requests)?);
+fn asof_join(
+    handle: &Handle,
+    library: &str,
+    requests: &Bound<PyAny>,
+    given: &Bound<PyDict>,
+) -> PyResult<Frame> {
+    let py = given.py();
+    let given = Given(given);
+    let requests = frame_in(requests)?;
     let mut options = JoinOptions::new().read(given.read()?);
-    (options.matching, options.tolerance) = (given.parsed("match")?, given.length("tolerance")?);
+    options.matching = given.parsed("match")?;
+    options.tolerance = given.length("tolerance")?;
     let at_commit = given.at_commit()?;
-    handle
-        .call(py, |store| store.library_at(library, at_commit.as_ref())?.asof_join(&requests, &options))
-        .map(Frame::new)
+    let rows = handle.call(py, |store| {
+        let library = store.library_at(library, at_commit.as_ref())?;
+        library.asof_join(&requests, &options)
+    })?;
+    Ok(Frame::new(rows))
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(write_frame, module)?)?;
+    module.add_function(wrap_pyfunction!(commit_vintage, module)?)?;
+    module.add_function(wrap_pyfunction!(write_bars, module)?)?;
     module.add_function(wrap_pyfunction!(retract, module)?)?;
     module.add_function(wrap_pyfunction!(load, module)?)?;
     module.add_function(wrap_pyfunction!(read, module)?)?;

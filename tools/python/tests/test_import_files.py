@@ -204,6 +204,13 @@ def test_a_code_with_an_e_stays_text(command, lib, code):
     assert lib.read_as_of("X")["cusip"].tolist() == ["594918104", code]
 
 
+@pytest.mark.parametrize("cells", [["-1", "12345E107"], ["12345E107", "-1"]])
+def test_a_code_beside_a_negative_number_is_warned_of(command, cells):
+    text = "date,cusip\n" + "".join(f"2024-01-0{day + 1},{cell}\n" for day, cell in enumerate(cells))
+    said = command("import", "test.vdb", "l", "-", "--symbol", "X", input=text).stderr
+    assert 'is read as numbers, though "12345E107" looks like a code' in said
+
+
 @pytest.mark.parametrize("cells", [["1.5E3", "1E5"], ["1E5", "25e3"], ["1e300", "7"], ["1000E3", "0.5"], ["1234E-2"]])
 def test_a_number_with_an_exponent_stays_a_number(load, cells):
     text = "date,v\n" + "".join(f"2024-01-0{day + 1},{cell}\n" for day, cell in enumerate(cells))

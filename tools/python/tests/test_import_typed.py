@@ -7,6 +7,7 @@ import lzma
 import zipfile
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pyarrow.parquet.encryption as encryption
@@ -185,3 +186,8 @@ def test_a_header_that_starts_as_a_binary_format_does_is_text(run, lib, tmp_path
     (tmp_path / "a.csv").write_text(f"{name},day\n7,2024-01-01\n")
     run("a.csv")
     assert stored(lib, name).to_pylist() == [7]
+
+
+def test_pandas_periods_are_not_taken_for_numbers(run, tmp_path):
+    pd.DataFrame({"day": DAYS[:1], "covers": [pd.Period("2024Q1")]}).to_parquet(tmp_path / "a.parquet")
+    assert 'column "covers" holds pandas periods' in run("a.parquet", status=2)

@@ -17,7 +17,8 @@ SHAPES = {
     "categories": lambda frame: frame.astype({"known": "category"}),
     "index level": lambda frame: frame.set_index(["valid_time", "known"]),
     "index": lambda frame: frame.set_index("known"),
-    "arrow": lambda frame: pa.Table.from_pandas(frame.assign(valid_time="2024-01-01")),
+    "arrow": lambda frame: pa.Table.from_pandas(frame),
+    "arrow batch": lambda frame: pa.RecordBatch.from_pandas(frame),
 }
 
 
@@ -46,6 +47,12 @@ def test_an_as_of_argument(store, lib, period, end):
     store.panel("p").write(cell, as_of=period)
     stamps = [*lib.vintages("a").loc[0, ["as_of", "fetched_at"]], store["bars"].read_as_of("a")["as_of"].item()]
     assert [*stamps, store.panel("p").info().as_of] == [pd.Timestamp(end)] * 4
+
+
+@pytest.mark.parametrize("shape", ["column", "arrow"])
+def test_a_column_of_values(lib, shape):
+    lib.commit_vintage("a", SHAPES[shape](ROW.assign(covers=[QUARTER])))
+    assert lib.read_as_of("a")["covers"].item() == pd.Timestamp("2024-04-01")
 
 
 def test_the_provenance_columns(lib):

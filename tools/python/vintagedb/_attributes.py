@@ -26,13 +26,17 @@ _READERS: dict[str, Any] = {
 }
 
 
+def _date_kind(value: dt.date) -> str:
+    if isinstance(value, pd.Timestamp):
+        return "timestamp"
+    return "datetime" if isinstance(value, dt.datetime) else "date"
+
+
 def _wrapped(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
-        items = _wrapped((value.astype(str) if value.dtype.kind == "M" else value).tolist())
-        return {
-            KIND: "array" if isinstance(value, np.ndarray) else "scalar",
-            "value": [value.dtype.str, items, value.shape],
-        }
+        kind = "array" if isinstance(value, np.ndarray) else "scalar"
+        items = value.astype(str) if value.dtype.kind == "M" else value
+        return {KIND: kind, "value": [value.dtype.str, _wrapped(items.tolist()), value.shape]}
     if isinstance(value, list):
         return [_wrapped(item) for item in value]
     if isinstance(value, Mapping):
@@ -42,15 +46,18 @@ def _wrapped(value: Any) -> Any:
     if isinstance(value, tuple):
         return {KIND: "tuple", "value": _wrapped(list(value))}
     if isinstance(value, dt.date):
-        kind = (
-            "timestamp" if isinstance(value, pd.Timestamp) else "datetime" if isinstance(value, dt.datetime) else "date"
-        )
-        return {KIND: kind, "value": value.isoformat()}
+        return {KIND: _date_kind(value), "value": value.isoformat()}
     if isinstance(value, bytes):
         return {KIND: "bytes", "value": value.hex()}
     if (isinstance(value, float) and not math.isfinite(value)) or (isinstance(value, int) and abs(value) >= 2**63):
         return {KIND: type(value).__name__, "value": str(value)}
     return value
+
+
+def _unwrapped(item: dict[str, Any]) -> Any:
+    if KIND not in item:
+        return item
+    return _READERS[item[KIND]](item["value"])
 
 
 def to_json(attrs: Mapping[Any, Any], owner: object) -> str:
@@ -65,6 +72,4 @@ def to_json(attrs: Mapping[Any, Any], owner: object) -> str:
 
 def from_json(text: str) -> dict[str, Any]:
     """The reverse of `to_json`."""
-    return dict(
-        json.loads(text, object_hook=lambda item: _READERS[item[KIND]](item["value"]) if KIND in item else item)
-    )
+    return dict(json.loads(text, object_hook=_unwrapped))

@@ -13,6 +13,7 @@ import pandas as pd
 import vintagedb
 
 from ._errors import InvalidInput, NotFound, require
+from ._resample import METHODS, reduced
 
 if TYPE_CHECKING:
     import polars as pl
@@ -24,7 +25,6 @@ Fills = Mapping[str, Any] | None
 
 _PANEL = "panel"
 _TIME = "timestamp"
-_METHODS = ("first", "last", "min", "max", "mean", "sum", "count")
 _ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray", ".zmetadata")
 _ZARR_ARGUMENTS = frozenset(
     {"align_chunks", "append_dim_size", "consolidated", "encoding", "engine", "mode"}
@@ -115,10 +115,7 @@ class PanelBackend:
         as_of: Any = None,
     ) -> Self:
         """Put the symbols that the stored axis lacks at its end, in the given order."""
-        with _existing(path) as panel:
-            fills = _fills_for(fill_values, _checked_info(panel, dim=dim).variables)
-            panel.extend_symbol_axis(list(symbols), fill_values=fills, as_of=as_of)
-        return self
+        return self._change_symbols("extend_symbol_axis", path, symbols, fill_values, as_of, dim=dim)
 
     def widen_symbol_axis(
         self,
@@ -132,10 +129,8 @@ class PanelBackend:
         as_of: Any = None,
     ) -> Self:
         """Make ``symbols``, which must include every stored one, the stored axis. Each keeps its history."""
-        with _existing(path) as panel:
-            fills = _fills_for(fill_values, _checked_info(panel, dim=dim, append_dim=append_dim).variables)
-            panel.widen_symbol_axis(list(symbols), fill_values=fills, as_of=as_of)
-        return self
+        dims = {"dim": dim, "append_dim": append_dim}
+        return self._change_symbols("widen_symbol_axis", path, symbols, fill_values, as_of, **dims)
 
     def widen_data_vars(
         self,
@@ -163,10 +158,10 @@ class PanelBackend:
         """Order `data` along ``dim``, if it has it: by number where all labels are integers or digits, else by text."""
         if dim not in self.data.dims:
             return self
-        labels = self.data[dim].values.tolist()
-        numeric = all(isinstance(label, int) or (str(label).isascii() and str(label).isdigit()) for label in labels)
-        order = sorted(range(len(labels)), key=lambda at: (int(labels[at]) if numeric else 0, str(labels[at])))
-        return self if order == sorted(order) else self.to_internal(self.data.isel({dim: order}))
+        order = _sorted_positions(self.data[dim].values.tolist())
+        if order == sorted(order):
+            return self
+        return self.to_internal(self.data.isel({dim: order}))
 
     def filter_by_date(self, col: str, start_date: Any, end_date: Any) -> Self:
         """Narrow `data` to the labels of ``col`` from ``start_date`` to ``end_date``, both included."""
@@ -186,15 +181,14 @@ class PanelBackend:
         if groups.isna().any():
             raise InvalidInput(f"labels gives no group for {times[groups.isna()][0]}; map every time that is held")
         on_time = {str(name): held.variable for name, held in self.data.data_vars.items() if _TIME in held.dims}
-        if unhandled := [name for name in on_time if how.get(name) not in _METHODS]:
-            raise InvalidInput(f"how gives no method for {unhandled}; choose from {', '.join(_METHODS)}")
+        if unhandled := [name for name in on_time if how.get(name) not in METHODS]:
+            raise InvalidInput(f"how gives no method for {unhandled}; choose from {', '.join(METHODS)}")
         codes, bars = pd.factorize(groups, sort=True)
         result = self.data.drop_dims(_TIME).assign_coords({_TIME: (_TIME, bars, self.data[_TIME].attrs)})
         for name, variable in on_time.items():
-            cells = variable.transpose(_TIME, ...)
-            table = pd.DataFrame(cells.values.reshape(len(times), -1 if len(times) else 0))
-            reduced = table.groupby(codes).agg(how[name]).to_numpy().reshape(len(bars), *cells.shape[1:])
-            result[name] = require("xarray").Variable(cells.dims, reduced, cells.attrs).transpose(*variable.dims)
+            by_time = variable.transpose(_TIME, ...)
+            cells = reduced(name, by_time.values, codes, len(bars), how[name])
+            result[name] = require("xarray").Variable(by_time.dims, cells, by_time.attrs).transpose(*variable.dims)
         return self.to_internal(result)
 
     def get_xarray_dataset(self, indexes: Iterable[str] | None = None) -> xr.Dataset:
@@ -212,10 +206,20 @@ class PanelBackend:
     def get_lazyframe(self) -> pl.LazyFrame:
         """Return `data` as long rows: the time, the symbol, then the variables."""
         dims = sorted(self.data.dims, key=lambda dim: dim != _TIME)
-        return require("polars").from_pandas(self.data.to_dataframe(dims).reset_index(), nan_to_null=False).lazy()
+        rows = self.data.to_dataframe(dims).reset_index()
+        return require("polars").from_pandas(rows, nan_to_null=False).lazy()
+
+    def _change_symbols(
+        self, operation: str, path: StrPath, symbols: Iterable[Any], fill_values: Fills, as_of: Any, **dims: str
+    ) -> Self:
+        with _existing(path) as panel:
+            fills = _fills_for(fill_values, _checked_info(panel, **dims).variables)
+            getattr(panel, operation)(list(symbols), fill_values=fills, as_of=as_of)
+        return self
 
     def _store(self, operation: str, path: StrPath, fill_values: Fills, options: Mapping[str, Any]) -> Self:
-        data, options = self.data, _without_layout(options)
+        data = self.data
+        options = _without_layout(options)
         _refuse_zarr(path)
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with vintagedb.open(path) as store:
@@ -225,6 +229,16 @@ class PanelBackend:
             options.setdefault("fill_values", _fills_for(fill_values, data.variables))
             getattr(panel, operation)(data, **options)
         return self
+
+
+def _is_number(label: Any) -> bool:
+    return isinstance(label, int) or (str(label).isascii() and str(label).isdigit())
+
+
+def _sorted_positions(labels: list[Any]) -> list[int]:
+    by_number = all(map(_is_number, labels))
+    keys = [(int(label) if by_number else 0, str(label)) for label in labels]
+    return sorted(range(len(labels)), key=keys.__getitem__)
 
 
 def _without_layout(options: Mapping[str, Any]) -> dict[str, Any]:

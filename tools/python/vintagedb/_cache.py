@@ -51,47 +51,62 @@ def _frequency(index: Any) -> str | None:
     return None
 
 
-def _to_bytes(frame: Any) -> bytes:
-    notes = {}
+def _from_pandas(frame: pd.DataFrame | pd.Series) -> tuple[pa.Table, dict[bytes, str]]:
+    if isinstance(frame, pd.Series):
+        table = pa.Table.from_pandas(frame.to_frame())
+        notes = {_KIND: "unnamed" if frame.name is None else "series"}
+    else:
+        table = pa.Table.from_pandas(frame)
+        notes = {_KIND: "pandas"}
+    if frequency := _frequency(frame.index):
+        notes[_FREQUENCY] = frequency
+    return table, notes
+
+
+def _to_arrow(frame: Any) -> tuple[pa.Table, dict[bytes, str]]:
+    """The frame as a table, and the notes that say how to turn that back."""
     if isinstance(frame, pd.DataFrame | pd.Series):
-        is_series, frequency = isinstance(frame, pd.Series), _frequency(frame.index)
-        kind = ("unnamed" if frame.name is None else "series") if is_series else "pandas"
-        notes = {_FREQUENCY: frequency} if frequency else {}
-        table = pa.Table.from_pandas(frame.to_frame() if is_series else frame)
-    elif isinstance(frame, pa.Table):
-        kind, table = "arrow", frame
-    elif type(frame).__module__.startswith("polars") and type(frame).__name__ == "DataFrame":
+        return _from_pandas(frame)
+    if isinstance(frame, pa.Table):
+        return frame, {_KIND: "arrow"}
+    if type(frame).__module__.startswith("polars") and type(frame).__name__ == "DataFrame":
         if require("polars").Object in frame.dtypes:
             raise TypeError("a column holds Python objects")
-        kind, table = "polars", frame.to_arrow()
-    else:
-        raise InvalidInput(f"a {type(frame).__name__} cannot be cached; return a pandas, polars or Arrow frame")
-    table, sink = (
-        table.replace_schema_metadata({**(table.schema.metadata or {}), _KIND: kind, **notes}),
-        pa.BufferOutputStream(),
-    )
+        return frame.to_arrow(), {_KIND: "polars"}
+    raise InvalidInput(f"a {type(frame).__name__} cannot be cached; return a pandas, polars or Arrow frame")
+
+
+def _to_bytes(frame: Any) -> bytes:
+    table, notes = _to_arrow(frame)
+    table = table.replace_schema_metadata({**(table.schema.metadata or {}), **notes})
+    sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
-        # An empty table has no batch, and only a batch carries the categories.
-        is_empty = table.num_rows == 0
-        writer.write(
-            pa.record_batch([part.combine_chunks() for part in table.columns], schema=table.schema)
-            if is_empty
-            else table
-        )
+        if table.num_rows > 0:
+            writer.write(table)
+        else:
+            # An empty table has no batch, and only a batch carries the categories.
+            columns = [column.combine_chunks() for column in table.columns]
+            writer.write(pa.record_batch(columns, schema=table.schema))
     return bytes(sink.getvalue())
 
 
 def _from_bytes(data: bytes) -> Any:
     table = pa.ipc.open_stream(data).read_all()
     notes = dict(table.schema.metadata)
-    kind, frequency = notes.pop(_KIND).decode(), notes.pop(_FREQUENCY, None)
+    kind = notes.pop(_KIND).decode()
+    frequency = notes.pop(_FREQUENCY, None)
     table = table.replace_schema_metadata(notes or None)
-    if kind in ("arrow", "polars"):
-        return table if kind == "arrow" else require("polars").from_arrow(table)
+    if kind == "arrow":
+        return table
+    if kind == "polars":
+        return require("polars").from_arrow(table)
     frame = table.to_pandas().copy()
     if frequency:
         frame.index.freq = frequency.decode()
-    return frame if kind == "pandas" else frame.iloc[:, 0].rename(None if kind == "unnamed" else frame.columns[0])
+    if kind == "pandas":
+        return frame
+    name = None if kind == "unnamed" else frame.columns[0]
+    return frame.iloc[:, 0].rename(name)
 
 
 def _exactly(frame: Any) -> bytes:
@@ -117,7 +132,8 @@ def cached(
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
         if not hasattr(function, "__qualname__"):
             raise InvalidInput(f"a {type(function).__name__} has no name to cache its results under; decorate a def")
-        space, signature = namespace or f"{function.__module__}.{function.__qualname__}", inspect.signature(function)
+        space = namespace or f"{function.__module__}.{function.__qualname__}"
+        signature = inspect.signature(function)
         if "<lambda>" in space:
             raise InvalidInput("a lambda has no name to cache its results under; give a namespace")
         if unknown := [name for name in ignore if name not in signature.parameters]:

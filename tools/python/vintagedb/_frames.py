@@ -28,6 +28,13 @@ def _holds_periods(values: Any) -> bool:
     return isinstance(dtype, pd.PeriodDtype)
 
 
+def _holds_datetime_objects(values: Any) -> bool:
+    if values.dtype != object:
+        return False
+    kinds = set(map(type, values)) - {type(pd.NaT)}
+    return any(issubclass(kind, dt.datetime) for kind in kinds)
+
+
 def _known_from(name: str, values: Any) -> Any:
     """A column of as_of. What became known in a period was surely known only at its end."""
     if not _holds_periods(values):
@@ -38,12 +45,14 @@ def _known_from(name: str, values: Any) -> Any:
         raise InvalidInput(f"column {name!r} cannot be read ({error}); give all its periods one length") from error
 
 
-def _arrow_known_from(table: pa.Table, as_of_columns: Collection[str | None]) -> pa.Table:
-    """The same for an Arrow table that was made from pandas, which keeps periods in a type of its own."""
-    for at, field in enumerate(table.schema):
-        if field.name in as_of_columns and getattr(field.type, "extension_name", None) == "pandas.period":
-            table = table.set_column(at, field.name, pa.array(period_ends(table.column(at).to_pandas())))
-    return table
+def _without_periods(rows: pa.Table | pa.RecordBatch, as_of_columns: Collection[str | None]) -> Any:
+    """Arrow keeps a pandas period as a count of periods, which would pass for a plain integer."""
+    for at, field in enumerate(rows.schema):
+        if getattr(field.type, "extension_name", None) == "pandas.period":
+            periods = rows.column(at).to_pandas()
+            dated = _known_from(field.name, periods) if field.name in as_of_columns else periods
+            rows = rows.set_column(at, field.name, array_in(field.name, dated))
+    return rows
 
 
 def array_in(name: object, values: Any) -> pa.Array:
@@ -53,10 +62,7 @@ def array_in(name: object, values: Any) -> pa.Array:
             values = pd.PeriodIndex(values).to_timestamp()
         array = pa.array(values, from_pandas=isinstance(values, pd.Series | pd.Index))
         # Arrow goes by the first value, and would cut the time of day off a datetime that follows a date.
-        is_dates = pa.types.is_date(array.type) and values.dtype == object
-        if is_dates and any(
-            issubclass(kind, dt.datetime) and kind is not type(pd.NaT) for kind in set(map(type, values))
-        ):
+        if pa.types.is_date(array.type) and _holds_datetime_objects(values):
             array = pa.array(pd.to_datetime(values, utc=True))
     except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
         raise InvalidInput(f"column {name!r} cannot be stored ({error}); give all its values one type") from error
@@ -64,18 +70,24 @@ def array_in(name: object, values: Any) -> pa.Array:
         array = array.combine_chunks()
     if isinstance(array.type, pa.BaseExtensionType):
         raise InvalidInput(f"column {name!r} is {values.dtype}, which cannot be stored; convert it to a plain type")
-    if pa.types.is_list(array.type) and len(lengths := array.value_lengths().drop_null().unique()) == 1:
-        return array.cast(pa.list_(array.type.value_type, lengths[0].as_py()))
+    if pa.types.is_list(array.type):
+        lengths = array.value_lengths().drop_null().unique()
+        if len(lengths) == 1:
+            return array.cast(pa.list_(array.type.value_type, lengths[0].as_py()))
     return array
+
+
+def _contiguous(values: Any) -> Any:
+    return np.require(values, requirements=["C", "A"])
 
 
 def _column_in(name: str, values: Any) -> tuple[str, Any, str | None]:
     """A name, its values and their zone. The commonest types cross as NumPy's own memory, and the rest as Arrow."""
     dtype = values.dtype
-    is_utc = isinstance(dtype, pd.DatetimeTZDtype) and dtype.tz is dt.timezone.utc
-    if is_utc or (isinstance(dtype, np.dtype) and dtype.kind in "fiM" and dtype.itemsize == 8 and dtype.isnative):
-        cells = values.array.to_numpy(dtype.base) if is_utc else values.values
-        return name, np.require(cells, requirements=["C", "A"]), "UTC" if is_utc else None
+    if isinstance(dtype, pd.DatetimeTZDtype) and dtype.tz is dt.timezone.utc:
+        return name, _contiguous(values.array.to_numpy(dtype.base)), "UTC"
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiM" and dtype.itemsize == 8 and dtype.isnative:
+        return name, _contiguous(values.values), None
     return name, array_in(name, values), None
 
 
@@ -92,7 +104,11 @@ def _from_pandas(
     for name, _ in columns:
         if not isinstance(name, str):
             raise InvalidInput(f"column {name!r} needs a name that is text; rename it")
-    return [_column_in(name, _known_from(name, values) if name in as_of_columns else values) for name, values in columns]
+    converted = []
+    for name, values in columns:
+        dated = _known_from(name, values) if name in as_of_columns else values
+        converted.append(_column_in(name, dated))
+    return converted
 
 
 def frame_in(frame: Any, time_column: str | None = "valid_time", as_of_columns: Collection[str | None] = ()) -> Any:
@@ -104,8 +120,8 @@ def frame_in(frame: Any, time_column: str | None = "valid_time", as_of_columns: 
         frame = frame.to_frame("value" if frame.name is None else frame.name)
     if isinstance(frame, pd.DataFrame):
         return _from_pandas(frame, time_column, as_of_columns)
-    if isinstance(frame, pa.Table):
-        return _arrow_known_from(frame, as_of_columns)
+    if isinstance(frame, pa.Table | pa.RecordBatch):
+        return _without_periods(frame, as_of_columns)
     if type(frame).__name__ == "LazyFrame":
         frame = frame.collect()
     if type(frame).__module__.startswith("polars") and hasattr(frame, "to_arrow"):
@@ -132,15 +148,16 @@ def _in_utc(dtype: np.dtype[Any]) -> Any:
 
 def pandas_values(array: Any) -> Any:
     """A result's column as pandas holds it, without a copy where NumPy can share it."""
-    if array.typestr is None:
-        if isinstance(_TEXT, np.dtype) and (stretches := array.stretches()):
-            return np.array(stretches[0], dtype=object).repeat(stretches[1])
-        arrow = pa.array(array)
-        values = arrow.to_pandas(types_mapper=_nullable if arrow.null_count else None)
-        return (
-            values.array if isinstance(values.dtype, pd.api.extensions.ExtensionDtype) else values.to_numpy(copy=True)
-        )
-    return np.asarray(array) if array.zone is None else _zoned(array, None).array
+    if array.typestr is not None:
+        return np.asarray(array) if array.zone is None else _zoned(array, None).array
+    if isinstance(_TEXT, np.dtype) and (stretches := array.stretches()):
+        texts, counts = stretches
+        return np.array(texts, dtype=object).repeat(counts)
+    arrow = pa.array(array)
+    values = arrow.to_pandas(types_mapper=_nullable if arrow.null_count else None)
+    if isinstance(values.dtype, pd.api.extensions.ExtensionDtype):
+        return values.array
+    return values.to_numpy(copy=True)
 
 
 def _zoned(array: Any, name: str | None) -> pd.DatetimeIndex:
@@ -149,15 +166,14 @@ def _zoned(array: Any, name: str | None) -> pd.DatetimeIndex:
     return utc if array.zone == "UTC" else utc.tz_convert(array.zone)
 
 
+def _index(array: Any, name: str) -> pd.Index:
+    if array.typestr and array.zone:
+        return _zoned(array, name)
+    return pd.Index(pandas_values(array), name=name, copy=False)
+
+
 def _to_pandas(arrays: dict[str, Any], index: str | None) -> pd.DataFrame:
-    labels = None
-    if index:
-        array = arrays.pop(index)
-        labels = (
-            _zoned(array, index)
-            if array.typestr and array.zone
-            else pd.Index(pandas_values(array), name=index, copy=False)
-        )
+    labels = _index(arrays.pop(index), index) if index else None
     # pandas builds a frame from one block in half the time, which for a small one is worth a copy.
     if labels is not None and len(labels) <= _SMALL_ROWS and {array.typestr for array in arrays.values()} == {"=f8"}:
         block = np.array([np.asarray(array) for array in arrays.values()])

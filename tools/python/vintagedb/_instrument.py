@@ -23,7 +23,9 @@ class Instrument:
     )
 
     def __init__(self, handle: Any, kind: type[LibraryWriter], instrument_id: str) -> None:
-        self._handle, self._kind, self._id = handle, kind, instrument_id
+        self._handle = handle
+        self._kind = kind
+        self._id = instrument_id
         self.library, self.symbol = self._resolved(None)
 
     def __repr__(self) -> str:

@@ -65,16 +65,20 @@ def _vintage(as_of: Time | None, provenance: Provenance) -> dict[str, Any]:
     return {name: plain(value) for name, value in given.items()} | times
 
 
+def _read_options(as_of: Time | None, given: dict[str, Any]) -> dict[str, Any]:
+    when = moment(as_of, given.get("date_range"), given.get("at_commit"))
+    return {**given, **when, "columns": listed(given.get("columns"))}
+
+
 def reading(as_of: Time | None, given: Reading, **others: Any) -> dict[str, Any]:
     """The options of a read, as the native module takes them."""
-    known(dict(given), Reading.__annotations__)
-    when = moment(as_of, given.get("date_range"), given.get("at_commit"))
-    return {"provenance": True, **given, **when, "columns": listed(given.get("columns")), **others}
+    options = _read_options(as_of, known(dict(given), Reading.__annotations__))
+    return {"provenance": True, **options, **others}
 
 
 def _part(as_of: Time | None, given: Part, **others: Any) -> dict[str, Any]:
-    known(dict(given), Part.__annotations__)
-    return reading(as_of, {**given}, provenance=False, **others)
+    """The same, for a read that takes no `provenance`."""
+    return _read_options(as_of, known(dict(given), Part.__annotations__)) | others
 
 
 def _warned(receipt: _Receipt) -> _Receipt:
@@ -84,7 +88,8 @@ def _warned(receipt: _Receipt) -> _Receipt:
             f"{receipt.duplicates_dropped} rows were dropped, as a later row of their vintage has the same valid_time"
         )
         warn(f"{message}; if they are other series, give each its own symbol")
-    if receipt.differs if isinstance(receipt, Receipt) else receipt.differing:
+    differs = receipt.differs if isinstance(receipt, Receipt) else receipt.differing
+    if differs:
         message = "a vintage with this as_of and other content is stored already, and was kept"
         warn(f"{message}; give a later as_of, or force=True to replace it")
     return receipt
@@ -109,7 +114,8 @@ class LibraryWriter:
         It also takes `source`, `source_url`, `fetched_at`, `reconstructed`, `force` and `allow_future`.
         """
         options = self._writing(as_of, provenance)
-        return _warned(Receipt(*_native.write_frame(self._handle, self.name, symbol, frame_in(frame), False, options)))
+        fields = _native.commit_vintage(self._handle, self.name, symbol, frame_in(frame), options)
+        return _warned(Receipt(*fields))
 
     @checked
     def write_bars(
@@ -117,7 +123,8 @@ class LibraryWriter:
     ) -> Receipt:
         """Store bars, known from `fetched_at`, by default now. For degenerate mode."""
         options = self._writing(None, {"fetched_at": fetched_at, **provenance})
-        return _warned(Receipt(*_native.write_frame(self._handle, self.name, symbol, frame_in(frame), True, options)))
+        fields = _native.write_bars(self._handle, self.name, symbol, frame_in(frame), options)
+        return _warned(Receipt(*fields))
 
     @checked
     def retract(
@@ -125,7 +132,8 @@ class LibraryWriter:
     ) -> Receipt:
         """Make these rows absent from `as_of` on. For merge mode."""
         options = self._writing(as_of, provenance)
-        return _warned(Receipt(*_native.retract(self._handle, self.name, symbol, listed(valid_times), options)))
+        fields = _native.retract(self._handle, self.name, symbol, listed(valid_times), options)
+        return _warned(Receipt(*fields))
 
     @checked
     def load(
@@ -207,9 +215,8 @@ class Library(LibraryWriter):
         "pandas" (indexed by valid_time), "polars" or "arrow".
         """
         given = Reading(date_range=date_range, columns=columns, at_commit=at_commit, provenance=provenance)
-        return self._read(
-            "read_as_of", symbol, output, reading(as_of, given, exclude_reconstructed=exclude_reconstructed)
-        )
+        options = reading(as_of, given, exclude_reconstructed=exclude_reconstructed)
+        return self._read("read_as_of", symbol, output, options)
 
     @checked
     def read_many(
@@ -303,7 +310,7 @@ class Library(LibraryWriter):
         rows = frame_in(requests, None, as_of_columns=("as_of",))
         joined = frame_out(_native.asof_join(self._handle, self.name, rows, self._at(options)), output, None)
         if output == "pandas" and isinstance(requests, pd.DataFrame) and not any(requests.index.names):
-            joined.index = requests.index.copy()
+            joined.index = requests.index.copy(deep=True)
         return joined
 
     @checked

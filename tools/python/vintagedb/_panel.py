@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypedDict
 
-import numpy as np
 import pandas as pd
 from typing_extensions import Unpack
 
 from . import _native
-from ._datasets import cells_in, dataset_in, dataset_out, info_out
+from ._datasets import dataset_in, dataset_out, empty_variable, info_out
 from ._errors import InvalidInput, checked
 from ._frames import Output, array_in, frame_out
 from ._picture import Picture
@@ -108,9 +107,7 @@ class PanelWriter:
         allow_future: bool = False,
     ) -> int | None:
         """Add symbols at the end, in the given order, and skip those held."""
-        return _native.panel_symbols(
-            self._handle, self.name, False, changing(as_of, fill_values, allow_future, symbols=listed(symbols))
-        )
+        return self._change_symbols("extend_symbol_axis", symbols, changing(as_of, fill_values, allow_future))
 
     @checked
     def widen_symbol_axis(
@@ -122,9 +119,10 @@ class PanelWriter:
         allow_future: bool = False,
     ) -> int | None:
         """Move to exactly these symbols, which include all that are held. Each keeps its history."""
-        return _native.panel_symbols(
-            self._handle, self.name, True, changing(as_of, fill_values, allow_future, symbols=listed(symbols))
-        )
+        return self._change_symbols("widen_symbol_axis", symbols, changing(as_of, fill_values, allow_future))
+
+    def _change_symbols(self, operation: str, symbols: Iterable[Any], options: dict[str, Any]) -> int | None:
+        return _native.panel_symbols(self._handle, operation, self.name, options | {"symbols": listed(symbols)})
 
     @checked
     def widen_data_vars(
@@ -136,10 +134,7 @@ class PanelWriter:
         allow_future: bool = False,
     ) -> int | None:
         """Add variables, given as a dtype by name, that read as their fill over all history. Skip those held."""
-        parts = [
-            (name, cells_in(name, np.empty(0, dtype)), "{}", True, True, False)
-            for name, dtype in dict(variables).items()
-        ]
+        parts = [empty_variable(name, dtype) for name, dtype in dict(variables).items()]
         return _native.panel_variables(self._handle, self.name, parts, changing(as_of, fill_values, allow_future))
 
     @checked
@@ -147,9 +142,8 @@ class PanelWriter:
         self, last: Any, axis: str | None = None, *, as_of: Time | None = None, allow_future: bool = False
     ) -> int | None:
         """Drop the labels after `last` from the axis of this name, by default from the time axis."""
-        return _native.panel_shorten(
-            self._handle, self.name, changing(as_of, None, allow_future, last=latest(last), axis=axis)
-        )
+        options = changing(as_of, None, allow_future, last=latest(last), axis=axis)
+        return _native.panel_shorten(self._handle, self.name, options)
 
 
 class _Rows(TypedDict, total=False):
@@ -235,7 +229,8 @@ class Panel(PanelWriter):
     @checked
     def head(self, n: int = 10, *, output: Output = "pandas", **choice: Unpack[_Choice]) -> Any:
         """The first rows of the long frame, without reading the rest."""
-        return frame_out(_native.panel_long(self._handle, self.name, {"n": n, **_choice(**choice)}), output, None)
+        rows = _native.panel_long(self._handle, self.name, {"n": n, **_choice(**choice)})
+        return frame_out(rows, output, None)
 
     @checked
     def resample(

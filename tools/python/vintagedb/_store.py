@@ -180,7 +180,8 @@ class Store:
         **others: Unpack[Reading],
     ) -> Any:
         """The contracts of a curve that were known, in order, with a `symbol` column. See `Library.read_as_of`."""
-        return frame_out(self._handle.read_curve(commodity, reading(as_of, others, ahead=length(ahead))), output)
+        options = reading(as_of, others, ahead=length(ahead))
+        return frame_out(self._handle.read_curve(commodity, options), output)
 
     @checked
     def revert(self, commit: int) -> int:
@@ -204,14 +205,14 @@ class Store:
     @checked
     def drop_library(self, name: str) -> int:
         """Remove a library and its symbols, as a commit."""
-        return int(self._handle.drop_series(name, None))
+        return int(self._handle.drop_library(name))
 
     @checked
     def drop_symbol(self, library: str, symbol: str) -> int:
         """Remove a symbol, as a commit."""
         if symbol is None:
             raise InvalidInput("argument symbol: name the symbol to drop")
-        return int(self._handle.drop_series(library, symbol))
+        return int(self._handle.drop_symbol(library, symbol))
 
     @checked
     def drop_panel(self, name: str) -> int:

@@ -49,8 +49,9 @@ def listed(values: Any) -> list[Any] | None:
     if values is None:
         return None
     is_many = isinstance(values, Iterable) and not isinstance(values, str)
-    values = getattr(values, "values", values) if type(values).__name__ == "DataArray" else values
-    return [plain(value) for value in (values if is_many else [values])]
+    if type(values).__name__ == "DataArray":
+        values = getattr(values, "values", values)
+    return [plain(value) for value in values] if is_many else [plain(values)]
 
 
 def length(value: Length | None) -> Any:

@@ -22,7 +22,11 @@ class _Snapshot:
     """A panel at one commit. It pickles without its store, which each process opens for itself."""
 
     def __init__(self, path: str, commit_id: Any, panel: str, as_of: Any, commit: int) -> None:
-        self._path, self._commit_id, self._panel, self._as_of, self._commit = path, commit_id, panel, as_of, commit
+        self._path = path
+        self._commit_id = commit_id
+        self._panel = panel
+        self._as_of = as_of
+        self._commit = commit
         self._stores: dict[int, vintagedb.Store] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -50,8 +54,12 @@ class _LazyVariable(BackendArray):
 
     def __init__(self, snapshot: _Snapshot, name: str, info: vintagedb.PanelInfo) -> None:
         variable = info.variables[name]
-        self._snapshot, self._name, self._times, self._symbols = snapshot, name, info.times, info.symbols
-        self._on_time, self._on_symbol = info.time_dim in variable.dims, info.symbol_dim in variable.dims
+        self._snapshot = snapshot
+        self._name = name
+        self._times = info.times
+        self._symbols = info.symbols
+        self._on_time = info.time_dim in variable.dims
+        self._on_symbol = info.symbol_dim in variable.dims
         self.shape = (len(info.times),) * self._on_time + (len(info.symbols),) * self._on_symbol
         self.dtype = np.dtype(variable.dtype)
 
@@ -67,10 +75,13 @@ class _LazyVariable(BackendArray):
         first = np.zeros(1, int)
         rows, row_order = np.unique(positions[0] if self._on_time else first, return_inverse=True)
         columns, column_order = np.unique(positions[-1] if self._on_symbol else first, return_inverse=True)
-        runs = np.split(rows, np.flatnonzero(np.diff(rows) > _TILE_LENGTH) + 1)
+        run_starts = np.flatnonzero(np.diff(rows) > _TILE_LENGTH) + 1
+        runs = np.split(rows, run_starts)
         blocks = [self._read_run(run, columns) for run in runs]
         cells = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
-        return _take(_take(cells, row_order.ravel(), 0), column_order.ravel(), 1).reshape(shape)
+        cells = _take(cells, row_order.ravel(), axis=0)
+        cells = _take(cells, column_order.ravel(), axis=1)
+        return cells.reshape(shape)
 
     def _read_run(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         date_range = tuple(self._times[[rows[0], rows[-1]]]) if len(self._times) else None

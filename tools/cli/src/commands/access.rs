@@ -1,21 +1,23 @@
 //! Opening the store that a command names.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use vintagedb::{ErrorKind, OpenOptions, Result, Store};
 
-use crate::console::{io_error, tell, warn_of};
+use crate::console::{io_error, tell_notices, warn_of};
 
 /// Runs `call` on the store, and passes on its notices and warnings.
-fn using<T>(options: OpenOptions, path: &Path, call: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
-    let store = options.open(path)?;
+fn using<T>(store: Store, call: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
     let result = call(&store);
     store.release();
     if result.is_ok() {
-        store.take_warnings().iter().for_each(warn_of);
+        for warning in store.take_warnings() {
+            warn_of(&warning);
+        }
     }
-    store.take_notices().iter().for_each(|notice| tell("notice", notice));
+    tell_notices(&store);
     result
 }
 
@@ -27,15 +29,15 @@ pub struct Reader {
 
 impl Reader {
     pub fn with<T>(&self, call: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
-        using(OpenOptions::new().read_only(true), &self.store, call)
+        let store = OpenOptions::new().read_only(true).open(&self.store)?;
+        using(store, call)
     }
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
-    text.parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .ok_or("give a number of seconds".into())
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    const ADVICE: &str = "give a number of seconds";
+    let seconds = text.parse().map_err(|_| ADVICE)?;
+    Duration::try_from_secs_f64(seconds).map_err(|_| ADVICE)
 }
 
 #[derive(Debug, clap::Args)]
@@ -48,42 +50,72 @@ pub struct Writer {
 }
 
 impl Writer {
+    /// The same store, for a run that only reads.
+    pub fn reader(&self) -> Reader {
+        Reader {
+            store: self.store.clone(),
+        }
+    }
+
     /// Runs `call` on a store that exists.
     pub fn with<T>(&self, call: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
-        using(OpenOptions::new().create(false).timeout(self.timeout), &self.store, call)
+        using(self.open_existing()?, call)
     }
 
-    /// Runs `call` on the store, which it creates if need be, and which keeps what `call` commits before it fails.
+    /// Runs `call` on the store, which it creates if need be, and which keeps what `call` commits
+    /// before it fails.
     pub fn with_created<T>(&self, call: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
-        using(OpenOptions::new().timeout(self.timeout), &self.store, call)
+        using(self.open_or_create(&self.store)?, call)
     }
 
-    /// Runs `call` on the store, which it creates if need be. A new store is made aside and moved into
-    /// place, so that a refused call or a trial leaves none behind.
-    pub fn with_new<T>(&self, is_trial: bool, mut call: impl FnMut(&Store) -> Result<T>) -> Result<T> {
-        let options = OpenOptions::new().timeout(self.timeout);
-        match options.clone().read_only(true).open(&self.store) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            held => {
-                held?.take_notices().iter().for_each(|notice| tell("notice", notice));
-                return self.with(call);
+    /// Runs `call` on the store, which it creates if need be. A new store is made aside and moved
+    /// into place, so that a refused call or a trial leaves none behind.
+    pub fn with_new<T>(&self, is_trial: bool, call: impl FnMut(&Store) -> Result<T>) -> Result<T> {
+        match self.open_existing() {
+            Ok(store) => {
+                tell_notices(&store);
+                using(store, call)
             }
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+            Err(_) if is_trial => self.with_temporary(call),
+            Err(_) => self.with_made_aside(call),
         }
+    }
+
+    fn with_temporary<T>(&self, call: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
+        let directory = tempfile::tempdir().map_err(|error| io_error(&self.store, error))?;
+        using(self.open_or_create(directory.path())?, call)
+    }
+
+    fn with_made_aside<T>(&self, mut call: impl FnMut(&Store) -> Result<T>) -> Result<T> {
         let failed = |error| io_error(&self.store, error);
-        if is_trial {
-            return using(options, tempfile::tempdir().map_err(failed)?.path(), call);
-        }
         let path = std::path::absolute(&self.store).map_err(failed)?;
-        let Some(parent) = path.parent().filter(|parent| parent.is_dir() && !path.exists()) else {
-            return using(options, &path, call);
+        let parent = match path.parent() {
+            Some(parent) if parent.is_dir() && !path.exists() => parent,
+            _ => return using(self.open_or_create(&path)?, call),
         };
-        let aside = tempfile::Builder::new().prefix(".vintagedb-new-").tempdir_in(parent).map_err(failed)?;
-        let result = using(options.clone(), aside.path(), &mut call)?;
+        let aside = tempfile::Builder::new()
+            .prefix(".vintagedb-new-")
+            .tempdir_in(parent)
+            .map_err(failed)?;
+        let result = using(self.open_or_create(aside.path())?, &mut call)?;
         if std::fs::rename(aside.path(), &path).is_err() {
             // Another process has created the store meanwhile.
-            return using(options, &path, call);
+            return using(self.open_or_create(&path)?, call);
         }
-        std::fs::File::open(parent).and_then(|parent| parent.sync_all()).map_err(failed)?;
+        let parent = File::open(parent).map_err(failed)?;
+        parent.sync_all().map_err(failed)?;
         Ok(result)
+    }
+
+    fn open_existing(&self) -> Result<Store> {
+        OpenOptions::new()
+            .timeout(self.timeout)
+            .create(false)
+            .open(&self.store)
+    }
+
+    fn open_or_create(&self, path: &Path) -> Result<Store> {
+        OpenOptions::new().timeout(self.timeout).open(path)
     }
 }

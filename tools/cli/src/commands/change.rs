@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, StringArray, UInt64Array};
-use vintagedb::{Outcome, Period, Result};
+use vintagedb::{Outcome, Period, Receipt, Result, Store, Time, VintageOptions};
 
-use super::access::{Reader, Writer};
+use super::access::Writer;
 use super::provenance::Provenance;
 use super::read::instrument;
 use crate::console::{counted, say};
@@ -13,7 +13,8 @@ use crate::output::Output;
 
 /// Make rows of a symbol in a merge library absent from an as_of on
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  vintagedb retract s.vdb macro GDP 2024-01-01 2024-04-01 --as-of 2024-08-01T12:00Z")]
+#[command(after_help = "Example:
+  vintagedb retract s.vdb macro GDP 2024-01-01 2024-04-01 --as-of 2024-08-01T12:00Z")]
 pub struct Retract {
     #[command(flatten)]
     store: Writer,
@@ -29,25 +30,42 @@ pub struct Retract {
 impl Retract {
     pub fn run(self) -> Result<()> {
         let options = self.provenance.options(None)?;
-        let receipt = self.store.with(|store| {
-            let routed = instrument(store, &self.library, None);
-            let times = self.words[usize::from(routed.is_none())..].iter().flat_map(|word| word.split(','));
-            let times = times.map(|time| time.parse().map(Period::start)).collect::<Result<Vec<_>>>()?;
-            let (library, symbol) = routed.unwrap_or((self.library.clone(), self.words[0].clone()));
-            if times.is_empty() {
-                return Err(invalid!("give the valid_time of each row to retract, after the symbol"));
-            }
-            store.library(&library)?.retract(&symbol, &times, &options)
-        })?;
+        let receipt = self.store.with(|store| self.retract(store, &options))?;
         match receipt.commit {
-            Some(commit) => say(format_args!("commit {commit}: {} retracted", counted(receipt.rows_changed, "row"))),
+            Some(commit) => {
+                let rows = counted(receipt.rows_changed, "row");
+                say(format_args!("commit {commit}: {rows} retracted"));
+            }
             None if receipt.outcome == Outcome::Exists => {
-                say("nothing to commit: a vintage with this as_of exists; give another --as-of")
+                say("nothing to commit: a vintage with this as_of exists; give another --as-of");
             }
             None => say("nothing to commit: unchanged, since no such row was known at this as_of"),
         }
         Ok(())
     }
+
+    fn retract(&self, store: &Store, options: &VintageOptions) -> Result<Receipt> {
+        if let Some((library, symbol)) = instrument(store, &self.library, None) {
+            let times = valid_times(&self.words)?;
+            return store.library(&library)?.retract(&symbol, &times, options);
+        }
+        let symbol = &self.words[0];
+        let times = valid_times(&self.words[1..])?;
+        store
+            .library(&self.library)?
+            .retract(symbol, &times, options)
+    }
+}
+
+/// The times in words that each hold one, or several parted by commas.
+fn valid_times(words: &[String]) -> Result<Vec<Time>> {
+    if words.is_empty() {
+        return Err(invalid!(
+            "give the valid_time of each row to retract, after the symbol"
+        ));
+    }
+    let texts = words.iter().flat_map(|word| word.split(','));
+    texts.map(|text| text.parse().map(Period::start)).collect()
 }
 
 /// Undo a commit, as a new commit. Reads at earlier commits stay as they were
@@ -63,7 +81,10 @@ pub struct Revert {
 impl Revert {
     pub fn run(self) -> Result<()> {
         let commit = self.store.with(|store| store.revert(self.commit))?;
-        say(format_args!("commit {commit}: reverted commit {}", self.commit));
+        say(format_args!(
+            "commit {commit}: reverted commit {}",
+            self.commit
+        ));
         Ok(())
     }
 }
@@ -78,8 +99,9 @@ pub struct Rebuild {
 
 impl Rebuild {
     pub fn run(self) -> Result<()> {
-        let commits = self.store.with(|store| store.rebuild())?;
-        say(format_args!("rebuilt the index from {}", counted(commits, "commit")));
+        let commits = self.store.with(Store::rebuild)?;
+        let commits = counted(commits, "commit");
+        say(format_args!("rebuilt the index from {commits}"));
         Ok(())
     }
 }
@@ -94,16 +116,21 @@ pub struct Reconcile {
 
 impl Reconcile {
     pub fn run(self) -> Result<()> {
-        let orphans = self.store.with(|store| store.reconcile_orphans())?;
-        orphans.iter().for_each(say);
-        say(format_args!("removed {}", counted(orphans.len() as u64, "orphan")));
+        let orphans = self.store.with(Store::reconcile_orphans)?;
+        for orphan in &orphans {
+            say(orphan);
+        }
+        let count = counted(orphans.len() as u64, "orphan");
+        say(format_args!("removed {count}"));
         Ok(())
     }
 }
 
 /// Name a commit, so that reads can ask for it and compact keeps it; or list the pins
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  vintagedb pin s.vdb paper\n  vintagedb read s.vdb macro GDP --at-commit paper")]
+#[command(after_help = "Example:
+  vintagedb pin s.vdb paper
+  vintagedb read s.vdb macro GDP --at-commit paper")]
 pub struct Pin {
     #[command(flatten)]
     store: Writer,
@@ -123,25 +150,32 @@ pub struct Pin {
 impl Pin {
     pub fn run(self) -> Result<()> {
         let Some(name) = &self.name else {
-            let (names, commits): (Vec<String>, Vec<u64>) =
-                Reader { store: self.store.store }.with(|store| store.pins())?.into_iter().unzip();
-            let columns = [
-                ("pin", Arc::new(StringArray::from(names)) as ArrayRef),
-                ("commit", Arc::new(UInt64Array::from(commits))),
-            ];
-            return self.output.write(&RecordBatch::try_from_iter(columns)?);
+            return self.list();
         };
-        let done = |store: &vintagedb::Store| match self.remove {
-            true => store.unpin(name).map(|commit| format!("commit {commit}: removed pin {name:?}")),
-            false => store.pin(name, self.commit).map(|commit| format!("pin {name:?} names commit {commit}")),
-        };
-        self.store.with(done).map(say)
+        if self.remove {
+            let commit = self.store.with(|store| store.unpin(name))?;
+            say(format_args!("commit {commit}: removed pin {name:?}"));
+        } else {
+            let commit = self.store.with(|store| store.pin(name, self.commit))?;
+            say(format_args!("pin {name:?} names commit {commit}"));
+        }
+        Ok(())
+    }
+
+    fn list(&self) -> Result<()> {
+        let pins = self.store.reader().with(Store::pins)?;
+        let names: ArrayRef = Arc::new(StringArray::from_iter_values(pins.keys()));
+        let commits: ArrayRef = Arc::new(UInt64Array::from_iter_values(pins.into_values()));
+        let rows = RecordBatch::try_from_iter([("pin", names), ("commit", commits)])?;
+        self.output.write(&rows)
     }
 }
 
 /// Remove a library, a symbol or a panel, as a commit. Its space is freed by compact
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  vintagedb drop s.vdb macro GDP\n  vintagedb drop s.vdb --panel prices")]
+#[command(after_help = "Examples:
+  vintagedb drop s.vdb macro GDP
+  vintagedb drop s.vdb --panel prices")]
 pub struct Drop {
     #[command(flatten)]
     store: Writer,
@@ -157,19 +191,55 @@ pub struct Drop {
 
 impl Drop {
     pub fn run(self) -> Result<()> {
-        let (commit, what) =
-            self.store.with(|store| match (self.library.unwrap_or_default(), self.symbol, self.panel) {
-                (_, _, Some(panel)) => Ok((store.drop_panel(&panel)?, format!("panel {panel:?}"))),
-                (library, Some(symbol), _) => Ok((store.drop_symbol(&library, &symbol)?, format!("symbol {symbol:?}"))),
-                (id, ..) if let Some((library, symbol)) = instrument(store, &id, None) => {
-                    Ok((store.drop_symbol(&library, &symbol)?, format!("symbol {symbol:?}")))
-                }
-                (name, ..) if store.library(&name).is_err() && store.panel(&name).exists()? => {
-                    Ok((store.drop_panel(&name)?, format!("panel {name:?}")))
-                }
-                (library, ..) => Ok((store.drop_library(&library)?, format!("library {library:?}"))),
-            })?;
-        say(format_args!("commit {commit}: dropped {what}"));
+        let report = self
+            .store
+            .with(|store| self.target(store)?.drop_from(store))?;
+        say(report);
         Ok(())
+    }
+
+    /// A name alone is a library's before it is an instrument id, and that before a panel's.
+    fn target(&self, store: &Store) -> Result<Target> {
+        if let Some(panel) = &self.panel {
+            return Ok(Target::Panel(panel.clone()));
+        }
+        let name = self.library.clone().unwrap_or_default();
+        if let Some(symbol) = self.symbol.clone() {
+            return Ok(Target::Symbol {
+                library: name,
+                symbol,
+            });
+        }
+        if let Some((library, symbol)) = instrument(store, &name, None) {
+            return Ok(Target::Symbol { library, symbol });
+        }
+        if store.library(&name).is_err() && store.panel(&name).exists()? {
+            return Ok(Target::Panel(name));
+        }
+        Ok(Target::Library(name))
+    }
+}
+
+/// What is to be dropped.
+enum Target {
+    Library(String),
+    Symbol { library: String, symbol: String },
+    Panel(String),
+}
+
+impl Target {
+    /// Drops it, and returns what to say of that.
+    fn drop_from(&self, store: &Store) -> Result<String> {
+        let commit = match self {
+            Self::Library(name) => store.drop_library(name)?,
+            Self::Symbol { library, symbol } => store.drop_symbol(library, symbol)?,
+            Self::Panel(name) => store.drop_panel(name)?,
+        };
+        let what = match self {
+            Self::Library(name) => format!("library {name:?}"),
+            Self::Symbol { symbol, .. } => format!("symbol {symbol:?}"),
+            Self::Panel(name) => format!("panel {name:?}"),
+        };
+        Ok(format!("commit {commit}: dropped {what}"))
     }
 }

@@ -24,7 +24,8 @@ impl Completions {
     pub fn run(self) -> Result<()> {
         // The generator panics where a write fails, as on a closed pipe.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut super::Cli::command(), "vintagedb", &mut script);
+        let mut command = super::Cli::command();
+        clap_complete::generate(self.shell, &mut command, "vintagedb", &mut script);
         unless_closed(std::io::stdout().write_all(&script))
     }
 }

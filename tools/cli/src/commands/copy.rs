@@ -1,10 +1,12 @@
 //! The commands that copy a store and leave it untouched.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use vintagedb::{CompactOptions, Result, Store};
+use vintagedb_tables::export;
 
 use super::access::Reader;
+use super::read::{Selection, chosen_symbols};
 use crate::console::{counted, say, warn, with_progress};
 
 #[derive(clap::Args)]
@@ -14,6 +16,10 @@ struct Copying {
     /// The copy's directory
     #[arg(value_name = "DEST")]
     destination: PathBuf,
+}
+
+fn state_of(copy: &Path, commit: u64) -> String {
+    format!("{} is at commit {commit}", copy.display())
 }
 
 /// Take a consistent copy, even beside a writer, or bring an earlier one up to date
@@ -30,21 +36,23 @@ impl Backup {
     pub fn run(self) -> Result<()> {
         let Copying { store, destination } = self.copying;
         let done = store.with(|store| with_progress("commits", || store.backup(&destination)))?;
-        let (copied, bytes) = (counted(done.commits_copied, "commit"), counted(done.bytes_copied, "byte"));
-        let unchecked =
-            if done.commits_copied < done.commits { ". What it held was not checked or mended" } else { "" };
-        say(format_args!(
-            "{} is at commit {}: copied {copied}, {bytes}{unchecked}",
-            destination.display(),
-            done.commits
-        ));
+        let copied = counted(done.commits_copied, "commit");
+        let bytes = counted(done.bytes_copied, "byte");
+        let unchecked = if done.commits_copied < done.commits {
+            ". What it held was not checked or mended"
+        } else {
+            ""
+        };
+        let state = state_of(&destination, done.commits);
+        say(format_args!("{state}: copied {copied}, {bytes}{unchecked}"));
         Ok(())
     }
 }
 
 /// Write a library's whole history as Parquet files, which import back
 ///
-/// The folder has a row for each value that a valid_time has had, and a subfolder for each year of as_of.
+/// The folder has a row for each value that a valid_time has had, and a subfolder for each year of
+/// as_of.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   vintagedb export s.vdb macro macro-history
@@ -53,7 +61,8 @@ DuckDB then reads it as of any date:
   SELECT * FROM (
     SELECT * FROM read_parquet('macro-history/*/*.parquet', union_by_name = true)
     WHERE as_of <= TIMESTAMPTZ '2019-01-01 00:00:00+00'
-    QUALIFY row_number() OVER (PARTITION BY symbol, valid_time ORDER BY as_of DESC, version DESC) = 1
+    QUALIFY row_number() OVER (PARTITION BY symbol, valid_time ORDER BY as_of DESC, \
+      version DESC) = 1
   ) WHERE NOT retracted")]
 pub struct Export {
     #[command(flatten)]
@@ -67,24 +76,26 @@ pub struct Export {
     #[arg(long, value_name = "NAME")]
     symbol: Vec<String>,
     #[command(flatten)]
-    part: super::read::Part,
+    selection: Selection,
 }
 
 impl Export {
     pub fn run(self) -> Result<()> {
-        let (to, symbols) = (self.destination, Vec::from_iter(self.symbol.iter().map(String::as_str)));
-        let (symbols, options) = (Some(&symbols[..]).filter(|symbols| !symbols.is_empty()), self.part.options(None)?);
-        let done = self.store.with(|store| {
-            with_progress("symbols", || {
-                vintagedb_tables::export::write(
-                    &store.library_at(&self.library, options.at_commit.as_ref())?,
-                    symbols,
-                    &options,
-                    &to,
-                )
-            })
-        })?;
-        say(format_args!("{}: {} in {}", to.display(), counted(done.rows, "row"), counted(done.files, "file")));
+        let symbols = chosen_symbols(&self.symbol);
+        let options = self.selection.options(None)?;
+        let write = |store: &Store| {
+            let library = store.library_at(&self.library, options.at_commit.as_ref())?;
+            export::write(&library, symbols.as_deref(), &options, &self.destination)
+        };
+        let done = self
+            .store
+            .with(|store| with_progress("symbols", || write(store)))?;
+        let rows = counted(done.rows, "row");
+        let files = counted(done.files, "file");
+        say(format_args!(
+            "{}: {rows} in {files}",
+            self.destination.display()
+        ));
         Ok(())
     }
 }
@@ -102,16 +113,14 @@ pub struct Compact {
 
 impl Compact {
     pub fn run(self) -> Result<()> {
-        let (Copying { store, destination }, options) =
-            (self.copying, CompactOptions::new().discard_replaced_cells(self.discard_replaced_cells));
-        let done = store.with(|store| with_progress("commits", || store.compact(&destination, &options)))?;
-        let (vintages, changes) =
-            (counted(done.vintages_discarded, "vintage"), counted(done.panel_changes_discarded, "panel change"));
-        say(format_args!(
-            "{} is at commit {}: discarded {vintages} and {changes}",
-            destination.display(),
-            done.commits
-        ));
+        let Copying { store, destination } = self.copying;
+        let options = CompactOptions::new().discard_replaced_cells(self.discard_replaced_cells);
+        let done = store
+            .with(|store| with_progress("commits", || store.compact(&destination, &options)))?;
+        let vintages = counted(done.vintages_discarded, "vintage");
+        let changes = counted(done.panel_changes_discarded, "panel change");
+        let state = state_of(&destination, done.commits);
+        say(format_args!("{state}: discarded {vintages} and {changes}"));
         Ok(())
     }
 }
@@ -128,10 +137,15 @@ impl Salvage {
     pub fn run(self) -> Result<()> {
         let Copying { store, destination } = self.copying;
         let done = Store::salvage(&store.store, &destination)?;
-        done.losses.iter().for_each(|loss| say(format_args!("lost: {loss}")));
-        say(format_args!("{} is at commit {}", destination.display(), done.commits));
+        for loss in &done.losses {
+            say(format_args!("lost: {loss}"));
+        }
+        say(state_of(&destination, done.commits));
         if !done.losses.is_empty() {
-            warn("the copy lacks what is listed, so reads may show older values there; load those again");
+            warn(
+                "the copy lacks what is listed, so reads may show older values there; \
+                 load those again",
+            );
         }
         Ok(())
     }

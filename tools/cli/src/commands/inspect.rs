@@ -1,13 +1,13 @@
 //! The commands that look inside a store.
 
-use vintagedb::{Result, internals};
+use vintagedb::{Result, Store, internals};
 
 use super::access::Reader;
 use crate::console::{counted, say};
 use crate::output::Output;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Part {
+enum Subject {
     /// The log's records. This needs no index
     Log,
     /// Every entry of the index, with its key decoded
@@ -24,13 +24,14 @@ enum Part {
 
 /// Decode what a store holds
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  vintagedb dump s.vdb rows --library macro --symbol GDP --format json")]
+#[command(after_help = "Example:
+  vintagedb dump s.vdb rows --library macro --symbol GDP --format json")]
 pub struct Dump {
     #[command(flatten)]
     store: Reader,
     /// What to decode
     #[arg(value_enum, default_value = "log")]
-    part: Part,
+    part: Subject,
     /// For rows and vintages: this library only
     #[arg(long)]
     library: Option<String>,
@@ -43,23 +44,35 @@ pub struct Dump {
 
 impl Dump {
     pub fn run(self) -> Result<()> {
-        let part = match self.part {
-            Part::Rows => internals::Dump::Rows,
-            Part::Vintages => internals::Dump::Vintages,
+        let subject = match self.part {
+            Subject::Rows => internals::Dump::Rows,
+            Subject::Vintages => internals::Dump::Vintages,
             _ if self.library.is_some() => {
-                return Err(invalid!("--library applies to rows and vintages; leave it out"));
+                return Err(invalid!(
+                    "--library applies to rows and vintages; leave it out"
+                ));
             }
-            Part::Keys => internals::Dump::Keys,
-            Part::Chunks => internals::Dump::Chunks,
-            Part::Stats => internals::Dump::Stats,
-            Part::Log => {
-                let (records, damage) = internals::dump_log(&self.store.store)?;
-                return self.output.write(&records).and(damage.map_or(Ok(()), Err));
-            }
+            Subject::Keys => internals::Dump::Keys,
+            Subject::Chunks => internals::Dump::Chunks,
+            Subject::Stats => internals::Dump::Stats,
+            Subject::Log => return self.dump_log(),
         };
-        self.output.write(
-            &self.store.with(|store| internals::dump(store, part, self.library.as_deref(), self.symbol.as_deref()))?,
-        )
+        let library = self.library.as_deref();
+        let symbol = self.symbol.as_deref();
+        let rows = self
+            .store
+            .with(|store| internals::dump(store, subject, library, symbol))?;
+        self.output.write(&rows)
+    }
+
+    /// Shows the records that can be read, and only then fails for any damage.
+    fn dump_log(&self) -> Result<()> {
+        let (records, damage) = internals::dump_log(&self.store.store)?;
+        self.output.write(&records)?;
+        match damage {
+            Some(error) => Err(error),
+            None => Ok(()),
+        }
     }
 }
 
@@ -73,7 +86,7 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self) -> Result<()> {
-        let found = self.store.with(|store| store.verify())?;
+        let found = self.store.with(Store::verify)?;
         say(format_args!(
             "ok: {} in {} bytes of log, {}, and {} index entries",
             counted(found.commits, "commit"),

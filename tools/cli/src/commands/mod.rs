@@ -9,16 +9,23 @@ mod import;
 mod inspect;
 mod panel;
 mod provenance;
-mod query;
 mod read;
+mod reading;
 mod see;
+mod symbology;
 
 use clap::{Parser, Subcommand};
 use vintagedb::Result;
 
-/// Stores what a value was and when it became known, so that a backtest sees only what was knowable.
+/// Stores what a value was and when it became known, so that a backtest sees only what was
+/// knowable.
 #[derive(Parser)]
-#[command(name = "vintagedb", bin_name = "vintagedb", version, max_term_width = 110)]
+#[command(
+    name = "vintagedb",
+    bin_name = "vintagedb",
+    version,
+    max_term_width = 110
+)]
 #[command(after_help = "Example:
   vintagedb import s.vdb macro gdp.csv --symbol GDP --as-of 2024-04-25T12:30Z
   vintagedb read s.vdb macro GDP --as-of 2024-05-01
@@ -35,13 +42,13 @@ enum Command {
     Read(read::Read),
     Ls(read::Ls),
     Vintages(read::Vintages),
-    History(query::History),
-    Diff(query::Diff),
+    History(read::History),
+    Diff(read::Diff),
     Plot(see::Plot),
     Serve(see::Serve),
-    Join(Box<query::Join>),
-    Curve(query::Curve),
-    Symbology(query::Symbology),
+    Join(Box<read::Join>),
+    Curve(read::Curve),
+    Symbology(symbology::Symbology),
     #[command(subcommand)]
     Panel(Box<panel::Command>),
     #[command(subcommand)]
@@ -67,6 +74,7 @@ impl Cli {
             Command::Import(command) => command.run(),
             Command::Read(command) => command.run(),
             Command::Ls(command) => command.run(),
+            Command::Vintages(command) => command.run(),
             Command::History(command) => command.run(),
             Command::Diff(command) => command.run(),
             Command::Plot(command) => command.run(),
@@ -74,22 +82,21 @@ impl Cli {
             Command::Join(command) => command.run(),
             Command::Curve(command) => command.run(),
             Command::Symbology(command) => command.run(),
-            Command::Vintages(command) => command.run(),
             Command::Panel(command) => command.run(),
-            Command::Reconcile(command) => command.run(),
             Command::Entsoe(command) => command.run(),
             Command::Retract(command) => command.run(),
             Command::Revert(command) => command.run(),
             Command::Pin(command) => command.run(),
             Command::Drop(command) => command.run(),
+            Command::Dump(command) => command.run(),
+            Command::Verify(command) => command.run(),
+            Command::Rebuild(command) => command.run(),
+            Command::Reconcile(command) => command.run(),
             Command::Export(command) => command.run(),
             Command::Backup(command) => command.run(),
             Command::Compact(command) => command.run(),
             Command::Salvage(command) => command.run(),
-            Command::Dump(command) => command.run(),
             Command::Completions(command) => command.run(),
-            Command::Verify(command) => command.run(),
-            Command::Rebuild(command) => command.run(),
         }
     }
 }

@@ -1,13 +1,24 @@
 //! The flags that describe a vintage.
 
 use vintagedb::internals::{self, Civil, Precision};
-use vintagedb::{Period, Result, VintageOptions};
+use vintagedb::{Error, Period, Result, VintageOptions};
 use vintagedb_tables::TimeOfDay;
 
+use super::read::period;
+
+/// A clock time, and after a space its zone if it has one.
 fn time_of_day(text: &str) -> Result<TimeOfDay> {
-    let (time, zone) = text.trim().split_once(' ').map_or((text, None), |(time, zone)| (time, Some(zone.trim())));
-    let time = format!("{time:0>5}").parse().map_err(|_| invalid!("write it like \"08:30 America/New_York\""))?;
-    Ok((time, zone.map(internals::zone).transpose()?))
+    let words = text.trim().split_once(' ');
+    let clock = words.map_or(text, |(clock, _)| clock);
+    // The zeros let "8:30" pass.
+    let Ok(time) = format!("{clock:0>5}").parse() else {
+        return Err(invalid!("write it like \"08:30 America/New_York\""));
+    };
+    let zone = match words {
+        Some((_, zone)) => Some(internals::zone(zone.trim())?),
+        None => None,
+    };
+    Ok((time, zone))
 }
 
 /// When something became known.
@@ -27,15 +38,26 @@ pub struct Known {
 impl Known {
     /// The as_of. One that states no zone is in `zone`.
     pub fn period(&self, zone: Option<&str>) -> Result<Option<Period>> {
-        let name = zone.unwrap_or("UTC");
-        let period = |text: &String| match (Civil::recognise(text), &self.as_of_time) {
-            (Some(Civil { start, precision: Precision::Day, .. }), Some((time, zone))) => {
-                Civil { start: start.date().to_datetime(*time), precision: Precision::Instant, zone: zone.clone() }
-                    .in_zone(&internals::zone(name)?)
-            }
-            _ => Period::parse_in(text, name),
+        let Some(civil) = self.date_at_time_of_day() else {
+            return period("--as-of", self.as_of.as_deref(), zone);
         };
-        self.as_of.as_ref().map(period).transpose().map_err(|error| error.within("--as-of"))
+        let blame = |error: Error| error.within("--as-of");
+        let zone = internals::zone(zone.unwrap_or("UTC")).map_err(blame)?;
+        Ok(Some(civil.in_zone(&zone).map_err(blame)?))
+    }
+
+    /// The as_of, where it is a date alone and --as-of-time gives the rest.
+    fn date_at_time_of_day(&self) -> Option<Civil> {
+        let (time, zone) = self.as_of_time.as_ref()?;
+        let written = Civil::recognise(self.as_of.as_deref()?)?;
+        if written.precision != Precision::Day {
+            return None;
+        }
+        Some(Civil {
+            start: written.start.date().to_datetime(*time),
+            precision: Precision::Instant,
+            zone: zone.clone(),
+        })
     }
 }
 
@@ -54,7 +76,8 @@ pub struct Provenance {
     #[arg(long, value_name = "T")]
     fetched_at: Option<String>,
     /// Whether the as_of is assumed, not witnessed
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true")]
     reconstructed: Option<bool>,
     /// Replace a vintage that has this as_of, and record one that changes nothing
     #[arg(long)]
@@ -65,8 +88,10 @@ impl Provenance {
     /// Times that state no zone are in `zone`.
     pub fn options(&self, zone: Option<&str>) -> Result<VintageOptions> {
         let as_of = self.known.period(zone)?;
-        let fetched_at = super::read::period("--fetched-at", self.fetched_at.as_deref(), zone)?;
-        let mut options = VintageOptions::new().force(self.force).allow_future(self.known.allow_future);
+        let fetched_at = period("--fetched-at", self.fetched_at.as_deref(), zone)?;
+        let mut options = VintageOptions::new()
+            .force(self.force)
+            .allow_future(self.known.allow_future);
         if let Some(reconstructed) = self.reconstructed {
             options = options.reconstructed(reconstructed);
         }

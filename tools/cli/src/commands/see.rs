@@ -5,11 +5,11 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
 use vintagedb::internals::panels_at;
-use vintagedb::{Period, Result, Store};
+use vintagedb::{Instrument, Period, Result, Store};
 use vintagedb_plot::Picture;
 
 use super::access::Reader;
-use super::read::{PartAhead, resolved};
+use super::read::SelectionAhead;
 use crate::console::{io_error, unless_closed};
 use crate::serve::{self, Settings};
 
@@ -30,55 +30,72 @@ pub struct Plot {
     #[arg(long, value_name = "T", conflicts_with_all = ["from", "to"])]
     valid_time: Option<Period>,
     #[command(flatten)]
-    part: PartAhead,
+    selection: SelectionAhead,
     /// The file, .svg or .png [default: SVG on standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
 impl Plot {
-    fn picture(&self, store: &Store) -> Result<Picture> {
-        let panel = store.panel(&self.library);
-        let at_commit = self.part.at_commit();
-        let panels = panels_at(store, at_commit.as_ref())?;
-        if self.symbol.is_none() && panels.iter().any(|held| held.name() == panel.name()) {
-            return match self.valid_time {
-                Some(_) => Err(invalid!("--valid-time is for series; leave it out")),
-                None => vintagedb_plot::coverage(&panel, &self.part.panel_options()?),
-            };
-        }
-        let options = self.part.options(None)?;
-        let (library, symbol) = match &self.symbol {
-            Some(symbol) => (self.library.clone(), symbol.clone()),
-            None if store.library_at(&self.library, at_commit.as_ref()).is_ok() => {
-                return Err(invalid!("name a symbol of the library {:?}; `vintagedb ls` lists them", self.library));
-            }
-            None => resolved(store, &self.library, options.at_commit.as_ref()).map_err(|_| {
-                not_found!("there is no panel, library or instrument id {:?}; `vintagedb ls` lists them", self.library)
-            })?,
-        };
-        vintagedb_plot::series(&store.library_at(&library, at_commit.as_ref())?, &symbol, self.valid_time, &options)
-    }
-
     pub fn run(self) -> Result<()> {
         let picture = self.store.with(|store| self.picture(store))?;
         let Some(path) = &self.output else {
             return unless_closed(std::io::stdout().write_all(picture.svg()?.as_bytes()));
         };
-        let bytes = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let bytes = match extension.to_str() {
             Some("svg") => picture.svg()?.into_bytes(),
             Some("png") => picture.png()?,
             _ => return Err(invalid!("{}: end the name in .svg or .png", path.display())),
         };
         std::fs::write(path, bytes).map_err(|error| io_error(path, error))
     }
+
+    fn picture(&self, store: &Store) -> Result<Picture> {
+        let panels = panels_at(store, self.selection.at_commit().as_ref())?;
+        let panel = panels.iter().find(|panel| panel.name() == self.library);
+        let Some(panel) = panel.filter(|_| self.symbol.is_none()) else {
+            return self.series_picture(store);
+        };
+        if self.valid_time.is_some() {
+            return Err(invalid!("--valid-time is for series; leave it out"));
+        }
+        vintagedb_plot::coverage(panel, &self.selection.panel_options()?)
+    }
+
+    fn series_picture(&self, store: &Store) -> Result<Picture> {
+        let options = self.selection.options(None)?;
+        let draw = |library: &str, symbol: &str| {
+            let library = store.library_at(library, options.at_commit.as_ref())?;
+            vintagedb_plot::series(&library, symbol, self.valid_time, &options)
+        };
+        if let Some(symbol) = &self.symbol {
+            return draw(&self.library, symbol);
+        }
+        let found = self.instrument(store)?;
+        draw(&found.library, &found.symbol)
+    }
+
+    /// What the name stands for, where it is no panel's and no symbol follows it.
+    fn instrument(&self, store: &Store) -> Result<Instrument> {
+        const ADVICE: &str = "`vintagedb ls` lists them";
+        let name = &self.library;
+        let at_commit = self.selection.at_commit();
+        if store.library_at(name, at_commit.as_ref()).is_ok() {
+            return Err(invalid!("name a symbol of the library {name:?}; {ADVICE}"));
+        }
+        let found = store.instrument(name, at_commit.as_ref());
+        found.map_err(|_| {
+            not_found!("there is no panel, library or instrument id {name:?}; {ADVICE}")
+        })
+    }
 }
 
 /// Browse a store in a web page, and read it over HTTP, beside any writer
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  vintagedb serve s.vdb\n  curl 'localhost:8750/series?library=macro&symbol=GDP&as_of=2019-01-01'"
-)]
+#[command(after_help = "Example:
+  vintagedb serve s.vdb
+  curl 'localhost:8750/series?library=macro&symbol=GDP&as_of=2019-01-01'")]
 pub struct Serve {
     #[command(flatten)]
     store: Reader,
@@ -98,8 +115,12 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self) -> Result<()> {
-        let settings =
-            Settings { address: SocketAddr::new(self.host, self.port), token: self.token, max_rows: self.max_rows };
-        serve::run(self.store.with(|store| Ok(store.clone()))?, settings)
+        let settings = Settings {
+            address: SocketAddr::new(self.host, self.port),
+            token: self.token,
+            max_rows: self.max_rows,
+        };
+        let store = self.store.with(|store| Ok(store.clone()))?;
+        serve::run(store, settings)
     }
 }

@@ -1,8 +1,10 @@
 //! Writing a result: as a table, CSV or JSON, or to a file by its extension.
 
-mod cells;
+mod binary;
+mod spelling;
 mod text;
 
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -10,6 +12,8 @@ use arrow_array::RecordBatch;
 use vintagedb::Result;
 
 use crate::console::{io_error, unless_closed};
+pub use spelling::spelled;
+use text::Formulas;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -33,8 +37,8 @@ pub struct Output {
     /// Write to this file instead: .csv, .json, .parquet or .arrow
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// In CSV, leave text that starts with = + - or @ as it is. By default it gets a ' in front, so
-    /// that no spreadsheet runs it as a formula
+    /// In CSV, leave text that starts with = + - or @ as it is. By default it gets a ' in front,
+    /// so that no spreadsheet runs it as a formula
     #[arg(long)]
     raw: bool,
 }
@@ -52,7 +56,10 @@ fn format_of(path: &Path) -> Option<Format> {
 impl Output {
     /// An output that leaves formulas in CSV as they are, or does not.
     pub fn raw(raw: bool) -> Self {
-        Self { raw, ..Self::default() }
+        Self {
+            raw,
+            ..Self::default()
+        }
     }
 
     /// Whether a flag asks for the result, where it is not shown anyway.
@@ -62,55 +69,59 @@ impl Output {
 
     /// Whether the result is spelled out, and not kept in its types.
     pub fn is_text(&self) -> bool {
-        !matches!(self.output.as_deref().and_then(format_of), Some(Format::Parquet | Format::Arrow))
+        let named = self.output.as_deref().and_then(format_of);
+        !matches!(named, Some(Format::Parquet | Format::Arrow))
     }
 
-    pub fn encode(&self, batch: &RecordBatch, format: Format, out: impl Write + Send) -> io::Result<()> {
+    pub fn encode(
+        &self,
+        batch: &RecordBatch,
+        format: Format,
+        out: impl Write + Send,
+    ) -> io::Result<()> {
         let mut out = BufWriter::new(out);
         match format {
             Format::Table => text::table(batch, &mut out)?,
-            Format::Csv => text::csv(batch, self.raw, &mut out)?,
+            Format::Csv => text::csv(batch, self.formulas(), &mut out)?,
             Format::Json => text::json(batch, &mut out)?,
-            Format::Parquet => {
-                let batch = &vintagedb_tables::export::for_parquet(batch).map_err(io::Error::other)?;
-                let properties = vintagedb_tables::export::parquet_properties();
-                let mut writer = parquet::arrow::ArrowWriter::try_new(&mut out, batch.schema(), Some(properties))?;
-                writer.write(batch)?;
-                writer.close()?;
-            }
+            Format::Parquet => binary::parquet(batch, &mut out)?,
             Format::ArrowStream => {
-                let mut writer =
-                    arrow_ipc::writer::StreamWriter::try_new(&mut out, batch.schema_ref()).map_err(io::Error::other)?;
-                writer.write(batch).and_then(|()| writer.finish()).map_err(io::Error::other)?;
+                binary::arrow_stream(batch, &mut out).map_err(io::Error::other)?
             }
-            Format::Arrow => {
-                let mut writer =
-                    arrow_ipc::writer::FileWriter::try_new(&mut out, batch.schema_ref()).map_err(io::Error::other)?;
-                writer.write(batch).and_then(|()| writer.finish()).map_err(io::Error::other)?;
-            }
+            Format::Arrow => binary::arrow_file(batch, &mut out).map_err(io::Error::other)?,
         }
         out.flush()
     }
 
     pub fn write(&self, batch: &RecordBatch) -> Result<()> {
         let Some(path) = &self.output else {
-            return unless_closed(self.encode(batch, self.format.unwrap_or(Format::Table), io::stdout()));
+            let format = self.format.unwrap_or(Format::Table);
+            return unless_closed(self.encode(batch, format, io::stdout()));
         };
-        let format = match (format_of(path), self.format) {
-            (Some(named), Some(asked)) if named != asked => {
-                return Err(invalid!("--format disagrees with the extension of {}; leave it out", path.display()));
-            }
-            (named, asked) => named.or(asked),
-        };
-        let format =
-            format.ok_or_else(|| invalid!("{}: end the name in .csv, .json, .parquet or .arrow", path.display()))?;
-        std::fs::File::create(path)
-            .and_then(|file| self.encode(batch, format, file))
-            .map_err(|error| io_error(path, error))
+        let format = self.format_for(path)?;
+        let failed = |error| io_error(path, error);
+        let file = File::create(path).map_err(failed)?;
+        self.encode(batch, format, file).map_err(failed)
     }
-}
 
-/// One cell as the text formats spell it.
-pub fn spelled(array: &arrow_array::ArrayRef, row: usize) -> String {
-    cells::Cells::new(array).ok().and_then(|cells| cells.get(row)).unwrap_or_default()
+    fn formulas(&self) -> Formulas {
+        if self.raw {
+            Formulas::Kept
+        } else {
+            Formulas::Defused
+        }
+    }
+
+    fn format_for(&self, path: &Path) -> Result<Format> {
+        let file = path.display();
+        match (format_of(path), self.format) {
+            (Some(named), Some(asked)) if named != asked => Err(invalid!(
+                "--format disagrees with the extension of {file}; leave it out"
+            )),
+            (Some(format), _) | (None, Some(format)) => Ok(format),
+            (None, None) => Err(invalid!(
+                "{file}: end the name in .csv, .json, .parquet or .arrow"
+            )),
+        }
+    }
 }

@@ -79,13 +79,16 @@ class _Symbol:
             if not _is_stamped(frame):
                 return "replace"
             return "degenerate" if _utc(frame["as_of"]).equals(_utc(frame["fetched_at"])) else None
-        drops_rows, before = False, None
+        drops_rows = False
+        before = None
         for frame, vintage in self._vintages():
             if _is_stamped(frame) and (_utc(frame["as_of"]) != vintage["as_of"]).any():
                 return "merge"
             drops_rows |= before is not None and not before.isin(frame.index).all()
             before = frame.index
-        return None if before is None else "replace" if drops_rows else "merge"
+        if before is None:
+            return None
+        return "replace" if drops_rows else "merge"
 
     def copy(self, library: Any, mode: str) -> None:
         """Write the whole history to a library of this mode."""
@@ -141,7 +144,8 @@ class _Symbol:
         index = index.reset_index(drop="as_of" in index)
         index["as_of"] = _utc(index["as_of"])
         # A forced vintage is listed again under the same as_of.
-        for entry in index.sort_values(["as_of", "version"]).drop_duplicates("as_of", keep="last").to_dict("records"):
+        newest = index.sort_values(["as_of", "version"]).drop_duplicates("as_of", keep="last")
+        for entry in newest.to_dict("records"):
             frame = self._read(int(entry["version"]))
             vintage = {"as_of": entry["as_of"], "fetched_at": entry["fetched_at"]}
             vintage["reconstructed"] = _is_set(entry["vintage_reconstructed"])
@@ -174,8 +178,10 @@ def _is_carried_over(frame: pd.DataFrame, before: pd.DataFrame) -> Any:
     shared = frame.index.intersection(before.index)
     if not before.columns.isin(frame.columns).all():
         shared = shared[:0]
-    new, old = frame.loc[shared], before.loc[shared].reindex(columns=frame.columns)
-    return frame.index.isin(shared[((new == old) | (new.isna() & old.isna())).all(axis=1)])
+    new = frame.loc[shared]
+    old = before.loc[shared].reindex(columns=frame.columns)
+    is_same = (new == old) | (new.isna() & old.isna())
+    return frame.index.isin(shared[is_same.all(axis=1)])
 
 
 def _origin(rows: pd.DataFrame) -> dict[str, Any]:

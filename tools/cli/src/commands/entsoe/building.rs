@@ -1,6 +1,6 @@
 //! The flags that say which rows to build, and from what.
 
-use vintagedb::{Period, Result};
+use vintagedb::{Period, Result, Time};
 use vintagedb_entsoe::{Build, Cutoff, Mapping, Source, Zone};
 
 use crate::commands::read::{Moment, period};
@@ -19,10 +19,12 @@ pub struct Building {
     /// The zone of times that state none [default: UTC]
     #[arg(long, value_name = "ZONE")]
     tz: Option<String>,
-    /// Build each row from what was known at this time on the day before its delivery, such as "12:00 Europe/Berlin"
+    /// Build each row from what was known at this time on the day before its delivery, such as
+    /// "12:00 Europe/Berlin"
     #[arg(long, value_name = "TIME")]
     cutoff: Option<Cutoff>,
-    /// Add a label with the price this many hours later, for each [default: none, and 1,24 in a dataset]
+    /// Add a label with the price this many hours later, for each [default: none, and 1,24 in a
+    /// dataset]
     #[arg(long, value_name = "H,H", value_delimiter = ',')]
     horizons: Vec<usize>,
     /// The name of this set of features [default: v1, and one of its own for each cutoff]
@@ -32,18 +34,20 @@ pub struct Building {
 
 impl Building {
     pub fn build(&self) -> Result<Build> {
-        let time = |text: &Option<String>, flag| {
-            period(flag, text.as_deref(), self.tz.as_deref()).map(|period| period.map(Period::start))
-        };
         Ok(Build {
             zone: self.zone.clone(),
-            start: time(&self.start, "--start")?,
-            end: time(&self.end, "--end")?,
+            start: self.time("--start", self.start.as_deref())?,
+            end: self.time("--end", self.end.as_deref())?,
             cutoff: self.cutoff.clone(),
             horizons: self.horizons.clone(),
             version: self.feature_version.clone(),
             ..Build::default()
         })
+    }
+
+    fn time(&self, flag: &str, text: Option<&str>) -> Result<Option<Time>> {
+        let period = period(flag, text, self.tz.as_deref())?;
+        Ok(period.map(Period::start))
     }
 }
 
@@ -65,11 +69,10 @@ pub struct Sourcing {
 impl Sourcing {
     pub fn build(&self, building: &Building) -> Result<Build> {
         let known = self.moment.options(building.tz.as_deref())?;
-        let source = self
-            .library
-            .clone()
-            .zip(self.symbol.clone())
-            .map_or(Source::Observations, |(library, symbol)| Source::Series(library, symbol));
+        let source = match (self.library.clone(), self.symbol.clone()) {
+            (Some(library), Some(symbol)) => Source::Series { library, symbol },
+            _ => Source::Observations,
+        };
         Ok(Build {
             source,
             mappings: self.map.clone(),

@@ -1,19 +1,20 @@
 //! The panel commands that only read.
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
-use arrow_array::{ArrayRef, RecordBatch, StringArray};
-use vintagedb::internals::type_name;
+use arrow_array::RecordBatch;
+use arrow_schema::DataType;
 use vintagedb::{Grouping, Method, Panel, PanelReadOptions, Result};
-
-use crate::commands::access::Reader;
-use crate::commands::read::Moment;
-use crate::console::counted;
-use crate::output::{Output, spelled};
 use vintagedb_tables::Reading;
 
-/// A part of a panel, and where to show it.
+use super::flags::{Clock, Setting, labels, setting};
+use super::info;
+use crate::commands::access::Reader;
+use crate::commands::read::{Moment, blame_flag};
+use crate::console::warn;
+use crate::output::Output;
+
+/// What to read of a panel, and where to show it.
 #[derive(clap::Args)]
 struct Shown {
     #[command(flatten)]
@@ -21,7 +22,12 @@ struct Shown {
     /// The panel
     name: String,
     /// The variables to show [default: all]
-    #[arg(long, visible_alias = "columns", value_name = "A,B", value_delimiter = ',')]
+    #[arg(
+        long,
+        visible_alias = "columns",
+        value_name = "A,B",
+        value_delimiter = ','
+    )]
     variables: Option<Vec<String>>,
     /// The symbols to show [default: all]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
@@ -35,31 +41,46 @@ struct Shown {
     #[command(flatten)]
     moment: Moment,
     #[command(flatten)]
-    clock: super::Clock,
+    clock: Clock,
     #[command(flatten)]
     output: Output,
 }
 
 impl Shown {
-    fn show(&self, read: impl FnOnce(&Panel, &PanelReadOptions) -> Result<RecordBatch>) -> Result<()> {
-        let mut options =
-            self.moment.panel_options(self.from.as_deref(), self.to.as_deref(), self.clock.tz.as_deref())?;
+    fn options(&self) -> Result<PanelReadOptions> {
+        let mut written = self.moment.written(self.clock.tz.as_deref());
+        written.start = self.from.clone();
+        written.end = self.to.clone();
+        written.columns = self.variables.clone();
+        let mut options = written.panel(&blame_flag)?;
         options.zoneless = self.clock.zoneless;
-        options.variables = self.variables.clone();
-        options.symbols = self.symbols.as_deref().map(super::reshape::values);
-        let rows = self.store.with(|store| read(&store.panel(&self.name), &options))?;
+        options.symbols = self.symbols.as_deref().map(labels);
+        Ok(options)
+    }
+
+    fn show(
+        &self,
+        read: impl FnOnce(&Panel, &PanelReadOptions) -> Result<RecordBatch>,
+    ) -> Result<()> {
+        let options = self.options()?;
+        let mut rows = self
+            .store
+            .with(|store| read(&store.panel(&self.name), &options))?;
         if self.clock.zoneless && self.output.is_text() {
-            return self.output.write(&with_plain_clock_times(&rows)?);
+            rows = with_plain_clock_times(&rows)?;
         }
         self.output.write(&rows)
     }
 }
 
-/// A long table with its time labels as text. As timestamps they would be printed with a Z, which clock times are not.
+/// A long table with its time labels as text. As timestamps they would be printed with a Z, which
+/// clock times are not.
 fn with_plain_clock_times(rows: &RecordBatch) -> Result<RecordBatch> {
     let mut columns = rows.columns().to_vec();
-    if let Some(labels) = columns.first_mut().filter(|labels| labels.data_type().is_temporal()) {
-        *labels = arrow_cast::cast(labels, &arrow_schema::DataType::Utf8)?;
+    if let Some(times) = columns.first_mut()
+        && times.data_type().is_temporal()
+    {
+        *times = arrow_cast::cast(times, &DataType::Utf8)?;
     }
     let names = rows.schema_ref().fields().iter().map(|field| field.name());
     Ok(RecordBatch::try_from_iter(names.zip(columns))?)
@@ -67,9 +88,8 @@ fn with_plain_clock_times(rows: &RecordBatch) -> Result<RecordBatch> {
 
 /// Show a panel as a long table
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  vintagedb panel read s.vdb prices --symbols AAPL --from 2024-01-01 -o aapl.parquet"
-)]
+#[command(after_help = "Example:
+  vintagedb panel read s.vdb prices --symbols AAPL --from 2024-01-01 -o aapl.parquet")]
 pub struct Read {
     #[command(flatten)]
     shown: Shown,
@@ -77,7 +97,8 @@ pub struct Read {
 
 impl Read {
     pub fn run(self) -> Result<()> {
-        self.shown.show(|panel, options| panel.read(options)?.to_long())
+        self.shown
+            .show(|panel, options| panel.read(options)?.to_long())
     }
 }
 
@@ -94,7 +115,8 @@ pub struct Head {
 
 impl Head {
     pub fn run(self) -> Result<()> {
-        self.shown.show(|panel, options| panel.head(self.rows, options))
+        self.shown
+            .show(|panel, options| panel.head(self.rows, options))
     }
 }
 
@@ -108,57 +130,14 @@ pub struct Info {
 
 impl Info {
     pub fn run(self) -> Result<()> {
-        self.shown.show(|panel, options| {
-            let info = panel.info(options)?;
-            let (outline, (times, symbols)) = (&info.outline, info.grid);
-            let json = |attributes: &vintagedb::Attributes| {
-                if attributes.is_empty() {
-                    String::new()
-                } else {
-                    serde_json::Value::from(attributes.clone()).to_string()
-                }
-            };
-            let changed = format!("commit {}, as of {}, chunks of {times} x {symbols}", info.commit, info.as_of);
-            let mut lines =
-                vec![[panel.name().into(), "panel".into(), String::new(), changed, json(&outline.attributes)]];
-            for axis in [&outline.time, &outline.symbol] {
-                let (len, ty) = (axis.labels.len(), type_name(axis.labels.data_type()));
-                let ends = len
-                    .checked_sub(1)
-                    .map(|last| format!(", {} to {}", spelled(&axis.labels, 0), spelled(&axis.labels, last)));
-                lines.push([
-                    axis.name.clone(),
-                    "axis".into(),
-                    ty,
-                    counted(len as u64, "label") + &ends.unwrap_or_default(),
-                    json(&axis.attributes),
-                ]);
-            }
-            for variable in &outline.variables {
-                let (kind, ty) = (
-                    if variable.is_coordinate { "coordinate" } else { "variable" },
-                    type_name(variable.values.data_type()),
-                );
-                lines.push([
-                    variable.name.clone(),
-                    kind.into(),
-                    ty,
-                    format!("on {}", variable.axes),
-                    json(&variable.attributes),
-                ]);
-            }
-            let column =
-                |at: usize| Arc::new(StringArray::from_iter_values(lines.iter().map(|line| &line[at]))) as ArrayRef;
-            Ok(RecordBatch::try_from_iter(
-                ["name", "kind", "type", "detail", "attributes"].into_iter().zip((0..).map(column)),
-            )?)
-        })
+        self.shown.show(info::describe)
     }
 }
 
 /// Show a panel with its times grouped
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  vintagedb panel resample s.vdb prices --period month --how close=last,volume=sum")]
+#[command(after_help = "Example:
+  vintagedb panel resample s.vdb prices --period month --how close=last,volume=sum")]
 #[command(group = clap::ArgGroup::new("groups").required(true))]
 pub struct Resample {
     /// day, week, month, quarter, year, or a part of a day such as hour or 15min
@@ -168,32 +147,37 @@ pub struct Resample {
     #[arg(long, value_name = "FILE", group = "groups")]
     mapping: Option<PathBuf>,
     /// For each variable: first, last, min, max, mean, sum or count
-    #[arg(long, value_name = "NAME=METHOD", value_delimiter = ',', value_parser = super::pair)]
-    how: Vec<(String, String)>,
+    #[arg(long, value_name = "NAME=METHOD", value_delimiter = ',', value_parser = setting)]
+    how: Vec<Setting>,
     #[command(flatten)]
     shown: Shown,
 }
 
 impl Resample {
-    fn grouping(&self) -> Result<Grouping> {
-        let Some(file) = &self.mapping else { return Ok(Grouping::Period(self.period.clone().unwrap_or_default())) };
-        let reading = Reading::default();
-        let sheet = reading.read(std::slice::from_ref(file))?;
-        if sheet.columns.len() != 2 {
-            return Err(sheet.complain("a mapping has two columns: the time, and its group"));
-        }
-        let mapping = Grouping::Mapping { from: reading.values(&sheet, 0)?, to: reading.values(&sheet, 1)? };
-        reading.warnings.take().iter().for_each(crate::console::warn);
-        Ok(mapping)
-    }
-
     pub fn run(self) -> Result<()> {
-        let how = self
-            .how
-            .iter()
-            .map(|(name, method)| Ok((name.as_str(), method.parse::<Method>()?)))
-            .collect::<Result<Vec<_>>>()?;
-        let grouping = self.grouping()?;
-        self.shown.show(|panel, options| panel.resample(&grouping, &how, options)?.to_long())
+        let mut how = Vec::new();
+        for setting in &self.how {
+            how.push((setting.name.as_str(), setting.value.parse::<Method>()?));
+        }
+        let grouping = match &self.mapping {
+            Some(file) => mapping_in(file)?,
+            None => Grouping::Period(self.period.clone().unwrap_or_default()),
+        };
+        self.shown
+            .show(|panel, options| panel.resample(&grouping, &how, options)?.to_long())
     }
+}
+
+fn mapping_in(file: &Path) -> Result<Grouping> {
+    let reading = Reading::default();
+    let sheet = reading.read(&[file.to_owned()])?;
+    if sheet.columns.len() != 2 {
+        return Err(sheet.complain("a mapping has two columns: the time, and its group"));
+    }
+    let from = reading.values(&sheet, 0)?;
+    let to = reading.values(&sheet, 1)?;
+    for warning in reading.warnings.take() {
+        warn(warning);
+    }
+    Ok(Grouping::Mapping { from, to })
 }

@@ -3,17 +3,15 @@
 use arrow_array::new_empty_array;
 use vintagedb::{Axes, Result, Value, Variable};
 
-use super::{Changing, change};
+use super::change::change;
+use super::flags::{Changing, labels, typed_name};
 use crate::commands::access::Writer;
 use crate::commands::provenance::Known;
 
-pub(super) fn values(labels: &[String]) -> Vec<Value> {
-    labels.iter().map(|label| label.trim().into()).collect()
-}
-
 /// Add symbols at the end, skipping those held
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  vintagedb panel extend s.vdb prices ARM CART --fill-value volume=0")]
+#[command(after_help = "Example:
+  vintagedb panel extend s.vdb prices ARM CART --fill-value volume=0")]
 pub struct Extend {
     #[command(flatten)]
     store: Writer,
@@ -29,13 +27,19 @@ pub struct Extend {
 impl Extend {
     pub fn run(self) -> Result<()> {
         change(&self.store, &self.name, |_, panel| {
-            panel.extend_symbol_axis(&values(&self.symbols), &self.changing.options(None)?)
+            let options = self.changing.options(None)?;
+            panel.extend_symbol_axis(&labels(&self.symbols), &options)
         })
     }
 }
 
 fn variable(text: &str) -> Result<Variable, &'static str> {
-    super::typed_name(text).map(|(name, ty)| Variable::new(name, Axes::Both, new_empty_array(&ty)))
+    let typed = typed_name(text)?;
+    Ok(Variable::new(
+        typed.name,
+        Axes::Both,
+        new_empty_array(&typed.ty),
+    ))
 }
 
 /// Move to a larger symbol axis in a given order, or add variables
@@ -61,9 +65,13 @@ pub struct Widen {
 
 impl Widen {
     pub fn run(self) -> Result<()> {
-        change(&self.store, &self.name, |_, panel| match self.variable[..] {
-            [] => panel.widen_symbol_axis(&values(&self.symbols), &self.changing.options(None)?),
-            _ => panel.widen_data_vars(&self.variable, &self.changing.options(None)?),
+        change(&self.store, &self.name, |_, panel| {
+            let options = self.changing.options(None)?;
+            if self.variable.is_empty() {
+                panel.widen_symbol_axis(&labels(&self.symbols), &options)
+            } else {
+                panel.widen_data_vars(&self.variable, &options)
+            }
         })
     }
 }
@@ -88,9 +96,11 @@ pub struct Shorten {
 
 impl Shorten {
     pub fn run(self) -> Result<()> {
-        let changing = Changing { known: self.known, fills: Default::default() };
+        let changing = Changing::without_fills(self.known);
+        let last = Value::from(&self.last);
         change(&self.store, &self.name, |_, panel| {
-            panel.shorten_axis(&Value::from(&self.last), self.axis.as_deref(), &changing.options(None)?)
+            let options = changing.options(None)?;
+            panel.shorten_axis(&last, self.axis.as_deref(), &options)
         })
     }
 }

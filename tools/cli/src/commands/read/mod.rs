@@ -1,0 +1,13 @@
+//! The commands that read series, and the arguments that say what to read.
+
+mod join;
+mod ls;
+mod rows;
+mod selection;
+mod series;
+
+pub use join::Join;
+pub use ls::Ls;
+pub use rows::{Curve, Diff, History, Read, Vintages};
+pub use selection::{Moment, Selection, SelectionAhead, blame_flag, period};
+pub use series::{chosen_symbols, instrument};

@@ -1,0 +1,144 @@
+//! The flags that say which moment, rows and columns to read.
+
+use vintagedb::internals::{Argument, WrittenRead};
+use vintagedb::{Ahead, At, Error, PanelReadOptions, Period, ReadOptions, Result};
+
+/// The period that a flag gives. One that states no zone is in `zone`, or else in UTC.
+pub fn period(flag: &str, text: Option<&str>, zone: Option<&str>) -> Result<Option<Period>> {
+    let Some(text) = text else { return Ok(None) };
+    match Period::parse_in(text, zone.unwrap_or("UTC")) {
+        Ok(period) => Ok(Some(period)),
+        Err(error) => Err(error.within(flag)),
+    }
+}
+
+/// Names the flag that gave an argument of a read.
+pub fn blame_flag(argument: Argument, error: Error) -> Error {
+    match argument.name {
+        "start" => error.within("--from"),
+        "end" => error.within("--to"),
+        name => error.within(format_args!("--{}", name.replace('_', "-"))),
+    }
+}
+
+/// The moment to read at.
+#[derive(Debug, clap::Args)]
+pub struct Moment {
+    /// Show what was known at this time; a date alone means its 00:00 [default: everything]
+    #[arg(long, value_name = "T")]
+    as_of: Option<String>,
+    /// Read the store as it was after this commit or pin
+    #[arg(long, value_name = "N|PIN")]
+    at_commit: Option<String>,
+}
+
+impl Moment {
+    fn at_commit(&self) -> Option<At> {
+        self.at_commit.as_deref().map(At::from)
+    }
+
+    /// A read at this moment, whose times are in `zone` where they state none.
+    pub fn written(&self, zone: Option<&str>) -> WrittenRead {
+        WrittenRead {
+            as_of: self.as_of.clone(),
+            at_commit: self.at_commit(),
+            tz: zone.map(Into::into),
+            ..WrittenRead::default()
+        }
+    }
+
+    /// An as_of that states no zone is in `zone`.
+    pub fn options(&self, zone: Option<&str>) -> Result<ReadOptions> {
+        self.written(zone).series(&blame_flag)
+    }
+}
+
+/// What to read of a series.
+#[derive(Debug, clap::Args)]
+pub struct Selection {
+    #[command(flatten)]
+    moment: Moment,
+    /// The first valid_time
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
+    from: Option<String>,
+    /// The last valid_time; a date alone includes that whole day
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
+    to: Option<String>,
+    /// The columns to show [default: all]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    columns: Option<Vec<String>>,
+    /// Answer as if no reconstructed vintage were stored
+    #[arg(long)]
+    exclude_reconstructed: bool,
+}
+
+impl Selection {
+    fn written(&self, zone: Option<&str>) -> WrittenRead {
+        WrittenRead {
+            start: self.from.clone(),
+            end: self.to.clone(),
+            columns: self.columns.clone(),
+            exclude_reconstructed: self.exclude_reconstructed,
+            ..self.moment.written(zone)
+        }
+    }
+
+    /// Times that state no zone are in `zone`.
+    pub fn options(&self, zone: Option<&str>) -> Result<ReadOptions> {
+        self.written(zone).series(&blame_flag)
+    }
+}
+
+/// What to read of a series, for the reads that can look ahead.
+#[derive(Debug, clap::Args)]
+pub struct SelectionAhead {
+    #[command(flatten)]
+    selection: Selection,
+    /// Take each row as known this long before its valid_time: "24h", or "12:00 Europe/Berlin the
+    /// day before"
+    #[arg(long, value_name = "WHEN")]
+    ahead: Option<Ahead>,
+}
+
+impl SelectionAhead {
+    /// Times that state no zone are in `zone`.
+    pub fn options(&self, zone: Option<&str>) -> Result<ReadOptions> {
+        let mut options = self.selection.options(zone)?;
+        options.ahead = self.ahead.clone();
+        Ok(options)
+    }
+
+    pub fn at_commit(&self) -> Option<At> {
+        self.selection.moment.at_commit()
+    }
+
+    /// The same flags, given for a panel.
+    pub fn panel_options(&self) -> Result<PanelReadOptions> {
+        if self.ahead.is_some() || self.selection.exclude_reconstructed {
+            return Err(invalid!(
+                "--ahead and --exclude-reconstructed are for series; leave them out"
+            ));
+        }
+        self.selection.written(None).panel(&blame_flag)
+    }
+}
+
+/// For the reads whose provenance is optional.
+#[derive(Debug, clap::Args)]
+pub struct Origins {
+    /// Add the columns that say where and when each row came from
+    #[arg(long)]
+    pub provenance: bool,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_argument_is_named_by_its_flag() {
+        let blamed = |name| blame_flag(Argument { name, text: "" }, invalid!("no")).to_string();
+        let messages = ["as_of", "start", "end"].map(blamed);
+        assert_eq!(messages, ["--as-of: no", "--from: no", "--to: no"]);
+    }
+}

@@ -1,0 +1,60 @@
+//! Naming series: by a library and symbols, or by an instrument id.
+
+use vintagedb::{At, Library, ReadOptions, Result, Store};
+
+use crate::commands::access::Reader;
+
+/// The library and the symbol that a name stands for, if it is an instrument id and no library's
+/// name.
+pub fn instrument(store: &Store, name: &str, at_commit: Option<&At>) -> Option<(String, String)> {
+    if store.library_at(name, at_commit).is_ok() {
+        return None;
+    }
+    let found = store.instrument(name, at_commit).ok()?;
+    Some((found.library, found.symbol))
+}
+
+/// The symbols as the engine takes them, where naming none means all.
+pub fn chosen_symbols(symbols: &[String]) -> Option<Vec<&str>> {
+    if symbols.is_empty() {
+        return None;
+    }
+    Some(symbols.iter().map(String::as_str).collect())
+}
+
+/// One series of a store.
+#[derive(clap::Args)]
+pub struct Series {
+    #[command(flatten)]
+    store: Reader,
+    /// The symbol's library, or an instrument id
+    library: String,
+    /// The symbol, unless an instrument id is given
+    symbol: Option<String>,
+}
+
+impl Series {
+    /// Runs `read` on the series's library and symbol.
+    pub fn with<T>(
+        &self,
+        options: &ReadOptions,
+        read: impl FnOnce(&Library, &str, &ReadOptions) -> Result<T>,
+    ) -> Result<T> {
+        let at_commit = options.at_commit.as_ref();
+        self.store.with(|store| {
+            if let Some(symbol) = &self.symbol {
+                return read(
+                    &store.library_at(&self.library, at_commit)?,
+                    symbol,
+                    options,
+                );
+            }
+            let found = store.instrument(&self.library, at_commit)?;
+            read(
+                &store.library_at(&found.library, at_commit)?,
+                &found.symbol,
+                options,
+            )
+        })
+    }
+}

@@ -1,0 +1,68 @@
+//! The caller's frames and arrays, as the engine takes them.
+
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi};
+use arrow_array::ffi_stream::RecordBatchStreamReader;
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader, make_array};
+use arrow_schema::Schema;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyList};
+
+use super::{numpy, refused};
+
+/// All that an object with `__arrow_c_stream__` holds, or the columns of a pandas frame.
+pub fn frame_in(source: &Bound<PyAny>) -> PyResult<RecordBatch> {
+    if source.is_instance_of::<PyList>() {
+        columns_in(source)
+    } else {
+        stream_in(source)
+    }
+}
+
+/// A list of columns, each as its name, its values and their zone.
+fn columns_in(source: &Bound<PyAny>) -> PyResult<RecordBatch> {
+    const NULLABLE: bool = true;
+    let given: Vec<(String, Bound<PyAny>, Option<String>)> = source.extract()?;
+    if given.is_empty() {
+        return Ok(RecordBatch::new_empty(Schema::empty().into()));
+    }
+    let mut columns = Vec::with_capacity(given.len());
+    for (name, values, zone) in given {
+        let is_numpy = values.hasattr(intern!(source.py(), "__array_interface__"))?;
+        let array = if is_numpy {
+            numpy::array_in(&values, zone)?
+        } else {
+            array_in(&values)?
+        };
+        columns.push((name, array, NULLABLE));
+    }
+    RecordBatch::try_from_iter_with_nullable(columns).map_err(refused)
+}
+
+fn stream_in(source: &Bound<PyAny>) -> PyResult<RecordBatch> {
+    let capsule = source
+        .call_method0("__arrow_c_stream__")?
+        .cast_into::<PyCapsule>()?;
+    let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
+    // SAFETY: a capsule of this name holds a stream, which this moves out and marks as released.
+    let reader = unsafe { RecordBatchStreamReader::from_raw(stream.cast().as_ptr()) };
+    let reader = reader.map_err(refused)?;
+    let schema = reader.schema();
+    let batches = reader.collect::<Result<Vec<_>, _>>().map_err(refused)?;
+    arrow_select::concat::concat_batches(&schema, &batches).map_err(refused)
+}
+
+/// The array of an object with `__arrow_c_array__`.
+pub fn array_in(source: &Bound<PyAny>) -> PyResult<ArrayRef> {
+    let capsules = source.call_method0("__arrow_c_array__")?;
+    let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = capsules.extract()?;
+    let schema_at = schema.pointer_checked(Some(c"arrow_schema"))?;
+    let array_at = array.pointer_checked(Some(c"arrow_array"))?;
+    // SAFETY: capsules of these names hold a schema and an array of that schema, and both outlive
+    // the call.
+    let data = unsafe {
+        let array = FFI_ArrowArray::from_raw(array_at.cast().as_ptr());
+        from_ffi(array, schema_at.cast::<FFI_ArrowSchema>().as_ref())
+    };
+    Ok(make_array(data.map_err(refused)?))
+}

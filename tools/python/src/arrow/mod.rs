@@ -1,0 +1,15 @@
+//! Frames and arrays across the border, through Arrow's C interface and NumPy's array interface.
+
+mod incoming;
+mod numpy;
+mod outgoing;
+
+use arrow_schema::ArrowError;
+use pyo3::PyErr;
+
+pub use incoming::{array_in, frame_in};
+pub use outgoing::{Array, Frame};
+
+fn refused(error: ArrowError) -> PyErr {
+    crate::call::exception(error.into())
+}
