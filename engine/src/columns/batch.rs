@@ -1,0 +1,77 @@
+//! A record batch, put together column by column.
+
+use std::sync::Arc;
+
+use arrow_array::{
+    ArrayRef, BooleanArray, RecordBatch, StringArray, TimestampNanosecondArray, UInt64Array,
+};
+use arrow_schema::{Field, Schema};
+
+use super::instants::time_array;
+use crate::Result;
+
+#[derive(Default)]
+pub(crate) struct BatchBuilder(Vec<(String, ArrayRef)>);
+
+impl BatchBuilder {
+    pub fn with(mut self, name: &str, array: ArrayRef) -> Self {
+        self.0.push((name.into(), array));
+        self
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|(held, _)| held == name)
+    }
+
+    pub fn insert(mut self, at: usize, name: &str, array: ArrayRef) -> Self {
+        self.0.insert(at, (name.into(), array));
+        self
+    }
+
+    pub fn numbers(
+        self,
+        name: &str,
+        values: impl IntoIterator<Item = impl Into<Option<u64>>>,
+    ) -> Self {
+        let array: UInt64Array = values.into_iter().map(Into::into).collect();
+        self.with(name, Arc::new(array))
+    }
+
+    pub fn flags(self, name: &str, values: impl IntoIterator<Item = bool>) -> Self {
+        let array: BooleanArray = values.into_iter().map(Some).collect();
+        self.with(name, Arc::new(array))
+    }
+
+    pub fn texts(self, name: &str, values: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.optional_texts(name, values.into_iter().map(Some))
+    }
+
+    pub fn optional_texts(
+        self,
+        name: &str,
+        values: impl IntoIterator<Item = Option<impl AsRef<str>>>,
+    ) -> Self {
+        let array: StringArray = values.into_iter().collect();
+        self.with(name, Arc::new(array))
+    }
+
+    pub fn times(
+        self,
+        name: &str,
+        values: impl IntoIterator<Item = impl Into<Option<i64>>>,
+    ) -> Self {
+        let array: TimestampNanosecondArray = values.into_iter().map(Into::into).collect();
+        let (_, values, nulls) = array.into_parts();
+        self.with(name, time_array(values, nulls))
+    }
+
+    pub fn finish(self) -> Result<RecordBatch> {
+        let mut fields = Vec::with_capacity(self.0.len());
+        let mut arrays = Vec::with_capacity(self.0.len());
+        for (name, array) in self.0 {
+            fields.push(Field::new(name, array.data_type().clone(), true));
+            arrays.push(array);
+        }
+        Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays)?)
+    }
+}

@@ -1,0 +1,198 @@
+//! The handle on a library.
+
+use arrow_array::RecordBatch;
+
+use super::{Store, Transaction};
+use crate::panel::{self, PanelOptions};
+use crate::schema::{LibraryEntry, Mode, NEWEST};
+use crate::series::{
+    Ahead, JoinOptions, LoadOptions, LoadReceipt, Query, ReadOptions, Receipt, SYMBOL, VALID_TIME,
+    VintageOptions,
+};
+use crate::{Result, Time};
+
+/// A named set of symbols with one revision mode. Each write here is one commit; [`Transaction`]
+/// joins several.
+#[derive(Debug, Clone)]
+pub struct Library {
+    store: Store,
+    name: String,
+    mode: Mode,
+    /// The commit that its reads are at by default.
+    at: u64,
+}
+
+impl Library {
+    pub(crate) fn new(store: Store, entry: LibraryEntry) -> Self {
+        Self {
+            store,
+            name: entry.name,
+            mode: entry.mode,
+            at: NEWEST,
+        }
+    }
+
+    pub(super) fn at(self, at: u64) -> Self {
+        Self { at, ..self }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// How its vintages combine.
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    /// Makes one write as one commit.
+    fn write<T>(&self, write: impl Fn(&mut Transaction) -> Result<T>) -> Result<T> {
+        let Self { name, at, .. } = self;
+        if *at != NEWEST {
+            return Err(invalid!(
+                "library {name:?} was asked for at commit {at}; ask for it without one to write"
+            ));
+        }
+        let (result, _commit) = self.store.with_transaction(write)?;
+        Ok(result)
+    }
+
+    /// Stores a frame as what became known of a symbol at an as_of. For merge and replace mode.
+    pub fn commit_vintage(
+        &self,
+        symbol: &str,
+        frame: &RecordBatch,
+        options: &VintageOptions,
+    ) -> Result<Receipt> {
+        self.write(|transaction| transaction.commit_vintage(&self.name, symbol, frame, options))
+    }
+
+    /// Stores bars, known from their `fetched_at`. For degenerate mode.
+    pub fn write_bars(
+        &self,
+        symbol: &str,
+        frame: &RecordBatch,
+        options: &VintageOptions,
+    ) -> Result<Receipt> {
+        self.write(|transaction| transaction.write_bars(&self.name, symbol, frame, options))
+    }
+
+    /// Stores a vintage from which on these valid_times are absent. For merge mode.
+    pub fn retract(
+        &self,
+        symbol: &str,
+        valid_times: &[Time],
+        options: &VintageOptions,
+    ) -> Result<Receipt> {
+        self.write(|transaction| transaction.retract(&self.name, symbol, valid_times, options))
+    }
+
+    /// Stores a long frame as one vintage per symbol and as_of, in one commit.
+    pub fn load(&self, frame: &RecordBatch, options: &LoadOptions) -> Result<LoadReceipt> {
+        self.write(|transaction| transaction.load(&self.name, frame, options))
+    }
+
+    /// Asks one question of one snapshot.
+    pub(crate) fn query<T>(
+        &self,
+        options: &ReadOptions,
+        ask: impl Fn(Query) -> Result<T>,
+    ) -> Result<T> {
+        self.store
+            .read(|snapshot| ask(snapshot.query_library(&self.name, options, self.at)?))
+    }
+
+    /// The names of its symbols, sorted.
+    pub fn symbols(&self) -> Result<Vec<String>> {
+        self.query(&ReadOptions::new(), |query| query.symbols())
+    }
+
+    /// A row for each symbol: its name, number of vintages, first and last as_of, and columns.
+    pub fn describe(&self) -> Result<RecordBatch> {
+        self.query(&ReadOptions::new(), |query| query.describe())
+    }
+
+    /// A symbol as it was known, sorted by `valid_time`.
+    pub fn read_as_of(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
+        self.query(options, |query| query.read_as_of(symbol))
+    }
+
+    /// Some symbols, or all with `None`, from one snapshot: `valid_time`, `symbol`, and the columns
+    /// of any of them.
+    pub fn read_many(
+        &self,
+        symbols: Option<&[&str]>,
+        options: &ReadOptions,
+    ) -> Result<RecordBatch> {
+        self.query(options, |query| query.read_many(symbols))
+    }
+
+    /// Each row as it was known some time before its own valid_time. A row that was not yet known
+    /// then is left out.
+    pub fn read_ahead(
+        &self,
+        symbol: &str,
+        ahead: &Ahead,
+        options: &ReadOptions,
+    ) -> Result<RecordBatch> {
+        self.read_as_of(symbol, &options.clone().ahead(ahead.clone()))
+    }
+
+    /// A symbol's vintages in as_of order: provenance, `commit`, and the `rows_changed` at that
+    /// commit. Of the options, `as_of`, `at_commit` and `exclude_reconstructed` apply. A degenerate
+    /// library lists none.
+    pub fn vintages(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
+        self.query(options, |query| query.vintages(symbol))
+    }
+
+    /// Every value that each valid_time has had, in order, with its provenance and a `retracted`
+    /// column. Loaded into a merge library, it gives equal values at every as_of.
+    pub fn history(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
+        self.query(options, |query| query.history(symbol))
+    }
+
+    /// Each row as it was first published.
+    pub fn first_release(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
+        self.query(options, |query| query.first_release(symbol))
+    }
+
+    /// The rows that differ between the series as known at `since` and at the options' as_of:
+    /// `valid_time`, `change` (`added`, `revised` or `removed`), and each column as `NAME_old` and
+    /// `NAME_new`.
+    pub fn diff(&self, symbol: &str, since: Time, options: &ReadOptions) -> Result<RecordBatch> {
+        self.query(options, |query| query.diff(symbol, since))
+    }
+
+    /// For each request, in their order, the row as known at that request's own as_of. No match
+    /// gives nulls.
+    ///
+    /// The requests have the columns `symbol`, `as_of` and optionally `valid_time`. The result has
+    /// all their columns, then the matched row's time where it can differ (`valid_time`, or
+    /// `matched_valid_time` if that name is taken), then its values. In its provenance, the row's
+    /// own as_of is `vintage_as_of`.
+    pub fn asof_join(&self, requests: &RecordBatch, options: &JoinOptions) -> Result<RecordBatch> {
+        let read = options.read.clone().unwrap_or_default();
+        self.query(&read, |query| query.asof_join(requests, options))
+    }
+
+    /// Replaces a panel with some symbols, or all with `None`, as they were known: a variable for
+    /// each column.
+    pub fn pivot(
+        &self,
+        panel: &str,
+        symbols: Option<&[&str]>,
+        read: &ReadOptions,
+        write: &PanelOptions,
+    ) -> Result<Option<u64>> {
+        let long = self.read_many(symbols, read)?;
+        let dataset = panel::pivoted(&long, VALID_TIME, SYMBOL, write)?;
+        drop(long);
+        let write = PanelOptions {
+            tz: None,
+            zoneless: false,
+            ..write.clone()
+        };
+        self.store.panel(panel).create(&dataset, &write)
+    }
+}

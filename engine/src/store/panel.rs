@@ -1,0 +1,159 @@
+//! The handle on a panel.
+
+use arrow_array::RecordBatch;
+
+use super::{PanelWriter, Store};
+use crate::Result;
+use crate::panel::{
+    Dataset, Grouping, Method, PanelInfo, PanelOptions, PanelReadOptions, Query, Value, Variable,
+};
+use crate::schema::NEWEST;
+
+/// Variables on a time axis and a symbol axis. The panel need not exist yet.
+///
+/// Each operation is one commit, whose number it returns, or `None` where nothing changes. One that
+/// is refused changes nothing. [`crate::Transaction::panel`] joins operations with other changes.
+#[derive(Debug, Clone)]
+pub struct Panel {
+    store: Store,
+    name: String,
+}
+
+impl Panel {
+    pub(super) fn new(store: Store, name: &str) -> Self {
+        Self {
+            store,
+            name: name.into(),
+        }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn change(
+        &self,
+        operation: impl Fn(&mut PanelWriter) -> Result<Option<u64>>,
+    ) -> Result<Option<u64>> {
+        let (_, commit) = self
+            .store
+            .with_transaction(|transaction| operation(&mut transaction.panel(&self.name)))?;
+        Ok(commit)
+    }
+
+    /// Replaces the panel, with the symbols in the given order.
+    pub fn write(&self, dataset: &Dataset, options: &PanelOptions) -> Result<Option<u64>> {
+        self.change(|panel| panel.write(dataset, options))
+    }
+
+    /// Replaces the panel, with the symbols sorted.
+    pub fn create(&self, dataset: &Dataset, options: &PanelOptions) -> Result<Option<u64>> {
+        self.change(|panel| panel.create(dataset, options))
+    }
+
+    /// Creates the panel, or adds later times. The window has the panel's symbols, in its order,
+    /// and its variables.
+    pub fn append(&self, window: &Dataset, options: &PanelOptions) -> Result<Option<u64>> {
+        self.change(|panel| panel.append(window, options))
+    }
+
+    /// As `append`, but aligns the window by label, adds its new symbols at the end, sorted, and
+    /// adds its new variables.
+    pub fn widen_and_append(
+        &self,
+        window: &Dataset,
+        options: &PanelOptions,
+    ) -> Result<Option<u64>> {
+        self.change(|panel| panel.widen_and_append(window, options))
+    }
+
+    /// Adds times before, between or after those held.
+    pub fn insert(&self, window: &Dataset, options: &PanelOptions) -> Result<Option<u64>> {
+        self.change(|panel| panel.insert(window, options))
+    }
+
+    /// Overwrites cells at held labels, and leaves the rest.
+    pub fn revise(&self, window: &Dataset, options: &PanelOptions) -> Result<Option<u64>> {
+        self.change(|panel| panel.revise(window, options))
+    }
+
+    /// Adds symbols at the end, in the given order, and skips those held.
+    pub fn extend_symbol_axis(
+        &self,
+        symbols: &[Value],
+        options: &PanelOptions,
+    ) -> Result<Option<u64>> {
+        self.change(|panel| panel.extend_symbol_axis(symbols, options))
+    }
+
+    /// Moves to exactly these symbols, which include all that are held. Each keeps its history.
+    pub fn widen_symbol_axis(
+        &self,
+        symbols: &[Value],
+        options: &PanelOptions,
+    ) -> Result<Option<u64>> {
+        self.change(|panel| panel.widen_symbol_axis(symbols, options))
+    }
+
+    /// Adds variables that read as their fill over all history, and skips those held. Of their
+    /// values only the type counts.
+    pub fn widen_data_vars(
+        &self,
+        variables: &[Variable],
+        options: &PanelOptions,
+    ) -> Result<Option<u64>> {
+        self.change(|panel| panel.widen_data_vars(variables, options))
+    }
+
+    /// Drops the labels after `last` from the axis of this name, or from the time axis.
+    pub fn shorten_axis(
+        &self,
+        last: &Value,
+        axis: Option<&str>,
+        options: &PanelOptions,
+    ) -> Result<Option<u64>> {
+        self.change(|panel| panel.shorten_axis(last, axis, options))
+    }
+
+    /// Asks one question of one snapshot.
+    fn query<T>(&self, options: &PanelReadOptions, ask: impl Fn(Query) -> Result<T>) -> Result<T> {
+        self.store
+            .read(|snapshot| ask(snapshot.query_panel(&self.name, options)?))
+    }
+
+    /// Whether the panel exists.
+    pub fn exists(&self) -> Result<bool> {
+        let entry = self
+            .store
+            .read(|snapshot| snapshot.catalog().find_panel(&self.name, NEWEST))?;
+        Ok(entry.is_some_and(|entry| entry.exists()))
+    }
+
+    /// Reads the chosen cells, from just the tiles that hold them. [`Dataset::to_long`] makes a
+    /// long frame of them.
+    pub fn read(&self, options: &PanelReadOptions) -> Result<Dataset> {
+        self.query(options, |query| query.read())
+    }
+
+    /// All that `read` would give but the cells.
+    pub fn info(&self, options: &PanelReadOptions) -> Result<PanelInfo> {
+        self.query(options, |query| query.info())
+    }
+
+    /// The first rows of the long frame.
+    pub fn head(&self, rows: usize, options: &PanelReadOptions) -> Result<RecordBatch> {
+        self.query(options, |query| query.head(rows))
+    }
+
+    /// Groups the time labels, and reduces each variable on the time axis by its method. The others
+    /// pass through.
+    pub fn resample(
+        &self,
+        grouping: &Grouping,
+        how: &[(&str, Method)],
+        options: &PanelReadOptions,
+    ) -> Result<Dataset> {
+        self.query(options, |query| query.resample(grouping, how))
+    }
+}

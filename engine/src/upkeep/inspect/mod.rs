@@ -1,0 +1,56 @@
+//! Looking inside a store: `dump` and `verify`.
+
+mod chunks;
+mod keys;
+mod log;
+mod rows;
+mod stats;
+mod verify;
+mod whereabouts;
+
+use std::path::Path;
+
+use arrow_array::RecordBatch;
+
+use crate::storage::log::Log;
+use crate::store::existing_root;
+use crate::{Error, OpenOptions, Result, Store};
+pub use verify::Verification;
+
+/// What [`dump`] shows. Its columns are for people and may change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dump {
+    /// Every entry of the index.
+    Keys,
+    /// Every stored row of a series.
+    Rows,
+    /// Every vintage, whether it counts or not.
+    Vintages,
+    /// Every chunk of a panel.
+    Chunks,
+    /// How large each part of the store is.
+    Stats,
+}
+
+/// Decodes the index of a store, for one library or symbol where they are named.
+pub fn dump(
+    store: &Store,
+    what: Dump,
+    library: Option<&str>,
+    symbol: Option<&str>,
+) -> Result<RecordBatch> {
+    store.read(|snapshot| match what {
+        Dump::Keys => keys::dump(snapshot),
+        Dump::Rows => rows::dump_rows(snapshot, &rows::choose(snapshot, library, symbol)?),
+        Dump::Vintages => rows::dump_vintages(snapshot, &rows::choose(snapshot, library, symbol)?),
+        Dump::Chunks => chunks::dump(snapshot),
+        Dump::Stats => stats::dump(snapshot.state()),
+    })
+}
+
+/// Decodes the log's records without the index. Where the log is damaged, it returns the records
+/// before the damage together with the error.
+pub fn dump_log(path: &Path) -> Result<(RecordBatch, Option<Error>)> {
+    let root = existing_root(path)?;
+    log::dump(&Log::open(OpenOptions::new().disk, &root)?)
+}
