@@ -31,20 +31,32 @@ pub struct Column {
 impl Column {
     /// A column without nulls or texts.
     pub fn new(ty: ColumnType, words: impl Into<ScalarBuffer<u64>>) -> Self {
-        Self { ty, words: words.into(), nulls: None, item_nulls: None, texts: Arc::default() }
+        Self {
+            ty,
+            words: words.into(),
+            nulls: None,
+            item_nulls: None,
+            texts: Arc::default(),
+        }
     }
 
     /// A text column.
     pub fn of_texts(texts: impl IntoIterator<Item = impl Into<Arc<str>>>) -> Self {
         let texts: Arc<[Arc<str>]> = texts.into_iter().map(Into::into).collect();
         let words: Vec<u64> = (0..texts.len() as u64).collect();
-        Self { texts, ..Self::new(ColumnType::Text, words) }
+        Self {
+            texts,
+            ..Self::new(ColumnType::Text, words)
+        }
     }
 
     /// A column of nothing but nulls.
     pub fn all_null(ty: ColumnType, rows: usize) -> Self {
         let words = vec![0; rows * ty.words_per_row()];
-        Self { nulls: Some(NullBuffer::new_null(rows)), ..Self::new(ty, words) }
+        Self {
+            nulls: Some(NullBuffer::new_null(rows)),
+            ..Self::new(ty, words)
+        }
     }
 
     /// The column that a block of `rows` rows holds.
@@ -74,41 +86,67 @@ impl Column {
     /// Whether this word belongs to a null row or is a null item.
     pub fn is_word_null(&self, word: usize) -> bool {
         self.is_null(word / self.ty.words_per_row())
-            || self.item_nulls.as_ref().is_some_and(|nulls| nulls.is_null(word))
+            || self
+                .item_nulls
+                .as_ref()
+                .is_some_and(|nulls| nulls.is_null(word))
     }
 
     /// The text in a row of a text column; empty under a null.
     #[inline]
     pub fn text(&self, row: usize) -> &str {
-        if self.is_null(row) { "" } else { self.texts.get(self.words[row] as usize).map_or("", |text| text) }
+        if self.is_null(row) {
+            return "";
+        }
+        let text = self.texts.get(self.words[row] as usize);
+        text.map_or("", |text| text)
     }
 
     /// These rows.
     pub fn slice(&self, rows: Range<usize>) -> Self {
         let width = self.ty.words_per_row();
-        let (start, len) = (rows.start * width, rows.len() * width);
+        let start = rows.start * width;
+        let len = rows.len() * width;
         Self {
             ty: self.ty.clone(),
             words: self.words.slice(start, len),
-            nulls: self.nulls.as_ref().map(|nulls| nulls.slice(rows.start, rows.len())),
-            item_nulls: self.item_nulls.as_ref().map(|nulls| nulls.slice(start, len)),
+            nulls: self
+                .nulls
+                .as_ref()
+                .map(|nulls| nulls.slice(rows.start, rows.len())),
+            item_nulls: self
+                .item_nulls
+                .as_ref()
+                .map(|nulls| nulls.slice(start, len)),
             texts: self.texts.clone(),
         }
     }
 
     /// These rows, in this order.
     pub fn take(&self, rows: &[usize]) -> Self {
-        if self.ty.words_per_row() == 1 && self.item_nulls.is_none() && self.ty != ColumnType::Text {
-            let nulls =
-                self.nulls.as_ref().map(|nulls| rows.iter().map(|row| nulls.is_valid(*row)).collect::<NullBuffer>());
-            let words: Vec<u64> = rows.iter().map(|row| self.words[*row]).collect();
-            return Self { nulls: nulls.filter(|nulls| nulls.null_count() > 0), ..Self::new(self.ty.clone(), words) };
+        if self.ty.words_per_row() == 1 && self.item_nulls.is_none() && self.ty != ColumnType::Text
+        {
+            return self.take_words(rows);
         }
-        let mut builder = ColumnBuilder::new(self.ty.clone(), Vec::with_capacity(rows.len() * self.ty.words_per_row()));
+        let mut builder = ColumnBuilder::new(
+            self.ty.clone(),
+            Vec::with_capacity(rows.len() * self.ty.words_per_row()),
+        );
         for stretch in rows.chunk_by(|row, next| row + 1 == *next) {
             builder.push_rows(self, stretch[0]..stretch[0] + stretch.len());
         }
         builder.finish()
+    }
+
+    /// The quick way to take rows, where each is one word that stands for itself.
+    fn take_words(&self, rows: &[usize]) -> Self {
+        let take_mask = |nulls: &NullBuffer| rows.iter().map(|row| nulls.is_valid(*row)).collect();
+        let nulls: Option<NullBuffer> = self.nulls.as_ref().map(take_mask);
+        let words: Vec<u64> = rows.iter().map(|row| self.words[*row]).collect();
+        Self {
+            nulls: nulls.filter(|nulls| nulls.null_count() > 0),
+            ..Self::new(self.ty.clone(), words)
+        }
     }
 
     /// Whether a row holds what a row of `other`, of the same type, holds. Floats compare by their
@@ -120,7 +158,8 @@ impl Column {
         match self.ty {
             ColumnType::Text => self.text(row) == other.text(other_row),
             ColumnType::List(_, items) => (0..items as usize).all(|item| {
-                let (at, other_at) = (row * items as usize + item, other_row * items as usize + item);
+                let at = row * items as usize + item;
+                let other_at = other_row * items as usize + item;
                 match (self.is_word_null(at), other.is_word_null(other_at)) {
                     (false, false) => self.same_word(self.words[at], other.words[other_at]),
                     (null, other_null) => null == other_null,
@@ -143,24 +182,42 @@ impl Column {
     /// Appends this column to `out` as one block.
     pub fn encode(&self, out: &mut Vec<u8>) -> Result<()> {
         let limit = (limits::BLOCK_ROWS * self.ty.words_per_row() * 8).min(limits::BLOCK_BYTES);
-        ensure_fits("one column of neighbouring rows", self.words.len() * 8, limit)?;
-        let masks = [(HAS_NULLS, &self.nulls), (HAS_ITEM_NULLS, &self.item_nulls)]
-            .map(|(flag, mask)| mask.as_ref().filter(|mask| mask.null_count() > 0).map(|mask| (flag, mask)));
-        let flags = masks.iter().flatten().fold(0, |flags, (flag, _)| flags | flag);
-        out.push(flags);
-        for (_, mask) in masks.iter().flatten() {
-            let words: Vec<u64> = mask.inner().bit_chunks().iter_padded().take(mask.len().div_ceil(64)).collect();
-            ints::encode(&words, out);
-        }
+        ensure_fits(
+            "one column of neighbouring rows",
+            self.words.len() * 8,
+            limit,
+        )?;
+        let has_nulls = self.encode_masks(out);
         if self.ty == ColumnType::Text {
             return text::encode((0..self.rows()).map(|row| self.text(row)), out);
         }
-        let words = if flags == 0 { Cow::Borrowed(&self.words[..]) } else { Cow::Owned(self.smoothed()) };
+        let words = if has_nulls {
+            Cow::Owned(self.smoothed())
+        } else {
+            Cow::Borrowed(&self.words[..])
+        };
         match self.ty.float_bytes() {
             Some(bytes) => floats::encode(&words, bytes, out),
             None => ints::encode(&words, out),
         }
         Ok(())
+    }
+
+    /// Appends the flags and the masks that hold a null. Returns whether there are any.
+    fn encode_masks(&self, out: &mut Vec<u8>) -> bool {
+        let flags_at = out.len();
+        out.push(0);
+        for (flag, mask) in [(HAS_NULLS, &self.nulls), (HAS_ITEM_NULLS, &self.item_nulls)] {
+            if let Some(mask) = mask
+                && mask.null_count() > 0
+            {
+                out[flags_at] |= flag;
+                let bits = mask.inner().bit_chunks();
+                let words: Vec<u64> = bits.iter_padded().take(mask.len().div_ceil(64)).collect();
+                ints::encode(&words, out);
+            }
+        }
+        out[flags_at] != 0
     }
 
     /// The words with each null replaced by its neighbour, which costs next to nothing to store.

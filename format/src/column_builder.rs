@@ -32,15 +32,23 @@ fn read_mask(cursor: &mut Cursor, present: bool, len: usize) -> Result<Option<Nu
     if !present {
         return Ok(None);
     }
-    let words: Vec<u64> = ints::decode_vec(cursor, len.div_ceil(64))?.into_iter().map(u64::to_le).collect();
-    Ok(Some(NullBuffer::new(BooleanBuffer::new(Buffer::from_vec(words), 0, len))))
+    let words = ints::decode_vec(cursor, len.div_ceil(64))?;
+    let words: Vec<u64> = words.into_iter().map(u64::to_le).collect();
+    let bits = BooleanBuffer::new(Buffer::from_vec(words), 0, len);
+    Ok(Some(NullBuffer::new(bits)))
 }
 
 impl ColumnBuilder {
     /// An empty column that grows in the memory of `words`.
     pub fn new(ty: ColumnType, mut words: Vec<u64>) -> Self {
         words.clear();
-        Self { ty, words, nulls: NullBufferBuilder::new(0), item_nulls: NullBufferBuilder::new(0), texts: Vec::new() }
+        Self {
+            ty,
+            words,
+            nulls: NullBufferBuilder::new(0),
+            item_nulls: NullBufferBuilder::new(0),
+            texts: Vec::new(),
+        }
     }
 
     /// Adds null rows.
@@ -57,8 +65,16 @@ impl ColumnBuilder {
         let words = rows.start * width..rows.end * width;
         if self.ty == ColumnType::Text {
             for word in &column.words[rows.clone()] {
-                let text = column.texts.get(*word as usize).cloned().unwrap_or_default();
-                if !self.texts.last().is_some_and(|last| Arc::ptr_eq(last, &text)) {
+                let text = column
+                    .texts
+                    .get(*word as usize)
+                    .cloned()
+                    .unwrap_or_default();
+                if !self
+                    .texts
+                    .last()
+                    .is_some_and(|last| Arc::ptr_eq(last, &text))
+                {
                     self.texts.push(text);
                 }
                 self.words.push(self.texts.len() as u64 - 1);
@@ -72,14 +88,27 @@ impl ColumnBuilder {
 
     /// Decodes a block of `rows` rows straight onto the end.
     pub fn push_block(&mut self, block: &[u8], rows: usize) -> Result<()> {
-        ensure(self.ty.is_valid(), "a column has a type that the format lacks")?;
+        ensure(
+            self.ty.is_valid(),
+            "a column has a type that the format lacks",
+        )?;
         ensure(rows <= limits::BLOCK_ROWS, "a block has too many rows")?;
         let len = rows * self.ty.words_per_row();
-        ensure(len * 8 <= limits::BLOCK_BYTES, "a block is past the limit of a decoded block")?;
+        ensure(
+            len * 8 <= limits::BLOCK_BYTES,
+            "a block is past the limit of a decoded block",
+        )?;
         let mut cursor = Cursor(block);
         let flags = cursor.byte()?;
-        let allowed = if matches!(self.ty, ColumnType::List(..)) { HAS_NULLS | HAS_ITEM_NULLS } else { HAS_NULLS };
-        ensure(flags & !allowed == 0, "a block has flags that its type lacks")?;
+        let allowed = if matches!(self.ty, ColumnType::List(..)) {
+            HAS_NULLS | HAS_ITEM_NULLS
+        } else {
+            HAS_NULLS
+        };
+        ensure(
+            flags & !allowed == 0,
+            "a block has flags that its type lacks",
+        )?;
         let nulls = read_mask(&mut cursor, flags & HAS_NULLS != 0, rows)?;
         let item_nulls = read_mask(&mut cursor, flags & HAS_ITEM_NULLS != 0, len)?;
         let start = self.words.len();
@@ -87,7 +116,9 @@ impl ColumnBuilder {
         let words = &mut self.words[start..];
         match self.ty.float_bytes() {
             Some(bytes) => floats::decode(&mut cursor, bytes, words)?,
-            None if self.ty == ColumnType::Text => text::decode(&mut cursor, words, &mut self.texts)?,
+            None if self.ty == ColumnType::Text => {
+                text::decode(&mut cursor, words, &mut self.texts)?
+            }
             None => ints::decode(&mut cursor, words)?,
         }
         push_mask(&mut self.nulls, nulls.as_ref(), 0..rows);
@@ -107,7 +138,11 @@ impl ColumnBuilder {
             words: self.words.into(),
             nulls: self.nulls.finish(),
             item_nulls: self.item_nulls.finish(),
-            texts: if self.texts.is_empty() { Arc::default() } else { self.texts.into() },
+            texts: if self.texts.is_empty() {
+                Arc::default()
+            } else {
+                self.texts.into()
+            },
         }
     }
 }

@@ -100,7 +100,26 @@ impl<'a> KeyReader<'a> {
 
     /// The next part, a name.
     pub fn name(&mut self) -> Result<&'a str> {
-        let len = self.0.0.iter().position(|byte| *byte == 0).ok_or(Error::Malformed("a name in a key has no end"))?;
-        str::from_utf8(&self.0.take(len + 1)?[..len]).map_err(|_| Error::Malformed("a name in a key is not UTF-8"))
+        let Some(len) = self.0.0.iter().position(|byte| *byte == 0) else {
+            return Err(Error::Malformed("a name in a key has no end"));
+        };
+        let name = &self.0.take(len + 1)?[..len];
+        str::from_utf8(name).map_err(|_| Error::Malformed("a name in a key is not UTF-8"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_sort_as_their_keys_do() {
+        let keys = [i64::MIN, -1, 0, 1, i64::MAX].map(|time| Key::new(b't').time(time));
+        assert!(keys.is_sorted());
+    }
+
+    #[test]
+    fn the_key_after_a_prefix_carries_over_full_bytes() {
+        assert_eq!(*Key::new(b'a').number(u64::MAX).after(), *b"b");
     }
 }

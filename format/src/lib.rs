@@ -47,9 +47,17 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 fn ensure(holds: bool, otherwise: &'static str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Malformed(otherwise)) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Error::Malformed(otherwise))
+    }
 }
 
 fn ensure_fits(what: &'static str, size: usize, limit: usize) -> Result<()> {
-    if size <= limit { Ok(()) } else { Err(Error::TooLarge { what, size, limit }) }
+    if size <= limit {
+        Ok(())
+    } else {
+        Err(Error::TooLarge { what, size, limit })
+    }
 }

@@ -17,18 +17,26 @@ pub struct Times {
 }
 
 fn encode_times(times: &[i64]) -> Result<Vec<u8>> {
-    ensure_fits("the time axis of neighbouring rows", times.len() * 8, limits::BLOCK_ROWS * 8)?;
+    ensure_fits(
+        "the time axis of neighbouring rows",
+        times.len() * 8,
+        limits::BLOCK_ROWS * 8,
+    )?;
     let mut block = Vec::new();
-    ints::encode(&times.iter().map(|time| *time as u64).collect::<Vec<_>>(), &mut block);
+    let words: Vec<u64> = times.iter().map(|time| *time as u64).collect();
+    ints::encode(&words, &mut block);
     Ok(block)
 }
 
 fn decode_times(block: &[u8], count: usize) -> Result<Vec<i64>> {
     ensure(count <= limits::BLOCK_ROWS, "a set of times is too long")?;
     let mut cursor = Cursor(block);
-    let times: Vec<i64> = ints::decode_vec(&mut cursor, count)?.into_iter().map(|word| word as i64).collect();
+    let words = ints::decode_vec(&mut cursor, count)?;
     cursor.finish()?;
-    let rising = times.iter().zip(times.iter().skip(1)).fold(true, |all, (time, next)| all & (time < next));
+    let times: Vec<i64> = words.into_iter().map(|word| word as i64).collect();
+    // Without an early exit, so that it is vectorised.
+    let pairs = times.iter().zip(times.iter().skip(1));
+    let rising = pairs.fold(true, |all, (time, next)| all & (time < next));
     ensure(rising, "valid_times do not rise")?;
     Ok(times)
 }
@@ -36,7 +44,10 @@ fn decode_times(block: &[u8], count: usize) -> Result<Vec<i64>> {
 impl Times {
     /// Encodes times that rise strictly.
     pub fn new(times: &[i64]) -> Result<Self> {
-        Ok(Self { block: encode_times(times)?, count: times.len() as u32 })
+        Ok(Self {
+            block: encode_times(times)?,
+            count: times.len() as u32,
+        })
     }
 
     /// How many times there are.
@@ -50,6 +61,7 @@ impl Times {
     }
 }
 
+/// Where a column lies in the bytes of its run.
 #[derive(Debug, Clone)]
 struct Block {
     name: Range<usize>,
@@ -76,7 +88,10 @@ impl Run {
         removed: &[i64],
         columns: impl IntoIterator<Item = (&'a str, &'a Column)>,
     ) -> Result<Vec<u8>> {
-        let mut columns: Vec<_> = columns.into_iter().filter(|(_, column)| !column.is_all_null()).collect();
+        let mut columns: Vec<_> = columns
+            .into_iter()
+            .filter(|(_, column)| !column.is_all_null())
+            .collect();
         columns.sort_unstable_by_key(|(name, _)| *name);
         let mut out = Vec::with_capacity(64 + columns.len() * (32 + times.len() * 2));
         for times in [times, removed] {
@@ -104,22 +119,39 @@ impl Run {
             let end = bytes.len() - cursor.0.len();
             Ok::<_, Error>(end - len..end)
         };
-        let (rows, times) = (cursor.count(limits::BLOCK_ROWS)?, span(&mut cursor)?);
-        let (removed_count, removed) = (cursor.count(limits::BLOCK_ROWS)?, span(&mut cursor)?);
+        let rows = cursor.count(limits::BLOCK_ROWS)?;
+        let times = span(&mut cursor)?;
+        let removed_count = cursor.count(limits::BLOCK_ROWS)?;
+        let removed = span(&mut cursor)?;
         let count = cursor.count(limits::COLUMNS)?;
         let mut blocks = Vec::<Block>::with_capacity(count);
         for _ in 0..count {
-            let block = Block { name: span(&mut cursor)?, ty: cursor.value()?, bytes: span(&mut cursor)? };
+            let block = Block {
+                name: span(&mut cursor)?,
+                ty: cursor.value()?,
+                bytes: span(&mut cursor)?,
+            };
             let name = &bytes[block.name.clone()];
+            let follows = |last: &Block| &bytes[last.name.clone()] < name;
             ensure(
-                blocks.last().is_none_or(|last| &bytes[last.name.clone()] < name),
+                blocks.last().is_none_or(follows),
                 "a run's columns are not in order",
             )?;
-            ensure(block.ty.is_valid() && str::from_utf8(name).is_ok(), "a run has a column that the format lacks")?;
+            ensure(
+                block.ty.is_valid() && str::from_utf8(name).is_ok(),
+                "a run has a column that the format lacks",
+            )?;
             blocks.push(block);
         }
         cursor.finish()?;
-        Ok(Self { bytes, rows, times, removed_count, removed, blocks })
+        Ok(Self {
+            bytes,
+            rows,
+            times,
+            removed_count,
+            removed,
+            blocks,
+        })
     }
 
     /// The number of rows.
@@ -144,18 +176,22 @@ impl Run {
 
     /// The names of the columns that hold a value.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.blocks.iter().filter_map(|block| str::from_utf8(&self.bytes[block.name.clone()]).ok())
+        self.blocks
+            .iter()
+            .filter_map(|block| str::from_utf8(&self.bytes[block.name.clone()]).ok())
     }
 
     /// A column's type and encoded block. A column that is not there is null in every row.
     pub fn block(&self, name: &str) -> Option<(&ColumnType, &[u8])> {
-        let at = self.blocks.binary_search_by(|block| self.bytes[block.name.clone()].cmp(name.as_bytes())).ok()?;
-        let block = &self.blocks[at];
+        let by_name = |block: &Block| self.bytes[block.name.clone()].cmp(name.as_bytes());
+        let block = &self.blocks[self.blocks.binary_search_by(by_name).ok()?];
         Some((&block.ty, &self.bytes[block.bytes.clone()]))
     }
 
     /// A column, decoded.
     pub fn column(&self, name: &str) -> Result<Option<Column>> {
-        self.block(name).map(|(ty, block)| Column::decode(block, ty, self.rows)).transpose()
+        self.block(name)
+            .map(|(ty, block)| Column::decode(block, ty, self.rows))
+            .transpose()
     }
 }

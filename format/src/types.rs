@@ -26,7 +26,8 @@ impl TimeUnit {
     }
 }
 
-/// What the words of a column mean. Signed values are sign-extended to 64 bits, all others zero-extended.
+/// What the words of a column mean. Signed values are sign-extended to 64 bits, all others
+/// zero-extended.
 #[derive(Debug, Clone, PartialEq, Eq, Encode, Decode)]
 pub enum ColumnType {
     /// Nothing but nulls so far. It gives way to any other type.
@@ -69,7 +70,9 @@ impl ColumnType {
     pub fn value_bytes(&self) -> usize {
         match self {
             Self::Null | Self::Bool => 1,
-            Self::Int(bytes) | Self::UInt(bytes) | Self::Float(bytes) | Self::List(bytes, _) => usize::from(*bytes),
+            Self::Int(bytes) | Self::UInt(bytes) | Self::Float(bytes) | Self::List(bytes, _) => {
+                usize::from(*bytes)
+            }
             Self::Date32 => 4,
             Self::Text | Self::Timestamp(..) | Self::Date64 => 8,
         }
@@ -94,7 +97,8 @@ impl ColumnType {
             Self::Int(bytes) | Self::UInt(bytes) => matches!(bytes, 1 | 2 | 4 | 8),
             Self::Float(bytes) => matches!(bytes, 2 | 4 | 8),
             Self::List(bytes, items) => {
-                matches!(bytes, 2 | 4 | 8) && (1..=crate::limits::LIST_ITEMS).contains(&(*items as usize))
+                matches!(bytes, 2 | 4 | 8)
+                    && (1..=crate::limits::LIST_ITEMS).contains(&(*items as usize))
             }
             _ => true,
         }

@@ -6,7 +6,8 @@ use crate::{Error, Result, ensure, limits};
 
 // bincode charges a list by its size in memory, which is larger than its size on disk.
 const MEMORY_LIMIT: usize = 2 * limits::RECORD_BYTES;
-const CONFIG: Configuration<LittleEndian, Varint, Limit<MEMORY_LIMIT>> = bincode::config::standard().with_limit();
+const CONFIG: Configuration<LittleEndian, Varint, Limit<MEMORY_LIMIT>> =
+    bincode::config::standard().with_limit();
 
 /// Appends a structure to `out`.
 pub fn put<T: bincode::Encode>(out: &mut Vec<u8>, value: &T) {
@@ -67,7 +68,10 @@ pub(crate) struct Cursor<'a>(pub &'a [u8]);
 impl<'a> Cursor<'a> {
     #[inline]
     pub fn take(&mut self, len: usize) -> Result<&'a [u8]> {
-        let (head, rest) = self.0.split_at_checked(len).ok_or(Error::Malformed("the bytes end too soon"))?;
+        let (head, rest) = self
+            .0
+            .split_at_checked(len)
+            .ok_or(Error::Malformed("the bytes end too soon"))?;
         self.0 = rest;
         Ok(head)
     }
@@ -118,13 +122,33 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn value<T: bincode::Decode<()>>(&mut self) -> Result<T> {
-        let (value, len) =
-            bincode::decode_from_slice(self.0, CONFIG).map_err(|_| Error::Malformed("a record does not decode"))?;
+        let (value, len) = bincode::decode_from_slice(self.0, CONFIG)
+            .map_err(|_| Error::Malformed("a record does not decode"))?;
         self.take(len)?;
         Ok(value)
     }
 
     pub fn finish(self) -> Result<()> {
         ensure(self.0.is_empty(), "bytes are left over")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn zigzag_keeps_small_numbers_of_either_sign_small() {
+        let words = [0, -1, 1, -2, i64::MIN].map(|number| number as u64);
+        assert_eq!(words.map(zigzag), [0, 1, 2, 3, u64::MAX]);
+        assert_eq!(words.map(zigzag).map(unzigzag), words);
+    }
+
+    #[test]
+    fn a_varint_has_its_lowest_seven_bits_first() {
+        let mut bytes = Vec::new();
+        put_varint(&mut bytes, 300);
+        assert_eq!(bytes, [0xac, 0x02]);
+        assert_eq!(Cursor(&bytes).varint(), Ok(300));
     }
 }

@@ -1,5 +1,6 @@
 //! Blocks of floats. Measured values are mostly short decimals, or 32-bit floats that were widened:
-//! those are stored as the integers behind them, and the few that are not (NaN above all) beside them.
+//! those are stored as the integers behind them, and the few that are not (NaN above all) beside
+//! them.
 
 use super::{ints, sample_positions, vector};
 use crate::wire::Cursor;
@@ -8,12 +9,14 @@ use crate::{Error, Result};
 /// Tags below this are decimal places.
 const SINGLE: u8 = 254;
 const BITS: u8 = 255;
-const POWERS: [f64; 19] =
-    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18];
+const POWERS: [f64; 19] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
+    1e17, 1e18,
+];
 const SAMPLE_WORDS: usize = 24;
 
-/// 2^52 + 2^51. Adding it to a smaller number leaves the nearest integer in the low bits of the sum,
-/// which converts in both directions with vector instructions that every processor has.
+/// 2^52 + 2^51. Adding it to a smaller number leaves the nearest integer in the low bits of the
+/// sum, which converts in both directions with vector instructions that every processor has.
 const ROUNDER: f64 = 6_755_399_441_055_744.0;
 /// Stored integers lie in `-LARGEST..LARGEST`, where that conversion is exact.
 const LARGEST: u64 = 1 << 50;
@@ -29,22 +32,30 @@ trait Mapping: Copy {
     }
 }
 
+/// A float of `BYTES` bytes as a count of steps, of which this many make 1.
 #[derive(Clone, Copy)]
 struct Decimal<const BYTES: u8>(f64);
 
 impl<const BYTES: u8> Mapping for Decimal<BYTES> {
     #[inline(always)]
     fn integer(self, word: u64) -> u64 {
-        (value(word, BYTES) * self.0 + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits())
+        (value(word, BYTES) * self.0 + ROUNDER)
+            .to_bits()
+            .wrapping_sub(ROUNDER.to_bits())
     }
 
     #[inline(always)]
     fn word(self, integer: u64) -> u64 {
         let value = (f64::from_bits(integer.wrapping_add(ROUNDER.to_bits())) - ROUNDER) / self.0;
-        if BYTES == 8 { value.to_bits() } else { u64::from((value as f32).to_bits()) }
+        if BYTES == 8 {
+            value.to_bits()
+        } else {
+            u64::from((value as f32).to_bits())
+        }
     }
 }
 
+/// A 64-bit float as the bits of the 32-bit float that it was widened from.
 #[derive(Clone, Copy)]
 struct Single;
 
@@ -68,44 +79,72 @@ impl Mapping for Single {
 
 #[inline(always)]
 fn value(word: u64, bytes: u8) -> f64 {
-    if bytes == 8 { f64::from_bits(word) } else { f64::from(f32::from_bits(word as u32)) }
+    if bytes == 8 {
+        f64::from_bits(word)
+    } else {
+        f64::from(f32::from_bits(word as u32))
+    }
+}
+
+/// Some finite numbers from all over the block.
+fn sample<const BYTES: u8>(words: &[u64]) -> Vec<u64> {
+    let is_number = |word: &u64| value(*word, BYTES).is_finite();
+    let spread = sample_positions(words.len(), SAMPLE_WORDS).map(|at| words[at]);
+    let sample: Vec<u64> = spread.filter(is_number).collect();
+    if sample.len() >= 4 {
+        return sample;
+    }
+    words
+        .iter()
+        .copied()
+        .filter(is_number)
+        .take(SAMPLE_WORDS)
+        .collect()
+}
+
+fn count_misses(mapping: impl Mapping, words: &[u64]) -> usize {
+    let misses = |word: &&u64| !mapping.holds(**word, mapping.integer(**word));
+    words.iter().filter(misses).count()
 }
 
 /// The tag that makes a sample of the block smallest.
 fn choose<const BYTES: u8>(words: &[u64]) -> u8 {
-    let is_number = |word: &u64| value(*word, BYTES).is_finite();
-    let mut sample: Vec<u64> =
-        sample_positions(words.len(), SAMPLE_WORDS).map(|at| words[at]).filter(is_number).collect();
-    if sample.len() < 4 {
-        sample = words.iter().copied().filter(is_number).take(SAMPLE_WORDS).collect();
-    }
-    let largest = sample.iter().map(|word| value(*word, BYTES).abs()).fold(0.0, f64::max);
-    // Rough bits per value, before deltas, which help every choice alike.
-    let mut best = (BITS, if BYTES == 8 { 52.0 } else { 23.0 });
+    let sample = sample::<BYTES>(words);
     if sample.is_empty() {
         return BITS;
     }
-    if BYTES == 8 && sample.iter().all(|word| Single.holds(*word, Single.integer(*word))) {
-        best = (SINGLE, 26.0);
+    let sizes = sample.iter().map(|word| value(*word, BYTES).abs());
+    let largest = sizes.fold(0.0, f64::max);
+
+    let mut best_tag = BITS;
+    // Rough bits per value, before deltas, which help every choice alike.
+    let mut best_bits = if BYTES == 8 { 52.0 } else { 23.0 };
+    if BYTES == 8 && count_misses(Single, &sample) == 0 {
+        best_tag = SINGLE;
+        best_bits = 26.0;
     }
     for (places, power) in POWERS.iter().enumerate() {
-        let decimal = Decimal::<BYTES>(*power);
-        let misses = sample.iter().filter(|word| !decimal.holds(**word, decimal.integer(**word))).count();
-        let bits = (largest * power + 1.0).log2() + f64::from(BYTES) * 8.0 * misses as f64 / sample.len() as f64;
-        if bits < best.1 {
-            best = (places as u8, bits);
+        let misses = count_misses(Decimal::<BYTES>(*power), &sample);
+        let exception_bits = f64::from(BYTES) * 8.0 * misses as f64 / sample.len() as f64;
+        let bits = (largest * power + 1.0).log2() + exception_bits;
+        if bits < best_bits {
+            best_tag = places as u8;
+            best_bits = bits;
         }
         if misses == 0 {
             break;
         }
     }
-    best.0
+    best_tag
 }
 
-/// Returns false, with nothing written, where the sample misled and the mapping misses too many numbers.
-fn encode_mapped(mapping: impl Mapping, tag: u8, words: &[u64], out: &mut Vec<u8>) -> bool {
-    let (mut integers, mut misses) = (vec![0; words.len()], vec![0_u64; words.len().div_ceil(64)]);
-    let groups = words.chunks(64).zip(integers.chunks_mut(64)).zip(&mut misses);
+/// Fills in each word's integer. Returns how many words the mapping misses in each group of 64.
+fn map_words(mapping: impl Mapping, words: &[u64], integers: &mut [u64]) -> Vec<u64> {
+    let mut misses = vec![0_u64; words.len().div_ceil(64)];
+    let groups = words
+        .chunks(64)
+        .zip(integers.chunks_mut(64))
+        .zip(&mut misses);
     vector::run(
         #[inline(always)]
         move || {
@@ -113,40 +152,77 @@ fn encode_mapped(mapping: impl Mapping, tag: u8, words: &[u64], out: &mut Vec<u8
                 let mut count = 0;
                 for (word, slot) in words.iter().copied().zip(integers) {
                     let integer = mapping.integer(word);
-                    (*slot, count) = (integer, count + u64::from(!mapping.holds(word, integer)));
+                    *slot = integer;
+                    count += u64::from(!mapping.holds(word, integer));
                 }
                 *misses = count;
             }
         },
     );
-    // Each count of misses becomes the mask of its 64 words.
-    let mut mask = misses;
-    let (mut exceptions, mut varied) = (Vec::new(), 0);
-    let mut neighbour =
-        words.iter().zip(&integers).find(|(word, int)| mapping.holds(**word, **int)).map_or(0, |at| *at.1);
-    for ((words, integers), mask) in words.chunks(64).zip(integers.chunks_mut(64)).zip(&mut mask) {
-        if std::mem::take(mask) > 0 {
-            for (at, (word, integer)) in words.iter().zip(&mut *integers).enumerate() {
-                if exceptions.last() != Some(word) && mapping.holds(*word, *integer) {
-                    neighbour = *integer;
-                } else {
-                    varied += usize::from(exceptions.last() != Some(word));
-                    exceptions.push(*word);
+    misses
+}
+
+/// The words that a mapping misses.
+struct Exceptions {
+    /// A bit for each word of the block.
+    mask: Vec<u64>,
+    words: Vec<u64>,
+    /// How many differ from the one before. Repeats, such as of NaN, cost next to nothing.
+    varied: usize,
+}
+
+impl Exceptions {
+    /// Gives each exception its neighbour's integer, which keeps the integers smooth.
+    fn take_out(
+        mapping: impl Mapping,
+        words: &[u64],
+        integers: &mut [u64],
+        misses: Vec<u64>,
+    ) -> Self {
+        // Each count of misses becomes the mask of its 64 words.
+        let mut taken = Self {
+            mask: misses,
+            words: Vec::new(),
+            varied: 0,
+        };
+        let first_held = (0..words.len()).find(|at| mapping.holds(words[*at], integers[*at]));
+        let mut neighbour = first_held.map_or(0, |at| integers[at]);
+        let groups = words.chunks(64).zip(integers.chunks_mut(64));
+        for ((words, integers), mask) in groups.zip(&mut taken.mask) {
+            if std::mem::take(mask) > 0 {
+                for (at, (word, integer)) in words.iter().zip(&mut *integers).enumerate() {
+                    let is_repeat = taken.words.last() == Some(word);
+                    if !is_repeat && mapping.holds(*word, *integer) {
+                        neighbour = *integer;
+                        continue;
+                    }
+                    taken.varied += usize::from(!is_repeat);
+                    taken.words.push(*word);
                     *mask |= 1 << at;
                     *integer = neighbour;
                 }
             }
+            neighbour = integers[integers.len() - 1];
         }
-        neighbour = integers[integers.len() - 1];
+        taken
     }
-    if varied * 4 > words.len() * 3 {
+}
+
+/// Returns false, with nothing written, where the sample misled and the mapping misses too many
+/// numbers.
+fn encode_mapped(mapping: impl Mapping, tag: u8, words: &[u64], out: &mut Vec<u8>) -> bool {
+    let mut integers = vec![0; words.len()];
+    let misses = map_words(mapping, words, &mut integers);
+    let exceptions = Exceptions::take_out(mapping, words, &mut integers, misses);
+    if exceptions.varied * 4 > words.len() * 3 {
         return false;
     }
-    out.extend([tag, u8::from(!exceptions.is_empty())]);
+    let has_exceptions = !exceptions.words.is_empty();
+    out.extend([tag, u8::from(has_exceptions)]);
     ints::encode(&integers, out);
-    if !exceptions.is_empty() {
-        ints::encode(&mask, out);
-        ints::encode(&exceptions, out);
+    if has_exceptions {
+        ints::encode(&exceptions.mask, out);
+        ints::encode(&exceptions.words, out);
     }
     true
 }
@@ -160,15 +236,22 @@ fn decode_mapped(mapping: impl Mapping, cursor: &mut Cursor, words: &mut [u64]) 
         move || integers.for_each(|word| *word = mapping.word(*word)),
     );
     if has_exceptions {
-        let mask = ints::decode_vec(cursor, words.len().div_ceil(64))?;
-        let count = mask.iter().map(|bits| bits.count_ones() as usize).sum();
-        let mut exceptions = ints::decode_vec(cursor, count)?.into_iter();
-        for (words, mut bits) in words.chunks_mut(64).zip(mask) {
-            while bits != 0 {
-                let word = words.get_mut(bits.trailing_zeros() as usize);
-                *word.ok_or(Error::Malformed("an exception lies outside its block"))? = exceptions.next().unwrap_or(0);
-                bits &= bits - 1;
-            }
+        restore_exceptions(cursor, words)?;
+    }
+    Ok(())
+}
+
+fn restore_exceptions(cursor: &mut Cursor, words: &mut [u64]) -> Result<()> {
+    let mask = ints::decode_vec(cursor, words.len().div_ceil(64))?;
+    let count = mask.iter().map(|bits| bits.count_ones() as usize).sum();
+    let mut exceptions = ints::decode_vec(cursor, count)?.into_iter();
+    for (words, mut bits) in words.chunks_mut(64).zip(mask) {
+        while bits != 0 {
+            let Some(word) = words.get_mut(bits.trailing_zeros() as usize) else {
+                return Err(Error::Malformed("an exception lies outside its block"));
+            };
+            *word = exceptions.next().unwrap_or(0);
+            bits &= bits - 1;
         }
     }
     Ok(())
@@ -200,6 +283,22 @@ pub(crate) fn decode(cursor: &mut Cursor, bytes: u8, words: &mut [u64]) -> Resul
         (SINGLE, _, 8) => decode_mapped(Single, cursor, words),
         (_, Some(power), 8) => decode_mapped(Decimal::<8>(*power), cursor, words),
         (_, Some(power), 4) => decode_mapped(Decimal::<4>(*power), cursor, words),
-        _ => Err(Error::Malformed("a float block names an encoding that the format lacks")),
+        _ => Err(Error::Malformed(
+            "a float block names an encoding that the format lacks",
+        )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_is_tagged_by_what_its_floats_once_were() {
+        let tag = |floats: [f64; 4]| choose::<8>(&floats.map(f64::to_bits));
+        let thirds = [1.0, 2.0, 4.0, 5.0].map(|whole| whole / 3.0);
+        assert_eq!(tag([1.5, 2.25, f64::NAN, 7.01]), 2);
+        assert_eq!(tag(thirds.map(|third| f64::from(third as f32))), SINGLE);
+        assert_eq!(tag(thirds), BITS);
     }
 }

@@ -15,7 +15,8 @@ const SAMPLE_WORDS: usize = 15;
 /// The stretch on which zstd is tried against bit packing.
 const TRIAL_WORDS: usize = 256;
 
-/// How words turn into small residuals: each word, or its step from the word before, is `centre + scale * residual`.
+/// How words turn into small residuals: each word, or its step from the word before, is `centre +
+/// scale * residual`.
 struct Model {
     deltas: bool,
     centre: u64,
@@ -28,17 +29,25 @@ impl Model {
     fn fit(words: &[u64]) -> Self {
         let positions = sample_positions(words.len() - 1, SAMPLE_WORDS);
         let (level, level_bits) = centre_and_bits(positions.clone().map(|at| words[at + 1]));
-        let (step, step_bits) = centre_and_bits(positions.map(|at| words[at + 1].wrapping_sub(words[at])));
+        let (step, step_bits) =
+            centre_and_bits(positions.map(|at| words[at + 1].wrapping_sub(words[at])));
         let deltas = step_bits <= level_bits;
         let centre = if deltas { step } else { level };
-        Self { deltas, centre, scale: 1, previous: words[0].wrapping_sub(centre) }
+        Self {
+            deltas,
+            centre,
+            scale: 1,
+            previous: words[0].wrapping_sub(centre),
+        }
     }
 
     #[inline(always)]
     fn residuals(&mut self, words: &[u64]) -> Vec<u64> {
-        let (centre, mut residuals) = (self.centre, vec![0; words.len()]);
+        let centre = self.centre;
+        let mut residuals = vec![0; words.len()];
         if self.deltas {
-            for ((residual, word), before) in residuals[1..].iter_mut().zip(&words[1..]).zip(words) {
+            for ((residual, word), before) in residuals[1..].iter_mut().zip(&words[1..]).zip(words)
+            {
                 *residual = zigzag(word.wrapping_sub(*before).wrapping_sub(centre));
             }
         } else {
@@ -49,7 +58,8 @@ impl Model {
         self.scale = common_divisor(&residuals);
         if self.scale > 1 {
             for residual in residuals.iter_mut().filter(|residual| **residual != 0) {
-                *residual = zigzag((unzigzag(*residual) as i64).wrapping_div(self.scale as i64) as u64);
+                let scaled = (unzigzag(*residual) as i64).wrapping_div(self.scale as i64);
+                *residual = zigzag(scaled as u64);
             }
         }
         residuals
@@ -57,11 +67,15 @@ impl Model {
 
     #[inline(always)]
     fn restore(&mut self, residuals: &mut [u64]) {
-        let (centre, scale) = (self.centre, self.scale);
+        let Self { centre, scale, .. } = *self;
         if scale == 1 {
-            residuals.iter_mut().for_each(|word| *word = unzigzag(*word).wrapping_add(centre));
+            for word in residuals.iter_mut() {
+                *word = unzigzag(*word).wrapping_add(centre);
+            }
         } else {
-            residuals.iter_mut().for_each(|word| *word = unzigzag(*word).wrapping_mul(scale).wrapping_add(centre));
+            for word in residuals.iter_mut() {
+                *word = unzigzag(*word).wrapping_mul(scale).wrapping_add(centre);
+            }
         }
         if self.deltas {
             let mut sum = self.previous;
@@ -77,11 +91,16 @@ impl Model {
 /// The median of a sample, and the bits that the sample's distances from it take.
 fn centre_and_bits(sample: impl Iterator<Item = u64>) -> (u64, u32) {
     let mut held = [0_i64; SAMPLE_WORDS];
-    let len = held.iter_mut().zip(sample).map(|(slot, word)| *slot = word as i64).count();
+    let mut len = 0;
+    for (slot, word) in held.iter_mut().zip(sample) {
+        *slot = word as i64;
+        len += 1;
+    }
     let held = &mut held[..len];
     held.sort_unstable();
     let centre = held[len / 2];
-    (centre as u64, held.iter().map(|word| bit_length(zigzag(word.wrapping_sub(centre) as u64))).sum())
+    let distance_bits = |word: &i64| bit_length(zigzag(word.wrapping_sub(centre) as u64));
+    (centre as u64, held.iter().map(distance_bits).sum())
 }
 
 fn common_divisor(residuals: &[u64]) -> u64 {
@@ -98,7 +117,8 @@ fn common_divisor(residuals: &[u64]) -> u64 {
     divisor.max(1)
 }
 
-/// Appends the residuals as byte planes: the lowest byte of each, then the next, as far as any is not zero.
+/// Appends the residuals as byte planes: the lowest byte of each, then the next, as far as any is
+/// not zero.
 fn put_planes(residuals: &[u64], out: &mut Vec<u8>) {
     let planes = bit_length(residuals.iter().fold(0, |all, word| all | word)).div_ceil(8);
     let mut bytes = Vec::with_capacity(planes as usize * residuals.len());
@@ -111,7 +131,9 @@ fn put_planes(residuals: &[u64], out: &mut Vec<u8>) {
 /// Byte planes decode more slowly than packed bits, so they have to be a fifth smaller.
 #[inline(always)]
 fn planes_pay(residuals: &[u64]) -> bool {
-    let Some(spare) = residuals.len().checked_sub(TRIAL_WORDS) else { return false };
+    let Some(spare) = residuals.len().checked_sub(TRIAL_WORDS) else {
+        return false;
+    };
     let trial = &residuals[(spare / 2) & !(GROUP - 1)..][..TRIAL_WORDS];
     let packed = pack::packed_bytes(trial);
     if packed < TRIAL_WORDS / 4 {
@@ -120,6 +142,21 @@ fn planes_pay(residuals: &[u64]) -> bool {
     let mut planes = Vec::new();
     put_planes(trial, &mut planes);
     planes.len() * 5 < packed * 4
+}
+
+/// Whether each word is the one before it plus `step`. It branches only once in a group.
+#[inline(always)]
+fn is_linear(words: &[u64], step: u64) -> bool {
+    for (group, next) in words.chunks(GROUP).zip(words[1..].chunks(GROUP)) {
+        let mut stray_bits = 0;
+        for (word, before) in next.iter().zip(group) {
+            stray_bits |= word.wrapping_sub(*before) ^ step;
+        }
+        if stray_bits != 0 {
+            return false;
+        }
+    }
+    true
 }
 
 pub(crate) fn encode(words: &[u64], out: &mut Vec<u8>) {
@@ -133,18 +170,21 @@ pub(crate) fn encode(words: &[u64], out: &mut Vec<u8>) {
 fn encode_words(words: &[u64], out: &mut Vec<u8>) {
     let Some(&first) = words.first() else { return };
     let step = words.get(1).map_or(0, |second| second.wrapping_sub(first));
-    let off_line = |stretch: &[u64], next: &[u64]| {
-        next.iter().zip(stretch).fold(0, |off, (word, before)| off | (word.wrapping_sub(*before) ^ step))
-    };
-    if words.chunks(GROUP).zip(words[1..].chunks(GROUP)).all(|(stretch, next)| off_line(stretch, next) == 0) {
+    if is_linear(words, step) {
         out.push(LINEAR);
         put_varint(out, zigzag(first));
-        return put_varint(out, zigzag(step));
+        put_varint(out, zigzag(step));
+        return;
     }
     let mut model = Model::fit(words);
     let residuals = model.residuals(words);
     let planes = planes_pay(&residuals);
-    out.push(if planes { PLANES } else { PACKED } + u8::from(model.deltas));
+    out.push(match (planes, model.deltas) {
+        (false, false) => PACKED,
+        (false, true) => PACKED_DELTAS,
+        (true, false) => PLANES,
+        (true, true) => PLANES_DELTAS,
+    });
     put_varint(out, zigzag(model.centre));
     put_varint(out, model.scale);
     if model.deltas {
@@ -171,7 +211,8 @@ fn decode_words(cursor: &mut Cursor, words: &mut [u64]) -> Result<()> {
     }
     let tag = cursor.byte()?;
     if tag == LINEAR {
-        let (mut next, step) = (unzigzag(cursor.varint()?), unzigzag(cursor.varint()?));
+        let mut next = unzigzag(cursor.varint()?);
+        let step = unzigzag(cursor.varint()?);
         for word in words {
             *word = next;
             next = next.wrapping_add(step);
@@ -179,9 +220,19 @@ fn decode_words(cursor: &mut Cursor, words: &mut [u64]) -> Result<()> {
         return Ok(());
     }
     let deltas = matches!(tag, PACKED_DELTAS | PLANES_DELTAS);
-    let (centre, scale) = (unzigzag(cursor.varint()?), cursor.varint()?);
-    let previous = if deltas { unzigzag(cursor.varint()?) } else { 0 };
-    let mut model = Model { deltas, centre, scale, previous };
+    let centre = unzigzag(cursor.varint()?);
+    let scale = cursor.varint()?;
+    let previous = if deltas {
+        unzigzag(cursor.varint()?)
+    } else {
+        0
+    };
+    let mut model = Model {
+        deltas,
+        centre,
+        scale,
+        previous,
+    };
     match tag {
         PACKED | PACKED_DELTAS => {
             for group in words.chunks_mut(GROUP) {
@@ -194,11 +245,17 @@ fn decode_words(cursor: &mut Cursor, words: &mut [u64]) -> Result<()> {
             ensure(bytes.len() % words.len() == 0, "a byte plane is cut short")?;
             words.fill(0);
             for (plane, bytes) in bytes.chunks(words.len()).enumerate() {
-                words.iter_mut().zip(bytes).for_each(|(word, byte)| *word |= u64::from(*byte) << (8 * plane));
+                for (word, byte) in words.iter_mut().zip(bytes) {
+                    *word |= u64::from(*byte) << (8 * plane);
+                }
             }
             model.restore(words);
         }
-        _ => return Err(Error::Malformed("a block names an encoding that the format lacks")),
+        _ => {
+            return Err(Error::Malformed(
+                "a block names an encoding that the format lacks",
+            ));
+        }
     }
     Ok(())
 }
@@ -208,4 +265,24 @@ pub(crate) fn decode_vec(cursor: &mut Cursor, len: usize) -> Result<Vec<u64>> {
     let mut words = vec![0; len];
     decode(cursor, &mut words)?;
     Ok(words)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_stray_word_ends_a_line() {
+        let mut words: Vec<u64> = (0..200).map(|at| 5 + 3 * at).collect();
+        assert!(is_linear(&words, 3));
+        words[GROUP] += 1;
+        assert!(!is_linear(&words, 3));
+    }
+
+    #[test]
+    fn the_common_divisor_ignores_zeros_and_signs() {
+        let residuals = [0, -12_i64, 18].map(|number| zigzag(number as u64));
+        assert_eq!(common_divisor(&residuals), 6);
+        assert_eq!(common_divisor(&[0, 0]), 1);
+    }
 }

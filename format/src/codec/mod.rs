@@ -8,7 +8,8 @@ pub(crate) mod squeeze;
 pub(crate) mod text;
 mod vector;
 
-/// Up to `count` positions spread over `0..len`. The stride is odd, so that it does not fall in step with a tile's rows.
+/// Up to `count` positions spread over `0..len`. The stride is odd, so that it does not fall in
+/// step with a tile's rows.
 fn sample_positions(len: usize, count: usize) -> impl Iterator<Item = usize> + Clone {
     (0..len).step_by(len.div_ceil(count) | 1)
 }

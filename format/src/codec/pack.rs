@@ -1,5 +1,6 @@
-//! Bit packing in groups of 64 words. A group takes the width that suits most of its words and lists
-//! the high bits of the others, so a price spike or a weekend in a time axis costs only itself.
+//! Bit packing in groups of 64 words. A group takes the width that suits most of its words and
+//! lists the high bits of the others, so a price spike or a weekend in a time axis costs only
+//! itself.
 
 use super::bit_length;
 use crate::wire::{Cursor, put_varint};
@@ -15,12 +16,15 @@ const WINDOW: usize = GROUP * 8 + 8;
 type Group = [u64; GROUP];
 type Window = [u8; WINDOW];
 
-/// Eight fields fill a whole number of bytes. With a constant width, every shift in them is a constant.
+/// Eight fields fill a whole number of bytes. With a constant width, every shift in them is a
+/// constant.
 fn gather<const WIDTH: usize>(group: &Group, window: &mut Window) {
     for (row, eight) in group.as_chunks::<8>().0.iter().enumerate() {
         let mut words = [0_u64; 8];
         for (at, field) in eight.iter().enumerate() {
-            let (field, word, shift) = (field & ((1 << WIDTH) - 1), at * WIDTH / 64, at * WIDTH % 64);
+            let field = field & ((1 << WIDTH) - 1);
+            let word = at * WIDTH / 64;
+            let shift = at * WIDTH % 64;
             words[word] |= field << shift;
             if shift + WIDTH > 64 {
                 words[word + 1] |= field >> (64 - shift);
@@ -54,25 +58,44 @@ by_width!(
     29 30 31 32 33 34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56
 );
 
-/// The cheapest width for the first `len` words of a group, whose others are zero: the width, the
-/// outliers that it leaves, and its cost in bits.
+/// A way to pack a group.
+struct Packing {
+    width: usize,
+    /// How many words are wider than that.
+    outliers: usize,
+    cost_bits: usize,
+}
+
+/// The cheapest packing of the first `len` words of a group, whose others are zero.
 #[inline(always)]
-fn choose_width(group: &Group, len: usize) -> (usize, usize, usize) {
+fn choose_width(group: &Group, len: usize) -> Packing {
     let top = bit_length(group.iter().fold(0, |all, word| all | word)) as usize;
     let plain = if top > WIDEST { 64 } else { top };
-    let (mut best, mut high_bits, mut lengths) = ((plain, 0, plain * len), 0, [0_u8; GROUP]);
+    let mut best = Packing {
+        width: plain,
+        outliers: 0,
+        cost_bits: plain * len,
+    };
+    let mut lengths = [0_u8; GROUP];
     for (length, word) in lengths.iter_mut().zip(group) {
         *length = bit_length(*word) as u8;
     }
+    let mut high_bits = 0;
     for width in (0..top).rev() {
-        let outliers = usize::from(lengths.iter().fold(0_u8, |count, length| count + u8::from(*length > width as u8)));
+        // Counted in bytes, so that it is vectorised.
+        let count_wider = |count: u8, length: &u8| count + u8::from(*length > width as u8);
+        let outliers = usize::from(lengths.iter().fold(0, count_wider));
         if outliers * 2 > len {
             break;
         }
         high_bits += outliers;
-        let cost = width * len + 8 + outliers * 15 + high_bits;
-        if cost < best.2 && width <= WIDEST {
-            best = (width, outliers, cost);
+        let cost_bits = width * len + 8 + outliers * 15 + high_bits;
+        if cost_bits < best.cost_bits && width <= WIDEST {
+            best = Packing {
+                width,
+                outliers,
+                cost_bits,
+            };
         }
     }
     best
@@ -83,34 +106,54 @@ fn choose_width(group: &Group, len: usize) -> (usize, usize, usize) {
 pub(super) fn packed_bytes(words: &[u64]) -> usize {
     let mut bytes = 0;
     for group in words.as_chunks().0 {
-        bytes += 1 + choose_width(group, GROUP).2 / 8;
+        bytes += 1 + choose_width(group, GROUP).cost_bits / 8;
     }
     bytes
 }
 
 #[inline(always)]
 pub(super) fn pack(words: &[u64], out: &mut Vec<u8>) {
-    let ((whole, rest), mut last, mut window) = (words.as_chunks(), [0; GROUP], [0; WINDOW]);
+    let (whole, rest) = words.as_chunks();
+    let mut window = [0; WINDOW];
+    let mut last = [0; GROUP];
     last[..rest.len()].copy_from_slice(rest);
     for at in 0..words.len().div_ceil(GROUP) {
-        let (group, len) = whole.get(at).map_or((&last, rest.len()), |group| (group, GROUP));
-        let (width, outliers, _) = choose_width(group, len);
+        let (group, len) = match whole.get(at) {
+            Some(group) => (group, GROUP),
+            None => (&last, rest.len()),
+        };
+        let Packing {
+            width, outliers, ..
+        } = choose_width(group, len);
         out.push(width as u8 | if outliers == 0 { 0 } else { HAS_OUTLIERS });
         match GATHER.get(width) {
             Some(gather) => gather(group, &mut window),
-            None => window.as_chunks_mut().0.iter_mut().zip(group).for_each(|(to, word)| *to = word.to_le_bytes()),
+            None => {
+                for (to, word) in window.as_chunks_mut().0.iter_mut().zip(group) {
+                    *to = word.to_le_bytes();
+                }
+            }
         }
         out.extend_from_slice(&window[..(len * width).div_ceil(8)]);
         if outliers > 0 {
             out.push(outliers as u8);
-            let mut places = (0..GROUP).fold(0_u64, |places, at| places | u64::from(group[at] >> width != 0) << at);
-            while places != 0 {
-                let at = places.trailing_zeros();
-                out.push(at as u8);
-                put_varint(out, group[at as usize] >> width);
-                places &= places - 1;
-            }
+            put_outliers(group, width, out);
         }
+    }
+}
+
+/// Appends the position and the high bits of each word that is wider than `width`.
+#[inline(always)]
+fn put_outliers(group: &Group, width: usize, out: &mut Vec<u8>) {
+    let mut places = 0_u64;
+    for (at, word) in group.iter().enumerate() {
+        places |= u64::from(word >> width != 0) << at;
+    }
+    while places != 0 {
+        let at = places.trailing_zeros();
+        out.push(at as u8);
+        put_varint(out, group[at as usize] >> width);
+        places &= places - 1;
     }
 }
 
@@ -118,7 +161,11 @@ pub(super) fn pack(words: &[u64], out: &mut Vec<u8>) {
 fn spread_any(window: &Window, width: usize, group: &mut Group) {
     match SPREAD.get(width) {
         Some(spread) => spread(window, group),
-        None => group.iter_mut().zip(window.as_chunks().0).for_each(|(word, from)| *word = u64::from_le_bytes(*from)),
+        None => {
+            for (word, from) in group.iter_mut().zip(window.as_chunks().0) {
+                *word = u64::from_le_bytes(*from);
+            }
+        }
     }
 }
 
@@ -126,13 +173,17 @@ fn spread_any(window: &Window, width: usize, group: &mut Group) {
 pub(super) fn unpack(cursor: &mut Cursor, group: &mut [u64]) -> Result<()> {
     let header = cursor.byte()?;
     let width = usize::from(header & !HAS_OUTLIERS);
-    ensure(width <= WIDEST || header == 64, "a packed group has a width that the format lacks")?;
+    ensure(
+        width <= WIDEST || header == 64,
+        "a packed group has a width that the format lacks",
+    )?;
     let ahead = cursor.0;
     let bytes = cursor.take((group.len() * width).div_ceil(8))?;
     if let (Some(window), Some(whole)) = (ahead.first_chunk(), group.first_chunk_mut()) {
         spread_any(window, width, whole);
     } else {
-        let (mut window, mut whole) = ([0; WINDOW], [0; GROUP]);
+        let mut window = [0; WINDOW];
+        let mut whole = [0; GROUP];
         window[..bytes.len()].copy_from_slice(bytes);
         spread_any(&window, width, &mut whole);
         group.copy_from_slice(&whole[..group.len()]);
@@ -145,4 +196,17 @@ pub(super) fn unpack(cursor: &mut Cursor, group: &mut [u64]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_spike_does_not_widen_its_group() {
+        let mut group = [5; GROUP];
+        group[9] = 1 << 40;
+        let packing = choose_width(&group, GROUP);
+        assert_eq!((packing.width, packing.outliers), (3, 1));
+    }
 }

@@ -17,12 +17,14 @@ thread_local! {
     static DECOMPRESSOR: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
 }
 
-/// Appends the plain length and then the stored bytes, which are plain where they have that same length.
+/// Appends the plain length and then the stored bytes, which are plain where they have that same
+/// length.
 pub(crate) fn encode(plain: &[u8], out: &mut Vec<u8>) {
     put_varint(out, plain.len() as u64);
     if plain.len() >= SMALLEST_BYTES {
         let mut packed = Vec::with_capacity(zstd_safe::compress_bound(plain.len()));
-        let done = COMPRESSOR.with_borrow_mut(|context| context.compress(&mut packed, plain, LEVEL));
+        let done =
+            COMPRESSOR.with_borrow_mut(|context| context.compress(&mut packed, plain, LEVEL));
         if done.is_ok() && packed.len() < plain.len() {
             return put_sized(out, &packed);
         }

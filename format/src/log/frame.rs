@@ -46,7 +46,12 @@ impl FrameHeader {
     /// The header for a payload.
     pub fn new(kind: FrameKind, commit: u64, payload: &[u8]) -> Result<Self> {
         ensure_fits("a log frame", payload.len(), limits::FRAME_BYTES)?;
-        Ok(Self { kind, commit, len: payload.len() as u32, payload_crc: crc32fast::hash(payload) })
+        Ok(Self {
+            kind,
+            commit,
+            len: payload.len() as u32,
+            payload_crc: crc32fast::hash(payload),
+        })
     }
 
     /// The size of the header and its payload.
@@ -75,15 +80,27 @@ impl FrameHeader {
             3 => FrameKind::Closing,
             _ => return Err(Error::Malformed("no frame starts here")),
         };
-        let header = Self { kind, commit: cursor.u64()?, len: cursor.u32()?, payload_crc: cursor.u32()? };
-        ensure(cursor.u32()? == header_crc(store, position, &bytes[..17]), "a frame header fails its checksum")?;
-        ensure(header.len as usize <= limits::FRAME_BYTES, "a frame is past the limit of a frame")?;
+        let header = Self {
+            kind,
+            commit: cursor.u64()?,
+            len: cursor.u32()?,
+            payload_crc: cursor.u32()?,
+        };
+        ensure(
+            cursor.u32()? == header_crc(store, position, &bytes[..17]),
+            "a frame header fails its checksum",
+        )?;
+        ensure(
+            header.len as usize <= limits::FRAME_BYTES,
+            "a frame is past the limit of a frame",
+        )?;
         Ok(header)
     }
 
     /// Checks a payload against this header.
     pub fn check(&self, payload: &[u8]) -> Result<()> {
-        let holds = payload.len() == self.len as usize && crc32fast::hash(payload) == self.payload_crc;
+        let holds =
+            payload.len() == self.len as usize && crc32fast::hash(payload) == self.payload_crc;
         ensure(holds, "a frame fails its checksum")
     }
 }
@@ -110,7 +127,11 @@ pub struct Closing {
 impl Closing {
     /// The bytes.
     pub fn encode(&self) -> Vec<u8> {
-        let mut out = [&self.chain.to_le_bytes()[..], &self.committed_at.to_le_bytes()].concat();
+        let mut out = [
+            &self.chain.to_le_bytes()[..],
+            &self.committed_at.to_le_bytes(),
+        ]
+        .concat();
         put_varint(&mut out, self.bytes_before);
         out
     }
@@ -118,10 +139,12 @@ impl Closing {
     /// Splits a closing frame's payload into this and the records.
     pub fn decode(payload: &[u8]) -> Result<(Self, &[u8])> {
         let mut cursor = Cursor(payload);
-        Ok((
-            Self { chain: cursor.u32()?, committed_at: cursor.u64()? as i64, bytes_before: cursor.varint()? },
-            cursor.0,
-        ))
+        let closing = Self {
+            chain: cursor.u32()?,
+            committed_at: cursor.u64()? as i64,
+            bytes_before: cursor.varint()?,
+        };
+        Ok((closing, cursor.0))
     }
 }
 
@@ -139,8 +162,11 @@ pub fn decode_records(payload: &[u8]) -> Result<impl Iterator<Item = Result<Reco
     cursor.finish()?;
     let mut left = bytes.len();
     Ok(std::iter::from_fn(move || {
+        if left == 0 {
+            return None;
+        }
         let mut cursor = Cursor(&bytes[bytes.len() - left..]);
-        let record = (left > 0).then(|| cursor.value())?;
+        let record = cursor.value();
         left = if record.is_ok() { cursor.0.len() } else { 0 };
         Some(record)
     }))

@@ -6,6 +6,8 @@ mod record;
 mod segment;
 
 pub use frame::{Closing, FrameHeader, FrameKind, chain, decode_records, encode_records};
-pub use panel::{Cells, ChunkPlace, FileId, Fill, Labels, Owner, PanelChange, PanelEdit, Stretches, VariableSpec};
+pub use panel::{
+    Cells, ChunkPlace, FileId, Fill, Labels, Owner, PanelChange, PanelEdit, Stretches, VariableSpec,
+};
 pub use record::{Data, Mode, Record, Rows, Target, Vintage, VintageColumn};
 pub use segment::{FORMAT_VERSION, SegmentHeader, StoreId};

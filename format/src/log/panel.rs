@@ -1,7 +1,8 @@
 //! The records of panels.
 //!
 //! Each label takes the next *slot* of its axis when it is added, and keeps it. Cells are stored by
-//! slot, so reordering, inserting and dropping labels move no cell, and a dropped slot is never used again.
+//! slot, so reordering, inserting and dropping labels move no cell, and a dropped slot is never
+//! used again.
 
 use bincode::{Decode, Encode};
 
@@ -20,7 +21,9 @@ impl Stretches {
 
     /// The numbers.
     pub fn iter(&self) -> impl Iterator<Item = u32> {
-        self.0.iter().flat_map(|(first, count)| *first..first.saturating_add(*count))
+        self.0
+            .iter()
+            .flat_map(|(first, count)| *first..first.saturating_add(*count))
     }
 
     /// The first number and the count of each stretch.
@@ -54,7 +57,10 @@ impl Labels {
     pub fn new(labels: &[std::sync::Arc<str>]) -> Result<Self> {
         let mut block = Vec::new();
         Column::of_texts(labels.iter().cloned()).encode(&mut block)?;
-        Ok(Self { count: labels.len() as u32, block })
+        Ok(Self {
+            count: labels.len() as u32,
+            block,
+        })
     }
 
     /// How many labels there are.
@@ -66,7 +72,11 @@ impl Labels {
     pub fn to_vec(&self) -> Result<Vec<std::sync::Arc<str>>> {
         let column = Column::decode(&self.block, &ColumnType::Text, self.count())?;
         ensure(column.nulls.is_none(), "a label is null")?;
-        Ok(column.words.iter().map(|at| column.texts[*at as usize].clone()).collect())
+        Ok(column
+            .words
+            .iter()
+            .map(|at| column.texts[*at as usize].clone())
+            .collect())
     }
 }
 
@@ -104,7 +114,8 @@ pub enum Owner {
 #[derive(Debug, Clone, PartialEq, Eq, Encode, Decode)]
 #[allow(missing_docs)]
 pub enum PanelEdit {
-    /// Empties the panel. The fields name the axes and the types of their labels; the grid counts slots.
+    /// Empties the panel. The fields name the axes and the types of their labels; the grid counts
+    /// slots.
     Reset {
         time: Field,
         symbol: Field,
@@ -174,15 +185,18 @@ pub enum ChunkPlace {
     Lost,
 }
 
-/// Cells of one variable, inside one square of the grid, for the panel change that came last in the commit.
+/// Cells of one variable, inside one square of the grid, for the panel change that came last in the
+/// commit.
 #[derive(Debug, Clone, PartialEq, Eq, Encode, Decode)]
 #[allow(missing_docs)]
 pub struct Cells {
     pub variable: u32,
-    /// The slots of the chunk's rows and columns, rising. A variable has slot 0 on an axis that it lacks.
+    /// The slots of the chunk's rows and columns, rising. A variable has slot 0 on an axis that it
+    /// lacks.
     pub rows: Stretches,
     pub columns: Stretches,
-    /// Whether it has every cell of its square that the panel still shows, so that earlier ones can be skipped.
+    /// Whether it has every cell of its square that the panel still shows, so that earlier ones can
+    /// be skipped.
     pub seals: bool,
     pub chunk: ChunkPlace,
 }

@@ -64,7 +64,8 @@ pub struct Vintage {
 pub struct Rows {
     /// A [`crate::Run`] of the rows that differ from the series as known just before the vintage.
     pub changed: Option<Data>,
-    /// The valid_times that the vintage states to be as they were, present or absent. Empty in replace mode.
+    /// The valid_times that the vintage states to be as they were, present or absent. Empty in
+    /// replace mode.
     pub restated: Times,
 }
 

@@ -6,6 +6,8 @@ use crate::{Error, Result, ensure};
 /// The version of the format that this release writes, and the newest that it reads.
 pub const FORMAT_VERSION: u32 = 1;
 const MAGIC: [u8; 8] = *b"VINTAGE\n";
+/// The store follows the magic and the version.
+const STORE_OFFSET: usize = MAGIC.len() + 4;
 
 /// Random bytes that tell one store from another.
 pub type StoreId = [u8; 16];
@@ -25,34 +27,47 @@ impl SegmentHeader {
 
     /// The header's bytes.
     pub fn encode(&self) -> Vec<u8> {
-        let mut out = [&MAGIC[..], &FORMAT_VERSION.to_le_bytes(), &self.store, &self.base.to_le_bytes()].concat();
+        let mut out = [
+            &MAGIC[..],
+            &FORMAT_VERSION.to_le_bytes(),
+            &self.store,
+            &self.base.to_le_bytes(),
+        ]
+        .concat();
         out.extend(crc32fast::hash(&out).to_le_bytes());
         out
     }
 
-    /// The store that a damaged header seems to name. Only a sound header of a newer format is an error.
+    /// The store that a damaged header seems to name. Only a sound header of a newer format is an
+    /// error.
     pub fn guess_store(bytes: &[u8; Self::LEN]) -> Result<StoreId> {
+        let (fields, checksum) = bytes.split_at(Self::LEN - 4);
+        let is_sound = crc32fast::hash(fields).to_le_bytes() == checksum;
         match Self::decode(bytes) {
-            Err(newer @ Error::Newer(_))
-                if crc32fast::hash(&bytes[..Self::LEN - 4]).to_le_bytes() == bytes[Self::LEN - 4..] =>
-            {
-                Err(newer)
-            }
-            _ => Cursor(&bytes[12..]).array(),
+            Err(newer @ Error::Newer(_)) if is_sound => Err(newer),
+            _ => Cursor(&bytes[STORE_OFFSET..]).array(),
         }
     }
 
     /// Reads the header at the start of `bytes`.
     pub fn decode(bytes: &[u8]) -> Result<Self> {
         let mut cursor = Cursor(bytes);
-        ensure(cursor.array()? == MAGIC, "the file does not start as a log segment does")?;
-        let (version, store, base) = (cursor.u32()?, cursor.array()?, cursor.u64()?);
+        ensure(
+            cursor.array()? == MAGIC,
+            "the file does not start as a log segment does",
+        )?;
+        let version = cursor.u32()?;
+        let store = cursor.array()?;
+        let base = cursor.u64()?;
         let sum = cursor.u32()?;
         if version > FORMAT_VERSION {
             return Err(Error::Newer(version));
         }
         ensure(version > 0, "the segment header has no format version")?;
-        ensure(sum == crc32fast::hash(&bytes[..Self::LEN - 4]), "the segment header fails its checksum")?;
+        ensure(
+            sum == crc32fast::hash(&bytes[..Self::LEN - 4]),
+            "the segment header fails its checksum",
+        )?;
         Ok(Self { store, base })
     }
 }

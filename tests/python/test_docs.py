@@ -20,7 +20,7 @@ import served
 
 from vintagedb import _native
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCE = re.compile(r"^(?P<excuse><!-- not run: .+ -->\n)?```(?P<language>.*)\n(?P<code>(?s:.*?))^```$", re.MULTILINE)
 MOST_NOT_RUN = 6

@@ -19,7 +19,7 @@ import xarray as xr
 
 import vintagedb
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[2]
 GOLDEN = ROOT / "tests" / "stores" / "v1"
 STORES = ["store", "compacted", "salvaged"]
 FIRST_SEGMENT = "log/0000000000000000.vlog"

@@ -33,7 +33,7 @@ def real():
     """The path of a real public file beside the checkout. The test is skipped where it is absent."""
 
     def path(name):
-        found = Path(__file__).parents[4] / "shared" / "data" / name
+        found = Path(__file__).parents[3] / "shared" / "data" / name
         if not found.exists():
             pytest.skip(f"the real file {name} is absent")
         return found

@@ -189,7 +189,7 @@ def test_a_training_sets_name_does_not_answer_for_other_inputs(store, other):
 
 
 def test_the_manuals_walk_through_ends_with_tomorrows_rows(tmp_path):
-    root = Path(__file__).parents[3]
+    root = Path(__file__).parents[2]
     block = re.search(r"```sh\n(.*?)```", (root / "docs" / "entsoe.md").read_text(), re.DOTALL)[1]
     (tmp_path / "tools").symlink_to(root / "tools")
     shell = f'python() {{ "$PYTHON" "$@"; }}\nvintagedb() {{ python -m vintagedb "$@"; }}\n{block}'
