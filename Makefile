@@ -6,6 +6,8 @@ VENV = .venv/bin
 PACKAGES = --workspace --exclude vintagedb-fuzz
 # The tests on real files count as ignored unless the files are there.
 WITH_REAL_FILES = $(if $(wildcard ../shared/data),--include-ignored)
+# The build backend in tools/setup only wraps maturin.
+export MATURIN_NO_MISSING_BUILD_BACKEND_WARNING = 1
 
 setup:
 	@tools/setup/setup.sh

@@ -3,8 +3,8 @@
 import io
 
 import pandas as pd
-from test_entsoe_features import inputs
 
+from test_entsoe_features import inputs
 from vintagedb import entsoe
 
 BEFORE, AFTER = "2024-03-01 09:59", "2024-03-01 10:00"

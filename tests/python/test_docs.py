@@ -14,10 +14,10 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-import entsoe_mock
 import pytest
-import served
 
+import entsoe_mock
+import served
 from vintagedb import _native
 
 ROOT = Path(__file__).parents[2]

@@ -7,9 +7,9 @@ import time
 
 import pandas as pd
 import pytest
-from entsoe_mock import ITEMS, KINDS, MARKET, hours, local, same, seconds, serving
 
 import vintagedb
+from entsoe_mock import ITEMS, KINDS, MARKET, hours, local, same, seconds, serving
 from vintagedb import entsoe
 
 RANGE = "2024-06-03", "2024-06-05"

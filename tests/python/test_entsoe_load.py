@@ -2,9 +2,9 @@
 
 import pandas as pd
 import pytest
-from entsoe_mock import zipped
 
 import vintagedb
+from entsoe_mock import zipped
 from vintagedb import entsoe
 
 HOUR = "2024-01-20T00:00Z"

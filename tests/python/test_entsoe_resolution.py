@@ -4,8 +4,8 @@ import itertools
 
 import pandas as pd
 import pytest
-from entsoe_mock import hours, local, same, seconds, serving
 
+from entsoe_mock import hours, local, same, seconds, serving
 from vintagedb import entsoe
 
 DAY = "2024-06-03", "2024-06-04"

@@ -4,9 +4,9 @@ import re
 import zipfile
 
 import pytest
-from entsoe_mock import DAY, KINDS, TOKEN, acknowledgement, same, serving, zipped
 
 import vintagedb
+from entsoe_mock import DAY, KINDS, TOKEN, acknowledgement, same, serving, zipped
 from vintagedb import InvalidInput, NotFound, StorageError, entsoe
 
 RANGE = "2024-06-03", "2024-06-04"

@@ -5,8 +5,8 @@ import ssl
 from datetime import datetime
 
 import pytest
-from entsoe_mock import TOKEN, same, serving
 
+from entsoe_mock import TOKEN, same, serving
 from vintagedb import StorageError
 
 trustme = pytest.importorskip("trustme")

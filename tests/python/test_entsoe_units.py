@@ -1,8 +1,8 @@
 """Hours in another currency or unit are reported and passed over, and never stored."""
 
 import pytest
-from entsoe_mock import CONTRACT, KINDS, TOKEN, local, same, serving, zipped
 
+from entsoe_mock import CONTRACT, KINDS, TOKEN, local, same, serving, zipped
 from vintagedb import NotFound, entsoe
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-import spec_reader
 import xarray as xr
 
+import spec_reader
 import vintagedb
 
 ROOT = Path(__file__).parents[2]

@@ -27,7 +27,8 @@ local = pd.DatetimeIndex(["2024-07-01"], tz="America/Chicago")
 lib.commit_vintage("a", pd.DataFrame({"then": local}, index=local), as_of="2024-07-02 08:30 Europe/Berlin")
 row = lib.read_as_of("a").iloc[0]
 print(row["as_of"], row["then"], sep="\\n")
-print(vintagedb._native.command(["vintagedb", "import", sys.argv[1], "l", sys.argv[2], "--symbol", "b", "--tz", "Asia/Tokyo"]))
+words = ["vintagedb", "import", sys.argv[1], "l", sys.argv[2], "--symbol", "b", "--tz", "Asia/Tokyo"]
+print(vintagedb._native.command(words))
 print(lib.read_as_of("b").index[0])
 """
 

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from served import ODD_NAMES, TOKEN, make_store, serving
 
 playwright = pytest.importorskip("playwright.sync_api", reason="the page is tested with the playwright package")

@@ -88,4 +88,7 @@ def test_the_command(store, lib, command):
     command("panel", "pivot", store.path, "p", "l", "--tz", "Europe/Berlin")
     flags = ["--period", "month", "--how", "load=sum", "--zoneless", "--format", "json"]
     rows = json.loads(command("panel", "resample", store.path, "p", *flags).stdout)
-    assert [(row["timestamp"], row["load"]) for row in rows] == [("2024-01-01T00:00:00", 3), ("2024-02-01T00:00:00", 12)]
+    assert [(row["timestamp"], row["load"]) for row in rows] == [
+        ("2024-01-01T00:00:00", 3),
+        ("2024-02-01T00:00:00", 12),
+    ]

@@ -4,9 +4,9 @@ import struct
 from xml.etree import ElementTree
 
 import pytest
-from served import ODD_NAMES, days, make_store
 
 import vintagedb
+from served import ODD_NAMES, days, make_store
 
 INK = "#142850"
 

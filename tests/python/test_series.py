@@ -162,8 +162,8 @@ def test_times_that_are_easily_misread(lib):
     )
     assert lib.read_as_of("a", "2024-01-03T09:00Z")["x"].to_dict() == {pd.Timestamp("2024-01-01", tz="UTC"): 1}
     assert lib.read_as_of("a", np.datetime64("2024")).empty
-    with pytest.raises(vintagedb.InvalidInput, match="as_of"):
-        lib.read_as_of("a", pd.Period("2024Q1", "Q-MAR"))
+    # This fiscal quarter ended in June 2023.
+    assert lib.read_as_of("a", pd.Period("2024Q1", "Q-MAR")).empty
 
 
 def test_an_instrument_at_a_pin_follows_the_symbology_of_that_pin(store, lib, tmp_path):
@@ -191,5 +191,4 @@ def test_rows_that_are_given_and_not_stored_are_warned_of(lib):
     with pytest.warns(RuntimeWarning, match="force=True"):
         lib.commit_vintage("a", twice[:1], "2024-02-01")
     assert lib.read_ahead("a", "1D").empty and lib.read_as_of("a")["x"].item() == 2
-    with pytest.raises(vintagedb.InvalidInput, match="as_of: it cannot be of type Period"):
-        lib.read_as_of("a", pd.Period("2024-02"))
+    assert lib.read_as_of("a", pd.Period("2024-02"))["x"].item() == 2

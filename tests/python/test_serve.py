@@ -7,9 +7,9 @@ from urllib.parse import urlencode
 
 import pyarrow as pa
 import pytest
-from served import ODD_NAMES, TOKEN, days, make_store, serving
 
 import vintagedb
+from served import ODD_NAMES, TOKEN, days, make_store, serving
 
 GDP = "library=macro&symbol=GDP"
 

@@ -60,7 +60,7 @@ def test_writing_to_a_join_leaves_the_requests(lib, rows):
 
 
 def test_a_join_has_its_own_index(lib, rows):
-    given = requests().set_index(pd.Index(np.arange(40) * 2))
+    given = requests().set_index(pd.Index(np.arange(40) ** 2))
     joined = lib.asof_join(given)
     assert joined.index.equals(given.index)
     assert not np.shares_memory(joined.index.values, given.index.values)

@@ -13,7 +13,7 @@ import tempfile
 import typing
 import urllib.error
 import urllib.request
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -139,21 +139,30 @@ def parameters(address: str, route: str, needed: list[str]) -> str:
     return " ".join(["GET", route, *needed, *(f"[{name}]" for name in optional)])
 
 
+def in_recorded_order(lines: Iterable[str], recorded: list[str]) -> list[str]:
+    """Code that moves changes no name, so a line keeps its place. A new one follows the line before it."""
+    positions = {line: at for at, line in enumerate(recorded)}
+    places: dict[str, int] = {}
+    place = -1
+    for line in lines:
+        place = places[line] = positions.get(line, place)
+    return sorted(places, key=places.__getitem__)
+
+
 def main() -> None:
     parts = {"Rust": rust, "Python": python, "Command line": commands, "HTTP": routes, "Others": others}
+    recorded = RECORD.read_text().splitlines()
     lines = [
         "# The public surface. A line may be added or grow; none that was released may go. `make surface` writes it."
     ]
     for title, part in parts.items():
-        lines += ["", f"## {title}", *dict.fromkeys(part())]
+        lines += ["", f"## {title}", *in_recorded_order(part(), recorded)]
+    changes = list(difflib.unified_diff(recorded, lines, "recorded", "now", n=0, lineterm=""))
     if sys.argv[1:] == ["--record"]:
         RECORD.write_text("\n".join(lines) + "\n")
-    elif changes := list(
-        difflib.unified_diff(RECORD.read_text().splitlines(), lines, "recorded", "now", n=0, lineterm="")
-    ):
-        sys.exit(
-            "\n".join([*changes, "A lost line breaks users' programs. For what is only added, run `make surface`."])
-        )
+    elif changes:
+        advice = "A lost line breaks users' programs. For what is only added, run `make surface`."
+        sys.exit("\n".join([*changes, advice]))
 
 
 if __name__ == "__main__":

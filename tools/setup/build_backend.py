@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 import maturin
+
 import rocksdb
 
 # maturin cannot know that this is only a wrapper around it.
