@@ -120,7 +120,15 @@ impl Applier {
             match record {
                 Record::Vintage(vintage) => vintages.push(vintage),
                 Record::Panel(change) => drop(panels.insert(change.name)),
-                _ => {}
+                // These go with the record before them.
+                Record::Rows(_) | Record::Cells(_) => {}
+                // A revert does not undo these.
+                Record::Library { .. }
+                | Record::Revert { .. }
+                | Record::Pin { .. }
+                | Record::Drop(_)
+                | Record::Discarded { .. }
+                | Record::Symbology { .. } => {}
             }
             Ok(())
         })?;

@@ -4,6 +4,8 @@ use std::fmt::{self, Display};
 use std::io;
 use std::path::Path;
 
+const INDEX_DAMAGE: &str = "the index is damaged: ";
+
 /// The system's errors for having run out of files, memory, threads or space.
 const SHORTAGES: [i32; 6] = [
     libc::EMFILE,
@@ -128,11 +130,16 @@ impl Error {
 
     /// Damage that a rebuild of the index mends.
     pub(crate) fn index(cause: impl Display) -> Self {
-        let error = corrupt!("the index is damaged: {cause}");
+        let error = corrupt!("{INDEX_DAMAGE}{cause}");
         Self {
             in_index: true,
             ..error
         }
+    }
+
+    /// The message, without the words that [`Self::index`] put before it.
+    pub(crate) fn cause(&self) -> &str {
+        self.message.trim_start_matches(INDEX_DAMAGE)
     }
 
     pub(crate) fn is_in_index(&self) -> bool {

@@ -120,7 +120,7 @@ impl<'a> Namespace<'a> {
         let database_dir = dir.join(DATABASE);
         match database::write(&database_dir, descriptors, change_and_flush) {
             Err(error) if is_damage(&error) && database_dir.exists() => {
-                let cause = error.message();
+                let cause = error.cause();
                 let notice = format!("the result cache was damaged ({cause}), and is emptied");
                 self.files.notices.add(notice);
                 fs::remove_dir_all(&database_dir).at(&database_dir)

@@ -114,7 +114,15 @@ impl Salvager<'_> {
                 self.break_targets_of(draft.state(), *commit)?;
                 return draft.record(item.head);
             }
-            _ => return draft.record(item.head),
+            // These build on no symbol or panel.
+            Record::Library { .. }
+            | Record::Rows(_)
+            | Record::Cells(_)
+            | Record::Revert { .. }
+            | Record::Pin { .. }
+            | Record::Drop(_)
+            | Record::Discarded { .. }
+            | Record::Symbology { .. } => return draft.record(item.head),
         };
         self.check_base(draft, &item, follows)?;
         copy_head(draft, item.head)?;

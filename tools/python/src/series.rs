@@ -123,7 +123,8 @@ fn read(
                 Some(since) => library.diff(symbol, since, &options),
                 None => Err(invalid("argument since: give the earlier as_of")),
             },
-            _ => library.read_as_of(symbol, &options),
+            "read_as_of" => library.read_as_of(symbol, &options),
+            other => Err(invalid(format!("a library has no read called {other:?}"))),
         }
     };
     handle.call(given.py(), answer).map(Frame::new)

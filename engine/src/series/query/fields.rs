@@ -38,7 +38,7 @@ pub(super) fn result_fields(
     let known = match Union::known(series, selection.before, showing, wanted) {
         Ok(known) if known.is_exact() => known,
         // A type that was widened after the bound may be all that keeps the symbols apart.
-        _ => {
+        Ok(_) | Err(_) => {
             as_typed_then = with_types_at_bound(reader, series, selection)?;
             Union::known(&as_typed_then, selection.before, showing, wanted)?
         }

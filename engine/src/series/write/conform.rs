@@ -61,12 +61,11 @@ fn fit(stored: &VintageColumn, column: &Column) -> Result<Column, Misfit> {
         Err(row) => row,
     };
     let has_to_widen = held.is_integer() && matches!(given, ColumnType::Float(_));
-    if has_to_widen && !stored.beyond_float {
-        let misfit = |row| Misfit {
-            row,
-            error: invalid!("column {name:?} "),
-        };
-        return cast(column, &ColumnType::FLOAT64).map_err(misfit);
+    if has_to_widen
+        && !stored.beyond_float
+        && let Ok(widened) = cast(column, &ColumnType::FLOAT64)
+    {
+        return Ok(widened);
     }
     let advice = if has_to_widen {
         "it cannot widen to float64, since it holds integers that float64 would round; round the \

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use vintagedb_format::Run;
-use vintagedb_format::log::{Record, Target, Vintage};
+use vintagedb_format::log::{Cells, Record, Target, Vintage};
 
 use super::survey::{Survey, Unpinned};
 use crate::panel::{self, Moment};
@@ -48,10 +48,7 @@ impl<'a> Compactor<'a> {
     /// Logs what is to be kept of an item of this commit.
     pub fn copy(&mut self, draft: &mut Draft, commit: u64, item: Item) -> Result<()> {
         let Some(target) = item.target() else {
-            return match item.head {
-                Record::Revert { commit } if !self.revertible.contains(&commit) => Ok(()),
-                record => draft.record(record),
-            };
+            return self.copy_lone_record(draft, item.head);
         };
         let end = self.survey.end(&target, commit)?;
         if let Some(end) = end
@@ -72,13 +69,22 @@ impl<'a> Compactor<'a> {
             Record::Vintage(vintage) if self.lacks_its_base(&target, commit) => {
                 self.restate(draft, commit, vintage, item.additions)
             }
-            head => {
-                copy_head(draft, head)?;
-                copy_additions(draft, self.source.state(), item.additions, |_, _, error| {
-                    Err(error)
-                })
-            }
+            _ => self.copy_unchanged(draft, item),
         }
+    }
+
+    /// Copies a record that has no target, unless it reverts a commit of which nothing is kept.
+    fn copy_lone_record(&self, draft: &mut Draft, record: Record) -> Result<()> {
+        match record {
+            Record::Revert { commit } if !self.revertible.contains(&commit) => Ok(()),
+            record => draft.record(record),
+        }
+    }
+
+    fn copy_unchanged(&self, draft: &mut Draft, item: Item) -> Result<()> {
+        copy_head(draft, item.head)?;
+        let fail_on_damage = |_: &Draft, _: &Cells, error| Err(error);
+        copy_additions(draft, self.source.state(), item.additions, fail_on_damage)
     }
 
     fn is_flattened(&self, panel: &str, commit: u64) -> bool {

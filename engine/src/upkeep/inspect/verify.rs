@@ -9,7 +9,7 @@ use crate::schema::Place;
 use crate::storage::State;
 use crate::storage::index::Family;
 use crate::store::Snapshot;
-use crate::{Error, Result, Store, panel};
+use crate::{Error, ErrorKind, Result, Store, panel};
 
 /// What [`Store::verify`] checked and found sound.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -155,6 +155,9 @@ fn compare_indexes(held: &Snapshot, expected: &Snapshot) -> Result<u64> {
 }
 
 fn advise_rebuild(error: Error) -> Error {
+    if error.kind() != ErrorKind::Corrupt {
+        return error;
+    }
     corrupt!(
         "{}. The log is sound; run `vintagedb rebuild`",
         error.message()

@@ -21,7 +21,13 @@ impl Item {
                 symbol: vintage.symbol.clone(),
             }),
             Record::Panel(change) => Some(Target::Panel(change.name.clone())),
-            _ => None,
+            Record::Rows(_)
+            | Record::Cells(_)
+            | Record::Revert { .. }
+            | Record::Pin { .. }
+            | Record::Drop(_)
+            | Record::Discarded { .. }
+            | Record::Symbology { .. } => None,
         }
     }
 
