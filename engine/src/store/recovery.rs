@@ -58,11 +58,11 @@ fn last_acknowledged(files: &Files) -> u64 {
 
 fn open_newest_generation(files: &Files) -> Result<Option<Generation>> {
     let dir = files.index_dir();
-    let mut listed = index::published(&dir)?;
+    let mut listed = index::openable(&dir)?;
     while let Some(newest) = listed.last() {
         let opened = Generation::open(&newest.dir);
         // A writer deletes a generation once it has published the next, maybe while this one opens.
-        let listed_again = index::published(&dir)?;
+        let listed_again = index::openable(&dir)?;
         if opened.is_ok() || listed_again == listed {
             return opened.map(Some);
         }

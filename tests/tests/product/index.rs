@@ -163,3 +163,16 @@ fn a_failure_to_publish_is_told_once_and_harms_no_commit() {
         4
     );
 }
+
+#[test]
+fn the_directory_that_opening_a_deleted_generation_leaves_is_passed_over() {
+    let dir = scratch();
+    let store = Store::open(dir.path()).unwrap();
+    store.create_library("macro", Mode::Merge).unwrap();
+    drop(store);
+    std::fs::create_dir(dir.path().join("index/00000000000000000001-ffffffff")).unwrap();
+
+    let store = Store::open(dir.path()).unwrap();
+    assert_eq!(store.take_notices(), Vec::<String>::new());
+    assert_eq!(store.libraries().unwrap().len(), 1);
+}

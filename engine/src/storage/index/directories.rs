@@ -44,6 +44,15 @@ pub(crate) fn published(dir: &Path) -> Result<Vec<Published>> {
     Ok(generations)
 }
 
+/// The same without empty directories. Opening a database makes its directory, so one is left
+/// where a generation was deleted just as another process opened it.
+pub(crate) fn openable(dir: &Path) -> Result<Vec<Published>> {
+    let is_empty = |dir: &Path| disk::list(dir).is_ok_and(|names| names.is_empty());
+    let mut generations = published(dir)?;
+    generations.retain(|generation| !is_empty(&generation.dir));
+    Ok(generations)
+}
+
 /// Deletes a published generation. It loses its name first, so that no open finds it half deleted.
 pub(crate) fn retire(dir: &Path) {
     let aside = dir.with_file_name(format!("{PRIVATE_PREFIX}{:016x}", unique_number()));

@@ -34,7 +34,13 @@ impl Generation {
         for file in &files {
             file.check_unchanged(dir)?;
         }
-        let db = database::open_read_only(dir, Family::descriptors)?;
+        let opened = database::open_read_only(dir, Family::descriptors);
+        if opened.is_err() {
+            // RocksDB calls it corruption when another process deletes the generation meanwhile.
+            // The missing seal then gives the true cause.
+            SealFile::read(dir)?;
+        }
+        let db = opened?;
         Ok(Self {
             db,
             dir: dir.into(),
