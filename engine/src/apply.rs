@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use vintagedb_format::log::{Record, Target};
 
 use crate::panel::{self, OpenPanel};
-use crate::schema::{Catalog, CatalogApplier, EntriesMut};
-use crate::series::{self, OpenVintage};
+use crate::schema::{Catalog, CatalogApplier, EntriesMut, Tie};
+use crate::series::{self, OpenVintage, Stored};
 use crate::storage::State;
 use crate::storage::log::{Commit, Head};
 use crate::{ErrorKind, Result, interrupt};
@@ -19,8 +19,55 @@ use crate::{ErrorKind, Result, interrupt};
 enum Open {
     #[default]
     Nothing,
-    Vintage(OpenVintage),
+    Vintage(Box<OpenVintage>),
     Panel(OpenPanel),
+}
+
+/// What a revert undoes of a commit.
+#[derive(Default)]
+struct Undone {
+    vintages: Vec<Stored>,
+    /// The library and the time of each ruled load.
+    fetches: Vec<(String, i64)>,
+    panels: BTreeSet<String>,
+}
+
+impl Undone {
+    fn note(&mut self, record: Record) {
+        match record {
+            Record::Vintage(vintage) | Record::FurtherVintage(vintage) => {
+                self.vintages.push(Stored {
+                    library: vintage.library,
+                    symbol: vintage.symbol,
+                    version: vintage.version,
+                    bundled: None,
+                })
+            }
+            Record::Bundle(bundle) => {
+                self.vintages
+                    .extend(bundle.symbols.into_iter().map(|symbol| Stored {
+                        library: bundle.library.clone(),
+                        symbol: symbol.name,
+                        version: symbol.version,
+                        bundled: Some(symbol.vintages),
+                    }))
+            }
+            Record::Fetch {
+                library,
+                fetched_at,
+            } => self.fetches.push((library, fetched_at)),
+            Record::Panel(change) => drop(self.panels.insert(change.name)),
+            // These go with the record before them.
+            Record::Rows(_) | Record::Cells(_) => {}
+            // A revert does not undo these.
+            Record::Library { .. }
+            | Record::Revert { .. }
+            | Record::Pin { .. }
+            | Record::Drop(_)
+            | Record::Discarded { .. }
+            | Record::Symbology { .. } => {}
+        }
+    }
 }
 
 /// A state, with some records of the next commit applied to it. A clone is cheap and independent.
@@ -77,10 +124,21 @@ impl Applier {
             }
 
             (Record::Vintage(vintage), _) => {
-                self.open = Open::Vintage(self.series().vintage(vintage)?)
+                self.open = Open::Vintage(self.series().vintage(vintage, Tie::Replaces)?.into())
             }
+            (Record::FurtherVintage(vintage), _) => {
+                self.open = Open::Vintage(self.series().vintage(vintage, Tie::LiesOver)?.into())
+            }
+            (Record::Bundle(bundle), _) => self.series().bundle(&bundle)?,
+            (
+                Record::Fetch {
+                    library,
+                    fetched_at,
+                },
+                _,
+            ) => self.series().fetch(&library, fetched_at)?,
             (Record::Rows(rows), Open::Vintage(open)) => {
-                self.open = Open::Vintage(self.series().rows(open, rows)?)
+                self.open = Open::Vintage(self.series().rows(*open, rows)?.into())
             }
             (Record::Rows(_), _) => return Err(invalid!("rows follow no vintage")),
 
@@ -114,25 +172,17 @@ impl Applier {
                 "commit {commit} was already reverted, by commit {earlier}"
             ));
         }
-        let mut vintages = Vec::new();
-        let mut panels = BTreeSet::new();
+        let mut undone = Undone::default();
         catalog.read_commit(commit)?.for_each_record(|_, record| {
-            match record {
-                Record::Vintage(vintage) => vintages.push(vintage),
-                Record::Panel(change) => drop(panels.insert(change.name)),
-                // These go with the record before them.
-                Record::Rows(_) | Record::Cells(_) => {}
-                // A revert does not undo these.
-                Record::Library { .. }
-                | Record::Revert { .. }
-                | Record::Pin { .. }
-                | Record::Drop(_)
-                | Record::Discarded { .. }
-                | Record::Symbology { .. } => {}
-            }
+            undone.note(record);
             Ok(())
         })?;
-        if vintages.is_empty() && panels.is_empty() {
+        let Undone {
+            vintages,
+            fetches,
+            panels,
+        } = undone;
+        if vintages.is_empty() && fetches.is_empty() && panels.is_empty() {
             return Err(invalid!(
                 "commit {commit} stored no vintage and no panel change, so it cannot be reverted; \
                  to get back what was there before it, read at commit {} and write that again",
@@ -142,7 +192,10 @@ impl Applier {
         for name in &panels {
             self.panels().revert(commit, name)?;
         }
-        self.series().revert(commit, vintages)?;
+        for (library, fetched_at) in &fetches {
+            self.series().revert_fetch(commit, library, *fetched_at)?;
+        }
+        self.series().revert(commit, &vintages)?;
         self.catalog().mark_reverted(commit)
     }
 

@@ -35,6 +35,12 @@ pub fn with_clock(mut options: OpenOptions, clock: fn() -> Time) -> OpenOptions 
     options
 }
 
+/// Options that create a store in an older format.
+pub fn with_format(mut options: OpenOptions, format: u32) -> OpenOptions {
+    options.format = format;
+    options
+}
+
 /// The as_of that a write of this transaction would take by default, for giving to several writes.
 pub fn stamp(transaction: &mut Transaction) -> Result<Time> {
     transaction.step(|draft| draft.stamp())

@@ -50,7 +50,7 @@ pub use series::{
     VintageOptions,
 };
 pub use store::{Cache, Library, OpenOptions, Panel, PanelWriter, Store, Transaction};
-pub use time::{Period, Time};
+pub use time::{Known, Period, Time};
 use tuning::Tuning;
 pub use upkeep::{Backup, CompactOptions, Compaction, Salvage, Verification};
 pub use warnings::{Warning, WarningKind};

@@ -20,6 +20,13 @@ pub struct Tuning {
     /// its rows again, as an image, once the deltas since the last cost four times those rows. This
     /// floor keeps a small page from being imaged at almost every write.
     pub image_debt_rows: usize,
+    /// The most rows of a vintage that a load stores in a bundle with others. A larger one is worth
+    /// records and index entries of its own.
+    pub bundled_rows: usize,
+    /// Rows below which a symbol's bundle is small. In the log it shares a record with those of
+    /// other symbols, and in the index it takes in the next small one, so that a row a day does not
+    /// cost an entry a day.
+    pub small_bundle_rows: usize,
     /// The largest run that is copied into the index, which saves a read of the log. The index
     /// points into the log for larger ones.
     pub inline_bytes: usize,
@@ -64,6 +71,8 @@ impl Default for Tuning {
             growing_page_rows: 512,
             delta_cost_rows: 128,
             image_debt_rows: 2048,
+            bundled_rows: 256,
+            small_bundle_rows: 16,
             inline_bytes: 256,
             frame_bytes: 1 << 20,
             segment_bytes: 256 << 20,

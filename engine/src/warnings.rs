@@ -35,6 +35,10 @@ pub enum WarningKind {
     MostRowsDropped,
     /// The clock is behind the store's last commit.
     ClockBehind,
+    /// A load has rows that an earlier fetch should have had by its rule.
+    LateRows,
+    /// A load puts a long history under one as_of, and so shows its rows too early or too late.
+    HistoryUnderOneAsOf,
 }
 
 /// A write was stored as asked, but may leak the future or not read as expected.
@@ -107,6 +111,30 @@ impl Warning {
         Some(Self::new(WarningKind::ClockBehind, "", message))
     }
 
+    pub(crate) fn late_rows(library: &str, rows: u64, symbol: &str, first: Time) -> Self {
+        let message = format!(
+            "{rows} rows, such as that of {symbol:?} at {first}, were due before an earlier fetch \
+             that lacked them, so they are known only from this fetch"
+        );
+        Self::new(WarningKind::LateRows, library, message)
+    }
+
+    pub(crate) fn history_known_early(library: &str, as_of: Time, latest: Time) -> Self {
+        let message = format!(
+            "rows up to {latest} are stored as known at {as_of}, so a read as of then sees the \
+             future, unless they are forecasts"
+        );
+        Self::new(WarningKind::HistoryUnderOneAsOf, library, message)
+    }
+
+    pub(crate) fn history_known_now(library: &str, earliest: Time) -> Self {
+        let message = format!(
+            "rows back to {earliest} are stored as known from now, so a read as of any earlier \
+             time sees none of them"
+        );
+        Self::new(WarningKind::HistoryUnderOneAsOf, library, message)
+    }
+
     pub(crate) fn later_times(library: &str, column: &str) -> Self {
         let subject = format!("{library}\0{column}");
         let message = format!(
@@ -159,6 +187,11 @@ impl fmt::Display for Warning {
                 "write the whole series, or use a merge library to add rows"
             }
             WarningKind::ClockBehind => "correct the clock, or give an as_of",
+            WarningKind::LateRows => "set backfill if they were published on time",
+            WarningKind::HistoryUnderOneAsOf => {
+                "to date each row by itself, give a rule as known, such as \"16:30 \
+                 America/New_York the same day\""
+            }
         };
         write!(f, "{}; {advice}", self.message)
     }

@@ -12,6 +12,7 @@ mod column_builder;
 pub mod key;
 pub mod limits;
 pub mod log;
+mod releases;
 mod run;
 mod types;
 pub mod wire;
@@ -19,7 +20,8 @@ pub mod wire;
 pub use chunk::{Chunk, Shape};
 pub use column::Column;
 pub use column_builder::ColumnBuilder;
-pub use run::{Run, Times};
+pub use releases::{Releases, Stamps};
+pub use run::{Numbers, Run, Times};
 pub use types::{ColumnType, Field, TimeUnit};
 
 /// Why bytes could not be read or written.

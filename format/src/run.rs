@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use crate::codec::ints;
 use crate::wire::{self, Cursor, put_sized, put_varint};
-use crate::{Column, ColumnType, Error, Result, ensure, ensure_fits, limits};
+use crate::{Column, ColumnType, Result, ensure, ensure_fits, limits};
 
 /// A set of valid_times. A regular axis takes some twenty bytes at any length.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Encode, Decode)]
@@ -16,24 +16,35 @@ pub struct Times {
     block: Vec<u8>,
 }
 
-fn encode_times(times: &[i64]) -> Result<Vec<u8>> {
+/// Numbers in any order, as an integer block.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Encode, Decode)]
+pub struct Numbers {
+    count: u32,
+    block: Vec<u8>,
+}
+
+pub(crate) fn encode_numbers(numbers: &[i64]) -> Result<Vec<u8>> {
     ensure_fits(
         "the time axis of neighbouring rows",
-        times.len() * 8,
+        numbers.len() * 8,
         limits::BLOCK_ROWS * 8,
     )?;
     let mut block = Vec::new();
-    let words: Vec<u64> = times.iter().map(|time| *time as u64).collect();
+    let words: Vec<u64> = numbers.iter().map(|number| *number as u64).collect();
     ints::encode(&words, &mut block);
     Ok(block)
 }
 
-fn decode_times(block: &[u8], count: usize) -> Result<Vec<i64>> {
+pub(crate) fn decode_numbers(block: &[u8], count: usize) -> Result<Vec<i64>> {
     ensure(count <= limits::BLOCK_ROWS, "a set of times is too long")?;
     let mut cursor = Cursor(block);
     let words = ints::decode_vec(&mut cursor, count)?;
     cursor.finish()?;
-    let times: Vec<i64> = words.into_iter().map(|word| word as i64).collect();
+    Ok(words.into_iter().map(|word| word as i64).collect())
+}
+
+fn decode_times(block: &[u8], count: usize) -> Result<Vec<i64>> {
+    let times = decode_numbers(block, count)?;
     // Without an early exit, so that it is vectorised.
     let pairs = times.iter().zip(times.iter().skip(1));
     let rising = pairs.fold(true, |all, (time, next)| all & (time < next));
@@ -45,7 +56,7 @@ impl Times {
     /// Encodes times that rise strictly.
     pub fn new(times: &[i64]) -> Result<Self> {
         Ok(Self {
-            block: encode_times(times)?,
+            block: encode_numbers(times)?,
             count: times.len() as u32,
         })
     }
@@ -58,6 +69,26 @@ impl Times {
     /// The times, rising.
     pub fn to_vec(&self) -> Result<Vec<i64>> {
         decode_times(&self.block, self.count())
+    }
+}
+
+impl Numbers {
+    /// Encodes up to [`limits::BLOCK_ROWS`] numbers.
+    pub fn new(numbers: &[i64]) -> Result<Self> {
+        Ok(Self {
+            block: encode_numbers(numbers)?,
+            count: numbers.len() as u32,
+        })
+    }
+
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        self.count as usize
+    }
+
+    /// The numbers.
+    pub fn to_vec(&self) -> Result<Vec<i64>> {
+        decode_numbers(&self.block, self.count())
     }
 }
 
@@ -80,6 +111,63 @@ pub struct Run {
     blocks: Vec<Block>,
 }
 
+/// Appends the columns of a run. Those that hold nothing but nulls are left out.
+pub(crate) fn encode_columns<'a>(
+    columns: impl IntoIterator<Item = (&'a str, &'a Column)>,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    let mut columns: Vec<_> = columns
+        .into_iter()
+        .filter(|(_, column)| !column.is_all_null())
+        .collect();
+    columns.sort_unstable_by_key(|(name, _)| *name);
+    let likely_bytes = |(_, column): &(&str, &Column)| 32 + column.rows() * 2;
+    out.reserve(columns.iter().map(likely_bytes).sum());
+    put_varint(out, columns.len() as u64);
+    let mut block = Vec::new();
+    for (name, column) in columns {
+        block.clear();
+        column.encode(&mut block)?;
+        put_sized(out, name.as_bytes());
+        wire::put(out, &column.ty);
+        put_sized(out, &block);
+    }
+    ensure_fits("a run of neighbouring rows", out.len(), limits::FRAME_BYTES)
+}
+
+/// Passes some sized bytes, and returns where they lie in all the bytes that the cursor ends.
+pub(crate) fn pass_sized(cursor: &mut Cursor, all: &[u8]) -> Result<Range<usize>> {
+    let len = cursor.sized()?.len();
+    let end = all.len() - cursor.0.len();
+    Ok(end - len..end)
+}
+
+/// Reads the directory of the columns that end a run.
+fn parse_columns(mut cursor: Cursor, all: &[u8]) -> Result<Vec<Block>> {
+    let count = cursor.count(limits::COLUMNS)?;
+    let mut blocks = Vec::<Block>::with_capacity(count);
+    for _ in 0..count {
+        let block = Block {
+            name: pass_sized(&mut cursor, all)?,
+            ty: cursor.value()?,
+            bytes: pass_sized(&mut cursor, all)?,
+        };
+        let name = &all[block.name.clone()];
+        let follows = |last: &Block| &all[last.name.clone()] < name;
+        ensure(
+            blocks.last().is_none_or(follows),
+            "a run's columns are not in order",
+        )?;
+        ensure(
+            block.ty.is_valid() && str::from_utf8(name).is_ok(),
+            "a run has a column that the format lacks",
+        )?;
+        blocks.push(block);
+    }
+    cursor.finish()?;
+    Ok(blocks)
+}
+
 impl Run {
     /// Encodes rows, and the valid_times that are absent from this vintage on. Columns that hold
     /// nothing but nulls are left out.
@@ -88,68 +176,47 @@ impl Run {
         removed: &[i64],
         columns: impl IntoIterator<Item = (&'a str, &'a Column)>,
     ) -> Result<Vec<u8>> {
-        let mut columns: Vec<_> = columns
-            .into_iter()
-            .filter(|(_, column)| !column.is_all_null())
-            .collect();
-        columns.sort_unstable_by_key(|(name, _)| *name);
-        let mut out = Vec::with_capacity(64 + columns.len() * (32 + times.len() * 2));
+        let mut out = Vec::with_capacity(64);
         for times in [times, removed] {
             put_varint(&mut out, times.len() as u64);
-            put_sized(&mut out, &encode_times(times)?);
+            put_sized(&mut out, &encode_numbers(times)?);
         }
-        put_varint(&mut out, columns.len() as u64);
-        let mut block = Vec::new();
-        for (name, column) in columns {
-            block.clear();
-            column.encode(&mut block)?;
-            put_sized(&mut out, name.as_bytes());
-            wire::put(&mut out, &column.ty);
-            put_sized(&mut out, &block);
-        }
-        ensure_fits("a run of neighbouring rows", out.len(), limits::FRAME_BYTES)?;
+        encode_columns(columns, &mut out)?;
         Ok(out)
     }
 
     /// Reads the directory of a run.
     pub fn parse(bytes: Bytes) -> Result<Self> {
         let mut cursor = Cursor(&bytes);
-        let span = |cursor: &mut Cursor| {
-            let len = cursor.sized()?.len();
-            let end = bytes.len() - cursor.0.len();
-            Ok::<_, Error>(end - len..end)
-        };
         let rows = cursor.count(limits::BLOCK_ROWS)?;
-        let times = span(&mut cursor)?;
+        let times = pass_sized(&mut cursor, &bytes)?;
         let removed_count = cursor.count(limits::BLOCK_ROWS)?;
-        let removed = span(&mut cursor)?;
-        let count = cursor.count(limits::COLUMNS)?;
-        let mut blocks = Vec::<Block>::with_capacity(count);
-        for _ in 0..count {
-            let block = Block {
-                name: span(&mut cursor)?,
-                ty: cursor.value()?,
-                bytes: span(&mut cursor)?,
-            };
-            let name = &bytes[block.name.clone()];
-            let follows = |last: &Block| &bytes[last.name.clone()] < name;
-            ensure(
-                blocks.last().is_none_or(follows),
-                "a run's columns are not in order",
-            )?;
-            ensure(
-                block.ty.is_valid() && str::from_utf8(name).is_ok(),
-                "a run has a column that the format lacks",
-            )?;
-            blocks.push(block);
-        }
-        cursor.finish()?;
+        let removed = pass_sized(&mut cursor, &bytes)?;
+        let blocks = parse_columns(cursor, &bytes)?;
         Ok(Self {
             bytes,
             rows,
             times,
             removed_count,
             removed,
+            blocks,
+        })
+    }
+
+    /// A run that removes nothing, whose columns start at this offset.
+    pub(crate) fn of_parts(
+        bytes: Bytes,
+        rows: usize,
+        times: Range<usize>,
+        columns_at: usize,
+    ) -> Result<Self> {
+        let blocks = parse_columns(Cursor(&bytes[columns_at..]), &bytes)?;
+        Ok(Self {
+            bytes,
+            rows,
+            times,
+            removed_count: 0,
+            removed: 0..0,
             blocks,
         })
     }

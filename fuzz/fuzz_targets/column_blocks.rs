@@ -1,7 +1,7 @@
-//! Column blocks and runs: any bytes decode without a panic, and any words come back bit for bit.
+//! Column blocks, runs and releases: any bytes decode without a panic, and any words come back bit for bit.
 #![no_main]
 
-use vintagedb_format::{Column, ColumnType, Run};
+use vintagedb_format::{Column, ColumnType, Releases, Run};
 
 fn assert_comes_back(column: &Column) {
     let mut block = Vec::new();
@@ -39,6 +39,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             run.removed(),
             run.names().next().map(|name| run.column(name)),
         );
+    }
+    if let Ok(releases) = Releases::parse(bytes.to_vec().into()) {
+        let run = releases.run();
+        let _ = run.names().next().map(|name| run.column(name));
+        let bare = Releases::parse(releases.without_columns().into());
+        assert_eq!(bare.and_then(|bare| bare.stamps()), releases.stamps());
     }
     let words = block
         .as_chunks()

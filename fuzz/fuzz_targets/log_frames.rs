@@ -6,7 +6,7 @@ use vintagedb_format::log::{
     Closing, Data, FrameHeader, FrameKind, PanelEdit, Record, SegmentHeader, decode_records,
     encode_records,
 };
-use vintagedb_format::{Run, wire};
+use vintagedb_format::{Releases, Run, wire};
 
 fn read_records(payload: &[u8]) {
     for record in decode_records(payload).into_iter().flatten().flatten() {
@@ -19,9 +19,17 @@ fn read_records(payload: &[u8]) {
                 match edit {
                     PanelEdit::AddTimes(times) => drop(times.to_vec()),
                     PanelEdit::AddSymbols(labels) => drop(labels.to_vec()),
+                    PanelEdit::TimesKnown(from) | PanelEdit::SymbolsKnown { from, .. } => {
+                        drop(from.to_vec())
+                    }
                     _ => {}
                 }
             }
+        }
+        if let Record::Bundle(bundle) = &record
+            && let Data::Inline(bytes) = &bundle.changed
+        {
+            let _ = Releases::parse(bytes.clone().into()).and_then(|releases| releases.stamps());
         }
         if let Record::Rows(rows) = record {
             let _ = rows.restated.to_vec();

@@ -263,11 +263,11 @@ def test_a_newer_format_is_refused(segment, crc, tmp_path):
     path = copy_of("store", tmp_path)
     file = sorted((path / "log").iterdir())[segment]
     log = bytearray(file.read_bytes())
-    log[8] = 2
+    log[8] = 3
     if crc == "sound":
         log[36:40] = zlib.crc32(log[:36]).to_bytes(4, "little")
     file.write_bytes(log)
-    with pytest.raises(vintagedb.Corrupt, match="version 2"):
+    with pytest.raises(vintagedb.Corrupt, match="version 3"):
         vintagedb.open(path)
     assert file.read_bytes() == log
 
@@ -318,12 +318,39 @@ def change_panel(store, rng, as_of):
             panel.shorten_axis(*rng.choice([(rng.choice(times), "t"), (rng.choice(symbols), "s")]), as_of=as_of)
 
 
+def load_series(store, rng, step):
+    """A long frame with an as_of for each row, or under a rule."""
+    library = store.create_library(mode := rng.choice(["merge", "degenerate"]), mode=mode)
+    count = rng.choice([2, 9, 40, 300])
+    # Only a load of many symbols puts several in one record.
+    symbols = "AB" if count < 300 else [*"AB", *(f"S{number}" for number in range(90))]
+    days = {name: pd.to_datetime(rng.choices(range(6), k=count), unit="D") for name in ("valid_time", "published")}
+    frame = pd.DataFrame(days | {"id": rng.choices(symbols, k=count), "x": rng.choices([1, 1, 1, 2], k=count)})
+    if rng.random() < 0.5:
+        library.load(frame, "id", "published", reconstructed=rng.random() < 0.5)
+    else:
+        library.load(frame.drop(columns="published"), "id", known="0s after", fetched_at=pd.Timestamp(step * DAY))
+
+
+def write_ruled_panel(store, rng):
+    panel = store.panel("ruled")
+    held = len(panel.info().times) if panel.exists() and rng.random() < 0.7 else 0
+    cells = np.array([[rng.choice([np.nan, np.nan, 1.5]) for _ in range(3)] for _ in range(2)])
+    labels = {"timestamp": pd.to_datetime([held, held + 1], unit="D"), "symbol": rng.sample("ABCD", 3)}
+    write = panel.widen_and_append if held else panel.write
+    write(xr.Dataset({"f": (("timestamp", "symbol"), cells)}, labels), known=rng.choice(["0s after", "1d after"]))
+
+
 def write_history(store, rng, steps):
     for step in range(steps):
         draw = rng.random()
         try:
-            if draw < 0.55:
+            if draw < 0.2:
+                load_series(store, rng, step * 6 // steps)
+            elif draw < 0.55:
                 change_series(store, rng)
+            elif draw < 0.63:
+                write_ruled_panel(store, rng)
             elif draw < 0.8:
                 change_panel(store, rng, pd.Timestamp(step * 6 // steps * DAY))
             elif draw < 0.95:
@@ -344,7 +371,7 @@ def assert_agreement(path, rng, reads):
         for _ in range(reads):
             question = {"read": rng.choice(["series", "series", "series", "vintages", "panel"])}
             if question["read"] == "panel":
-                question["name"] = "p"
+                question["name"] = rng.choice(["p", "ruled"])
             else:
                 question |= {"library": rng.choice(["merge", "replace", "degenerate"]), "symbol": rng.choice("AAB")}
             if question["read"] != "vintages":
@@ -357,12 +384,14 @@ def assert_agreement(path, rng, reads):
     assert answered > reads // 4
 
 
-@pytest.mark.filterwarnings("ignore:a vintage with this as_of")
+@pytest.mark.filterwarnings("ignore:a vintage with this as_of", "ignore:.* rows were dropped", "ignore:.* were due")
 @pytest.mark.parametrize("seed", [1, 2])
 def test_the_independent_reader_agrees_with_the_engine_on_a_random_history(seed, tmp_path):
     rng = random.Random(seed)
     with vintagedb.open(tmp_path / "written") as store:
-        write_history(store, rng, steps=120)
+        write_history(store, rng, steps=160)
         store.compact(tmp_path / "compacted", discard_replaced_cells=seed % 2 == 0)
+    seen = spec_reader.Store(tmp_path / "written").seen
+    assert {"bundle one", "bundle several", "record Fetch", "edit SymbolsKnown"} <= set(seen)
     assert_agreement(tmp_path / "written", rng, reads=200)
     assert_agreement(tmp_path / "compacted", rng, reads=100)

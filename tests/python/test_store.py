@@ -70,14 +70,14 @@ def test_threads_share_a_store(store, lib):
 def test_ctrl_c_stops_a_long_call_and_commits_nothing(tmp_path):
     program = """
 times = pd.date_range('2000-01-01', periods=1_000_000, freq='min')
-frame = pd.DataFrame({'valid_time': times, 'at': times, 'x': 1.0})
+frame = pd.DataFrame({'valid_time': times, 'at': times, 'id': np.arange(len(times)).astype(str), 'x': 1.0})
 def interrupt():
     while not os.path.getsize('s/LOCK'):
         time.sleep(0.001)
     os.kill(os.getpid(), signal.SIGINT)
 threading.Thread(target=interrupt).start()
 try:
-    lib.load(frame, symbol='a', as_of_column='at')
+    lib.load(frame, symbol_column='id', as_of_column='at')
 except KeyboardInterrupt:
     print(store.verify().commits, lib.symbols(), lib.commit_vintage('a', frame[:1]).commit)
 """

@@ -18,6 +18,8 @@ pub fn tiny_tuning() -> Tuning {
         growing_page_rows: 2,
         delta_cost_rows: 6,
         image_debt_rows: 12,
+        bundled_rows: 3,
+        small_bundle_rows: 2,
         inline_bytes: 40,
         frame_bytes: 150,
         segment_bytes: 1500,
@@ -30,6 +32,20 @@ pub fn tiny_tuning() -> Tuning {
         log_cells: 30,
         file_cells: 60,
         snapshot_changes: 3,
+    }
+}
+
+/// Bounds with just enough room in a page for bundles to grow.
+pub fn roomy_tuning() -> Tuning {
+    Tuning {
+        page_rows: 9,
+        growing_page_rows: 8,
+        image_debt_rows: 30,
+        bundled_rows: 6,
+        small_bundle_rows: 4,
+        inline_bytes: 90,
+        sort_words: 2000,
+        ..tiny_tuning()
     }
 }
 

@@ -79,19 +79,31 @@ fn list_column(lists: &FixedSizeListArray, ty: ColumnType) -> Column {
     }
 }
 
-/// Neighbouring rows with the same text share it.
-fn text_column<'a>(rows: impl Iterator<Item = Option<&'a str>>) -> Result<Column> {
+/// Rows with the same text share it, if they are neighbours or it is among the first that came.
+fn text_column<'a>(rows: impl ExactSizeIterator<Item = Option<&'a str>>) -> Result<Column> {
+    const MOST_REMEMBERED: usize = 1 << 16;
     let mut texts = Vec::<Arc<str>>::new();
-    let mut words = Vec::new();
+    let mut remembered = foldhash::HashMap::<&str, u64>::default();
+    let mut words = machine::room(rows.len())?;
+    let mut previous = None;
     for (row, text) in rows.enumerate() {
         let text = text.unwrap_or_default();
-        if text.len() > limits::CELL_BYTES {
-            return Err(text_too_long(text).at_row(row));
-        }
-        if texts.last().is_none_or(|last| **last != *text) {
+        let known = match previous {
+            Some((last, word)) if last == text => Some(word),
+            _ => remembered.get(text).copied(),
+        };
+        let word = known.unwrap_or(texts.len() as u64);
+        if known.is_none() {
+            if text.len() > limits::CELL_BYTES {
+                return Err(text_too_long(text).at_row(row));
+            }
             texts.push(text.into());
+            if remembered.len() < MOST_REMEMBERED {
+                remembered.insert(text, word);
+            }
         }
-        words.push(texts.len() as u64 - 1);
+        previous = Some((text, word));
+        words.push(word);
     }
     Ok(Column {
         texts: texts.into(),

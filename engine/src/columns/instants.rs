@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, TimestampNanosecondArray};
 use arrow_buffer::{NullBuffer, ScalarBuffer};
+use jiff::tz::TimeZone;
 use vintagedb_format::{Column, ColumnType};
 
 use super::cast::tick_nanos;
-use crate::time::DAY_NANOS;
+use crate::time::{DAY_NANOS, civil};
 use crate::{Error, Period, Result, Time, machine};
 
 pub(crate) fn time_array(nanos: ScalarBuffer<i64>, nulls: Option<NullBuffer>) -> ArrayRef {
@@ -39,6 +40,24 @@ pub(crate) fn instants(
         "column {name:?} is {}, not a time; convert it to timestamps or dates",
         column.ty
     ))
+}
+
+/// The zone of a type of timestamps. For any other it is UTC.
+pub(crate) fn zone_of(ty: &ColumnType) -> Result<TimeZone> {
+    match ty {
+        ColumnType::Timestamp(_, Some(name)) => zone_named(name),
+        _ => Ok(TimeZone::UTC),
+    }
+}
+
+/// A zone as Arrow names it: by its IANA name, or as an offset.
+pub(crate) fn zone_named(name: &str) -> Result<TimeZone> {
+    if let Ok(parsed) = jiff::fmt::strtime::parse("%:z", name)
+        && let Some(offset) = parsed.offset()
+    {
+        return Ok(TimeZone::fixed(offset));
+    }
+    civil::zone(name)
 }
 
 fn first_null(column: &Column) -> Option<usize> {

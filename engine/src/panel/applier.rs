@@ -5,6 +5,7 @@ use std::sync::Arc;
 use vintagedb_format::log::{Cells, ChunkPlace, FileId, PanelChange, PanelEdit};
 use vintagedb_format::{limits, wire};
 
+use super::known::KnownFrom;
 use super::moment::Moment;
 use super::reader::Reader;
 use super::state::{PanelState, is_reset};
@@ -22,8 +23,9 @@ pub(crate) struct OpenPanel {
     records: u64,
 }
 
-/// What a change builds on. `epoch` and `base` are as in [`ChangeEntry`].
+/// What a change builds on. `history`, `epoch` and `base` are as in [`ChangeEntry`].
 struct Basis {
+    history: u64,
     epoch: u64,
     base: u64,
     state: PanelState,
@@ -57,6 +59,7 @@ impl<'a> Applier<'a> {
         let change = entry.changes + 1;
 
         let Basis {
+            history,
             epoch,
             mut base,
             mut state,
@@ -71,10 +74,13 @@ impl<'a> Applier<'a> {
         }
 
         let as_of = record.as_of;
+        let known = KnownFrom::of(&record.edits, &state)?;
         let commit = self.0.state().next_commit();
         let made = ChangeEntry {
             commit,
             as_of,
+            last_as_of: known.times.last().map_or(as_of, |last| as_of.max(*last)),
+            history,
             parent: entry.latest,
             epoch,
             base,
@@ -84,6 +90,7 @@ impl<'a> Applier<'a> {
         self.0.put(
             &ChangeAsOfKey {
                 panel,
+                history,
                 as_of,
                 change,
             },
@@ -113,8 +120,12 @@ impl<'a> Applier<'a> {
 
     /// Refuses a change that cannot follow the panel's latest.
     fn basis(&self, entry: &PanelEntry, record: &PanelChange) -> Result<Basis> {
+        let change = entry.changes + 1;
+        let resets = record.edits.first().is_some_and(is_reset);
+        let is_ruled = |edit: &PanelEdit| matches!(edit, PanelEdit::TimesKnown(_));
+        let starts_history = resets && record.edits.iter().any(is_ruled);
         let mut parent = None;
-        if entry.exists() {
+        if entry.exists() && !starts_history {
             let latest = self.reader().change(entry.id, entry.latest)?;
             check_not_before(record.as_of, &latest)?;
             parent = Some(latest);
@@ -122,9 +133,10 @@ impl<'a> Applier<'a> {
         if record.edits.iter().skip(1).any(is_reset) {
             return Err(invalid!("a panel is emptied in the middle of a change"));
         }
-        if record.edits.first().is_some_and(is_reset) {
-            let change = entry.changes + 1;
+        if resets {
+            let history = parent.map_or(0, |parent| parent.history);
             return Ok(Basis {
+                history: if starts_history { change } else { history },
                 epoch: change,
                 base: change,
                 state: PanelState::default(),
@@ -135,6 +147,7 @@ impl<'a> Applier<'a> {
         };
         let moment = self.reader().moment(entry.clone(), entry.latest)?;
         Ok(Basis {
+            history: parent.history,
             epoch: parent.epoch,
             base: parent.base,
             state: moment.state,
@@ -216,14 +229,14 @@ impl<'a> Applier<'a> {
 }
 
 fn check_not_before(as_of: i64, latest: &ChangeEntry) -> Result<()> {
-    if as_of >= latest.as_of {
+    if as_of >= latest.last_as_of {
         return Ok(());
     }
     Err(invalid!(
         "as_of {} precedes the panel's last, {}; give a later one, or revert commit {} if it was \
          misdated",
         Time::from_nanos(as_of),
-        Time::from_nanos(latest.as_of),
+        Time::from_nanos(latest.last_as_of),
         latest.commit
     ))
 }

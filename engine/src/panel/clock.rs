@@ -6,7 +6,8 @@ use arrow_array::ArrayRef;
 use jiff::tz::TimeZone;
 use vintagedb_format::{ColumnType, Field};
 
-use super::labels::{self, AxisLabels, time_array, time_labels};
+use super::labels::{AxisLabels, time_array, time_labels};
+use crate::columns::zone_of;
 use crate::time::civil;
 use crate::{Result, Time};
 
@@ -48,7 +49,7 @@ pub(super) fn zoneless(array: &ArrayRef, axis: &str) -> Result<ArrayRef> {
     let ColumnType::Timestamp(unit, Some(_)) = field.ty else {
         return Ok(Arc::clone(array));
     };
-    let zone = labels::zone(&field)?;
+    let zone = zone_of(&field.ty)?;
     let mut readings = Vec::with_capacity(labels.len());
     for nanos in labels {
         readings.push(Time::checked(reading(&zone, nanos))?.nanos());

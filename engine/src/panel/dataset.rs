@@ -157,6 +157,9 @@ pub struct Dataset {
     /// It came from a long frame, which fixes neither the order of symbols, nor a variable's axes,
     /// nor the width of numbers.
     pub(super) is_long: bool,
+    /// When a rule says that each time is known, where that was settled before the labels got
+    /// their zone.
+    pub(super) known_from: Option<Vec<i64>>,
 }
 
 impl Dataset {
@@ -173,6 +176,7 @@ impl Dataset {
             variables: Vec::new(),
             attributes: Attributes::new(),
             is_long: false,
+            known_from: None,
         }
     }
 

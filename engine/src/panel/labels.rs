@@ -5,13 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
-use jiff::tz::TimeZone;
 use vintagedb_format::{Column, ColumnType, Field, TimeUnit};
 
 use super::value::{Value, ZONELESS_NANOS};
-use crate::columns::{cast, from_arrow, instants, to_arrow};
+use crate::columns::{cast, from_arrow, instants, to_arrow, zone_of};
 use crate::error::some_of;
-use crate::time::civil::{self, Civil};
+use crate::time::civil::Civil;
 use crate::{Period, Result, Time};
 
 /// A symbol. On an integer axis it is the number in plain decimal.
@@ -193,19 +192,6 @@ pub(super) fn shown_times(axis: &Field, labels: impl IntoIterator<Item = i64>) -
     some_of(labels.into_iter().map(|label| time_value(axis, label)))
 }
 
-/// The zone whose calendar a time axis follows.
-pub(super) fn zone(axis: &Field) -> Result<TimeZone> {
-    let ColumnType::Timestamp(_, Some(name)) = &axis.ty else {
-        return Ok(TimeZone::UTC);
-    };
-    if let Ok(parsed) = jiff::fmt::strtime::parse("%:z", name)
-        && let Some(offset) = parsed.offset()
-    {
-        return Ok(TimeZone::fixed(offset));
-    }
-    civil::zone(name)
-}
-
 /// A bound on the time axis. A text that states no zone is in the axis's own. `meaning` picks the
 /// instant of a written period.
 pub(super) fn time_bound(axis: &Field, value: &Value, meaning: fn(Period) -> Time) -> Result<i64> {
@@ -216,7 +202,7 @@ pub(super) fn time_bound(axis: &Field, value: &Value, meaning: fn(Period) -> Tim
     match value {
         Value::Time(time) => Ok(time.nanos()),
         Value::Text(text) => {
-            let period = Civil::parse(text)?.in_zone(&zone(axis)?)?;
+            let period = Civil::parse(text)?.in_zone(&zone_of(&axis.ty)?)?;
             Ok(meaning(period).nanos())
         }
         _ => Err(misfit("times")),

@@ -12,6 +12,7 @@ use super::options::PanelOptions;
 use crate::Result;
 use crate::columns::BatchBuilder;
 use crate::error::some_of;
+use crate::time::Schedule;
 
 /// A long frame may be sparse, but its dataset is dense. This many cells take a gigabyte in each
 /// variable.
@@ -150,8 +151,13 @@ pub(crate) fn pivoted(
     time_column: &str,
     symbol_column: &str,
     options: &PanelOptions,
+    schedule: Option<&Schedule>,
 ) -> Result<Dataset> {
     let mut dataset = Dataset::from_long(long, time_column, symbol_column)?;
+    if let Some(schedule) = schedule {
+        let times = time_labels(&dataset.time.labels, time_column)?.labels;
+        dataset.known_from = Some(times.iter().map(|time| schedule.at(*time)).collect());
+    }
     let axis = &mut dataset.time;
     axis.name = "timestamp".into();
     if let Some(zone) = &options.tz {

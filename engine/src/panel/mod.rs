@@ -14,6 +14,7 @@ mod applier;
 mod cells;
 mod clock;
 mod dataset;
+mod known;
 mod labels;
 mod long;
 mod missing;

@@ -13,6 +13,7 @@ pub(crate) struct Moment {
     pub change: u64,
     /// The last change that emptied the panel.
     pub epoch: u64,
+    /// When the last of it became known.
     pub as_of: i64,
     pub commit: u64,
     pub state: PanelState,
@@ -29,7 +30,7 @@ impl Moment {
             entry,
             change,
             epoch: made.epoch,
-            as_of: made.as_of,
+            as_of: made.last_as_of,
             commit: made.commit,
             state,
         }

@@ -1,8 +1,8 @@
 //! What callers pass to the panel calls.
 
 use super::value::Value;
-use crate::Time;
 use crate::schema::At;
+use crate::{Known, Time};
 
 options! {
     /// When a panel operation became known, and how it fills the cells that it adds.
@@ -21,6 +21,9 @@ options! {
         tz: Option<String>,
         /// For `pivot`: stores what a clock in that zone shows, without the zone.
         zoneless: bool,
+        /// When each time became known, in place of an as_of. For `write`, `create`, `append`,
+        /// `widen_and_append` and `pivot`.
+        known: Option<Known>,
     }
     hidden {
         /// Whether the as_of was written as a date alone, where that is known.
@@ -29,6 +32,11 @@ options! {
 }
 
 impl PanelOptions {
+    /// The first version of the format that can hold such an operation.
+    pub(crate) fn format(&self) -> u32 {
+        if self.known.is_some() { 2 } else { 1 }
+    }
+
     /// With one more fill value.
     pub fn fill_value(mut self, variable: impl Into<String>, value: impl Into<Value>) -> Self {
         let fill_values = self.fill_values.get_or_insert_default();

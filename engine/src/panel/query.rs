@@ -59,13 +59,21 @@ impl<'a> Query<'a> {
         let at = reader.catalog().resolve(options.at_commit.as_ref())?;
         reader.check_kept(name, at)?;
         let entry = reader.catalog().panel(name, at)?;
-        let known = match options.as_of {
-            Some(as_of) => reader.change_as_of(&entry, as_of)?,
-            None => Some(entry.latest),
-        };
-        let first = || (1..).find(|change| entry.counts(*change));
+        let mut history = 0;
+        let mut known = Some(entry.latest);
+        if let Some(as_of) = options.as_of {
+            history = reader.change(entry.id, entry.latest)?.history;
+            known = reader.change_as_of(&entry, history, as_of)?;
+        }
+        let first = || (history.max(1)..).find(|change| entry.counts(*change));
         let change = known.or_else(first).unwrap_or(entry.latest);
         let mut moment = reader.moment(entry, change)?;
+        if let Some(as_of) = options.as_of {
+            let known_from = reader.known_from(&moment)?;
+            let last_known = known_from.leave_out_later(&mut moment.state, as_of.nanos());
+            let first_known = known_from.times.first().copied();
+            moment.as_of = last_known.or(first_known).unwrap_or(moment.as_of);
+        }
         if let Some(zone) = &options.tz {
             clock::set_zone(&mut moment.state.time.field, zone)?;
         }
@@ -208,6 +216,7 @@ impl<'a> Query<'a> {
             variables: machine::map(choice.variables.clone(), work, variable)?,
             attributes: state.attributes_of(Owner::Panel),
             is_long: false,
+            known_from: None,
         })
     }
 

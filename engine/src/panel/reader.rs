@@ -3,6 +3,7 @@
 use vintagedb_format::log::{Cells, ChunkPlace, FileId, Target};
 use vintagedb_format::{Chunk, ColumnType};
 
+use super::known::KnownFrom;
 use super::moment::Moment;
 use super::state::PanelState;
 use crate::schema::keys::{AxesKey, ChangeAsOfKey, ChangeKey, FileKey};
@@ -39,10 +40,16 @@ impl<'a> Reader<'a> {
         entry.ok_or_else(|| Error::index("a panel's change is missing"))
     }
 
-    /// The last change that was known at an as_of, or `None` before the first.
-    pub(super) fn change_as_of(self, entry: &PanelEntry, as_of: Time) -> Result<Option<u64>> {
+    /// The last change of a history that was known at an as_of, or `None` before the first.
+    pub(super) fn change_as_of(
+        self,
+        entry: &PanelEntry,
+        history: u64,
+        as_of: Time,
+    ) -> Result<Option<u64>> {
         let key = |as_of, change| ChangeAsOfKey {
             panel: entry.id,
+            history,
             as_of,
             change,
         };
@@ -77,6 +84,12 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(Moment::new(entry, change, &made, state))
+    }
+
+    /// When the parts of a moment's last change are known.
+    pub(super) fn known_from(self, moment: &Moment) -> Result<KnownFrom> {
+        let edits = self.change(moment.entry.id, moment.change)?.edits;
+        KnownFrom::of(&edits, &moment.state)
     }
 
     /// The panel as it is now, if it exists.

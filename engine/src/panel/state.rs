@@ -70,12 +70,12 @@ impl<T: Clone> AxisState<T> {
         Ok(())
     }
 
-    fn keep(&mut self, count: u32) {
+    pub(super) fn keep(&mut self, count: u32) {
         self.labels.truncate(count as usize);
         self.slots.truncate(count as usize);
     }
 
-    fn reorder(&mut self, positions: &[usize]) {
+    pub(super) fn reorder(&mut self, positions: &[usize]) {
         self.labels = positions
             .iter()
             .map(|at| self.labels[*at].clone())
@@ -226,6 +226,8 @@ impl PanelState {
             PanelEdit::Attributes { owner, json } => {
                 self.attributes.insert(*owner, json.clone());
             }
+            // They concern only reads of their own change.
+            PanelEdit::TimesKnown(_) | PanelEdit::SymbolsKnown { .. } => {}
         }
         Ok(())
     }

@@ -9,9 +9,9 @@ use vintagedb_format::log::{self, Cells, FileId, Target};
 
 use super::parts::{Part, StoredPart};
 use super::{
-    ChangeEntry, CommitEntry, Delta, Descending, Image, LibraryId, Page, PageId, PanelEntry,
-    PanelId, Place, Restated, Shown, Square, StoredAxes, Symbol, SymbolId, Symbology, Tip,
-    VintageEntry,
+    Bundle, BundledVintages, ChangeEntry, CommitEntry, Delta, Descending, Image, LibraryId, Page,
+    PageId, PanelEntry, PanelId, Place, Restated, Shown, Square, StoredAxes, Symbol, SymbolId,
+    Symbology, Tip, VintageEntry,
 };
 use crate::Result;
 use crate::storage::index::Family;
@@ -133,7 +133,14 @@ keys! {
     /// A vintage's provenance and status.
     "vintage" of SeriesKeys, in Vintages under b'v':
         VintageKey { symbol: SymbolId, place: Place } => VintageEntry;
-    /// The as_of of a version.
+    /// The vintages of a bundle. One whose status has changed also has an entry of its own, which
+    /// counts instead.
+    "vintages" of SeriesKeys, in Vintages under b'b':
+        BundledVintagesKey { symbol: SymbolId, first: Place } => BundledVintages;
+    /// A ruled load that is not reverted. The value is its commit again.
+    "fetch" of SeriesKeys, in Vintages under b'f':
+        FetchKey { library: LibraryId, fetched_at: i64, commit: u64 } => u64;
+    /// The as_of of a version. Of a bundle, only the first has one.
     "version" of SeriesKeys, in Vintages under b'n':
         VersionKey { symbol: SymbolId, version: u64 } => i64;
     /// A stretch of a symbol's valid-time axis.
@@ -147,6 +154,9 @@ keys! {
     /// earlier entries.
     "restated" of SeriesKeys, in Vintages under b's':
         RestatedKey { page: PageId, place: Place, commit: u64 } => Option<Restated>;
+    /// What the vintages of a bundle state in a page. A vintage's own entry counts instead.
+    "bundle" of SeriesKeys, in Rows under b'b':
+        BundleKey { page: PageId, first: Place } => Bundle;
     /// All rows of a page as of a vintage.
     "image" of SeriesKeys, in Images under b'i':
         ImageKey { page: PageId, place: Place } => Image;
@@ -160,9 +170,9 @@ keys! {
     /// A panel's axes and variables after a change.
     "axes" of PanelKeys, in Panels under b's':
         AxesKey { panel: PanelId, change: u64 } => StoredAxes;
-    /// A panel's changes by as_of. The value is the change again.
+    /// The changes of one history of a panel by as_of. The value is the change again.
     "as_of" of PanelKeys, in Panels under b'a':
-        ChangeAsOfKey { panel: PanelId, as_of: i64, change: u64 } => u64;
+        ChangeAsOfKey { panel: PanelId, history: u64, as_of: i64, change: u64 } => u64;
     /// One layer of cells in a square. `epoch` is the change that last emptied the panel.
     "cells" of PanelKeys, in Panels under b'k':
         CellsKey {

@@ -4,6 +4,7 @@
 //! only those of one owner: the catalog, series or panels. The catalog itself lives here too, since
 //! the layers above all ask it what a name or a pin stands for.
 
+mod bundle;
 mod catalog;
 mod catalog_applier;
 mod entries;
@@ -16,6 +17,7 @@ mod series;
 mod symbol;
 mod symbology;
 
+pub(crate) use bundle::{Bundle, BundledVintages};
 pub use catalog::At;
 pub(crate) use catalog::{Catalog, CommitEntry, LibraryEntry, NEWEST, at_commit, describe};
 pub(crate) use catalog_applier::CatalogApplier;
@@ -25,7 +27,7 @@ pub(crate) use panel::{ChangeEntry, PanelEntry, Square, StoredAxes, StoredSlots,
 pub(crate) use parts::{Descending, LibraryId, PanelId, Shown, SymbolId};
 pub(crate) use recorder::Recorder;
 pub(crate) use series::{
-    Delta, Image, Page, PageId, Place, Restated, Span, Status, Tip, VintageEntry,
+    Delta, Image, Page, PageId, Place, Restated, Span, Status, Tie, Tip, VintageEntry,
 };
 pub(crate) use symbol::{Symbol, names, shown_after};
 pub use symbology::Instrument;

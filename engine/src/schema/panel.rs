@@ -40,6 +40,10 @@ impl PanelEntry {
 pub(crate) struct ChangeEntry {
     pub commit: u64,
     pub as_of: i64,
+    /// When its last time is known. It is later than the as_of only under a rule.
+    pub last_as_of: i64,
+    /// The ruled replacement that started its history, or 0. Reads see no change before that one.
+    pub history: u64,
     /// The change that it builds on, or 0.
     pub parent: u64,
     /// The last change that emptied the panel.

@@ -14,6 +14,13 @@ pub(crate) trait Recorder {
     /// Logs a record and applies it.
     fn record(&mut self, record: Record) -> Result<()>;
 
+    /// The version of the format that the commit is in. It takes no record of a later one.
+    fn format(&self) -> Result<u32>;
+
+    /// Keeps the records so far out of the frame of those to come, so that damage to one frame
+    /// cannot cost both.
+    fn end_frame(&mut self) -> Result<()>;
+
     /// Logs bytes for a record to name.
     fn data(&mut self, bytes: Vec<u8>) -> Result<Data>;
 

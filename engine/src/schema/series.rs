@@ -1,6 +1,8 @@
 //! The values of the entries about vintages and pages. `series/pages` explains how they work
 //! together.
 
+use std::sync::Arc;
+
 use bincode::{Decode, Encode};
 use vintagedb_format::Times;
 use vintagedb_format::key::{Key, KeyReader};
@@ -10,12 +12,30 @@ use super::parts::{Part, StoredPart};
 use super::{Mode, Shown, SymbolId};
 use crate::Result;
 
-/// A vintage's rank in its symbol's history. The version only decides between bars fetched at one
-/// instant.
+/// A vintage's rank in its symbol's history. The version decides among those with one as_of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
 pub(crate) struct Place {
     pub as_of: i64,
     pub version: u64,
+}
+
+/// What a new vintage does to those with its as_of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Decode)]
+pub(crate) enum Tie {
+    Replaces,
+    /// It is a further vintage.
+    LiesOver,
+}
+
+impl Tie {
+    /// That of an ordinary vintage. Bars never replace each other.
+    pub fn of(mode: Mode) -> Self {
+        if mode == Mode::Degenerate {
+            Self::LiesOver
+        } else {
+            Self::Replaces
+        }
+    }
 }
 
 impl Place {
@@ -35,13 +55,11 @@ impl Place {
         }
     }
 
-    /// The bound for what a new vintage at this as_of lies over. Outside degenerate mode it
-    /// replaces one that is there.
-    pub fn under(mode: Mode, as_of: i64) -> Self {
-        if mode == Mode::Degenerate {
-            Self::after(as_of)
-        } else {
-            Self::before(as_of)
+    /// The bound for what a new vintage at this as_of lies over.
+    pub fn under(tie: Tie, as_of: i64) -> Self {
+        match tie {
+            Tie::LiesOver => Self::after(as_of),
+            Tie::Replaces => Self::before(as_of),
         }
     }
 
@@ -125,6 +143,8 @@ pub(crate) struct Tip {
     pub commit: u64,
     /// The latest place that any vintage has had.
     pub newest: Option<Place>,
+    /// The latest valid_time that any vintage has stated.
+    pub latest_time: Option<i64>,
 }
 
 /// Whether a vintage counts.
@@ -142,9 +162,10 @@ pub(crate) struct VintageEntry {
     pub commit: u64,
     pub fetched_at: i64,
     pub reconstructed: bool,
-    pub source: Option<String>,
-    pub source_url: Option<String>,
-    pub columns: Vec<VintageColumn>,
+    pub tie: Tie,
+    pub source: Option<Arc<str>>,
+    pub source_url: Option<Arc<str>>,
+    pub columns: Arc<[VintageColumn]>,
     /// The rows that it changed when it was committed.
     pub rows_changed: u64,
     /// The rows that it stated as they were. Not counted in replace mode.
@@ -162,6 +183,10 @@ impl VintageEntry {
             Some((_, status)) => Some(*status),
             None => (self.commit <= at).then_some(Status::Live),
         }
+    }
+
+    pub fn rows_stated(&self) -> u64 {
+        self.rows_changed + self.rows_restated
     }
 
     pub fn is_live(&self, at: u64) -> bool {
@@ -208,6 +233,9 @@ pub(crate) struct Page {
     /// The cost of the deltas after its last image, in rows.
     pub debt: usize,
     pub has_images: bool,
+    /// Whether it has an entry for the delta of a single vintage.
+    pub has_deltas: bool,
+    pub has_bundles: bool,
 }
 
 /// The rows that a vintage changed in a page.
@@ -244,8 +272,8 @@ mod tests {
             as_of: 5,
             version: 0,
         };
-        assert!(held < Place::under(Mode::Degenerate, 5));
-        assert!(held >= Place::under(Mode::Merge, 5));
+        assert!(held < Place::under(Tie::of(Mode::Degenerate), 5));
+        assert!(held >= Place::under(Tie::of(Mode::Merge), 5));
     }
 
     #[test]

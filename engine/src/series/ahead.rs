@@ -3,10 +3,10 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use jiff::ToSpan;
-use jiff::tz::{AmbiguousOffset, TimeZone};
+use jiff::tz::TimeZone;
 
-use crate::time::{civil, duration};
+use crate::time::Schedule;
+use crate::time::rule::{Direction, Distance, Rule, days_from, readings};
 use crate::{Error, Result, Time};
 
 /// When each row has to be known, relative to its own valid_time.
@@ -15,21 +15,27 @@ use crate::{Error, Result, Time};
 /// earlier day, such as `12:00 Europe/Berlin the day before` or
 /// `09:00 America/Chicago 2 days before`.
 #[derive(Debug, Clone)]
-pub struct Ahead(Rule);
+pub struct Ahead(Cutoff);
 
 #[derive(Debug, Clone)]
-enum Rule {
+enum Cutoff {
     Fixed(Duration),
     Clock {
         time: jiff::civil::Time,
         zone: TimeZone,
         days: u16,
+        skips_weekends: bool,
+    },
+    /// When a rule says that the row is known, but no later than `now`.
+    Known {
+        schedule: Schedule,
+        now: Time,
     },
 }
 
 impl From<Duration> for Ahead {
     fn from(duration: Duration) -> Self {
-        Self(Rule::Fixed(duration))
+        Self(Cutoff::Fixed(duration))
     }
 }
 
@@ -37,66 +43,55 @@ impl FromStr for Ahead {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let words: Vec<&str> = text.split_whitespace().collect();
-        match words[..] {
-            [time, zone] | [time, zone, "the", "day", "before"] if time.contains(':') => {
-                parse_clock(text, time, zone, 1)
-            }
-            [time, zone, days, "day" | "days", "before"] => match days.parse() {
-                Ok(days @ 1..) => parse_clock(text, time, zone, days),
-                _ => Err(unreadable(text)),
+        let rule = Rule::parse(text)?;
+        let Some(rule) = rule.filter(|rule| rule.direction != Some(Direction::After)) else {
+            return Err(invalid!(
+                "{text:?} does not say how far ahead; write it like \"24h\" or \
+                 \"12:00 Europe/Berlin the day before\""
+            ));
+        };
+        Ok(Self(match rule.distance {
+            Distance::Fixed(duration) => Cutoff::Fixed(duration),
+            Distance::Clock {
+                time,
+                zone,
+                days,
+                skips_weekends,
+            } => Cutoff::Clock {
+                time,
+                zone,
+                days,
+                skips_weekends,
             },
-            _ => {
-                let length = text.trim().trim_end_matches("ahead");
-                duration(length)
-                    .map(Self::from)
-                    .map_err(|_| unreadable(text))
-            }
-        }
+        }))
     }
-}
-
-fn parse_clock(text: &str, time: &str, zone: &str, days: u16) -> Result<Ahead> {
-    let padded = format!("{time:0>5}");
-    let time = padded.parse().map_err(|_| unreadable(text))?;
-    let zone = civil::zone(zone)?;
-    Ok(Ahead(Rule::Clock { time, zone, days }))
-}
-
-fn unreadable(text: &str) -> Error {
-    invalid!(
-        "{text:?} does not say how far ahead; write it like \"24h\" or \
-         \"12:00 Europe/Berlin the day before\""
-    )
 }
 
 impl Ahead {
-    /// The last as_of that counts for a row.
-    pub(super) fn cutoff(&self, valid_time: i64) -> Result<i64> {
-        let nanos = match &self.0 {
-            Rule::Fixed(duration) => i128::from(valid_time) - duration.as_nanos() as i128,
-            Rule::Clock { time, zone, days } => {
-                let local = zone.to_datetime(Time::from_nanos(valid_time).timestamp());
-                let day = local.date().saturating_sub(i32::from(*days).days());
-                earliest_reading(zone, day.to_datetime(*time))?
-            }
-        };
-        Ok(i64::try_from(nanos).unwrap_or(i64::MIN))
+    /// Reads each row as it stood when a rule says that it is known.
+    pub(crate) fn when_known(schedule: Schedule, now: Time) -> Self {
+        Self(Cutoff::Known { schedule, now })
     }
-}
 
-/// The instant of a clock time. Of one that is skipped or repeated, the earlier reading is taken.
-fn earliest_reading(zone: &TimeZone, clock: jiff::civil::DateTime) -> Result<i128> {
-    let offset = match zone.to_ambiguous_timestamp(clock).offset() {
-        AmbiguousOffset::Unambiguous { offset } => offset,
-        AmbiguousOffset::Gap { before, after } | AmbiguousOffset::Fold { before, after } => {
-            before.max(after)
-        }
-    };
-    let instant = offset
-        .to_timestamp(clock)
-        .map_err(|error| invalid!("{error}"))?;
-    Ok(instant.as_nanosecond())
+    /// The last as_of that counts for a row. Of a clock time that is skipped or repeated, it takes
+    /// the earlier reading.
+    pub(super) fn cutoff(&self, valid_time: i64) -> i64 {
+        let nanos = match &self.0 {
+            Cutoff::Fixed(duration) => i128::from(valid_time) - duration.as_nanos() as i128,
+            Cutoff::Clock {
+                time,
+                zone,
+                days,
+                skips_weekends,
+            } => {
+                let local = zone.to_datetime(Time::from_nanos(valid_time).timestamp());
+                let day = days_from(local.date(), *days, *skips_weekends, Direction::Before);
+                readings(zone, day.to_datetime(*time)).earlier
+            }
+            Cutoff::Known { schedule, now } => schedule.at(valid_time).min(now.nanos()).into(),
+        };
+        i64::try_from(nanos).unwrap_or(i64::MIN)
+    }
 }
 
 #[cfg(test)]
@@ -107,7 +102,7 @@ mod tests {
 
     fn cutoff_hour(text: &str, hour: i64) -> i64 {
         let ahead: Ahead = text.parse().unwrap();
-        ahead.cutoff(hour * HOUR).unwrap() / HOUR
+        ahead.cutoff(hour * HOUR) / HOUR
     }
 
     #[test]

@@ -99,7 +99,7 @@ impl<'a> PageCursor<'a> {
         };
         let history =
             PageHistory::read(PageReader::new(reader, id), *mode, fields, &self.selection)?;
-        let rows = answer(history.revisions, self.selection.span, *question)?;
+        let rows = answer(history.revisions, self.selection.span, *question);
         Ok(PageRows::new(id.symbol, history.runs, &rows))
     }
 
@@ -111,17 +111,14 @@ impl<'a> PageCursor<'a> {
             needs_origins,
             ..
         } = self.selection;
-        let mut layers = PageReader::new(reader, id).layers(page, before, at)?;
+        let mut stack = PageReader::new(reader, id).stack(page, before, at)?;
         // A page that is one run, and is wanted whole, needs no look at its rows.
         let is_wanted_whole = page.span.is_some_and(|held| span.covers(held));
-        if is_wanted_whole
-            && layers.len() == 1
-            && let Some(only) = layers.pop_if(|layer| layer.origin.is_some() || !needs_origins)
-        {
-            return Ok(PageRows::whole_run(id.symbol, only.run, only.origin));
+        if is_wanted_whole && let Some((run, origin)) = stack.take_only_run(needs_origins) {
+            return Ok(PageRows::whole_run(id.symbol, run, origin));
         }
         let mut runs = Runs::default();
-        let rows = runs.overlay(layers)?;
+        let rows = stack.rows(span, &mut runs)?;
         Ok(PageRows::new(id.symbol, runs, rows_within(&rows, span)))
     }
 }

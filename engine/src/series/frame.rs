@@ -206,7 +206,7 @@ impl Frame {
     }
 }
 
-fn is_rising(times: &[i64]) -> bool {
+pub(super) fn is_rising(times: &[i64]) -> bool {
     // Without an early exit the compiler compares many times at once.
     let neighbours = times.iter().zip(times.iter().skip(1));
     neighbours.fold(true, |all, (time, next)| all & (time < next))

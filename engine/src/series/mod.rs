@@ -9,12 +9,14 @@
 
 mod ahead;
 mod apply;
+mod bundles;
 mod column_names;
 mod cursor;
 mod frame;
 mod load;
 mod options;
 mod pages;
+mod provenance;
 mod query;
 mod reader;
 mod restate;
@@ -23,11 +25,13 @@ mod selected;
 mod selection;
 mod symbol_numbers;
 mod times;
+mod vintages;
 mod write;
 mod writer;
 
 pub use ahead::Ahead;
-pub(crate) use apply::{Applier, OpenVintage};
+pub(crate) use apply::{Applier, OpenVintage, Stored};
+pub(crate) use bundles::{BundlePart, Unfolded};
 pub(crate) use column_names::{SYMBOL, VALID_TIME};
 pub use load::DATES_KEY;
 pub use options::{
@@ -35,4 +39,5 @@ pub use options::{
 };
 pub(crate) use query::{Query, provenance_table, read_curve};
 pub(crate) use reader::Reader;
+pub(crate) use write::vintage_record;
 pub(crate) use writer::Writer;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::ahead::Ahead;
 use crate::schema::At;
-use crate::{Error, Result, Time};
+use crate::{Error, Known, Result, Time};
 
 options! {
     /// When a vintage became known, where it came from, and which guards to lift.
@@ -47,6 +47,18 @@ options! {
         as_of_column: Option<String>,
         /// What holds for every vintage.
         vintage: Option<VintageOptions>,
+        /// When each row became known, in place of an as_of. A row that the library never held is
+        /// known from then, and a revised one only from the fetch.
+        known: Option<Known>,
+        /// With `known`: dates a row by the rule even where an earlier fetch should have had it.
+        backfill: bool,
+    }
+}
+
+impl LoadOptions {
+    /// The first version of the format that can hold such a load.
+    pub(crate) fn format(&self) -> u32 {
+        if self.known.is_some() { 2 } else { 1 }
     }
 }
 

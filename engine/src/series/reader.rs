@@ -1,14 +1,13 @@
-//! Looking up symbols, their vintages and their pages.
+//! Looking up symbols and their pages. `vintages.rs` adds their vintages.
 
 use std::ops::Bound;
 
 use vintagedb_format::log::Target;
 
 use crate::error::some_of;
-use crate::schema::keys::{PageKey, SymbolKey, TipKey, VersionKey, VintageKey};
+use crate::schema::keys::{PageKey, SymbolKey, TipKey};
 use crate::schema::{
-    Catalog, Entries, Found, LibraryEntry, Page, PageId, Place, Span, Symbol, SymbolId, Tip,
-    VintageEntry, at_commit,
+    Catalog, Entries, Found, LibraryEntry, Page, PageId, Span, Symbol, SymbolId, Tip, at_commit,
 };
 use crate::storage::State;
 use crate::{Error, Result};
@@ -24,6 +23,10 @@ impl<'a> Reader<'a> {
 
     pub(super) fn state(self) -> &'a State {
         self.0.state()
+    }
+
+    pub(super) fn entries(self) -> Entries<'a> {
+        self.0
     }
 
     pub(super) fn catalog(self) -> Catalog<'a> {
@@ -103,71 +106,6 @@ impl Reader<'_> {
     }
 }
 
-/// Vintages. Each range goes from `start` up to, but without, `end`.
-impl<'a> Reader<'a> {
-    /// Every vintage in a range, whatever its status.
-    pub fn vintages(
-        self,
-        symbol: SymbolId,
-        start: Place,
-        end: Place,
-    ) -> impl Iterator<Item = Result<VintageEntry>> + use<'a> {
-        let key = |place| VintageKey { symbol, place };
-        self.0
-            .range(key(start)..key(end))
-            .map(|found| found?.value())
-    }
-
-    /// The vintages in a range that count at a commit.
-    pub(super) fn live_vintages(
-        self,
-        symbol: SymbolId,
-        start: Place,
-        end: Place,
-        at: u64,
-    ) -> Result<Vec<VintageEntry>> {
-        let mut live = Vec::new();
-        for vintage in self.vintages(symbol, start, end) {
-            let vintage = vintage?;
-            if vintage.is_live(at) {
-                live.push(vintage);
-            }
-        }
-        Ok(live)
-    }
-
-    /// The last vintage in a range that counts at a commit.
-    pub(super) fn last_live_vintage(
-        self,
-        symbol: SymbolId,
-        start: Place,
-        end: Place,
-        at: u64,
-    ) -> Result<Option<VintageEntry>> {
-        let key = |place| VintageKey { symbol, place };
-        for found in self.0.range_back(key(start)..key(end)) {
-            let vintage = found?.value()?;
-            if vintage.is_live(at) {
-                return Ok(Some(vintage));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The vintage of a version that another entry names.
-    pub(super) fn vintage(self, symbol: SymbolId, version: u64) -> Result<VintageEntry> {
-        let missing = || Error::index(format!("version {version} of a symbol is missing"));
-        let as_of = self
-            .0
-            .get(&VersionKey { symbol, version })?
-            .ok_or_else(missing)?;
-        let place = Place { as_of, version };
-        self.0
-            .get(&VintageKey { symbol, place })?
-            .ok_or_else(missing)
-    }
-}
-
 /// Where pages lie. `pages::PageReader` reads what is in one.
 impl Reader<'_> {
     /// The pages that hold any time in a span, in order.
@@ -177,7 +115,7 @@ impl Reader<'_> {
             pages.extend(self.page_covering(symbol, span.first)?);
         }
         let start = match pages.first() {
-            Some((covering, _)) => Bound::Excluded(PageKey { page: *covering }),
+            Some(_) => Bound::Excluded(page_key(symbol, span.first)),
             None => Bound::Included(page_key(symbol, i64::MIN)),
         };
         let end = Bound::Included(page_key(symbol, span.last));

@@ -2,7 +2,9 @@
 
 use vintagedb_format::Field;
 
-use super::pages::{Change, Comparer, DecodedStep, Origin, PageReader, RowRef, Runs, statement};
+use super::pages::{
+    Change, Comparer, DecodedStep, Listing, Origin, PageReader, Release, RowRef, Runs, statement,
+};
 use super::selection::{Question, Selection};
 use crate::Result;
 use crate::schema::{Mode, Place, Span};
@@ -28,17 +30,17 @@ impl PageHistory {
         fields: &[Field],
         selection: &Selection,
     ) -> Result<Self> {
-        // In replace mode a vintage with no entry still states the page, which matters only without
-        // the reconstructed ones.
+        // What a vintage only restates matters only without the reconstructed ones.
         let listing = if selection.witnessed_only {
-            mode
+            Listing::Statements(mode)
         } else {
-            Mode::Merge
+            Listing::Changes
         };
         let mut comparer = Comparer::new(fields);
         let mut witnessed = WitnessedReplay::default();
         let mut revisions = Vec::new();
-        for (place, step) in page.steps(listing, Place::FIRST, selection.before, selection.at)? {
+        let known = Place::FIRST..selection.before;
+        for (place, step) in page.steps(listing, known, selection.at, &mut comparer.runs)? {
             let origin = Origin::new(place.version, step.reconstructed);
             let step = page.decode_step(place, step, &mut comparer.runs)?;
             let change = if selection.witnessed_only {
@@ -90,18 +92,8 @@ impl WitnessedReplay {
     }
 }
 
-/// A value that a valid_time took, or its removal.
-struct Release {
-    row: RowRef,
-    as_of: i64,
-}
-
 /// The rows in a span that answer a question, in valid_time order.
-pub(super) fn answer(
-    revisions: Vec<Revision>,
-    span: Span,
-    question: Question,
-) -> Result<Vec<RowRef>> {
+pub(super) fn answer(revisions: Vec<Revision>, span: Span, question: Question) -> Vec<RowRef> {
     let releases = releases_by_time(revisions, span);
     let mut rows = Vec::new();
     for of_time in releases.chunk_by(|release, next| release.row.time == next.row.time) {
@@ -115,7 +107,7 @@ pub(super) fn answer(
             // Bars that arrive at one instant are one release, and no read can tell them apart.
             Question::First => of_time.partition_point(|release| release.as_of == first.as_of),
             Question::Ahead(ahead) => {
-                let cutoff = ahead.cutoff(first.row.time)?;
+                let cutoff = ahead.cutoff(first.row.time);
                 of_time.partition_point(|release| release.as_of <= cutoff)
             }
         };
@@ -125,7 +117,7 @@ pub(super) fn answer(
             rows.push(last.row);
         }
     }
-    Ok(rows)
+    rows
 }
 
 /// The releases in a span, by valid_time and then in the order of their vintages.
@@ -137,11 +129,7 @@ fn releases_by_time(revisions: Vec<Revision>, span: Span) -> Vec<Release> {
         change,
     } in revisions
     {
-        let removals = change
-            .removed
-            .into_iter()
-            .map(|time| RowRef::absent(time, origin));
-        let rows = change.put.into_iter().chain(removals);
+        let rows = change.into_rows(origin);
         let selected = rows.filter(|row| span.contains(row.time));
         releases.extend(selected.map(|row| Release { row, as_of }));
     }
@@ -177,7 +165,7 @@ mod tests {
     /// Each answering row's valid_time and version, where 10 is revised and 20 removed at as_of 8.
     fn ask(question: Question) -> Vec<(i64, u64)> {
         let revisions = vec![revision(0, 1, &[10, 20], &[]), revision(1, 8, &[10], &[20])];
-        let rows = answer(revisions, Span::ALL, question).unwrap();
+        let rows = answer(revisions, Span::ALL, question);
         rows.iter()
             .map(|row| (row.time, row.origin.version()))
             .collect()

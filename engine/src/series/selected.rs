@@ -9,13 +9,6 @@ use crate::columns::{BatchBuilder, time_array, to_arrow};
 use crate::schema::SymbolId;
 use crate::{Result, machine};
 
-/// A vintage among those of all symbols.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct VintageId {
-    pub symbol: SymbolId,
-    pub version: u64,
-}
-
 /// A value that some neighbouring rows share.
 #[derive(Clone, Copy)]
 pub(super) struct Repeated<T> {
@@ -25,13 +18,13 @@ pub(super) struct Repeated<T> {
 
 /// Rows of one page, found but not yet decoded.
 pub(super) struct PageRows {
-    symbol: SymbolId,
+    pub symbol: SymbolId,
     runs: Runs,
     slices: Vec<RunSlice>,
     len: usize,
     /// `None` where the rows are one whole run, whose times are decoded straight into the result.
     times: Option<Vec<i64>>,
-    origins: Vec<Repeated<Origin>>,
+    pub origins: Vec<Repeated<Origin>>,
 }
 
 impl PageRows {
@@ -77,23 +70,10 @@ impl PageRows {
             &[RowRef::absent(0, Origin::NONE)],
         )
     }
-
-    fn vintages(&self) -> impl Iterator<Item = Repeated<Option<VintageId>>> {
-        self.origins.iter().map(|origin| Repeated {
-            value: self.vintage_of(origin.value),
-            rows: origin.rows,
-        })
-    }
-
-    fn vintage_of(&self, origin: Origin) -> Option<VintageId> {
-        (origin != Origin::NONE).then(|| VintageId {
-            symbol: self.symbol,
-            version: origin.version(),
-        })
-    }
 }
 
 /// The rows of a result, page after page.
+#[derive(Default)]
 pub(super) struct Selected(pub Vec<PageRows>);
 
 impl Selected {
@@ -161,8 +141,9 @@ impl Selected {
         })
     }
 
-    /// The vintage that gave each row, if any did.
-    pub fn vintages(&self) -> impl Iterator<Item = Repeated<Option<VintageId>>> {
-        self.0.iter().flat_map(PageRows::vintages)
+    /// For each row, whether the vintage that gave it is reconstructed.
+    pub fn reconstructions(&self) -> impl Iterator<Item = bool> {
+        let origins = self.0.iter().flat_map(|page| &page.origins);
+        origins.flat_map(|same| std::iter::repeat_n(same.value.is_reconstructed(), same.rows))
     }
 }

@@ -46,7 +46,7 @@ impl Selection {
         let mut before = Place::after(options.as_of.map_or(i64::MAX, Time::nanos));
         // Reading ahead sees nothing after the last row's cutoff, not even a column.
         if let (Some(ahead), Some(end)) = (&options.ahead, options.end) {
-            before = before.min(Place::after(ahead.cutoff(end.nanos())?));
+            before = before.min(Place::after(ahead.cutoff(end.nanos())));
         }
         let at = match &options.at_commit {
             Some(named) => catalog.resolve(Some(named))?,

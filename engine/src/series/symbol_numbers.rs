@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use vintagedb_format::{Column, ColumnType};
 
-use crate::Result;
 use crate::names::check_name;
+use crate::{Result, machine};
 
 /// A row's symbol, joined from its columns with `/`.
 #[derive(Default)]
@@ -69,15 +69,28 @@ pub(super) struct SymbolNumbers {
 impl SymbolNumbers {
     /// The number of each row's symbol. Several columns are joined with `/`.
     pub fn number_rows(&mut self, columns: &[(&str, Column)], rows: usize) -> Result<Vec<u64>> {
-        let mut numbers = Vec::with_capacity(rows);
+        let mut numbers = machine::room(rows)?;
         let mut name = JoinedName::default();
+        // In a single column, rows with one word have one name.
+        let single = match columns {
+            [(_, column)] => Some(column),
+            _ => None,
+        };
+        let mut by_word = foldhash::HashMap::<u64, u64>::default();
         for row in 0..rows {
             if row > 0 && columns.iter().all(|(_, column)| repeats(column, row)) {
                 numbers.push(numbers[row - 1]);
                 continue;
             }
+            let word = single.filter(|it| !it.is_null(row)).map(|it| it.words[row]);
+            if let Some(number) = word.and_then(|word| by_word.get(&word)) {
+                numbers.push(*number);
+                continue;
+            }
             name.read(columns, row)?;
-            numbers.push(self.number(&name).map_err(|error| error.at_row(row))?);
+            let number = self.number(&name).map_err(|error| error.at_row(row))?;
+            by_word.extend(word.map(|word| (word, number)));
+            numbers.push(number);
         }
         Ok(numbers)
     }

@@ -10,7 +10,7 @@ use super::load::load;
 use super::options::{LoadOptions, LoadReceipt, Receipt, VintageOptions};
 use super::reader::Reader;
 use super::write::{Baseline, Difference, compare, write_frame};
-use crate::schema::{LibraryEntry, Mode, NEWEST, Place, Recorder};
+use crate::schema::{LibraryEntry, Mode, NEWEST, Place, Recorder, Tie};
 use crate::{Result, Time};
 
 /// The modes in which a write applies, and what to do in any other.
@@ -100,14 +100,14 @@ impl<'a> Writer<'a> {
     }
 
     /// How the frame of another store's vintage differs from what this store knows before it.
-    pub fn difference_for(&self, vintage: &Vintage, frame: &Frame) -> Result<Difference> {
+    pub fn difference_for(&self, vintage: &Vintage, tie: Tie, frame: &Frame) -> Result<Difference> {
         let reader = self.reader();
         let library = reader.catalog().library(&vintage.library, NEWEST)?;
         let symbol = reader.find_symbol(&library, &vintage.symbol, NEWEST)?;
         let baseline = Baseline {
             mode: library.mode,
             symbol: &symbol.unwrap_or_default(),
-            before: Place::under(library.mode, vintage.as_of),
+            before: Place::under(tie, vintage.as_of),
             reconstructed: vintage.reconstructed,
         };
         compare(reader, baseline, frame)

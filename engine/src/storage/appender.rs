@@ -39,6 +39,21 @@ impl Appender {
         self.log.is_empty()
     }
 
+    /// The format that the commit is in.
+    pub fn format(&self) -> Result<u32> {
+        self.log.format()
+    }
+
+    /// Makes this the commit that moves the store to a later format.
+    pub fn upgrade(&mut self, format: u32) -> Result<()> {
+        self.log.upgrade(format)
+    }
+
+    /// Keeps the records so far out of the frame of those to come.
+    pub fn end_frame(&mut self) -> Result<()> {
+        self.log.end_frame()
+    }
+
     pub fn record(&mut self, record: &Record) -> Result<()> {
         self.log.record(record)
     }

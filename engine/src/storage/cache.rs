@@ -95,7 +95,7 @@ impl<'a> Namespace<'a> {
             return Ok(None);
         }
         let _lock = FileLock::shared(&dir).at(&dir)?;
-        let db = database::open_read_only(&database_dir, descriptors)?;
+        let db = database::open_read_only::<DB>(&database_dir, descriptors)?;
         let found = db.get_pinned_cf(handle(&db)?, self.stored_key(key));
         let entry = found.map_err(failure)?;
         Ok(entry.as_deref().and_then(unexpired).map(Vec::from))

@@ -72,7 +72,12 @@ pub(crate) fn create_missing(root: &Path, options: &OpenOptions, id: StoreId) ->
     }
     let log_dir = root.join(log::DIR);
     disk::ensure_dir(disk, &log_dir)?;
-    log::create_segment(disk, &log_dir, SegmentHeader { store: id, base: 0 })
+    let header = SegmentHeader {
+        format: options.format,
+        store: id,
+        base: 0,
+    };
+    log::create_segment(disk, &log_dir, header)
 }
 
 /// The absolute path of the store at `path`, which is created where the options allow.

@@ -45,6 +45,14 @@ impl Draft {
         self.appender.is_empty()
     }
 
+    /// Makes the commit move the store to this format, unless it is there.
+    pub(super) fn require_format(&mut self, format: u32) -> Result<()> {
+        if self.format()? >= format {
+            return Ok(());
+        }
+        self.appender.upgrade(format)
+    }
+
     pub(super) fn may_change_panels(&self) -> bool {
         self.may_change_panels
     }
@@ -89,6 +97,17 @@ impl Draft {
     }
 }
 
+fn is_about_series(record: &Record) -> bool {
+    matches!(
+        record,
+        Record::Vintage(_)
+            | Record::FurtherVintage(_)
+            | Record::Rows(_)
+            | Record::Bundle(_)
+            | Record::Fetch { .. }
+    )
+}
+
 impl Recorder for Draft {
     fn state(&self) -> &State {
         self.applier.state()
@@ -96,9 +115,21 @@ impl Recorder for Draft {
 
     fn record(&mut self, record: Record) -> Result<()> {
         interrupt::check()?;
-        self.may_change_panels |= !matches!(record, Record::Vintage(_) | Record::Rows(_));
+        let needed = record.format();
+        if needed > 1 && needed > self.format()? {
+            return Err(invalid!("this needs format {needed}; upgrade the store"));
+        }
+        self.may_change_panels |= !is_about_series(&record);
         self.appender.record(&record)?;
         self.applier.apply(record)
+    }
+
+    fn format(&self) -> Result<u32> {
+        self.appender.format()
+    }
+
+    fn end_frame(&mut self) -> Result<()> {
+        self.appender.end_frame()
     }
 
     fn data(&mut self, bytes: Vec<u8>) -> Result<Data> {

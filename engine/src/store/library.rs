@@ -9,6 +9,7 @@ use crate::series::{
     Ahead, JoinOptions, LoadOptions, LoadReceipt, Query, ReadOptions, Receipt, SYMBOL, VALID_TIME,
     VintageOptions,
 };
+use crate::time::civil;
 use crate::{Result, Time};
 
 /// A named set of symbols with one revision mode. Each write here is one commit; [`Transaction`]
@@ -177,7 +178,7 @@ impl Library {
     }
 
     /// Replaces a panel with some symbols, or all with `None`, as they were known: a variable for
-    /// each column.
+    /// each column. With `known`, each cell is the value as known when the rule says that its time is.
     pub fn pivot(
         &self,
         panel: &str,
@@ -185,8 +186,20 @@ impl Library {
         read: &ReadOptions,
         write: &PanelOptions,
     ) -> Result<Option<u64>> {
-        let long = self.read_many(symbols, read)?;
-        let dataset = panel::pivoted(&long, VALID_TIME, SYMBOL, write)?;
+        let (long, schedule) = match &write.known {
+            Some(known) => {
+                let zone = civil::zone(write.tz.as_deref().unwrap_or("UTC"))?;
+                let schedule =
+                    self.query(read, |query| query.schedule(symbols, known, zone.clone()))?;
+                let ahead = Ahead::when_known(schedule.clone(), (self.store.open.options.clock)());
+                (
+                    self.read_many(symbols, &read.clone().ahead(ahead))?,
+                    Some(schedule),
+                )
+            }
+            None => (self.read_many(symbols, read)?, None),
+        };
+        let dataset = panel::pivoted(&long, VALID_TIME, SYMBOL, write, schedule.as_ref())?;
         drop(long);
         let write = PanelOptions {
             tz: None,

@@ -24,7 +24,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use vintagedb_format::log::{Record, Target};
+use vintagedb_format::log::{FORMAT_VERSION, Record, Target};
 
 pub use cache::Cache;
 pub(crate) use create::{create_missing, existing_root};
@@ -87,7 +87,8 @@ impl Store {
     }
 
     /// What the store has mended by itself since the last call, such as a torn tail or a lost
-    /// index, and what it failed to do without harm to a commit, such as saving its index.
+    /// index, what it failed to do without harm to a commit, such as saving its index, and a move to
+    /// a later format.
     pub fn take_notices(&self) -> Vec<String> {
         self.open.files.notices.take()
     }
@@ -212,6 +213,19 @@ impl Store {
             Catalog::new(state).panel(name, NEWEST)?;
             Ok(Record::Drop(Target::Panel(name.into())))
         })
+    }
+
+    /// Moves the store to the newest format, which older releases cannot open. Returns the commit
+    /// that does so, or `None` if the store is in that format.
+    ///
+    /// No stored byte changes. The first write that needs the format does the same by itself.
+    pub fn upgrade(&self) -> Result<Option<u64>> {
+        let mut transaction = self.transaction()?;
+        if transaction.draft()?.format()? == FORMAT_VERSION {
+            return Ok(None);
+        }
+        let committed_at = transaction.step_in_format(FORMAT_VERSION, |draft| draft.stamp())?;
+        transaction.commit_even_if_empty(committed_at).map(Some)
     }
 
     /// Makes the index anew from the log, and returns the number of commits.

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use vintagedb_format::log::FORMAT_VERSION;
+
 use crate::storage::disk::{Disk, OsDisk};
 use crate::{Time, Tuning};
 
@@ -15,6 +17,8 @@ pub struct OpenOptions {
     pub(crate) tuning: Tuning,
     pub(crate) disk: Arc<dyn Disk>,
     pub(crate) clock: fn() -> Time,
+    /// The format of a store that is created.
+    pub(crate) format: u32,
 }
 
 impl Default for OpenOptions {
@@ -26,6 +30,7 @@ impl Default for OpenOptions {
             tuning: Tuning::default(),
             disk: Arc::new(OsDisk),
             clock: Time::now,
+            format: FORMAT_VERSION,
         }
     }
 }

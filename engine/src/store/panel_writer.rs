@@ -25,9 +25,9 @@ impl PanelWriter<'_> {
         operation: impl FnOnce(Writer) -> Result<Option<u64>>,
     ) -> Result<Option<u64>> {
         let name = self.name;
-        let changed = self
-            .transaction
-            .step(|draft| operation(Writer::new(draft, name, options)));
+        let changed = self.transaction.step_in_format(options.format(), |draft| {
+            operation(Writer::new(draft, name, options))
+        });
         changed.map_err(|error| match error.kind() {
             ErrorKind::InvalidInput => error.within(format_args!("panel {name:?}")),
             _ => error,

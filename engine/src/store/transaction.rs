@@ -9,6 +9,7 @@ use super::publish::Backlog;
 use super::{Draft, OpenStore, PanelWriter};
 use crate::schema::{Catalog, Mode, NEWEST, Recorder};
 use crate::series::{self, LoadOptions, LoadReceipt, Receipt, VintageOptions};
+use crate::storage::State;
 use crate::storage::lock::WriteLock;
 use crate::{Error, ErrorKind, Result, Time, interrupt};
 
@@ -65,6 +66,39 @@ impl Transaction {
             self.store.heal(error)?;
         }
         self.store.writing(changed)
+    }
+
+    /// Runs one change that needs a format. If it is committed, the store is in that format.
+    pub(crate) fn step_in_format<T>(
+        &mut self,
+        format: u32,
+        change: impl FnOnce(&mut Draft) -> Result<T>,
+    ) -> Result<T> {
+        if format > 1 {
+            self.fill_empty_segment(format)?;
+        }
+        self.step(|draft| {
+            draft.require_format(format)?;
+            change(draft)
+        })
+    }
+
+    /// Gives the last segment an empty commit, if it has none and a later format is to follow it.
+    fn fill_empty_segment(&mut self, format: u32) -> Result<()> {
+        let draft = self.draft()?;
+        let State { files, head, .. } = draft.state();
+        if draft.format()? >= format
+            || !draft.is_empty()
+            || !files.log.ends_in_empty_segment(head)?
+        {
+            return Ok(());
+        }
+        let committed_at = self.step(|draft| draft.stamp())?;
+        let empty = self.draft.take().ok_or_else(failed)?;
+        let state = self.store.writing(empty.commit(committed_at))?;
+        self.store.acknowledge(state.clone());
+        self.draft = Some(Draft::new(state, self.store.options.clock));
+        Ok(())
     }
 
     /// Creates a library, unless one of this name and mode exists.
@@ -138,7 +172,7 @@ impl Transaction {
         batches: impl IntoIterator<Item = Result<RecordBatch>>,
         options: &LoadOptions,
     ) -> Result<LoadReceipt> {
-        self.step(|draft| {
+        self.step_in_format(options.format(), |draft| {
             series::Writer::new(draft).load(library, &mut batches.into_iter(), options)
         })
     }
@@ -170,8 +204,18 @@ impl Transaction {
         interrupt::check()?;
         let draft = self.draft.take().ok_or_else(failed)?;
         let may_change_panels = draft.may_change_panels();
+        let log = &self.store.files.log;
+        let format_before = log.format()?;
         let state = self.store.writing(draft.commit(committed_at))?;
         let commit = state.head.commit;
+        if let Ok(format) = log.format()
+            && format > format_before
+        {
+            self.store.files.notices.add(format!(
+                "the store is now in format {format}, which releases that know only format \
+                 {format_before} cannot open"
+            ));
+        }
         self.store.acknowledge(state);
         if may_change_panels {
             self.store.touch();

@@ -1,6 +1,8 @@
 //! Instants, and the periods that people write for them.
 
 pub(crate) mod civil;
+mod known;
+pub(crate) mod rule;
 
 use std::fmt;
 use std::ops::Range;
@@ -12,6 +14,8 @@ use jiff::tz::TimeZone;
 use crate::error::Remedy;
 use crate::{Error, Result};
 use civil::{Civil, Precision};
+pub use known::Known;
+pub(crate) use known::{Schedule, TimesSeen};
 
 pub(crate) const DAY_NANOS: i64 = 86_400_000_000_000;
 

@@ -38,8 +38,11 @@ impl Store {
 }
 
 fn back_up(source: &Snapshot, root: &Path, options: &OpenOptions) -> Result<Backup> {
-    let store_id = source.state().files.log.id;
-    create_missing(root, options, store_id)?;
+    let log = &source.state().files.log;
+    let store_id = log.id;
+    let mut like_source = options.clone();
+    like_source.format = log.segment_at(0)?.format;
+    create_missing(root, &like_source, store_id)?;
     let backup = options.clone().open(root)?;
     if backup.open.files.log.id != store_id {
         return Err(not_a_backup(root));

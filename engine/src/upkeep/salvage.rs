@@ -3,11 +3,15 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use vintagedb_format::log::{Cells, Record, Target, Vintage};
+use vintagedb_format::log::{self, Bundle, Cells, Record, Target};
 
-use super::rewrite::{Item, NewStore, copy_additions, copy_head, for_each_item, last_change};
+use super::rewrite::{
+    Item, NewStore, copy_additions, copy_head, copy_parts, for_each_item, last_change,
+    symbol_target,
+};
 use crate::panel::affected;
 use crate::schema::{Catalog, NEWEST, Recorder, describe};
+use crate::series::BundlePart;
 use crate::storage::index::{self, acknowledged};
 use crate::storage::log::{Commit, Log};
 use crate::storage::{Files, State};
@@ -36,8 +40,8 @@ impl Store {
             Some((store, commit)) if store == log.id => commit,
             _ => 0,
         };
-        let new = NewStore::create(&root, destination.as_ref(), &options)?;
         let source = State::empty(Files::new(root, log, options.tuning));
+        let new = NewStore::create(&source.files, destination.as_ref(), &options)?;
 
         let mut salvager = Salvager {
             source: &source,
@@ -89,12 +93,12 @@ impl Salvager<'_> {
     fn copy_or_give_up(&mut self, transaction: &mut Transaction, item: Item) -> Result<()> {
         let commit = transaction.draft()?.state().next_commit();
         let name = describe_item(&item);
-        let target = item.target();
+        let targets = item.targets();
         match transaction.step(|draft| self.copy(draft, item)) {
             Err(error) if !matches!(error.kind(), ErrorKind::Io | ErrorKind::Busy) => {
                 self.losses
                     .push(format!("commit {commit}, {name}: {}", cause(&error)));
-                self.broken.extend(target);
+                self.broken.extend(targets);
                 Ok(())
             }
             done => done,
@@ -103,10 +107,11 @@ impl Salvager<'_> {
 
     fn copy(&mut self, draft: &mut Draft, item: Item) -> Result<()> {
         let follows = match &item.head {
-            Record::Vintage(vintage) => {
-                ensure_library(draft, vintage)?;
+            Record::Vintage(vintage) | Record::FurtherVintage(vintage) => {
+                ensure_library(draft, &vintage.library, vintage.mode)?;
                 vintage.follows
             }
+            Record::Bundle(bundle) => return self.copy_bundle(draft, bundle),
             Record::Panel(change) => change.follows,
             // A revert changes things without saying what it follows, so it could hide a lost
             // commit from the next check.
@@ -118,48 +123,67 @@ impl Salvager<'_> {
             Record::Library { .. }
             | Record::Rows(_)
             | Record::Cells(_)
+            | Record::Fetch { .. }
             | Record::Revert { .. }
             | Record::Pin { .. }
             | Record::Drop(_)
             | Record::Discarded { .. }
             | Record::Symbology { .. } => return draft.record(item.head),
         };
-        self.check_base(draft, &item, follows)?;
+        if let Some(target) = item.target() {
+            let is_broken = self.is_broken(draft, &target, follows, item.resets_panel())?;
+            if is_broken && !stands_alone(&item) {
+                return Err(builds_on_loss());
+            }
+        }
         copy_head(draft, item.head)?;
         copy_additions(draft, self.source, item.additions, |draft, cells, error| {
             self.give_up_chunk(draft, cells, error)
         })
     }
 
+    /// Only a bundle of one symbol can restate rows, so a bundle is kept or lost whole.
+    fn copy_bundle(&mut self, draft: &mut Draft, bundle: &Bundle) -> Result<()> {
+        ensure_library(draft, &bundle.library, bundle.mode)?;
+        let parts = BundlePart::all_of(self.source, bundle)?;
+        for part in &parts {
+            let target = symbol_target(&bundle.library, &part.symbol.name);
+            if self.is_broken(draft, &target, part.symbol.follows, false)? && part.restates() {
+                return Err(builds_on_loss());
+            }
+        }
+        copy_parts(draft, self.source, &parts)
+    }
+
     /// Counts all that a commit of the new store changed as broken.
     fn break_targets_of(&mut self, state: &State, commit: u64) -> Result<()> {
         let commit = Catalog::new(state).read_commit(commit)?;
         for_each_item(&commit, |item| {
-            self.broken.extend(item.target());
+            self.broken.extend(item.targets());
             Ok(())
         })
     }
 
-    /// Refuses an item that builds on something lost. `follows` is the commit that it names as the
-    /// last to have changed its symbol or panel.
-    fn check_base(&mut self, draft: &mut Draft, item: &Item, follows: u64) -> Result<()> {
-        let Some(target) = item.target() else {
-            return Ok(());
-        };
-        let last = last_change(draft.state(), &item.head)?;
+    /// Whether something of a symbol or panel is lost. `follows` is the commit that the next record
+    /// names as the last to have changed it, and `resets` says whether that record empties it.
+    fn is_broken(
+        &mut self,
+        draft: &mut Draft,
+        target: &Target,
+        follows: u64,
+        resets: bool,
+    ) -> Result<bool> {
+        let last = last_change(draft.state(), target)?;
         // It is the first of its name, so whatever has that name here was dropped by a lost commit.
         if follows == 0 && last > 0 {
             draft.record(Record::Drop(target.clone()))?;
         }
-        if follows == 0 || item.resets_panel() {
-            self.broken.remove(&target);
+        if follows == 0 || resets {
+            self.broken.remove(target);
         } else if follows != last {
             self.broken.insert(target.clone());
         }
-        if self.broken.contains(&target) && !stands_alone(item) {
-            return Err(corrupt!("it builds on something that is lost"));
-        }
-        Ok(())
+        Ok(self.broken.contains(target))
     }
 
     fn give_up_chunk(&mut self, draft: &Draft, cells: &Cells, error: Error) -> Result<()> {
@@ -173,21 +197,23 @@ impl Salvager<'_> {
 }
 
 /// A lost commit may have created a vintage's library, or dropped it for one of another mode.
-fn ensure_library(draft: &mut Draft, vintage: &Vintage) -> Result<()> {
-    let held = Catalog::new(draft.state()).find_library(&vintage.library, NEWEST)?;
-    if held.is_some_and(|library| library.mode == Mode::from(vintage.mode)) {
+fn ensure_library(draft: &mut Draft, name: &str, mode: log::Mode) -> Result<()> {
+    let held = Catalog::new(draft.state()).find_library(name, NEWEST)?;
+    if held.is_some_and(|library| library.mode == Mode::from(mode)) {
         return Ok(());
     }
-    draft.record(Record::Library {
-        name: vintage.library.clone(),
-        mode: vintage.mode,
-    })
+    let name = name.into();
+    draft.record(Record::Library { name, mode })
+}
+
+fn builds_on_loss() -> Error {
+    corrupt!("it builds on something that is lost")
 }
 
 /// Whether an item means the same whatever came before it.
 fn stands_alone(item: &Item) -> bool {
     match &item.head {
-        Record::Vintage(vintage) => {
+        Record::Vintage(vintage) | Record::FurtherVintage(vintage) => {
             Mode::from(vintage.mode) != Mode::Replace && item.additions.iter().all(restates_nothing)
         }
         Record::Panel(_) => item.resets_panel(),
@@ -200,9 +226,15 @@ fn restates_nothing(record: &Record) -> bool {
 }
 
 fn describe_item(item: &Item) -> String {
-    let target = item.target().as_ref().map(describe).unwrap_or_default();
+    let targets: Vec<String> = item.targets().iter().map(describe).collect();
+    let target = targets.join(", ");
     match &item.head {
-        Record::Vintage(vintage) => {
+        Record::Bundle(bundle) => {
+            let vintages: u64 = bundle.symbols.iter().map(|it| u64::from(it.vintages)).sum();
+            format!("{vintages} vintages of {target}")
+        }
+        Record::Fetch { library, .. } => format!("the time of a ruled load of {library:?}"),
+        Record::Vintage(vintage) | Record::FurtherVintage(vintage) => {
             let as_of = Time::from_nanos(vintage.as_of);
             format!("version {} (as of {as_of}) of {target}", vintage.version)
         }

@@ -9,5 +9,5 @@ pub use frame::{Closing, FrameHeader, FrameKind, chain, decode_records, encode_r
 pub use panel::{
     Cells, ChunkPlace, FileId, Fill, Labels, Owner, PanelChange, PanelEdit, Stretches, VariableSpec,
 };
-pub use record::{Data, Mode, Record, Rows, Target, Vintage, VintageColumn};
+pub use record::{Bundle, BundledSymbol, Data, Mode, Record, Rows, Target, Vintage, VintageColumn};
 pub use segment::{FORMAT_VERSION, SegmentHeader, StoreId};

@@ -7,7 +7,7 @@
 use bincode::{Decode, Encode};
 
 use super::Data;
-use crate::{Column, ColumnType, Field, Result, Times, ensure};
+use crate::{Column, ColumnType, Field, Numbers, Result, Times, ensure};
 
 /// A list of slots or positions, as stretches of a first number and a count.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Encode, Decode)]
@@ -143,6 +143,23 @@ pub enum PanelEdit {
         owner: Owner,
         json: String,
     },
+    /// Says from when the next of the times that this change adds are known.
+    TimesKnown(Numbers),
+    /// Hides the symbols at these positions, as they are after this change, until these instants.
+    SymbolsKnown {
+        positions: Stretches,
+        from: Numbers,
+    },
+}
+
+impl PanelEdit {
+    /// The first version of the format that has this edit.
+    pub fn format(&self) -> u32 {
+        match self {
+            Self::TimesKnown(_) | Self::SymbolsKnown { .. } => 2,
+            _ => 1,
+        }
+    }
 }
 
 /// One operation on one panel. Its cells follow in [`Cells`] records.

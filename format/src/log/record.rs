@@ -2,7 +2,7 @@
 
 use bincode::{Decode, Encode};
 
-use super::{Cells, PanelChange};
+use super::{Cells, PanelChange, PanelEdit};
 use crate::{Field, Times};
 
 /// How the vintages of a library's symbols combine.
@@ -69,6 +69,43 @@ pub struct Rows {
     pub restated: Times,
 }
 
+/// Many small vintages that share their provenance and columns, with their rows stored together.
+/// Each is a [`Record::FurtherVintage`] that removes no row.
+#[derive(Debug, Clone, PartialEq, Eq, Encode, Decode)]
+#[allow(missing_docs)]
+pub struct Bundle {
+    pub library: String,
+    pub mode: Mode,
+    pub symbols: Vec<BundledSymbol>,
+    /// `None` where each vintage was fetched at its own as_of.
+    pub fetched_at: Option<i64>,
+    pub reconstructed: bool,
+    pub source: Option<String>,
+    pub source_url: Option<String>,
+    pub columns: Vec<VintageColumn>,
+    /// The [`crate::Releases`] of the rows that differ from the series before their vintage, by
+    /// symbol, valid_time and vintage.
+    pub changed: Data,
+    /// The same for the rows that are stated to be as they were, without columns. Only a bundle of
+    /// one symbol has them.
+    pub restated: Option<Data>,
+}
+
+/// What a bundle holds of one symbol.
+#[derive(Debug, Clone, PartialEq, Eq, Encode, Decode)]
+pub struct BundledSymbol {
+    /// The symbol.
+    pub name: String,
+    /// The version of its first vintage. The others count on from it.
+    pub version: u64,
+    /// As in a [`Vintage`].
+    pub follows: u64,
+    /// How many vintages it has here.
+    pub vintages: u32,
+    /// How many of the changed rows are its own.
+    pub rows: u32,
+}
+
 /// Something with a name in a store.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Encode, Decode)]
 #[allow(missing_docs)]
@@ -84,7 +121,7 @@ pub enum Target {
 pub enum Record {
     /// Creates a library.
     Library { name: String, mode: Mode },
-    /// Starts a vintage. Outside degenerate mode it replaces one with the same as_of.
+    /// Starts a vintage. Outside degenerate mode it replaces those with the same as_of.
     Vintage(Vintage),
     /// Adds to the vintage.
     Rows(Rows),
@@ -102,4 +139,32 @@ pub enum Record {
     Discarded { target: Target, from: u64, to: u64 },
     /// Replaces the symbology.
     Symbology { toml: String },
+    /// Starts a vintage that lies over those with its as_of, and replaces none.
+    FurtherVintage(Vintage),
+    /// Stores many vintages.
+    Bundle(Bundle),
+    /// Notes when the rows of a ruled load were fetched, which shows later loads what came late.
+    Fetch { library: String, fetched_at: i64 },
+}
+
+impl Record {
+    /// The first version of the format that has this record.
+    pub fn format(&self) -> u32 {
+        match self {
+            Self::Panel(change) => {
+                let formats = change.edits.iter().map(PanelEdit::format);
+                formats.max().unwrap_or(1)
+            }
+            Self::Library { .. }
+            | Self::Vintage(_)
+            | Self::Rows(_)
+            | Self::Revert { .. }
+            | Self::Cells(_)
+            | Self::Pin { .. }
+            | Self::Drop(_)
+            | Self::Discarded { .. }
+            | Self::Symbology { .. } => 1,
+            Self::FurtherVintage(_) | Self::Bundle(_) | Self::Fetch { .. } => 2,
+        }
+    }
 }

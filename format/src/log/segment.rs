@@ -3,8 +3,8 @@
 use crate::wire::Cursor;
 use crate::{Error, Result, ensure};
 
-/// The version of the format that this release writes, and the newest that it reads.
-pub const FORMAT_VERSION: u32 = 1;
+/// The version of the format in which new stores are made, and the newest that this release reads.
+pub const FORMAT_VERSION: u32 = 2;
 const MAGIC: [u8; 8] = *b"VINTAGE\n";
 /// The store follows the magic and the version.
 const STORE_OFFSET: usize = MAGIC.len() + 4;
@@ -15,6 +15,8 @@ pub type StoreId = [u8; 16];
 /// Which store a segment belongs to, and where in its log.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct SegmentHeader {
+    /// The version of the format that the segment's commits keep to.
+    pub format: u32,
     /// The store.
     pub store: StoreId,
     /// The log position of the segment's first byte: the total size of the segments before it.
@@ -29,7 +31,7 @@ impl SegmentHeader {
     pub fn encode(&self) -> Vec<u8> {
         let mut out = [
             &MAGIC[..],
-            &FORMAT_VERSION.to_le_bytes(),
+            &self.format.to_le_bytes(),
             &self.store,
             &self.base.to_le_bytes(),
         ]
@@ -46,6 +48,15 @@ impl SegmentHeader {
         match Self::decode(bytes) {
             Err(newer @ Error::Newer(_)) if is_sound => Err(newer),
             _ => Cursor(&bytes[STORE_OFFSET..]).array(),
+        }
+    }
+
+    /// The format that a header names, even if it is damaged. In doubt it is the newest.
+    pub fn guess_format(bytes: &[u8]) -> u32 {
+        let stated = Cursor(bytes.get(MAGIC.len()..).unwrap_or_default()).u32();
+        match stated {
+            Ok(format @ 1..=FORMAT_VERSION) => format,
+            _ => FORMAT_VERSION,
         }
     }
 
@@ -68,6 +79,10 @@ impl SegmentHeader {
             sum == crc32fast::hash(&bytes[..Self::LEN - 4]),
             "the segment header fails its checksum",
         )?;
-        Ok(Self { store, base })
+        Ok(Self {
+            format: version,
+            store,
+            base,
+        })
     }
 }

@@ -109,34 +109,53 @@ def rising(items):
     return all(a < b for a, b in pairwise(items))
 
 
-def times(cursor, n):
-    """Strictly rising times from an integer block, which is all of `cursor`."""
-    require(n <= 65_536, "too many times")
+def numbers(cursor, n):
+    """Signed numbers from an integer block, which is all of `cursor`."""
+    require(n <= 65_536, "too many numbers")
     with cursor:
-        found = [signed(word) for word in integers(cursor, n)]
+        return [signed(word) for word in integers(cursor, n)]
+
+
+def times(cursor, n):
+    found = numbers(cursor, n)
     require(rising(found), "times do not rise")
     return found
 
 
+def columns(cursor, count):
+    """The rows that the columns of a run make. A row is {name: value} without its nulls."""
+    rows, names = [{} for _ in range(count)], []
+    for _ in range(cursor.leb()):
+        names.append(cursor.sized())
+        type = read_type(cursor)
+        cursor.note(f"run of {type.kind}")
+        for row, value in zip(rows, column(cursor.over(cursor.sized()), count, type), strict=True):
+            if value is not None:
+                row[names[-1].decode()] = value
+    require(rising(names), "column names do not rise")
+    return rows
+
+
 def run(cursor):
-    """A run as {valid_time: row}, with None for a removed time. A row is {name: value} without its nulls."""
+    """A run as {valid_time: row}, with None for a removed time."""
     with cursor:
         count = cursor.leb()
-        rows = {time: {} for time in times(cursor.over(cursor.sized()), count)}
+        put = times(cursor.over(cursor.sized()), count)
         count = cursor.leb()
         removed = times(cursor.over(cursor.sized()), count)
         cursor.note(f"removed {'yes' if removed else 'no'}")
-        names = []
-        for _ in range(cursor.leb()):
-            names.append(cursor.sized())
-            type = read_type(cursor)
-            cursor.note(f"run of {type.kind}")
-            for row, value in zip(rows.values(), column(cursor.over(cursor.sized()), len(rows), type), strict=True):
-                if value is not None:
-                    row[names[-1].decode()] = value
-    require(rising(names), "column names do not rise")
+        rows = dict(zip(put, columns(cursor, len(put)), strict=True))
     require(rows.keys().isdisjoint(removed), "a time is both changed and removed")
     return rows | dict.fromkeys(removed)
+
+
+def releases(cursor):
+    """Releases as a list of (valid_time, vintage number, as_of, row)."""
+    with cursor:
+        count = cursor.leb()
+        valid_times, lags, vintages = (numbers(cursor.over(cursor.sized()), count) for _ in range(3))
+        as_ofs = [signed((time + lag) % 2**64) for time, lag in zip(valid_times, lags, strict=True)]
+        return list(zip(valid_times, vintages, as_ofs, columns(cursor, count), strict=True))
 
 
 def chunk(cursor, rows, columns, type, directory_crc):

@@ -9,33 +9,35 @@ from .primitives import Cursor, require, signed
 
 class Commit(NamedTuple):
     number: int
+    format: int
     clock: int
     records: list  # the plain bytes of each records frame, and of the closing frame
     blobs: dict  # payloads by the position of their header
 
 
 def segments(store, seen):
-    """Each segment's store id, base, and a cursor at its first frame."""
+    """Each segment's store id, format, base, and a cursor at its first frame."""
     paths = sorted(path for path in (store / "log").iterdir() if re.fullmatch(r"[0-9a-f]{16}\.vlog", path.name))
     require(paths, "there is no segment")
-    base, first_id = 0, None
+    base, first_id, format = 0, None, 1
     for path in paths:
         cursor = Cursor(path.read_bytes(), seen)
         require(cursor.take(8) == b"VINTAGE\n", "not a segment")
-        require(cursor.fixed(4) == 1, "unknown format version")
+        before, format = format, cursor.fixed(4)
+        require(before <= format <= 2, "a format version is unknown, or falls")
         store_id = cursor.take(16)
         first_id = first_id or store_id
         require(cursor.fixed(8) == base == int(path.stem, 16), "a segment has a wrong base")
         require(cursor.fixed(4) == zlib.crc32(cursor.data[:36]), "a segment's header fails its CRC")
         require(store_id == first_id, "a segment is of another store")
         cursor.note(f"segment {'later' if base else 'first'}")
-        yield store_id, base, cursor
+        yield store_id, format, base, cursor
         base += len(cursor.data)
 
 
 def commits(store, seen):
     number, chain = 1, 0
-    for store_id, base, cursor in segments(store, seen):
+    for store_id, format, base, cursor in segments(store, seen):
         start, records, blobs = base + cursor.at, [], {}
         while cursor.left():
             position, head = base + cursor.at, cursor.take(17)
@@ -58,6 +60,6 @@ def commits(store, seen):
             chain = zlib.crc32(head[13:], chain)
             if kind == 3:
                 cursor.note(f"commit {'filled' if any(records) else 'empty'}")
-                yield Commit(number, clock, records, blobs)
+                yield Commit(number, format, clock, records, blobs)
                 number, start, records, blobs = number + 1, base + cursor.at, [], {}
         require(start == base + cursor.at, "a segment ends inside a commit")

@@ -42,8 +42,17 @@ class State:
                 self.variables[edit.variable].fills.append((edit.from_slot, edit.value))
             case "Attributes":
                 self.attributes[edit.owner] = edit.json
+            case "TimesKnown" | "SymbolsKnown":
+                pass
             case _:
                 require(False, "a Reset is not the first edit")
+
+    def leave_out_later(self, change, as_of):
+        """Takes out what the last change says is not known yet."""
+        later = sum(known > as_of for known in times_known(change))
+        del self.axes["time"][len(self.axes["time"]) - later :]
+        known = {at: known for edit in change.edits if edit.kind == "SymbolsKnown" for at, known in edit.known.items()}
+        self.axes["symbol"] = [label for at, label in enumerate(self.axes["symbol"]) if known.get(at, as_of) <= as_of]
 
     def cells(self, variable):
         """The variable's values, row after row."""
@@ -86,6 +95,14 @@ class State:
         }
 
 
+def times_known(change):
+    return [known for edit in change.edits if edit.kind == "TimesKnown" for known in edit.known]
+
+
+def starts_history(change):
+    return bool(times_known(change)) and change.edits[0].kind == "Reset"
+
+
 def replay(changes):
     state = None
     for change in changes:
@@ -106,7 +123,8 @@ class Panel:
 
     def add(self, change):
         require(change.follows == self.last_commit, "a change follows the wrong commit")
-        require(all(other.as_of <= change.as_of for other in self.changes), "a panel's as_of falls")
+        for last in [] if starts_history(change) else self.changes[-1:]:
+            require(max([last.as_of, *times_known(last)]) <= change.as_of, "a panel's as_of falls")
         self.changes.append(change)
         self.last_commit = change.commit
         for layer in change.parts:
@@ -134,8 +152,16 @@ class Panel:
             self.changes = [change for change in self.changes if change.commit != record.undone]
             self.last_commit = record.commit
 
+    def history(self):
+        first = max((at for at, change in enumerate(self.changes) if starts_history(change)), default=0)
+        return self.changes[first:]
+
     def known(self, as_of):
-        return [change for change in self.changes if as_of is None or change.as_of <= as_of]
+        return [change for change in self.history() if as_of is None or change.as_of <= as_of]
 
     def read(self, as_of, names):
-        return (replay(self.known(as_of)) or State(self.changes[0].edits[0])).read(names)
+        known = self.known(as_of)
+        state = replay(known) or State(self.history()[0].edits[0])
+        if known and as_of is not None:
+            state.leave_out_later(known[-1], as_of)
+        return state.read(names)

@@ -31,6 +31,11 @@ def times(c):
     return blocks.times(c.over(c.bytes()), count)
 
 
+def numbers(c):
+    count = c.var()
+    return blocks.numbers(c.over(c.bytes()), count)
+
+
 def stretches(c):
     pairs = c.list(lambda: (c.var(), c.var()))
     c.note(f"stretches {'several' if len(pairs) > 1 else 'one'}")
@@ -54,12 +59,55 @@ def vintage(c):
         follows=c.var(),
         as_of=c.zvar(),
         fetched_at=c.zvar(),
+        **contents(c),
+        parts=[],
+    )
+
+
+def contents(c):
+    return dict(
         reconstructed=c.flag("reconstructed"),
         source=c.option("source", c.string),
         source_url=c.option("source_url", c.string),
         columns=c.list(lambda: Record(name=c.string(), type=read_type(c), beyond_float=c.flag("beyond_float"))),
-        parts=[],
     )
+
+
+def bundle(c, commit):
+    """The FurtherVintage records that a Bundle stands for."""
+    shared = dict(library=c.string(), mode=mode(c))
+    symbols = c.list(lambda: Record(name=c.string(), version=c.var(), follows=c.var(), vintages=c.var(), rows=c.var()))
+    fetched_at = c.option("bundle fetched", c.zvar)
+    shared |= contents(c)
+    changed = blocks.releases(c.over(data(c, commit, "releases")))
+    restated = c.option("bundle restated", lambda: blocks.releases(c.over(data(c, commit, "releases")))) or []
+    c.note(f"bundle {'one' if len(symbols) == 1 else 'several'}")
+    require(sum(symbol.rows for symbol in symbols) == len(changed), "a Bundle's rows do not fit its symbols")
+    require(len(symbols) == 1 or not restated, "a Bundle of several symbols restates rows")
+    for symbol in symbols:
+        own, changed = changed[: symbol.rows], changed[symbol.rows :]
+        for releases in (own, restated):
+            require(blocks.rising([release[:2] for release in releases]), "releases are out of order")
+        as_ofs = sorted({(number, as_of) for _, number, as_of, _ in own + restated})
+        require([number for number, _ in as_ofs] == list(range(symbol.vintages)), "a vintage lacks one as_of")
+        require(blocks.rising([as_of for _, as_of in as_ofs]), "a Bundle's as_ofs do not rise")
+        for number, as_of in as_ofs:
+            part = Record(
+                changed={time: row for time, of, _, row in own if of == number},
+                restated=[time for time, of, _, _ in restated if of == number],
+            )
+            require(part.changed, "a bundled vintage changes no row")
+            yield Record(
+                kind="FurtherVintage",
+                commit=commit.number,
+                symbol=symbol.name,
+                version=symbol.version + number,
+                follows=commit.number if number else symbol.follows,
+                as_of=as_of,
+                fetched_at=as_of if fetched_at is None else fetched_at,
+                parts=[part],
+                **shared,
+            )
 
 
 def rows(c, commit):
@@ -71,8 +119,9 @@ def rows(c, commit):
     return dict(changed=changed, restated=restated)
 
 
-def edit(c):
-    kind = c.enum("edit", "Reset AddTimes AddSymbols OrderSymbols KeepTimes KeepSymbols AddVariable Fill Attributes")
+def edit(c, commit):
+    kinds = "Reset AddTimes AddSymbols OrderSymbols KeepTimes KeepSymbols AddVariable Fill Attributes"
+    kind = c.enum("edit", kinds + " TimesKnown SymbolsKnown" * (commit.format >= 2))
     match kind:
         case "Reset":
             fields = dict(time=field(c), symbol=field(c), grid=(c.var(), c.var()))
@@ -93,6 +142,10 @@ def edit(c):
         case "Attributes":
             owner = c.enum("owner", "panel time symbol variable")
             fields = dict(owner=c.var() if owner == "variable" else owner, json=json.loads(c.string()))
+        case "TimesKnown":
+            fields = dict(known=numbers(c))
+        case "SymbolsKnown":
+            fields = dict(known=dict(zip(stretches(c), numbers(c), strict=True)))
     return Record(kind=kind, **fields)
 
 
@@ -112,19 +165,24 @@ def cells(c, commit, store):
 
 
 def record(c, commit, store):
-    kind = c.enum("record", "Library Vintage Rows Revert Panel Cells Pin Drop Discarded Symbology")
+    kinds = "Library Vintage Rows Revert Panel Cells Pin Drop Discarded Symbology"
+    kind = c.enum("record", kinds + " FurtherVintage Bundle Fetch" * (commit.format >= 2))
     match kind:
         case "Library":
             fields = dict(name=c.string(), mode=mode(c))
-        case "Vintage":
+        case "Vintage" | "FurtherVintage":
             fields = vintage(c)
+        case "Bundle":
+            fields = dict(vintages=list(bundle(c, commit)))
+        case "Fetch":
+            fields = dict(library=c.string(), fetched_at=c.zvar())
         case "Rows":
             fields = rows(c, commit)
         case "Revert":
             fields = dict(undone=c.var())
         case "Panel":
             fields = dict(name=c.string(), follows=c.var(), as_of=c.zvar(), operation=c.string())
-            fields |= dict(edits=c.list(lambda: edit(c)), parts=[])
+            fields |= dict(edits=c.list(lambda: edit(c, commit)), parts=[])
         case "Cells":
             fields = cells(c, commit, store)
         case "Pin":
@@ -147,7 +205,7 @@ def records(commit, store, seen):
         while cursor.left():
             one = record(cursor, commit, store)
             if head := {"Rows": "Vintage", "Cells": "Panel"}.get(one.kind):
-                require(found and found[-1].kind == head, f"{one.kind} without a {head}")
+                require(found and found[-1].kind.endswith(head), f"{one.kind} without a {head}")
                 found[-1].parts.append(one)
             else:
                 found.append(one)

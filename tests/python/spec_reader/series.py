@@ -66,8 +66,9 @@ class Series:
         require(record.mode == self.mode, "a vintage has another mode than its library")
         require(record.follows == self.last_commit, "a vintage follows the wrong commit")
         require(all(v.version < record.version for v in self.vintages), "versions do not rise")
-        degenerate = self.mode == "degenerate"
-        base = {time: row for time, (row, _) in self.known(record.as_of - (0 if degenerate else 1)).items()}
+        lies_over = self.mode == "degenerate" or record.kind == "FurtherVintage"
+        require(not (lies_over and self.mode == "replace"), "a further vintage is in replace mode")
+        base = {time: row for time, (row, _) in self.known(record.as_of - (0 if lies_over else 1)).items()}
         statement, last = dict(base) if self.mode == "replace" else {}, -math.inf
         for rows in record.parts:
             require(not (rows.restated and self.mode == "replace"), "rows are restated in replace mode")
@@ -80,7 +81,7 @@ class Series:
                 self.seen[f"backfill {self.mode}"] += 1
             if other.as_of == record.as_of:
                 self.seen[f"tie {self.mode}"] += 1
-                other.status = "live" if degenerate else "replaced"
+                other.status = "live" if lies_over else "replaced"
         self.vintages.append(SimpleNamespace(**vars(record), statement=statement, status="live"))
         self.last_commit = record.commit
 
@@ -93,7 +94,15 @@ class Series:
         for as_of in freed:
             if replaced := [v for v in self.vintages if v.status == "replaced" and v.as_of == as_of]:
                 self.seen["revert force"] += 1
-                replaced[-1].status = "live"
+                self.settle(replaced[0].as_of)
+
+    def settle(self, as_of):
+        """At one as_of, the last Vintage that is not reverted is live, and each FurtherVintage after it."""
+        status = "live"
+        for vintage in reversed(self.vintages):
+            if vintage.as_of == as_of and vintage.status != "reverted":
+                vintage.status = status
+                status = "replaced" if vintage.kind == "Vintage" else status
 
     def read(self, as_of):
         shown = self.live(as_of) or self.live()[:1]

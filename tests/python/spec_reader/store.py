@@ -31,7 +31,12 @@ class View:
                 self.seen[f"library {'again' if record.name in self.modes else 'new'}"] += 1
                 self.drop("library", record.name)
                 self.modes[record.name] = record.mode
-            case "Vintage":
+            case "Bundle":
+                for vintage in record.vintages:
+                    self.apply(vintage)
+            case "Fetch":
+                require(record.library in self.modes, "a Fetch has no library")
+            case "Vintage" | "FurtherVintage":
                 require(record.library in self.modes, "a vintage has no library")
                 fresh = Series(self.modes[record.library], self.seen)
                 self.series.setdefault((record.library, record.symbol), fresh).add(record)

@@ -4,14 +4,14 @@ use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::{Float64Array, StringArray};
+use arrow_array::{ArrayRef, Float64Array, StringArray};
 use fastrand::Rng;
 use vintagedb::{
-    Axes, CompactOptions, Dataset, ErrorKind, Mode, PanelOptions, PanelReadOptions, ReadOptions,
-    Result, Store, Time,
+    Axes, CompactOptions, Dataset, ErrorKind, Known, LoadOptions, Mode, PanelOptions,
+    PanelReadOptions, ReadOptions, Result, Store, Time, VintageOptions,
 };
 
-use crate::frames::{cells, instants, known_at, values};
+use crate::frames::{cells, frame, instants, known_at, values};
 
 pub const MAIN: &str = "main";
 pub const BACKUP: &str = "backup";
@@ -74,6 +74,35 @@ fn mixed_commit(store: &Store, random: &mut Rng, step: i64) -> Result<()> {
     }
 }
 
+/// A ruled load of two symbols, and a ruled panel of its own.
+fn ruled_commit(store: &Store, random: &mut Rng, step: i64) -> Result<()> {
+    let known: Known = "0s after".parse()?;
+    let times = Vec::from_iter((1..random.i64(2..step + 3)).flat_map(|time| [time, time]));
+    let ids = StringArray::from_iter_values(["a", "b"].into_iter().cycle().take(times.len()));
+    let cells = times
+        .iter()
+        .map(|_| [0.5, 0.5, random.f64()][random.usize(0..3)]);
+    let columns: [(_, ArrayRef); 2] = [
+        ("id", Arc::new(ids)),
+        ("value", Arc::new(Float64Array::from_iter_values(cells))),
+    ];
+    let fetch = VintageOptions::new().fetched_at(Time::from_nanos(step));
+    let options = LoadOptions::new()
+        .symbol_column(["id"])
+        .known(known.clone());
+
+    let mut transaction = store.transaction()?;
+    transaction.create_library("ruled", Mode::Merge)?;
+    transaction.load("ruled", &frame(times, columns), &options.vintage(fetch))?;
+    if random.bool() {
+        let options = PanelOptions::new().known(known).grid((4, 3));
+        transaction
+            .panel("ruled")
+            .write(&window(random, 1..6), &options)?;
+    }
+    transaction.commit().map(drop)
+}
+
 /// What a step did beside committing.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Copied {
@@ -101,6 +130,7 @@ pub fn step(store: &Store, root: &Path, seed: u64, step: u64) -> Result<Copied> 
             .map(drop),
         (2.., 2) => store.pin(&format!("pin {step}"), None).map(drop),
         (2.., 3) => store.drop_symbol("merge", "b").map(drop),
+        (_, 4..7) => ruled_commit(store, &mut random, step as i64),
         _ => mixed_commit(store, &mut random, step as i64),
     };
     match done {

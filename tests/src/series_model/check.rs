@@ -57,7 +57,7 @@ fn assert_rows(
         assert_eq!(
             plain(batch, "source"),
             from()
-                .map(|from| Some(format!("source {}", from.version)))
+                .map(|from| Some(from.source.clone()))
                 .collect::<Vec<_>>(),
             "{place}"
         );

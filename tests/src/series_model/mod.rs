@@ -1,6 +1,7 @@
 //! Random work on a store and on a naive model, with every read compared.
 
 mod check;
+mod loads;
 pub mod model;
 mod queries;
 
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
 use fastrand::Rng;
+use vintagedb::internals::{OsDisk, open_options};
 use vintagedb::{ErrorKind, Mode, Store, Time, Transaction};
 
 use crate::files::scratch;
@@ -29,6 +31,9 @@ pub const SYMBOLS: [(&str, &str, Mode); 4] = [
 pub struct Model {
     pub symbols: Vec<Symbol>,
     pub commits: u64,
+    fetches: Vec<loads::Fetch>,
+    /// Whether as_ofs start low and rise with the commits, as they do in a store that is fed daily.
+    is_gradual: bool,
 }
 
 /// A random frame, and the vintage that it is. Few values, so that rows often repeat.
@@ -128,27 +133,48 @@ impl Model {
         Ok(Self {
             symbols,
             commits: transaction.commit()?.unwrap(),
+            fetches: Vec::new(),
+            is_gradual: false,
         })
+    }
+
+    /// The as_ofs that a write may have.
+    fn as_ofs(&self) -> std::ops::Range<i64> {
+        match self.is_gradual {
+            true => 0..AS_OFS.min(1 + self.commits as i64 / 2),
+            false => 0..AS_OFS,
+        }
     }
 
     /// One random write to one symbol. Returns whether it stored anything.
     fn write(&mut self, transaction: &mut Transaction, random: &mut Rng, at: usize) -> bool {
-        let ((library, name, mode), symbol) = (SYMBOLS[at], &mut self.symbols[at]);
+        let (library, name, mode) = SYMBOLS[at];
+        let load_odds = if self.is_gradual { 6 } else { 2 };
+        if mode != Mode::Replace && random.u8(0..8) < load_odds {
+            return self.load(transaction, random, at);
+        }
+        let as_ofs = self.as_ofs();
+        let symbol = &mut self.symbols[at];
         let (as_of, reconstructed, force) = (
-            random.i64(0..AS_OFS),
+            random.i64(as_ofs),
             random.u8(0..4) == 0,
             random.u8(0..3) == 0,
         );
+        let source = format!("source {}", symbol.vintages.len());
         let options = known_at(as_of)
+            .fetched_at(Time::from_nanos(as_of))
             .reconstructed(reconstructed)
             .force(force)
-            .source(format!("source {}", symbol.vintages.len()));
+            .source(&source);
         let (columns, rows, commit) = (Vec::new(), BTreeMap::new(), self.commits + 1);
         let mut vintage = Vintage {
             as_of,
             version: 0,
             commit,
             reconstructed,
+            fetched_at: as_of,
+            source,
+            is_further: false,
             columns,
             rows,
             is_wide: false,
@@ -197,7 +223,11 @@ impl Model {
         let reverted = vintages
             .filter(|vintage| vintage.commit == commit && vintage.reverted_by.is_none())
             .map(|vintage| vintage.reverted_by = Some(by))
-            .count();
+            .count()
+            + self
+                .fetches
+                .extract_if(.., |fetch| fetch.commit == commit)
+                .count();
         let done = transaction.revert(commit);
         assert_eq!(
             done.clone().map_err(|error| error.kind()),
@@ -257,9 +287,19 @@ impl Model {
 /// Runs a step for each seed, and compares all that can be read.
 pub fn run(favourite: usize, seeds: &[u64]) {
     let dir = scratch();
-    let open = || crate::tiny().open(dir.path()).unwrap();
+    let is_gradual = seeds.first().is_some_and(|seed| seed % 2 == 1);
+    let tuning = match is_gradual {
+        true => crate::roomy_tuning(),
+        false => crate::tiny_tuning(),
+    };
+    let open = || {
+        open_options(tuning, Arc::new(OsDisk))
+            .open(dir.path())
+            .unwrap()
+    };
     let mut store = open();
     let mut model = Model::create(&store).unwrap();
+    model.is_gradual = is_gradual;
     for seed in seeds {
         let mut random = Rng::with_seed(*seed);
         match random.u8(0..60) {

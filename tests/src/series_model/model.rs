@@ -13,6 +13,10 @@ pub struct Vintage {
     pub version: u64,
     pub commit: u64,
     pub reconstructed: bool,
+    pub fetched_at: i64,
+    pub source: String,
+    /// Whether it lies over the vintages with its as_of, and replaces none.
+    pub is_further: bool,
     pub columns: Vec<&'static str>,
     /// `None` retracts the row.
     pub rows: BTreeMap<i64, Option<Row>>,
@@ -83,22 +87,30 @@ impl Symbol {
 
     /// The vintages that count at a commit, in order.
     pub fn live(&self, as_of: i64, at: u64) -> Vec<&Vintage> {
-        let place = |vintage: &Vintage| {
-            (
-                vintage.as_of,
-                if self.mode == Mode::Degenerate {
-                    vintage.version
-                } else {
-                    0
-                },
-            )
-        };
-        let by_place: BTreeMap<_, _> = self
-            .stored(at)
-            .filter(|vintage| vintage.as_of <= as_of)
-            .map(|vintage| (place(vintage), vintage))
-            .collect();
-        by_place.into_values().collect()
+        let mut live = Vec::<&Vintage>::new();
+        for vintage in self.stored(at).filter(|vintage| vintage.as_of <= as_of) {
+            if self.mode != Mode::Degenerate && !vintage.is_further {
+                live.retain(|earlier| earlier.as_of != vintage.as_of);
+            }
+            live.push(vintage);
+        }
+        live.sort_by_key(|vintage| vintage.as_of);
+        live
+    }
+
+    /// The vintage that last changed a row, and the row unless it was removed then.
+    pub fn last_release(&self, time: i64) -> Option<(&Vintage, Option<&Row>)> {
+        let live = self.live(i64::MAX, u64::MAX);
+        if let Some((row, origin)) = overlay(self.mode, live.iter().copied()).rows.get(&time) {
+            return Some((origin, Some(row)));
+        }
+        let last_put = live
+            .iter()
+            .rposition(|it| matches!(it.rows.get(&time), Some(Some(_))))?;
+        let retraction = live[last_put + 1..]
+            .iter()
+            .find(|it| it.rows.contains_key(&time))?;
+        Some((retraction, None))
     }
 
     pub fn known(&self, as_of: i64, at: u64) -> Known<'_> {
@@ -114,6 +126,7 @@ impl Symbol {
             && (vintage.is_wide || self.stored(u64::MAX).any(|vintage| vintage.is_wide));
         if !force {
             if self.mode != Mode::Degenerate
+                && !vintage.is_further
                 && live.last().is_some_and(|last| last.as_of == vintage.as_of)
             {
                 return Some((Outcome::Exists, in_effect));

@@ -101,18 +101,20 @@ fn dump_decodes_every_part_and_reads_the_log_without_the_index() {
         (rows.len(), &rows[1]["values"], &rows[1]["as_of"]),
         (4, &json!("value=1.25"), &json!("2024-03-15T13:30:00Z"))
     );
-    assert!(
-        shell.ok("dump s.vdb keys").contains(
-            "symbol=macro:a valid_time=start as_of=2024-02-15T13:30:00Z version=0 commit=1"
-        )
-    );
+    let first_bundle = "symbol=macro:a valid_time=start as_of=2024-02-15T13:30:00Z version=0";
+    assert!(shell.ok("dump s.vdb keys").contains(first_bundle));
     assert_eq!(shell.json("dump s.vdb stats")[0]["count"], 1);
     let log = shell.json("dump s.vdb log");
     assert_eq!(
         log.iter()
             .map(|line| line["record"].as_str().unwrap())
-            .collect::<Vec<_>>()[..3],
-        ["library", "vintage", "rows"]
+            .collect::<Vec<_>>(),
+        ["library", "bundle"]
+    );
+    let detail = log[1]["detail"].as_str().unwrap();
+    assert!(
+        detail.contains("\"a\" (2 vintages from version 0, 3 changed)"),
+        "{detail}"
     );
     std::fs::remove_dir_all(shell.path("s.vdb/index")).unwrap();
     assert_eq!(shell.json("dump s.vdb log"), log);

@@ -1,9 +1,11 @@
 //! The whole-product tests, in one binary because each binary links RocksDB.
 
 mod backtest;
+mod bundles;
 mod command;
 mod crash;
 mod damage;
+mod formats;
 mod import;
 mod index;
 mod large;

@@ -11,8 +11,8 @@ use arrow_schema::DataType;
 use fastrand::Rng;
 use proptest::prelude::*;
 use vintagedb::{
-    Ahead, ErrorKind, JoinOptions, Library, LoadOptions, Match, Mode, ReadOptions, Result, Store,
-    Time,
+    Ahead, ErrorKind, JoinOptions, Known, Library, LoadOptions, Match, Mode, ReadOptions, Result,
+    Store, Time, VintageOptions,
 };
 use vintagedb_tests::files::scratch;
 use vintagedb_tests::frames::*;
@@ -227,6 +227,9 @@ fn write_later(library: &Library, limit: i64, random: &mut Rng) -> bool {
             .unwrap();
         return true;
     }
+    if library.mode() != Mode::Replace && random.bool() {
+        return load_later(library, limit, random);
+    }
     let column = (
         COLUMNS[random.usize(..COLUMNS.len())],
         random_column(random, times.clone().count()),
@@ -241,6 +244,31 @@ fn write_later(library: &Library, limit: i64, random: &mut Rng) -> bool {
         .is_ok()
 }
 
+/// Loads rows that a rule, or an as_of for each, dates after the limit. Returns whether that made a
+/// commit that stored any.
+fn load_later(library: &Library, limit: i64, random: &mut Rng) -> bool {
+    let times = Vec::from_iter((limit + 1..TIMES).filter(|_| random.u8(0..3) > 0));
+    let name = COLUMNS[random.usize(..COLUMNS.len())];
+    let mut columns = vec![(name, random_column(random, times.len()))];
+    let mut options = LoadOptions::new().symbol(NAMES[random.usize(..NAMES.len())]);
+    if random.bool() {
+        let fetched_at = Time::from_nanos(random.i64(limit + 1..TIMES));
+        options = options
+            .known("0s after".parse::<Known>().unwrap())
+            .backfill(random.bool())
+            .vintage(VintageOptions::new().fetched_at(fetched_at));
+    } else {
+        let as_ofs = times.iter().map(|_| random.i64(limit + 1..TIMES));
+        columns.push(("published", instants(as_ofs)));
+        options = options.as_of_column("published");
+    }
+    // A type that does not fit is refused, and so is a revision of what was fetched later.
+    library
+        .load(&frame(times, columns), &options)
+        .inspect_err(|error| assert_eq!(error.kind(), ErrorKind::InvalidInput))
+        .is_ok_and(|receipt| receipt.written > 0)
+}
+
 /// A store whose symbol `a` has a random history, and whose `b` is known from some time.
 fn random_store(path: &std::path::Path, favourite: usize, random: &mut Rng) -> (Store, Library) {
     let store = tiny().open(path).unwrap();
@@ -251,7 +279,7 @@ fn random_store(path: &std::path::Path, favourite: usize, random: &mut Rng) -> (
     );
     store.load_symbology(&symbology).unwrap();
     let library = store.library(name).unwrap();
-    while store.last_commit().unwrap() < 10 || library.symbols().unwrap().is_empty() {
+    while store.last_commit().unwrap() < 10 || !library.symbols().unwrap().contains(&"a".into()) {
         model.write_or_revert(&store, random, favourite);
     }
     let rows = frame(

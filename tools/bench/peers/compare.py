@@ -13,6 +13,7 @@ import arguments
 import machine
 import results
 import workloads
+from history_systems import ArcticHistory, DuckDBHistory, DuckDBHistoryByDay, VintageDBHistory
 from measuring import in_new_process
 from panel_systems import Icechunk, VintageDBPanel, Zarr, ZarrSharded
 from run import Run
@@ -29,6 +30,8 @@ SYSTEMS: dict[str, list[type[System]]] = {
     "panel": [VintageDBPanel, Zarr, Icechunk, ZarrSharded],
     "join": [VintageDB, DuckDB, Polars],
     "wide": [VintageDB, ArcticUpdate, DuckDB],
+    "vendor": [VintageDBHistory, ArcticHistory, DuckDBHistory, DuckDBHistoryByDay],
+    "daily": [VintageDBHistory, DuckDBHistory],
 }
 # VintageDB's part of these is over in a second, so one slow moment of the machine would decide it.
 ROUNDS = {"rolling": 5, "forecast": 5}

@@ -9,6 +9,7 @@ import xarray as xr
 
 START = pd.Timestamp("2015-01-01", tz="UTC").as_unit("ns")
 HOUR = pd.Timedelta(hours=1)
+CLOSE = "16:30 America/New_York the same day"
 
 Vintage = tuple[str, pd.DataFrame, pd.Timestamp]
 
@@ -86,6 +87,18 @@ def long(symbols: int, vintages: int, ahead: int) -> pd.DataFrame:
     return pd.DataFrame(
         {"symbol": names(symbols)[symbol], "as_of": hours[issued], "valid_time": hours[issued + lead], "value": value}
     )
+
+
+def daily_bars(symbols: int, days: int) -> pd.DataFrame:
+    """For each symbol, a bar on each business day, with the as_of that `CLOSE` gives it."""
+    random, shape = np.random.default_rng(11), (symbols, days)
+    walks = random.uniform(10, 200, (symbols, 1)) * np.exp(random.normal(0, 0.02, shape).cumsum(axis=1))
+    prices = {name: walks * np.exp(random.normal(0, 0.005, shape)) for name in ("open", "high", "low", "close")}
+    dates, day = business_days(0, days), np.tile(np.arange(days), symbols)
+    closes = (dates + 16.5 * HOUR).tz_localize("America/New_York").tz_convert("UTC")
+    labels = {"symbol": names(symbols).repeat(days), "valid_time": dates.tz_localize("UTC")[day], "as_of": closes[day]}
+    values = {name: cells.round(2).ravel() for name, cells in prices.items()}
+    return pd.DataFrame(labels | values | {"volume": random.lognormal(11, 1, symbols * days).astype(np.int64)})
 
 
 def panel(days: int, symbols: int, first_day: int = 0) -> xr.Dataset:

@@ -14,6 +14,7 @@ from formatting import header, preamble, row, verdict
 LINES = {
     "vintages": growth_series.vintages,
     "small-commits": growth_series.small_commits,
+    "as-of-per-row": growth_series.as_of_per_row,
     "symbols": growth_series.symbols,
     "panel": growth_panels.panel,
     "series-memory": growth_series.read_memory,

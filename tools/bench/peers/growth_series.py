@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import generators
-from findings import Finding, duration, opening, ratio, read_overhead
+from findings import Finding, bounded, duration, opening, ratio, read_overhead
+from formatting import figure
 from generators import scaled
+from measuring import disk_megabytes
 from series_systems import VintageDB
 
 
@@ -47,6 +50,29 @@ def symbols(folder: Path, scale: float) -> Iterator[Finding]:
     yield duration(f"{name}: list them", system.lib.symbols, [()] * 3)
     yield duration(f"{name}: read_many", system.read_many, [()] * 3)
     system.close()
+
+
+def as_of_per_row(folder: Path, scale: float) -> Iterator[Finding]:
+    """The vendor's bars with an as_of for each row, by a column and by a rule, against one as_of for all."""
+    dated = generators.daily_bars(scaled(3_000, scale, 2), 2_520)
+    bars = dated.drop(columns="as_of")
+    ways: dict[str, tuple[pd.DataFrame, dict[str, Any]]] = {
+        "one": (bars, {"as_of": dated["as_of"].max()}),
+        "column": (dated, {"as_of_column": "as_of"}),
+        "rule": (bars, {"known": generators.CLOSE}),
+    }
+
+    def load(way: str, turn: object) -> None:
+        system, (frame, options) = VintageDB(folder / f"{way}{turn}"), ways[way]
+        system.lib.load(frame, "symbol", reconstructed=True, **options)
+        system.close()
+
+    for way in ("column", "rule"):
+        measure = f"{len(bars):,} bars, an as_of for each by a {way} against one for all"
+        base = [("one", f"{way}{turn}") for turn in range(3)]
+        yield ratio(f"{measure}: load", (load, base), (load, [(way, turn) for turn in range(3)]), bound=2)
+        each, one = disk_megabytes(folder / f"{way}0"), disk_megabytes(folder / f"one{way}0")
+        yield bounded(f"{measure}: disk", each / one, "x", 1.5, f"{figure(each)} MB against {figure(one)}")
 
 
 def small_commits(folder: Path, scale: float) -> Iterator[Finding]:

@@ -13,5 +13,8 @@ TARGETS: dict[str, dict[str, float]] = {
         "disk, MB": 1.3,
     },
     "join": {"asof_join, ms": 2},
-    "wide": {"one commit, ms": 2, "read_many, ms": 2},
+    "cdc": {"load, ms": 1},
+    "wide": {"one commit, ms": 1, "read_many, ms": 2},
+    "vendor": {"load, ms": 1, "one symbol as of mid-history, ms": 5, "all symbols on one day, ms": 1, "disk, MB": 1},
+    "daily": {"commit, ms": 1, "all symbols on one day, ms": 1, "read_many with provenance, ms": 1, "disk, MB": 1},
 }

@@ -84,6 +84,34 @@ def wide(run: Run) -> None:
     run.finish()
 
 
+def _with_and_without_as_of(dated: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, pd.Timestamp]:
+    """The arguments of `load_bars`, for rows that are fetched an hour after the last is known."""
+    return dated.drop(columns="as_of"), dated, dated["as_of"].max() + generators.HOUR
+
+
+def vendor(run: Run) -> None:
+    """3,000 symbols x 2,520 daily bars of 4 prices and a volume, by symbol, each known on its own day."""
+    symbols = run.size(3_000, 2)
+    dated = generators.daily_bars(symbols, 2_520)
+    run.time_in_fresh_stores("load", "load_bars", *_with_and_without_as_of(dated))
+    chosen = np.random.default_rng(12).choice(generators.names(symbols), 21)
+    run.time("one symbol as of mid-history", "read", [(symbol, dated["as_of"][1_260], None) for symbol in chosen])
+    run.time("all symbols on one day", "read_day", [(day,) for day in dated["valid_time"][100:2_520:250]])
+    run.finish()
+
+
+def daily(run: Run) -> None:
+    """5,000 symbols, a bar each in each of 250 commits. The last 50 are timed."""
+    dated = generators.daily_bars(run.size(5_000, 2), 250)
+    days = [_with_and_without_as_of(rows.reset_index(drop=True)) for _, rows in dated.groupby("valid_time")]
+    for day in days[:200]:
+        run.system.load_bars(*day)
+    run.time("commit", "load_bars", days[200:])
+    run.time("all symbols on one day", "read_day", [(day,) for day in dated["valid_time"][10:250:25]])
+    run.time("read_many with provenance", "read_all", [()] * 5)
+    run.finish()
+
+
 def cdc(run: Run) -> None:
     """The US CDC's COVID-19 target data: 702,878 rows in the file's order, 7,268 vintages of 105 symbols."""
     long, symbol = _cdc_rows(), "wk inc covid hosp/US"

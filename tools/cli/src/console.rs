@@ -55,6 +55,11 @@ pub fn warn_of(warning: &Warning) {
         WarningKind::AsOfVariable => {
             "to keep rows from being read too early, import the file and pivot it"
         }
+        WarningKind::LateRows => "give --backfill if they were published on time",
+        WarningKind::HistoryUnderOneAsOf => {
+            "to date each row by itself, give a rule such as --known \"16:30 America/New_York the \
+             same day\""
+        }
         _ => return warn(warning),
     };
     warn(format_args!("{}; {advice}", warning.message()));

@@ -315,6 +315,10 @@ impl Handle {
         self.call(py, Store::rebuild)
     }
 
+    fn upgrade(&self, py: Python) -> PyResult<Option<u64>> {
+        self.call(py, Store::upgrade)
+    }
+
     fn verify(&self, py: Python) -> PyResult<(u64, u64, u64, u64)> {
         let done = self.call(py, Store::verify)?;
         Ok((

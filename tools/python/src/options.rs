@@ -109,6 +109,7 @@ impl<'py> Given<'_, 'py> {
         options.as_of = as_of.map(Period::as_of);
         options.as_of_is_date = as_of.map(Period::is_day);
         options.grid = self.get("grid")?;
+        options.known = self.parsed("known")?;
         options.tz = self.get("tz")?;
         options.fill_values = self.with("fill_values", fill_values)?;
         Ok(options)

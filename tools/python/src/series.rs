@@ -87,6 +87,8 @@ fn load(
     options.symbol = given.get("symbol")?;
     options.symbol_column = given.get("symbol_column")?;
     options.as_of_column = given.get("as_of_column")?;
+    options.known = given.parsed("known")?;
+    options.backfill = given.flag("backfill")?;
     let done = handle.write(py, |transaction| {
         transaction.load(library, &frame, &options)
     })?;

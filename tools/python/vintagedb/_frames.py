@@ -81,6 +81,15 @@ def _contiguous(values: Any) -> Any:
     return np.require(values, requirements=["C", "A"])
 
 
+def _as_dictionary(name: str, values: Any) -> pa.Array:
+    """A column of objects that are mostly the same few, each converted once. They are told apart by their address."""
+    objects = values.to_numpy()
+    codes, addresses = pd.factorize(np.frombuffer(objects.tobytes(), np.intp))
+    rows = np.empty(len(addresses), np.intp)
+    rows[codes] = np.arange(len(codes))
+    return pa.DictionaryArray.from_arrays(codes, array_in(name, pd.Series(objects[rows], dtype=object)), safe=False)
+
+
 def _column_in(name: str, values: Any) -> tuple[str, Any, str | None]:
     """A name, its values and their zone. The commonest types cross as NumPy's own memory, and the rest as Arrow."""
     dtype = values.dtype
@@ -92,7 +101,7 @@ def _column_in(name: str, values: Any) -> tuple[str, Any, str | None]:
 
 
 def _from_pandas(
-    frame: pd.DataFrame, time_column: str | None, as_of_columns: Collection[str | None]
+    frame: pd.DataFrame, time_column: str | None, as_of_columns: Collection[str | None], symbol_columns: Collection[str]
 ) -> list[tuple[str, Any, str | None]]:
     columns: list[tuple[Any, Any]] = list(frame.items())
     index = frame.index
@@ -104,14 +113,22 @@ def _from_pandas(
     for name, _ in columns:
         if not isinstance(name, str):
             raise InvalidInput(f"column {name!r} needs a name that is text; rename it")
-    converted = []
+    converted: list[tuple[str, Any, str | None]] = []
     for name, values in columns:
+        if name in symbol_columns and values.dtype == object and len(values) > _SMALL_ROWS:
+            converted.append((name, _as_dictionary(name, values), None))
+            continue
         dated = _known_from(name, values) if name in as_of_columns else values
         converted.append(_column_in(name, dated))
     return converted
 
 
-def frame_in(frame: Any, time_column: str | None = "valid_time", as_of_columns: Collection[str | None] = ()) -> Any:
+def frame_in(
+    frame: Any,
+    time_column: str | None = "valid_time",
+    as_of_columns: Collection[str | None] = (),
+    symbol_columns: Collection[str] = (),
+) -> Any:
     """A frame as the native module takes it.
 
     A pandas DatetimeIndex becomes `time_column`. A period is its end in `as_of_columns`, and elsewhere its start.
@@ -119,7 +136,7 @@ def frame_in(frame: Any, time_column: str | None = "valid_time", as_of_columns: 
     if isinstance(frame, pd.Series):
         frame = frame.to_frame("value" if frame.name is None else frame.name)
     if isinstance(frame, pd.DataFrame):
-        return _from_pandas(frame, time_column, as_of_columns)
+        return _from_pandas(frame, time_column, as_of_columns, symbol_columns)
     if isinstance(frame, pa.Table | pa.RecordBatch):
         return _without_periods(frame, as_of_columns)
     if type(frame).__name__ == "LazyFrame":

@@ -52,7 +52,7 @@ class Reading(Part, total=False):
     provenance: bool
 
 
-def known(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+def only_named(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
     """The arguments, unless one has none of these names."""
     if unknown := given.keys() - set(names):
         raise InvalidInput(f"there is no argument {unknown.pop()!r}; the others are {', '.join(names)}")
@@ -60,7 +60,7 @@ def known(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
 
 
 def _vintage(as_of: Time | None, provenance: Provenance) -> dict[str, Any]:
-    given = known(dict(provenance), Provenance.__annotations__)
+    given = only_named(dict(provenance), Provenance.__annotations__)
     times = {"as_of": stamp(as_of), "fetched_at": stamp(given.get("fetched_at"))}
     return {name: plain(value) for name, value in given.items()} | times
 
@@ -72,13 +72,13 @@ def _read_options(as_of: Time | None, given: dict[str, Any]) -> dict[str, Any]:
 
 def reading(as_of: Time | None, given: Reading, **others: Any) -> dict[str, Any]:
     """The options of a read, as the native module takes them."""
-    options = _read_options(as_of, known(dict(given), Reading.__annotations__))
+    options = _read_options(as_of, only_named(dict(given), Reading.__annotations__))
     return {"provenance": True, **options, **others}
 
 
 def _part(as_of: Time | None, given: Part, **others: Any) -> dict[str, Any]:
     """The same, for a read that takes no `provenance`."""
-    return _read_options(as_of, known(dict(given), Part.__annotations__)) | others
+    return _read_options(as_of, only_named(dict(given), Part.__annotations__)) | others
 
 
 def _warned(receipt: _Receipt) -> _Receipt:
@@ -144,15 +144,23 @@ class LibraryWriter:
         *,
         symbol: str | None = None,
         as_of: Time | None = None,
+        known: str | None = None,
+        backfill: bool = False,
         **provenance: Unpack[Provenance],
     ) -> LoadReceipt:
         """Store a long frame as one vintage per symbol and as_of, in one commit.
 
         A list of symbol columns is joined with "/". A frame with all six provenance columns keeps that provenance.
+
+        `known` is a rule for when each row became known, in place of an as_of: "16:30 America/New_York the same day",
+        "90min after" or "45d after the quarter". A row that the library never held is known from then, and a revised
+        one only from `fetched_at`. So is a row that an earlier fetch should have had, unless `backfill` is set.
         """
-        roles = {"symbol": symbol, "symbol_column": listed(symbol_column), "as_of_column": as_of_column}
-        rows = frame_in(frame, as_of_columns=(as_of_column, "as_of", "fetched_at"))
-        commit, counts = _native.load(self._handle, self.name, rows, self._writing(as_of, provenance) | roles)
+        symbol_columns = listed(symbol_column)
+        roles = {"symbol": symbol, "symbol_column": symbol_columns, "as_of_column": as_of_column}
+        rule = {"known": known, "backfill": plain(backfill)}
+        rows = frame_in(frame, as_of_columns=(as_of_column, "as_of", "fetched_at"), symbol_columns=symbol_columns or ())
+        commit, counts = _native.load(self._handle, self.name, rows, self._writing(as_of, provenance) | roles | rule)
         return _warned(LoadReceipt(commit, *counts))
 
 
@@ -353,13 +361,17 @@ class Library(LibraryWriter):
         fill_values: Fills = None,
         tz: str | None = None,
         zoneless: bool = False,
+        known: str | None = None,
         **others: Unpack[Part],
     ) -> int | None:
         """Replace a panel with some or all symbols as they were known: a variable for each column.
 
         The time axis is in UTC, or in the zone `tz`, as are times given here without a zone. `zoneless` stores what a
         clock in that zone shows, without the zone, which xarray needs for `.dt`, `groupby` and `to_zarr`.
+
+        With a rule as `known`, each cell is the value as known when the rule says that its time is, and the panel can
+        be read as of any of those moments.
         """
         options = self._at(_part(as_of, others, symbols=listed(symbols), ahead=length(ahead), tz=tz))
-        writing = changing(None, fill_values, tz=tz, zoneless=zoneless)
+        writing = changing(None, fill_values, tz=tz, zoneless=zoneless, known=known)
         return _native.pivot(self._handle, self.name, panel, options, writing)

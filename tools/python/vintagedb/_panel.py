@@ -28,6 +28,9 @@ _WRITE_ARGUMENTS = """
     name its axes where their names or types do not show them. `as_of` defaults to now. `fill_values` gives, by
     variable, what added cells without a value read as. `grid` is the chunk size of a new panel. Returns the
     commit, or None where nothing changed.
+
+    In place of `as_of`, all but `insert` and `revise` take `known`: a rule for when each time became known, such as
+    "16:30 America/New_York the same day".
     """
 
 
@@ -42,6 +45,7 @@ class _Write(Protocol):
         time_dim: str | None = None,
         symbol_dim: str | None = None,
         allow_future: bool = False,
+        known: str | None = None,
     ) -> int | None: ...
 
 
@@ -64,8 +68,9 @@ def _write_method(operation: str, summary: str) -> Callable[..., int | None]:
         time_dim: str | None = None,
         symbol_dim: str | None = None,
         allow_future: bool = False,
+        known: str | None = None,
     ) -> int | None:
-        options = changing(as_of, fill_values, allow_future, grid=grid and tuple(grid))
+        options = changing(as_of, fill_values, allow_future, grid=grid and tuple(grid), known=known)
         parts = dataset_in(data, time_dim, symbol_dim)
         commit: int | None = _native.panel_write(self._handle, operation, self.name, parts, options)
         return commit

@@ -244,6 +244,15 @@ class Store:
         return int(self._handle.rebuild())
 
     @checked
+    def upgrade(self) -> int | None:
+        """Move the store to the newest format, which older releases cannot open.
+
+        Returns the commit, or None if the store is in that format. The first write that needs it does the same.
+        """
+        commit: int | None = self._handle.upgrade()
+        return commit
+
+    @checked
     def backup(self, destination: PathLike) -> Backup:
         """Take a consistent copy, even beside a writer, or bring an earlier one up to date."""
         return Backup(*self._handle.backup(destination))

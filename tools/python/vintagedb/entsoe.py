@@ -17,7 +17,7 @@ from typing_extensions import Unpack
 from . import _native
 from ._errors import InvalidInput, checked
 from ._frames import Output, frame_in, frame_out
-from ._library import known
+from ._library import only_named
 from ._store import PathLike, Store, open
 from ._values import Length, Time, latest, length, listed, plain
 
@@ -104,7 +104,7 @@ def fetch_inputs(
     hours, or None for ever. `token` and `base_url` default to ENTSOE_API_KEY and ENTSOE_BASE_URL.
     Hours in another currency than EUR, or another unit than MW, stay missing, and a warning names them.
     """
-    options = _options(zone, start, end, {"cache_ttl": "24h", **known(dict(how), _Fetching.__annotations__)})
+    options = _options(zone, start, end, {"cache_ttl": "24h", **only_named(dict(how), _Fetching.__annotations__)})
     with _opened(store, create=True) as handle:
         frame, report = _fetch(handle, options)
     return _result(frame, output, report)
@@ -127,7 +127,7 @@ def build_feature_frame(
     delivery. `horizons` adds labels. `library` and `symbol` name a stored series to take the inputs from, and
     `mapping` gives the column, or the columns to add up, for an input that has another name.
     """
-    options = _options(zone, start, end, known(dict(how), _Building.__annotations__)) | {"persist": persist}
+    options = _options(zone, start, end, only_named(dict(how), _Building.__annotations__)) | {"persist": persist}
     if isinstance(source, Store | str | os.PathLike):
         with _opened(source, create=False) as handle:
             frame, report = _features(handle, options)
@@ -156,7 +156,7 @@ def run_feature_pipeline(
     """
     building = {"cutoff": cutoff, "horizons": horizons, "feature_version": feature_version, "persist": persist}
     options = _options(
-        zone, start, end, {"cache_ttl": "24h", **known(dict(how), _Fetching.__annotations__), **building}
+        zone, start, end, {"cache_ttl": "24h", **only_named(dict(how), _Fetching.__annotations__), **building}
     )
     with _opened(store, create=True) as handle:
         _, fetched = _fetch(handle, options | {"with_lags": True})
@@ -209,7 +209,7 @@ def dataset(
     `horizons` defaults to 1 and 24. `metadata`, such as a model's name and scores, is added to what the set has.
     It takes the arguments of `build_feature_frame` too.
     """
-    options = _options(zone, start, end, known(dict(how), _Building.__annotations__))
+    options = _options(zone, start, end, only_named(dict(how), _Building.__annotations__))
     try:
         notes = json.dumps(dict(metadata or {}), default=plain, allow_nan=False)
     except ValueError as error:

@@ -7,8 +7,9 @@ use jiff::ToSpan;
 use jiff::tz::TimeZone;
 use vintagedb_format::{ColumnType, Field};
 
+use crate::columns::zone_of;
 use crate::panel::clock;
-use crate::panel::labels::{self, shown_times, time_labels};
+use crate::panel::labels::{shown_times, time_labels};
 use crate::time::{DAY_NANOS, civil};
 use crate::{Result, Time};
 
@@ -54,7 +55,7 @@ impl Groups {
                 axis.name
             ));
         }
-        let zone = labels::zone(axis)?;
+        let zone = zone_of(&axis.ty)?;
         let Some(length) = PeriodLength::parse(period) else {
             return Err(invalid!(
                 "{period:?} is not a period; use day, week, month, quarter, year, or a part of a \

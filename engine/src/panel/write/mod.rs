@@ -9,6 +9,7 @@ mod chunks;
 mod operations;
 mod proposal;
 mod record;
+mod ruled;
 mod seal;
 mod window;
 mod window_cells;
@@ -27,6 +28,7 @@ use checks::Joining;
 use operations::NewSymbols;
 use proposal::Proposal;
 use record::Recording;
+use ruled::Dating;
 
 /// What an operation does about the panel that is there.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,27 +56,45 @@ impl<'a> Writer<'a> {
     }
 
     pub fn write(self, dataset: &Dataset) -> Result<Option<u64>> {
-        self.run("write", Stance::Replaces, |proposal| {
-            operations::join(proposal, dataset, Joining::Widen, NewSymbols::AsGiven)
-        })
+        self.join(
+            "write",
+            Stance::Replaces,
+            dataset,
+            Joining::Widen,
+            NewSymbols::AsGiven,
+        )
     }
 
     pub fn create(self, dataset: &Dataset) -> Result<Option<u64>> {
-        self.run("create", Stance::Replaces, |proposal| {
-            operations::join(proposal, dataset, Joining::Widen, NewSymbols::Sorted)
-        })
+        self.join(
+            "create",
+            Stance::Replaces,
+            dataset,
+            Joining::Widen,
+            NewSymbols::Sorted,
+        )
     }
 
     pub fn append(self, window: &Dataset) -> Result<Option<u64>> {
-        self.run("append", Stance::CreatesOrChanges, |proposal| {
-            operations::join(proposal, window, Joining::Append, NewSymbols::AsGiven)
-        })
+        let stance = Stance::CreatesOrChanges;
+        self.join(
+            "append",
+            stance,
+            window,
+            Joining::Append,
+            NewSymbols::AsGiven,
+        )
     }
 
     pub fn widen_and_append(self, window: &Dataset) -> Result<Option<u64>> {
-        self.run("widen_and_append", Stance::CreatesOrChanges, |proposal| {
-            operations::join(proposal, window, Joining::Widen, NewSymbols::Sorted)
-        })
+        let stance = Stance::CreatesOrChanges;
+        self.join(
+            "widen_and_append",
+            stance,
+            window,
+            Joining::Widen,
+            NewSymbols::Sorted,
+        )
     }
 
     pub fn insert(self, window: &Dataset) -> Result<Option<u64>> {
@@ -113,18 +133,69 @@ impl<'a> Writer<'a> {
         })
     }
 
-    /// Proposes an operation with `work_out`, and records it.
+    /// Adds a window's times. Under a rule, its variables without a time axis are a second change,
+    /// which is known from now.
+    fn join(
+        mut self,
+        operation: &str,
+        stance: Stance,
+        window: &Dataset,
+        joining: Joining,
+        order: NewSymbols,
+    ) -> Result<Option<u64>> {
+        let Some(known) = &self.options.known else {
+            return self.run(operation, stance, |proposal| {
+                operations::join(proposal, window, joining, order)
+            });
+        };
+        if self.options.as_of.is_some() {
+            return Err(invalid!(
+                "known gives each time its as_of; leave out either known or as_of"
+            ));
+        }
+        let dating = Dating {
+            known,
+            now: self.recorder.stamp()?,
+        };
+        let mut has_timeless = false;
+        let commit = self.change(operation, stance, |proposal| {
+            has_timeless = operations::join_ruled(proposal, window, joining, order, dating)?;
+            Ok(())
+        })?;
+        if has_timeless {
+            self.change(operation, Stance::Changes, |proposal| {
+                operations::add_timeless(proposal, window)
+            })?;
+        }
+        Ok(commit)
+    }
+
+    /// Makes an operation that takes no rule.
     fn run(
-        self,
+        mut self,
         operation: &str,
         stance: Stance,
         work_out: impl FnOnce(&mut Proposal) -> Result<()>,
     ) -> Result<Option<u64>> {
-        let Self {
-            recorder,
-            name,
-            options,
-        } = self;
+        if self.options.known.is_some() {
+            return Err(invalid!(
+                "known dates the times that write, create, append and widen_and_append add; give \
+                 {operation} an as_of"
+            ));
+        }
+        self.change(operation, stance, work_out)
+    }
+
+    /// Proposes a change with `work_out`, and records it.
+    fn change(
+        &mut self,
+        operation: &str,
+        stance: Stance,
+        work_out: impl FnOnce(&mut Proposal) -> Result<()>,
+    ) -> Result<Option<u64>> {
+        let recorder = &mut *self.recorder;
+        let name = self.name;
+        let options = self.options;
         if options.tz.is_some() || options.zoneless {
             return Err(invalid!(
                 "tz and zoneless are for pivot; give the labels their zone instead"

@@ -6,6 +6,7 @@ use vintagedb_format::log::{Owner, PanelEdit};
 
 use super::checks::{self, Joining};
 use super::proposal::{Coverage, Proposal};
+use super::ruled::Dating;
 use super::window::{Given, Types, Window, variable_column};
 use super::window_cells;
 use crate::error::Remedy;
@@ -29,6 +30,53 @@ pub(super) fn join(
     joining: Joining,
     order: NewSymbols,
 ) -> Result<()> {
+    let window = joining_window(proposal, dataset, joining)?;
+    add_window(proposal, &window, order)
+}
+
+/// The same for a window whose times a rule dates, but without the variables that lack a time axis.
+/// Returns whether it has any, which [`add_timeless`] then adds.
+pub(super) fn join_ruled(
+    proposal: &mut Proposal,
+    dataset: &Dataset,
+    joining: Joining,
+    order: NewSymbols,
+    dating: Dating,
+) -> Result<bool> {
+    let mut window = joining_window(proposal, dataset, joining)?;
+    if window.times.is_empty() {
+        add_window(proposal, &window, order)?;
+        return Ok(false);
+    }
+    let timeless: Vec<Given> = window
+        .variables
+        .extract_if(.., |it| !it.axes.has_time())
+        .collect();
+    for given in &timeless {
+        proposal.postpone(given.name());
+    }
+    let first_new = proposal.state().symbol.len();
+    add_window(proposal, &window, order)?;
+    let known = dating.date(proposal, &window, first_new)?;
+    proposal.date(&known)?;
+    Ok(!timeless.is_empty())
+}
+
+/// Adds or overwrites the variables of a window that lack a time axis.
+pub(super) fn add_timeless(proposal: &mut Proposal, dataset: &Dataset) -> Result<()> {
+    let mut window = Window::new(dataset)?;
+    window.fit(proposal.state(), Types::Same)?;
+    add_new_variables(proposal, &window)?;
+    window_cells::overwrite(proposal, &window, |axes| !axes.has_time())?;
+    add_attributes(proposal, &window)
+}
+
+/// The dataset as a window that fits the panel, which is first emptied if it is to be replaced.
+fn joining_window<'d>(
+    proposal: &mut Proposal,
+    dataset: &'d Dataset,
+    joining: Joining,
+) -> Result<Window<'d>> {
     let mut window = Window::new(dataset)?;
     if !proposal.builds_on_panel() {
         proposal.reset(window.time.clone(), window.symbol.clone())?;
@@ -37,11 +85,15 @@ pub(super) fn join(
     if proposal.builds_on_panel() {
         checks::check_joins(proposal.state(), &window, joining)?;
     }
-    add_new_symbols(proposal, &window, order)?;
-    add_new_variables(proposal, &window)?;
-    window_cells::add_times(proposal, &window)?;
-    window_cells::overwrite(proposal, &window, |axes| !axes.has_time())?;
-    add_attributes(proposal, &window)
+    Ok(window)
+}
+
+fn add_window(proposal: &mut Proposal, window: &Window, order: NewSymbols) -> Result<()> {
+    add_new_symbols(proposal, window, order)?;
+    add_new_variables(proposal, window)?;
+    window_cells::add_times(proposal, window)?;
+    window_cells::overwrite(proposal, window, |axes| !axes.has_time())?;
+    add_attributes(proposal, window)
 }
 
 pub(super) fn revise(proposal: &mut Proposal, dataset: &Dataset) -> Result<()> {

@@ -7,6 +7,7 @@ use super::chunks::Block;
 use crate::error::Remedy;
 use crate::panel::cells::CellReader;
 use crate::panel::dataset::{Attributes, Axes, Variable};
+use crate::panel::known::KnownFrom;
 use crate::panel::labels::{Label, quoted};
 use crate::panel::moment::Moment;
 use crate::panel::options::PanelOptions;
@@ -30,6 +31,10 @@ pub(super) struct Proposal<'a> {
     moment: Moment,
     edits: Vec<PanelEdit>,
     blocks: Vec<Block>,
+    /// When a rule says that the first of it is known.
+    ruled_as_of: Option<i64>,
+    /// The variables that a later change of the same operation adds.
+    postponed: Vec<String>,
 }
 
 /// An operation that is ready to be recorded.
@@ -38,6 +43,8 @@ pub(super) struct Proposed {
     pub state: PanelState,
     pub edits: Vec<PanelEdit>,
     pub blocks: Vec<Block>,
+    /// When a rule says that the first of it is known.
+    pub ruled_as_of: Option<i64>,
 }
 
 impl<'a> Proposal<'a> {
@@ -48,6 +55,8 @@ impl<'a> Proposal<'a> {
             moment,
             edits: Vec::new(),
             blocks: Vec::new(),
+            ruled_as_of: None,
+            postponed: Vec::new(),
         }
     }
 
@@ -59,6 +68,33 @@ impl<'a> Proposal<'a> {
     /// Whether there is a panel, and the operation does not replace it.
     pub fn builds_on_panel(&self) -> bool {
         self.moment.entry.exists()
+    }
+
+    /// When the last of the panel that it builds on became known.
+    pub fn last_as_of(&self) -> Option<i64> {
+        self.builds_on_panel().then_some(self.moment.as_of)
+    }
+
+    /// When the parts of the last change that it builds on are known.
+    pub fn known_from(&self) -> Result<KnownFrom> {
+        if !self.builds_on_panel() {
+            return Ok(KnownFrom::default());
+        }
+        self.reader.known_from(&self.moment)
+    }
+
+    /// Says when the times and symbols that it adds are known.
+    pub fn date(&mut self, known: &KnownFrom) -> Result<()> {
+        self.ruled_as_of = known.times.first().copied();
+        known
+            .edits()?
+            .into_iter()
+            .try_for_each(|edit| self.edit(edit))
+    }
+
+    /// Notes a variable that a later change of the same operation adds.
+    pub fn postpone(&mut self, variable: &str) {
+        self.postponed.push(variable.into());
     }
 
     /// What a variable's cells read as without this operation's blocks.
@@ -233,15 +269,16 @@ impl<'a> Proposal<'a> {
             state: self.moment.state,
             edits: self.edits,
             blocks: self.blocks,
+            ruled_as_of: self.ruled_as_of,
         })
     }
 
     /// Refuses a fill value for a variable that is not there, which is most likely a slip.
     fn check_fill_names(&self) -> Result<()> {
         let given = self.options.fill_values.iter().flatten();
-        let unknown = self
-            .state()
-            .unknown_variables(given.map(|(name, _)| name.as_str()));
+        let names = given.map(|(name, _)| name);
+        let names = names.filter(|name| !self.postponed.contains(name));
+        let unknown = self.state().unknown_variables(names.map(String::as_str));
         if unknown.is_empty() {
             return Ok(());
         }

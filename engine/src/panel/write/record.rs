@@ -32,9 +32,13 @@ impl Recording<'_> {
             state,
             edits,
             blocks,
+            ruled_as_of,
         } = proposed;
         let now = self.recorder.stamp()?;
-        let as_of = self.as_of(now)?;
+        let as_of = match ruled_as_of {
+            Some(as_of) => Time::from_nanos(as_of),
+            None => self.as_of(now)?,
+        };
         if edits.is_empty() && blocks.iter().all(|block| block.values.rows() == 0) {
             return Ok(None);
         }

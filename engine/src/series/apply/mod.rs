@@ -1,8 +1,10 @@
 //! What the series records of a commit do to the index.
 //!
-//! `vintage` applies a new vintage and its rows, and `status` makes one stop counting or count
-//! again.
+//! `vintage` applies a new vintage and its rows, `bundle` many at once, and `status` makes one stop
+//! counting or count again.
 
+mod bundle;
+mod growth;
 mod status;
 mod vintage;
 
@@ -11,10 +13,11 @@ use vintagedb_format::Field;
 use super::pages::{Editor, PageWriter};
 use super::reader::Reader;
 use crate::Result;
-use crate::schema::keys::{SeriesKeys, SymbolKey, VintageKey};
+use crate::schema::keys::{FetchKey, SeriesKeys, SymbolKey, VintageKey};
 use crate::schema::{
     EntriesMut, LibraryEntry, Mode, NEWEST, Place, Status, Symbol, SymbolId, VintageEntry, names,
 };
+pub(crate) use status::Stored;
 pub(crate) use vintage::OpenVintage;
 
 /// A symbol, with where the catalog has it.
@@ -49,17 +52,45 @@ impl<'a> Applier<'a> {
         Ok(())
     }
 
+    /// Notes a ruled load of a library.
+    pub fn fetch(&mut self, library: &str, fetched_at: i64) -> Result<()> {
+        let commit = self.commit();
+        let key = FetchKey {
+            library: self.reader().catalog().library(library, NEWEST)?.id,
+            fetched_at,
+            commit,
+        };
+        self.0.put(&key, &commit);
+        Ok(())
+    }
+
+    /// Forgets a ruled load of an earlier commit.
+    pub fn revert_fetch(&mut self, commit: u64, library: &str, fetched_at: i64) -> Result<()> {
+        if let Some(library) = self.reader().catalog().find_library(library, commit)? {
+            self.0.delete(&FetchKey {
+                library: library.id,
+                fetched_at,
+                commit,
+            });
+        }
+        Ok(())
+    }
+
     /// Works a symbol's entry out from all its vintages. A replaced vintage keeps its say in the
     /// types, so that it fits when a revert brings it back.
     fn derive_symbol(&self, id: SymbolId, mode: Mode) -> Result<Symbol> {
         let mut symbol = Symbol::new(id);
+        let mut last_shown = None;
         for vintage in self.reader().vintages(id, Place::FIRST, Place::LAST) {
             let vintage = vintage?;
-            if vintage.status(NEWEST) != Some(Status::Reverted) {
-                symbol.widen(&vintage.columns)?;
+            let is_reverted = vintage.status(NEWEST) == Some(Status::Reverted);
+            if is_reverted || last_shown.as_ref() == Some(&vintage.columns) {
+                continue;
             }
+            symbol.widen(&vintage.columns)?;
             if vintage.is_live(NEWEST) {
                 symbol.show_newest(mode, vintage.place, names(&vintage.columns));
+                last_shown = Some(vintage.columns);
             }
         }
         Ok(symbol)
@@ -70,14 +101,15 @@ impl<'a> Applier<'a> {
         symbol: SymbolId,
         mode: Mode,
         fields: &'b [Field],
-        vintage: &VintageEntry,
+        place: Place,
+        reconstructed: bool,
     ) -> Editor<'b, 'a> {
         Editor {
             pages: PageWriter::new(&mut self.0, fields),
             symbol,
             mode,
-            place: vintage.place,
-            reconstructed: vintage.reconstructed,
+            place,
+            reconstructed,
         }
     }
 

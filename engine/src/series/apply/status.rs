@@ -2,33 +2,32 @@
 
 use std::collections::BTreeMap;
 
-use vintagedb_format::log::Vintage;
-
 use super::{Applier, NamedSymbol};
 use crate::Result;
-use crate::schema::keys::TipKey;
-use crate::schema::{LibraryEntry, Mode, NEWEST, Place, Span, Status, Tip, VintageEntry, names};
+use crate::schema::keys::{BundledVintagesKey, TipKey};
+use crate::schema::{LibraryEntry, Mode, NEWEST, Place, Span, Status, Tie, Tip, VintageEntry};
 use crate::series::pages::Edit;
+
+/// What one record stored of one symbol.
+pub(crate) struct Stored {
+    pub library: String,
+    pub symbol: String,
+    pub version: u64,
+    /// The number of vintages, where the record is a bundle.
+    pub bundled: Option<u32>,
+}
 
 impl Applier<'_> {
     /// Makes the vintages of a commit count as never stored.
-    pub fn revert(&mut self, commit: u64, vintages: Vec<Vintage>) -> Result<()> {
-        let mut by_symbol = BTreeMap::<(String, String), Vec<u64>>::new();
-        for Vintage {
-            library,
-            symbol,
-            version,
-            ..
-        } in vintages
-        {
-            by_symbol
-                .entry((library, symbol))
-                .or_default()
-                .push(version);
+    pub fn revert(&mut self, commit: u64, stored: &[Stored]) -> Result<()> {
+        let mut by_symbol = BTreeMap::<(&str, &str), Vec<&Stored>>::new();
+        for one in stored {
+            let names = (one.library.as_str(), one.symbol.as_str());
+            by_symbol.entry(names).or_default().push(one);
         }
-        for ((library, name), versions) in by_symbol {
-            if let Some(library) = self.reader().catalog().find_library(&library, NEWEST)? {
-                self.revert_symbol(&library, name, commit, &versions)?;
+        for ((library, name), own) in by_symbol {
+            if let Some(library) = self.reader().catalog().find_library(library, NEWEST)? {
+                self.revert_symbol(&library, name.into(), commit, &own)?;
             }
         }
         Ok(())
@@ -39,7 +38,7 @@ impl Applier<'_> {
         library: &LibraryEntry,
         name: String,
         commit: u64,
-        versions: &[u64],
+        stored: &[&Stored],
     ) -> Result<()> {
         let then = self.reader().find_symbol(library, &name, commit)?;
         let now = self.reader().find_symbol(library, &name, NEWEST)?;
@@ -55,8 +54,11 @@ impl Applier<'_> {
             symbol: &symbol,
         };
         // The newest first, so that each has the fewest later vintages to repair.
-        for version in versions.iter().rev() {
-            self.revert_vintage(named, commit, *version)?;
+        for one in stored.iter().rev() {
+            match one.bundled {
+                Some(count) => self.revert_bundled(named, one.version, count)?,
+                None => self.revert_vintage(named, commit, one.version)?,
+            }
         }
         let derived = self.derive_symbol(symbol.id, library.mode)?;
         let mut tip = self.reader().tip(symbol.id)?;
@@ -66,53 +68,99 @@ impl Applier<'_> {
         Ok(())
     }
 
-    /// Reverts one vintage of a commit, and brings back the one that it replaced.
+    /// Reverts one vintage of a commit, and brings back those that it replaced.
     fn revert_vintage(&mut self, named: NamedSymbol, commit: u64, version: u64) -> Result<()> {
         let id = named.symbol.id;
         let entry = self.reader().vintage(id, version)?;
         let place = entry.place;
-        let was_live = entry.is_live(NEWEST);
+        let has_replaced = entry.is_live(NEWEST) && entry.tie == Tie::Replaces;
         self.set_status(named, entry, Status::Reverted)?;
-        if !was_live || named.library.mode == Mode::Degenerate {
+        if !has_replaced {
             return Ok(());
         }
-        let mut replaced = None;
+        // What counts at an as_of is the last vintage that replaces, and the further ones after it.
+        let mut returning = Vec::new();
         for earlier in self
             .reader()
             .vintages(id, Place::before(place.as_of), place)
         {
             let earlier = earlier?;
-            if earlier.commit != commit && earlier.status(NEWEST) == Some(Status::Replaced) {
-                replaced = Some(earlier);
+            if earlier.commit == commit || earlier.status(NEWEST) != Some(Status::Replaced) {
+                continue;
             }
+            if earlier.tie == Tie::Replaces {
+                returning.clear();
+            }
+            returning.push(earlier);
         }
-        if let Some(replaced) = replaced {
-            self.set_status(named, replaced, Status::Live)?;
+        for earlier in returning {
+            self.set_status(named, earlier, Status::Live)?;
         }
         Ok(())
     }
 
-    /// Withdraws the vintage that a new one replaces, if any, and returns its columns' names.
+    /// Reverts the vintages that a bundle's record stored, with one edit of each page.
+    fn revert_bundled(&mut self, named: NamedSymbol, version: u64, count: u32) -> Result<()> {
+        let symbol = named.symbol.id;
+        let versions = version..=version + u64::from(count) - 1;
+        let VintageEntry {
+            place: first,
+            reconstructed,
+            ..
+        } = self.reader().vintage(symbol, version)?;
+        let mut vintages = Vec::with_capacity(count as usize);
+        for vintage in self.reader().vintages(symbol, first, Place::LAST) {
+            let vintage = vintage?;
+            if versions.contains(&vintage.place.version) {
+                vintages.push(vintage);
+            }
+            if vintages.len() == count as usize {
+                break;
+            }
+        }
+        let last = vintages.last().map_or(first, |vintage| vintage.place);
+        let spans = vintages.iter().filter_map(|vintage| vintage.span);
+        let span = spans.reduce(|all, span| span.joined(Some(all)));
+
+        let key = BundledVintagesKey { symbol, first };
+        let held = self.reader().entries().get(&key)?;
+        if let Some(mut whole) = held.filter(|entry| entry.bundle.last == last) {
+            whole.bundle.withdrawn_by = Some(self.commit());
+            self.0.put(&key, &whole);
+            // Only those whose status has changed have entries of their own.
+            vintages.retain(|vintage| !vintage.changes.is_empty());
+        }
+        for mut vintage in vintages {
+            vintage.changes.push((self.commit(), Status::Reverted));
+            self.put_vintage(symbol, &vintage);
+        }
+
+        let pages = self.reader().pages(symbol, span.unwrap_or(Span::ALL))?;
+        let fields = named.symbol.fields();
+        let mut editor = self.editor(symbol, named.library.mode, &fields, first, reconstructed);
+        for (id, page) in pages {
+            editor.withdraw_through(id, page, last)?;
+        }
+        Ok(())
+    }
+
+    /// Withdraws the vintages that a new one replaces, and returns them.
     pub(super) fn replace_same_as_of(
         &mut self,
         named: NamedSymbol,
         tip: Tip,
-        place: Place,
-    ) -> Result<Option<Vec<String>>> {
-        let is_later_than_all = tip.newest.is_none_or(|newest| newest.as_of < place.as_of);
-        if is_later_than_all || named.library.mode == Mode::Degenerate {
-            return Ok(None);
+        new: &VintageEntry,
+    ) -> Result<Vec<VintageEntry>> {
+        let start = Place::before(new.place.as_of);
+        if tip.newest < Some(start) || new.tie == Tie::LiesOver {
+            return Ok(Vec::new());
         }
-        let start = Place::before(place.as_of);
-        let Some(replaced) =
-            self.reader()
-                .last_live_vintage(named.symbol.id, start, place, NEWEST)?
-        else {
-            return Ok(None);
-        };
-        let columns = names(&replaced.columns);
-        self.set_status(named, replaced, Status::Replaced)?;
-        Ok(Some(columns))
+        let id = named.symbol.id;
+        let replaced = self.reader().live_vintages(id, start, new.place, NEWEST)?;
+        for vintage in replaced.iter().rev() {
+            self.set_status(named, vintage.clone(), Status::Replaced)?;
+        }
+        Ok(replaced)
     }
 
     /// Changes whether a vintage counts, and edits its pages to match.
@@ -154,7 +202,13 @@ impl Applier<'_> {
         };
         let pages = self.reader().pages(symbol.id, span)?;
         let fields = symbol.fields();
-        let mut editor = self.editor(symbol.id, library.mode, &fields, &entry);
+        let mut editor = self.editor(
+            symbol.id,
+            library.mode,
+            &fields,
+            entry.place,
+            entry.reconstructed,
+        );
         for (id, page) in pages {
             editor.edit(id, page, edit)?;
         }

@@ -1,15 +1,18 @@
 //! Applying a new vintage, and the rows that follow it.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use vintagedb_format::log::{Data, Rows, Vintage};
+use vintagedb_format::log::{Data, Rows, Vintage, VintageColumn};
 use vintagedb_format::{Field, Run, limits};
 
 use super::{Applier, NamedSymbol};
 use crate::Result;
 use crate::names::check_name;
 use crate::schema::keys::{TipKey, VersionKey};
-use crate::schema::{Mode, NEWEST, Place, Span, Symbol, SymbolId, Tip, VintageEntry, names};
+use crate::schema::{
+    LibraryEntry, Mode, NEWEST, Place, Span, Symbol, SymbolId, Tie, Tip, VintageEntry, names,
+};
 use crate::series::pages::{Addition, LoggedRun};
 use crate::series::times::union;
 
@@ -24,37 +27,37 @@ pub(crate) struct OpenVintage {
     fields: Arc<[Field]>,
     entry: VintageEntry,
     is_newest: bool,
+    tip: Tip,
 }
 
 impl Applier<'_> {
-    /// Starts a vintage, whose rows follow.
-    pub fn vintage(&mut self, vintage: Vintage) -> Result<OpenVintage> {
-        check_name("symbol", &vintage.symbol)?;
+    /// Starts a vintage, whose rows follow. Bars lie over each other whatever `tie` says.
+    pub fn vintage(&mut self, vintage: Vintage, tie: Tie) -> Result<OpenVintage> {
         let library = self.reader().catalog().library(&vintage.library, NEWEST)?;
         let mode = library.mode;
-        let (name, entry) = new_entry(vintage, self.commit());
-        let held = self.reader().find_symbol(&library, &name, NEWEST)?;
-        let mut symbol = match &held {
-            Some(symbol) => symbol.clone(),
-            None => Symbol::new(SymbolId(self.0.new_id()?)),
+        let tie = match tie {
+            Tie::Replaces => Tie::of(mode),
+            Tie::LiesOver => check_may_lie_over(mode).map(|()| tie)?,
         };
-        let tip = self
-            .reader()
-            .tip(held.as_ref().map_or(SymbolId::UNBORN, |held| held.id))?;
-        check_sound(&name, &entry, tip)?;
+        let (name, entry) = new_entry(vintage, self.commit(), tie);
+        let (held, tip) = self.symbol_and_tip(&library, &name)?;
+        let version = entry.place.version;
+        check_sound(&name, version..=version, &entry.columns, tip)?;
+        let mut symbol = self.held_or_new(&held)?;
 
-        self.advance_tip(symbol.id, tip, entry.place);
+        let advanced = self.advance_tip(symbol.id, tip, entry.place, None);
         let named = NamedSymbol {
             library: &library,
             name: &name,
             symbol: &symbol,
         };
-        let replaced_columns = self.replace_same_as_of(named, tip, entry.place)?;
+        let replaced = self.replace_same_as_of(named, tip, &entry)?;
         self.add_vintage(symbol.id, &entry);
         symbol.widen(&entry.columns)?;
-        let is_up_to_date = match replaced_columns {
-            Some(replaced) => replaced == names(&entry.columns),
-            None => show_columns(&mut symbol, mode, &entry, tip),
+        let is_up_to_date = match &replaced[..] {
+            [] => show_columns(&mut symbol, mode, entry.place, &entry.columns, tip),
+            [only] => names(&only.columns) == names(&entry.columns),
+            _ => false,
         };
         if !is_up_to_date {
             symbol = self.derive_symbol(symbol.id, mode)?;
@@ -64,7 +67,8 @@ impl Applier<'_> {
             symbol: symbol.id,
             mode,
             fields: symbol.fields().into(),
-            is_newest: is_newest(tip, &entry),
+            is_newest: tip.newest < Some(entry.place),
+            tip: advanced,
             entry,
         };
         if held.as_ref() != Some(&symbol) {
@@ -91,6 +95,10 @@ impl Applier<'_> {
             restated.len(),
         )?;
         self.put_vintage(open.symbol, &open.entry);
+        let latest_time = stated.last().copied();
+        if latest_time > open.tip.latest_time {
+            open.tip = self.advance_tip(open.symbol, open.tip, open.entry.place, latest_time);
+        }
 
         let addition = Addition {
             changed: changed.as_ref(),
@@ -98,18 +106,51 @@ impl Applier<'_> {
             stated: &stated,
             is_newest: open.is_newest,
         };
-        self.editor(open.symbol, open.mode, &open.fields, &open.entry)
+        let VintageEntry {
+            place,
+            reconstructed,
+            ..
+        } = open.entry;
+        self.editor(open.symbol, open.mode, &open.fields, place, reconstructed)
             .add(&addition)?;
         Ok(open)
     }
 
-    fn advance_tip(&mut self, symbol: SymbolId, tip: Tip, place: Place) {
+    /// What the store has of the symbol that a new vintage names.
+    pub(super) fn symbol_and_tip(
+        &self,
+        library: &LibraryEntry,
+        name: &str,
+    ) -> Result<(Option<Symbol>, Tip)> {
+        check_name("symbol", name)?;
+        let held = self.reader().find_symbol(library, name, NEWEST)?;
+        let id = held.as_ref().map_or(SymbolId::UNBORN, |held| held.id);
+        Ok((held, self.reader().tip(id)?))
+    }
+
+    pub(super) fn held_or_new(&mut self, held: &Option<Symbol>) -> Result<Symbol> {
+        match held {
+            Some(symbol) => Ok(symbol.clone()),
+            None => Ok(Symbol::new(SymbolId(self.0.new_id()?))),
+        }
+    }
+
+    /// Notes a symbol's last version, and the latest valid_time that it states so far.
+    pub(super) fn advance_tip(
+        &mut self,
+        symbol: SymbolId,
+        tip: Tip,
+        place: Place,
+        latest_time: Option<i64>,
+    ) -> Tip {
         let advanced = Tip {
             next_version: place.version + 1,
             commit: self.commit(),
             newest: tip.newest.max(Some(place)),
+            latest_time: tip.latest_time.max(latest_time),
         };
         self.0.put(&TipKey { symbol }, &advanced);
+        advanced
     }
 
     fn add_vintage(&mut self, symbol: SymbolId, entry: &VintageEntry) {
@@ -124,24 +165,31 @@ impl Applier<'_> {
     }
 }
 
-/// Whether a new vintage lies after all that its symbol has had.
-fn is_newest(tip: Tip, entry: &VintageEntry) -> bool {
-    tip.newest < Some(entry.place)
-}
-
 /// Takes a new vintage's column names into its symbol. Returns false where the symbol's entry has
 /// to be worked out anew.
-fn show_columns(symbol: &mut Symbol, mode: Mode, entry: &VintageEntry, tip: Tip) -> bool {
-    let columns = names(&entry.columns);
-    if !is_newest(tip, entry) {
-        return symbol.show_backfill(mode, entry.place, columns);
+pub(super) fn show_columns(
+    symbol: &mut Symbol,
+    mode: Mode,
+    place: Place,
+    columns: &[VintageColumn],
+    tip: Tip,
+) -> bool {
+    if tip.newest >= Some(place) {
+        return symbol.show_backfill(mode, place, names(columns));
     }
-    symbol.show_newest(mode, entry.place, columns);
+    symbol.show_newest(mode, place, names(columns));
     true
 }
 
+pub(super) fn check_may_lie_over(mode: Mode) -> Result<()> {
+    if mode == Mode::Replace {
+        return Err(invalid!("a replace library has no further vintages"));
+    }
+    Ok(())
+}
+
 /// The name of a vintage's symbol, and its entry before any of its rows.
-fn new_entry(vintage: Vintage, commit: u64) -> (String, VintageEntry) {
+fn new_entry(vintage: Vintage, commit: u64, tie: Tie) -> (String, VintageEntry) {
     let entry = VintageEntry {
         place: Place {
             as_of: vintage.as_of,
@@ -150,9 +198,10 @@ fn new_entry(vintage: Vintage, commit: u64) -> (String, VintageEntry) {
         commit,
         fetched_at: vintage.fetched_at,
         reconstructed: vintage.reconstructed,
-        source: vintage.source,
-        source_url: vintage.source_url,
-        columns: vintage.columns,
+        tie,
+        source: vintage.source.map(Arc::from),
+        source_url: vintage.source_url.map(Arc::from),
+        columns: vintage.columns.into(),
         rows_changed: 0,
         rows_restated: 0,
         span: None,
@@ -161,15 +210,17 @@ fn new_entry(vintage: Vintage, commit: u64) -> (String, VintageEntry) {
     (vintage.symbol, entry)
 }
 
-/// Refuses a vintage that no writer would have logged.
-fn check_sound(name: &str, entry: &VintageEntry, tip: Tip) -> Result<()> {
-    let version = entry.place.version;
-    let is_in_order = (tip.next_version..VERSION_LIMIT).contains(&version);
-    let has_valid_types = entry
-        .columns
-        .iter()
-        .all(|column| column.field.ty.is_valid());
-    if is_in_order && has_valid_types && entry.columns.len() <= limits::COLUMNS {
+/// Refuses vintages that no writer would have logged.
+pub(super) fn check_sound(
+    name: &str,
+    versions: RangeInclusive<u64>,
+    columns: &[VintageColumn],
+    tip: Tip,
+) -> Result<()> {
+    let version = *versions.start();
+    let is_in_order = tip.next_version <= version && *versions.end() < VERSION_LIMIT;
+    let has_valid_types = columns.iter().all(|column| column.field.ty.is_valid());
+    if is_in_order && has_valid_types && columns.len() <= limits::COLUMNS {
         return Ok(());
     }
     Err(invalid!(

@@ -2,23 +2,30 @@
 
 use arrow_array::RecordBatch;
 use arrow_buffer::ScalarBuffer;
-use arrow_schema::{FieldRef, SchemaRef};
+use arrow_schema::{DataType, FieldRef, SchemaRef};
+use jiff::tz::TimeZone;
 use vintagedb_format::Column;
 
 use super::keyed::{KeyColumns, KeyedRows};
 use super::provenance;
-use crate::columns::{holds_dates, instants};
+use crate::columns::{holds_dates, instants, zone_named};
 use crate::schema::LibraryEntry;
-use crate::series::column_names::AS_OF;
+use crate::series::column_names::{AS_OF, VALID_TIME};
 use crate::series::frame::GivenColumns;
 use crate::series::options::{LoadOptions, VintageOptions};
 use crate::series::symbol_numbers::SymbolNumbers;
 use crate::series::write::given_as_of;
+use crate::time::TimesSeen;
 use crate::{Period, Result, Time};
 
-/// In the metadata of an as_of column, with the value `true`: some of its timestamps were read from
-/// dates alone.
+/// In the metadata of a column, with the value `true`: its timestamps were read from dates alone.
+/// In an as_of column some were, and in that of the valid_times all.
 pub const DATES_KEY: &str = "vintagedb.dates";
+
+fn was_dates(batch: &RecordBatch, column: &str) -> Result<bool> {
+    let metadata = batch.schema_ref().field_with_name(column)?.metadata();
+    Ok(metadata.get(DATES_KEY).is_some_and(|value| value == "true"))
+}
 
 /// One batch, with its columns in their roles.
 pub(super) struct Batch {
@@ -41,6 +48,11 @@ pub(super) struct Intake<'a> {
     pub now: Time,
     /// Whether the as_of column has dates alone in it.
     pub has_dates: bool,
+    /// Whether each row has its own as_of.
+    pub has_own_as_ofs: bool,
+    /// Whether the rows carry their provenance.
+    pub carries_provenance: bool,
+    pub times: TimesSeen,
     pub symbols: SymbolNumbers,
     pub value_names: Vec<String>,
     /// How many rows were keyed.
@@ -59,6 +71,9 @@ impl<'a> Intake<'a> {
             given: options.vintage.clone().unwrap_or_default(),
             now,
             has_dates: false,
+            has_own_as_ofs: false,
+            carries_provenance: false,
+            times: TimesSeen::default(),
             symbols,
             value_names: Vec::new(),
             rows: 0,
@@ -91,6 +106,15 @@ impl<'a> Intake<'a> {
     fn take_apart(&mut self, batch: &RecordBatch) -> Result<Batch> {
         let mut values = GivenColumns::new(batch)?;
         let times = values.take_valid_time()?;
+        match self.options.known {
+            Some(_) => {
+                let is_first = self.times.count() == 0;
+                self.times.are_local_dates =
+                    (is_first || self.times.are_local_dates) && was_dates(batch, VALID_TIME)?;
+                self.times.add(&times);
+            }
+            None => self.times.add_range(&times),
+        }
         let symbols = self.take_symbols(&mut values, times.len())?;
 
         let mut as_ofs = None;
@@ -99,6 +123,13 @@ impl<'a> Intake<'a> {
         if let Some(set) = values.take_provenance()?
             && self.given.as_of.is_none()
         {
+            if self.options.known.is_some() {
+                return Err(invalid!(
+                    "the rows carry their own as_of, with the rest of their provenance; leave out \
+                     either known or those columns"
+                ));
+            }
+            self.carries_provenance = true;
             carried = provenance::carry(&set, &mut values)?;
             as_ofs = Some(instants(&set.as_of, AS_OF, Period::as_of)?);
         }
@@ -114,6 +145,7 @@ impl<'a> Intake<'a> {
             }
         }
         values.check_reserved()?;
+        self.has_own_as_ofs |= as_ofs.is_some();
         Ok(Batch {
             times,
             symbols,
@@ -149,21 +181,35 @@ impl<'a> Intake<'a> {
     ) -> Result<ScalarBuffer<i64>> {
         let advice = "name the column that says when each row became known";
         let column = values.take(title, advice)?;
-        let metadata = batch.schema_ref().field_with_name(title)?.metadata();
-        let was_dates = metadata.get(DATES_KEY).is_some_and(|value| value == "true");
-        self.has_dates |= was_dates || holds_dates(&column);
+        self.has_dates |= was_dates(batch, title)? || holds_dates(&column);
         instants(&column, title, Period::as_of)
+    }
+
+    /// The zone of the column of valid_times.
+    pub fn zone(&self) -> Result<TimeZone> {
+        let field = self
+            .schema
+            .as_ref()
+            .and_then(|it| it.column_with_name(VALID_TIME));
+        match field.map(|(_, field)| field.data_type()) {
+            Some(DataType::Timestamp(_, Some(name))) => zone_named(name),
+            _ => Ok(TimeZone::UTC),
+        }
     }
 
     /// Gives each row of a batch its key. Its values follow, and then the provenance it carries.
     pub fn keyed(&mut self, batch: Batch) -> KeyedRows {
         let len = batch.times.len();
-        let one_as_of = given_as_of(self.library.mode, &self.given).unwrap_or(self.now);
+        let one_as_of = match self.options.known {
+            // The rule gives each row its own later, and zeros cost no memory until then.
+            Some(_) => 0,
+            None => given_as_of(self.library.mode, &self.given)
+                .unwrap_or(self.now)
+                .nanos(),
+        };
         let keys = KeyColumns {
             symbols: batch.symbols.unwrap_or_else(|| vec![0; len]).into(),
-            as_ofs: batch
-                .as_ofs
-                .unwrap_or_else(|| vec![one_as_of.nanos(); len].into()),
+            as_ofs: batch.as_ofs.unwrap_or_else(|| vec![one_as_of; len].into()),
             times: batch.times,
             numbers: (self.rows as u64..(self.rows + len) as u64).collect(),
         };

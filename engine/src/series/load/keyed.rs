@@ -1,6 +1,7 @@
 //! A load's rows with the keys that they are sorted by.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_buffer::ScalarBuffer;
 use vintagedb_format::{Column, ColumnBuilder, ColumnType};
@@ -39,10 +40,12 @@ pub(super) struct KeyColumns {
     pub numbers: ScalarBuffer<u64>,
 }
 
-/// Rows whose first columns are their key.
+/// Rows whose first columns are their key. Cutting some out copies nothing.
 #[derive(Clone)]
 pub(super) struct KeyedRows {
-    pub columns: Vec<Column>,
+    shared: Arc<[Column]>,
+    /// Which rows of the shared columns they are.
+    rows: Range<usize>,
 }
 
 impl KeyedRows {
@@ -54,120 +57,185 @@ impl KeyedRows {
             keys.numbers,
         ];
         let keys = words.map(|words| Column::new(ColumnType::INT64, words));
+        Self::of_columns(keys.into_iter().chain(payload).collect())
+    }
+
+    /// The reverse of [`Self::columns`].
+    pub fn of_columns(columns: Vec<Column>) -> Self {
         Self {
-            columns: keys.into_iter().chain(payload).collect(),
+            rows: 0..columns[SYMBOLS].rows(),
+            shared: columns.into(),
         }
+    }
+
+    /// The key's columns, and then the others.
+    pub fn columns(&self) -> impl Iterator<Item = Column> {
+        self.shared
+            .iter()
+            .map(|column| column.slice(self.rows.clone()))
     }
 
     /// The rows of all the batches, of which there is at least one, in order.
     pub fn sorted(batches: Vec<Self>) -> Result<Self> {
         let all = Self::concatenated(batches);
-        if (0..all.len()).map(|row| all.key(row)).is_sorted() {
+        let is_sorted = (0..all.len()).map(all.keys()).is_sorted();
+        if is_sorted {
             return Ok(all);
         }
-        let order = all.order();
-        let work = all.values();
-        let columns = machine::map(all.columns, work, |column| Ok(column.take(&order)))?;
-        Ok(Self { columns })
+        all.take(&all.order()?)
+    }
+
+    /// These rows, in this order.
+    pub fn take(&self, rows: &[usize]) -> Result<Self> {
+        let work = rows.len() * self.shared.len();
+        let take = |column: Column| Ok(column.take(rows));
+        machine::map(self.columns().collect(), work, take).map(Self::of_columns)
+    }
+
+    /// The same rows with other as_ofs.
+    pub fn with_as_ofs(&self, as_ofs: Vec<i64>) -> Self {
+        let mut columns: Vec<Column> = self.columns().collect();
+        columns[AS_OFS].words = ScalarBuffer::from(as_ofs).into_inner().into();
+        Self::of_columns(columns)
     }
 
     fn concatenated(mut batches: Vec<Self>) -> Self {
         if batches.len() == 1 {
             return batches.swap_remove(0);
         }
+        let rows: usize = batches.iter().map(Self::len).sum();
         let mut columns = Vec::new();
-        for (position, first) in batches[0].columns.iter().enumerate() {
-            let words = batches
-                .iter()
-                .map(|batch| batch.columns[position].words.len())
-                .sum();
-            let mut out = ColumnBuilder::new(first.ty.clone(), Vec::with_capacity(words));
+        for (position, Column { ty, .. }) in batches[0].shared.iter().enumerate() {
+            let room = Vec::with_capacity(rows * ty.words_per_row());
+            let mut out = ColumnBuilder::new(ty.clone(), room);
             for batch in &batches {
-                out.push_rows(&batch.columns[position], 0..batch.len());
+                out.push_rows(&batch.shared[position], batch.rows.clone());
             }
             columns.push(out.finish());
         }
-        Self { columns }
+        Self::of_columns(columns)
     }
 
-    /// The rows' positions, in the order of their keys.
-    fn order(&self) -> Vec<usize> {
-        let word = |column: usize, row: &usize| self.columns[column].words[*row];
-        let vintage = |row: &usize| (word(SYMBOLS, row), word(AS_OFS, row) as i64);
-        // Rows with equal keys are in the caller's order already, and most files are in order of
-        // time.
-        let mut order: Vec<usize> = (0..self.len()).collect();
-        order.sort_by_cached_key(vintage);
-        for rows in order.chunk_by_mut(|row, next| vintage(row) == vintage(next)) {
-            rows.sort_by_key(|row| (word(TIMES, row) as i64, word(NUMBERS, row)));
+    /// The rows' positions, in the order of their keys. There is at least one row.
+    fn order(&self) -> Result<Vec<usize>> {
+        // Symbols are small numbers, so counting them puts each row among its own.
+        let symbols = self.words(SYMBOLS);
+        let lowest = symbols.iter().copied().min().unwrap_or(0);
+        let highest = symbols.iter().copied().max().unwrap_or(0);
+        let mut counts = vec![0; (highest - lowest) as usize + 1];
+        for symbol in symbols {
+            counts[(symbol - lowest) as usize] += 1;
         }
-        order
+        let mut order = machine::zeroed(self.len())?;
+        let mut rest = &mut order[..];
+        let split = |count: &usize| rest.split_off_mut(..*count).unwrap_or_default();
+        let mut groups: Vec<&mut [usize]> = counts.iter().map(split).collect();
+        counts.fill(0);
+        for (row, symbol) in symbols.iter().enumerate() {
+            let group = (symbol - lowest) as usize;
+            groups[group][counts[group]] = row;
+            counts[group] += 1;
+        }
+
+        // Most files are in order of time, and then this only checks.
+        let key = self.keys();
+        machine::map(groups, self.len(), |rows| {
+            if !rows.is_sorted_by_key(|row| key(*row)) {
+                rows.sort_by_cached_key(|row| key(*row));
+            }
+            Ok(())
+        })?;
+        Ok(order)
     }
 
     pub fn len(&self) -> usize {
-        self.columns[SYMBOLS].words.len()
+        self.rows.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.rows.is_empty()
     }
 
     /// Its rows times its columns.
     pub fn values(&self) -> usize {
-        self.len() * self.columns.len()
+        self.len() * self.shared.len()
     }
 
     /// About the memory that it takes, in words.
     pub fn size(&self) -> usize {
         let mut size = 0;
-        for column in &self.columns {
+        for column in self.columns() {
             let texts: usize = column.texts.iter().map(|text| 4 + text.len() / 8).sum();
             size += column.words.len() + texts;
         }
         size
     }
 
-    #[inline]
-    pub fn key(&self, row: usize) -> RowKey {
-        let word = |column: usize| self.columns[column].words[row];
-        RowKey {
-            symbol: word(SYMBOLS),
-            as_of: word(AS_OFS) as i64,
-            valid_time: word(TIMES) as i64,
-            number: word(NUMBERS),
+    /// One of the key's columns.
+    fn words(&self, column: usize) -> &[u64] {
+        &self.shared[column].words[self.rows.clone()]
+    }
+
+    /// What gives the key of a row.
+    fn keys(&self) -> impl Fn(usize) -> RowKey + Sync {
+        let [symbols, as_ofs, times, numbers] =
+            [SYMBOLS, AS_OFS, TIMES, NUMBERS].map(|at| self.words(at));
+        move |row| RowKey {
+            symbol: symbols[row],
+            as_of: as_ofs[row] as i64,
+            valid_time: times[row] as i64,
+            number: numbers[row],
         }
+    }
+
+    pub fn key(&self, row: usize) -> RowKey {
+        self.keys()(row)
     }
 
     pub fn last_key(&self) -> RowKey {
         self.key(self.len() - 1)
     }
 
+    fn buffer(&self, column: usize) -> ScalarBuffer<u64> {
+        self.shared[column].words.slice(self.rows.start, self.len())
+    }
+
     pub fn times(&self) -> ScalarBuffer<i64> {
-        self.columns[TIMES].words.inner().clone().into()
+        self.buffer(TIMES).into_inner().into()
+    }
+
+    pub fn as_ofs(&self) -> ScalarBuffer<i64> {
+        self.buffer(AS_OFS).into_inner().into()
     }
 
     /// Each row's position in the caller's frame.
-    pub fn numbers(&self) -> &ScalarBuffer<u64> {
-        &self.columns[NUMBERS].words
+    pub fn numbers(&self) -> ScalarBuffer<u64> {
+        self.buffer(NUMBERS)
     }
 
     /// The columns after the key.
-    pub fn payload(&self) -> &[Column] {
-        &self.columns[KEY_COLUMNS..]
+    pub fn payload(&self) -> impl Iterator<Item = Column> {
+        let columns = self.shared[KEY_COLUMNS..].iter();
+        columns.map(|column| column.slice(self.rows.clone()))
     }
 
     /// No rows, in columns of the same types. It shares no memory with these.
     pub fn emptied(&self) -> Self {
         let empty = |column: &Column| Column::new(column.ty.clone(), Vec::new());
+        Self::of_columns(self.shared.iter().map(empty).collect())
+    }
+
+    pub fn first(&self, len: usize) -> Self {
         Self {
-            columns: self.columns.iter().map(empty).collect(),
+            shared: self.shared.clone(),
+            rows: self.rows.start..self.rows.start + len,
         }
     }
 
     /// Takes the first rows out.
     pub fn take_first(&mut self, len: usize) -> Self {
-        let first = self.slice(0..len);
-        *self = self.slice(len..self.len());
+        let first = self.first(len);
+        self.rows.start += len;
         first
     }
 
@@ -189,12 +257,5 @@ impl KeyedRows {
             }
         }
         self.take_first(low)
-    }
-
-    fn slice(&self, rows: Range<usize>) -> Self {
-        let slice = |column: &Column| column.slice(rows.clone());
-        Self {
-            columns: self.columns.iter().map(slice).collect(),
-        }
     }
 }

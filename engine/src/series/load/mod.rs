@@ -1,13 +1,25 @@
 //! The bulk load: a long frame of many symbols and vintages, in one commit.
 //!
 //! `intake` gives each batch's columns their roles, `sort` puts the rows in order of symbol, as_of
-//! and valid_time, and `vintages` writes them one vintage after another.
+//! and valid_time, and `vintages` writes them. Small vintages take a shorter way: `plan` compares
+//! many at once, and `rounds` records them as bundles. Under a rule, `ruled` first gives each row
+//! its as_of.
 
+mod compared;
+mod dating;
+mod given;
+mod held;
 mod intake;
 mod keyed;
+mod pass;
+mod plan;
 mod provenance;
+mod rounds;
+mod ruled;
+mod slips;
 mod sort;
 mod spill;
+mod verdicts;
 mod vintages;
 
 use arrow_array::RecordBatch;
@@ -19,6 +31,7 @@ use crate::schema::{LibraryEntry, Recorder};
 use crate::{Result, interrupt};
 pub use intake::DATES_KEY;
 use intake::Intake;
+use pass::Pass;
 use sort::Sorter;
 use vintages::SortedLoad;
 
@@ -30,9 +43,9 @@ pub(super) fn load(
     batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
     options: &LoadOptions,
 ) -> Result<LoadReceipt> {
+    ruled::check_options(library, options)?;
     let mut intake = Intake::new(library, options, recorder.stamp()?);
-    let state = recorder.state();
-    let mut sorter = Sorter::new(state.files.index_dir(), state.tuning().sort_words);
+    let mut sorter = Sorter::for_store(recorder.state());
     let mut receipt = LoadReceipt::default();
     let mut batches = batches.peekable();
     while let Some(batch) = batches.next().transpose()? {
@@ -41,6 +54,7 @@ pub(super) fn load(
         // A lone batch that is one vintage needs no sorter.
         if let Some(symbol) = &options.symbol
             && batch.as_ofs.is_none()
+            && options.known.is_none()
             && intake.rows == 0
             && batches.peek().is_none()
         {
@@ -56,9 +70,12 @@ pub(super) fn load(
             sorter.add(intake.keyed(batch))?;
         }
     }
-    let mut sorted = SortedLoad::new(&intake, sorter);
-    while let Some(written) = sorted.write_next(recorder)? {
-        receipt.count(&written);
+    receipt += match &options.known {
+        Some(known) => ruled::write(recorder, &intake, sorter, known)?,
+        None => SortedLoad::new(&Pass::as_given(&intake), sorter).write(recorder)?,
+    };
+    if let Some(warning) = slips::of_history(&intake, &receipt) {
+        recorder.warn(warning);
     }
     receipt.symbols = intake.symbols.names.len() as u64;
     Ok(receipt)

@@ -38,36 +38,25 @@ fn typed(column: &Column, name: &str, ty: ColumnType) -> Result<Column> {
 }
 
 /// The provenance of some rows of one vintage.
-pub(super) struct Carried<'a> {
-    version: &'a Column,
-    source: &'a Column,
-    source_url: &'a Column,
-    fetched_at: &'a Column,
-    reconstructed: &'a Column,
-    pub retracted: Option<&'a Column>,
+pub(super) struct Carried {
+    version: Column,
+    source: Column,
+    source_url: Column,
+    fetched_at: Column,
+    reconstructed: Column,
+    pub retracted: Option<Column>,
 }
 
-impl<'a> Carried<'a> {
+impl Carried {
     /// `None` where the rows carry none.
-    pub fn new(columns: &'a [Column]) -> Option<Self> {
-        let [
-            version,
-            source,
-            source_url,
-            fetched_at,
-            reconstructed,
-            rest @ ..,
-        ] = columns
-        else {
-            return None;
-        };
+    pub fn new(mut columns: impl Iterator<Item = Column>) -> Option<Self> {
         Some(Self {
-            version,
-            source,
-            source_url,
-            fetched_at,
-            reconstructed,
-            retracted: rest.first(),
+            version: columns.next()?,
+            source: columns.next()?,
+            source_url: columns.next()?,
+            fetched_at: columns.next()?,
+            reconstructed: columns.next()?,
+            retracted: columns.next(),
         })
     }
 
@@ -89,10 +78,10 @@ impl<'a> Carried<'a> {
         let text = |column: &Column| (!column.is_null(last)).then(|| column.text(last).to_owned());
         let fetched_at = Time::from_nanos(self.fetched_at.words[last] as i64);
         Ok(VintageOptions {
-            source: text(self.source).or_else(|| given.source.clone()),
-            source_url: text(self.source_url).or_else(|| given.source_url.clone()),
+            source: text(&self.source).or_else(|| given.source.clone()),
+            source_url: text(&self.source_url).or_else(|| given.source_url.clone()),
             fetched_at: (mode != Mode::Degenerate).then_some(fetched_at),
-            reconstructed: given.reconstructed || is_set(self.reconstructed, last),
+            reconstructed: given.reconstructed || is_set(&self.reconstructed, last),
             is_marked: true,
             ..given.clone()
         })
@@ -102,12 +91,12 @@ impl<'a> Carried<'a> {
     fn disagree(&self, row: usize, other: usize) -> bool {
         let same = |column: &Column| column.same(row, column, other);
         let rest = [
-            self.source,
-            self.source_url,
-            self.fetched_at,
-            self.reconstructed,
+            &self.source,
+            &self.source_url,
+            &self.fetched_at,
+            &self.reconstructed,
         ];
-        same(self.version) && !rest.into_iter().all(same)
+        same(&self.version) && !rest.into_iter().all(same)
     }
 }
 

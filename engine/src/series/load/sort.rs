@@ -2,15 +2,24 @@
 
 use std::path::PathBuf;
 
-use super::keyed::KeyedRows;
+use super::keyed::{KeyedRows, RowKey};
 use super::spill::Spill;
 use crate::Result;
+use crate::storage::State;
 
 /// Sorted rows of one vintage.
 pub(super) struct Portion {
     pub rows: KeyedRows,
     /// Whether the vintage ends with them.
     pub is_last: bool,
+}
+
+/// What the rows that are ready start with.
+enum Front {
+    Nothing,
+    WholeVintage,
+    /// Many rows of a vintage that has more.
+    LargePart,
 }
 
 /// Takes in rows in any order, and then gives them out in the order of their keys.
@@ -24,10 +33,16 @@ pub(super) struct Sorter {
     spill: Option<Spill>,
     /// The rows that come next, in order.
     ready: Option<KeyedRows>,
+    /// Whether no rows are left but those that are ready.
+    is_all_ready: bool,
 }
 
 impl Sorter {
-    pub fn new(dir: PathBuf, room: usize) -> Self {
+    pub fn for_store(state: &State) -> Self {
+        Self::new(state.files.index_dir(), state.tuning().sort_words)
+    }
+
+    fn new(dir: PathBuf, room: usize) -> Self {
         Self {
             dir,
             room,
@@ -35,6 +50,7 @@ impl Sorter {
             held_size: 0,
             spill: None,
             ready: None,
+            is_all_ready: false,
         }
     }
 
@@ -49,30 +65,74 @@ impl Sorter {
 
     /// The next rows of one vintage. Rows with one valid_time stay together.
     pub fn next(&mut self) -> Result<Option<Portion>> {
-        let mut has_ended = false;
+        let front = self.prepare()?;
+        let Some(ready) = self.ready.as_mut().filter(|ready| !ready.is_empty()) else {
+            return Ok(None);
+        };
+        let first = ready.key(0);
+        let last = ready.last_key();
+        let is_last = matches!(front, Front::WholeVintage);
+        let rows = if is_last {
+            ready.take_while(|key| key.shares_vintage(first))
+        } else {
+            ready.take_while(|key| key.valid_time < last.valid_time)
+        };
+        Ok(Some(Portion { rows, is_last }))
+    }
+
+    /// The next whole vintages, symbol by symbol: of at most this many symbols, and of no further
+    /// one once they have this many rows. There are none where a large part of one comes next.
+    pub fn next_whole_vintages(&mut self, symbols: usize, rows: usize) -> Result<Vec<KeyedRows>> {
+        let mut taken = Vec::new();
+        let (Front::WholeVintage, Some(ready)) = (self.prepare()?, &mut self.ready) else {
+            return Ok(taken);
+        };
+        let last = ready.last_key();
+        let is_whole = |key: RowKey| self.is_all_ready || !key.shares_vintage(last);
+        let mut rows_taken = 0;
+        while taken.len() < symbols && rows_taken < rows && !ready.is_empty() {
+            let symbol = ready.key(0).symbol;
+            let own = ready.take_while(|key| key.symbol == symbol && is_whole(key));
+            if own.is_empty() {
+                break;
+            }
+            rows_taken += own.len();
+            taken.push(own);
+        }
+        Ok(taken)
+    }
+
+    /// As many of the next rows as are in memory. Rows with one key stay together.
+    pub fn next_block(&mut self) -> Result<Option<KeyedRows>> {
+        self.prepare()?;
+        let Some(ready) = self.ready.as_mut().filter(|ready| !ready.is_empty()) else {
+            return Ok(None);
+        };
+        let last = ready.last_key();
+        let may_repeat =
+            |key: RowKey| key.shares_vintage(last) && key.valid_time == last.valid_time;
+        Ok(Some(
+            ready.take_while(|key| self.is_all_ready || !may_repeat(key)),
+        ))
+    }
+
+    /// Makes enough rows ready to give some out.
+    fn prepare(&mut self) -> Result<Front> {
         loop {
-            let is_all_ready = has_ended || (self.spill.is_none() && self.held.is_empty());
-            if let Some(ready) = self.ready.as_mut().filter(|ready| !ready.is_empty()) {
+            self.is_all_ready |= self.spill.is_none() && self.held.is_empty();
+            if let Some(ready) = self.ready.as_ref().filter(|ready| !ready.is_empty()) {
                 let first = ready.key(0);
                 let last = ready.last_key();
-                if is_all_ready || !first.shares_vintage(last) {
-                    let rows = ready.take_while(|key| key.shares_vintage(first));
-                    return Ok(Some(Portion {
-                        rows,
-                        is_last: true,
-                    }));
+                if self.is_all_ready || !first.shares_vintage(last) {
+                    return Ok(Front::WholeVintage);
                 }
                 if first.valid_time != last.valid_time && ready.values() >= self.room / 8 {
-                    let rows = ready.take_while(|key| key.valid_time < last.valid_time);
-                    return Ok(Some(Portion {
-                        rows,
-                        is_last: false,
-                    }));
+                    return Ok(Front::LargePart);
                 }
-            } else if has_ended {
-                return Ok(None);
+            } else if self.is_all_ready {
+                return Ok(Front::Nothing);
             }
-            has_ended = !self.refill()?;
+            self.is_all_ready = !self.refill()?;
         }
     }
 
@@ -128,7 +188,7 @@ mod tests {
         let mut vintages = Vec::new();
         let mut numbers = Vec::new();
         while let Some(portion) = sorter.next().unwrap() {
-            numbers.extend_from_slice(portion.rows.numbers());
+            numbers.extend_from_slice(&portion.rows.numbers());
             if portion.is_last {
                 vintages.push(std::mem::take(&mut numbers));
             }

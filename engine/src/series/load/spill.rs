@@ -35,12 +35,12 @@ impl SpilledBlock {
         }
         let mut rest = &bytes[..];
         let mut columns = Vec::new();
-        for (like, len) in like.columns.iter().zip(&self.lengths) {
+        for (like, len) in like.columns().zip(&self.lengths) {
             let encoded = rest.split_off(..*len).unwrap_or_default();
             let column = Column::decode(encoded, &like.ty, self.rows);
             columns.push(column.map_err(io::Error::other)?);
         }
-        Ok(KeyedRows { columns })
+        Ok(KeyedRows::of_columns(columns))
     }
 }
 
@@ -90,7 +90,7 @@ impl Spill {
     fn write_block(&mut self, rows: &KeyedRows) -> Result<SpilledBlock> {
         let mut bytes = Vec::new();
         let mut lengths = Vec::new();
-        for column in &rows.columns {
+        for column in rows.columns() {
             let start = bytes.len();
             column.encode(&mut bytes)?;
             lengths.push(bytes.len() - start);

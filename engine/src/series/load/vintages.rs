@@ -2,20 +2,24 @@
 
 use vintagedb_format::Column;
 
-use super::intake::Intake;
 use super::keyed::KeyedRows;
+use super::pass::Pass;
+use super::plan::{Plan, Planner};
 use super::provenance::{self, Carried};
+use super::rounds::Round;
 use super::sort::{Portion, Sorter};
 use crate::schema::{Mode, Recorder};
 use crate::series::frame::{Frame, GivenColumns};
-use crate::series::options::{Receipt, VintageOptions};
-use crate::series::write::{Submission, write_frames};
-use crate::{ErrorKind, Result, Time, interrupt};
+use crate::series::options::{LoadReceipt, Receipt, VintageOptions};
+use crate::series::reader::Reader;
+use crate::series::write::{given_as_of, write_frames};
+use crate::{Error, ErrorKind, Result, interrupt};
 
 /// A load whose batches are all taken in.
 pub(super) struct SortedLoad<'a> {
-    intake: &'a Intake<'a>,
+    pass: &'a Pass<'a>,
     sorter: Sorter,
+    receipt: LoadReceipt,
     rows_done: usize,
     /// Whether the vintage that is being written has more portions.
     has_more: bool,
@@ -23,33 +27,110 @@ pub(super) struct SortedLoad<'a> {
     reached: i64,
 }
 
+/// A refusal with the symbol that it is about, and this row unless it names its own.
+pub(super) fn about_symbol(error: Error, name: &str, row: u64) -> Error {
+    if error.kind() != ErrorKind::InvalidInput {
+        return error;
+    }
+    let row = error.row().unwrap_or(row as usize);
+    error.within(format_args!("symbol {name:?}")).at_row(row)
+}
+
 impl<'a> SortedLoad<'a> {
-    pub fn new(intake: &'a Intake<'a>, sorter: Sorter) -> Self {
+    pub fn new(pass: &'a Pass<'a>, sorter: Sorter) -> Self {
         Self {
-            intake,
+            pass,
             sorter,
+            receipt: LoadReceipt::default(),
             rows_done: 0,
             has_more: false,
             reached: i64::MIN,
         }
     }
 
-    /// Writes the next vintage, if there is one. A refusal names its symbol and one of its rows.
-    pub fn write_next(&mut self, recorder: &mut dyn Recorder) -> Result<Option<Receipt>> {
-        let Some(first) = self.sorter.next()? else {
-            return Ok(None);
-        };
-        interrupt::progress(self.rows_done, self.intake.rows)?;
-        let key = first.rows.key(0);
-        let name = &self.intake.symbols.names[key.symbol as usize];
-        match self.write_vintage(recorder, name, &first) {
-            Ok(receipt) => Ok(Some(receipt)),
-            Err(error) if error.kind() == ErrorKind::InvalidInput => {
-                let row = error.row().unwrap_or(key.number as usize);
-                Err(error.within(format_args!("symbol {name:?}")).at_row(row))
+    /// Writes all vintages.
+    pub fn write(mut self, recorder: &mut dyn Recorder) -> Result<LoadReceipt> {
+        let may_bundle = self.pass.can_bundle() && recorder.format()? > 1;
+        loop {
+            if may_bundle && self.write_round(recorder)? {
+                continue;
             }
-            Err(error) => Err(error),
+            match self.sorter.next()? {
+                Some(first) => self.write_singly(recorder, &first)?,
+                None => break,
+            }
         }
+        let Pass {
+            intake, options, ..
+        } = self.pass;
+        let is_known_now =
+            !self.pass.has_own_as_ofs && given_as_of(self.pass.mode(), options).is_none();
+        if is_known_now && self.receipt.written > 0 {
+            recorder.check_clock(intake.now);
+        }
+        Ok(self.receipt)
+    }
+
+    /// Writes the whole vintages of the next few symbols. Returns false where there are none.
+    fn write_round(&mut self, recorder: &mut dyn Recorder) -> Result<bool> {
+        interrupt::progress(self.rows_done, self.pass.intake.rows)?;
+        let mut round = Round::new(self.pass);
+        let planned = round.plan_next(recorder.state(), &mut self.sorter)?;
+        if planned.is_empty() {
+            return Ok(false);
+        }
+        for (mut plan, mut rest) in planned {
+            loop {
+                self.carry_out(recorder, &mut round, plan)?;
+                if rest.is_empty() {
+                    break;
+                }
+                // The symbol's later vintages are compared with what was just written.
+                round.flush(recorder)?;
+                plan = Planner::new(Reader::new(recorder.state()), self.pass).plan(&mut rest)?;
+            }
+        }
+        round.finish(recorder)?;
+        Ok(true)
+    }
+
+    fn carry_out(
+        &mut self,
+        recorder: &mut dyn Recorder,
+        round: &mut Round,
+        plan: Plan,
+    ) -> Result<()> {
+        match plan {
+            Plan::Bundled(bundled) => {
+                self.rows_done += bundled.rows;
+                self.receipt += round.record(recorder, bundled)?;
+            }
+            Plan::Singly(mut rest) => {
+                while !rest.is_empty() {
+                    let first = rest.key(0);
+                    let rows = rest.take_while(|key| key.shares_vintage(first));
+                    self.write_singly(
+                        recorder,
+                        &Portion {
+                            rows,
+                            is_last: true,
+                        },
+                    )?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the vintage that starts with a portion. A refusal names its symbol and a row.
+    fn write_singly(&mut self, recorder: &mut dyn Recorder, first: &Portion) -> Result<()> {
+        interrupt::progress(self.rows_done, self.pass.intake.rows)?;
+        let key = first.rows.key(0);
+        let name = self.pass.name(key.symbol);
+        let written = self.write_vintage(recorder, name, first);
+        let receipt = written.map_err(|error| about_symbol(error, name, key.number))?;
+        self.receipt.count(&receipt);
+        Ok(())
     }
 
     fn write_vintage(
@@ -64,12 +145,7 @@ impl<'a> SortedLoad<'a> {
         self.reached = last_time_of(first);
         frame.reach.last = self.reached;
 
-        let submission = Submission {
-            library: self.intake.library,
-            name,
-            options: &options,
-            now: self.intake.now,
-        };
+        let submission = self.pass.submission(name, &options);
         let mut rest = std::iter::from_fn(|| self.next_frame(&options).transpose());
         let receipt = write_frames(recorder, submission, frame, &mut rest)?;
         // A vintage that exists is compared only until it differs.
@@ -88,11 +164,10 @@ impl<'a> SortedLoad<'a> {
             return Ok(None);
         };
         self.count(&portion);
-        interrupt::progress(self.rows_done, self.intake.rows)?;
+        interrupt::progress(self.rows_done, self.pass.intake.rows)?;
         let own_options = self.options_of(&portion.rows)?;
         let mut frame = self.frame_of(&portion.rows)?;
-        if self.intake.library.mode != Mode::Degenerate && !provenance::agree(&own_options, options)
-        {
+        if self.pass.mode() != Mode::Degenerate && !provenance::agree(&own_options, options) {
             let row = portion.rows.numbers()[0] as usize;
             return Err(provenance::disagreement().at_row(row));
         }
@@ -107,34 +182,29 @@ impl<'a> SortedLoad<'a> {
         self.rows_done += portion.rows.len();
     }
 
-    fn carried_by<'r>(&self, rows: &'r KeyedRows) -> Option<Carried<'r>> {
-        Carried::new(&rows.payload()[self.intake.value_names.len()..])
+    fn carried_by(&self, rows: &KeyedRows) -> Option<Carried> {
+        Carried::new(rows.payload().skip(self.pass.intake.value_names.len()))
     }
 
     /// The options of the vintage that some rows belong to.
     fn options_of(&self, rows: &KeyedRows) -> Result<VintageOptions> {
-        let intake = self.intake;
-        let carried = self.carried_by(rows);
-        let mut options = match &carried {
-            Some(carried) => carried.options(rows.numbers(), intake.library.mode, &intake.given)?,
-            None => intake.given.clone(),
+        let pass = self.pass;
+        let options = match self.carried_by(rows) {
+            Some(carried) => carried.options(&rows.numbers(), pass.mode(), &pass.options)?,
+            None => pass.options.clone(),
         };
-        if intake.options.as_of_column.is_some() || carried.is_some() {
-            options.as_of = Some(Time::from_nanos(rows.key(0).as_of));
-            options.as_of_is_date = Some(intake.has_dates);
-        }
-        Ok(options)
+        Ok(pass.dated(options, rows.key(0).as_of))
     }
 
     /// Some sorted rows of one vintage as a frame.
     fn frame_of(&self, rows: &KeyedRows) -> Result<Frame> {
-        let names = self.intake.value_names.iter().cloned();
-        let values = GivenColumns(names.zip(rows.payload().iter().cloned()).collect());
+        let names = self.pass.intake.value_names.iter().cloned();
+        let values = GivenColumns(names.zip(rows.payload()).collect());
         let frame = match self.carried_by(rows).and_then(|carried| carried.retracted) {
-            Some(retracted) => self.frame_of_history(&rows.times(), &values, retracted)?,
+            Some(retracted) => self.frame_of_history(&rows.times(), &values, &retracted)?,
             None => Frame::whole(rows.times(), values),
         };
-        Ok(frame.numbered(rows.numbers()))
+        Ok(frame.numbered(&rows.numbers()))
     }
 
     fn frame_of_history(
@@ -144,7 +214,7 @@ impl<'a> SortedLoad<'a> {
         retracted: &Column,
     ) -> Result<Frame> {
         let frame = Frame::of_rows(times, values, |row| provenance::is_set(retracted, row));
-        let fits_mode = match self.intake.library.mode {
+        let fits_mode = match self.pass.mode() {
             Mode::Merge => true,
             Mode::Degenerate => frame.retracted.is_empty(),
             Mode::Replace => false,

@@ -33,7 +33,7 @@ impl Editor<'_, '_> {
 
     /// The page for the first of these times, and how many of them go there. Times beyond either
     /// end of a full page get a new one.
-    fn make_room(&mut self, times: &[i64]) -> Result<Stretch> {
+    pub(super) fn make_room(&mut self, times: &[i64]) -> Result<Stretch> {
         let reader = Reader::new(self.pages.state());
         let mut stretch = Stretch::first_of(reader, self.symbol, times)?;
         let Some(held) = stretch.page.span else {
@@ -113,11 +113,10 @@ impl Editor<'_, '_> {
                 rows: run.rows() + run.removed_count(),
                 run: data.clone(),
             };
-            page.debt += images::cost(&delta, self.pages.tuning());
+            let cost = images::cost(delta.rows, self.pages.tuning());
             self.pages.put_entry::<Deltas>(id, self.place, Some(delta));
-            if page.debt >= images::debt_limit(&page, self.pages.tuning()) {
-                imaged = images::write(&mut self.pages, id, &mut page, self.place)?;
-            }
+            page.has_deltas = true;
+            imaged = images::write_if_due(&mut self.pages, id, &mut page, self.place, cost)?;
         }
         self.pages.put_page(id, &page);
         split_if_large(&mut self.pages, id, &imaged)

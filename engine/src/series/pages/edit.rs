@@ -8,10 +8,10 @@ use vintagedb_format::{Field, Run, Times};
 
 use super::images;
 use super::kinds::{Deltas, Restatements};
-use super::rows::{Change, Origin, RowRef, times_of};
+use super::rows::{Change, Origin, RowRef, row_at, times_of};
 use super::runs::{Comparer, Layer, Runs};
 use super::split::split_if_large;
-use super::steps::{DecodedStep, Step, stated_times, statement};
+use super::steps::{DecodedStep, Held, Listing, Step, stated_times, statement};
 use super::writer::PageWriter;
 use crate::Result;
 use crate::schema::{Delta, Mode, NEWEST, Page, PageId, Place, Restated, Span, SymbolId};
@@ -43,6 +43,8 @@ pub(crate) enum Edit<'a> {
     },
     /// It stops counting.
     Withdraw,
+    /// It stops counting, and so do the versions after it up to this vintage.
+    WithdrawThrough(Place),
     /// It counts again, with what it stated at the commit `at`, when the symbol had these columns.
     Reinstate { at: u64, fields: &'a [Field] },
 }
@@ -57,16 +59,37 @@ struct Repair<'a> {
     new: Vec<RowRef>,
     /// The most times that the page was seen to hold at once.
     widest: Vec<i64>,
+    /// Whether the edited vintages are a bundle that is withdrawn as a whole, so that none of them
+    /// needs an entry that cancels its part.
+    withdraws_bundle: bool,
 }
 
 impl Repair<'_> {
+    /// Whether the edit has so far made no difference at any of these times.
+    fn agrees_at(&self, times: &[i64]) -> bool {
+        let origin = |rows, time| row_at(rows, time).map(|row| row.origin);
+        let mut times = times.iter();
+        times.all(|time| origin(&self.old, *time) == origin(&self.new, *time))
+    }
+
+    fn lay_over_new(&mut self, change: &Change) {
+        if !change.removed.is_empty() {
+            self.note_width();
+        }
+        change.lay_over(&mut self.new);
+    }
+
+    fn note_width(&mut self) {
+        if self.new.len() > self.widest.len() {
+            self.widest = times_of(&self.new);
+        }
+    }
+
     /// Whether the edit makes no difference from here on.
     fn is_done(&self) -> bool {
         let identity = |row: &RowRef| (row.time, row.origin);
-        self.new
-            .iter()
-            .map(identity)
-            .eq(self.old.iter().map(identity))
+        let old = self.old.iter().map(identity);
+        self.new.len() == self.old.len() && self.new.iter().map(identity).eq(old)
     }
 }
 
@@ -89,10 +112,16 @@ impl Editor<'_, '_> {
     pub fn edit(&mut self, id: PageId, page: Page, edit: Edit) -> Result<()> {
         let reader = self.pages.read(id);
         let mut comparer = Comparer::new(self.pages.fields);
-        let old = reader.rows(&page, self.place, NEWEST, &mut comparer.runs)?;
-        let mut steps = reader.steps(self.mode, self.place, Place::LAST, NEWEST)?;
+        let runs = &mut comparer.runs;
+        let old = reader.rows(&page, self.place, NEWEST, runs)?;
+        let listing = Listing::Statements(self.mode);
+        let mut steps = reader.steps(listing, self.place..Place::LAST, NEWEST, runs)?;
         steps.entry(self.place).or_default().reconstructed = self.reconstructed;
 
+        let last_edited = match edit {
+            Edit::WithdrawThrough(last) => last,
+            _ => self.place,
+        };
         let mut repair = Repair {
             id,
             page,
@@ -101,15 +130,18 @@ impl Editor<'_, '_> {
             new: old.clone(),
             old,
             widest: Vec::new(),
+            withdraws_bundle: self.withdraw_bundle(id, edit)?,
         };
         let mut agree_from = Place::LAST;
         for (place, step) in steps {
-            self.repair_step(&mut repair, place, step)?;
-            if repair.is_done() {
+            let is_edited = (self.place.version..=last_edited.version).contains(&place.version);
+            let may_agree = self.repair_step(&mut repair, place, step, is_edited)?;
+            if may_agree && place >= last_edited && repair.is_done() {
                 agree_from = place;
                 break;
             }
         }
+        repair.note_width();
 
         let Repair {
             mut page, widest, ..
@@ -121,41 +153,55 @@ impl Editor<'_, '_> {
         split_if_large(&mut self.pages, id, &widest)
     }
 
-    /// Takes the repair past one vintage, and rewrites those of its entries that differ.
-    fn repair_step(&mut self, repair: &mut Repair, place: Place, step: Step) -> Result<()> {
+    /// Takes the repair past one vintage, and rewrites those of its entries that differ. Returns
+    /// false where the vintage has nothing to do with the edit.
+    fn repair_step(
+        &mut self,
+        repair: &mut Repair,
+        place: Place,
+        step: Step,
+        is_edited: bool,
+    ) -> Result<bool> {
         let origin = Origin::new(place.version, step.reconstructed);
+        let goes_with_bundle = is_edited && repair.withdraws_bundle;
+        let delta_goes = goes_with_bundle && matches!(step.delta, Some(Held::Bundled(_)));
+        let restated_goes = goes_with_bundle && matches!(step.restated, Some(Held::Bundled(_)));
         let reader = self.pages.read(repair.id);
         let old = reader.decode_step(place, step, &mut repair.comparer.runs)?;
+        let old_times = old.stated_times();
+        let is_unaffected =
+            !is_edited && self.mode != Mode::Replace && repair.agrees_at(&old_times);
         old.delta.lay_over(&mut repair.old);
+        if is_unaffected {
+            repair.lay_over_new(&old.delta);
+            return Ok(false);
+        }
 
-        let stated = if place == self.place {
-            self.edited_statement(repair, &old.stated_times())?
+        let stated = if is_edited {
+            self.edited_statement(repair, &old_times)?
         } else {
-            statement(self.mode, &repair.old, &old.stated_times(), &repair.new)
+            statement(self.mode, &repair.old, &old_times, &repair.new)
         };
         if stated.len() > repair.widest.len().max(repair.new.len()) {
             repair.widest = stated_times(&stated, &[]);
         }
 
         let new = DecodedStep::of_statement(stated, origin, &repair.new, &mut repair.comparer)?;
-        if !new.delta.has_times_of(&old.delta) {
+        if !new.delta.has_times_of(&old.delta) && !delta_goes {
             self.put_delta(repair, place, origin, &new.delta)?;
         }
-        if self.mode != Mode::Replace && new.restated != old.restated {
+        if self.mode != Mode::Replace && new.restated != old.restated && !restated_goes {
             self.put_restated(repair.id, place, origin, &new.restated)?;
         }
-        new.delta.lay_over(&mut repair.new);
-        if repair.new.len() > repair.widest.len() {
-            repair.widest = times_of(&repair.new);
-        }
-        Ok(())
+        repair.lay_over_new(&new.delta);
+        Ok(true)
     }
 
     /// What the edited vintage states afterwards, given the times that it stated so far.
     fn edited_statement(&self, repair: &mut Repair, stated: &[i64]) -> Result<Change> {
         let runs = &mut repair.comparer.runs;
         match repair.edit {
-            Edit::Withdraw => Ok(Change::default()),
+            Edit::Withdraw | Edit::WithdrawThrough(_) => Ok(Change::default()),
             Edit::Add {
                 changed,
                 restated,
@@ -195,7 +241,8 @@ impl Editor<'_, '_> {
     ) -> Result<Change> {
         let reader = self.pages.read(id);
         let with = reader.rows(&reader.page()?, self.place.next(), at, runs)?;
-        let mut steps = reader.steps(self.mode, self.place, self.place.next(), at)?;
+        let own = self.place..self.place.next();
+        let mut steps = reader.steps(Listing::Statements(self.mode), own, at, runs)?;
         let step = steps.remove(&self.place).unwrap_or_default();
         let stated = reader.decode_step(self.place, step, runs)?.stated_times();
         Ok(statement(self.mode, &with, &stated, under))
@@ -218,6 +265,7 @@ impl Editor<'_, '_> {
             })
         };
         self.pages.put_entry::<Deltas>(repair.id, place, delta);
+        repair.page.has_deltas = true;
         repair.page.newest = repair.page.newest.max(Some(place));
         Ok(())
     }

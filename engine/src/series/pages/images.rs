@@ -3,24 +3,61 @@
 use vintagedb_format::{Column, ColumnType};
 
 use super::kinds::Deltas;
+use super::reader::PageReader;
 use super::rows::{Change, times_of};
 use super::runs::Runs;
 use super::writer::PageWriter;
 use crate::schema::keys::ImageKey;
-use crate::schema::{Delta, Image, NEWEST, Page, PageId, Place};
+use crate::schema::{Image, NEWEST, Page, PageId, Place};
 use crate::{ErrorKind, Result, Tuning};
 
 /// An image is due when the deltas since the last cost this many times the page's rows. So images
 /// add at most a quarter to what a page's history costs to read, and little to its size.
 const DEBT_PER_ROW: usize = 4;
 
-/// What a delta adds to its page's debt.
-pub(super) fn cost(delta: &Delta, tuning: &Tuning) -> usize {
-    delta.rows + tuning.delta_cost_rows
+/// What a delta or a bundle of this many rows adds to its page's debt.
+pub(super) fn cost(rows: usize, tuning: &Tuning) -> usize {
+    rows + tuning.delta_cost_rows
+}
+
+/// The cost of each delta in a range, and of each bundle that ends there, in order.
+fn costs_between(
+    page: PageReader,
+    start: Place,
+    end: Place,
+    tuning: &Tuning,
+) -> Result<Vec<(Place, usize)>> {
+    let mut costs = Vec::new();
+    for (place, delta) in page.entries::<Deltas>(start, end, NEWEST)?.holding {
+        costs.push((place, cost(delta.rows, tuning)));
+    }
+    for bundle in page.bundles(start, end, NEWEST)? {
+        if bundle.last < end {
+            costs.push((bundle.last, cost(bundle.rows, tuning)));
+        }
+    }
+    costs.sort();
+    Ok(costs)
+}
+
+/// Counts what was just added after all else in a page. Writes an image if that is due, and then
+/// returns the times in it.
+pub(super) fn write_if_due(
+    pages: &mut PageWriter,
+    id: PageId,
+    page: &mut Page,
+    place: Place,
+    cost: usize,
+) -> Result<Vec<i64>> {
+    page.debt += cost;
+    if page.debt < debt_limit(page, pages.tuning()) {
+        return Ok(Vec::new());
+    }
+    write(pages, id, page, place)
 }
 
 /// The debt at which an image is due.
-pub(super) fn debt_limit(page: &Page, tuning: &Tuning) -> usize {
+fn debt_limit(page: &Page, tuning: &Tuning) -> usize {
     tuning.image_debt_rows.max(DEBT_PER_ROW * page.rows)
 }
 
@@ -84,15 +121,15 @@ pub(super) fn renew(
         .transpose()?;
     let start = earlier.map_or(Place::FIRST, |(place, _)| place.next());
     let end = survivor.map_or(Place::LAST, Place::next);
-    let deltas = reader.entries::<Deltas>(start, end, NEWEST)?;
+    let costs = costs_between(reader, start, end, &tuning)?;
 
     let limit = debt_limit(page, &tuning);
     let debt_after_survivor = page.debt;
-    let mut cost_left: usize = deltas.iter().map(|(_, delta)| cost(delta, &tuning)).sum();
+    let mut cost_left: usize = costs.iter().map(|(_, cost)| cost).sum();
     let mut debt = 0;
-    for (place, delta) in &deltas {
-        cost_left -= cost(delta, &tuning);
-        debt += cost(delta, &tuning);
+    for (place, cost) in &costs {
+        cost_left -= cost;
+        debt += cost;
         // An image just short of the survivor would be made anew by each of many backfills.
         let is_near_survivor = survivor.is_some() && cost_left < limit / 2;
         if debt >= limit && !is_near_survivor {

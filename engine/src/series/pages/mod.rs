@@ -4,8 +4,11 @@
 //! vintage *restated* there. Both are keyed (symbol, page, as_of, version, commit): a repair writes
 //! a new entry and leaves the old for reads at earlier commits. Now and then the page also holds an
 //! *image* of all its rows, so a read takes one image and a few deltas however deep the history is.
+//!
+//! A *bundle* stands for the deltas and restated times of many vintages at once.
 
 mod add;
+mod bundled;
 mod edit;
 mod images;
 mod kinds;
@@ -13,15 +16,18 @@ mod reader;
 mod rows;
 mod runs;
 mod split;
+mod stack;
 mod steps;
 mod stretch;
 mod writer;
 
 pub(super) use add::Addition;
+pub(super) use bundled::has_revisions;
 pub(super) use edit::{Edit, Editor, LoggedRun};
 pub(super) use reader::PageReader;
 pub(super) use rows::{Change, Origin, RowRef, rows_within, times_of};
 pub(super) use runs::{Comparer, RunSlice, Runs, slices_of};
-pub(super) use steps::{DecodedStep, statement};
+pub(super) use stack::Release;
+pub(super) use steps::{DecodedStep, Listing, statement};
 pub(super) use stretch::Stretch;
 pub(super) use writer::PageWriter;

@@ -1,17 +1,29 @@
 //! Reading what one page holds.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use vintagedb_format::Run;
+use vintagedb_format::log::Data;
+use vintagedb_format::{Releases, Run};
 
 use super::kinds::{Deltas, EntryKind, Restatements, Slot};
 use super::rows::{Change, Origin, RowRef};
 use super::runs::{Layer, Runs};
-use super::steps::{DecodedStep, Step};
-use crate::schema::keys::{ImageKey, PageKey};
-use crate::schema::{Delta, Entries, Image, Mode, Page, PageId, Place, Restated};
+use super::stack::{BundleLayer, Counting, Release, Stack};
+use super::steps::{DecodedStep, Held, Listing, Step};
+use crate::schema::keys::{BundleKey, ImageKey, PageKey};
+use crate::schema::{Bundle, Delta, Entries, Image, Mode, NEWEST, Page, PageId, Place, Span};
+use crate::series::bundles::overlapping;
 use crate::series::reader::Reader;
 use crate::{Error, Result};
+
+/// The entries of one kind that single vintages have in a page.
+pub(super) struct OwnEntries<T> {
+    /// The one that holds for each vintage, unless it is cancelled.
+    pub holding: Vec<(Place, T)>,
+    /// The vintages that have one, even a cancelled one. A bundle has no say about them.
+    pub places: Vec<Place>,
+}
 
 /// Reads one page. A range of vintages goes from `start` up to, but without, `end`, and `at` is the
 /// commit to read at.
@@ -39,24 +51,58 @@ impl<'a> PageReader<'a> {
 
     /// The rows as known before a bound. They point into `runs`.
     pub fn rows(self, page: &Page, before: Place, at: u64, runs: &mut Runs) -> Result<Vec<RowRef>> {
-        runs.overlay(self.layers(page, before, at)?)
+        self.stack(page, before, at)?.rows(Span::ALL, runs)
     }
 
-    /// What makes up the rows as known before a bound: an image if there is one, then deltas.
-    pub fn layers(self, page: &Page, before: Place, at: u64) -> Result<Vec<Layer>> {
-        let mut layers = Vec::new();
+    /// What makes up the rows as known before a bound.
+    pub fn stack(self, page: &Page, before: Place, at: u64) -> Result<Stack> {
+        let mut stack = Stack::default();
         let mut start = Place::FIRST;
         if page.has_images
             && let Some((place, image)) = self.image_before(before, at)?
         {
             let run = Run::parse(image.run.into()).map_err(Error::index)?;
-            layers.push(Layer { run, origin: None });
+            stack.layers.push((i64::MIN, Layer { run, origin: None }));
             start = place.next();
         }
-        for (place, delta) in self.entries::<Deltas>(start, before, at)? {
-            layers.push(self.delta_layer(place, delta)?);
+        let mut overridden = Vec::new();
+        if page.has_deltas {
+            let deltas = self.entries::<Deltas>(start, before, at)?;
+            for (place, delta) in deltas.holding {
+                let layer = self.delta_layer(place, delta)?;
+                stack.layers.push((place.as_of, layer));
+            }
+            overridden = deltas.places;
         }
-        Ok(layers)
+        if page.has_bundles {
+            for bundle in self.bundles(start, before, at)? {
+                stack.bundles.push(BundleLayer {
+                    counting: Counting::new(&bundle, start, before, at, &overridden)?,
+                    has_revisions: bundle.has_revisions,
+                    releases: self.releases(bundle.changed)?,
+                });
+            }
+        }
+        Ok(stack)
+    }
+
+    /// The bundles that may have a vintage in a range, by their first.
+    pub(super) fn bundles(self, start: Place, end: Place, at: u64) -> Result<Vec<Bundle>> {
+        let bundles = overlapping(self.index(), self.id, start, end);
+        let mut bundles: Vec<Bundle> = bundles.collect::<Result<_>>()?;
+        bundles.retain(|bundle| !bundle.is_withdrawn(at));
+        bundles.reverse();
+        Ok(bundles)
+    }
+
+    /// The bundle that starts with a vintage.
+    pub fn bundle(self, first: Place) -> Result<Option<Bundle>> {
+        let page = self.id;
+        self.index().get(&BundleKey { page, first })
+    }
+
+    fn releases(self, data: Data) -> Result<Releases> {
+        Ok(Releases::parse(self.reader.state().bytes(data)?)?)
     }
 
     fn delta_layer(self, place: Place, delta: Delta) -> Result<Layer> {
@@ -67,76 +113,131 @@ impl<'a> PageReader<'a> {
         ))
     }
 
-    /// The vintages in a range that state something here.
+    /// The vintages in a range that have a say here. The rows of bundled ones point into `runs`.
     pub fn steps(
         self,
-        mode: Mode,
-        start: Place,
-        end: Place,
+        listing: Listing,
+        range: Range<Place>,
         at: u64,
+        runs: &mut Runs,
     ) -> Result<BTreeMap<Place, Step>> {
+        let Range { start, end } = range;
         let mut steps = BTreeMap::<Place, Step>::new();
-        if mode == Mode::Replace {
+        if listing == Listing::Statements(Mode::Replace) {
             for vintage in self.reader.live_vintages(self.id.symbol, start, end, at)? {
-                steps.entry(vintage.place).or_default().reconstructed = vintage.reconstructed;
+                step_of(&mut steps, vintage.place, vintage.reconstructed);
             }
         }
-        for (place, restated) in self.entries::<Restatements>(start, end, at)? {
-            let Restated {
-                reconstructed,
-                times,
-            } = restated;
-            steps.insert(
-                place,
-                Step {
-                    reconstructed,
-                    delta: None,
-                    restated: Some(times),
-                },
-            );
+        let bundles = self.bundles(start, end, at)?;
+
+        let deltas = self.entries::<Deltas>(start, end, at)?;
+        for bundle in &bundles {
+            let counting = Counting::new(bundle, start, end, at, &deltas.places)?;
+            for own in self
+                .by_vintage(&bundle.changed, &counting, runs)?
+                .chunk_by(share_vintage)
+            {
+                let rows = own.iter().map(|release| release.row).collect();
+                let step = step_of(&mut steps, own[0].place(), bundle.reconstructed);
+                step.delta = Some(Held::Bundled(rows));
+            }
         }
-        for (place, delta) in self.entries::<Deltas>(start, end, at)? {
-            let step = steps.entry(place).or_default();
-            step.reconstructed = delta.reconstructed;
-            step.delta = Some(delta);
+        for (place, delta) in deltas.holding {
+            let step = step_of(&mut steps, place, delta.reconstructed);
+            step.delta = Some(Held::Own(delta));
+        }
+        if listing == Listing::Changes {
+            return Ok(steps);
+        }
+
+        let restatements = self.entries::<Restatements>(start, end, at)?;
+        for bundle in &bundles {
+            let Some(data) = &bundle.restated else {
+                continue;
+            };
+            let counting = Counting::new(bundle, start, end, at, &restatements.places)?;
+            for own in self
+                .by_vintage(data, &counting, runs)?
+                .chunk_by(share_vintage)
+            {
+                let times = own.iter().map(|release| release.row.time).collect();
+                let step = step_of(&mut steps, own[0].place(), bundle.reconstructed);
+                step.restated = Some(Held::Bundled(times));
+            }
+        }
+        for (place, restated) in restatements.holding {
+            let step = step_of(&mut steps, place, restated.reconstructed);
+            step.restated = Some(Held::Own(restated.times));
         }
         Ok(steps)
     }
 
-    /// A step's delta and restated times. Its rows point into `runs`.
+    /// Those of some releases that count, by vintage and then by valid_time.
+    fn by_vintage(self, data: &Data, counting: &Counting, runs: &mut Runs) -> Result<Vec<Release>> {
+        let releases = self.releases(data.clone())?;
+        let stamps = releases.stamps()?;
+        let run = runs.add_undecoded(releases.into_run());
+        let mut releases: Vec<Release> = counting.releases(&stamps, Span::ALL, run).collect();
+        releases.sort_by_key(|release| release.row.origin.version());
+        Ok(releases)
+    }
+
+    /// A step's delta and restated times. Its rows point into the `runs` that it was listed with.
     pub fn decode_step(self, place: Place, step: Step, runs: &mut Runs) -> Result<DecodedStep> {
         let delta = match step.delta {
-            Some(delta) => runs.add(self.delta_layer(place, delta)?)?,
+            Some(Held::Own(delta)) => runs.add(self.delta_layer(place, delta)?)?,
+            Some(Held::Bundled(put)) => Change {
+                put,
+                removed: Vec::new(),
+            },
             None => Change::default(),
         };
         let restated = match step.restated {
-            Some(times) => times.to_vec()?,
+            Some(Held::Own(times)) => times.to_vec()?,
+            Some(Held::Bundled(times)) => times,
             None => Vec::new(),
         };
         Ok(DecodedStep { delta, restated })
     }
 
-    /// The entry of one kind that holds for each vintage in a range.
+    /// The first live vintage from `start` on that states any of some rising times.
+    pub fn first_stating(self, start: Place, times: &[i64]) -> Result<Option<Place>> {
+        let runs = &mut Runs::default();
+        let listing = Listing::Statements(Mode::Merge);
+        for (place, step) in self.steps(listing, start..Place::LAST, NEWEST, runs)? {
+            let stated = self.decode_step(place, step, runs)?.stated_times();
+            if stated.iter().any(|time| times.binary_search(time).is_ok()) {
+                return Ok(Some(place));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The entries of one kind that the vintages in a range have.
     pub(super) fn entries<K: EntryKind>(
         self,
         start: Place,
         end: Place,
         at: u64,
-    ) -> Result<Vec<(Place, K::Entry)>> {
+    ) -> Result<OwnEntries<K::Entry>> {
         let bound = |place| K::key(self.id, Slot { place, commit: 0 });
         let mut holding = Vec::<(Place, K::Entry)>::new();
+        let mut places = Vec::new();
         for found in self.index().range::<K::Key, _>(bound(start)..bound(end)) {
             let found = found?;
             let Slot { place, commit } = K::slot(&found.key()?);
             if commit > at {
                 continue;
             }
+            if places.last() != Some(&place) {
+                places.push(place);
+            }
             holding.pop_if(|(earlier, _)| *earlier == place);
             if let Some(entry) = found.value()? {
                 holding.push((place, entry));
             }
         }
-        Ok(holding)
+        Ok(OwnEntries { holding, places })
     }
 
     /// The last image before a bound.
@@ -170,4 +271,14 @@ impl<'a> PageReader<'a> {
             place,
         }
     }
+}
+
+fn step_of(steps: &mut BTreeMap<Place, Step>, place: Place, reconstructed: bool) -> &mut Step {
+    let step = steps.entry(place).or_default();
+    step.reconstructed = reconstructed;
+    step
+}
+
+fn share_vintage(release: &Release, other: &Release) -> bool {
+    release.row.origin == other.row.origin
 }

@@ -93,6 +93,13 @@ impl Change {
         }
     }
 
+    /// The rows that it puts, and then an absent one of this origin for each time that it removes.
+    pub fn into_rows(self, origin: Origin) -> impl Iterator<Item = RowRef> {
+        let removed = self.removed.into_iter();
+        let absent = removed.map(move |time| RowRef::absent(time, origin));
+        self.put.into_iter().chain(absent)
+    }
+
     /// Whether both put the same times and remove the same times.
     pub fn has_times_of(&self, other: &Self) -> bool {
         let time = |row: &RowRef| row.time;

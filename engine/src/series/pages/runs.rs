@@ -56,18 +56,17 @@ pub(crate) fn slices_of(rows: &[RowRef]) -> Vec<RunSlice> {
         .collect()
 }
 
-/// A run's column in the type of a field. They differ where the column widened, where a revert
-/// narrowed it again, and where symbols with other types are read together.
-fn column_as(run: &Run, Field { name, ty }: &Field) -> Result<Option<Column>> {
-    let Some(column) = run.column(name)? else {
-        return Ok(None);
-    };
-    match cast(&column, ty) {
-        Ok(column) => Ok(Some(column)),
-        Err(_) => Err(invalid!(
-            "column {name:?} holds a value that {ty} cannot; read its symbols apart"
-        )),
-    }
+/// A column in the type of a field. They differ where the column widened, where a revert narrowed
+/// it again, and where symbols with other types are read together.
+fn cast_to(column: &Column, Field { name, ty }: &Field) -> Result<Column> {
+    cast(column, ty).map_err(|_| {
+        invalid!("column {name:?} holds a value that {ty} cannot; read its symbols apart")
+    })
+}
+
+fn column_as(run: &Run, field: &Field) -> Result<Option<Column>> {
+    let column = run.column(&field.name)?;
+    column.map(|column| cast_to(&column, field)).transpose()
 }
 
 /// The runs that rows point into.
@@ -101,7 +100,7 @@ impl Runs {
     }
 
     /// Takes in some layers, lowest first, and returns the rows that they make together.
-    pub fn overlay(&mut self, layers: Vec<Layer>) -> Result<Vec<RowRef>> {
+    pub fn overlay(&mut self, layers: impl Iterator<Item = Layer>) -> Result<Vec<RowRef>> {
         let mut rows = Vec::new();
         for layer in layers {
             let change = self.add(layer)?;
@@ -114,14 +113,18 @@ impl Runs {
         Ok(rows)
     }
 
-    /// Takes in a run without decoding it, and returns the slice of all its rows.
-    pub fn add_whole(&mut self, run: Run) -> RunSlice {
-        let slice = RunSlice {
-            run: self.0.len(),
-            rows: 0..run.rows(),
-        };
+    /// Takes in a run without decoding it, and returns its number.
+    pub fn add_undecoded(&mut self, run: Run) -> u32 {
         self.0.push(run);
-        slice
+        self.0.len() as u32 - 1
+    }
+
+    /// The same, returning the slice of all its rows.
+    pub fn add_whole(&mut self, run: Run) -> RunSlice {
+        RunSlice {
+            rows: 0..run.rows(),
+            run: self.add_undecoded(run) as usize,
+        }
     }
 
     pub fn times(&self, slice: &RunSlice) -> Result<Vec<i64>> {
@@ -153,10 +156,15 @@ impl Runs {
                     out.push_block(block, rows.len())?;
                     continue;
                 }
-                decoded[*number] = column_as(run, field)?;
+                decoded[*number] = run.column(&field.name)?;
             }
             match &decoded[*number] {
-                Some(column) => out.push_rows(column, rows.clone()),
+                Some(column) if column.ty == field.ty => out.push_rows(column, rows.clone()),
+                // Only these rows are cast, since the run may hold others that are not yet known.
+                Some(column) => {
+                    let own = cast_to(&column.slice(rows.clone()), field)?;
+                    out.push_rows(&own, 0..rows.len());
+                }
                 None => out.push_nulls(rows.len()),
             }
         }

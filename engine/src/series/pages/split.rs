@@ -1,13 +1,18 @@
 //! Splitting a page, with all its history, so that none grows without bound.
 
+use std::ops::RangeInclusive;
+
 use vintagedb_format::log::Data;
 use vintagedb_format::{Run, Times};
 
+use super::bundled::DecodedBundle;
 use super::images;
 use super::kinds::{Deltas, EntryKind, Restatements};
 use super::writer::PageWriter;
 use crate::Result;
+use crate::schema::keys::BundleKey;
 use crate::schema::{Delta, Entries, Page, PageId, Place, Restated, Span};
+use crate::series::bundles;
 use crate::series::times::{count_outside, positions_within, span_of, times_within, union};
 use crate::storage::State;
 
@@ -29,13 +34,17 @@ pub(super) fn split_page(pages: &mut PageWriter, id: PageId, starts: &[i64]) -> 
         id: PageId { start: first, ..id },
         covers: Span { first, last },
         page: Page::default(),
+        bundled: Vec::new(),
     };
     let mut heirs: Vec<Heir> = firsts.zip(lasts).map(heir).collect();
 
     images::delete(pages, id, Place::FIRST, Place::LAST)?;
+    let had_deltas = pages.read(id).page()?.has_deltas;
+    deal_out_bundles(pages, id, &mut heirs)?;
     deal_out::<Deltas>(pages, id, &mut heirs)?;
     deal_out::<Restatements>(pages, id, &mut heirs)?;
     for Heir { id, mut page, .. } in heirs {
+        page.has_deltas = had_deltas;
         images::renew(pages, id, &mut page, Place::FIRST)?;
         pages.put_page(id, &page);
     }
@@ -47,9 +56,20 @@ struct Heir {
     id: PageId,
     covers: Span,
     page: Page,
+    /// The versions of each bundle that it got a piece of, rising.
+    bundled: Vec<RangeInclusive<u64>>,
 }
 
 impl Heir {
+    fn has_bundled(&self, version: u64) -> bool {
+        let after = self
+            .bundled
+            .partition_point(|versions| *versions.start() <= version);
+        self.bundled[..after]
+            .last()
+            .is_some_and(|versions| versions.contains(&version))
+    }
+
     /// Counts the times, one or more, that a vintage states in it.
     fn count(&mut self, place: Place, times: &[i64]) {
         let page = &mut self.page;
@@ -57,6 +77,32 @@ impl Heir {
         page.span = Some(span_of(times).joined(page.span));
         page.newest = page.newest.max(Some(place));
     }
+}
+
+fn deal_out_bundles(pages: &mut PageWriter, id: PageId, heirs: &mut [Heir]) -> Result<()> {
+    let all = Entries::new(pages.state()).under::<BundleKey>(&id);
+    let all = all.collect::<Result<Vec<_>>>()?;
+    for found in &all {
+        pages.entries.delete(&found.key()?);
+    }
+    for found in all {
+        let bundle = found.value()?;
+        let whole = DecodedBundle::read(pages.state(), &bundle)?;
+        let mut times = union(&[&whole.changed.stamps.times, &whole.restated.stamps.times]);
+        times.dedup();
+        for heir in heirs.iter_mut() {
+            if let Some(piece) = whole.cut(heir.covers)? {
+                heir.count(bundle.last, times_within(&times, heir.covers));
+                heir.page.has_bundles = true;
+                heir.bundled.push(bundle.versions());
+                bundles::insert(pages.entries, heir.id, piece)?;
+            }
+        }
+    }
+    for heir in heirs {
+        heir.bundled.sort_by_key(|versions| *versions.start());
+    }
+    Ok(())
 }
 
 /// Moves a page's entries of one kind into its heirs.
@@ -89,6 +135,8 @@ fn deal_out<K: Divisible>(pages: &mut PageWriter, id: PageId, heirs: &mut [Heir]
                     }
                 }
                 _ if *last_given == Some(slot.place) => None,
+                // The entry also stands in for the vintage's part of a bundle.
+                _ if heir.has_bundled(slot.place.version) => None,
                 _ => continue,
             };
             pages.entries.put(&K::key(heir.id, slot), &share);

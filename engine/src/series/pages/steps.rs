@@ -8,12 +8,28 @@ use crate::Result;
 use crate::schema::{Delta, Mode};
 use crate::series::times::union;
 
-/// A vintage's entries in a page.
+/// A vintage's part of one kind of entry.
+pub(super) enum Held<Own, Decoded> {
+    /// An entry of its own, not yet decoded.
+    Own(Own),
+    Bundled(Decoded),
+}
+
+/// What a vintage has in a page.
 #[derive(Default)]
 pub(crate) struct Step {
     pub reconstructed: bool,
-    pub(super) delta: Option<Delta>,
-    pub(super) restated: Option<Times>,
+    pub(super) delta: Option<Held<Delta, Vec<RowRef>>>,
+    pub(super) restated: Option<Held<Times, Vec<i64>>>,
+}
+
+/// Which vintages count as steps in a page.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Listing {
+    /// Those that change a row, and only with their deltas.
+    Changes,
+    /// Those that state anything in a library of this mode.
+    Statements(Mode),
 }
 
 /// The same, as rows and times.

@@ -36,8 +36,7 @@ pub(super) fn vintages(
     }
     let commits: Int64Array = live.iter().map(|entry| entry.commit as i64).collect();
     let changed: Int64Array = live.iter().map(|entry| entry.rows_changed as i64).collect();
-    let vintages: Vec<_> = live.into_iter().map(Some).collect();
-    provenance_table(BatchBuilder::default(), &vintages, None)?
+    provenance_table(BatchBuilder::default(), &live)?
         .insert(2, "commit", Arc::new(commits))
         .with("rows_changed", Arc::new(changed))
         .finish()

@@ -17,12 +17,15 @@ mod symbols;
 use std::collections::BTreeSet;
 
 use arrow_array::RecordBatch;
+use jiff::tz::TimeZone;
 
 use super::options::{JoinOptions, ReadOptions};
 use super::selection::Question;
+use crate::error::without_row;
 use crate::schema::LibraryEntry;
 use crate::storage::State;
-use crate::{Result, Time};
+use crate::time::{Schedule, TimesSeen};
+use crate::{Known, Result, Time};
 pub(crate) use curve::read_curve;
 use history::HistoryCursor;
 pub(crate) use provenance::provenance_table;
@@ -69,6 +72,26 @@ impl<'a> Query<'a> {
     pub fn read_many(&self, symbols: Option<&[&str]>) -> Result<RecordBatch> {
         let series = self.reading.many_series(&self.library, symbols)?;
         self.reading.long_frame(&series)
+    }
+
+    /// A rule as it applies to every valid_time that some symbols have had, or all with `None`.
+    pub fn schedule(
+        &self,
+        symbols: Option<&[&str]>,
+        known: &Known,
+        zone: TimeZone,
+    ) -> Result<Schedule> {
+        if self.reading.options.ahead.is_some() {
+            return Err(invalid!(
+                "known and ahead both say when a cell is read; give one of them"
+            ));
+        }
+        let mut seen = TimesSeen::default();
+        for series in self.reading.many_series(&self.library, symbols)? {
+            let cursor = self.reading.cursor(&series, Question::First)?;
+            seen.add(&cursor.take_rest(self.reading.reader)?.times()?);
+        }
+        known.schedule(&seen, zone).map_err(without_row)
     }
 
     /// Every value that each valid_time has had, with its provenance and a `retracted` column.

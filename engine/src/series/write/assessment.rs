@@ -66,7 +66,7 @@ impl Assessment {
             assessment.add(recorder, widened, frame, purpose)?;
         }
         assessment.changes_series |= assessment.rows_changed > 0
-            || (assessment.puts_rows && assessment.changes_columns(baseline));
+            || (assessment.puts_rows && changes_columns(baseline, &assessment.columns));
         Ok(assessment)
     }
 
@@ -104,11 +104,22 @@ impl Assessment {
         self.puts_rows |= !frame.times.is_empty();
         Ok(())
     }
+}
 
-    /// Whether the series would show other columns with it, in whatever order.
-    fn changes_columns(&self, baseline: Baseline) -> bool {
-        let before = baseline.symbol.shown(baseline.before).unwrap_or_default();
-        let after = shown_after(baseline.mode, before, names(&self.columns));
-        BTreeSet::from_iter(&after) != BTreeSet::from_iter(before)
-    }
+/// Whether the series would show other columns with a vintage of these, in whatever order.
+pub(crate) fn changes_columns(baseline: Baseline, columns: &[VintageColumn]) -> bool {
+    let before = baseline.symbol.shown(baseline.before).unwrap_or_default();
+    let after = shown_after(baseline.mode, before, names(columns));
+    BTreeSet::from_iter(&after) != BTreeSet::from_iter(before)
+}
+
+/// Whether a frame with these columns is news, although it changes no row.
+pub(crate) fn brings_columns(
+    reader: Reader,
+    baseline: Baseline,
+    frame: &Frame,
+    columns: &[VintageColumn],
+) -> Result<bool> {
+    Ok(changes_columns(baseline, columns)
+        || (!baseline.reconstructed && changes_witnessed(reader, baseline, frame)?))
 }

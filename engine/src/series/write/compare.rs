@@ -110,7 +110,7 @@ pub(crate) fn compare(reader: Reader, baseline: Baseline, frame: &Frame) -> Resu
 }
 
 /// The frame's columns in their order and types, and then the symbol's others.
-fn fields_to_compare(frame: &Frame, symbol: &Symbol) -> Vec<Field> {
+pub(crate) fn fields_to_compare(frame: &Frame, symbol: &Symbol) -> Vec<Field> {
     let given: BTreeSet<&String> = frame.column_names().collect();
     let own = frame.columns.iter().map(|(name, column)| Field {
         name: name.clone(),

@@ -10,7 +10,7 @@ use crate::series::frame::Frame;
 use crate::{Error, Result};
 
 /// Casts the frame's columns, and describes them for the vintage's record.
-pub(super) fn conform(frame: &mut Frame, symbol: &Symbol) -> Result<Vec<VintageColumn>> {
+pub(crate) fn conform(frame: &mut Frame, symbol: &Symbol) -> Result<Vec<VintageColumn>> {
     let stored = symbol.columns_by_name();
     let mut count = symbol.columns.len();
     for position in 0..frame.columns.len() {

@@ -12,6 +12,10 @@ mod submission;
 mod vintage;
 mod witnessed;
 
-pub(super) use compare::{Baseline, Difference, compare};
+pub(super) use assessment::{brings_columns, changes_columns};
+pub(super) use compare::{Baseline, Difference, compare, fields_to_compare};
+pub(super) use conform::conform;
+pub(super) use slips::dating_warnings;
 pub(super) use submission::{Submission, given_as_of};
+pub(crate) use vintage::vintage_record;
 pub(super) use vintage::{write_frame, write_frames};

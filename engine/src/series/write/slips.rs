@@ -5,7 +5,7 @@ use super::submission::{Submission, given_as_of};
 use crate::columns::latest_instant;
 use crate::schema::{Mode, NEWEST, Place, Span, Tip};
 use crate::series::frame::Frame;
-use crate::series::pages::{PageReader, Runs};
+use crate::series::pages::PageReader;
 use crate::series::reader::Reader;
 use crate::{Result, Time, Warning};
 
@@ -53,20 +53,9 @@ impl Findings {
             library,
             name,
             options,
-            now,
+            ..
         } = submission;
-        let mut warnings = Vec::new();
-        if let Some(as_of) = given_as_of(library.mode, options) {
-            if !options.reconstructed && !options.is_marked {
-                let fetched_at = options.fetched_at.unwrap_or(now);
-                warnings.extend(Warning::of_old_as_of(&library.name, as_of, fetched_at));
-            }
-            warnings.extend(Warning::of_date_alone(
-                &library.name,
-                as_of,
-                options.as_of_is_date,
-            ));
-        }
+        let mut warnings = dating_warnings(submission);
         for column in &self.later_columns {
             warnings.push(Warning::later_times(&library.name, column));
         }
@@ -108,6 +97,30 @@ impl Findings {
     }
 }
 
+/// The warnings about a vintage's as_of.
+pub(crate) fn dating_warnings(submission: Submission) -> Vec<Warning> {
+    let Submission {
+        library,
+        options,
+        now,
+        ..
+    } = submission;
+    let Some(as_of) = given_as_of(library.mode, options) else {
+        return Vec::new();
+    };
+    let mut warnings = Vec::new();
+    if !options.reconstructed && !options.is_marked {
+        let fetched_at = options.fetched_at.unwrap_or(now);
+        warnings.extend(Warning::of_old_as_of(&library.name, as_of, fetched_at));
+    }
+    warnings.extend(Warning::of_date_alone(
+        &library.name,
+        as_of,
+        options.as_of_is_date,
+    ));
+    warnings
+}
+
 /// A live vintage from `start` on that has a say about any of these times.
 fn vintage_stating(
     reader: Reader,
@@ -124,13 +137,8 @@ fn vintage_stating(
         return Ok(later.first().map(|vintage| vintage.place));
     }
     for (id, _) in reader.pages(symbol, span)? {
-        let page = PageReader::new(reader, id);
-        for (place, step) in page.steps(baseline.mode, start, Place::LAST, NEWEST)? {
-            let step = page.decode_step(place, step, &mut Runs::default())?;
-            let is_ours = |time: &i64| times.binary_search(time).is_ok();
-            if step.stated_times().iter().any(is_ours) {
-                return Ok(Some(place));
-            }
+        if let Some(place) = PageReader::new(reader, id).first_stating(start, times)? {
+            return Ok(Some(place));
         }
     }
     Ok(None)

@@ -3,7 +3,7 @@
 use vintagedb_format::limits;
 
 use crate::names::check_name;
-use crate::schema::{LibraryEntry, Mode};
+use crate::schema::{LibraryEntry, Mode, Tie};
 use crate::series::options::VintageOptions;
 use crate::time::check_not_future;
 use crate::{Result, Time};
@@ -15,13 +15,14 @@ pub(crate) struct Submission<'a> {
     /// The name of its symbol.
     pub name: &'a str,
     pub options: &'a VintageOptions,
+    pub tie: Tie,
     /// What the commit takes the time to be.
     pub now: Time,
 }
 
 impl Submission<'_> {
     /// Refuses what cannot be stored, and settles the vintage's times.
-    pub(super) fn check(&self) -> Result<Clocks> {
+    pub(in crate::series) fn check(&self) -> Result<Clocks> {
         check_name("symbol", self.name)?;
         let clocks = Clocks::settle(self.library.mode, self.options, self.now)?;
         let limit = limits::CELL_BYTES;
@@ -45,7 +46,7 @@ pub(crate) fn given_as_of(mode: Mode, options: &VintageOptions) -> Option<Time> 
 
 /// A vintage's two times.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Clocks {
+pub(in crate::series) struct Clocks {
     pub as_of: Time,
     pub fetched_at: Time,
 }

@@ -9,7 +9,7 @@ use super::compare::Baseline;
 use super::slips::Findings;
 use super::submission::{Clocks, Submission};
 use crate::error::Remedy;
-use crate::schema::{LibraryEntry, Mode, NEWEST, Place, Recorder, Symbol, Tip, VintageEntry};
+use crate::schema::{LibraryEntry, Mode, NEWEST, Place, Recorder, Symbol, Tie, Tip, VintageEntry};
 use crate::series::frame::Frame;
 use crate::series::options::{Outcome, Receipt, VintageOptions};
 use crate::series::reader::Reader;
@@ -31,6 +31,7 @@ pub(crate) fn write_frame(
         library,
         name,
         options,
+        tie: Tie::of(library.mode),
         now,
     };
     write_frames(recorder, submission, frame, &mut empty())
@@ -54,9 +55,18 @@ pub(crate) fn write_frames(
         symbol,
         tip,
     };
-    match vintage.find_existing(reader)? {
-        Some(existing) => vintage.compare_with(recorder, &existing, first, rest),
-        None => vintage.write(recorder, first, rest),
+    match &vintage.find_existing(reader)?[..] {
+        [] => vintage.write(recorder, first, rest),
+        existing => vintage.compare_with(recorder, existing, first, rest),
+    }
+}
+
+/// The record that starts a vintage.
+pub(crate) fn vintage_record(vintage: Vintage, tie: Tie) -> Record {
+    if tie == Tie::of(vintage.mode.into()) {
+        Record::Vintage(vintage)
+    } else {
+        Record::FurtherVintage(vintage)
     }
 }
 
@@ -78,21 +88,22 @@ impl NewVintage<'_> {
         Place::after(self.clocks.as_of.nanos())
     }
 
-    /// The stored vintage with its as_of, where that keeps it from being written.
-    fn find_existing(&self, reader: Reader) -> Result<Option<VintageEntry>> {
+    /// The stored vintages with its as_of, where they keep it from being written.
+    fn find_existing(&self, reader: Reader) -> Result<Vec<VintageEntry>> {
         let before = Place::before(self.clocks.as_of.nanos());
         let is_later_than_all = self.tip.newest < Some(before);
-        if is_later_than_all || self.mode() == Mode::Degenerate || self.submission.options.force {
-            return Ok(None);
+        let Submission { tie, options, .. } = self.submission;
+        if is_later_than_all || tie == Tie::LiesOver || options.force {
+            return Ok(Vec::new());
         }
-        reader.last_live_vintage(self.symbol.id, before, self.through(), NEWEST)
+        reader.live_vintages(self.symbol.id, before, self.through(), NEWEST)
     }
 
-    /// Writes nothing, and tells whether the frames are other than the vintage that exists.
+    /// Writes nothing, and tells whether the frames are other than the vintages that exist.
     fn compare_with(
         &self,
         recorder: &mut dyn Recorder,
-        existing: &VintageEntry,
+        existing: &[VintageEntry],
         first: Frame,
         rest: LaterFrames,
     ) -> Result<Receipt> {
@@ -105,7 +116,7 @@ impl NewVintage<'_> {
         };
         let mut receipt = Receipt {
             outcome: Outcome::Exists,
-            version: Some(existing.place.version),
+            version: existing.last().map(|vintage| vintage.place.version),
             commit: None,
             rows_changed: 0,
             duplicates_dropped: first.duplicates_dropped as u64,
@@ -120,8 +131,8 @@ impl NewVintage<'_> {
             Err(error) if error.kind() == ErrorKind::InvalidInput => return Ok(receipt),
             Err(error) => return Err(error),
         };
-        let states_other_rows = self.mode() == Mode::Merge
-            && assessment.rows_stated != existing.rows_changed + existing.rows_restated;
+        let rows_stated: u64 = existing.iter().map(VintageEntry::rows_stated).sum();
+        let states_other_rows = self.mode() == Mode::Merge && assessment.rows_stated != rows_stated;
         receipt.differs = assessment.changes_series || states_other_rows;
         receipt.duplicates_dropped = assessment.duplicates_dropped;
         Ok(receipt)
@@ -142,7 +153,7 @@ impl NewVintage<'_> {
         let baseline = Baseline {
             mode: self.mode(),
             symbol: &self.symbol,
-            before: Place::under(self.mode(), self.clocks.as_of.nanos()),
+            before: Place::under(self.submission.tie, self.clocks.as_of.nanos()),
             reconstructed: options.reconstructed,
         };
         let frames = once(Ok(first)).chain(rest);
@@ -194,9 +205,10 @@ impl NewVintage<'_> {
             library,
             name,
             options,
+            tie,
             ..
         } = self.submission;
-        recorder.record(Record::Vintage(Vintage {
+        let vintage = Vintage {
             library: library.name.clone(),
             mode: library.mode.into(),
             symbol: name.into(),
@@ -208,7 +220,8 @@ impl NewVintage<'_> {
             source: options.source.clone(),
             source_url: options.source_url.clone(),
             columns: assessment.columns,
-        }))?;
+        };
+        recorder.record(vintage_record(vintage, tie))?;
         for rows in assessment.records {
             recorder.record(Record::Rows(rows))?;
         }

@@ -64,12 +64,17 @@ pub(crate) fn failure(error: rocksdb::Error) -> Error {
     }
 }
 
-pub(crate) fn open_read_only(dir: &Path, descriptors: Descriptors) -> Result<ProcessOwned<DB>> {
+pub(crate) fn open_read_only<T: From<DB>>(
+    dir: &Path,
+    descriptors: Descriptors,
+) -> Result<ProcessOwned<T>> {
     without_fork(|| {
         let options = options();
         let families = descriptors(&options);
         let opened = DB::open_cf_descriptors_read_only(&options, dir, families, false);
-        opened.map(ProcessOwned::new).map_err(failure)
+        opened
+            .map(|db| ProcessOwned::new(db.into()))
+            .map_err(failure)
     })
 }
 

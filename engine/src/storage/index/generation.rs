@@ -4,8 +4,9 @@
 
 use std::path::{Path, PathBuf};
 
-use rocksdb::{DB, DBPinnableSlice, DBRawIterator, ReadOptions};
+use rocksdb::DBPinnableSlice;
 
+use super::cursors::{Cursor, Cursors};
 use super::database;
 use super::directories::PrivateDir;
 use super::family::Family;
@@ -15,11 +16,11 @@ use crate::{Error, Result};
 
 /// A generation that is open for reading.
 pub(crate) struct Generation {
-    db: ProcessOwned<DB>,
+    cursors: ProcessOwned<Cursors>,
     dir: PathBuf,
     pub seal: Seal,
     pub(super) files: Vec<ListedFile>,
-    /// Declared after `db`, so that the files outlive the database.
+    /// Declared after `cursors`, so that the files outlive the database.
     private: Option<ProcessOwned<PrivateDir>>,
 }
 
@@ -40,9 +41,8 @@ impl Generation {
             // The missing seal then gives the true cause.
             SealFile::read(dir)?;
         }
-        let db = opened?;
         Ok(Self {
-            db,
+            cursors: opened?,
             dir: dir.into(),
             seal,
             files,
@@ -66,20 +66,13 @@ impl Generation {
     }
 
     pub(super) fn get(&self, family: Family, key: &[u8]) -> Result<Option<DBPinnableSlice<'_>>> {
-        let handle = family.handle(&self.db)?;
-        self.db.get_pinned_cf(handle, key).map_err(Error::index)
+        let db = &self.cursors.db;
+        db.get_pinned_cf(family.handle(db)?, key)
+            .map_err(Error::index)
     }
 
-    /// The entries from `start` up to, but without, `end`. The iterator is not yet placed.
-    pub(super) fn entries(
-        &self,
-        family: Family,
-        start: &[u8],
-        end: &[u8],
-    ) -> Result<DBRawIterator<'_>> {
-        let mut bounds = ReadOptions::default();
-        bounds.set_iterate_range(start..end);
-        let handle = family.handle(&self.db)?;
-        Ok(self.db.raw_iterator_cf_opt(handle, bounds))
+    /// A cursor over a family's entries, which is yet to be placed.
+    pub(super) fn cursor(&self, family: Family) -> Result<Cursor<'_>> {
+        self.cursors.take(family)
     }
 }

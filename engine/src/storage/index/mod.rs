@@ -6,6 +6,7 @@
 //! rollback.
 
 pub(crate) mod acknowledged;
+mod cursors;
 pub(super) mod database;
 mod directories;
 mod family;

@@ -1,13 +1,14 @@
 //! One ordered pass over both layers of the index.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use bytes::Bytes;
 use imbl::ordmap::RangedIter;
 use imbl::shared_ptr::DefaultSharedPtr;
-use rocksdb::DBRawIterator;
 use vintagedb_format::key::Key;
 
+use super::cursors::Cursor;
 use super::family::{Family, Recent};
 use super::generation::Generation;
 use crate::{Error, Result};
@@ -27,7 +28,8 @@ pub(crate) struct Scan<'a> {
     /// The entry of `recent` that comes next, once it has been looked at.
     peeked: Option<Option<RecentEntry<'a>>>,
     /// The generation's entries. A failure to open them is given as the first item.
-    base: Option<Result<DBRawIterator<'a>>>,
+    base: Option<Result<Cursor<'a>>>,
+    range: Range<Key>,
     direction: Direction,
 }
 
@@ -46,9 +48,10 @@ impl<'a> Scan<'a> {
             _ => None,
         };
         Self {
-            recent: recent[family as usize].range(start..end),
+            recent: recent[family as usize].range(start.clone()..end.clone()),
             peeked: None,
             base,
+            range: start..end,
             direction,
         }
     }
@@ -72,7 +75,7 @@ impl<'a> Scan<'a> {
 
     /// `Less` where the recent layer's next key comes first, and `None` once both layers end.
     fn compare_layers(&mut self) -> Result<Option<Ordering>> {
-        let base_key = next_base_key(&self.base)?;
+        let base_key = next_base_key(&self.base, &self.range)?;
         let peek = || match self.direction {
             Direction::Forwards => self.recent.next(),
             Direction::Backwards => self.recent.next_back(),
@@ -135,16 +138,24 @@ fn seek<'a>(
     start: &Key,
     end: &Key,
     direction: Direction,
-) -> Result<DBRawIterator<'a>> {
-    let mut entries = base.entries(family, start, end)?;
+) -> Result<Cursor<'a>> {
+    let mut entries = base.cursor(family)?;
     match direction {
         Direction::Forwards => entries.seek(start),
-        Direction::Backwards => entries.seek_to_last(),
+        Direction::Backwards => {
+            entries.seek_for_prev(end);
+            if entries.key() == Some(end) {
+                entries.prev();
+            }
+        }
     }
     Ok(entries)
 }
 
-fn next_base_key<'a>(base: &'a Option<Result<DBRawIterator<'_>>>) -> Result<Option<&'a [u8]>> {
+fn next_base_key<'a>(
+    base: &'a Option<Result<Cursor>>,
+    range: &Range<Key>,
+) -> Result<Option<&'a [u8]>> {
     let entries = match base {
         None => return Ok(None),
         Some(Err(error)) => return Err(error.clone()),
@@ -155,5 +166,5 @@ fn next_base_key<'a>(base: &'a Option<Result<DBRawIterator<'_>>>) -> Result<Opti
         // An iterator that met damage looks like one that ended.
         entries.status().map_err(Error::index)?;
     }
-    Ok(key)
+    Ok(key.filter(|key| (&range.start[..]..&range.end[..]).contains(key)))
 }

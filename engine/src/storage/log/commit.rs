@@ -42,7 +42,12 @@ impl Commit {
                 }
             };
             for record in records.map_err(damage)? {
-                visit(frame.position, record.map_err(damage)?)?;
+                let record = record.map_err(damage)?;
+                if record.format() > self.segment.format {
+                    let cause = "a record is of a later format than its segment";
+                    return Err(self.segment.damage(frame.position, cause));
+                }
+                visit(frame.position, record)?;
             }
         }
         Ok(())

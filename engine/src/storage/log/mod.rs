@@ -5,6 +5,7 @@ mod damaged;
 mod durability;
 mod reader;
 mod segment;
+mod upgrade;
 mod writer;
 
 use std::collections::BTreeMap;
@@ -145,6 +146,11 @@ impl Log {
         }
     }
 
+    /// The format of the last of the open segments.
+    pub fn format(&self) -> Result<u32> {
+        Ok(self.segment_at(u64::MAX)?.format)
+    }
+
     /// The checked bytes that a record names, read without a mapping, which would keep a long pass
     /// resident.
     pub fn copied(&self, data: Data) -> Result<Bytes> {
@@ -181,12 +187,13 @@ impl Log {
         let Some(segment) = Segment::open(&*self.disk, &self.dir, base)? else {
             return Ok(None);
         };
-        let expected = SegmentHeader {
-            store: self.id,
-            base,
-        };
-        if segment.header()? != expected {
+        let header = segment.header()?;
+        if header.store != self.id || header.base != base {
             let cause = "the segment belongs to another store or another place";
+            return Err(segment.damage(base, cause));
+        }
+        if header.format < self.segment_at(base)?.format {
+            let cause = "the segment is of an older format than the one before it";
             return Err(segment.damage(base, cause));
         }
         let mut segments = self.segments.write();

@@ -84,6 +84,11 @@ impl Remainder {
     }
 }
 
+/// Whether an unfinished commit is in a later segment than at the first look.
+fn has_moved(first_look: &Next, tail: &Tail) -> bool {
+    matches!(first_look, Next::Unfinished(first) if first.segment.base < tail.segment.base)
+}
+
 impl Log {
     /// What follows `head`. Commits up to `acknowledged` are known to have been whole.
     pub fn next(&self, head: &Head, acknowledged: u64) -> Result<Next> {
@@ -101,6 +106,8 @@ impl Log {
         // unfinished.
         match self.scan_after(head)? {
             Next::Commit(whole) => Ok(Next::Commit(whole)),
+            // Its writer has moved it to a segment of a later format.
+            Next::Unfinished(tail) if has_moved(&next, &tail) => self.next(head, acknowledged),
             Next::Unfinished(tail) => {
                 let cause = format!("commit {commit}: {}", tail.flaw);
                 Err(tail.segment.damage(tail.flaw_at, cause))

@@ -34,6 +34,8 @@ impl PlacedHeader {
 /// A segment that is open for reading.
 pub(crate) struct Segment {
     pub base: u64,
+    /// The version of the format that its commits keep to.
+    pub format: u32,
     pub path: PathBuf,
     pub(super) file: Box<dyn DiskFile>,
     mapped: Mutex<Bytes>,
@@ -47,12 +49,16 @@ impl Segment {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             opened => opened.at(&path)?,
         };
-        Ok(Some(Self {
+        let mut segment = Self {
             base,
+            format: 0,
             path,
             file,
             mapped: Mutex::default(),
-        }))
+        };
+        let header = segment.read(base, SegmentHeader::LEN)?;
+        segment.format = SegmentHeader::guess_format(&header.unwrap_or_default());
+        Ok(Some(segment))
     }
 
     /// The position after its header.

@@ -20,7 +20,7 @@ struct OpenSegment {
     file: Box<dyn DiskFile>,
     path: PathBuf,
     base: u64,
-    /// The position of the commit's first frame.
+    /// The position of the commit's first byte.
     start: u64,
 }
 
@@ -40,6 +40,7 @@ struct Mark {
     records_len: usize,
     /// The records from before the mark, once they have left the buffer.
     records: Option<Vec<u8>>,
+    upgrade: Option<u32>,
 }
 
 impl Mark {
@@ -50,6 +51,7 @@ impl Mark {
             chain: after.chain,
             records_len: 0,
             records: None,
+            upgrade: None,
         }
     }
 }
@@ -65,6 +67,9 @@ pub(crate) struct Writer {
     chain: u32,
     /// Encoded records that wait for a frame.
     records: Vec<u8>,
+    /// The later format that the commit moves the log to. Its first bytes are then the header of a
+    /// new segment, as `upgrade.rs` explains.
+    upgrade: Option<u32>,
     mark: Mark,
 }
 
@@ -78,12 +83,31 @@ impl Writer {
             written_bytes: 0,
             chain: after.chain,
             records: Vec::new(),
+            upgrade: None,
             mark: Mark::start(&after),
         }
     }
 
     pub fn is_empty(&self) -> bool {
         self.written_bytes == 0 && self.records.is_empty()
+    }
+
+    /// The format that the commit is in.
+    pub fn format(&self) -> Result<u32> {
+        self.upgrade.map_or_else(|| self.log.format(), Ok)
+    }
+
+    /// Makes this the commit that moves the log to a later format.
+    pub fn upgrade(&mut self, format: u32) -> Result<()> {
+        if self.written_bytes > 0 || self.log.ends_in_empty_segment(&self.after)? {
+            return Err(invalid!(
+                "this needs format {format}, and the transaction has begun to write in format {}; \
+                 upgrade the store first, or make this its first change",
+                self.format()?
+            ));
+        }
+        self.upgrade = Some(format);
+        Ok(())
     }
 
     /// Makes bytes ready to be named by a record: small ones inside it, large ones in a frame of
@@ -107,6 +131,14 @@ impl Writer {
         Ok(())
     }
 
+    /// Keeps the records so far out of the frame of those to come.
+    pub fn end_frame(&mut self) -> Result<()> {
+        if self.records.is_empty() {
+            return Ok(());
+        }
+        self.write_records()
+    }
+
     /// Keeps what was written so far through a later [`Self::roll_back`].
     pub fn mark(&mut self) {
         self.mark = Mark {
@@ -114,6 +146,7 @@ impl Writer {
             chain: self.chain,
             records_len: self.records.len(),
             records: None,
+            upgrade: self.upgrade,
         };
     }
 
@@ -124,6 +157,7 @@ impl Writer {
         }
         self.records.truncate(self.mark.records_len);
         self.chain = self.mark.chain;
+        self.upgrade = self.mark.upgrade;
         let wrote_frames = self.written_bytes > self.mark.written_bytes;
         self.written_bytes = self.mark.written_bytes;
         if wrote_frames && let Some(segment) = &self.segment {
@@ -142,6 +176,9 @@ impl Writer {
     /// moment that frame is written, so nothing is taken back from here on, even after an error.
     pub fn commit(mut self, committed_at: i64) -> Result<Head> {
         self.log.check_in_place()?;
+        if self.upgrade.is_some() {
+            self.move_to_new_segment()?;
+        }
         let closing = Closing {
             chain: self.chain,
             committed_at,
@@ -175,21 +212,52 @@ impl Writer {
 
     fn write_frame(&mut self, kind: FrameKind, payload: &[u8]) -> Result<PlacedHeader> {
         let header = FrameHeader::new(kind, self.after.commit + 1, payload)?;
+        self.write_header_if_due()?;
+        let position = self.segment()?.start + self.written_bytes;
+        self.chain = chain(self.chain, &header);
+        self.append(&[&header.encode(&self.log.id, position), payload].concat())?;
+        Ok(PlacedHeader { position, header })
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        let written_bytes = self.written_bytes;
+        self.segment()?;
+        // Counted before the write, so that a rollback cuts off what was written in part.
+        self.written_bytes += bytes.len() as u64;
+        let segment = self.segment()?;
+        let offset = segment.start + written_bytes - segment.base;
+        segment.file.write_at(offset, bytes).at(&segment.path)
+    }
+
+    /// Starts a commit that upgrades the log with the header of its segment.
+    fn write_header_if_due(&mut self) -> Result<()> {
+        let (Some(format), 0) = (self.upgrade, self.written_bytes) else {
+            return Ok(());
+        };
+        let header = SegmentHeader {
+            format,
+            store: self.log.id,
+            base: self.after.end,
+        };
+        self.append(&header.encode())
+    }
+
+    fn move_to_new_segment(&mut self) -> Result<()> {
+        self.write_header_if_due()?;
+        let end = self.after.end + self.written_bytes;
+        self.log.move_tail_to_new_segment(&self.after, end)?;
+        self.written_bytes -= SegmentHeader::LEN as u64;
+        self.upgrade = None;
+        self.segment = None;
+        Ok(())
+    }
+
+    fn segment(&mut self) -> Result<&OpenSegment> {
         let segment = match self.segment.take() {
             Some(segment) => segment,
             None => self.open_segment()?,
         };
-        let segment = self.segment.insert(segment);
-        let position = segment.start + self.written_bytes;
-        // Counted before the write, so that a rollback cuts off a frame that was written in part.
-        self.written_bytes += header.frame_len();
-        self.chain = chain(self.chain, &header);
-        let bytes = [&header.encode(&self.log.id, position), payload].concat();
-        segment
-            .file
-            .write_at(position - segment.base, &bytes)
-            .at(&segment.path)?;
-        Ok(PlacedHeader { position, header })
+        Ok(self.segment.insert(segment))
     }
 
     fn open_segment(&self) -> Result<OpenSegment> {
@@ -220,12 +288,14 @@ impl Writer {
             log.disk.sync_dir(&log.dir).at(&log.dir)?;
             return Ok(last);
         }
-        if last.start - last.segment.base < self.tuning.segment_bytes {
+        let is_full = last.start - last.segment.base >= self.tuning.segment_bytes;
+        if !is_full || self.upgrade.is_some() {
             return Ok(last);
         }
         // The file is created by its path, so it would land in a store that has replaced this one.
         log.check_in_place()?;
         let header = SegmentHeader {
+            format: last.segment.format,
             store: log.id,
             base: last.start,
         };

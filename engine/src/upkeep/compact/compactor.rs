@@ -1,16 +1,20 @@
 //! The second pass of `compact`: each item is copied, written anew or left out.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 
 use vintagedb_format::Run;
-use vintagedb_format::log::{Cells, Record, Target, Vintage};
+use vintagedb_format::log::{Bundle, Cells, Record, Target, Vintage};
 
 use super::survey::{Survey, Unpinned};
 use crate::panel::{self, Moment};
-use crate::schema::{NEWEST, Recorder, Square};
+use crate::schema::{Catalog, NEWEST, Recorder, Square, Tie};
+use crate::series::{BundlePart, Unfolded};
 use crate::storage::State;
 use crate::store::{Draft, Snapshot};
-use crate::upkeep::rewrite::{Item, copy_additions, copy_head};
+use crate::upkeep::rewrite::{
+    Item, copy_additions, copy_head, copy_parts, symbol_id, symbol_target,
+};
 use crate::{Result, series};
 
 pub(super) struct Compactor<'a> {
@@ -48,13 +52,13 @@ impl<'a> Compactor<'a> {
     /// Logs what is to be kept of an item of this commit.
     pub fn copy(&mut self, draft: &mut Draft, commit: u64, item: Item) -> Result<()> {
         let Some(target) = item.target() else {
-            return self.copy_lone_record(draft, item.head);
+            return self.copy_lone_record(draft, commit, item.head);
         };
         let end = self.survey.end(&target, commit)?;
         if let Some(end) = end
             && !self.survey.has_pin(commit, end)
         {
-            return self.discard(draft, target, commit, end);
+            return self.discard(draft, target, commit..end, 1);
         }
         if !matches!(target, Target::Library(_)) {
             self.revertible.insert(commit);
@@ -67,18 +71,67 @@ impl<'a> Compactor<'a> {
         }
         match item.head {
             Record::Vintage(vintage) if self.lacks_its_base(&target, commit) => {
-                self.restate(draft, commit, vintage, item.additions)
+                let tie = Tie::of(vintage.mode.into());
+                self.restate(draft, commit, vintage, tie, item.additions)
+            }
+            Record::FurtherVintage(vintage) if self.lacks_its_base(&target, commit) => {
+                self.restate(draft, commit, vintage, Tie::LiesOver, item.additions)
             }
             _ => self.copy_unchanged(draft, item),
         }
     }
 
-    /// Copies a record that has no target, unless it reverts a commit of which nothing is kept.
-    fn copy_lone_record(&self, draft: &mut Draft, record: Record) -> Result<()> {
-        match record {
-            Record::Revert { commit } if !self.revertible.contains(&commit) => Ok(()),
-            record => draft.record(record),
+    /// Copies a record that has no one target, unless nothing that is kept needs it.
+    fn copy_lone_record(&mut self, draft: &mut Draft, commit: u64, record: Record) -> Result<()> {
+        let is_needed = match &record {
+            Record::Bundle(bundle) => return self.copy_bundle(draft, commit, bundle),
+            Record::Revert { commit } => self.revertible.contains(commit),
+            Record::Fetch { library, .. } => {
+                let is_reverted = self
+                    .source
+                    .catalog()
+                    .commit_entry(commit)?
+                    .reverted_by
+                    .is_some();
+                let library = Catalog::new(draft.state()).find_library(library, NEWEST)?;
+                !is_reverted && library.is_some()
+            }
+            _ => true,
+        };
+        if is_needed {
+            draft.record(record)?;
         }
+        Ok(())
+    }
+
+    /// Keeps the symbols of a bundle together, but for those that are left out or written anew.
+    fn copy_bundle(&mut self, draft: &mut Draft, commit: u64, bundle: &Bundle) -> Result<()> {
+        let source = self.source.state();
+        let mut unchanged = Vec::new();
+        for part in BundlePart::all_of(source, bundle)? {
+            let target = symbol_target(&bundle.library, &part.symbol.name);
+            if let Some(end) = self.survey.end(&target, commit)?
+                && !self.survey.has_pin(commit, end)
+            {
+                self.discard(draft, target, commit..end, part.symbol.vintages.into())?;
+                continue;
+            }
+            self.revertible.insert(commit);
+            if !self.lacks_its_base(&target, commit) || lies_over_nothing(draft.state(), &part)? {
+                unchanged.push(part);
+                continue;
+            }
+            for Unfolded { vintage, rows } in part.unfold()? {
+                self.restate(
+                    draft,
+                    commit,
+                    vintage,
+                    Tie::LiesOver,
+                    vec![Record::Rows(rows)],
+                )?;
+            }
+        }
+        copy_parts(draft, source, &unchanged)
     }
 
     fn copy_unchanged(&self, draft: &mut Draft, item: Item) -> Result<()> {
@@ -98,14 +151,24 @@ impl<'a> Compactor<'a> {
         until.is_some_and(|until| *until >= commit)
     }
 
-    /// Notes that something is left out here. The note stands in the same commit, so that damage
+    /// Notes that this many vintages or changes are left out here. The note stands in the same commit, so that damage
     /// cannot part the two.
-    fn discard(&mut self, draft: &mut Draft, target: Target, from: u64, to: u64) -> Result<()> {
+    fn discard(
+        &mut self,
+        draft: &mut Draft,
+        target: Target,
+        commits: Range<u64>,
+        count: u64,
+    ) -> Result<()> {
+        let Range {
+            start: from,
+            end: to,
+        } = commits;
         match target {
             // Without its library, nothing in it is found anyway.
             Target::Library(_) => return Ok(()),
-            Target::Symbol { .. } => self.vintages_discarded += 1,
-            Target::Panel(_) => self.panel_changes_discarded += 1,
+            Target::Symbol { .. } => self.vintages_discarded += count,
+            Target::Panel(_) => self.panel_changes_discarded += count,
         }
         let noted_until = self.discarded_until.entry(target.clone()).or_default();
         if *noted_until >= to {
@@ -121,6 +184,7 @@ impl<'a> Compactor<'a> {
         draft: &mut Draft,
         commit: u64,
         vintage: Vintage,
+        tie: Tie,
         rows: Vec<Record>,
     ) -> Result<()> {
         let times = stated_times(self.source.state(), rows)?;
@@ -129,10 +193,10 @@ impl<'a> Compactor<'a> {
             .series()
             .stated_frame(&vintage, commit, &times)?
         {
-            Some(frame) => series::Writer::new(draft).difference_for(&vintage, &frame)?,
+            Some(frame) => series::Writer::new(draft).difference_for(&vintage, tie, &frame)?,
             None => Default::default(),
         };
-        copy_head(draft, Record::Vintage(vintage))?;
+        copy_head(draft, series::vintage_record(vintage, tie))?;
         series::Writer::new(draft).record_difference(difference)
     }
 
@@ -182,6 +246,13 @@ impl<'a> Compactor<'a> {
             change = parent;
         }
     }
+}
+
+/// Whether a part of a bundle means the same in a store, whatever was left out of it.
+fn lies_over_nothing(state: &State, part: &BundlePart) -> Result<bool> {
+    let symbol = symbol_id(state, &part.record.library, &part.symbol.name)?;
+    let pages = series::Reader::new(state).pages(symbol, part.span())?;
+    Ok(!part.restates() && pages.is_empty())
 }
 
 /// The valid_times that a vintage's records of rows restate, change or remove, in order.

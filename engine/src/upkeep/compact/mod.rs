@@ -46,7 +46,7 @@ impl Store {
         options: &CompactOptions,
     ) -> Result<Compaction> {
         self.read(|source| {
-            let new = NewStore::create(self.path(), destination.as_ref(), &self.open.options)?;
+            let new = NewStore::create(&self.open.files, destination.as_ref(), &self.open.options)?;
             let report = copy_commits(source, &new, options)?;
             new.finish()?;
             Ok(report)

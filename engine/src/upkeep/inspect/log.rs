@@ -2,7 +2,9 @@
 
 use arrow_array::RecordBatch;
 use vintagedb_format::Run;
-use vintagedb_format::log::{Cells, PanelChange, PanelEdit, Record, Rows, Vintage, VintageColumn};
+use vintagedb_format::log::{
+    Bundle, BundledSymbol, Cells, PanelChange, PanelEdit, Record, Rows, Vintage, VintageColumn,
+};
 
 use super::whereabouts;
 use crate::columns::BatchBuilder;
@@ -92,6 +94,9 @@ fn kind(record: &Record) -> &'static str {
     match record {
         Record::Library { .. } => "library",
         Record::Vintage(_) => "vintage",
+        Record::FurtherVintage(_) => "further vintage",
+        Record::Bundle(_) => "bundle",
+        Record::Fetch { .. } => "fetch",
         Record::Rows(_) => "rows",
         Record::Panel(_) => "panel",
         Record::Cells(_) => "cells",
@@ -106,11 +111,21 @@ fn kind(record: &Record) -> &'static str {
 /// Rows and cells are about the same as the record before them.
 fn subject(record: &Record, previous: Option<&Subject>) -> Subject {
     match record {
-        Record::Library { name, .. } | Record::Pin { name, .. } => Subject {
+        Record::Bundle(bundle) => Subject {
+            name: Some(bundle.library.clone()),
+            symbol: match &bundle.symbols[..] {
+                [only] => Some(only.name.clone()),
+                _ => None,
+            },
+            as_of: None,
+        },
+        Record::Library { name, .. }
+        | Record::Pin { name, .. }
+        | Record::Fetch { library: name, .. } => Subject {
             name: Some(name.clone()),
             ..Subject::default()
         },
-        Record::Vintage(vintage) => Subject {
+        Record::Vintage(vintage) | Record::FurtherVintage(vintage) => Subject {
             name: Some(vintage.library.clone()),
             symbol: Some(vintage.symbol.clone()),
             as_of: Some(vintage.as_of),
@@ -132,7 +147,9 @@ fn subject(record: &Record, previous: Option<&Subject>) -> Subject {
 fn detail(log: &Log, commit: &Commit, record: Record) -> Result<String> {
     Ok(match record {
         Record::Library { mode, .. } => format!("{} mode", Mode::from(mode)),
-        Record::Vintage(vintage) => describe_vintage(&vintage),
+        Record::Vintage(vintage) | Record::FurtherVintage(vintage) => describe_vintage(&vintage),
+        Record::Bundle(bundle) => describe_bundle(&bundle),
+        Record::Fetch { fetched_at, .. } => format!("fetched {}", Time::from_nanos(fetched_at)),
         Record::Rows(rows) => describe_rows(log, commit, rows)?,
         Record::Panel(change) => describe_change(&change),
         Record::Cells(cells) => describe_cells(&cells),
@@ -151,20 +168,63 @@ fn detail(log: &Log, commit: &Commit, record: Record) -> Result<String> {
 }
 
 fn describe_vintage(vintage: &Vintage) -> String {
-    let typed = |column: &VintageColumn| format!("{}: {}", column.field.name, column.field.ty);
-    let columns: Vec<String> = vintage.columns.iter().map(typed).collect();
     let mut facts = vec![
         format!("version {}", vintage.version),
         format!("fetched {}", Time::from_nanos(vintage.fetched_at)),
-        format!("columns [{}]", columns.join(", ")),
     ];
-    if vintage.reconstructed {
+    let sources = [&vintage.source, &vintage.source_url];
+    facts.extend(describe_contents(
+        &vintage.columns,
+        vintage.reconstructed,
+        sources,
+    ));
+    facts.join(", ")
+}
+
+fn describe_contents(
+    columns: &[VintageColumn],
+    reconstructed: bool,
+    sources: [&Option<String>; 2],
+) -> Vec<String> {
+    let typed = |column: &VintageColumn| format!("{}: {}", column.field.name, column.field.ty);
+    let columns: Vec<String> = columns.iter().map(typed).collect();
+    let mut facts = vec![format!("columns [{}]", columns.join(", "))];
+    if reconstructed {
         facts.push("reconstructed".into());
     }
-    for source in vintage.source.iter().chain(&vintage.source_url) {
-        facts.push(format!("from {source}"));
-    }
-    facts.join(", ")
+    facts.extend(
+        sources
+            .into_iter()
+            .flatten()
+            .map(|source| format!("from {source}")),
+    );
+    facts
+}
+
+fn describe_bundle(bundle: &Bundle) -> String {
+    let part = |symbol: &BundledSymbol| {
+        let BundledSymbol {
+            name,
+            version,
+            vintages,
+            rows,
+            ..
+        } = symbol;
+        format!("{name:?} ({vintages} vintages from version {version}, {rows} changed)")
+    };
+    let mut facts: Vec<String> = bundle.symbols.iter().map(part).collect();
+    let fetched_at = bundle.fetched_at.map(Time::from_nanos);
+    facts.extend(fetched_at.map(|time| format!("fetched {time}")));
+    let sources = [&bundle.source, &bundle.source_url];
+    facts.extend(describe_contents(
+        &bundle.columns,
+        bundle.reconstructed,
+        sources,
+    ));
+    let mut places = vec![whereabouts::of_data(&bundle.changed)];
+    let restated = bundle.restated.as_ref().map(whereabouts::of_data);
+    places.extend(restated.map(|place| format!("restated in {place}")));
+    format!("{}; {}", facts.join(", "), places.join(", "))
 }
 
 fn describe_rows(log: &Log, commit: &Commit, rows: Rows) -> Result<String> {
@@ -206,6 +266,8 @@ fn describe_edit(edit: &PanelEdit) -> String {
             from_slot,
             ..
         } => format!("fill variable {variable} from symbol slot {from_slot}"),
+        PanelEdit::TimesKnown(from) => format!("date {} times", from.count()),
+        PanelEdit::SymbolsKnown { from, .. } => format!("date {} symbols", from.count()),
         PanelEdit::Attributes { owner, .. } => format!("set the attributes of {owner:?}"),
     }
 }

@@ -2,13 +2,14 @@
 
 use arrow_array::RecordBatch;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use vintagedb_format::Run;
+use vintagedb_format::{Releases, Run};
 
 use crate::Result;
 use crate::columns::{BatchBuilder, to_arrow};
-use crate::schema::keys::DeltaKey;
-use crate::schema::{Entries, NEWEST, Place, Span, SymbolId, VintageEntry};
+use crate::schema::keys::{BundleKey, DeltaKey};
+use crate::schema::{Bundle, Entries, NEWEST, Place, Span, SymbolId, VintageEntry};
 use crate::series::provenance_table;
+use crate::storage::State;
 use crate::store::Snapshot;
 
 /// A symbol to be dumped.
@@ -76,6 +77,9 @@ fn rows_of_symbol<'a>(snapshot: &Snapshot, symbol: &'a Chosen) -> Result<Vec<Row
     let state = snapshot.state();
     let mut lines = Vec::new();
     for (page, _) in snapshot.series().pages(symbol.id, Span::ALL)? {
+        for found in Entries::new(state).under::<BundleKey>(&page) {
+            lines.extend(rows_of_bundle(state, symbol, found?.value()?)?);
+        }
         for found in Entries::new(state).under::<DeltaKey>(&page) {
             let found = found?;
             let DeltaKey { place, commit, .. } = found.key()?;
@@ -100,6 +104,36 @@ fn rows_of_symbol<'a>(snapshot: &Snapshot, symbol: &'a Chosen) -> Result<Vec<Row
     }
     lines.sort_by_key(|line| (line.valid_time, line.place, line.commit));
     Ok(lines)
+}
+
+fn rows_of_bundle<'a>(
+    state: &State,
+    symbol: &'a Chosen,
+    bundle: Bundle,
+) -> Result<Vec<RowLine<'a>>> {
+    let commits = bundle.commits.to_vec()?;
+    let releases = Releases::parse(state.bytes(bundle.changed)?)?;
+    let stamps = releases.stamps()?;
+    let line = |(row, values): (usize, String)| {
+        let vintage = stamps.vintages[row];
+        RowLine {
+            symbol,
+            valid_time: stamps.times[row],
+            place: Place {
+                as_of: stamps.as_ofs[row],
+                version: bundle.first.version + vintage as u64,
+            },
+            commit: commits
+                .get(vintage as usize)
+                .map_or(0, |commit| *commit as u64),
+            values: Some(values),
+        }
+    };
+    Ok(spell_rows(releases.run())?
+        .into_iter()
+        .enumerate()
+        .map(line)
+        .collect())
 }
 
 /// Each row of a run as `column=value` pairs. A null is left out.
@@ -156,6 +190,5 @@ pub(super) fn dump_vintages(snapshot: &Snapshot, symbols: &[Chosen]) -> Result<R
             "rows_restated",
             lines.iter().map(|line| line.vintage.rows_restated),
         );
-    let vintages: Vec<_> = lines.into_iter().map(|line| Some(line.vintage)).collect();
-    provenance_table(batch, &vintages, None)?.finish()
+    provenance_table(batch, lines.iter().map(|line| &line.vintage))?.finish()
 }

@@ -1,45 +1,78 @@
 //! Logging another store's records in a commit of this one.
 
 use vintagedb_format::Chunk;
-use vintagedb_format::log::{Cells, ChunkPlace, Record, Rows, Vintage};
+use vintagedb_format::log::{Cells, ChunkPlace, Data, Record, Rows, Target};
 
+use super::item::symbol_target;
 use crate::panel::{self, Encoded, Placement};
 use crate::schema::{Catalog, NEWEST, Recorder, SymbolId};
+use crate::series::BundlePart;
 use crate::storage::State;
 use crate::store::Draft;
 use crate::{Error, Result, interrupt, series};
 
-/// The last commit that changed what a record is about, as its `follows` should say in this store.
-pub(crate) fn last_change(state: &State, record: &Record) -> Result<u64> {
-    match record {
-        Record::Panel(change) => {
-            let entry = Catalog::new(state).find_panel(&change.name, NEWEST)?;
+/// The last commit that changed a symbol or panel, as a `follows` should say in this store.
+pub(crate) fn last_change(state: &State, target: &Target) -> Result<u64> {
+    match target {
+        Target::Panel(name) => {
+            let entry = Catalog::new(state).find_panel(name, NEWEST)?;
             Ok(entry.map_or(0, |entry| entry.commit))
         }
-        Record::Vintage(vintage) => last_change_of_symbol(state, vintage),
-        _ => Ok(0),
+        Target::Symbol { library, symbol } => {
+            let id = symbol_id(state, library, symbol)?;
+            Ok(series::Reader::new(state).tip(id)?.commit)
+        }
+        Target::Library(_) => Ok(0),
     }
 }
 
-fn last_change_of_symbol(state: &State, vintage: &Vintage) -> Result<u64> {
-    let Some(library) = Catalog::new(state).find_library(&vintage.library, NEWEST)? else {
-        return Ok(0);
+/// The id that a symbol has in this store, if it has one.
+pub(crate) fn symbol_id(state: &State, library: &str, symbol: &str) -> Result<SymbolId> {
+    let Some(library) = Catalog::new(state).find_library(library, NEWEST)? else {
+        return Ok(SymbolId::UNBORN);
     };
-    let series = series::Reader::new(state);
-    let symbol = series.find_symbol(&library, &vintage.symbol, NEWEST)?;
-    let id = symbol.map_or(SymbolId::UNBORN, |symbol| symbol.id);
-    Ok(series.tip(id)?.commit)
+    let symbol = series::Reader::new(state).find_symbol(&library, symbol, NEWEST)?;
+    Ok(symbol.map_or(SymbolId::UNBORN, |symbol| symbol.id))
 }
 
 /// Logs the first record of an item, as following what this store has.
 pub(crate) fn copy_head(draft: &mut Draft, mut record: Record) -> Result<()> {
-    let last = last_change(draft.state(), &record)?;
     match &mut record {
-        Record::Panel(change) => change.follows = last,
-        Record::Vintage(vintage) => vintage.follows = last,
+        Record::Panel(change) => {
+            change.follows = last_change(draft.state(), &Target::Panel(change.name.clone()))?;
+        }
+        Record::Vintage(vintage) | Record::FurtherVintage(vintage) => {
+            let target = symbol_target(&vintage.library, &vintage.symbol);
+            vintage.follows = last_change(draft.state(), &target)?;
+        }
         _ => {}
     }
     draft.record(record)
+}
+
+/// Logs some parts of one bundle from another store, as following what this store has.
+pub(crate) fn copy_parts(draft: &mut Draft, source: &State, parts: &[BundlePart]) -> Result<()> {
+    let Some(first) = parts.first() else {
+        return Ok(());
+    };
+    let mut bundle = first.record.clone();
+    if parts.len() == bundle.symbols.len() {
+        bundle.changed = copy_data(draft, source, bundle.changed)?;
+    } else {
+        bundle.changed = draft.data(BundlePart::encode_together(parts)?)?;
+    }
+    let restated = bundle.restated.map(|data| copy_data(draft, source, data));
+    bundle.restated = restated.transpose()?;
+    bundle.symbols = parts.iter().map(|part| part.symbol.clone()).collect();
+    for symbol in &mut bundle.symbols {
+        let target = symbol_target(&bundle.library, &symbol.name);
+        symbol.follows = last_change(draft.state(), &target)?;
+    }
+    draft.record(Record::Bundle(bundle))
+}
+
+fn copy_data(draft: &mut Draft, source: &State, data: Data) -> Result<Data> {
+    draft.data(source.files.log.copied(data)?.into())
 }
 
 /// Copies the rows or cells of an item from another store.
@@ -74,10 +107,8 @@ pub(crate) fn copy_additions(
 }
 
 fn copy_rows(draft: &mut Draft, source: &State, mut rows: Rows) -> Result<()> {
-    if let Some(data) = rows.changed {
-        let bytes = source.files.log.copied(data)?;
-        rows.changed = Some(draft.data(bytes.into())?);
-    }
+    let changed = rows.changed.map(|data| copy_data(draft, source, data));
+    rows.changed = changed.transpose()?;
     draft.record(Record::Rows(rows))
 }
 

@@ -16,13 +16,15 @@ impl Item {
     pub fn target(&self) -> Option<Target> {
         match &self.head {
             Record::Library { name, .. } => Some(Target::Library(name.clone())),
-            Record::Vintage(vintage) => Some(Target::Symbol {
-                library: vintage.library.clone(),
-                symbol: vintage.symbol.clone(),
-            }),
+            Record::Vintage(vintage) | Record::FurtherVintage(vintage) => {
+                Some(symbol_target(&vintage.library, &vintage.symbol))
+            }
             Record::Panel(change) => Some(Target::Panel(change.name.clone())),
+            // A bundle is taken apart, symbol by symbol.
+            Record::Bundle(_) => None,
             Record::Rows(_)
             | Record::Cells(_)
+            | Record::Fetch { .. }
             | Record::Revert { .. }
             | Record::Pin { .. }
             | Record::Drop(_)
@@ -31,12 +33,30 @@ impl Item {
         }
     }
 
+    /// Its target, or those of its bundle.
+    pub fn targets(&self) -> Vec<Target> {
+        let Record::Bundle(bundle) = &self.head else {
+            return Vec::from_iter(self.target());
+        };
+        let symbols = bundle.symbols.iter();
+        symbols
+            .map(|symbol| symbol_target(&bundle.library, &symbol.name))
+            .collect()
+    }
+
     /// Whether it starts by emptying a panel.
     pub fn resets_panel(&self) -> bool {
         let Record::Panel(change) = &self.head else {
             return false;
         };
         matches!(change.edits.first(), Some(PanelEdit::Reset { .. }))
+    }
+}
+
+pub(crate) fn symbol_target(library: &str, symbol: &str) -> Target {
+    Target::Symbol {
+        library: library.into(),
+        symbol: symbol.into(),
     }
 }
 

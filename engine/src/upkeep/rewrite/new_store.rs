@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::AtPath;
 use crate::process::FileLock;
+use crate::storage::Files;
 use crate::storage::disk::{self, Disk};
 use crate::upkeep::destination;
 use crate::{Error, ErrorKind, OpenOptions, Result, Store, Time, Transaction};
@@ -19,13 +20,14 @@ pub(crate) struct NewStore {
 }
 
 impl NewStore {
-    /// Starts a store that is to stand at `path`, outside the store at `source`.
-    pub fn create(source: &Path, path: &Path, options: &OpenOptions) -> Result<Self> {
-        let path = destination::outside(source, path)?;
+    /// Starts a store in the format of `source`, that is to stand at `path` outside it.
+    pub fn create(source: &Files, path: &Path, options: &OpenOptions) -> Result<Self> {
+        let path = destination::outside(&source.root, path)?;
         if path.is_file() || !disk::list(&path)?.is_empty() {
             return Err(invalid!("{} exists; give a new path", path.display()));
         }
-        let options = options.clone().read_only(false).create(true);
+        let mut options = options.clone().read_only(false).create(true);
+        options.format = source.log.format()?;
         let aside = Aside::beside(&path, &*options.disk)?;
         let store_dir = aside.path.join("store");
         if store_dir.exists() {

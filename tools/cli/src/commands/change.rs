@@ -106,6 +106,24 @@ impl Rebuild {
     }
 }
 
+/// Move a store to the newest format, which older releases cannot open
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vintagedb upgrade s.vdb")]
+pub struct Upgrade {
+    #[command(flatten)]
+    store: Writer,
+}
+
+impl Upgrade {
+    pub fn run(self) -> Result<()> {
+        match self.store.with(Store::upgrade)? {
+            Some(commit) => say(format_args!("commit {commit}: upgraded the store")),
+            None => say("nothing to commit: the store is in the newest format"),
+        }
+        Ok(())
+    }
+}
+
 /// Remove the chunk files that a crash left and no commit names
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  vintagedb reconcile s.vdb")]

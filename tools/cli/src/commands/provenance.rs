@@ -23,7 +23,7 @@ fn time_of_day(text: &str) -> Result<TimeOfDay> {
 
 /// When something became known.
 #[derive(Debug, clap::Args)]
-pub struct Known {
+pub struct AsOfFlags {
     /// When this became known [default: now]
     #[arg(long, value_name = "T", group = "dated")]
     pub as_of: Option<String>,
@@ -35,7 +35,7 @@ pub struct Known {
     pub allow_future: bool,
 }
 
-impl Known {
+impl AsOfFlags {
     /// The as_of. One that states no zone is in `zone`.
     pub fn period(&self, zone: Option<&str>) -> Result<Option<Period>> {
         let Some(civil) = self.date_at_time_of_day() else {
@@ -65,7 +65,7 @@ impl Known {
 #[command(next_help_heading = "The vintage")]
 pub struct Provenance {
     #[command(flatten)]
-    pub known: Known,
+    pub as_of: AsOfFlags,
     /// Who published it
     #[arg(long, value_name = "S")]
     source: Option<String>,
@@ -87,11 +87,11 @@ pub struct Provenance {
 impl Provenance {
     /// Times that state no zone are in `zone`.
     pub fn options(&self, zone: Option<&str>) -> Result<VintageOptions> {
-        let as_of = self.known.period(zone)?;
+        let as_of = self.as_of.period(zone)?;
         let fetched_at = period("--fetched-at", self.fetched_at.as_deref(), zone)?;
         let mut options = VintageOptions::new()
             .force(self.force)
-            .allow_future(self.known.allow_future);
+            .allow_future(self.as_of.allow_future);
         if let Some(reconstructed) = self.reconstructed {
             options = options.reconstructed(reconstructed);
         }

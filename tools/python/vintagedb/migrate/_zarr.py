@@ -32,23 +32,35 @@ def from_zarr(
     fill_values: Mapping[str, Any] | None = None,
     as_of: Any = None,
     window: int | None = None,
+    known: str | None = None,
     **options: Any,
 ) -> None:
     """Copy a Zarr dataset of format 2 or 3 into ``panel``, in one commit that replaces any panel of that name.
 
-    The default name is the one that `PanelBackend` uses. The whole copy is known from ``as_of`` (default: now).
-    ``window`` is the number of times held in memory at once (default: up to 256 MiB of them). Further arguments, such
-    as ``group`` and ``storage_options``, go to ``xarray.open_zarr``.
+    The default name is the one that `PanelBackend` uses. The whole copy is known from ``as_of`` (default: now), or
+    each time from when the rule ``known`` says. ``window`` is the number of times held in memory at once (default: up
+    to 256 MiB of them). Further arguments, such as ``group`` and ``storage_options``, go to ``xarray.open_zarr``.
     """
     require("zarr")
     with require("xarray").open_zarr(source, chunks=None, **options) as dataset:
         time_dim, symbol_dim = _axes(dataset, time_dim, symbol_dim)
         with opened(store) as target, target.transaction() as transaction:
             writer = transaction.panel(panel)
-            as_of = transaction._handle.stamp() if as_of is None else as_of
-            for number, part in enumerate(_windows(dataset, time_dim, window)):
-                write = writer.append if number else writer.write
-                write(part, as_of=as_of, fill_values=fill_values, time_dim=time_dim, symbol_dim=symbol_dim)
+            if as_of is None and known is None:
+                as_of = transaction._handle.stamp()
+            windows = _windows(dataset, time_dim, window)
+            # Under a rule these are known from now, and would hold back every later window.
+            timeless = [
+                name for name, it in dataset.variables.items() if time_dim not in it.dims and name != symbol_dim
+            ]
+            times_left = dataset.sizes[time_dim]
+            for number, part in enumerate(windows):
+                times_left -= part.sizes[time_dim]
+                held_back = timeless if known is not None and times_left else []
+                fills = {name: fill for name, fill in (fill_values or {}).items() if name not in held_back}
+                write = writer.widen_and_append if number else writer.write
+                cells = part.drop_vars(held_back)
+                write(cells, as_of=as_of, known=known, fill_values=fills, time_dim=time_dim, symbol_dim=symbol_dim)
 
 
 def to_zarr(

@@ -103,7 +103,11 @@ impl<'a> Arranger<'a> {
             .valid_times
             .read(&sheet, places.time, &places.vintage_keys())?;
 
+        // A rule counts its days in the zone that the times were written in.
+        let zone = self.reading.zone_of(&sheet, places.time)?;
+        let valid_times = valid_times.with_timezone(zone.iana_name().unwrap_or("UTC"));
         let mut frame = FrameBuilder::new(Arc::new(valid_times));
+        frame.has_dates = self.valid_times.are_dates(&sheet, places.time)?;
         frame.as_of = self.as_of(&sheet, &places)?;
         self.add_provenance(&sheet, &places, &mut frame)?;
         self.add_symbols(&sheet, &places, &mut frame)?;

@@ -56,6 +56,8 @@ pub(super) struct FrameBuilder {
     pub values: Vec<Named>,
     pub as_of: Option<Times>,
     pub options: LoadOptions,
+    /// Whether the valid times were written as dates.
+    pub has_dates: bool,
     sheet_rows: Option<UInt64Array>,
 }
 
@@ -78,6 +80,7 @@ impl FrameBuilder {
             values: Vec::new(),
             as_of: None,
             options: LoadOptions::new(),
+            has_dates: false,
             sheet_rows: None,
         }
     }
@@ -109,6 +112,7 @@ impl FrameBuilder {
             values,
             as_of,
             mut options,
+            has_dates,
             sheet_rows,
         } = self;
         if let Some(as_of) = &as_of {
@@ -122,6 +126,9 @@ impl FrameBuilder {
         let mut batch = RecordBatch::try_from_iter(columns)?;
         if as_of.as_ref().is_some_and(|as_of| as_of.has_days) {
             batch = marked_as_dates(&batch, as_of_name)?;
+        }
+        if has_dates {
+            batch = marked_as_dates(&batch, "valid_time")?;
         }
         Ok(Frame {
             sheet,

@@ -48,7 +48,9 @@ impl Loader<'_> {
         let Some(first) = frames.next().transpose()? else {
             return Ok(LoadReceipt::default());
         };
-        let load_options = first.options.clone().vintage(self.options.vintage.clone());
+        let mut load_options = first.options.clone().vintage(self.options.vintage.clone());
+        load_options.known = self.options.known.clone();
+        load_options.backfill = self.options.backfill;
 
         let noted_batch = |frame: Result<Frame>| {
             let frame = frame?;

@@ -1,6 +1,6 @@
 //! What a user says of an import.
 
-use vintagedb::{Mode, VintageOptions};
+use vintagedb::{Known, Mode, VintageOptions};
 
 use crate::{Reading, TimeOfDay};
 
@@ -17,6 +17,10 @@ pub struct ImportOptions {
     pub as_of_time: Option<TimeOfDay>,
     /// What holds for every vintage.
     pub vintage: VintageOptions,
+    /// When each row became known, in place of an as_of.
+    pub known: Option<Known>,
+    /// With `known`: date a row by the rule even where it came late.
+    pub backfill: bool,
     pub reading: Reading,
 }
 

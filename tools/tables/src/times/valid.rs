@@ -98,6 +98,11 @@ impl<'a> ValidTimes<'a> {
         Helpers::find(self.reading, sheet).map(Helpers::columns)
     }
 
+    /// Whether a column's times are dates, without a time of day.
+    pub(crate) fn are_dates(&self, sheet: &Sheet, at: usize) -> Result<bool> {
+        Ok(Clock::new(self.reading, sheet, at)?.has_dates_alone)
+    }
+
     /// The sheet without the rows that have no number and lie in the hour that spring skips.
     /// `keys` hold no values.
     pub fn without_skipped(&self, sheet: Sheet, at: usize, keys: &[usize]) -> Result<Sheet> {

@@ -5,7 +5,7 @@ mod summary;
 
 use std::path::{Path, PathBuf};
 
-use vintagedb::{Error, ErrorKind, Mode, Result, Store};
+use vintagedb::{Error, ErrorKind, Known, Mode, Result, Store};
 use vintagedb_tables::import::{self, ImportOptions};
 
 use super::access::Writer;
@@ -21,6 +21,7 @@ use roles::RoleFlags;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   vintagedb import s.vdb macro gdp.csv --symbol GDP --as-of 2024-01-25T13:30Z
+  vintagedb import s.vdb bars bars.csv --symbol-column id --known '16:30 America/New_York the same day'
   vintagedb import s.vdb load all.parquet --symbol-column zone --as-of-column published
   vintagedb import s.vdb macro releases/ --symbol GDP --as-of-from-name
   vintagedb import s.vdb macro ROUTPUTQvQd.xlsx --vintage-columns")]
@@ -42,6 +43,13 @@ pub struct Import {
     roles: RoleFlags,
     #[command(flatten)]
     provenance: Provenance,
+    /// When each row became known, such as "16:30 America/New_York the same day" or "45d after the
+    /// quarter"
+    #[arg(long, value_name = "RULE", help_heading = "The vintage")]
+    known: Option<Known>,
+    /// With --known: date a row by the rule even where an earlier fetch should have had it
+    #[arg(long, requires = "known", help_heading = "The vintage")]
+    backfill: bool,
     #[command(flatten)]
     reading: ReadingFlags,
 }
@@ -76,8 +84,10 @@ impl Import {
             mode: self.mode,
             dry_run: self.dry_run,
             roles: self.roles.roles(),
-            as_of_time: self.provenance.known.as_of_time.clone(),
+            as_of_time: self.provenance.as_of.as_of_time.clone(),
             vintage: self.provenance.options(reading.tz.as_deref())?,
+            known: self.known.clone(),
+            backfill: self.backfill,
             reading,
         })
     }

@@ -4,7 +4,7 @@ use arrow_schema::{DataType, TimeUnit};
 use vintagedb::internals::type_name;
 use vintagedb::{PanelOptions, Period, Result, Value};
 
-use crate::commands::provenance::Known;
+use crate::commands::provenance::AsOfFlags;
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Fills {
@@ -38,23 +38,23 @@ pub struct Clock {
 #[derive(Debug, clap::Args)]
 pub struct Changing {
     #[command(flatten)]
-    known: Known,
+    as_of: AsOfFlags,
     #[command(flatten)]
     fills: Fills,
 }
 
 impl Changing {
-    pub fn without_fills(known: Known) -> Self {
+    pub fn without_fills(as_of: AsOfFlags) -> Self {
         Self {
-            known,
+            as_of,
             fills: Fills::default(),
         }
     }
 
     /// An as_of that states no zone is in `zone`.
     pub fn options(&self, zone: Option<&str>) -> Result<PanelOptions> {
-        let as_of = self.known.period(zone)?;
-        let mut options = self.fills.options().allow_future(self.known.allow_future);
+        let as_of = self.as_of.period(zone)?;
+        let mut options = self.fills.options().allow_future(self.as_of.allow_future);
         options.as_of = as_of.map(Period::as_of);
         options.as_of_is_date = as_of.map(Period::is_day);
         Ok(options)

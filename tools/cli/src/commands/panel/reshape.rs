@@ -6,7 +6,7 @@ use vintagedb::{Axes, Result, Value, Variable};
 use super::change::change;
 use super::flags::{Changing, labels, typed_name};
 use crate::commands::access::Writer;
-use crate::commands::provenance::Known;
+use crate::commands::provenance::AsOfFlags;
 
 /// Add symbols at the end, skipping those held
 #[derive(clap::Args)]
@@ -91,12 +91,12 @@ pub struct Shorten {
     #[arg(long, value_name = "NAME")]
     axis: Option<String>,
     #[command(flatten)]
-    known: Known,
+    as_of: AsOfFlags,
 }
 
 impl Shorten {
     pub fn run(self) -> Result<()> {
-        let changing = Changing::without_fills(self.known);
+        let changing = Changing::without_fills(self.as_of);
         let last = Value::from(&self.last);
         change(&self.store, &self.name, |_, panel| {
             let options = changing.options(None)?;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use vintagedb::{Dataset, Panel, PanelOptions, PanelReadOptions, Result, Store};
+use vintagedb::{Dataset, Known, Panel, PanelOptions, PanelReadOptions, Result, Store};
 use vintagedb_tables::position;
 
 use super::change::{change, report};
@@ -66,6 +66,9 @@ pub struct Write {
     grid: Option<(u32, u32)>,
     #[command(flatten)]
     changing: Changing,
+    /// When each time became known, such as "16:30 America/New_York the same day"
+    #[arg(long, value_name = "RULE")]
+    known: Option<Known>,
     #[command(flatten)]
     reading: ReadingFlags,
 }
@@ -76,6 +79,7 @@ impl Write {
         let sheet = reading.read(&self.files)?;
         let mut options = self.changing.options(reading.tz.as_deref())?;
         options.grid = self.grid;
+        options.known = self.known.clone();
         self.columns.check_types(&sheet)?;
 
         let write = |store: &Store| {
@@ -163,6 +167,9 @@ pub struct Pivot {
     symbols: Vec<String>,
     #[command(flatten)]
     selection: SelectionAhead,
+    /// Take each cell as known when this rule says that its time is, and date the panel so
+    #[arg(long, value_name = "RULE")]
+    known: Option<Known>,
     #[command(flatten)]
     fills: Fills,
     #[command(flatten)]
@@ -175,6 +182,7 @@ impl Pivot {
         let read = self.selection.options(self.clock.tz.as_deref())?;
         let mut options = self.fills.options().zoneless(self.clock.zoneless);
         options.tz = self.clock.tz.clone();
+        options.known = self.known.clone();
         change(&self.store, &self.name, |store, _| {
             let library = store.library_at(&self.library, read.at_commit.as_ref())?;
             library.pivot(&self.name, symbols.as_deref(), &read, &options)

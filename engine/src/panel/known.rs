@@ -1,0 +1,126 @@
+//! Changes whose times and symbols become known one after another, as a rule dates them.
+//!
+//! Such a change is stored once, under the as_of of its first time. A read before its last time
+//! takes the panel after it, and leaves out what was not yet known. No later change lies before
+//! that last time, so only the last change that a read sees can be partly known.
+
+use vintagedb_format::log::PanelEdit;
+use vintagedb_format::{Numbers, limits};
+
+use super::state::PanelState;
+use crate::Result;
+
+/// When the parts of one change are known.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct KnownFrom {
+    /// For each of the times that it adds, which are the last on their axis. It never falls.
+    pub times: Vec<i64>,
+    /// The position of each symbol that is not known from its start, rising, and when it is.
+    pub symbols: Vec<(u32, i64)>,
+}
+
+impl KnownFrom {
+    /// What the edits of a change say. `state` is the panel after them.
+    pub fn of(edits: &[PanelEdit], state: &PanelState) -> Result<Self> {
+        let mut known = Self::default();
+        let mut is_sound = true;
+        for edit in edits {
+            match edit {
+                PanelEdit::TimesKnown(from) => known.times.extend(from.to_vec()?),
+                PanelEdit::SymbolsKnown { positions, from } => {
+                    is_sound &= positions.count() == from.count();
+                    known.symbols.extend(positions.iter().zip(from.to_vec()?));
+                }
+                _ => {}
+            }
+        }
+        let positions = || known.symbols.iter().map(|(position, _)| *position as usize);
+        if is_sound
+            && known.times.len() <= state.time.len()
+            && known.times.is_sorted()
+            && positions()
+                .chain([state.symbol.len()])
+                .is_sorted_by(|at, next| at < next)
+        {
+            return Ok(known);
+        }
+        Err(invalid!("the known times of a change do not fit its panel"))
+    }
+
+    pub fn edits(&self) -> Result<Vec<PanelEdit>> {
+        let mut edits = Vec::new();
+        for times in self.times.chunks(limits::BLOCK_ROWS) {
+            edits.push(PanelEdit::TimesKnown(Numbers::new(times)?));
+        }
+        for symbols in self.symbols.chunks(limits::BLOCK_ROWS) {
+            let (positions, from): (Vec<u32>, Vec<i64>) = symbols.iter().copied().unzip();
+            edits.push(PanelEdit::SymbolsKnown {
+                positions: positions.into_iter().collect(),
+                from: Numbers::new(&from)?,
+            });
+        }
+        Ok(edits)
+    }
+
+    /// Takes what is not known at an as_of out of the panel. Returns when its last time then became
+    /// known, if this change added that time.
+    pub fn leave_out_later(&self, state: &mut PanelState, as_of: i64) -> Option<i64> {
+        let known = self.times.partition_point(|from| *from <= as_of);
+        state
+            .time
+            .keep((state.time.len() - (self.times.len() - known)) as u32);
+
+        let mut is_known = vec![true; state.symbol.len()];
+        for (position, from) in &self.symbols {
+            is_known[*position as usize] = *from <= as_of;
+        }
+        if is_known.contains(&false) {
+            let kept: Vec<usize> = (0..is_known.len()).filter(|at| is_known[*at]).collect();
+            state.symbol.reorder(&kept);
+        }
+        self.times[..known].last().copied()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::state::{edits_adding_symbols, edits_adding_times};
+    use super::*;
+
+    fn panel() -> PanelState {
+        let mut state = PanelState::default();
+        let symbols = ["a".into(), "b".into(), "c".into()];
+        for edit in edits_adding_times(&[1, 2, 3]).chain(edits_adding_symbols(&symbols)) {
+            state.apply(&edit.unwrap()).unwrap();
+        }
+        state
+    }
+
+    #[test]
+    fn a_read_has_only_the_times_and_symbols_known_by_then() {
+        let known = KnownFrom {
+            times: vec![20, 30],
+            symbols: vec![(0, 30), (2, 20)],
+        };
+        let mut state = panel();
+        assert_eq!(
+            KnownFrom::of(&known.edits().unwrap(), &state).unwrap(),
+            known
+        );
+        assert_eq!(known.leave_out_later(&mut state, 29), Some(20));
+        assert_eq!(state.time.labels, [1, 2]);
+        assert_eq!(state.symbol.slots, [1, 2]);
+    }
+
+    #[test]
+    fn known_times_that_do_not_fit_are_refused() {
+        for (times, symbols) in [
+            (vec![2, 1], vec![]),
+            (vec![1; 4], vec![]),
+            (vec![], vec![(3, 0)]),
+        ] {
+            let edits = KnownFrom { times, symbols }.edits().unwrap();
+            assert!(KnownFrom::of(&edits, &panel()).is_err());
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Bundles: many small vintages of one symbol, stored and indexed as one.
+//!
+//! With an as_of for each row, every row is a vintage, and entries for each would cost far more
+//! than the rows. So a bundle keeps the *releases* of its vintages in one run, each row stamped with
+//! its as_of and its vintage. It has one entry among the symbol's vintages, and one in each page
+//! that it touches.
+//!
+//! Readers unfold it, so that the rest of the engine sees ordinary vintages and deltas. A bundle is
+//! never edited. Where one of its vintages is repaired, replaced or reverted, that vintage gets
+//! entries of its own, and those count instead.
+
+mod frame;
+mod ranges;
+mod table;
+mod unfold;
+
+pub(super) use frame::ReleaseFrame;
+pub(super) use ranges::{insert, overlapping};
+pub(super) use table::VintageTable;
+pub(crate) use unfold::{BundlePart, Unfolded};

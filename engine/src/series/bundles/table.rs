@@ -1,0 +1,122 @@
+//! The vintages of a bundle, one by one.
+
+use std::ops::Range;
+
+use vintagedb_format::log::Data;
+use vintagedb_format::{Releases, Stamps};
+
+use crate::schema::{BundledVintages, Place, Span, Status, Tie, VintageEntry};
+use crate::storage::State;
+use crate::{Error, Result};
+
+/// What one vintage states.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    changed: u64,
+    restated: u64,
+    span: Option<Span>,
+}
+
+/// A bundle's vintages, decoded. They are numbered from 0.
+pub(crate) struct VintageTable {
+    pub entry: BundledVintages,
+    pub as_ofs: Vec<i64>,
+    pub fetched_at: Vec<i64>,
+    pub commits: Vec<i64>,
+    changed: Stamps,
+}
+
+fn read_stamps(state: &State, data: &Data) -> Result<Stamps> {
+    Ok(Releases::parse(state.bytes(data.clone())?)?.stamps()?)
+}
+
+fn miscounted() -> Error {
+    Error::index("a bundle has other vintages than its rows")
+}
+
+impl VintageTable {
+    pub fn read(state: &State, entry: BundledVintages) -> Result<Self> {
+        let commits = entry.bundle.commits.to_vec()?;
+        let changed = read_stamps(state, &entry.bundle.changed)?;
+        let mut as_ofs = vec![0; commits.len()];
+        for (number, as_of) in changed.vintages.iter().zip(&changed.as_ofs) {
+            *as_ofs.get_mut(*number as usize).ok_or_else(miscounted)? = *as_of;
+        }
+        let fetched_at = match &entry.fetched_at {
+            Some(times) => times.to_vec()?,
+            None => as_ofs.clone(),
+        };
+        Ok(Self {
+            entry,
+            as_ofs,
+            fetched_at,
+            commits,
+            changed,
+        })
+    }
+
+    fn place(&self, number: usize) -> Place {
+        Place {
+            as_of: self.as_ofs[number],
+            version: self.entry.bundle.first.version + number as u64,
+        }
+    }
+
+    /// The numbers of the vintages from `start` up to, but without, `end`.
+    fn numbers(&self, start: Place, end: Place) -> Range<usize> {
+        let count_before = |bound: Place| {
+            let earlier = self.as_ofs.partition_point(|as_of| *as_of < bound.as_of);
+            let tied = (earlier..self.as_ofs.len()).take_while(|at| self.place(*at) < bound);
+            earlier + tied.count()
+        };
+        count_before(start)..count_before(end)
+    }
+
+    /// The entries of the vintages from `start` up to, but without, `end`.
+    pub fn entries(
+        self,
+        state: &State,
+        start: Place,
+        end: Place,
+    ) -> Result<impl DoubleEndedIterator<Item = VintageEntry> + use<>> {
+        let tallies = self.tallies(state)?;
+        let numbers = self.numbers(start, end);
+        Ok(numbers.map(move |number| self.entry_of(number, tallies[number])))
+    }
+
+    fn tallies(&self, state: &State) -> Result<Vec<Tally>> {
+        let mut tallies = vec![Tally::default(); self.as_ofs.len()];
+        let mut count = |stamps: &Stamps, counter: fn(&mut Tally) -> &mut u64| {
+            for (number, &time) in stamps.vintages.iter().zip(&stamps.times) {
+                let tally = tallies.get_mut(*number as usize).ok_or_else(miscounted)?;
+                *counter(tally) += 1;
+                tally.span = Span::of(&[time]).map(|own| own.joined(tally.span));
+            }
+            Ok::<_, Error>(())
+        };
+        count(&self.changed, |tally| &mut tally.changed)?;
+        if let Some(data) = &self.entry.bundle.restated {
+            count(&read_stamps(state, data)?, |tally| &mut tally.restated)?;
+        }
+        Ok(tallies)
+    }
+
+    fn entry_of(&self, number: usize, tally: Tally) -> VintageEntry {
+        let bundle = &self.entry.bundle;
+        let reverted = bundle.withdrawn_by.map(|commit| (commit, Status::Reverted));
+        VintageEntry {
+            place: self.place(number),
+            commit: self.commits[number] as u64,
+            fetched_at: self.fetched_at[number],
+            reconstructed: bundle.reconstructed,
+            tie: Tie::LiesOver,
+            source: self.entry.source.clone(),
+            source_url: self.entry.source_url.clone(),
+            columns: self.entry.columns.clone(),
+            rows_changed: tally.changed,
+            rows_restated: tally.restated,
+            span: tally.span,
+            changes: Vec::from_iter(reverted),
+        }
+    }
+}

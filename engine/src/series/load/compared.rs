@@ -1,0 +1,170 @@
+//! Dealing a symbol's compared vintages out to bundles.
+
+use vintagedb_format::{Column, Releases, Stamps, limits};
+
+use super::given::Given;
+use super::held::HeldRows;
+use super::verdicts::{Fate, by_time, find_restated};
+use crate::series::bundles::ReleaseFrame;
+use crate::series::options::LoadReceipt;
+use crate::{Result, Tuning};
+
+/// The vintages that a plan is made of, with what is known of them so far.
+pub(super) struct Compared {
+    pub given: Given,
+    pub fates: Vec<Fate>,
+    /// The rows by valid_time.
+    order: Vec<usize>,
+    pub receipt: LoadReceipt,
+}
+
+/// The rows of a bundle that is yet to be recorded.
+pub(super) enum NewReleases {
+    Encoded {
+        changed: Vec<u8>,
+        restated: Option<Vec<u8>>,
+    },
+    /// So few that they are better stored with those of other symbols.
+    Few(ReleaseFrame),
+}
+
+impl Compared {
+    pub fn new(given: Given) -> Self {
+        let fate = |row| match given.is_superseded(row) {
+            true => Fate::Dropped,
+            false => Fate::Changes,
+        };
+        let fates: Vec<Fate> = (0..given.len()).map(fate).collect();
+        let receipt = LoadReceipt {
+            duplicates_dropped: count(&fates, Fate::Dropped) as u64,
+            ..LoadReceipt::default()
+        };
+        Self {
+            order: by_time(&given),
+            given,
+            fates,
+            receipt,
+        }
+    }
+
+    pub fn find_restated(&mut self, held: &HeldRows, reconstructed: bool) {
+        find_restated(
+            &mut self.fates,
+            &self.order,
+            &self.given,
+            held,
+            reconstructed,
+        );
+    }
+
+    /// Counts the vintages, and deals those that change a row out to bundles of about a page each.
+    pub fn share_out(&mut self, tuning: &Tuning) -> Vec<Share> {
+        let mut shares = Vec::<Share>::new();
+        // For each row that is stored, its bundle and its vintage there.
+        let mut homes = vec![None; self.given.len()];
+        let mut changed_so_far = 0;
+        let mut stated_so_far = 0;
+        for vintage in self.given.vintages() {
+            let fates = &self.fates[vintage.clone()];
+            let changed = count(fates, Fate::Changes);
+            if changed == 0 {
+                self.receipt.unchanged += u64::from(fates.contains(&Fate::Restates));
+                continue;
+            }
+            self.receipt.written += 1;
+            self.receipt.rows_changed += changed as u64;
+            changed_so_far += changed;
+            stated_so_far += fates.len();
+            let is_full = changed_so_far > tuning.page_rows || stated_so_far > limits::BLOCK_ROWS;
+            if shares.is_empty() || is_full {
+                shares.push(Share::default());
+                changed_so_far = changed;
+                stated_so_far = fates.len();
+            }
+            let last = shares.len() - 1;
+            homes[vintage].fill(Some((last as u32, shares[last].vintages)));
+            shares[last].vintages += 1;
+        }
+        if let [only] = &mut shares[..] {
+            only.changed.reserve(changed_so_far);
+        }
+        for &row in &self.order {
+            let Some((share, vintage)) = homes[row] else {
+                continue;
+            };
+            let share = &mut shares[share as usize];
+            match self.fates[row] {
+                Fate::Changes => share.changed.push(row, vintage),
+                Fate::Restates => share.restated.push(row, vintage),
+                Fate::Dropped => {}
+            }
+        }
+        shares
+    }
+}
+
+fn count(fates: &[Fate], wanted: Fate) -> usize {
+    fates.iter().filter(|fate| **fate == wanted).count()
+}
+
+/// The given rows that go into one bundle.
+#[derive(Default)]
+pub(super) struct Share {
+    pub vintages: u32,
+    pub changed: Picked,
+    pub restated: Picked,
+}
+
+impl Share {
+    /// `changed` is the frame of its changed rows.
+    pub fn encode(&self, given: &Given, changed: &ReleaseFrame) -> Result<NewReleases> {
+        let encode_restated = || Releases::encode(&self.restated.stamps(given), []);
+        let restated = (!self.restated.rows.is_empty()).then(encode_restated);
+        Ok(NewReleases::Encoded {
+            changed: changed.encode()?,
+            restated: restated.transpose()?,
+        })
+    }
+}
+
+/// Some given rows, and the vintage of each.
+#[derive(Default)]
+pub(super) struct Picked {
+    pub rows: Vec<usize>,
+    vintages: Vec<i64>,
+}
+
+impl Picked {
+    fn reserve(&mut self, rows: usize) {
+        self.rows.reserve(rows);
+        self.vintages.reserve(rows);
+    }
+
+    #[inline]
+    fn push(&mut self, row: usize, vintage: u32) {
+        self.rows.push(row);
+        self.vintages.push(vintage.into());
+    }
+
+    fn stamps(&self, given: &Given) -> Stamps {
+        let take = |all: &[i64]| self.rows.iter().map(|row| all[*row]).collect();
+        Stamps {
+            times: take(given.times()),
+            as_ofs: take(&given.as_ofs),
+            vintages: self.vintages.clone(),
+        }
+    }
+
+    pub fn frame(&self, given: &Given) -> ReleaseFrame {
+        let is_all = given.times_rise && self.rows.len() == given.len();
+        let take = |(name, column): &(String, Column)| (name.clone(), column.take(&self.rows));
+        let columns = &given.frame.columns;
+        ReleaseFrame {
+            stamps: self.stamps(given),
+            columns: match is_all {
+                true => columns.clone(),
+                false => columns.iter().map(take).collect(),
+            },
+        }
+    }
+}

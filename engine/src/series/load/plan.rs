@@ -1,0 +1,260 @@
+//! Working out the bundles for one symbol's rows. It only reads, so many symbols are planned at once.
+//!
+//! A plan gives what writing the same vintages one by one would give. Whatever is unusual, a
+//! refusal included, is left to that way.
+
+use vintagedb_format::Column;
+use vintagedb_format::log::VintageColumn;
+
+use super::compared::{Compared, NewReleases};
+use super::given::{Given, ranges_of_equals};
+use super::held::HeldRows;
+use super::keyed::KeyedRows;
+use super::pass::Pass;
+use super::verdicts::{Fate, Past, Verdict};
+use crate::columns::latest_instant;
+use crate::schema::{Mode, NEWEST, Place, Symbol, Tip};
+use crate::series::bundles::ReleaseFrame;
+use crate::series::options::LoadReceipt;
+use crate::series::reader::Reader;
+use crate::series::selection::Question;
+use crate::series::write::{Baseline, brings_columns, dating_warnings};
+use crate::{Result, Tuning, Warning};
+
+/// A plan covers about this many rows at most, which bounds its memory.
+const MOST_ROWS: usize = 1 << 18;
+
+/// What to do with the first vintages of one symbol's rows.
+pub(super) enum Plan {
+    /// Write them one by one.
+    Singly(KeyedRows),
+    Bundled(Bundled),
+}
+
+/// Vintages that are compared, and encoded where they change anything.
+pub(super) struct Bundled {
+    pub symbol: u64,
+    /// How many of the load's rows they have.
+    pub rows: usize,
+    pub tip: Tip,
+    pub columns: Vec<VintageColumn>,
+    pub bundles: Vec<NewBundle>,
+    pub receipt: LoadReceipt,
+    pub warnings: Vec<Warning>,
+}
+
+pub(super) struct NewBundle {
+    pub vintages: u32,
+    pub rows: u32,
+    pub releases: NewReleases,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Planner<'a> {
+    reader: Reader<'a>,
+    pass: &'a Pass<'a>,
+}
+
+/// What comparing the first vintages came to.
+enum Comparison {
+    /// This many rows are to be written one vintage at a time.
+    Singly(usize),
+    Done(Box<Compared>),
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(reader: Reader<'a>, pass: &'a Pass<'a>) -> Self {
+        Self { reader, pass }
+    }
+
+    fn tuning(&self) -> &Tuning {
+        self.reader.state().tuning()
+    }
+
+    /// Takes one or more whole vintages off the front of one symbol's rows, and plans them.
+    pub fn plan(&self, rows: &mut KeyedRows) -> Result<Plan> {
+        let number = rows.key(0).symbol;
+        let library = self.pass.intake.library;
+        let symbol = self
+            .reader
+            .find_symbol(library, self.pass.name(number), NEWEST)?;
+        let symbol = symbol.unwrap_or_default();
+        let tip = self.reader.tip(symbol.id)?;
+        match self.compare(rows, &symbol, tip)? {
+            Comparison::Singly(len) => Ok(Plan::Singly(rows.take_first(len))),
+            Comparison::Done(compared) => {
+                rows.take_first(compared.given.len());
+                self.bundle(*compared, number, tip).map(Plan::Bundled)
+            }
+        }
+    }
+
+    fn compare(&self, rows: &KeyedRows, symbol: &Symbol, tip: Tip) -> Result<Comparison> {
+        let as_ofs = rows.as_ofs();
+        let mut vintages = ranges_of_equals(&as_ofs).peekable();
+        let first_len = vintages.peek().map_or(0, |first| first.len());
+        let is_later = |as_of: i64| tip.newest < Some(Place::under(self.pass.tie, as_of));
+        let are_later = is_later(as_ofs[0]);
+        let alike = vintages.take_while(|vintage| {
+            vintage.len() <= self.tuning().bundled_rows
+                && vintage.start < MOST_ROWS
+                && is_later(as_ofs[vintage.start]) == are_later
+        });
+        let len = alike.last().map_or(0, |last| last.end);
+        // One earlier vintage is not worth reading the symbol's history for.
+        if len == 0 || (len == first_len && !are_later) {
+            return Ok(Comparison::Singly(first_len));
+        }
+        let Some(given) = self.acceptable(&rows.first(len), symbol) else {
+            return Ok(Comparison::Singly(len));
+        };
+        let baseline = Baseline {
+            mode: self.pass.mode(),
+            symbol,
+            before: Place::LAST,
+            reconstructed: self.pass.options.reconstructed,
+        };
+        if are_later {
+            self.compare_later(given, baseline, tip, first_len)
+        } else {
+            self.compare_earlier(given, baseline, rows)
+        }
+    }
+
+    /// The rows in their symbol's types, unless a write would refuse any of their vintages.
+    fn acceptable(&self, rows: &KeyedRows, symbol: &Symbol) -> Option<Given> {
+        let last = rows.last_key();
+        let options = self.pass.dated(self.pass.options.clone(), last.as_of);
+        self.pass
+            .submission(self.pass.name(last.symbol), &options)
+            .check()
+            .ok()?;
+        // Bars have one time, so a fetched_at fits only one of their vintages.
+        let has_one_as_of = rows.key(0).as_of == last.as_of;
+        let is_one_fetch = self.pass.mode() == Mode::Degenerate && options.fetched_at.is_some();
+        if is_one_fetch && !has_one_as_of {
+            return None;
+        }
+        Given::fitted(self.pass.intake, rows, symbol).ok()
+    }
+
+    /// Compares vintages that lie after all that the symbol has.
+    fn compare_later(
+        &self,
+        given: Given,
+        baseline: Baseline,
+        tip: Tip,
+        first_len: usize,
+    ) -> Result<Comparison> {
+        let Baseline { mode, symbol, .. } = baseline;
+        let mut held = HeldRows::default();
+        if tip
+            .latest_time
+            .is_some_and(|latest| given.span().first <= latest)
+        {
+            held = HeldRows::read(self.reader, symbol, mode, &given, Question::Last)?;
+        }
+        let mut compared = Compared::new(given);
+        compared.find_restated(&held, baseline.reconstructed);
+        let Compared { given, fates, .. } = &compared;
+        if !fates[..first_len].contains(&Fate::Changes)
+            && brings_columns(
+                self.reader,
+                baseline,
+                &given.frame_of(0..first_len),
+                &given.columns,
+            )?
+        {
+            return Ok(Comparison::Singly(first_len));
+        }
+        Ok(Comparison::Done(compared.into()))
+    }
+
+    /// Compares vintages that lie before the symbol's newest, as those of a file loaded again do.
+    fn compare_earlier(
+        &self,
+        given: Given,
+        baseline: Baseline,
+        rows: &KeyedRows,
+    ) -> Result<Comparison> {
+        let Baseline { mode, symbol, .. } = baseline;
+        let held = HeldRows::read(self.reader, symbol, mode, &given, Question::All)?;
+        let past = Past {
+            reader: self.reader,
+            baseline,
+            tie: self.pass.tie,
+            given: &given,
+            provenance: held.provenance(self.reader)?,
+            held,
+        };
+        let verdicts = past.leading_verdicts()?;
+        let judged: Vec<_> = given.vintages().zip(verdicts).collect();
+        let len = judged.last().map_or(0, |(last, _)| last.end);
+        if matches!(judged.first(), Some((_, Verdict::Backfill))) {
+            return Ok(Comparison::Singly(len));
+        }
+        let mut compared =
+            Compared::new(Given::fitted(self.pass.intake, &rows.first(len), symbol)?);
+        for (vintage, verdict) in judged {
+            match verdict {
+                Verdict::Fresh | Verdict::Backfill => continue,
+                Verdict::Unchanged => compared.receipt.unchanged += 1,
+                Verdict::Exists { differs } => {
+                    compared.receipt.existing += 1;
+                    compared.receipt.differing += u64::from(differs);
+                }
+            }
+            compared.fates[vintage].fill(Fate::Dropped);
+        }
+        compared.find_restated(&HeldRows::default(), baseline.reconstructed);
+        Ok(Comparison::Done(compared.into()))
+    }
+
+    fn bundle(&self, mut compared: Compared, symbol: u64, tip: Tip) -> Result<Bundled> {
+        let shares = compared.share_out(self.tuning());
+        let Compared { given, receipt, .. } = compared;
+        let mut bundles = Vec::with_capacity(shares.len());
+        let mut warnings = Vec::new();
+        for share in &shares {
+            let changed = share.changed.frame(&given);
+            warnings.extend(self.warnings(symbol, &changed));
+            let is_few = shares.len() == 1
+                && share.restated.rows.is_empty()
+                && changed.len() < self.tuning().small_bundle_rows;
+            bundles.push(NewBundle {
+                vintages: share.vintages,
+                rows: changed.len() as u32,
+                releases: if is_few {
+                    NewReleases::Few(changed)
+                } else {
+                    share.encode(&given, &changed)?
+                },
+            });
+        }
+        Ok(Bundled {
+            symbol,
+            rows: given.len(),
+            tip,
+            columns: given.columns,
+            bundles,
+            receipt,
+            warnings,
+        })
+    }
+
+    /// The warnings that the vintages of some changed rows deserve.
+    fn warnings(&self, symbol: u64, changed: &ReleaseFrame) -> Vec<Warning> {
+        let as_ofs = &changed.stamps.as_ofs;
+        let earliest = as_ofs.iter().copied().min().unwrap_or(0);
+        let options = self.pass.dated(self.pass.options.clone(), earliest);
+        let mut warnings = dating_warnings(self.pass.submission(self.pass.name(symbol), &options));
+        let is_after = |column: &Column, as_of: i64| latest_instant(column) > Some(as_of.into());
+        for (name, column) in changed.named_columns() {
+            let is_after_own = |row: usize| is_after(&column.slice(row..row + 1), as_ofs[row]);
+            if is_after(column, earliest) && (0..as_ofs.len()).any(is_after_own) {
+                warnings.push(Warning::later_times(&self.pass.intake.library.name, name));
+            }
+        }
+        warnings
+    }
+}

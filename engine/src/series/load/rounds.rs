@@ -1,0 +1,171 @@
+//! Rounds: the next few symbols of a load, planned on all cores and then recorded.
+
+use vintagedb_format::log::{Bundle, BundledSymbol, Data, Record, VintageColumn};
+
+use super::compared::NewReleases;
+use super::keyed::KeyedRows;
+use super::pass::Pass;
+use super::plan::{Bundled, NewBundle, Plan, Planner};
+use super::sort::Sorter;
+use crate::schema::{Mode, Recorder};
+use crate::series::bundles::ReleaseFrame;
+use crate::series::options::LoadReceipt;
+use crate::series::reader::Reader;
+use crate::storage::State;
+use crate::{Result, machine};
+
+/// A large load has at least this many rounds. No frame of the log holds records of two, so damage
+/// to one frame concerns only a small part of the load's symbols.
+const LEAST_ROUNDS: usize = 32;
+/// A load of no more symbols than this is one round, and pays for no further frame.
+const LEAST_SYMBOLS: usize = 16;
+/// A round takes no further symbol once it has this many rows, which bounds its memory.
+const MOST_ROWS: usize = 1 << 20;
+/// Planning a symbol is about as much work as handling this many values, besides its own.
+const SYMBOL_WORK: usize = 512;
+
+/// Small bundles of symbols with the same columns, which wait to be recorded as one.
+#[derive(Default)]
+struct Shared {
+    columns: Vec<VintageColumn>,
+    symbols: Vec<BundledSymbol>,
+    frames: Vec<ReleaseFrame>,
+    rows: usize,
+}
+
+pub(super) struct Round<'a> {
+    pass: &'a Pass<'a>,
+    shared: Shared,
+}
+
+impl<'a> Round<'a> {
+    pub fn new(pass: &'a Pass<'a>) -> Self {
+        Self {
+            pass,
+            shared: Shared::default(),
+        }
+    }
+
+    fn symbols_in_load(&self) -> usize {
+        self.pass.intake.symbols.names.len()
+    }
+
+    /// A plan for the first vintages of each of its symbols, and the rows that the plan leaves.
+    pub fn plan_next(&self, state: &State, sorter: &mut Sorter) -> Result<Vec<(Plan, KeyedRows)>> {
+        let most_symbols = (self.symbols_in_load() / LEAST_ROUNDS).max(LEAST_SYMBOLS);
+        let symbols = sorter.next_whole_vintages(most_symbols, MOST_ROWS)?;
+        let work = symbols.iter().map(|rows| SYMBOL_WORK + rows.values()).sum();
+        let planner = Planner::new(Reader::new(state), self.pass);
+        machine::map(symbols, work, |mut rows| {
+            Ok((planner.plan(&mut rows)?, rows))
+        })
+    }
+
+    /// Records a symbol's bundles, or keeps a small one for [`Self::flush`].
+    pub fn record(&mut self, recorder: &mut dyn Recorder, bundled: Bundled) -> Result<LoadReceipt> {
+        let Bundled {
+            tip,
+            columns,
+            mut receipt,
+            ..
+        } = bundled;
+        let commit = recorder.state().next_commit();
+        let mut version = tip.next_version;
+        let mut follows = tip.commit;
+        for NewBundle {
+            vintages,
+            rows,
+            releases,
+        } in bundled.bundles
+        {
+            let symbol = BundledSymbol {
+                name: self.pass.name(bundled.symbol).into(),
+                version,
+                follows,
+                vintages,
+                rows,
+            };
+            match releases {
+                NewReleases::Few(frame) => self.share(recorder, symbol, &columns, frame)?,
+                NewReleases::Encoded { changed, restated } => {
+                    let changed = recorder.data(changed)?;
+                    let restated = restated.map(|bytes| recorder.data(bytes)).transpose()?;
+                    recorder.record(self.bundle(
+                        vec![symbol],
+                        columns.clone(),
+                        changed,
+                        restated,
+                    ))?;
+                }
+            }
+            version += u64::from(vintages);
+            follows = commit;
+            receipt.commit = Some(commit);
+        }
+        for warning in bundled.warnings {
+            recorder.warn(warning);
+        }
+        Ok(receipt)
+    }
+
+    fn share(
+        &mut self,
+        recorder: &mut dyn Recorder,
+        symbol: BundledSymbol,
+        columns: &[VintageColumn],
+        frame: ReleaseFrame,
+    ) -> Result<()> {
+        let is_full = self.shared.rows >= recorder.state().tuning().page_rows;
+        if is_full || self.shared.columns != columns {
+            self.flush(recorder)?;
+            self.shared.columns = columns.into();
+        }
+        self.shared.rows += frame.len();
+        self.shared.symbols.push(symbol);
+        self.shared.frames.push(frame);
+        Ok(())
+    }
+
+    /// Records the small bundles that wait.
+    pub fn flush(&mut self, recorder: &mut dyn Recorder) -> Result<()> {
+        let shared = std::mem::take(&mut self.shared);
+        if shared.symbols.is_empty() {
+            return Ok(());
+        }
+        let changed = recorder.data(ReleaseFrame::concatenated(&shared.frames)?.encode()?)?;
+        recorder.record(self.bundle(shared.symbols, shared.columns, changed, None))
+    }
+
+    pub fn finish(mut self, recorder: &mut dyn Recorder) -> Result<()> {
+        self.flush(recorder)?;
+        if self.symbols_in_load() > LEAST_SYMBOLS {
+            recorder.end_frame()?;
+        }
+        Ok(())
+    }
+
+    fn bundle(
+        &self,
+        symbols: Vec<BundledSymbol>,
+        columns: Vec<VintageColumn>,
+        changed: Data,
+        restated: Option<Data>,
+    ) -> Record {
+        let Pass {
+            intake, options, ..
+        } = self.pass;
+        let fetched_at = options.fetched_at.unwrap_or(intake.now);
+        Record::Bundle(Bundle {
+            library: intake.library.name.clone(),
+            mode: intake.library.mode.into(),
+            symbols,
+            fetched_at: (intake.library.mode != Mode::Degenerate).then_some(fetched_at.nanos()),
+            reconstructed: options.reconstructed,
+            source: options.source.clone(),
+            source_url: options.source_url.clone(),
+            columns,
+            changed,
+            restated,
+        })
+    }
+}

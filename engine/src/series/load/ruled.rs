@@ -1,0 +1,204 @@
+//! A load with a rule in place of an as_of.
+//!
+//! Each row is dated first. Then two passes write them as further vintages: one those that the rule
+//! dates, as reconstructed, and one those that are known from the fetch, as witnessed.
+
+use vintagedb_format::log::Record;
+
+use super::dating::{Dated, Dater, Dating, Fetches};
+use super::given::ranges_of_equals;
+use super::intake::Intake;
+use super::keyed::KeyedRows;
+use super::pass::Pass;
+use super::sort::Sorter;
+use super::vintages::{SortedLoad, about_symbol};
+use crate::schema::{LibraryEntry, Mode, Recorder, Tie};
+use crate::series::options::{LoadOptions, LoadReceipt, VintageOptions};
+use crate::series::reader::Reader;
+use crate::time::check_not_future;
+use crate::{Known, Result, Time, Warning, interrupt, machine};
+
+/// Refuses what does not go with a rule, or goes only with one.
+pub(super) fn check_options(library: &LibraryEntry, options: &LoadOptions) -> Result<()> {
+    let given = options.vintage.as_ref();
+    let refusal = match options.known {
+        None if options.backfill => {
+            "backfill is for a load with a rule; give known, or leave it out"
+        }
+        None => return Ok(()),
+        Some(_) if options.as_of_column.is_some() || given.is_some_and(|it| it.as_of.is_some()) => {
+            "known gives each row its as_of; leave out either known, or the as_of and its column"
+        }
+        Some(_) if given.is_some_and(|it| it.force) => {
+            "force would date a revision back, which known never does; leave it out, or revert \
+             the earlier load"
+        }
+        Some(_) if library.mode == Mode::Replace => {
+            return Err(invalid!(
+                "library {:?} is in replace mode, where each vintage is the whole series, so rows \
+                 cannot be known one by one; leave out known, or use a merge library",
+                library.name
+            ));
+        }
+        Some(_) => return Ok(()),
+    };
+    Err(invalid!("{refusal}"))
+}
+
+/// Writes a load whose rows are all in the sorter.
+pub(super) fn write(
+    recorder: &mut dyn Recorder,
+    intake: &Intake,
+    mut sorter: Sorter,
+    known: &Known,
+) -> Result<LoadReceipt> {
+    let library = intake.library;
+    let fetched_at = intake.given.fetched_at.unwrap_or(intake.now);
+    check_not_future(fetched_at, intake.now, intake.given.allow_future)
+        .map_err(|error| error.within("fetched_at"))?;
+    let reader = Reader::new(recorder.state());
+    let fetches = Fetches::read(reader, library.id, fetched_at.nanos())?;
+    let dater = Dater {
+        reader,
+        intake,
+        schedule: &known.schedule(&intake.times, intake.zone()?)?,
+        fetches: &fetches,
+        fetched_at: fetched_at.nanos(),
+    };
+    let mut sorted = Sorted::new(&dater);
+    while let Some(block) = sorter.next_block()? {
+        interrupt::check()?;
+        sorted.add(&dater, block)?;
+    }
+    drop(sorter);
+
+    let mut receipt = sorted.receipt;
+    for (sorter, by_rule) in [(sorted.by_rule, true), (sorted.by_fetch, false)] {
+        let pass = pass(intake, fetched_at, by_rule);
+        receipt += SortedLoad::new(&pass, sorter).write(recorder)?;
+    }
+    if let Some((symbol, time)) = sorted.first_late {
+        let name = &intake.symbols.names[symbol as usize];
+        recorder.warn(Warning::late_rows(
+            &library.name,
+            sorted.late_rows,
+            name,
+            time,
+        ));
+    }
+    // Even a fetch that brings nothing shows that a row which comes later is late.
+    let is_news = receipt.written > 0 || !fetches.has_same_time;
+    if intake.rows > 0 && is_news {
+        recorder.record(Record::Fetch {
+            library: library.name.clone(),
+            fetched_at: fetched_at.nanos(),
+        })?;
+    }
+    Ok(receipt)
+}
+
+fn pass<'a>(intake: &'a Intake<'a>, fetched_at: Time, by_rule: bool) -> Pass<'a> {
+    let given = &intake.given;
+    let options = VintageOptions {
+        fetched_at: (intake.library.mode != Mode::Degenerate).then_some(fetched_at),
+        reconstructed: by_rule || given.reconstructed,
+        is_marked: true,
+        as_of_is_date: by_rule.then_some(false),
+        ..given.clone()
+    };
+    Pass {
+        intake,
+        options,
+        tie: Tie::LiesOver,
+        has_own_as_ofs: true,
+    }
+}
+
+/// The dated rows, on their way to the two passes.
+struct Sorted {
+    by_rule: Sorter,
+    by_fetch: Sorter,
+    receipt: LoadReceipt,
+    late_rows: u64,
+    /// The symbol and valid_time of one of those.
+    first_late: Option<(u64, Time)>,
+}
+
+impl Sorted {
+    fn new(dater: &Dater) -> Self {
+        let state = dater.reader.state();
+        Self {
+            by_rule: Sorter::for_store(state),
+            by_fetch: Sorter::for_store(state),
+            receipt: LoadReceipt::default(),
+            late_rows: 0,
+            first_late: None,
+        }
+    }
+
+    /// Dates some rows, which are in order of symbol and valid_time.
+    fn add(&mut self, dater: &Dater, block: KeyedRows) -> Result<()> {
+        let mut as_ofs = machine::room(block.len())?;
+        let mut datings = Vec::with_capacity(block.len());
+        for dated in date_by_symbol(dater, block.clone())? {
+            self.count_unchanged(&dated);
+            as_ofs.extend(dated.rule_times);
+            datings.extend(dated.datings);
+        }
+        if datings.iter().all(|dating| *dating == Dating::ByRule) {
+            return self.by_rule.add(block.with_as_ofs(as_ofs));
+        }
+        let mut by_rule = Vec::new();
+        let mut by_fetch = Vec::new();
+        for (row, dating) in datings.into_iter().enumerate() {
+            match dating {
+                Dating::ByRule => by_rule.push(row),
+                Dating::ByFetch | Dating::Late => {
+                    as_ofs[row] = dater.fetched_at;
+                    by_fetch.push(row);
+                }
+                Dating::Held => {}
+                Dating::Superseded => self.receipt.duplicates_dropped += 1,
+            }
+            if dating == Dating::Late {
+                let key = block.key(row);
+                self.late_rows += 1;
+                self.first_late
+                    .get_or_insert((key.symbol, Time::from_nanos(key.valid_time)));
+            }
+        }
+        let block = block.with_as_ofs(as_ofs);
+        for (sorter, rows) in [(&mut self.by_rule, by_rule), (&mut self.by_fetch, by_fetch)] {
+            if !rows.is_empty() {
+                sorter.add(block.take(&rows)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts each time of the rule whose rows are all held as a vintage that changes nothing.
+    fn count_unchanged(&mut self, dated: &Dated) {
+        if !dated.datings.contains(&Dating::Held) {
+            return;
+        }
+        let is_news = |dating: &Dating| !matches!(dating, Dating::Held | Dating::Superseded);
+        let vintages = ranges_of_equals(&dated.rule_times);
+        let unchanged = vintages.filter(|rows| !dated.datings[rows.clone()].iter().any(is_news));
+        self.receipt.unchanged += unchanged.count() as u64;
+    }
+}
+
+fn date_by_symbol(dater: &Dater, mut rest: KeyedRows) -> Result<Vec<Dated>> {
+    let work = rest.values();
+    let mut symbols = Vec::new();
+    while !rest.is_empty() {
+        let symbol = rest.key(0).symbol;
+        symbols.push(rest.take_while(|key| key.symbol == symbol));
+    }
+    machine::map(symbols, work, |rows| {
+        let first = rows.key(0);
+        let name = &dater.intake.symbols.names[first.symbol as usize];
+        let dated = dater.date(name, &rows);
+        dated.map_err(|error| about_symbol(error, name, first.number))
+    })
+}

@@ -1,0 +1,156 @@
+//! What makes up a page's rows at one place, and laying it over each other.
+
+use vintagedb_format::{Releases, Run, Stamps};
+
+use super::rows::{Origin, RowRef};
+use super::runs::{Layer, Runs};
+use crate::Result;
+use crate::schema::{Bundle, NEWEST, Place, Span};
+use crate::series::times::positions_within;
+
+/// The vintages of a bundle that count in a read of one page.
+pub(super) struct Counting {
+    first_version: u64,
+    reconstructed: bool,
+    start: Place,
+    end: Place,
+    /// The first version that the read's commit lacks.
+    uncommitted: u64,
+    /// The versions, rising, whose own entries count instead.
+    overridden: Vec<u64>,
+    /// Whether none is left out.
+    is_all: bool,
+}
+
+impl Counting {
+    /// Those from `start` up to, but without, `end`, other than the ones at the places `own`.
+    pub fn new(bundle: &Bundle, start: Place, end: Place, at: u64, own: &[Place]) -> Result<Self> {
+        let mut uncommitted = u64::MAX;
+        if at != NEWEST {
+            let commits = bundle.commits.to_vec()?;
+            let count = commits.partition_point(|commit| *commit as u64 <= at);
+            uncommitted = bundle.first.version + count as u64;
+        }
+        // Among one bundle's vintages, places and versions rise together.
+        let from_first = &own[own.partition_point(|place| *place < bundle.first)..];
+        let within = from_first.iter().take_while(|place| **place <= bundle.last);
+        let mut overridden: Vec<u64> = within.map(|place| place.version).collect();
+        overridden.retain(|version| bundle.versions().contains(version));
+        let is_in_range = start <= bundle.first && bundle.last < end;
+        Ok(Self {
+            first_version: bundle.first.version,
+            reconstructed: bundle.reconstructed,
+            start,
+            end,
+            uncommitted,
+            is_all: is_in_range && bundle.last.version < uncommitted && overridden.is_empty(),
+            overridden,
+        })
+    }
+
+    /// The releases in a span that count, as rows of the run with this number.
+    pub fn releases(&self, stamps: &Stamps, span: Span, run: u32) -> impl Iterator<Item = Release> {
+        let release = move |row: usize| {
+            let version = self.first_version + stamps.vintages[row] as u64;
+            Release {
+                as_of: stamps.as_ofs[row],
+                row: RowRef {
+                    time: stamps.times[row],
+                    origin: Origin::new(version, self.reconstructed),
+                    run,
+                    row: row as u32,
+                },
+            }
+        };
+        let rows = positions_within(&stamps.times, span).map(release);
+        rows.filter(|release| self.is_all || self.counts(release.place()))
+    }
+
+    fn counts(&self, place: Place) -> bool {
+        (self.start..self.end).contains(&place)
+            && place.version < self.uncommitted
+            && self.overridden.binary_search(&place.version).is_err()
+    }
+}
+
+/// A value that a valid_time took, or its removal.
+#[derive(Clone, Copy)]
+pub(crate) struct Release {
+    pub row: RowRef,
+    pub as_of: i64,
+}
+
+impl Release {
+    pub(super) fn place(&self) -> Place {
+        Place {
+            as_of: self.as_of,
+            version: self.row.origin.version(),
+        }
+    }
+}
+
+/// A bundle as a layer of a page.
+pub(super) struct BundleLayer {
+    pub releases: Releases,
+    pub counting: Counting,
+    pub has_revisions: bool,
+}
+
+/// An image if there is one, and the deltas and bundles after it.
+#[derive(Default)]
+pub(crate) struct Stack {
+    /// Lowest first, each with its as_of. An image has the earliest of all.
+    pub(super) layers: Vec<(i64, Layer)>,
+    pub(super) bundles: Vec<BundleLayer>,
+}
+
+impl Stack {
+    /// Takes the one run that is all of it, with the origin of all its rows. A run whose rows each
+    /// have their own will do only if no origins are needed.
+    pub fn take_only_run(&mut self, needs_origins: bool) -> Option<(Run, Option<Origin>)> {
+        match (&self.layers[..], &self.bundles[..]) {
+            ([(_, only)], []) if only.origin.is_some() || !needs_origins => {
+                let (_, only) = self.layers.pop()?;
+                Some((only.run, only.origin))
+            }
+            ([], [only]) if only.counting.is_all && !only.has_revisions && !needs_origins => {
+                Some((self.bundles.pop()?.releases.into_run(), None))
+            }
+            _ => None,
+        }
+    }
+
+    /// The rows that it makes, of which those outside a span may be left out. They point into
+    /// `runs`.
+    pub fn rows(self, span: Span, runs: &mut Runs) -> Result<Vec<RowRef>> {
+        if self.bundles.is_empty() {
+            return runs.overlay(self.layers.into_iter().map(|(_, layer)| layer));
+        }
+        // A bundle's vintages may lie between those of other layers, so each row is placed by itself.
+        let mut releases = Vec::new();
+        for (as_of, layer) in self.layers {
+            let origin = layer.origin.unwrap_or(Origin::NONE);
+            let change = runs.add(layer)?.within(span);
+            let rows = change.into_rows(origin);
+            releases.extend(rows.map(|row| Release { row, as_of }));
+        }
+        for bundle in self.bundles {
+            let stamps = bundle.releases.stamps()?;
+            let run = runs.add_undecoded(bundle.releases.into_run());
+            releases.reserve(positions_within(&stamps.times, span).len());
+            releases.extend(bundle.counting.releases(&stamps, span, run));
+        }
+        Ok(last_of_each_time(releases))
+    }
+}
+
+fn last_of_each_time(mut releases: Vec<Release>) -> Vec<RowRef> {
+    if releases.is_sorted_by(|release, next| release.row.time < next.row.time) {
+        let rows = releases.into_iter().map(|release| release.row);
+        return rows.filter(|row| !row.is_absent()).collect();
+    }
+    releases.sort_by_key(|release| (release.row.time, release.place()));
+    let by_time = releases.chunk_by(|release, next| release.row.time == next.row.time);
+    let last = by_time.map(|same| same[same.len() - 1].row);
+    last.filter(|row| !row.is_absent()).collect()
+}

@@ -1,0 +1,209 @@
+//! Looking up a symbol's vintages, whether they have entries of their own or lie in bundles.
+
+use std::collections::VecDeque;
+use std::iter::Peekable;
+
+use super::bundles::{VintageTable, overlapping};
+use super::reader::Reader;
+use crate::schema::keys::{BundledVintagesKey, VersionKey, VintageKey};
+use crate::schema::{BundledVintages, Place, SymbolId, VintageEntry};
+use crate::{Error, Result};
+
+/// Where the index has a version.
+pub(super) enum Located {
+    Single(VintageEntry),
+    Bundled(BundledVintages),
+}
+
+/// Each range goes from `start` up to, but without, `end`.
+impl<'a> Reader<'a> {
+    /// Every vintage in a range, whatever its status.
+    pub fn vintages(
+        self,
+        symbol: SymbolId,
+        start: Place,
+        end: Place,
+    ) -> impl Iterator<Item = Result<VintageEntry>> + use<'a> {
+        let mut merge = Merge {
+            reader: self,
+            start,
+            end,
+            singles: self.single_vintages(symbol, start, end).peekable(),
+            bundles: overlapping(self.entries(), symbol, start, end).collect(),
+            unfolded: VecDeque::new(),
+        };
+        std::iter::from_fn(move || merge.next().transpose())
+    }
+
+    /// The vintages in a range that have an entry of their own.
+    pub(super) fn single_vintages(
+        self,
+        symbol: SymbolId,
+        start: Place,
+        end: Place,
+    ) -> impl Iterator<Item = Result<VintageEntry>> + use<'a> {
+        let key = |place| VintageKey { symbol, place };
+        let found = self.entries().range(key(start)..key(end));
+        found.map(|found| found?.value())
+    }
+
+    /// The vintages in a range that count at a commit.
+    pub(super) fn live_vintages(
+        self,
+        symbol: SymbolId,
+        start: Place,
+        end: Place,
+        at: u64,
+    ) -> Result<Vec<VintageEntry>> {
+        let mut live = Vec::new();
+        for vintage in self.vintages(symbol, start, end) {
+            let vintage = vintage?;
+            if vintage.is_live(at) {
+                live.push(vintage);
+            }
+        }
+        Ok(live)
+    }
+
+    /// The last vintage in a range that counts at a commit.
+    pub(super) fn last_live_vintage(
+        self,
+        symbol: SymbolId,
+        start: Place,
+        end: Place,
+        at: u64,
+    ) -> Result<Option<VintageEntry>> {
+        let key = |place| VintageKey { symbol, place };
+        let mut last: Option<VintageEntry> = None;
+        let after = |last: &Option<VintageEntry>| last.as_ref().map_or(start, |it| it.place.next());
+        for found in self.entries().range_back(key(start)..key(end)) {
+            let vintage = found?.value()?;
+            if vintage.is_live(at) {
+                last = Some(vintage);
+                break;
+            }
+        }
+        for entry in overlapping(self.entries(), symbol, start, end) {
+            let entry = entry?;
+            if entry.bundle.reach < after(&last) {
+                break;
+            }
+            if entry.bundle.is_withdrawn(at) {
+                continue;
+            }
+            for vintage in self.unfold(entry, after(&last), end)?.rev() {
+                if vintage.is_live(at) && self.entries().get(&key(vintage.place))?.is_none() {
+                    last = Some(vintage);
+                    break;
+                }
+            }
+        }
+        Ok(last)
+    }
+
+    /// The vintage of a version that another entry names.
+    pub(super) fn vintage(self, symbol: SymbolId, version: u64) -> Result<VintageEntry> {
+        let entry = match self.locate(symbol, version)? {
+            Located::Single(vintage) => return Ok(vintage),
+            Located::Bundled(entry) => entry,
+        };
+        let mut all = self.unfold(entry, Place::FIRST, Place::LAST)?;
+        let bundled = all.find(|vintage| vintage.place.version == version);
+        let bundled = bundled.ok_or_else(|| missing(version))?;
+        let place = bundled.place;
+        let own = self.entries().get(&VintageKey { symbol, place })?;
+        Ok(own.unwrap_or(bundled))
+    }
+
+    /// The entry that a version was first stored in. Its status there may be out of date.
+    pub(super) fn locate(self, symbol: SymbolId, version: u64) -> Result<Located> {
+        let key = |version| VersionKey { symbol, version };
+        let first = match self.entries().get(&key(version))? {
+            Some(as_of) => Place { as_of, version },
+            None => {
+                let earlier = self.entries().range_back(key(0)..key(version)).next();
+                let found = earlier.ok_or_else(|| missing(version))??;
+                Place {
+                    as_of: found.value()?,
+                    version: found.key()?.version,
+                }
+            }
+        };
+        let place = first;
+        if first.version == version
+            && let Some(single) = self.entries().get(&VintageKey { symbol, place })?
+        {
+            return Ok(Located::Single(single));
+        }
+        match self.entries().get(&BundledVintagesKey { symbol, first })? {
+            Some(entry) if entry.bundle.versions().contains(&version) => {
+                Ok(Located::Bundled(entry))
+            }
+            _ => Err(missing(version)),
+        }
+    }
+
+    fn unfold(
+        self,
+        entry: BundledVintages,
+        start: Place,
+        end: Place,
+    ) -> Result<impl DoubleEndedIterator<Item = VintageEntry>> {
+        VintageTable::read(self.state(), entry)?.entries(self.state(), start, end)
+    }
+}
+
+fn missing(version: u64) -> Error {
+    Error::index(format!("version {version} of a symbol is missing"))
+}
+
+/// Single and bundled vintages in one order. A bundle is unfolded only when its turn comes.
+struct Merge<'a, Singles: Iterator> {
+    reader: Reader<'a>,
+    start: Place,
+    end: Place,
+    singles: Peekable<Singles>,
+    /// The one that starts first comes last.
+    bundles: Result<Vec<BundledVintages>>,
+    unfolded: VecDeque<VintageEntry>,
+}
+
+impl<Singles: Iterator<Item = Result<VintageEntry>>> Merge<'_, Singles> {
+    fn next(&mut self) -> Result<Option<VintageEntry>> {
+        let single = match self.singles.peek() {
+            Some(Ok(single)) => single.place,
+            Some(Err(_)) => return self.singles.next().transpose(),
+            None => Place::LAST,
+        };
+        self.unfold_up_to(single)?;
+        match self
+            .unfolded
+            .pop_front_if(|bundled| bundled.place <= single)
+        {
+            Some(bundled) if bundled.place < single => Ok(Some(bundled)),
+            _ => self.singles.next().transpose(),
+        }
+    }
+
+    /// Unfolds the bundles that may hold the next vintage, which lies at or before a bound.
+    fn unfold_up_to(&mut self, bound: Place) -> Result<()> {
+        let mut bundles = std::mem::replace(&mut self.bundles, Ok(Vec::new()))?;
+        loop {
+            let next = self
+                .unfolded
+                .front()
+                .map_or(bound, |it| it.place.min(bound));
+            let Some(entry) = bundles.pop_if(|entry| entry.bundle.first <= next) else {
+                self.bundles = Ok(bundles);
+                return Ok(());
+            };
+            let interleaves = !self.unfolded.is_empty();
+            let vintages = self.reader.unfold(entry, self.start, self.end)?;
+            self.unfolded.extend(vintages);
+            if interleaves {
+                let all = self.unfolded.make_contiguous();
+                all.sort_by_key(|vintage| vintage.place);
+            }
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! Rules that say when each row of a history became known.
+
+use std::str::FromStr;
+
+use jiff::ToSpan;
+use jiff::civil::{Date, date};
+use jiff::tz::TimeZone;
+
+use super::rule::{Direction, Distance, Rule, days_from, readings};
+use super::{DAY_NANOS, Time};
+use crate::{Error, Result};
+
+const EPOCH: Date = date(1970, 1, 1);
+
+/// When each row became known, by its own valid_time.
+///
+/// It parses a fixed time, such as `90min after`; a local clock time, such as
+/// `16:30 America/New_York the same day`, `the day after`, `2 weekdays after` or `the day before`;
+/// and either of them counted from the end of a week, month, quarter or year, such as
+/// `45d after the quarter` and `08:30 America/New_York 15 days after the month`.
+#[derive(Debug, Clone)]
+pub struct Known {
+    rule: Rule,
+    direction: Direction,
+}
+
+impl FromStr for Known {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if let Some(rule) = Rule::parse(text)?
+            && let Some(direction) = rule.direction
+        {
+            return Ok(Self { rule, direction });
+        }
+        Err(invalid!(
+            "{text:?} does not say when a row is known; write it like \"90min after\", \
+             \"16:30 America/New_York the same day\" or \"45d after the quarter\""
+        ))
+    }
+}
+
+/// What some valid_times show of their kind: dates, or times of day.
+#[derive(Debug, Default)]
+pub(crate) struct TimesSeen {
+    /// Whether they were written as dates, and are the starts of those days in their column's zone.
+    pub are_local_dates: bool,
+    count: usize,
+    /// How many are not 00:00 UTC.
+    times_of_day: usize,
+    /// The first of those, and its position.
+    first_time_of_day: Option<(usize, i64)>,
+    range: Option<(i64, i64)>,
+}
+
+impl TimesSeen {
+    pub fn add(&mut self, times: &[i64]) {
+        let has_time_of_day = |time: &i64| time % DAY_NANOS != 0;
+        let times_of_day = times.iter().filter(|time| has_time_of_day(time)).count();
+        if times_of_day > 0 && self.first_time_of_day.is_none() {
+            let first = times.iter().position(has_time_of_day);
+            self.first_time_of_day = first.map(|row| (self.count + row, times[row]));
+        }
+        self.times_of_day += times_of_day;
+        self.add_range(times);
+    }
+
+    /// Takes in only the range of some times, which is much quicker.
+    pub fn add_range(&mut self, times: &[i64]) {
+        self.count += times.len();
+        let widen =
+            |(earliest, latest): (i64, i64), time: &i64| (earliest.min(*time), latest.max(*time));
+        if let Some(first) = times.first() {
+            self.range = Some(
+                times
+                    .iter()
+                    .fold(self.range.unwrap_or((*first, *first)), widen),
+            );
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The earliest and the latest, if there are any.
+    pub fn range(&self) -> Option<(i64, i64)> {
+        self.range
+    }
+
+    /// Whether all are dates. Dates with a few times of day among them are an error, since a rule
+    /// would then count from the wrong day for most.
+    fn are_dates(&self, column_zone: &TimeZone) -> Result<bool> {
+        let Some((row, stray)) = self.first_time_of_day else {
+            return Ok(true);
+        };
+        let dates = self.count - self.times_of_day;
+        // In London, local midnights are 00:00 UTC for a part of the year.
+        let local = column_zone.to_datetime(Time::from_nanos(stray).timestamp());
+        if dates < 2 * self.times_of_day || local.time() == jiff::civil::Time::midnight() {
+            return Ok(false);
+        }
+        let error = invalid!(
+            "{dates} of {} times are dates, and {} has a time of day, so it is unclear which day \
+             the rule counts from; make them all dates, or give each its real time",
+            self.count,
+            Time::from_nanos(stray)
+        );
+        Err(error.at_row(row))
+    }
+}
+
+/// A rule, as it applies to the times of one frame.
+#[derive(Debug, Clone)]
+pub(crate) struct Schedule {
+    known: Known,
+    /// The zone whose calendar gives a valid_time its day.
+    calendar: TimeZone,
+    is_utc: bool,
+    /// The number of the first day in `by_day`, counted from 1970.
+    first_day: i64,
+    /// When the rows of each of the frame's days are known.
+    by_day: Vec<i64>,
+}
+
+impl Known {
+    /// Applies the rule to times that came in a column with this zone.
+    pub(crate) fn schedule(&self, seen: &TimesSeen, column_zone: TimeZone) -> Result<Schedule> {
+        let calendar = match &self.rule.distance {
+            _ if seen.are_local_dates => column_zone,
+            _ if seen.are_dates(&column_zone)? => TimeZone::UTC,
+            Distance::Clock { zone, .. } => zone.clone(),
+            Distance::Fixed(_) => column_zone,
+        };
+        let mut schedule = Schedule {
+            known: self.clone(),
+            is_utc: calendar == TimeZone::UTC,
+            calendar,
+            first_day: 0,
+            by_day: Vec::new(),
+        };
+        if let Some((earliest, latest)) = seen.range {
+            schedule.first_day = schedule.day_of(earliest);
+            let days = schedule.first_day..=schedule.day_of(latest);
+            // A table saves work only where days repeat.
+            let days = days.take(seen.count);
+            schedule.by_day = days.map(|day| schedule.of_day(day)).collect();
+        }
+        Ok(schedule)
+    }
+}
+
+impl Schedule {
+    /// When the row of a valid_time is known.
+    pub fn at(&self, valid_time: i64) -> i64 {
+        if let (Distance::Fixed(_), None) = (&self.known.rule.distance, self.known.rule.unit) {
+            return self.fixed_time_from(valid_time.into());
+        }
+        let day = self.day_of(valid_time);
+        let position = usize::try_from(day - self.first_day).ok();
+        match position.and_then(|position| self.by_day.get(position)) {
+            Some(known) => *known,
+            None => self.of_day(day),
+        }
+    }
+
+    fn day_of(&self, valid_time: i64) -> i64 {
+        const DAY_SECONDS: i64 = 86_400;
+        if self.is_utc {
+            return valid_time.div_euclid(DAY_NANOS);
+        }
+        let seconds = valid_time.div_euclid(1_000_000_000);
+        let instant = jiff::Timestamp::from_second(seconds).unwrap_or_default();
+        let offset = self.calendar.to_offset(instant).seconds();
+        (seconds + i64::from(offset)).div_euclid(DAY_SECONDS)
+    }
+
+    fn of_day(&self, day: i64) -> i64 {
+        let Known { rule, direction } = &self.known;
+        let date = EPOCH.saturating_add(day.days());
+        let date = rule.unit.map_or(date, |unit| unit.last_day(date));
+        match &rule.distance {
+            Distance::Fixed(_) => {
+                let next_midnight = date.saturating_add(1.day()).into();
+                self.fixed_time_from(readings(&self.calendar, next_midnight).later)
+            }
+            Distance::Clock {
+                time,
+                zone,
+                days,
+                skips_weekends,
+            } => {
+                let date = days_from(date, *days, *skips_weekends, *direction);
+                clamped(readings(zone, date.to_datetime(*time)).later)
+            }
+        }
+    }
+
+    fn fixed_time_from(&self, start: i128) -> i64 {
+        let nanos = match self.known.rule.distance {
+            Distance::Fixed(length) => length.as_nanos() as i128,
+            Distance::Clock { .. } => 0,
+        };
+        match self.known.direction {
+            Direction::After => clamped(start + nanos),
+            Direction::Before => clamped(start - nanos),
+        }
+    }
+}
+
+/// The nearest instant that a store can hold.
+fn clamped(nanos: i128) -> i64 {
+    nanos.clamp(i128::from(i64::MIN + 1), i128::from(i64::MAX)) as i64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::civil::zone;
+
+    fn schedule(rule: &str, times: &[&str], column_zone: &str) -> Result<Vec<String>> {
+        let nanos = |text: &&str| text.parse::<Time>().unwrap().nanos();
+        let times: Vec<i64> = times.iter().map(nanos).collect();
+        let mut seen = TimesSeen::default();
+        seen.add(&times);
+        let schedule = rule.parse::<Known>()?.schedule(&seen, zone(column_zone)?)?;
+        let known = |time: &i64| Time::from_nanos(schedule.at(*time)).to_string();
+        Ok(times.iter().map(known).collect())
+    }
+
+    fn known(rule: &str, time: &str) -> String {
+        schedule(rule, &[time], "UTC").unwrap().remove(0)
+    }
+
+    #[test]
+    fn a_date_counts_as_itself_in_every_zone() {
+        let rule = "16:30 America/New_York the same day";
+        assert_eq!(known(rule, "2024-01-02"), "2024-01-02T21:30:00Z");
+        assert_eq!(known(rule, "2024-07-02"), "2024-07-02T20:30:00Z");
+        assert_eq!(known(rule, "2024-01-02T01:00Z"), "2024-01-01T21:30:00Z");
+        let rule = "9:00 Asia/Tokyo 2 weekdays after";
+        assert_eq!(known(rule, "2024-01-05"), "2024-01-09T00:00:00Z");
+    }
+
+    #[test]
+    fn a_skipped_or_repeated_clock_time_takes_its_later_reading() {
+        for (zone, day, expected) in [
+            ("Europe/Berlin", "2024-03-31", "2024-03-31T01:30:00Z"),
+            ("Europe/Berlin", "2024-10-27", "2024-10-27T01:30:00Z"),
+            ("America/New_York", "2024-03-10", "2024-03-10T07:30:00Z"),
+        ] {
+            assert_eq!(known(&format!("02:30 {zone} the same day"), day), expected);
+        }
+        let rule = "01:30 America/New_York the same day";
+        assert_eq!(known(rule, "2024-11-03"), "2024-11-03T06:30:00Z");
+    }
+
+    #[test]
+    fn a_period_ends_in_the_zone_of_the_rule_or_else_of_the_column() {
+        let rule = "45d after the quarter";
+        assert_eq!(known(rule, "2024-01-01"), "2024-05-16T00:00:00Z");
+        let april = ["2024-04-01 00:00 Europe/Berlin"];
+        let local = schedule(rule, &april, "Europe/Berlin").unwrap();
+        assert_eq!(local, ["2024-08-14T22:00:00Z"]);
+        let rule = "08:30 America/New_York 15 days after the month";
+        assert_eq!(known(rule, "2024-01-31"), "2024-02-15T13:30:00Z");
+    }
+
+    #[test]
+    fn a_fixed_time_moves_with_the_row() {
+        assert_eq!(
+            known("90min After", "2024-01-02T10:00Z"),
+            "2024-01-02T11:30:00Z"
+        );
+        assert_eq!(known("0s after", "1960-01-02"), "1960-01-02T00:00:00Z");
+    }
+
+    #[test]
+    fn a_stray_time_among_dates_is_refused_at_its_row() {
+        let times = [
+            "2024-01-02",
+            "2024-01-03",
+            "2024-01-04T09:30Z",
+            "2024-01-05",
+        ];
+        let error = schedule("16:30 UTC the same day", &times, "UTC").unwrap_err();
+        assert_eq!(error.row(), Some(2));
+    }
+
+    #[test]
+    fn a_rule_says_which_way_it_counts() {
+        for text in ["24h", "16:30 America/New_York"] {
+            assert!(text.parse::<Known>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,241 @@
+"""Loading a history under a rule for when each row became known."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import vintagedb
+from vintagedb import migrate
+
+CLOSE = "16:30 America/New_York the same day"
+
+
+def utc(text):
+    return pd.Timestamp(text, tz="UTC")
+
+
+def bars(days, close=1.0, symbol="A"):
+    return pd.DataFrame({"id": symbol, "valid_time": pd.to_datetime(days), "close": close})
+
+
+def as_ofs(lib, symbol="A"):
+    return lib.history(symbol)["as_of"].tolist()
+
+
+@pytest.mark.parametrize("mode", ["merge", "degenerate"])
+@pytest.mark.parametrize("zone", ["America/New_York", "Europe/Berlin", "Australia/Sydney"])
+def test_a_first_load_reads_as_the_same_rows_with_an_as_of_column(store, mode, zone):
+    days = pd.bdate_range("2024-03-01", "2024-11-10")
+    frame = pd.concat([bars(days, np.arange(len(days)), symbol) for symbol in "AB"]).sample(frac=1, random_state=1)
+    published = (frame["valid_time"] + pd.Timedelta("16:30:00")).dt.tz_localize(zone)
+    fetch = {"fetched_at": "2025-01-01T08:00Z"}
+    ruled, columned = (store.create_library(name, mode=mode) for name in ("ruled", "columned"))
+    receipt = ruled.load(frame, "id", known=f"16:30 {zone} the same day", **fetch)
+    same = fetch if mode == "merge" else {}
+    columned.load(frame.assign(published=published), "id", "published", reconstructed=True, **same)
+
+    assert (receipt.written, receipt.rows_changed) == (len(frame), len(frame))
+    for moment in published.unique():
+        for as_of in (moment - pd.Timedelta(1), moment):
+            pd.testing.assert_frame_equal(ruled.read_many(as_of=as_of), columned.read_many(as_of=as_of))
+    pd.testing.assert_frame_equal(ruled.history("A"), columned.history("A"))
+    listed = [lib.vintages("A").drop(columns="commit") for lib in (ruled, columned)]
+    pd.testing.assert_frame_equal(*listed)
+
+
+def test_loading_the_file_again_stores_only_what_is_new_and_dates_no_revision_back(lib):
+    lib.load(bars(["2024-01-02", "2024-01-03"]), "id", known=CLOSE, fetched_at="2024-01-04T02:00Z")
+    again = lib.load(bars(["2024-01-02", "2024-01-03"]), "id", known=CLOSE, fetched_at="2024-01-04T03:00Z")
+    assert (again.commit, again.written, again.unchanged) == (None, 0, 2)
+
+    grown = bars(["2024-01-02", "2024-01-03", "2024-01-04", "2024-01-05"], [1.0, 2.0, 3.0, 4.0])
+    assert lib.load(grown, "id", known=CLOSE, fetched_at="2024-01-05T02:00Z").rows_changed == 3
+    history = lib.history("A")
+    assert history["close"].tolist() == [1, 1, 2, 3, 4]
+    times = ["01-02 21:30", "01-03 21:30", "01-05 02:00", "01-04 21:30", "01-05 02:00"]
+    assert history["as_of"].tolist() == [utc(f"2024-{time}") for time in times]
+    assert history["vintage_reconstructed"].tolist() == [True, True, False, True, False]
+
+
+def test_a_row_that_an_earlier_fetch_lacked_is_known_only_from_its_own(store):
+    for name, options, expected in [("late", {}, "2024-06-19 08:00"), ("early", {"backfill": True}, "2024-05-16")]:
+        lib = store.create_library(name)
+        # The second of these brings nothing, and is the only one after the filing was due.
+        for day in ("2024-03-01", "2024-06-01"):
+            lib.load(bars(["2023-10-01"]), "id", known="45d after the quarter", fetched_at=f"{day}T08:00Z")
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            filings = bars(["2023-07-01", "2024-01-01"])
+            lib.load(filings, "id", known="45d after the quarter", fetched_at="2024-06-19T08:00Z", **options)
+        assert ["backfill" in str(warning.message) for warning in caught] == ([] if options else [True])
+        assert as_ofs(lib) == [utc("2023-11-15"), utc("2024-02-15"), utc(expected)]
+
+
+def test_a_retracted_row_comes_back_from_the_fetch(lib):
+    lib.load(bars(["2024-01-02"]), "id", known=CLOSE, fetched_at="2024-02-01T08:00Z")
+    lib.retract("A", ["2024-01-02"], "2024-02-02T08:00Z", fetched_at="2024-02-02T08:00Z")
+    lib.load(bars(["2024-01-02"]), "id", known=CLOSE, fetched_at="2024-02-03T08:00Z")
+    assert as_ofs(lib) == [utc("2024-01-02 21:30"), utc("2024-02-02 08:00"), utc("2024-02-03 08:00")]
+
+
+@pytest.mark.parametrize("mode", ["merge", "degenerate"])
+def test_an_older_file_cannot_revise_a_newer(store, mode):
+    lib = store.create_library("l", mode=mode)
+    lib.load(bars(["2024-01-02"]), "id", known=CLOSE, fetched_at="2024-03-01T08:00Z")
+    with pytest.raises(vintagedb.InvalidInput, match=r'row 1 .*"A".*never dated back'):
+        lib.load(bars(["2024-01-03", "2024-01-02"], 2.0), "id", known=CLOSE, fetched_at="2024-02-01T08:00Z")
+    assert len(lib.history("A")) == 1
+
+
+def test_new_rows_at_a_held_as_of_are_a_vintage_of_their_own(store, lib):
+    rule = {"known": "10d after the month", "fetched_at": "2024-03-01T08:00Z"}
+    first = lib.load(bars(["2024-01-02"]), "id", source="one", **rule)
+    lib.load(bars(["2024-01-03"]), "id", source="two", **rule)
+    vintages = lib.vintages("A")
+    assert vintages["as_of"].tolist() == [utc("2024-02-11")] * 2
+    assert vintages[["version", "source"]].values.tolist() == [[0, "one"], [1, "two"]]
+
+    forced = lib.commit_vintage("A", bars(["2024-01-04"]).drop(columns="id"), "2024-02-11", force=True)
+    assert lib.read_as_of("A").index.day.tolist() == [4]
+    store.revert(forced.commit)
+    assert lib.read_as_of("A").index.day.tolist() == [2, 3]
+    store.revert(first.commit)
+    assert lib.read_as_of("A").index.day.tolist() == [3]
+
+
+def test_times_of_day_count_in_the_zone_of_their_column(lib):
+    april = pd.DataFrame({"x": 1}, index=pd.DatetimeIndex(["2024-04-01 00:30"], tz="Europe/Berlin"))
+    lib.load(april, symbol="A", known="1h after the month")
+    assert as_ofs(lib) == [pd.Timestamp("2024-05-01 01:00", tz="Europe/Berlin")]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"known": "soon"}, "does not say when"),
+        ({"known": "16:30 America/New_York"}, "does not say when"),
+        ({"known": "16:30 Mars/Olympus the same day"}, "not a time zone"),
+        ({"known": CLOSE, "as_of": "2024-02-01"}, "either known, or the as_of"),
+        ({"known": CLOSE, "as_of_column": "close"}, "either known, or the as_of"),
+        ({"known": CLOSE, "force": True}, "force"),
+        ({"known": CLOSE, "fetched_at": "2200-01-01"}, "fetched_at"),
+        ({"backfill": True}, "give known"),
+    ],
+)
+def test_what_does_not_go_with_a_rule_is_refused(store, lib, options, words):
+    before = store.last_commit()
+    with pytest.raises(vintagedb.InvalidInput, match=words):
+        lib.load(bars(["2024-01-02"]), "id", **options)
+    assert store.last_commit() == before
+
+
+def test_a_replace_library_stray_times_and_carried_as_ofs_are_refused(store, lib):
+    with pytest.raises(vintagedb.InvalidInput, match="replace mode"):
+        store.create_library("r", mode="replace").load(bars(["2024-01-02"]), "id", known=CLOSE)
+    with pytest.raises(vintagedb.InvalidInput, match=r"row 2 .*time of day"):
+        lib.load(bars(["2024-01-02 00:00", "2024-01-03 00:00", "2024-01-04 09:30"]), "id", known=CLOSE)
+    assert lib.symbols() == []
+    lib.load(bars(["2024-01-02"]), "id")
+    with pytest.raises(vintagedb.InvalidInput, match="carry their own as_of"):
+        lib.load(lib.read_many(), "symbol", known=CLOSE)
+
+
+@pytest.mark.parametrize(("options", "words"), [({}, "sees none"), ({"as_of": "2015-01-01T08:00Z"}, "sees the future")])
+def test_a_history_under_one_as_of_gets_a_warning_that_names_known(lib, options, words):
+    with pytest.warns(RuntimeWarning, match=f"{words}.*known"):
+        lib.load(bars(pd.bdate_range("2015", "2020")), "id", reconstructed=True, **options)
+
+
+@pytest.mark.parametrize("zone", [[], ["--tz", "Asia/Tokyo"], ["--tz", "Europe/London"]])
+def test_the_command_counts_from_the_dates_as_written(command, tmp_path, zone):
+    (tmp_path / "b.csv").write_text("id,date,close\nA,2024-03-27,1\nA,2024-03-28,2\nA,2024-04-02,3\n")
+    command("import", "s.vdb", "bars", "b.csv", "--symbol-column", "id", "--known", CLOSE, *zone)
+    with vintagedb.open(tmp_path / "s.vdb") as store:
+        assert as_ofs(store["bars"]) == [utc(f"2024-{day} 20:30") for day in ("03-27", "03-28", "04-02")]
+    refused = command("import", "s.vdb", "bars", "b.csv", "--symbol", "A", "--known", "soon", status=2)
+    assert "does not say when" in refused.stderr
+
+
+def prices(days, **cells):
+    values = np.array(list(cells.values()), dtype=float).T
+    labels = {"timestamp": pd.to_datetime(days), "symbol": list(cells)}
+    return xr.Dataset({"close": (("timestamp", "symbol"), values)}, labels)
+
+
+def shown(panel, as_of, **options):
+    read = panel.read(as_of=as_of, **options)
+    return read.indexes["timestamp"].day.tolist(), "".join(read["symbol"].values)
+
+
+def test_a_panel_shows_only_the_times_and_symbols_known_by_then(store):
+    panel = store.panel("p")
+    days = ["2024-01-02", "2024-01-03", "2024-01-04"]
+    panel.write(prices(days, B=[np.nan, 5, 6], A=[1, 2, 3], C=[np.nan] * 3), known=CLOSE)
+    panel.append(prices(["2024-01-05", "2024-01-08"], B=[7, 8], A=[4, 5], C=[np.nan, 9]), known=CLOSE)
+
+    assert shown(panel, "2024-01-02T21:29Z") == ([], "")
+    assert shown(panel, "2024-01-02T21:30Z") == ([2], "A")
+    assert shown(panel, "2024-01-04T12:00Z") == ([2, 3], "BA")
+    assert shown(panel, "2024-01-06") == ([2, 3, 4, 5], "BA")
+    assert shown(panel, "2024-01-09") == ([2, 3, 4, 5, 8], "BAC")
+    assert panel.read(as_of="2024-01-04T12:00Z")["close"].sel(symbol="A").values.tolist() == [1, 2]
+    with pytest.raises(vintagedb.InvalidInput, match="precedes"):
+        panel.revise(prices(days[:1], A=[9]), as_of="2024-01-07T12:00Z")
+
+
+def test_a_fill_is_no_value_and_a_variable_without_times_is_known_from_the_call(store):
+    dataset = prices(["2024-01-02", "2024-01-03"], A=[1, 2], B=[0, 3]).astype(int)
+    panel = store.panel("p")
+    panel.write(dataset.assign(sector=("symbol", [4, 5])), known=CLOSE, fill_values={"close": 0, "sector": -1})
+    assert shown(panel, "2024-01-03") == ([2], "A")
+    assert list(panel.read(as_of="2024-06-01")) == ["close"]
+    assert panel.read()["sector"].values.tolist() == [4, 5]
+
+
+def test_a_ruled_append_waits_for_the_change_before_and_a_replacement_starts_anew(store):
+    panel = store.panel("p")
+    old = panel.write(prices(["2024-01-02"], A=[1]), as_of="2024-03-01T08:00Z")
+    panel.append(prices(["2024-01-03"], A=[2]), known=CLOSE)
+    assert [shown(panel, day) for day in ("2024-02-01", "2024-03-02")] == [([], ""), ([2, 3], "A")]
+
+    new = panel.write(prices(["2024-01-10", "2024-04-11"], B=[1, 2]), known=CLOSE)
+    assert [shown(panel, day) for day in ("2024-02-01", "2024-03-02")] == [([10], "B")] * 2
+    assert shown(panel, "2024-03-02", at_commit=old) == ([2], "A")
+    store.revert(new)
+    assert shown(panel, "2024-03-02") == ([2, 3], "A")
+
+
+def test_a_panel_refuses_a_rule_that_it_cannot_follow(store):
+    panel, window = store.panel("p"), prices(["2024-01-02"], A=[1])
+    with pytest.raises(vintagedb.InvalidInput, match="either known or as_of"):
+        panel.write(window, known=CLOSE, as_of="2024-02-01")
+    with pytest.raises(vintagedb.InvalidInput, match="integers"):
+        panel.write(window.assign_coords(timestamp=[1]), known=CLOSE)
+    assert not panel.exists()
+    panel.write(window)
+    with pytest.raises(vintagedb.InvalidInput, match="give revise an as_of"):
+        panel.revise(window, known=CLOSE)
+
+
+def test_a_pivot_takes_each_cell_as_known_at_its_own_time(store, lib):
+    days = ["2024-01-02", "2024-01-03"]
+    lib.load(pd.concat([bars(days), bars(days[1:], symbol="B")]), "id", known=CLOSE, fetched_at="2024-02-01T08:00Z")
+    lib.load(bars(days, 2.0), "id", known=CLOSE, fetched_at="2024-02-02T08:00Z")
+    lib.pivot("p", known=CLOSE)
+    assert store.panel("p").read()["close"].sel(symbol="A").values.tolist() == [1, 1]
+    assert shown(store.panel("p"), "2024-01-03") == ([2], "A")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:zarr", "ignore:.*Zarr V3 specification")
+def test_a_zarr_store_is_dated_alike_in_any_windows(store, tmp_path):
+    days = ["2024-01-02", "2024-01-03", "2024-01-04"]
+    dataset = prices(days, A=[1, 2, 3], B=[np.nan, np.nan, 6]).assign(sector=("symbol", [4, 5]))
+    dataset.to_zarr(tmp_path / "z", consolidated=False)
+    for window in (1, 3):
+        migrate.from_zarr(tmp_path / "z", store, known=CLOSE, window=window, consolidated=False)
+        panel = store.panel("panel")
+        assert [shown(panel, day) for day in ("2024-01-04", "2024-01-05")] == [([2, 3], "A"), ([2, 3, 4], "AB")]
+        xr.testing.assert_equal(panel.read(), dataset)
