@@ -10,7 +10,7 @@ pub use crate::error::{Remedy, remedies, without_row};
 pub use crate::interrupt::{progress, watched};
 pub use crate::panel::reduce_groups;
 pub use crate::process::{Mutex, without_fork};
-pub use crate::series::DATES_KEY;
+pub use crate::series::{DATES_KEY, OFFSET_KEY};
 pub use crate::storage::disk::{Access, Disk, DiskFile, OsDisk};
 pub use crate::store::{Argument, WrittenRead};
 pub use crate::time::civil::{Civil, Precision, instant, zone};

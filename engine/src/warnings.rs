@@ -39,6 +39,10 @@ pub enum WarningKind {
     LateRows,
     /// A load puts a long history under one as_of, and so shows its rows too early or too late.
     HistoryUnderOneAsOf,
+    /// A ruled append is known later than its rule says, since the panel has a later change.
+    TimesHeldBack,
+    /// A ruled pivot lacks rows that were not yet known at their rule's time.
+    RowsLeftOut,
 }
 
 /// A write was stored as asked, but may leak the future or not read as expected.
@@ -113,10 +117,26 @@ impl Warning {
 
     pub(crate) fn late_rows(library: &str, rows: u64, symbol: &str, first: Time) -> Self {
         let message = format!(
-            "{rows} rows, such as that of {symbol:?} at {first}, were due before an earlier fetch \
-             that lacked them, so they are known only from this fetch"
+            "rows that were due before an earlier fetch, which lacked them, are known only from \
+             this fetch: {rows} in all, such as that of {symbol:?} at {first}"
         );
         Self::new(WarningKind::LateRows, library, message)
+    }
+
+    pub(crate) fn times_held_back(panel: &str, previous: Time) -> Self {
+        let message = format!(
+            "panel {panel:?} has a change as of {previous}, so the new times are known no earlier, \
+             whatever the rule says"
+        );
+        Self::new(WarningKind::TimesHeldBack, panel, message)
+    }
+
+    pub(crate) fn of_rows_left_out(panel: &str, rows: usize) -> Option<Self> {
+        let message = format!(
+            "panel {panel:?} lacks the rows that were not yet known when the rule says: \
+             {rows} in all"
+        );
+        (rows > 0).then(|| Self::new(WarningKind::RowsLeftOut, panel, message))
     }
 
     pub(crate) fn history_known_early(library: &str, as_of: Time, latest: Time) -> Self {
@@ -189,9 +209,13 @@ impl fmt::Display for Warning {
             WarningKind::ClockBehind => "correct the clock, or give an as_of",
             WarningKind::LateRows => "set backfill if they were published on time",
             WarningKind::HistoryUnderOneAsOf => {
-                "to date each row by itself, give a rule as known, such as \"16:30 \
-                 America/New_York the same day\""
+                "to date each row by itself, revert this commit and load with a rule as known, \
+                 such as \"16:30 America/New_York the same day\""
             }
+            WarningKind::TimesHeldBack => {
+                "write the history first, and last its revisions and variables without a time axis"
+            }
+            WarningKind::RowsLeftOut => "give a later rule if they belong in it",
         };
         write!(f, "{}; {advice}", self.message)
     }

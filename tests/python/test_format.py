@@ -385,6 +385,7 @@ def assert_agreement(path, rng, reads):
 
 
 @pytest.mark.filterwarnings("ignore:a vintage with this as_of", "ignore:.* rows were dropped", "ignore:.* were due")
+@pytest.mark.filterwarnings("ignore:.* known no earlier")
 @pytest.mark.parametrize("seed", [1, 2])
 def test_the_independent_reader_agrees_with_the_engine_on_a_random_history(seed, tmp_path):
     rng = random.Random(seed)

@@ -112,9 +112,70 @@ def test_times_of_day_count_in_the_zone_of_their_column(lib):
     assert as_ofs(lib) == [pd.Timestamp("2024-05-01 01:00", tz="Europe/Berlin")]
 
 
+def test_a_symbols_dates_count_as_dates_beside_anothers_times_of_day(store, lib):
+    hours = bars(pd.date_range("2024-01-02 14:00", periods=5, freq="h"), symbol="B")
+    lib.load(pd.concat([bars(["2024-01-02", "2024-01-03"]), hours]), "id", known=CLOSE)
+    assert as_ofs(lib) == [utc("2024-01-02 21:30"), utc("2024-01-03 21:30")]
+    stray = bars(["2024-01-02 00:00", "2024-01-03 00:00", "2024-01-04 09:30"], symbol="C")
+    with pytest.raises(vintagedb.InvalidInput, match=r'row 7 .*"C".*time of day'):
+        lib.load(pd.concat([hours, stray]), "id", known=CLOSE)
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "Europe/London", "Asia/Tokyo", "America/Sao_Paulo"])
+def test_local_midnights_are_dates(store, lib, zone):
+    # In São Paulo, the second day starts at 01:00.
+    days = pd.to_datetime(["2018-07-02", "2018-11-04"]).tz_localize(zone, nonexistent="shift_forward")
+    lib.load(bars(days), "id", known=CLOSE)
+    assert as_ofs(lib) == [utc("2018-07-02 20:30"), utc("2018-11-04 21:30")]
+    lib.pivot("p", known=CLOSE, tz=zone)
+    assert shown(store.panel("p"), "2018-11-04T21:00Z") == ([2], "A")
+    assert shown(store.panel("p"), "2018-11-04T21:30Z") == ([2, 4], "A")
+
+
+@pytest.mark.parametrize("rule", ["45d after the quarter", "21:00 UTC the same day"])
+def test_an_offset_without_a_zone_cannot_move_a_row_to_an_earlier_day(lib, command, tmp_path, rule):
+    frame = pd.DataFrame({"valid_time": ["2024-01-01T00:00Z", "2024-04-01T00:00+01:00"], "x": 1})
+    with pytest.raises(vintagedb.InvalidInput, match=r"\+01:00 have an offset but no zone"):
+        lib.load(frame, symbol="A", known=rule)
+    frame.to_csv(tmp_path / "b.csv", index=False)
+    arguments = ["import", "s.vdb", "bars", "b.csv", "--symbol", "A", "--known", rule]
+    assert "an offset but no zone" in command(*arguments, status=2).stderr
+    command(*arguments, "--tz", "Europe/London")
+    with vintagedb.open(tmp_path / "s.vdb") as store:
+        assert as_ofs(store["bars"])[1] in (utc("2024-08-14 23:00"), utc("2024-04-01 21:00"))
+
+
+@pytest.mark.parametrize("mode", ["merge", "degenerate"])
+def test_an_exported_history_comes_back_whole_and_as_small(store, command, tmp_path, mode):
+    lib, days = store.create_library("l", mode=mode), pd.bdate_range("2020", periods=900)
+    for count, source in [(400, "one"), (410, "two"), (411, None), (900, "two")]:
+        frame = pd.concat(bars(days[:count], [count, *range(1, count)], symbol) for symbol in "AB")
+        lib.load(frame, "id", known=CLOSE, source=source, fetched_at=days[count - 1] + pd.Timedelta("23h"))
+    if mode == "merge":
+        lib.retract("A", days[5:6], days[700] + pd.Timedelta("1h"), reconstructed=True)
+    lib.export(tmp_path / "e")
+    command("import", "copy.vdb", "l", "e", "--mode", mode)
+    with vintagedb.open(tmp_path / "copy.vdb") as copy:
+        for symbol in "AB":
+            histories = (it.history(symbol).drop(columns="version") for it in (copy["l"], lib))
+            pd.testing.assert_frame_equal(*histories)
+        assert copy.verify().log_bytes < 2 * store.verify().log_bytes
+
+
+def test_further_vintages_survive_the_load_of_a_history(store, lib):
+    for days, close, fetched in [(["2024-01-02"], 1.0, "01"), (["2024-01-03"], 1.0, "02"), (["2024-01-03"], 2.0, "02")]:
+        lib.load(bars(days, close), "id", known="45d after the quarter", fetched_at=f"2025-{fetched}-01T01:00Z")
+    lib.load(bars(["2024-01-03"], 3.0), "id", known="45d after the quarter", fetched_at="2025-02-01T01:00Z")
+    copy = store.create_library("copy")
+    receipts = [copy.load(lib.history("A"), symbol="A", **options) for options in ({}, {}, {"force": True})]
+    assert [(receipt.written, receipt.existing) for receipt in receipts[:2]] == [(4, 0), (0, 4)]
+    pd.testing.assert_frame_equal(*(it.history("A").drop(columns="version") for it in (copy, lib)))
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
+        ({"known": pd.Timedelta("1h")}, "90min after"),
         ({"known": "soon"}, "does not say when"),
         ({"known": "16:30 America/New_York"}, "does not say when"),
         ({"known": "16:30 Mars/Olympus the same day"}, "not a time zone"),
@@ -144,9 +205,10 @@ def test_a_replace_library_stray_times_and_carried_as_ofs_are_refused(store, lib
 
 
 @pytest.mark.parametrize(("options", "words"), [({}, "sees none"), ({"as_of": "2015-01-01T08:00Z"}, "sees the future")])
-def test_a_history_under_one_as_of_gets_a_warning_that_names_known(lib, options, words):
-    with pytest.warns(RuntimeWarning, match=f"{words}.*known"):
-        lib.load(bars(pd.bdate_range("2015", "2020")), "id", reconstructed=True, **options)
+@pytest.mark.parametrize(("periods", "freq"), [(60, "B"), (20, "QS")])
+def test_a_history_under_one_as_of_gets_a_warning_that_names_known(lib, options, words, periods, freq):
+    with pytest.warns(RuntimeWarning, match=f"{words}.*revert.*known"):
+        lib.load(bars(pd.date_range("2015", periods=periods, freq=freq)), "id", reconstructed=True, **options)
 
 
 @pytest.mark.parametrize("zone", [[], ["--tz", "Asia/Tokyo"], ["--tz", "Europe/London"]])
@@ -198,7 +260,8 @@ def test_a_fill_is_no_value_and_a_variable_without_times_is_known_from_the_call(
 def test_a_ruled_append_waits_for_the_change_before_and_a_replacement_starts_anew(store):
     panel = store.panel("p")
     old = panel.write(prices(["2024-01-02"], A=[1]), as_of="2024-03-01T08:00Z")
-    panel.append(prices(["2024-01-03"], A=[2]), known=CLOSE)
+    with pytest.warns(RuntimeWarning, match="as of 2024-03-01T08:00:00Z, so the new times are known no earlier"):
+        panel.append(prices(["2024-01-03"], A=[2]), known=CLOSE)
     assert [shown(panel, day) for day in ("2024-02-01", "2024-03-02")] == [([], ""), ([2, 3], "A")]
 
     new = panel.write(prices(["2024-01-10", "2024-04-11"], B=[1, 2]), known=CLOSE)
@@ -227,6 +290,16 @@ def test_a_pivot_takes_each_cell_as_known_at_its_own_time(store, lib):
     lib.pivot("p", known=CLOSE)
     assert store.panel("p").read()["close"].sel(symbol="A").values.tolist() == [1, 1]
     assert shown(store.panel("p"), "2024-01-03") == ([2], "A")
+
+
+def test_a_pivot_tells_of_rows_that_were_not_known_when_its_rule_says(store, lib):
+    lib.load(bars(["2024-01-02"]), "id", known=CLOSE)
+    with pytest.raises(vintagedb.InvalidInput, match="no row was known"):
+        lib.pivot("p", known="0s after")
+    assert not store.panel("p").exists()
+    lib.load(bars(["2024-01-02"], symbol="B"), "id", known="5d after", backfill=True)
+    with pytest.warns(RuntimeWarning, match="not yet known when the rule says: 1 in all"):
+        lib.pivot("p", known=CLOSE)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning:zarr", "ignore:.*Zarr V3 specification")

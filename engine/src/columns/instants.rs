@@ -51,7 +51,7 @@ pub(crate) fn zone_of(ty: &ColumnType) -> Result<TimeZone> {
 }
 
 /// A zone as Arrow names it: by its IANA name, or as an offset.
-pub(crate) fn zone_named(name: &str) -> Result<TimeZone> {
+fn zone_named(name: &str) -> Result<TimeZone> {
     if let Ok(parsed) = jiff::fmt::strtime::parse("%:z", name)
         && let Some(offset) = parsed.offset()
     {

@@ -71,9 +71,13 @@ impl GivenColumns {
     }
 
     pub fn take_valid_time(&mut self) -> Result<ScalarBuffer<i64>> {
+        instants(&self.take_valid_time_column()?, VALID_TIME, Period::start)
+    }
+
+    /// Takes the valid_times out as they were given.
+    pub fn take_valid_time_column(&mut self) -> Result<Column> {
         let advice = "give that name to the column of the times that the rows describe";
-        let column = self.take(VALID_TIME, advice)?;
-        instants(&column, VALID_TIME, Period::start)
+        self.take(VALID_TIME, advice)
     }
 
     /// Takes the provenance columns out, if the whole set is there.

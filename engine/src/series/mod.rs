@@ -33,7 +33,7 @@ pub use ahead::Ahead;
 pub(crate) use apply::{Applier, OpenVintage, Stored};
 pub(crate) use bundles::{BundlePart, Unfolded};
 pub(crate) use column_names::{SYMBOL, VALID_TIME};
-pub use load::DATES_KEY;
+pub use load::{DATES_KEY, OFFSET_KEY};
 pub use options::{
     JoinOptions, LoadOptions, LoadReceipt, Match, Outcome, ReadOptions, Receipt, VintageOptions,
 };

@@ -1,16 +1,18 @@
 //! The handle on a library.
 
 use arrow_array::RecordBatch;
+use jiff::tz::TimeZone;
 
 use super::{Store, Transaction};
+use crate::error::without_row;
 use crate::panel::{self, PanelOptions};
 use crate::schema::{LibraryEntry, Mode, NEWEST};
 use crate::series::{
     Ahead, JoinOptions, LoadOptions, LoadReceipt, Query, ReadOptions, Receipt, SYMBOL, VALID_TIME,
     VintageOptions,
 };
-use crate::time::civil;
-use crate::{Result, Time};
+use crate::time::{Schedule, civil};
+use crate::{Known, Result, Time, Warning};
 
 /// A named set of symbols with one revision mode. Each write here is one commit; [`Transaction`]
 /// joins several.
@@ -186,18 +188,17 @@ impl Library {
         read: &ReadOptions,
         write: &PanelOptions,
     ) -> Result<Option<u64>> {
-        let (long, schedule) = match &write.known {
+        let (long, schedule, warning) = match &write.known {
             Some(known) => {
                 let zone = civil::zone(write.tz.as_deref().unwrap_or("UTC"))?;
-                let schedule =
-                    self.query(read, |query| query.schedule(symbols, known, zone.clone()))?;
-                let ahead = Ahead::when_known(schedule.clone(), (self.store.open.options.clock)());
+                let (long, schedule, left_out) = self.read_by_rule(symbols, read, known, zone)?;
                 (
-                    self.read_many(symbols, &read.clone().ahead(ahead))?,
+                    long,
                     Some(schedule),
+                    Warning::of_rows_left_out(panel, left_out),
                 )
             }
-            None => (self.read_many(symbols, read)?, None),
+            None => (self.read_many(symbols, read)?, None, None),
         };
         let dataset = panel::pivoted(&long, VALID_TIME, SYMBOL, write, schedule.as_ref())?;
         drop(long);
@@ -206,6 +207,38 @@ impl Library {
             zoneless: false,
             ..write.clone()
         };
-        self.store.panel(panel).create(&dataset, &write)
+        let commit = self.store.panel(panel).create(&dataset, &write)?;
+        if let Some(warning) = warning {
+            self.store.open.warn(warning);
+        }
+        Ok(commit)
+    }
+
+    /// Each row as it stood at its time by a rule, that rule's schedule, and how many rows were not
+    /// yet known then.
+    fn read_by_rule(
+        &self,
+        symbols: Option<&[&str]>,
+        read: &ReadOptions,
+        known: &Known,
+        zone: TimeZone,
+    ) -> Result<(RecordBatch, Schedule, usize)> {
+        if read.ahead.is_some() {
+            return Err(invalid!(
+                "known and ahead both say when a cell is read; give one of them"
+            ));
+        }
+        let seen = self.query(read, |query| query.times_seen(symbols, zone.clone()))?;
+        let schedule = known.schedule(&seen).map_err(without_row)?;
+        let ahead = Ahead::when_known(schedule.clone(), (self.store.open.options.clock)());
+        let long = self.read_many(symbols, &read.clone().ahead(ahead))?;
+        let left_out = seen.count().saturating_sub(long.num_rows());
+        if long.num_rows() == 0 && left_out > 0 {
+            return Err(invalid!(
+                "no row was known by the time that the rule gives it; use the rule that the rows \
+                 were loaded with, or a later one"
+            ));
+        }
+        Ok((long, schedule, left_out))
     }
 }

@@ -15,7 +15,7 @@ use crate::storage::index::{self, acknowledged};
 use crate::storage::lock::WriteLock;
 use crate::storage::log::{Log, Next};
 use crate::storage::{Files, State};
-use crate::warnings::Warnings;
+use crate::warnings::{Warning, Warnings};
 use crate::{Error, ErrorKind, Result};
 
 /// What the clones of a [`super::Store`] have in common.
@@ -48,6 +48,10 @@ impl OpenStore {
             cannot_publish: AtomicBool::new(false),
             process: std::process::id(),
         })
+    }
+
+    pub fn warn(&self, warning: Warning) {
+        self.warnings.add(self.files.log.id, warning);
     }
 
     pub fn check_process(&self) -> Result<()> {

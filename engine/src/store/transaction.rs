@@ -55,7 +55,7 @@ impl Transaction {
         let warnings = draft.take_warnings();
         let Err(error) = &changed else {
             for warning in warnings {
-                self.store.warnings.add(self.store.files.log.id, warning);
+                self.store.warn(warning);
             }
             return changed;
         };

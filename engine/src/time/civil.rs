@@ -3,7 +3,7 @@
 use jiff::civil::{Date, DateTime};
 use jiff::fmt::temporal::{Pieces, TimeZoneAnnotationKind};
 use jiff::tz::{AmbiguousOffset, TimeZone, TimeZoneDatabase};
-use jiff::{Span, Timestamp};
+use jiff::{Span, Timestamp, ZonedDateTime};
 
 use super::{Period, Time, outside_the_years};
 use crate::process::without_fork;
@@ -66,6 +66,12 @@ impl Civil {
                  or 2024Q1"
             )
         })
+    }
+
+    /// Its start, if it was written with a zone or an offset that differs from UTC.
+    pub fn with_offset(&self) -> Option<ZonedDateTime> {
+        let start = self.start.to_zoned_datetime(self.zone.clone()?).ok()?;
+        (!start.offset().is_zero()).then_some(start)
     }
 
     /// The period, in its own zone or else in this one. A clock time that the zone skips or repeats

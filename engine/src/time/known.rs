@@ -1,13 +1,14 @@
 //! Rules that say when each row of a history became known.
 
+use std::borrow::Cow;
 use std::str::FromStr;
 
-use jiff::ToSpan;
 use jiff::civil::{Date, date};
 use jiff::tz::TimeZone;
+use jiff::{ToSpan, ZonedDateTime};
 
 use super::rule::{Direction, Distance, Rule, days_from, readings};
-use super::{DAY_NANOS, Time};
+use super::{DAY_NANOS, TimesSeen};
 use crate::{Error, Result};
 
 const EPOCH: Date = date(1970, 1, 1);
@@ -35,78 +36,9 @@ impl FromStr for Known {
         }
         Err(invalid!(
             "{text:?} does not say when a row is known; write it like \"90min after\", \
-             \"16:30 America/New_York the same day\" or \"45d after the quarter\""
+             \"16:30 America/New_York the same day\" or \"45d after the quarter\"; a clock \
+             time needs its zone and its day, and weekdays need a clock time"
         ))
-    }
-}
-
-/// What some valid_times show of their kind: dates, or times of day.
-#[derive(Debug, Default)]
-pub(crate) struct TimesSeen {
-    /// Whether they were written as dates, and are the starts of those days in their column's zone.
-    pub are_local_dates: bool,
-    count: usize,
-    /// How many are not 00:00 UTC.
-    times_of_day: usize,
-    /// The first of those, and its position.
-    first_time_of_day: Option<(usize, i64)>,
-    range: Option<(i64, i64)>,
-}
-
-impl TimesSeen {
-    pub fn add(&mut self, times: &[i64]) {
-        let has_time_of_day = |time: &i64| time % DAY_NANOS != 0;
-        let times_of_day = times.iter().filter(|time| has_time_of_day(time)).count();
-        if times_of_day > 0 && self.first_time_of_day.is_none() {
-            let first = times.iter().position(has_time_of_day);
-            self.first_time_of_day = first.map(|row| (self.count + row, times[row]));
-        }
-        self.times_of_day += times_of_day;
-        self.add_range(times);
-    }
-
-    /// Takes in only the range of some times, which is much quicker.
-    pub fn add_range(&mut self, times: &[i64]) {
-        self.count += times.len();
-        let widen =
-            |(earliest, latest): (i64, i64), time: &i64| (earliest.min(*time), latest.max(*time));
-        if let Some(first) = times.first() {
-            self.range = Some(
-                times
-                    .iter()
-                    .fold(self.range.unwrap_or((*first, *first)), widen),
-            );
-        }
-    }
-
-    pub fn count(&self) -> usize {
-        self.count
-    }
-
-    /// The earliest and the latest, if there are any.
-    pub fn range(&self) -> Option<(i64, i64)> {
-        self.range
-    }
-
-    /// Whether all are dates. Dates with a few times of day among them are an error, since a rule
-    /// would then count from the wrong day for most.
-    fn are_dates(&self, column_zone: &TimeZone) -> Result<bool> {
-        let Some((row, stray)) = self.first_time_of_day else {
-            return Ok(true);
-        };
-        let dates = self.count - self.times_of_day;
-        // In London, local midnights are 00:00 UTC for a part of the year.
-        let local = column_zone.to_datetime(Time::from_nanos(stray).timestamp());
-        if dates < 2 * self.times_of_day || local.time() == jiff::civil::Time::midnight() {
-            return Ok(false);
-        }
-        let error = invalid!(
-            "{dates} of {} times are dates, and {} has a time of day, so it is unclear which day \
-             the rule counts from; make them all dates, or give each its real time",
-            self.count,
-            Time::from_nanos(stray)
-        );
-        Err(error.at_row(row))
     }
 }
 
@@ -114,6 +46,8 @@ impl TimesSeen {
 #[derive(Debug, Clone)]
 pub(crate) struct Schedule {
     known: Known,
+    column_zone: TimeZone,
+    is_of_dates: bool,
     /// The zone whose calendar gives a valid_time its day.
     calendar: TimeZone,
     is_utc: bool,
@@ -124,33 +58,67 @@ pub(crate) struct Schedule {
 }
 
 impl Known {
-    /// Applies the rule to times that came in a column with this zone.
-    pub(crate) fn schedule(&self, seen: &TimesSeen, column_zone: TimeZone) -> Result<Schedule> {
-        let calendar = match &self.rule.distance {
-            _ if seen.are_local_dates => column_zone,
-            _ if seen.are_dates(&column_zone)? => TimeZone::UTC,
-            Distance::Clock { zone, .. } => zone.clone(),
-            Distance::Fixed(_) => column_zone,
+    /// Applies the rule to some times.
+    pub(crate) fn schedule(&self, seen: &TimesSeen) -> Result<Schedule> {
+        let zone_of_dates = seen.zone_of_dates()?;
+        let is_of_dates = zone_of_dates.is_some();
+        let calendar = match zone_of_dates {
+            Some(zone) => zone,
+            None => self.calendar_of_times(seen)?,
         };
         let mut schedule = Schedule {
             known: self.clone(),
+            column_zone: seen.zone.clone(),
+            is_of_dates,
             is_utc: calendar == TimeZone::UTC,
             calendar,
             first_day: 0,
             by_day: Vec::new(),
         };
-        if let Some((earliest, latest)) = seen.range {
+        if let Some((earliest, latest)) = seen.range() {
             schedule.first_day = schedule.day_of(earliest);
             let days = schedule.first_day..=schedule.day_of(latest);
             // A table saves work only where days repeat.
-            let days = days.take(seen.count);
+            let days = days.take(seen.count());
             schedule.by_day = days.map(|day| schedule.of_day(day)).collect();
         }
         Ok(schedule)
     }
+
+    /// The zone whose days count for times of day. Where those were written with offsets, it must
+    /// not put them in an earlier day or period than was written.
+    fn calendar_of_times(&self, seen: &TimesSeen) -> Result<TimeZone> {
+        let (calendar, unclear) = match &self.rule.distance {
+            Distance::Clock { zone, .. } => {
+                let is_earlier =
+                    |time: &&ZonedDateTime| zone.to_datetime(time.timestamp()).date() < time.date();
+                (zone, seen.with_offset.as_ref().filter(is_earlier))
+            }
+            Distance::Fixed(_) => (&seen.zone, self.rule.unit.and(seen.with_offset.as_ref())),
+        };
+        match unclear {
+            None => Ok(calendar.clone()),
+            Some(time) => Err(invalid!(
+                "times such as {} have an offset but no zone, so it is unclear which day the rule \
+                 counts from; give them their zone, as timestamps or with --tz",
+                time.timestamp().display_with_offset(time.offset())
+            )),
+        }
+    }
 }
 
 impl Schedule {
+    /// The same for one symbol of the frame. Its dates count as dates, whatever the others have.
+    pub fn for_symbol(&self, times: &[i64]) -> Result<Cow<'_, Self>> {
+        if !self.is_of_dates {
+            let seen = TimesSeen::of(times, self.column_zone.clone());
+            if seen.zone_of_dates()?.is_some() {
+                return self.known.schedule(&seen).map(Cow::Owned);
+            }
+        }
+        Ok(Cow::Borrowed(self))
+    }
+
     /// When the row of a valid_time is known.
     pub fn at(&self, valid_time: i64) -> i64 {
         if let (Distance::Fixed(_), None) = (&self.known.rule.distance, self.known.rule.unit) {
@@ -216,14 +184,14 @@ fn clamped(nanos: i128) -> i64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Time;
     use crate::time::civil::zone;
 
     fn schedule(rule: &str, times: &[&str], column_zone: &str) -> Result<Vec<String>> {
         let nanos = |text: &&str| text.parse::<Time>().unwrap().nanos();
         let times: Vec<i64> = times.iter().map(nanos).collect();
-        let mut seen = TimesSeen::default();
-        seen.add(&times);
-        let schedule = rule.parse::<Known>()?.schedule(&seen, zone(column_zone)?)?;
+        let seen = TimesSeen::of(&times, zone(column_zone)?);
+        let schedule = rule.parse::<Known>()?.schedule(&seen)?;
         let known = |time: &i64| Time::from_nanos(schedule.at(*time)).to_string();
         Ok(times.iter().map(known).collect())
     }

@@ -3,6 +3,7 @@
 pub(crate) mod civil;
 mod known;
 pub(crate) mod rule;
+mod seen;
 
 use std::fmt;
 use std::ops::Range;
@@ -15,7 +16,8 @@ use crate::error::Remedy;
 use crate::{Error, Result};
 use civil::{Civil, Precision};
 pub use known::Known;
-pub(crate) use known::{Schedule, TimesSeen};
+pub(crate) use known::Schedule;
+pub(crate) use seen::TimesSeen;
 
 pub(crate) const DAY_NANOS: i64 = 86_400_000_000_000;
 

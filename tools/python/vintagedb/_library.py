@@ -158,7 +158,7 @@ class LibraryWriter:
         """
         symbol_columns = listed(symbol_column)
         roles = {"symbol": symbol, "symbol_column": symbol_columns, "as_of_column": as_of_column}
-        rule = {"known": known, "backfill": plain(backfill)}
+        rule = {"known": length(known), "backfill": plain(backfill)}
         rows = frame_in(frame, as_of_columns=(as_of_column, "as_of", "fetched_at"), symbol_columns=symbol_columns or ())
         commit, counts = _native.load(self._handle, self.name, rows, self._writing(as_of, provenance) | roles | rule)
         return _warned(LoadReceipt(commit, *counts))
@@ -373,5 +373,5 @@ class Library(LibraryWriter):
         be read as of any of those moments.
         """
         options = self._at(_part(as_of, others, symbols=listed(symbols), ahead=length(ahead), tz=tz))
-        writing = changing(None, fill_values, tz=tz, zoneless=zoneless, known=known)
+        writing = changing(None, fill_values, tz=tz, zoneless=zoneless, known=length(known))
         return _native.pivot(self._handle, self.name, panel, options, writing)

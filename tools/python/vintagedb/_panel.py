@@ -14,7 +14,7 @@ from ._errors import InvalidInput, checked
 from ._frames import Output, array_in, frame_out
 from ._picture import Picture
 from ._results import PanelInfo
-from ._values import Range, Time, latest, listed, moment, plain, stamp
+from ._values import Range, Time, latest, length, listed, moment, plain, stamp
 
 if TYPE_CHECKING:
     import polars as pl
@@ -70,7 +70,7 @@ def _write_method(operation: str, summary: str) -> Callable[..., int | None]:
         allow_future: bool = False,
         known: str | None = None,
     ) -> int | None:
-        options = changing(as_of, fill_values, allow_future, grid=grid and tuple(grid), known=known)
+        options = changing(as_of, fill_values, allow_future, grid=grid and tuple(grid), known=length(known))
         parts = dataset_in(data, time_dim, symbol_dim)
         commit: int | None = _native.panel_write(self._handle, operation, self.name, parts, options)
         return commit

@@ -22,10 +22,10 @@ use super::moment::Moment;
 use super::options::PanelOptions;
 use super::reader::Reader;
 use super::value::Value;
-use crate::Result;
 use crate::schema::{NEWEST, Recorder};
+use crate::{Result, Warning};
 use checks::Joining;
-use operations::NewSymbols;
+use operations::{Joined, NewSymbols};
 use proposal::Proposal;
 use record::Recording;
 use ruled::Dating;
@@ -157,12 +157,16 @@ impl<'a> Writer<'a> {
             known,
             now: self.recorder.stamp()?,
         };
-        let mut has_timeless = false;
+        let mut joined = Joined::default();
         let commit = self.change(operation, stance, |proposal| {
-            has_timeless = operations::join_ruled(proposal, window, joining, order, dating)?;
+            joined = operations::join_ruled(proposal, window, joining, order, dating)?;
             Ok(())
         })?;
-        if has_timeless {
+        if let Some(previous) = joined.held_back_to {
+            self.recorder
+                .warn(Warning::times_held_back(self.name, previous));
+        }
+        if joined.has_timeless {
             self.change(operation, Stance::Changes, |proposal| {
                 operations::add_timeless(proposal, window)
             })?;

@@ -14,7 +14,7 @@ use crate::panel::dataset::{Dataset, Variable};
 use crate::panel::labels::{self, Label, quoted};
 use crate::panel::missing::has_nulls;
 use crate::panel::value::Value;
-use crate::{Period, Result};
+use crate::{Period, Result, Time};
 
 /// The order in which a window's new symbols join the axis.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,19 +34,28 @@ pub(super) fn join(
     add_window(proposal, &window, order)
 }
 
-/// The same for a window whose times a rule dates, but without the variables that lack a time axis.
-/// Returns whether it has any, which [`add_timeless`] then adds.
+/// What [`join_ruled`] found.
+#[derive(Default)]
+pub(super) struct Joined {
+    /// Whether the window has variables without a time axis, which [`add_timeless`] then adds.
+    pub has_timeless: bool,
+    /// The panel's previous change, where that is later than the rule's first time.
+    pub held_back_to: Option<Time>,
+}
+
+/// As [`join`], for a window whose times a rule dates, but without the variables that lack a time
+/// axis.
 pub(super) fn join_ruled(
     proposal: &mut Proposal,
     dataset: &Dataset,
     joining: Joining,
     order: NewSymbols,
     dating: Dating,
-) -> Result<bool> {
+) -> Result<Joined> {
     let mut window = joining_window(proposal, dataset, joining)?;
     if window.times.is_empty() {
         add_window(proposal, &window, order)?;
-        return Ok(false);
+        return Ok(Joined::default());
     }
     let timeless: Vec<Given> = window
         .variables
@@ -57,9 +66,12 @@ pub(super) fn join_ruled(
     }
     let first_new = proposal.state().symbol.len();
     add_window(proposal, &window, order)?;
-    let known = dating.date(proposal, &window, first_new)?;
-    proposal.date(&known)?;
-    Ok(!timeless.is_empty())
+    let dated = dating.date(proposal, &window, first_new)?;
+    proposal.date(&dated.known)?;
+    Ok(Joined {
+        has_timeless: !timeless.is_empty(),
+        held_back_to: dated.held_back_to,
+    })
 }
 
 /// Adds or overwrites the variables of a window that lack a time axis.

@@ -22,12 +22,19 @@ pub(super) struct Dating<'a> {
     pub now: Time,
 }
 
+pub(super) struct Dated {
+    pub known: KnownFrom,
+    /// The panel's previous change, where that is later than the rule's first time.
+    pub held_back_to: Option<Time>,
+}
+
 impl Dating<'_> {
     /// When the times and symbols of a window are known. The proposal has them all added, the
     /// symbols from the position `first_new` on.
-    pub fn date(self, proposal: &Proposal, window: &Window, first_new: usize) -> Result<KnownFrom> {
+    pub fn date(self, proposal: &Proposal, window: &Window, first_new: usize) -> Result<Dated> {
         let earliest = proposal.last_as_of().unwrap_or(i64::MIN);
         let mut times = self.by_rule(proposal, window)?;
+        let held_back_to = (times[0] < earliest).then_some(Time::from_nanos(earliest));
         let mut latest = earliest;
         for time in &mut times {
             latest = latest.max((*time).min(self.now.nanos()));
@@ -54,7 +61,10 @@ impl Dating<'_> {
         }
         waiting.retain(|_, from| *from > times[0]);
         let symbols = waiting.into_iter().collect();
-        Ok(KnownFrom { times, symbols })
+        Ok(Dated {
+            known: KnownFrom { times, symbols },
+            held_back_to,
+        })
     }
 
     fn by_rule(self, proposal: &Proposal, window: &Window) -> Result<Vec<i64>> {
@@ -69,12 +79,8 @@ impl Dating<'_> {
                 axis.name
             ));
         }
-        let mut seen = TimesSeen::default();
-        seen.add(&window.times);
-        let schedule = self
-            .known
-            .schedule(&seen, zone_of(&axis.ty)?)
-            .map_err(without_row)?;
+        let seen = TimesSeen::of(&window.times, zone_of(&axis.ty)?);
+        let schedule = self.known.schedule(&seen).map_err(without_row)?;
         Ok(window.times.iter().map(|time| schedule.at(*time)).collect())
     }
 }

@@ -89,7 +89,14 @@ impl Dater<'_> {
     /// The rows are of one symbol, by valid_time.
     pub fn date(&self, name: &str, rows: &KeyedRows) -> Result<Dated> {
         let times = rows.times();
-        let rule_times: Vec<i64> = times.iter().map(|time| self.schedule.at(*time)).collect();
+        let schedule = self
+            .schedule
+            .for_symbol(&times)
+            .map_err(|error| match error.row() {
+                Some(row) => error.at_row(rows.key(row).number as usize),
+                None => error,
+            })?;
+        let rule_times: Vec<i64> = times.iter().map(|time| schedule.at(*time)).collect();
         let mut datings: Vec<Dating> = rule_times
             .iter()
             .map(|at| self.if_never_held(*at))

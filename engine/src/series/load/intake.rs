@@ -2,13 +2,13 @@
 
 use arrow_array::RecordBatch;
 use arrow_buffer::ScalarBuffer;
-use arrow_schema::{DataType, FieldRef, SchemaRef};
+use arrow_schema::{FieldRef, SchemaRef};
 use jiff::tz::TimeZone;
-use vintagedb_format::Column;
+use vintagedb_format::{Column, ColumnType};
 
 use super::keyed::{KeyColumns, KeyedRows};
 use super::provenance;
-use crate::columns::{holds_dates, instants, zone_named};
+use crate::columns::{holds_dates, instants, zone_of};
 use crate::schema::LibraryEntry;
 use crate::series::column_names::{AS_OF, VALID_TIME};
 use crate::series::frame::GivenColumns;
@@ -18,9 +18,11 @@ use crate::series::write::given_as_of;
 use crate::time::TimesSeen;
 use crate::{Period, Result, Time};
 
-/// In the metadata of a column, with the value `true`: its timestamps were read from dates alone.
-/// In an as_of column some were, and in that of the valid_times all.
+/// In the metadata of an as_of column, with the value `true`: some of its timestamps were read from
+/// dates alone.
 pub const DATES_KEY: &str = "vintagedb.dates";
+/// In the metadata of the valid_times: one of them as it was written, with an offset from UTC.
+pub const OFFSET_KEY: &str = "vintagedb.offset";
 
 fn was_dates(batch: &RecordBatch, column: &str) -> Result<bool> {
     let metadata = batch.schema_ref().field_with_name(column)?.metadata();
@@ -50,8 +52,6 @@ pub(super) struct Intake<'a> {
     pub has_dates: bool,
     /// Whether each row has its own as_of.
     pub has_own_as_ofs: bool,
-    /// Whether the rows carry their provenance.
-    pub carries_provenance: bool,
     pub times: TimesSeen,
     pub symbols: SymbolNumbers,
     pub value_names: Vec<String>,
@@ -72,8 +72,7 @@ impl<'a> Intake<'a> {
             now,
             has_dates: false,
             has_own_as_ofs: false,
-            carries_provenance: false,
-            times: TimesSeen::default(),
+            times: TimesSeen::new(TimeZone::UTC),
             symbols,
             value_names: Vec::new(),
             rows: 0,
@@ -105,14 +104,10 @@ impl<'a> Intake<'a> {
 
     fn take_apart(&mut self, batch: &RecordBatch) -> Result<Batch> {
         let mut values = GivenColumns::new(batch)?;
-        let times = values.take_valid_time()?;
+        let written = values.take_valid_time_column()?;
+        let times = instants(&written, VALID_TIME, Period::start)?;
         match self.options.known {
-            Some(_) => {
-                let is_first = self.times.count() == 0;
-                self.times.are_local_dates =
-                    (is_first || self.times.are_local_dates) && was_dates(batch, VALID_TIME)?;
-                self.times.add(&times);
-            }
+            Some(_) => self.see_for_rule(batch, &written, &times)?,
             None => self.times.add_range(&times),
         }
         let symbols = self.take_symbols(&mut values, times.len())?;
@@ -129,7 +124,6 @@ impl<'a> Intake<'a> {
                      either known or those columns"
                 ));
             }
-            self.carries_provenance = true;
             carried = provenance::carry(&set, &mut values)?;
             as_ofs = Some(instants(&set.as_of, AS_OF, Period::as_of)?);
         }
@@ -185,16 +179,20 @@ impl<'a> Intake<'a> {
         instants(&column, title, Period::as_of)
     }
 
-    /// The zone of the column of valid_times.
-    pub fn zone(&self) -> Result<TimeZone> {
-        let field = self
-            .schema
-            .as_ref()
-            .and_then(|it| it.column_with_name(VALID_TIME));
-        match field.map(|(_, field)| field.data_type()) {
-            Some(DataType::Timestamp(_, Some(name))) => zone_named(name),
-            _ => Ok(TimeZone::UTC),
+    /// Notes what a rule needs to know of a batch's valid_times.
+    fn see_for_rule(&mut self, batch: &RecordBatch, written: &Column, times: &[i64]) -> Result<()> {
+        if self.times.count() == 0 {
+            self.times = TimesSeen::new(zone_of(&written.ty)?);
         }
+        self.times.add(times);
+        let metadata = batch.schema_ref().field_with_name(VALID_TIME)?.metadata();
+        self.times
+            .add_texts(metadata.get(OFFSET_KEY).map(String::as_str).into_iter());
+        if written.ty == ColumnType::Text {
+            self.times
+                .add_texts((0..times.len()).map(|row| written.text(row)));
+        }
+        Ok(())
     }
 
     /// Gives each row of a batch its key. Its values follow, and then the provenance it carries.

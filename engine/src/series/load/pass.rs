@@ -1,10 +1,12 @@
 //! What holds for all vintages that one pass over a load's sorted rows writes.
 
 use super::intake::Intake;
-use crate::Time;
+use super::keyed::KeyedRows;
+use super::provenance::Carried;
 use crate::schema::{Mode, Tie};
 use crate::series::options::VintageOptions;
 use crate::series::write::Submission;
+use crate::{Result, Time};
 
 pub(super) struct Pass<'a> {
     pub intake: &'a Intake<'a>,
@@ -40,7 +42,20 @@ impl<'a> Pass<'a> {
 
     /// Whether its small vintages have nothing that a bundle cannot hold.
     pub fn can_bundle(&self) -> bool {
-        self.mode() != Mode::Replace && !self.options.force && !self.intake.carries_provenance
+        self.mode() != Mode::Replace && !self.options.force
+    }
+
+    /// The provenance that some rows carry, if any.
+    pub fn carried_by(&self, rows: &KeyedRows) -> Option<Carried> {
+        Carried::new(rows.payload().skip(self.intake.value_names.len()))
+    }
+
+    /// The options of the vintage that some rows belong to, but for its as_of.
+    pub fn options_of(&self, rows: &KeyedRows) -> Result<VintageOptions> {
+        match self.carried_by(rows) {
+            Some(carried) => carried.options(&rows.numbers(), self.mode(), &self.options),
+            None => Ok(self.options.clone()),
+        }
     }
 
     /// These options, for the vintage of the rows with this as_of.

@@ -3,6 +3,8 @@
 //! A plan gives what writing the same vintages one by one would give. Whatever is unusual, a
 //! refusal included, is left to that way.
 
+use std::ops::Range;
+
 use vintagedb_format::Column;
 use vintagedb_format::log::VintageColumn;
 
@@ -11,6 +13,7 @@ use super::given::{Given, ranges_of_equals};
 use super::held::HeldRows;
 use super::keyed::KeyedRows;
 use super::pass::Pass;
+use super::provenance::Carried;
 use super::verdicts::{Fate, Past, Verdict};
 use crate::columns::latest_instant;
 use crate::schema::{Mode, NEWEST, Place, Symbol, Tip};
@@ -19,7 +22,7 @@ use crate::series::options::LoadReceipt;
 use crate::series::reader::Reader;
 use crate::series::selection::Question;
 use crate::series::write::{Baseline, brings_columns, dating_warnings};
-use crate::{Result, Tuning, Warning};
+use crate::{Result, Time, Tuning, Warning};
 
 /// A plan covers about this many rows at most, which bounds its memory.
 const MOST_ROWS: usize = 1 << 18;
@@ -28,7 +31,7 @@ const MOST_ROWS: usize = 1 << 18;
 pub(super) enum Plan {
     /// Write them one by one.
     Singly(KeyedRows),
-    Bundled(Bundled),
+    Bundled(Box<Bundled>),
 }
 
 /// Vintages that are compared, and encoded where they change anything.
@@ -37,10 +40,20 @@ pub(super) struct Bundled {
     /// How many of the load's rows they have.
     pub rows: usize,
     pub tip: Tip,
-    pub columns: Vec<VintageColumn>,
+    pub heading: Heading,
     pub bundles: Vec<NewBundle>,
     pub receipt: LoadReceipt,
     pub warnings: Vec<Warning>,
+}
+
+/// What all vintages of one record have in common.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Heading {
+    pub columns: Vec<VintageColumn>,
+    pub fetched_at: Option<Time>,
+    pub reconstructed: bool,
+    pub source: Option<String>,
+    pub source_url: Option<String>,
 }
 
 pub(super) struct NewBundle {
@@ -73,6 +86,41 @@ impl<'a> Planner<'a> {
 
     /// Takes one or more whole vintages off the front of one symbol's rows, and plans them.
     pub fn plan(&self, rows: &mut KeyedRows) -> Result<Plan> {
+        match self.pass.carried_by(rows) {
+            Some(carried) => self.plan_carrying(rows, &carried),
+            None => self.plan_alike(rows),
+        }
+    }
+
+    /// A bundle has one provenance, so it ends where the rows carry another.
+    fn plan_carrying(&self, rows: &mut KeyedRows, carried: &Carried) -> Result<Plan> {
+        let as_ofs = rows.as_ofs();
+        let mut vintages = ranges_of_equals(&as_ofs).peekable();
+        let first_len = vintages.peek().map_or(0, |first| first.len());
+        let alike = vintages.take_while(|vintage| {
+            self.fits_bundle(vintage) && carried.are_like_first(vintage.clone(), self.pass.mode())
+        });
+        let len = alike.last().map_or(0, |last| last.end);
+        if len <= first_len {
+            return Ok(Plan::Singly(rows.take_first(first_len)));
+        }
+        let pass = Pass {
+            options: self.pass.options_of(&rows.first(first_len))?,
+            ..*self.pass
+        };
+        let mut unplanned = rows.first(len);
+        let plan = Planner::new(self.reader, &pass).plan_alike(&mut unplanned)?;
+        rows.take_first(len - unplanned.len());
+        Ok(plan)
+    }
+
+    /// Whether the vintage with these of a symbol's rows is small and early enough for a plan.
+    fn fits_bundle(&self, vintage: &Range<usize>) -> bool {
+        vintage.len() <= self.tuning().bundled_rows && vintage.start < MOST_ROWS
+    }
+
+    /// As [`Self::plan`], where the options of the pass hold for all rows.
+    fn plan_alike(&self, rows: &mut KeyedRows) -> Result<Plan> {
         let number = rows.key(0).symbol;
         let library = self.pass.intake.library;
         let symbol = self
@@ -84,7 +132,7 @@ impl<'a> Planner<'a> {
             Comparison::Singly(len) => Ok(Plan::Singly(rows.take_first(len))),
             Comparison::Done(compared) => {
                 rows.take_first(compared.given.len());
-                self.bundle(*compared, number, tip).map(Plan::Bundled)
+                Ok(Plan::Bundled(self.bundle(*compared, number, tip)?.into()))
             }
         }
     }
@@ -96,9 +144,7 @@ impl<'a> Planner<'a> {
         let is_later = |as_of: i64| tip.newest < Some(Place::under(self.pass.tie, as_of));
         let are_later = is_later(as_ofs[0]);
         let alike = vintages.take_while(|vintage| {
-            vintage.len() <= self.tuning().bundled_rows
-                && vintage.start < MOST_ROWS
-                && is_later(as_ofs[vintage.start]) == are_later
+            self.fits_bundle(vintage) && is_later(as_ofs[vintage.start]) == are_later
         });
         let len = alike.last().map_or(0, |last| last.end);
         // One earlier vintage is not worth reading the symbol's history for.
@@ -231,11 +277,18 @@ impl<'a> Planner<'a> {
                 },
             });
         }
+        let options = &self.pass.options;
         Ok(Bundled {
             symbol,
             rows: given.len(),
             tip,
-            columns: given.columns,
+            heading: Heading {
+                columns: given.columns,
+                fetched_at: options.fetched_at,
+                reconstructed: options.reconstructed,
+                source: options.source.clone(),
+                source_url: options.source_url.clone(),
+            },
             bundles,
             receipt,
             warnings,

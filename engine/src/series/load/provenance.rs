@@ -1,5 +1,8 @@
 //! The provenance that a frame read from a store carries, and keeps when it is loaded again.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use vintagedb_format::{Column, ColumnType};
 
 use crate::columns::{cast, instants};
@@ -85,6 +88,34 @@ impl Carried {
             is_marked: true,
             ..given.clone()
         })
+    }
+
+    /// Whether some rows are one version that retracts nothing, and came as the first row did.
+    pub fn are_like_first(&self, mut rows: Range<usize>, mode: Mode) -> bool {
+        let start = rows.start;
+        rows.all(|row| {
+            let as_first = |column: &Column| column.same(row, column, 0);
+            self.version.same(row, &self.version, start)
+                && [&self.source, &self.source_url, &self.reconstructed]
+                    .into_iter()
+                    .all(as_first)
+                && (mode == Mode::Degenerate || as_first(&self.fetched_at))
+                && !self
+                    .retracted
+                    .as_ref()
+                    .is_some_and(|flags| is_set(flags, row))
+        })
+    }
+
+    /// The rows of each version, oldest first.
+    pub fn rows_by_version(&self) -> Vec<Vec<usize>> {
+        let mut rows = BTreeMap::<u64, Vec<usize>>::new();
+        if self.version.ty.is_integer() {
+            for (row, version) in self.version.words.iter().enumerate() {
+                rows.entry(*version).or_default().push(row);
+            }
+        }
+        rows.into_values().collect()
     }
 
     /// Whether two rows have one version, and yet differ in the rest.

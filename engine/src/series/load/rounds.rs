@@ -1,11 +1,11 @@
 //! Rounds: the next few symbols of a load, planned on all cores and then recorded.
 
-use vintagedb_format::log::{Bundle, BundledSymbol, Data, Record, VintageColumn};
+use vintagedb_format::log::{Bundle, BundledSymbol, Data, Record};
 
 use super::compared::NewReleases;
 use super::keyed::KeyedRows;
 use super::pass::Pass;
-use super::plan::{Bundled, NewBundle, Plan, Planner};
+use super::plan::{Bundled, Heading, NewBundle, Plan, Planner};
 use super::sort::Sorter;
 use crate::schema::{Mode, Recorder};
 use crate::series::bundles::ReleaseFrame;
@@ -24,10 +24,10 @@ const MOST_ROWS: usize = 1 << 20;
 /// Planning a symbol is about as much work as handling this many values, besides its own.
 const SYMBOL_WORK: usize = 512;
 
-/// Small bundles of symbols with the same columns, which wait to be recorded as one.
+/// Small bundles of symbols with the same heading, which wait to be recorded as one.
 #[derive(Default)]
 struct Shared {
-    columns: Vec<VintageColumn>,
+    heading: Heading,
     symbols: Vec<BundledSymbol>,
     frames: Vec<ReleaseFrame>,
     rows: usize,
@@ -65,7 +65,7 @@ impl<'a> Round<'a> {
     pub fn record(&mut self, recorder: &mut dyn Recorder, bundled: Bundled) -> Result<LoadReceipt> {
         let Bundled {
             tip,
-            columns,
+            heading,
             mut receipt,
             ..
         } = bundled;
@@ -86,13 +86,13 @@ impl<'a> Round<'a> {
                 rows,
             };
             match releases {
-                NewReleases::Few(frame) => self.share(recorder, symbol, &columns, frame)?,
+                NewReleases::Few(frame) => self.share(recorder, symbol, &heading, frame)?,
                 NewReleases::Encoded { changed, restated } => {
                     let changed = recorder.data(changed)?;
                     let restated = restated.map(|bytes| recorder.data(bytes)).transpose()?;
                     recorder.record(self.bundle(
                         vec![symbol],
-                        columns.clone(),
+                        heading.clone(),
                         changed,
                         restated,
                     ))?;
@@ -112,13 +112,13 @@ impl<'a> Round<'a> {
         &mut self,
         recorder: &mut dyn Recorder,
         symbol: BundledSymbol,
-        columns: &[VintageColumn],
+        heading: &Heading,
         frame: ReleaseFrame,
     ) -> Result<()> {
         let is_full = self.shared.rows >= recorder.state().tuning().page_rows;
-        if is_full || self.shared.columns != columns {
+        if is_full || self.shared.heading != *heading {
             self.flush(recorder)?;
-            self.shared.columns = columns.into();
+            self.shared.heading = heading.clone();
         }
         self.shared.rows += frame.len();
         self.shared.symbols.push(symbol);
@@ -133,7 +133,7 @@ impl<'a> Round<'a> {
             return Ok(());
         }
         let changed = recorder.data(ReleaseFrame::concatenated(&shared.frames)?.encode()?)?;
-        recorder.record(self.bundle(shared.symbols, shared.columns, changed, None))
+        recorder.record(self.bundle(shared.symbols, shared.heading, changed, None))
     }
 
     pub fn finish(mut self, recorder: &mut dyn Recorder) -> Result<()> {
@@ -147,23 +147,21 @@ impl<'a> Round<'a> {
     fn bundle(
         &self,
         symbols: Vec<BundledSymbol>,
-        columns: Vec<VintageColumn>,
+        heading: Heading,
         changed: Data,
         restated: Option<Data>,
     ) -> Record {
-        let Pass {
-            intake, options, ..
-        } = self.pass;
-        let fetched_at = options.fetched_at.unwrap_or(intake.now);
+        let intake = self.pass.intake;
+        let fetched_at = heading.fetched_at.unwrap_or(intake.now);
         Record::Bundle(Bundle {
             library: intake.library.name.clone(),
             mode: intake.library.mode.into(),
             symbols,
             fetched_at: (intake.library.mode != Mode::Degenerate).then_some(fetched_at.nanos()),
-            reconstructed: options.reconstructed,
-            source: options.source.clone(),
-            source_url: options.source_url.clone(),
-            columns,
+            reconstructed: heading.reconstructed,
+            source: heading.source,
+            source_url: heading.source_url,
+            columns: heading.columns,
             changed,
             restated,
         })

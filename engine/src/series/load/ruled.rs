@@ -61,7 +61,7 @@ pub(super) fn write(
     let dater = Dater {
         reader,
         intake,
-        schedule: &known.schedule(&intake.times, intake.zone()?)?,
+        schedule: &known.schedule(&intake.times)?,
         fetches: &fetches,
         fetched_at: fetched_at.nanos(),
     };

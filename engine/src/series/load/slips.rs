@@ -9,9 +9,9 @@ use crate::{Time, Warning};
 
 /// Rows that reach further than this from their as_of are taken for a history, and not for a recent
 /// window or a forecast.
-const HISTORY_NANOS: i64 = 366 * DAY_NANOS;
+const HISTORY_NANOS: i64 = 35 * DAY_NANOS;
 /// Fewer rows than this are no history, however far apart they lie.
-const HISTORY_ROWS: u64 = 100;
+const HISTORY_ROWS: u64 = 20;
 
 pub(super) fn of_history(intake: &Intake, receipt: &LoadReceipt) -> Option<Warning> {
     let library = intake.library;
@@ -33,7 +33,7 @@ pub(super) fn of_history(intake: &Intake, receipt: &LoadReceipt) -> Option<Warni
             let latest = Time::from_nanos(latest);
             Some(Warning::history_known_early(&library.name, as_of, latest))
         }
-        None if is_long(earliest, latest.min(now)) => {
+        None if earliest < latest && is_long(earliest, now) => {
             let earliest = Time::from_nanos(earliest);
             Some(Warning::history_known_now(&library.name, earliest))
         }

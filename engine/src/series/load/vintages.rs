@@ -5,14 +5,14 @@ use vintagedb_format::Column;
 use super::keyed::KeyedRows;
 use super::pass::Pass;
 use super::plan::{Plan, Planner};
-use super::provenance::{self, Carried};
+use super::provenance;
 use super::rounds::Round;
 use super::sort::{Portion, Sorter};
-use crate::schema::{Mode, Recorder};
+use crate::schema::{Mode, Recorder, Tie};
 use crate::series::frame::{Frame, GivenColumns};
-use crate::series::options::{LoadReceipt, Receipt, VintageOptions};
+use crate::series::options::{LoadReceipt, Outcome, Receipt, VintageOptions};
 use crate::series::reader::Reader;
-use crate::series::write::{given_as_of, write_frames};
+use crate::series::write::{Submission, given_as_of, write_frames};
 use crate::{Error, ErrorKind, Result, interrupt};
 
 /// A load whose batches are all taken in.
@@ -103,7 +103,7 @@ impl<'a> SortedLoad<'a> {
         match plan {
             Plan::Bundled(bundled) => {
                 self.rows_done += bundled.rows;
-                self.receipt += round.record(recorder, bundled)?;
+                self.receipt += round.record(recorder, *bundled)?;
             }
             Plan::Singly(mut rest) => {
                 while !rest.is_empty() {
@@ -127,9 +127,40 @@ impl<'a> SortedLoad<'a> {
         interrupt::progress(self.rows_done, self.pass.intake.rows)?;
         let key = first.rows.key(0);
         let name = self.pass.name(key.symbol);
-        let written = self.write_vintage(recorder, name, first);
-        let receipt = written.map_err(|error| about_symbol(error, name, key.number))?;
-        self.receipt.count(&receipt);
+        let written = self.write_versions(recorder, name, first);
+        written.map_err(|error| about_symbol(error, name, key.number))
+    }
+
+    /// Writes the rows of one symbol and as_of: one vintage, unless they come from a history that
+    /// has further ones at that as_of.
+    fn write_versions(
+        &mut self,
+        recorder: &mut dyn Recorder,
+        name: &str,
+        first: &Portion,
+    ) -> Result<()> {
+        let may_be_several = first.is_last && self.pass.mode() == Mode::Merge;
+        let carried = self.pass.carried_by(&first.rows).filter(|_| may_be_several);
+        let versions = carried.map(|it| it.rows_by_version()).unwrap_or_default();
+        let mut tie = self.pass.tie;
+        if versions.len() < 2 || recorder.format()? == 1 {
+            let receipt = self.write_vintage(recorder, name, first, tie)?;
+            self.receipt.count(&receipt);
+            return Ok(());
+        }
+        for (done, rows) in versions.iter().enumerate() {
+            let portion = Portion {
+                rows: first.rows.take(rows)?,
+                is_last: true,
+            };
+            let receipt = self.write_vintage(recorder, name, &portion, tie)?;
+            if receipt.outcome == Outcome::Exists {
+                self.receipt.existing += (versions.len() - done) as u64;
+                break;
+            }
+            self.receipt.count(&receipt);
+            tie = Tie::LiesOver;
+        }
         Ok(())
     }
 
@@ -138,14 +169,20 @@ impl<'a> SortedLoad<'a> {
         recorder: &mut dyn Recorder,
         name: &str,
         first: &Portion,
+        tie: Tie,
     ) -> Result<Receipt> {
         self.count(first);
-        let options = self.options_of(&first.rows)?;
+        let mut options = self.options_of(&first.rows)?;
+        // Only the first vintage at an as_of replaces those that are held.
+        options.force &= tie == self.pass.tie;
         let mut frame = self.frame_of(&first.rows)?;
         self.reached = last_time_of(first);
         frame.reach.last = self.reached;
 
-        let submission = self.pass.submission(name, &options);
+        let submission = Submission {
+            tie,
+            ..self.pass.submission(name, &options)
+        };
         let mut rest = std::iter::from_fn(|| self.next_frame(&options).transpose());
         let receipt = write_frames(recorder, submission, frame, &mut rest)?;
         // A vintage that exists is compared only until it differs.
@@ -182,25 +219,21 @@ impl<'a> SortedLoad<'a> {
         self.rows_done += portion.rows.len();
     }
 
-    fn carried_by(&self, rows: &KeyedRows) -> Option<Carried> {
-        Carried::new(rows.payload().skip(self.pass.intake.value_names.len()))
-    }
-
     /// The options of the vintage that some rows belong to.
     fn options_of(&self, rows: &KeyedRows) -> Result<VintageOptions> {
-        let pass = self.pass;
-        let options = match self.carried_by(rows) {
-            Some(carried) => carried.options(&rows.numbers(), pass.mode(), &pass.options)?,
-            None => pass.options.clone(),
-        };
-        Ok(pass.dated(options, rows.key(0).as_of))
+        let options = self.pass.options_of(rows)?;
+        Ok(self.pass.dated(options, rows.key(0).as_of))
     }
 
     /// Some sorted rows of one vintage as a frame.
     fn frame_of(&self, rows: &KeyedRows) -> Result<Frame> {
         let names = self.pass.intake.value_names.iter().cloned();
         let values = GivenColumns(names.zip(rows.payload()).collect());
-        let frame = match self.carried_by(rows).and_then(|carried| carried.retracted) {
+        let frame = match self
+            .pass
+            .carried_by(rows)
+            .and_then(|carried| carried.retracted)
+        {
             Some(retracted) => self.frame_of_history(&rows.times(), &values, &retracted)?,
             None => Frame::whole(rows.times(), values),
         };

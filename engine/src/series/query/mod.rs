@@ -21,11 +21,10 @@ use jiff::tz::TimeZone;
 
 use super::options::{JoinOptions, ReadOptions};
 use super::selection::Question;
-use crate::error::without_row;
 use crate::schema::LibraryEntry;
 use crate::storage::State;
-use crate::time::{Schedule, TimesSeen};
-use crate::{Known, Result, Time};
+use crate::time::TimesSeen;
+use crate::{Result, Time};
 pub(crate) use curve::read_curve;
 use history::HistoryCursor;
 pub(crate) use provenance::provenance_table;
@@ -74,24 +73,14 @@ impl<'a> Query<'a> {
         self.reading.long_frame(&series)
     }
 
-    /// A rule as it applies to every valid_time that some symbols have had, or all with `None`.
-    pub fn schedule(
-        &self,
-        symbols: Option<&[&str]>,
-        known: &Known,
-        zone: TimeZone,
-    ) -> Result<Schedule> {
-        if self.reading.options.ahead.is_some() {
-            return Err(invalid!(
-                "known and ahead both say when a cell is read; give one of them"
-            ));
-        }
-        let mut seen = TimesSeen::default();
+    /// Every valid_time that some symbols have had, or all with `None`, as seen in a zone.
+    pub fn times_seen(&self, symbols: Option<&[&str]>, zone: TimeZone) -> Result<TimesSeen> {
+        let mut seen = TimesSeen::new(zone);
         for series in self.reading.many_series(&self.library, symbols)? {
             let cursor = self.reading.cursor(&series, Question::First)?;
             seen.add(&cursor.take_rest(self.reading.reader)?.times()?);
         }
-        known.schedule(&seen, zone).map_err(without_row)
+        Ok(seen)
     }
 
     /// Every value that each valid_time has had, with its provenance and a `retracted` column.

@@ -107,7 +107,7 @@ impl<'a> Arranger<'a> {
         let zone = self.reading.zone_of(&sheet, places.time)?;
         let valid_times = valid_times.with_timezone(zone.iana_name().unwrap_or("UTC"));
         let mut frame = FrameBuilder::new(Arc::new(valid_times));
-        frame.has_dates = self.valid_times.are_dates(&sheet, places.time)?;
+        frame.with_offset = self.valid_times.with_offset.clone();
         frame.as_of = self.as_of(&sheet, &places)?;
         self.add_provenance(&sheet, &places, &mut frame)?;
         self.add_symbols(&sheet, &places, &mut frame)?;

@@ -8,7 +8,7 @@ use arrow_array::types::TimestampNanosecondType;
 use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
 use arrow_schema::{Field, SchemaBuilder};
 use arrow_select::take::take;
-use vintagedb::internals::DATES_KEY;
+use vintagedb::internals::{DATES_KEY, OFFSET_KEY};
 use vintagedb::{Error, LoadOptions, Result};
 
 use super::shapes::{Melted, Named};
@@ -56,16 +56,16 @@ pub(super) struct FrameBuilder {
     pub values: Vec<Named>,
     pub as_of: Option<Times>,
     pub options: LoadOptions,
-    /// Whether the valid times were written as dates.
-    pub has_dates: bool,
+    /// A valid time that was written with an offset from UTC.
+    pub with_offset: Option<String>,
     sheet_rows: Option<UInt64Array>,
 }
 
-/// Tells the engine that a column's timestamps were written as dates.
-fn marked_as_dates(batch: &RecordBatch, column: &str) -> Result<RecordBatch> {
+/// Tells the engine how a column's timestamps were written.
+fn marked(batch: &RecordBatch, column: &str, key: &str, value: &str) -> Result<RecordBatch> {
     let mut schema = SchemaBuilder::from(batch.schema_ref().fields());
     let field = schema.field_mut(batch.schema_ref().index_of(column)?);
-    let mark = HashMap::from([(DATES_KEY.to_owned(), "true".to_owned())]);
+    let mark = HashMap::from([(key.to_owned(), value.to_owned())]);
     *field = Arc::new(Field::clone(field).with_metadata(mark));
     Ok(RecordBatch::try_new(
         Arc::new(schema.finish()),
@@ -80,7 +80,7 @@ impl FrameBuilder {
             values: Vec::new(),
             as_of: None,
             options: LoadOptions::new(),
-            has_dates: false,
+            with_offset: None,
             sheet_rows: None,
         }
     }
@@ -112,7 +112,7 @@ impl FrameBuilder {
             values,
             as_of,
             mut options,
-            has_dates,
+            with_offset,
             sheet_rows,
         } = self;
         if let Some(as_of) = &as_of {
@@ -125,10 +125,10 @@ impl FrameBuilder {
             .map(|column| (column.name, column.array));
         let mut batch = RecordBatch::try_from_iter(columns)?;
         if as_of.as_ref().is_some_and(|as_of| as_of.has_days) {
-            batch = marked_as_dates(&batch, as_of_name)?;
+            batch = marked(&batch, as_of_name, DATES_KEY, "true")?;
         }
-        if has_dates {
-            batch = marked_as_dates(&batch, "valid_time")?;
+        if let Some(time) = with_offset {
+            batch = marked(&batch, "valid_time", OFFSET_KEY, &time)?;
         }
         Ok(Frame {
             sheet,

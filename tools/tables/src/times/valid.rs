@@ -17,6 +17,8 @@ pub struct ValidTimes<'a> {
     changes: ClockChanges,
     /// Whether each file is a vintage of its own, and so counts the repeated hour anew.
     pub(crate) are_files_apart: bool,
+    /// The first time that was written with an offset from UTC, where no zone was given.
+    pub(crate) with_offset: Option<String>,
 }
 
 /// What tells the series of a sheet apart.
@@ -90,17 +92,13 @@ impl<'a> ValidTimes<'a> {
             reading,
             changes: ClockChanges::default(),
             are_files_apart: false,
+            with_offset: None,
         }
     }
 
     /// The columns that only help to tell the time.
     pub fn helpers(&self, sheet: &Sheet) -> Result<[Option<usize>; 2]> {
         Helpers::find(self.reading, sheet).map(Helpers::columns)
-    }
-
-    /// Whether a column's times are dates, without a time of day.
-    pub(crate) fn are_dates(&self, sheet: &Sheet, at: usize) -> Result<bool> {
-        Ok(Clock::new(self.reading, sheet, at)?.has_dates_alone)
     }
 
     /// The sheet without the rows that have no number and lie in the hour that spring skips.
@@ -172,6 +170,11 @@ impl<'a> ValidTimes<'a> {
                 continue;
             }
             let period = start.in_zone(&clock.zone).map_err(blame)?;
+            if self.with_offset.is_none() && self.reading.tz.is_none() {
+                self.with_offset = start
+                    .with_offset()
+                    .map(|time| time.strftime("%FT%T%:z").to_string());
+            }
             nanos.push(period.start().nanos());
             previous = Some(start);
         }
