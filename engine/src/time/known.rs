@@ -58,6 +58,11 @@ pub(crate) struct Schedule {
 }
 
 impl Known {
+    /// Whether it goes by the day of a valid_time, and not by its instant.
+    fn counts_days(&self) -> bool {
+        matches!(self.rule.distance, Distance::Clock { .. }) || self.rule.unit.is_some()
+    }
+
     /// Applies the rule to some times.
     pub(crate) fn schedule(&self, seen: &TimesSeen) -> Result<Schedule> {
         let zone_of_dates = seen.zone_of_dates()?;
@@ -110,7 +115,7 @@ impl Known {
 impl Schedule {
     /// The same for one symbol of the frame. Its dates count as dates, whatever the others have.
     pub fn for_symbol(&self, times: &[i64]) -> Result<Cow<'_, Self>> {
-        if !self.is_of_dates {
+        if !self.is_of_dates && self.known.counts_days() {
             let seen = TimesSeen::of(times, self.column_zone.clone());
             if seen.zone_of_dates()?.is_some() {
                 return self.known.schedule(&seen).map(Cow::Owned);
@@ -121,7 +126,7 @@ impl Schedule {
 
     /// When the row of a valid_time is known.
     pub fn at(&self, valid_time: i64) -> i64 {
-        if let (Distance::Fixed(_), None) = (&self.known.rule.distance, self.known.rule.unit) {
+        if !self.known.counts_days() {
             return self.fixed_time_from(valid_time.into());
         }
         let day = self.day_of(valid_time);
