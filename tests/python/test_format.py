@@ -336,7 +336,7 @@ def write_ruled_panel(store, rng):
     panel = store.panel("ruled")
     held = len(panel.info().times) if panel.exists() and rng.random() < 0.7 else 0
     cells = np.array([[rng.choice([np.nan, np.nan, 1.5]) for _ in range(3)] for _ in range(2)])
-    labels = {"timestamp": pd.to_datetime([held, held + 1], unit="D"), "symbol": rng.sample("ABCD", 3)}
+    labels = {"timestamp": pd.to_datetime([held, held + 1], unit="D").as_unit("us"), "symbol": rng.sample("ABCD", 3)}
     write = panel.widen_and_append if held else panel.write
     write(xr.Dataset({"f": (("timestamp", "symbol"), cells)}, labels), known=rng.choice(["0s after", "1d after"]))
 

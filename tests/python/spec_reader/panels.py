@@ -6,6 +6,8 @@ from . import blocks
 from .primitives import Cursor, Unreadable, require
 from .types import value_of
 
+TICK_NANOS = {"s": 10**9, "ms": 10**6, "us": 10**3}
+
 
 class State:
     """A panel from a Reset on. Each axis is a list of (label, slot) in the order shown."""
@@ -22,7 +24,8 @@ class State:
     def edit(self, edit):
         match edit.kind:
             case "AddTimes":
-                self.add_labels("time", edit.labels)
+                tick = TICK_NANOS.get(self.reset.time.type.unit, 1)
+                self.add_labels("time", [label // tick for label in edit.labels])
                 self.axes["time"].sort()
             case "AddSymbols":
                 self.add_labels(
