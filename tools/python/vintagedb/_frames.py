@@ -2,6 +2,7 @@
 
 import datetime as dt
 import functools
+import os
 from collections.abc import Collection
 from typing import Any, Literal, TypeAlias
 
@@ -16,6 +17,10 @@ Output: TypeAlias = Literal["pandas", "polars", "arrow"]
 
 _SMALL_ROWS = 1 << 15
 _TEXT = pd.Series([""]).dtype
+
+# A thread's first use of pyarrow's allocator takes a lock, which a thread that is ending may hold at a fork. The child
+# would wait for it forever, so the forking thread has that first use in the parent.
+os.register_at_fork(before=lambda: pa.allocate_buffer(1))
 
 
 def _holds_periods(values: Any) -> bool:
