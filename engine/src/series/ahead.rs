@@ -3,8 +3,6 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use jiff::tz::TimeZone;
-
 use crate::time::Schedule;
 use crate::time::rule::{Direction, Distance, Rule, days_from, readings};
 use crate::{Error, Result, Time};
@@ -19,23 +17,15 @@ pub struct Ahead(Cutoff);
 
 #[derive(Debug, Clone)]
 enum Cutoff {
-    Fixed(Duration),
-    Clock {
-        time: jiff::civil::Time,
-        zone: TimeZone,
-        days: u16,
-        skips_weekends: bool,
-    },
+    /// This far before its valid_time.
+    Before(Distance),
     /// When a rule says that the row is known, but no later than `now`.
-    Known {
-        schedule: Schedule,
-        now: Time,
-    },
+    Known { schedule: Schedule, now: Time },
 }
 
 impl From<Duration> for Ahead {
     fn from(duration: Duration) -> Self {
-        Self(Cutoff::Fixed(duration))
+        Self(Cutoff::Before(Distance::Fixed(duration)))
     }
 }
 
@@ -50,20 +40,7 @@ impl FromStr for Ahead {
                  \"12:00 Europe/Berlin the day before\""
             ));
         };
-        Ok(Self(match rule.distance {
-            Distance::Fixed(duration) => Cutoff::Fixed(duration),
-            Distance::Clock {
-                time,
-                zone,
-                days,
-                skips_weekends,
-            } => Cutoff::Clock {
-                time,
-                zone,
-                days,
-                skips_weekends,
-            },
-        }))
+        Ok(Self(Cutoff::Before(rule.distance)))
     }
 }
 
@@ -77,13 +54,15 @@ impl Ahead {
     /// the earlier reading.
     pub(super) fn cutoff(&self, valid_time: i64) -> i64 {
         let nanos = match &self.0 {
-            Cutoff::Fixed(duration) => i128::from(valid_time) - duration.as_nanos() as i128,
-            Cutoff::Clock {
+            Cutoff::Before(Distance::Fixed(duration)) => {
+                i128::from(valid_time) - duration.as_nanos() as i128
+            }
+            Cutoff::Before(Distance::Clock {
                 time,
                 zone,
                 days,
                 skips_weekends,
-            } => {
+            }) => {
                 let local = zone.to_datetime(Time::from_nanos(valid_time).timestamp());
                 let day = days_from(local.date(), *days, *skips_weekends, Direction::Before);
                 readings(zone, day.to_datetime(*time)).earlier

@@ -3,12 +3,12 @@
 //! A small bundle takes in the next small one. Once it is small no longer, the bundle before it
 //! takes it in. So most days encode a few rows again, and a page ends up as a single bundle.
 
+use vintagedb_format::Numbers;
 use vintagedb_format::log::Data;
-use vintagedb_format::{Numbers, Releases};
 
 use crate::Result;
 use crate::schema::{Bundle, BundledVintages, PageId, Place, Tip};
-use crate::series::bundles::{ReleaseFrame, overlapping};
+use crate::series::bundles::{ReleaseFrame, overlapping, read_releases};
 use crate::series::pages::{PageReader, has_revisions};
 use crate::series::reader::Reader;
 use crate::storage::State;
@@ -56,7 +56,10 @@ impl Growth {
                     rows + own_rows <= tuning.growing_page_rows && can_join(&earlier, next)
                 }
             };
-            let Some(data) = whole_in_page(reader, page, &earlier.bundle, fits)? else {
+            if !fits {
+                break;
+            }
+            let Some(data) = whole_in_page(reader, page, &earlier.bundle)? else {
                 break;
             };
             rows += own_rows;
@@ -87,7 +90,7 @@ impl Growth {
             .map_or(new.bundle.first, |(it, _)| it.bundle.first);
         let mut all = Joined::default();
         for (entry, data) in self.0 {
-            let releases = Releases::parse(state.bytes(data)?)?;
+            let releases = read_releases(state, data)?;
             all.add(&entry, ReleaseFrame::decode(&releases)?)?;
         }
         all.add(&new, new_rows)?;
@@ -109,16 +112,8 @@ impl Growth {
     }
 }
 
-/// The rows of a bundle that is wanted, if they all lie in this page.
-fn whole_in_page(
-    reader: Reader,
-    page: PageId,
-    bundle: &Bundle,
-    is_wanted: bool,
-) -> Result<Option<Data>> {
-    if !is_wanted {
-        return Ok(None);
-    }
+/// The rows of a bundle, if they all lie in this page.
+fn whole_in_page(reader: Reader, page: PageId, bundle: &Bundle) -> Result<Option<Data>> {
     let piece = PageReader::new(reader, page).bundle(bundle.first)?;
     let whole = piece.filter(|piece| piece.rows == bundle.rows);
     Ok(whole.map(|whole| whole.changed))

@@ -3,11 +3,18 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use vintagedb_format::log::Data;
 use vintagedb_format::{Column, ColumnBuilder, ColumnType, Releases, Stamps};
 
 use crate::Result;
 use crate::schema::Span;
 use crate::series::times::positions_within;
+use crate::storage::State;
+
+/// The releases that a record or an entry names, not yet decoded.
+pub(crate) fn read_releases(state: &State, data: Data) -> Result<Releases> {
+    Ok(Releases::parse(state.bytes(data)?)?)
+}
 
 /// Rows with their stamps. A column that is not there is null in every row.
 #[derive(Clone, Default)]

@@ -14,7 +14,7 @@ mod ranges;
 mod table;
 mod unfold;
 
-pub(super) use frame::ReleaseFrame;
+pub(super) use frame::{ReleaseFrame, read_releases};
 pub(super) use ranges::{insert, overlapping};
 pub(super) use table::VintageTable;
 pub(crate) use unfold::{BundlePart, Unfolded};

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use vintagedb_format::Stamps;
 use vintagedb_format::log::Data;
-use vintagedb_format::{Releases, Stamps};
 
+use super::read_releases;
 use crate::schema::{BundledVintages, Place, Span, Status, Tie, VintageEntry};
 use crate::storage::State;
 use crate::{Error, Result};
@@ -27,7 +28,7 @@ pub(crate) struct VintageTable {
 }
 
 fn read_stamps(state: &State, data: &Data) -> Result<Stamps> {
-    Ok(Releases::parse(state.bytes(data.clone())?)?.stamps()?)
+    Ok(read_releases(state, data.clone())?.stamps()?)
 }
 
 fn miscounted() -> Error {

@@ -3,7 +3,7 @@
 use vintagedb_format::log::{Bundle, BundledSymbol, Data, Rows, Vintage};
 use vintagedb_format::{Releases, Run, Stamps, Times};
 
-use super::ReleaseFrame;
+use super::{ReleaseFrame, read_releases};
 use crate::Result;
 use crate::schema::{Place, Span};
 use crate::series::times::span_of;
@@ -36,7 +36,7 @@ pub(crate) struct Unfolded {
 impl<'a> BundlePart<'a> {
     /// Refuses a record that no writer would have logged.
     pub fn all_of(state: &State, record: &'a Bundle) -> Result<Vec<Self>> {
-        let releases = Releases::parse(state.bytes(record.changed.clone())?)?;
+        let releases = read_releases(state, record.changed.clone())?;
         let counts = record.symbols.iter().map(|symbol| symbol.rows as usize);
         let is_shared = record.symbols.len() != 1;
         if counts.sum::<usize>() != releases.run().rows()
@@ -46,7 +46,7 @@ impl<'a> BundlePart<'a> {
         }
         if let [symbol] = &record.symbols[..] {
             let restated = match &record.restated {
-                Some(data) => Releases::parse(state.bytes(data.clone())?)?.stamps()?,
+                Some(data) => read_releases(state, data.clone())?.stamps()?,
                 None => Stamps::default(),
             };
             let stamps = releases.stamps()?;

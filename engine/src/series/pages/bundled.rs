@@ -1,7 +1,7 @@
 //! Adding a bundle to the pages in which its rows belong, and withdrawing it again.
 
+use vintagedb_format::Stamps;
 use vintagedb_format::log::Data;
-use vintagedb_format::{Releases, Stamps};
 
 use super::edit::{Edit, Editor};
 use super::images;
@@ -11,7 +11,7 @@ use super::stretch::Stretch;
 use crate::Result;
 use crate::schema::keys::BundleKey;
 use crate::schema::{Bundle, NEWEST, Page, PageId, Place, Span};
-use crate::series::bundles::{self, ReleaseFrame};
+use crate::series::bundles::{self, ReleaseFrame, read_releases};
 use crate::series::times::{count_outside, span_of};
 use crate::storage::State;
 
@@ -163,8 +163,7 @@ pub(super) struct DecodedBundle<'a> {
 
 impl<'a> DecodedBundle<'a> {
     pub fn read(state: &State, bundle: &'a Bundle) -> Result<Self> {
-        let decode =
-            |data: &Data| ReleaseFrame::decode(&Releases::parse(state.bytes(data.clone())?)?);
+        let decode = |data: &Data| ReleaseFrame::decode(&read_releases(state, data.clone())?);
         Ok(Self {
             bundle,
             changed: decode(&bundle.changed)?,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use vintagedb_format::Run;
 use vintagedb_format::log::Data;
-use vintagedb_format::{Releases, Run};
 
 use super::kinds::{Deltas, EntryKind, Restatements, Slot};
 use super::rows::{Change, Origin, RowRef};
@@ -13,7 +13,7 @@ use super::stack::{BundleLayer, Counting, Release, Stack};
 use super::steps::{DecodedStep, Held, Listing, Step};
 use crate::schema::keys::{BundleKey, ImageKey, PageKey};
 use crate::schema::{Bundle, Delta, Entries, Image, Mode, NEWEST, Page, PageId, Place, Span};
-use crate::series::bundles::overlapping;
+use crate::series::bundles::{overlapping, read_releases};
 use crate::series::reader::Reader;
 use crate::{Error, Result};
 
@@ -79,7 +79,7 @@ impl<'a> PageReader<'a> {
                 stack.bundles.push(BundleLayer {
                     counting: Counting::new(&bundle, start, before, at, &overridden)?,
                     has_revisions: bundle.has_revisions,
-                    releases: self.releases(bundle.changed)?,
+                    releases: read_releases(self.reader.state(), bundle.changed)?,
                 });
             }
         }
@@ -99,10 +99,6 @@ impl<'a> PageReader<'a> {
     pub fn bundle(self, first: Place) -> Result<Option<Bundle>> {
         let page = self.id;
         self.index().get(&BundleKey { page, first })
-    }
-
-    fn releases(self, data: Data) -> Result<Releases> {
-        Ok(Releases::parse(self.reader.state().bytes(data)?)?)
     }
 
     fn delta_layer(self, place: Place, delta: Delta) -> Result<Layer> {
@@ -174,7 +170,7 @@ impl<'a> PageReader<'a> {
 
     /// Those of some releases that count, by vintage and then by valid_time.
     fn by_vintage(self, data: &Data, counting: &Counting, runs: &mut Runs) -> Result<Vec<Release>> {
-        let releases = self.releases(data.clone())?;
+        let releases = read_releases(self.reader.state(), data.clone())?;
         let stamps = releases.stamps()?;
         let run = runs.add_undecoded(releases.into_run());
         let mut releases: Vec<Release> = counting.releases(&stamps, Span::ALL, run).collect();
