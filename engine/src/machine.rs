@@ -44,6 +44,27 @@ pub(crate) fn map<T: Send, U: Send>(
     }
 }
 
+/// Does `work` on another thread while this one does `own`, whose error comes first.
+pub(crate) fn meanwhile<T: Send>(
+    work: impl FnOnce() -> Result<T> + Send,
+    own: impl FnOnce() -> Result<()>,
+) -> Result<T> {
+    let Some(pool) = pool() else {
+        own()?;
+        return work();
+    };
+    let mut result = Err(died());
+    pool.in_place_scope(|scope| {
+        scope.spawn(|_| result = work());
+        own()
+    })?;
+    result
+}
+
+fn died() -> Error {
+    invalid!("a worker thread has died")
+}
+
 /// To be called on one of the pool's threads.
 fn map_in_parallel<T: Send, U: Send>(
     items: Vec<T>,
@@ -80,9 +101,7 @@ fn await_result<T>(receiver: &Receiver<Result<T>>, interruption: &OnceLock<Error
     let result = loop {
         match receiver.recv_timeout(interrupt::PATIENCE) {
             Ok(result) => break result,
-            Err(RecvTimeoutError::Disconnected) => {
-                return Err(invalid!("a worker thread has died"));
-            }
+            Err(RecvTimeoutError::Disconnected) => return Err(died()),
             Err(RecvTimeoutError::Timeout) => {}
         }
         if let Err(error) = interrupt::check() {

@@ -72,7 +72,7 @@ impl Default for Tuning {
             delta_cost_rows: 128,
             image_debt_rows: 2048,
             bundled_rows: 256,
-            small_bundle_rows: 16,
+            small_bundle_rows: 32,
             inline_bytes: 256,
             frame_bytes: 1 << 20,
             segment_bytes: 256 << 20,

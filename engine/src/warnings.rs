@@ -43,6 +43,8 @@ pub enum WarningKind {
     TimesHeldBack,
     /// A ruled pivot lacks rows that were not yet known at their rule's time.
     RowsLeftOut,
+    /// A ruled load dates rows by a `fetched_at` that is a date alone.
+    FetchDateAlone,
 }
 
 /// A write was stored as asked, but may leak the future or not read as expected.
@@ -92,6 +94,14 @@ impl Warning {
         }
         let message = "an as_of that is a date alone means 00:00, earlier than the real release";
         Some(Self::new(WarningKind::DateAlone, subject, message.into()))
+    }
+
+    /// For a ruled load that dates some rows by its fetch.
+    pub(crate) fn of_fetch_date(library: &str, fetched_at: Time) -> Option<Self> {
+        let message = "fetched_at is a date alone, so revised and late rows count as known from \
+                       00:00, earlier than the real fetch";
+        let warning = Self::new(WarningKind::FetchDateAlone, library, message.into());
+        (fetched_at.nanos() % DAY_NANOS == 0).then_some(warning)
     }
 
     pub(crate) fn of_old_as_of(library: &str, as_of: Time, fetched_at: Time) -> Option<Self> {
@@ -193,7 +203,9 @@ impl Warning {
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let advice = match self.kind {
-            WarningKind::DateAlone => "give its time of day and zone, as in 2024-01-02T13:30Z",
+            WarningKind::DateAlone | WarningKind::FetchDateAlone => {
+                "give its time of day and zone, as in 2024-01-02T13:30Z"
+            }
             WarningKind::OldAsOf => {
                 "set reconstructed to true if it is assumed, or to false if it is the real \
                  release time"

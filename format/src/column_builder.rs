@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, NullBufferBuilder};
 
-use crate::codec::{floats, ints, text};
+use crate::codec::{Window, floats, ints, text};
 use crate::column::{HAS_ITEM_NULLS, HAS_NULLS};
 use crate::wire::Cursor;
 use crate::{Column, ColumnType, Result, ensure, limits};
@@ -88,6 +88,12 @@ impl ColumnBuilder {
 
     /// Decodes a block of `rows` rows straight onto the end.
     pub fn push_block(&mut self, block: &[u8], rows: usize) -> Result<()> {
+        self.push_part(block, rows, 0..rows)
+    }
+
+    /// The same for some of its rows, which costs less.
+    pub fn push_part(&mut self, block: &[u8], rows: usize, wanted: Range<usize>) -> Result<()> {
+        ensure(wanted.end <= rows, "a block lacks rows that are asked for")?;
         ensure(
             self.ty.is_valid(),
             "a column has a type that the format lacks",
@@ -112,17 +118,23 @@ impl ColumnBuilder {
         let nulls = read_mask(&mut cursor, flags & HAS_NULLS != 0, rows)?;
         let item_nulls = read_mask(&mut cursor, flags & HAS_ITEM_NULLS != 0, len)?;
         let start = self.words.len();
-        self.words.resize(start + len, 0);
+        let width = self.ty.words_per_row();
+        let wanted_words = wanted.start * width..wanted.end * width;
+        let window = Window {
+            start: wanted_words.start,
+            block_len: len,
+        };
+        self.words.resize(start + wanted_words.len(), 0);
         let words = &mut self.words[start..];
         match self.ty.float_bytes() {
-            Some(bytes) => floats::decode(&mut cursor, bytes, words)?,
+            Some(bytes) => floats::decode(&mut cursor, bytes, window, words)?,
             None if self.ty == ColumnType::Text => {
-                text::decode(&mut cursor, words, &mut self.texts)?
+                text::decode(&mut cursor, window, words, &mut self.texts)?
             }
-            None => ints::decode(&mut cursor, words)?,
+            None => ints::decode(&mut cursor, window, words)?,
         }
-        push_mask(&mut self.nulls, nulls.as_ref(), 0..rows);
-        push_mask(&mut self.item_nulls, item_nulls.as_ref(), 0..len);
+        push_mask(&mut self.nulls, nulls.as_ref(), wanted);
+        push_mask(&mut self.item_nulls, item_nulls.as_ref(), wanted_words);
         cursor.finish()
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use crate::run::{decode_numbers, encode_columns, encode_numbers, pass_sized};
+use crate::run::{decode_numbers, decode_some_numbers, encode_columns, encode_numbers, pass_sized};
 use crate::wire::{Cursor, put_sized, put_varint};
 use crate::{Column, Result, Run, limits};
 
@@ -97,17 +97,29 @@ impl Releases {
 
     /// Each row's stamp.
     pub fn stamps(&self) -> Result<Stamps> {
-        let decode = |at: &Range<usize>| decode_numbers(&self.bytes[at.clone()], self.run.rows());
-        let times = decode(&self.times)?;
+        let (_, stamps) = self.some_stamps(|times| 0..times.len())?;
+        Ok(stamps)
+    }
+
+    /// The first of the rows that `choose` picks by all valid_times, and their stamps.
+    pub fn some_stamps(&self, choose: impl Fn(&[i64]) -> Range<usize>) -> Result<(usize, Stamps)> {
+        let count = self.run.rows();
+        let mut times = decode_numbers(&self.bytes[self.times.clone()], count)?;
+        let rows = choose(&times);
+        times.truncate(rows.end);
+        times.drain(..rows.start);
+        let decode =
+            |at: &Range<usize>| decode_some_numbers(&self.bytes[at.clone()], count, rows.clone());
         let mut as_ofs = decode(&self.lags)?;
         for (lag, time) in as_ofs.iter_mut().zip(&times) {
             *lag = lag.wrapping_add(*time);
         }
-        Ok(Stamps {
+        let stamps = Stamps {
             times,
             as_ofs,
             vintages: decode(&self.vintages)?,
-        })
+        };
+        Ok((rows.start, stamps))
     }
 
     /// The encoding of the same stamps without any column.

@@ -5,9 +5,9 @@ use std::ops::Range;
 use bincode::{Decode, Encode};
 use bytes::Bytes;
 
-use crate::codec::ints;
+use crate::codec::{Window, ints};
 use crate::wire::{self, Cursor, put_sized, put_varint};
-use crate::{Column, ColumnType, Result, ensure, ensure_fits, limits};
+use crate::{Column, ColumnBuilder, ColumnType, Result, ensure, ensure_fits, limits};
 
 /// A set of valid_times. A regular axis takes some twenty bytes at any length.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Encode, Decode)]
@@ -36,9 +36,23 @@ pub(crate) fn encode_numbers(numbers: &[i64]) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn decode_numbers(block: &[u8], count: usize) -> Result<Vec<i64>> {
+    decode_some_numbers(block, count, 0..count)
+}
+
+/// `wanted` lies within the block's `count` numbers.
+pub(crate) fn decode_some_numbers(
+    block: &[u8],
+    count: usize,
+    wanted: Range<usize>,
+) -> Result<Vec<i64>> {
     ensure(count <= limits::BLOCK_ROWS, "a set of times is too long")?;
+    let window = Window {
+        start: wanted.start,
+        block_len: count,
+    };
     let mut cursor = Cursor(block);
-    let words = ints::decode_vec(&mut cursor, count)?;
+    let mut words = vec![0; wanted.len()];
+    ints::decode(&mut cursor, window, &mut words)?;
     cursor.finish()?;
     Ok(words.into_iter().map(|word| word as i64).collect())
 }
@@ -257,8 +271,16 @@ impl Run {
 
     /// A column, decoded.
     pub fn column(&self, name: &str) -> Result<Option<Column>> {
-        self.block(name)
-            .map(|(ty, block)| Column::decode(block, ty, self.rows))
-            .transpose()
+        self.part_of_column(name, 0..self.rows)
+    }
+
+    /// Some rows of a column, decoded.
+    pub fn part_of_column(&self, name: &str, rows: Range<usize>) -> Result<Option<Column>> {
+        let Some((ty, block)) = self.block(name) else {
+            return Ok(None);
+        };
+        let mut builder = ColumnBuilder::new(ty.clone(), Vec::new());
+        builder.push_part(block, self.rows, rows)?;
+        Ok(Some(builder.finish()))
     }
 }

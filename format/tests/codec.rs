@@ -4,7 +4,7 @@
 use arrow_buffer::NullBuffer;
 use proptest::prelude::*;
 use vintagedb_format::key::{Key, KeyReader};
-use vintagedb_format::{Column, ColumnType, Run, Times};
+use vintagedb_format::{Column, ColumnBuilder, ColumnType, Run, Times};
 
 fn encoded(column: &Column) -> Vec<u8> {
     let mut block = Vec::new();
@@ -73,6 +73,31 @@ fn seeded() -> ProptestConfig {
 
 proptest! {
     #![proptest_config(seeded())]
+
+    #[test]
+    fn a_part_of_a_block_is_a_slice_of_the_whole(
+        shape in 0..9_u8,
+        rows in 0..1500_usize,
+        odd in prop::sample::select(vec![0, 2, 60]),
+        seed: u64,
+        nulls: bool,
+    ) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut column = match shape {
+            8 => Column::of_texts((0..rows).map(|_| random.u8(..).to_string())),
+            _ => shaped(shape, rows, odd, seed),
+        };
+        column.nulls = nulls.then(|| (0..rows).map(|_| random.bool()).collect::<NullBuffer>());
+        let start = random.usize(..=rows);
+        let wanted = start..random.usize(start..=rows);
+        let mut part = ColumnBuilder::new(column.ty.clone(), Vec::new());
+        part.push_part(&encoded(&column), rows, wanted.clone())?;
+        let part = part.finish();
+        prop_assert_eq!(part.rows(), wanted.len());
+        for row in wanted {
+            prop_assert!(part.same(row - start, &column, row));
+        }
+    }
 
     #[test]
     fn words_come_back_bit_for_bit(

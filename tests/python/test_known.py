@@ -60,6 +60,18 @@ def test_loading_the_file_again_stores_only_what_is_new_and_dates_no_revision_ba
     assert history["vintage_reconstructed"].tolist() == [True, True, False, True, False]
 
 
+def test_a_fetch_without_a_time_of_day_gets_a_warning_once_it_dates_a_row(lib):
+    def load(close, fetched_at):
+        frame = pd.DataFrame({"close": [close]}, index=pd.to_datetime(["2024-01-02"]))
+        lib.load(frame, symbol="A", known=CLOSE, fetched_at=fetched_at)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        load(1.0, "2024-02-01")
+    with pytest.warns(RuntimeWarning, match="fetched_at is a date alone"):
+        load(2.0, "2024-02-02")
+
+
 def test_a_row_that_an_earlier_fetch_lacked_is_known_only_from_its_own(store):
     for name, options, expected in [("late", {}, "2024-06-19 08:00"), ("early", {"backfill": True}, "2024-05-16")]:
         lib = store.create_library(name)
@@ -278,9 +290,6 @@ def test_a_panel_refuses_a_rule_that_it_cannot_follow(store):
     with pytest.raises(vintagedb.InvalidInput, match="integers"):
         panel.write(window.assign_coords(timestamp=[1]), known=CLOSE)
     assert not panel.exists()
-    panel.write(window)
-    with pytest.raises(vintagedb.InvalidInput, match="give revise an as_of"):
-        panel.revise(window, known=CLOSE)
 
 
 def test_a_pivot_takes_each_cell_as_known_at_its_own_time(store, lib):

@@ -61,8 +61,11 @@ fn from_dictionary(dictionary: &dyn AnyDictionaryArray) -> Result<Column> {
     let keys = dictionary.normalized_keys();
     let mut column = if values.ty == ColumnType::Text {
         // The words of a text column are keys already, so the texts can be shared.
-        let words = keys.iter().map(|key| values.words[*key]).collect();
-        Column { words, ..values }
+        let words: Vec<u64> = keys.into_iter().map(|key| values.words[key]).collect();
+        Column {
+            words: words.into(),
+            ..values
+        }
     } else {
         values.take(&keys)
     };

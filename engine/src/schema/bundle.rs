@@ -37,12 +37,18 @@ impl Bundle {
         self.first.version..=self.last.version
     }
 
+    /// Whether it may have a vintage from `start` up to, but without, `end`.
+    pub fn overlaps(&self, start: Place, end: Place) -> bool {
+        self.first < end && start <= self.last
+    }
+
     pub fn is_withdrawn(&self, at: u64) -> bool {
         self.withdrawn_by.is_some_and(|commit| commit <= at)
     }
 }
 
-/// The vintages of a bundle. Where its releases are held in the index, they lack their columns.
+/// The vintages of a bundle. Releases that are held in an entry of this kind lack their columns,
+/// which the bundle's entries in its pages have.
 #[derive(Debug, Clone, Encode, Decode)]
 pub(crate) struct BundledVintages {
     pub bundle: Bundle,

@@ -8,6 +8,7 @@ use vintagedb_format::Times;
 use vintagedb_format::key::{Key, KeyReader};
 use vintagedb_format::log::{Data, VintageColumn};
 
+use super::bundle::BundledVintages;
 use super::parts::{Part, StoredPart};
 use super::{Mode, Shown, SymbolId};
 use crate::Result;
@@ -145,6 +146,21 @@ pub(crate) struct Tip {
     pub newest: Option<Place>,
     /// The latest valid_time that any vintage has stated.
     pub latest_time: Option<i64>,
+    /// The start of the page that holds its open bundle, if it has one.
+    pub open_page: Option<i64>,
+}
+
+impl Tip {
+    /// The tip after a commit has stored the vintage at a place, which states times up to one.
+    pub fn advanced(self, commit: u64, place: Place, latest_time: Option<i64>) -> Self {
+        Self {
+            next_version: place.version + 1,
+            commit,
+            newest: self.newest.max(Some(place)),
+            latest_time: self.latest_time.max(latest_time),
+            ..self
+        }
+    }
 }
 
 /// Whether a vintage counts.
@@ -201,6 +217,14 @@ pub(crate) struct PageId {
     pub start: i64,
 }
 
+impl PageId {
+    /// A symbol's first page starts at the beginning of time.
+    pub fn first_of(symbol: SymbolId) -> Self {
+        let start = i64::MIN;
+        Self { symbol, start }
+    }
+}
+
 impl Part for PageId {
     fn write(&self, key: Key) -> Key {
         self.symbol.write(key).time(self.start)
@@ -235,7 +259,11 @@ pub(crate) struct Page {
     pub has_images: bool,
     /// Whether it has an entry for the delta of a single vintage.
     pub has_deltas: bool,
+    /// Whether it has an entry for a bundle.
     pub has_bundles: bool,
+    /// The symbol's last bundle, for as long as nothing else has happened to the symbol. It has no
+    /// other entry, and no part in `debt`.
+    pub open: Option<BundledVintages>,
 }
 
 /// The rows that a vintage changed in a page.

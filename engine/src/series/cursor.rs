@@ -2,7 +2,7 @@
 
 use vintagedb_format::Field;
 
-use super::pages::{PageReader, Runs, rows_within};
+use super::pages::{PageReader, Runs};
 use super::reader::Reader;
 use super::revisions::{PageHistory, answer};
 use super::selected::{PageRows, Selected};
@@ -119,7 +119,7 @@ impl<'a> PageCursor<'a> {
         }
         let mut runs = Runs::default();
         let rows = stack.rows(span, &mut runs)?;
-        Ok(PageRows::new(id.symbol, runs, rows_within(&rows, span)))
+        Ok(PageRows::new(id.symbol, runs, &rows))
     }
 }
 

@@ -31,7 +31,7 @@ mod writer;
 
 pub use ahead::Ahead;
 pub(crate) use apply::{Applier, OpenVintage, Stored};
-pub(crate) use bundles::{BundlePart, Unfolded};
+pub(crate) use bundles::{BundlePart, Unfolded, read_releases};
 pub(crate) use column_names::{SYMBOL, VALID_TIME};
 pub use load::{DATES_KEY, OFFSET_KEY};
 pub use options::{

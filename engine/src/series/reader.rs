@@ -110,17 +110,21 @@ impl Reader<'_> {
 impl Reader<'_> {
     /// The pages that hold any time in a span, in order.
     pub fn pages(self, symbol: SymbolId, span: Span) -> Result<Vec<(PageId, Page)>> {
+        let up_to_last = page_key(symbol, i64::MIN)..=page_key(symbol, span.last);
         let mut pages = Vec::new();
-        if span.first != i64::MIN {
-            pages.extend(self.page_covering(symbol, span.first)?);
-        }
-        let start = match pages.first() {
-            Some(_) => Bound::Excluded(page_key(symbol, span.first)),
-            None => Bound::Included(page_key(symbol, i64::MIN)),
-        };
-        let end = Bound::Included(page_key(symbol, span.last));
-        for found in self.0.range::<PageKey, _>((start, end)) {
-            pages.push(decode_page(found)?);
+        if span.first == i64::MIN {
+            for found in self.0.range(up_to_last) {
+                pages.push(decode_page(found)?);
+            }
+        } else {
+            for found in self.0.range_back(up_to_last) {
+                let (id, page) = decode_page(found)?;
+                pages.push((id, page));
+                if id.start <= span.first {
+                    break;
+                }
+            }
+            pages.reverse();
         }
         pages.retain(|(_, page)| page.span.is_some_and(|held| held.overlaps(span)));
         Ok(pages)

@@ -77,20 +77,24 @@ impl SymbolNumbers {
             _ => None,
         };
         let mut by_word = foldhash::HashMap::<u64, u64>::default();
-        for row in 0..rows {
-            if row > 0 && columns.iter().all(|(_, column)| repeats(column, row)) {
-                numbers.push(numbers[row - 1]);
-                continue;
-            }
+        while numbers.len() < rows {
+            let row = numbers.len();
             let word = single.filter(|it| !it.is_null(row)).map(|it| it.words[row]);
-            if let Some(number) = word.and_then(|word| by_word.get(&word)) {
-                numbers.push(*number);
-                continue;
-            }
-            name.read(columns, row)?;
-            let number = self.number(&name).map_err(|error| error.at_row(row))?;
-            by_word.extend(word.map(|word| (word, number)));
-            numbers.push(number);
+            let number = match word.and_then(|word| by_word.get(&word)) {
+                Some(number) => *number,
+                None => {
+                    name.read(columns, row)?;
+                    let number = self.number(&name).map_err(|error| error.at_row(row))?;
+                    by_word.extend(word.map(|word| (word, number)));
+                    number
+                }
+            };
+            let differs = |later: &usize| !columns.iter().all(|(_, it)| repeats(it, *later));
+            let end = match single.filter(|column| column.nulls.is_none()) {
+                Some(column) => row + count_repeats(&column.words[row..]),
+                None => (row + 1..rows).find(differs).unwrap_or(rows),
+            };
+            numbers.resize(end, number);
         }
         Ok(numbers)
     }
@@ -113,6 +117,11 @@ impl SymbolNumbers {
         self.names.push(text.clone());
         Ok(number)
     }
+}
+
+/// How many words, from the first on, are equal.
+fn count_repeats(words: &[u64]) -> usize {
+    words.iter().take_while(|word| **word == words[0]).count()
 }
 
 /// Whether a row has the value of the one before it.

@@ -5,8 +5,8 @@ use std::iter::Peekable;
 
 use super::bundles::{VintageTable, overlapping};
 use super::reader::Reader;
-use crate::schema::keys::{BundledVintagesKey, VersionKey, VintageKey};
-use crate::schema::{BundledVintages, Place, SymbolId, VintageEntry};
+use crate::schema::keys::{BundledVintagesKey, PageKey, VersionKey, VintageKey};
+use crate::schema::{BundledVintages, PageId, Place, SymbolId, VintageEntry};
 use crate::{Error, Result};
 
 /// Where the index has a version.
@@ -29,7 +29,7 @@ impl<'a> Reader<'a> {
             start,
             end,
             singles: self.single_vintages(symbol, start, end).peekable(),
-            bundles: overlapping(self.entries(), symbol, start, end).collect(),
+            bundles: self.bundles(symbol, start, end).collect(),
             unfolded: VecDeque::new(),
         };
         std::iter::from_fn(move || merge.next().transpose())
@@ -45,6 +45,33 @@ impl<'a> Reader<'a> {
         let key = |place| VintageKey { symbol, place };
         let found = self.entries().range(key(start)..key(end));
         found.map(|found| found?.value())
+    }
+
+    /// The bundles that may have a vintage in a range. The one that starts last comes first.
+    fn bundles(
+        self,
+        symbol: SymbolId,
+        start: Place,
+        end: Place,
+    ) -> impl Iterator<Item = Result<BundledVintages>> + use<'a> {
+        let is_in_range = move |open: &BundledVintages| open.bundle.overlaps(start, end);
+        let open = self
+            .open_bundle(symbol)
+            .map(|open| open.filter(is_in_range));
+        let closed = overlapping(self.entries(), symbol, start, end);
+        open.transpose().into_iter().chain(closed)
+    }
+
+    /// The symbol's last bundle, where one of its pages holds it.
+    fn open_bundle(self, symbol: SymbolId) -> Result<Option<BundledVintages>> {
+        let Some(start) = self.tip(symbol)?.open_page else {
+            return Ok(None);
+        };
+        let page = PageId { symbol, start };
+        Ok(self
+            .entries()
+            .get(&PageKey { page })?
+            .and_then(|page| page.open))
     }
 
     /// The vintages in a range that count at a commit.
@@ -83,7 +110,7 @@ impl<'a> Reader<'a> {
                 break;
             }
         }
-        for entry in overlapping(self.entries(), symbol, start, end) {
+        for entry in self.bundles(symbol, start, end) {
             let entry = entry?;
             if entry.bundle.reach < after(&last) {
                 break;
@@ -121,6 +148,10 @@ impl<'a> Reader<'a> {
         let first = match self.entries().get(&key(version))? {
             Some(as_of) => Place { as_of, version },
             None => {
+                let has_it = |open: &BundledVintages| open.bundle.versions().contains(&version);
+                if let Some(open) = self.open_bundle(symbol)?.filter(has_it) {
+                    return Ok(Located::Bundled(open));
+                }
                 let earlier = self.entries().range_back(key(0)..key(version)).next();
                 let found = earlier.ok_or_else(|| missing(version))??;
                 Place {

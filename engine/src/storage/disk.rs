@@ -41,6 +41,9 @@ pub trait DiskFile: Send + Sync {
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
     fn truncate(&self, len: u64) -> io::Result<()>;
     fn sync(&self) -> io::Result<()>;
+    /// Lets the disk start on what was written, so that a later `sync` waits less. It promises
+    /// nothing, and leaves any error for that `sync` to report.
+    fn start_sync(&self) {}
     /// The first `len` bytes, which must exist and never change again.
     fn map(&self, len: u64) -> io::Result<Bytes>;
 }
@@ -97,6 +100,13 @@ impl DiskFile for File {
 
     fn sync(&self) -> io::Result<()> {
         self.sync_data()
+    }
+
+    #[cfg(target_os = "linux")]
+    fn start_sync(&self) {
+        use std::os::fd::AsRawFd;
+        // SAFETY: the descriptor is open, and the call touches no memory.
+        unsafe { libc::sync_file_range(self.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
     }
 
     fn map(&self, len: u64) -> io::Result<Bytes> {

@@ -80,7 +80,7 @@ impl Known {
             first_day: 0,
             by_day: Vec::new(),
         };
-        if let Some((earliest, latest)) = seen.range() {
+        if let Some((earliest, latest)) = seen.range().filter(|_| self.counts_days()) {
             schedule.first_day = schedule.day_of(earliest);
             let days = schedule.first_day..=schedule.day_of(latest);
             // A table saves work only where days repeat.
@@ -125,6 +125,7 @@ impl Schedule {
     }
 
     /// When the row of a valid_time is known.
+    #[inline]
     pub fn at(&self, valid_time: i64) -> i64 {
         if !self.known.counts_days() {
             return self.fixed_time_from(valid_time.into());
@@ -137,6 +138,7 @@ impl Schedule {
         }
     }
 
+    #[inline]
     fn day_of(&self, valid_time: i64) -> i64 {
         const DAY_SECONDS: i64 = 86_400;
         if self.is_utc {

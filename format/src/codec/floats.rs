@@ -2,7 +2,7 @@
 //! those are stored as the integers behind them, and the few that are not (NaN above all) beside
 //! them.
 
-use super::{ints, sample_positions, vector};
+use super::{Window, ints, sample_positions, vector};
 use crate::wire::Cursor;
 use crate::{Error, Result};
 
@@ -227,30 +227,39 @@ fn encode_mapped(mapping: impl Mapping, tag: u8, words: &[u64], out: &mut Vec<u8
     true
 }
 
-fn decode_mapped(mapping: impl Mapping, cursor: &mut Cursor, words: &mut [u64]) -> Result<()> {
+fn decode_mapped(
+    mapping: impl Mapping,
+    cursor: &mut Cursor,
+    window: Window,
+    words: &mut [u64],
+) -> Result<()> {
     let has_exceptions = cursor.byte()? != 0;
-    ints::decode(cursor, words)?;
+    ints::decode(cursor, window, words)?;
     let integers = words.iter_mut();
     vector::run(
         #[inline(always)]
         move || integers.for_each(|word| *word = mapping.word(*word)),
     );
     if has_exceptions {
-        restore_exceptions(cursor, words)?;
+        restore_exceptions(cursor, window, words)?;
     }
     Ok(())
 }
 
-fn restore_exceptions(cursor: &mut Cursor, words: &mut [u64]) -> Result<()> {
-    let mask = ints::decode_vec(cursor, words.len().div_ceil(64))?;
+fn restore_exceptions(cursor: &mut Cursor, window: Window, words: &mut [u64]) -> Result<()> {
+    let mask = ints::decode_vec(cursor, window.block_len.div_ceil(64))?;
     let count = mask.iter().map(|bits| bits.count_ones() as usize).sum();
     let mut exceptions = ints::decode_vec(cursor, count)?.into_iter();
-    for (words, mut bits) in words.chunks_mut(64).zip(mask) {
+    for (first, mut bits) in (0..).step_by(64).zip(mask) {
         while bits != 0 {
-            let Some(word) = words.get_mut(bits.trailing_zeros() as usize) else {
+            let position = first + bits.trailing_zeros() as usize;
+            if position >= window.block_len {
                 return Err(Error::Malformed("an exception lies outside its block"));
-            };
-            *word = exceptions.next().unwrap_or(0);
+            }
+            let exception = exceptions.next().unwrap_or(0);
+            if let Some(word) = words.get_mut(position.wrapping_sub(window.start)) {
+                *word = exception;
+            }
             bits &= bits - 1;
         }
     }
@@ -276,13 +285,18 @@ pub(crate) fn encode(words: &[u64], bytes: u8, out: &mut Vec<u8>) {
     }
 }
 
-pub(crate) fn decode(cursor: &mut Cursor, bytes: u8, words: &mut [u64]) -> Result<()> {
+pub(crate) fn decode(
+    cursor: &mut Cursor,
+    bytes: u8,
+    window: Window,
+    words: &mut [u64],
+) -> Result<()> {
     let tag = cursor.byte()?;
     match (tag, POWERS.get(usize::from(tag)), bytes) {
-        (BITS, ..) => ints::decode(cursor, words),
-        (SINGLE, _, 8) => decode_mapped(Single, cursor, words),
-        (_, Some(power), 8) => decode_mapped(Decimal::<8>(*power), cursor, words),
-        (_, Some(power), 4) => decode_mapped(Decimal::<4>(*power), cursor, words),
+        (BITS, ..) => ints::decode(cursor, window, words),
+        (SINGLE, _, 8) => decode_mapped(Single, cursor, window, words),
+        (_, Some(power), 8) => decode_mapped(Decimal::<8>(*power), cursor, window, words),
+        (_, Some(power), 4) => decode_mapped(Decimal::<4>(*power), cursor, window, words),
         _ => Err(Error::Malformed(
             "a float block names an encoding that the format lacks",
         )),

@@ -1,7 +1,7 @@
 //! Blocks of integers. All arithmetic wraps at 64 bits, so any words come back exactly.
 
 use super::pack::{self, GROUP};
-use super::{bit_length, sample_positions, squeeze, vector};
+use super::{Window, bit_length, sample_positions, squeeze, vector};
 use crate::wire::{Cursor, put_varint, unzigzag, zigzag};
 use crate::{Error, Result, ensure};
 
@@ -63,6 +63,15 @@ impl Model {
             }
         }
         residuals
+    }
+
+    /// Goes past the residuals of some deltas without working out their words.
+    #[inline(always)]
+    fn pass(&mut self, residuals: &[u64]) {
+        let add = |sum: u64, residual: &u64| sum.wrapping_add(unzigzag(*residual));
+        let scaled = residuals.iter().fold(0, add).wrapping_mul(self.scale);
+        let centres = self.centre.wrapping_mul(residuals.len() as u64);
+        self.previous = self.previous.wrapping_add(scaled).wrapping_add(centres);
     }
 
     #[inline(always)]
@@ -128,6 +137,20 @@ fn put_planes(residuals: &[u64], out: &mut Vec<u8>) {
     squeeze::encode(&bytes, out);
 }
 
+/// Whether so many residuals differ, and so few are zero, that zstd is not worth a trial.
+#[inline(always)]
+fn is_noise(residuals: &[u64]) -> bool {
+    let mut seen = [0_u64; 16];
+    let mut zeros = 0;
+    for residual in residuals {
+        let hash = residual.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54;
+        seen[hash as usize / 64] |= 1 << (hash % 64);
+        zeros += usize::from(*residual == 0);
+    }
+    let distinct: u32 = seen.iter().map(|bits| bits.count_ones()).sum();
+    3 * distinct as usize > residuals.len() && 8 * zeros < residuals.len()
+}
+
 /// Byte planes decode more slowly than packed bits, so they have to be a fifth smaller.
 #[inline(always)]
 fn planes_pay(residuals: &[u64]) -> bool {
@@ -136,7 +159,7 @@ fn planes_pay(residuals: &[u64]) -> bool {
     };
     let trial = &residuals[(spare / 2) & !(GROUP - 1)..][..TRIAL_WORDS];
     let packed = pack::packed_bytes(trial);
-    if packed < TRIAL_WORDS / 4 {
+    if packed < TRIAL_WORDS / 4 || is_noise(trial) {
         return false;
     }
     let mut planes = Vec::new();
@@ -197,22 +220,24 @@ fn encode_words(words: &[u64], out: &mut Vec<u8>) {
     }
 }
 
-pub(crate) fn decode(cursor: &mut Cursor, words: &mut [u64]) -> Result<()> {
+/// Passes a whole block, and fills `words` with those in a window of it.
+pub(crate) fn decode(cursor: &mut Cursor, window: Window, words: &mut [u64]) -> Result<()> {
     vector::run(
         #[inline(always)]
-        || decode_words(cursor, words),
+        || decode_words(cursor, window, words),
     )
 }
 
 #[inline(always)]
-fn decode_words(cursor: &mut Cursor, words: &mut [u64]) -> Result<()> {
-    if words.is_empty() {
+fn decode_words(cursor: &mut Cursor, window: Window, words: &mut [u64]) -> Result<()> {
+    if window.block_len == 0 {
         return Ok(());
     }
     let tag = cursor.byte()?;
     if tag == LINEAR {
-        let mut next = unzigzag(cursor.varint()?);
+        let first = unzigzag(cursor.varint()?);
         let step = unzigzag(cursor.varint()?);
+        let mut next = first.wrapping_add(step.wrapping_mul(window.start as u64));
         for word in words {
             *word = next;
             next = next.wrapping_add(step);
@@ -227,43 +252,92 @@ fn decode_words(cursor: &mut Cursor, words: &mut [u64]) -> Result<()> {
     } else {
         0
     };
-    let mut model = Model {
+    let model = Model {
         deltas,
         centre,
         scale,
         previous,
     };
     match tag {
-        PACKED | PACKED_DELTAS => {
-            for group in words.chunks_mut(GROUP) {
-                pack::unpack(cursor, group)?;
-                model.restore(group);
-            }
-        }
-        PLANES | PLANES_DELTAS => {
-            let bytes = squeeze::decode(cursor, words.len() * 8)?;
-            ensure(bytes.len() % words.len() == 0, "a byte plane is cut short")?;
-            words.fill(0);
-            for (plane, bytes) in bytes.chunks(words.len()).enumerate() {
-                for (word, byte) in words.iter_mut().zip(bytes) {
-                    *word |= u64::from(*byte) << (8 * plane);
-                }
-            }
-            model.restore(words);
-        }
-        _ => {
-            return Err(Error::Malformed(
-                "a block names an encoding that the format lacks",
-            ));
+        PACKED | PACKED_DELTAS => decode_packed(cursor, model, window, words),
+        PLANES | PLANES_DELTAS => decode_planes(cursor, model, window, words),
+        _ => Err(Error::Malformed(
+            "a block names an encoding that the format lacks",
+        )),
+    }
+}
+
+#[inline(always)]
+fn decode_packed(
+    cursor: &mut Cursor,
+    mut model: Model,
+    window: Window,
+    words: &mut [u64],
+) -> Result<()> {
+    let Window { start, block_len } = window;
+    let end = start + words.len();
+    let mut spare = [0; GROUP];
+    for first in (0..block_len).step_by(GROUP) {
+        let after = block_len.min(first + GROUP);
+        let group = &mut spare[..after - first];
+        if start <= first && after <= end {
+            let own = &mut words[first - start..after - start];
+            pack::unpack(cursor, own)?;
+            model.restore(own);
+        } else if end <= first || (after <= start && !model.deltas) {
+            pack::skip(cursor, group.len())?;
+        } else if after <= start {
+            pack::unpack(cursor, group)?;
+            model.pass(group);
+        } else {
+            pack::unpack(cursor, group)?;
+            model.restore(group);
+            let (from, to) = (first.max(start), after.min(end));
+            words[from - start..to - start].copy_from_slice(&group[from - first..to - first]);
         }
     }
     Ok(())
 }
 
+#[inline(always)]
+fn decode_planes(
+    cursor: &mut Cursor,
+    mut model: Model,
+    window: Window,
+    words: &mut [u64],
+) -> Result<()> {
+    let Window { start, block_len } = window;
+    let bytes = squeeze::decode(cursor, block_len * 8)?;
+    ensure(bytes.len() % block_len == 0, "a byte plane is cut short")?;
+    if model.deltas && start > 0 {
+        let mut earlier = vec![0; start];
+        join_planes(bytes.chunks(block_len), &mut earlier);
+        model.pass(&earlier);
+    }
+    words.fill(0);
+    join_planes(bytes.chunks(block_len).map(|plane| &plane[start..]), words);
+    model.restore(words);
+    Ok(())
+}
+
+/// Puts the planes' first bytes into residuals that are zero.
+#[inline(always)]
+fn join_planes<'a>(planes: impl Iterator<Item = &'a [u8]>, residuals: &mut [u64]) {
+    for (plane, bytes) in planes.enumerate() {
+        for (residual, byte) in residuals.iter_mut().zip(bytes) {
+            *residual |= u64::from(*byte) << (8 * plane);
+        }
+    }
+}
+
 /// Decodes `len` words into a new vector. The caller has checked `len` against a limit.
 pub(crate) fn decode_vec(cursor: &mut Cursor, len: usize) -> Result<Vec<u64>> {
     let mut words = vec![0; len];
-    decode(cursor, &mut words)?;
+    let whole = Window {
+        start: 0,
+        block_len: len,
+    };
+    decode(cursor, whole, &mut words)?;
     Ok(words)
 }
 

@@ -8,6 +8,14 @@ pub(crate) mod squeeze;
 pub(crate) mod text;
 mod vector;
 
+/// The words of a block that are decoded. How many they are shows in the room given for them.
+#[derive(Clone, Copy)]
+pub(crate) struct Window {
+    pub start: usize,
+    /// The number of words in the whole block.
+    pub block_len: usize,
+}
+
 /// Up to `count` positions spread over `0..len`. The stride is odd, so that it does not fall in
 /// step with a tile's rows.
 fn sample_positions(len: usize, count: usize) -> impl Iterator<Item = usize> + Clone {

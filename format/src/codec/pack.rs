@@ -169,6 +169,21 @@ fn spread_any(window: &Window, width: usize, group: &mut Group) {
     }
 }
 
+/// Passes a group of this many words.
+#[inline(always)]
+pub(super) fn skip(cursor: &mut Cursor, len: usize) -> Result<()> {
+    let header = cursor.byte()?;
+    let width = usize::from(header & !HAS_OUTLIERS);
+    cursor.take((len * width).div_ceil(8))?;
+    if header & HAS_OUTLIERS != 0 {
+        for _ in 0..cursor.byte()? {
+            cursor.byte()?;
+            cursor.varint()?;
+        }
+    }
+    Ok(())
+}
+
 #[inline(always)]
 pub(super) fn unpack(cursor: &mut Cursor, group: &mut [u64]) -> Result<()> {
     let header = cursor.byte()?;

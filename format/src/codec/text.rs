@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{ints, squeeze};
+use super::{Window, ints, squeeze};
 use crate::wire::{Cursor, put_varint};
 use crate::{Error, Result, ensure, ensure_fits, limits};
 
@@ -36,10 +36,11 @@ pub(crate) fn encode<'a>(rows: impl Iterator<Item = &'a str>, out: &mut Vec<u8>)
 /// Appends the block's texts to `texts`, and fills `words` with indexes into that.
 pub(crate) fn decode(
     cursor: &mut Cursor,
+    window: Window,
     words: &mut [u64],
     texts: &mut Vec<Arc<str>>,
 ) -> Result<()> {
-    let count = cursor.count(words.len())?;
+    let count = cursor.count(window.block_len)?;
     let lengths = ints::decode_vec(cursor, count)?;
     let bytes = squeeze::decode(cursor, limits::BLOCK_BYTES)?;
     let mut bytes = Cursor(&bytes);
@@ -54,7 +55,7 @@ pub(crate) fn decode(
         texts.push(text.into());
     }
     bytes.finish()?;
-    ints::decode(cursor, words)?;
+    ints::decode(cursor, window, words)?;
     ensure(
         words.iter().all(|index| *index < count as u64),
         "a row points past the block's texts",

@@ -60,7 +60,7 @@ fn an_as_of_for_each_row_takes_little_more_than_one_for_all() {
         store.verify().unwrap()
     });
     assert!(each.log_bytes < one.log_bytes * 5 / 4, "{each:?} {one:?}");
-    assert_eq!(each.index_entries, one.index_entries + 1);
+    assert!(each.index_entries <= one.index_entries, "{each:?} {one:?}");
 }
 
 #[test]

@@ -101,8 +101,8 @@ fn dump_decodes_every_part_and_reads_the_log_without_the_index() {
         (rows.len(), &rows[1]["values"], &rows[1]["as_of"]),
         (4, &json!("value=1.25"), &json!("2024-03-15T13:30:00Z"))
     );
-    let first_bundle = "symbol=macro:a valid_time=start as_of=2024-02-15T13:30:00Z version=0";
-    assert!(shell.ok("dump s.vdb keys").contains(first_bundle));
+    let first_page = "symbol=macro:a valid_time=start";
+    assert!(shell.ok("dump s.vdb keys").contains(first_page));
     assert_eq!(shell.json("dump s.vdb stats")[0]["count"], 1);
     let log = shell.json("dump s.vdb log");
     assert_eq!(

@@ -57,8 +57,8 @@ pub fn warn_of(warning: &Warning) {
         }
         WarningKind::LateRows => "give --backfill if they were published on time",
         WarningKind::HistoryUnderOneAsOf => {
-            "to date each row by itself, give a rule such as --known \"16:30 America/New_York the \
-             same day\""
+            "to date each row by itself, revert this commit and import with a rule such as --known \
+             \"16:30 America/New_York the same day\""
         }
         _ => return warn(warning),
     };

@@ -31,6 +31,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<handle::Handle>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
+    module.add_function(wrap_pyfunction!(arrow::repeated_texts, module)?)?;
     series::register(module)?;
     entsoe::register(module)?;
     pictures::register(module)?;

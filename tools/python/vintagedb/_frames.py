@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from . import _native
 from ._errors import InvalidInput, require
 from ._values import period_ends
 
@@ -86,15 +87,6 @@ def _contiguous(values: Any) -> Any:
     return np.require(values, requirements=["C", "A"])
 
 
-def _as_dictionary(name: str, values: Any) -> pa.Array:
-    """A column of objects that are mostly the same few, each converted once. They are told apart by their address."""
-    objects = values.to_numpy()
-    codes, addresses = pd.factorize(np.frombuffer(objects.tobytes(), np.intp))
-    rows = np.empty(len(addresses), np.intp)
-    rows[codes] = np.arange(len(codes))
-    return pa.DictionaryArray.from_arrays(codes, array_in(name, pd.Series(objects[rows], dtype=object)), safe=False)
-
-
 def _column_in(name: str, values: Any) -> tuple[str, Any, str | None]:
     """A name, its values and their zone. The commonest types cross as NumPy's own memory, and the rest as Arrow."""
     dtype = values.dtype
@@ -120,8 +112,9 @@ def _from_pandas(
             raise InvalidInput(f"column {name!r} needs a name that is text; rename it")
     converted: list[tuple[str, Any, str | None]] = []
     for name, values in columns:
-        if name in symbol_columns and values.dtype == object and len(values) > _SMALL_ROWS:
-            converted.append((name, _as_dictionary(name, values), None))
+        is_many_objects = name in symbol_columns and values.dtype == object and len(values) > _SMALL_ROWS
+        if is_many_objects and (texts := _native.repeated_texts(_contiguous(values.to_numpy()))):
+            converted.append((name, texts, None))
             continue
         dated = _known_from(name, values) if name in as_of_columns else values
         converted.append(_column_in(name, dated))

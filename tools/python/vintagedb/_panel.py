@@ -28,13 +28,28 @@ _WRITE_ARGUMENTS = """
     name its axes where their names or types do not show them. `as_of` defaults to now. `fill_values` gives, by
     variable, what added cells without a value read as. `grid` is the chunk size of a new panel. Returns the
     commit, or None where nothing changed.
-
-    In place of `as_of`, all but `insert` and `revise` take `known`: a rule for when each time became known, such as
+    """
+_KNOWN_ARGUMENT = """
+    In place of `as_of`, `known` is a rule for when each time became known, such as
     "16:30 America/New_York the same day".
     """
 
 
 class _Write(Protocol):
+    def __call__(
+        self,
+        data: Any,
+        *,
+        as_of: Time | None = None,
+        fill_values: Fills = None,
+        grid: tuple[int, int] | None = None,
+        time_dim: str | None = None,
+        symbol_dim: str | None = None,
+        allow_future: bool = False,
+    ) -> int | None: ...
+
+
+class _RuledWrite(Protocol):
     def __call__(
         self,
         data: Any,
@@ -58,7 +73,7 @@ def changing(as_of: Time | None, fill_values: Fills, allow_future: bool = False,
 def _write_method(operation: str, summary: str) -> Callable[..., int | None]:
     """One of the six operations that take cells. They differ in nothing but what the engine does."""
 
-    def write(
+    def write_by_rule(
         self: PanelWriter,
         data: Any,
         *,
@@ -75,19 +90,36 @@ def _write_method(operation: str, summary: str) -> Callable[..., int | None]:
         commit: int | None = _native.panel_write(self._handle, operation, self.name, parts, options)
         return commit
 
-    write.__name__ = write.__qualname__ = operation
-    write.__doc__ = summary + _WRITE_ARGUMENTS
-    return checked(write)
+    def write(
+        self: PanelWriter,
+        data: Any,
+        *,
+        as_of: Time | None = None,
+        fill_values: Fills = None,
+        grid: tuple[int, int] | None = None,
+        time_dim: str | None = None,
+        symbol_dim: str | None = None,
+        allow_future: bool = False,
+    ) -> int | None:
+        options: dict[str, Any] = {"as_of": as_of, "fill_values": fill_values, "allow_future": allow_future}
+        return write_by_rule(self, data, grid=grid, time_dim=time_dim, symbol_dim=symbol_dim, **options)
+
+    # A rule dates only times that come last.
+    takes_rule = operation not in ("insert", "revise")
+    method: Callable[..., int | None] = write_by_rule if takes_rule else write
+    method.__name__ = method.__qualname__ = operation
+    method.__doc__ = summary + _WRITE_ARGUMENTS + (_KNOWN_ARGUMENT if takes_rule else "")
+    return checked(method)
 
 
 class PanelWriter:
     """The operations that change a panel. One that is refused changes nothing."""
 
     if TYPE_CHECKING:
-        write: _Write
-        create: _Write
-        append: _Write
-        widen_and_append: _Write
+        write: _RuledWrite
+        create: _RuledWrite
+        append: _RuledWrite
+        widen_and_append: _RuledWrite
         insert: _Write
         revise: _Write
     else:

@@ -6,16 +6,17 @@ use vintagedb_format::log::{self, Data, VintageColumn};
 use vintagedb_format::{Numbers, Releases};
 
 use super::Applier;
-use super::growth::Growth;
-use super::vintage::{check_may_lie_over, check_sound, show_columns};
-use crate::Result;
-use crate::schema::keys::{BundledVintagesKey, VersionKey};
+use super::open_bundle::{Grown, may_stay_open};
+use super::vintage::{check_may_lie_over, check_sound, show_columns, symbol_and_tip};
+use crate::schema::keys::{BundledVintagesKey, PageKey, TipKey, VersionKey};
 use crate::schema::{
-    Bundle, BundledVintages, LibraryEntry, NEWEST, Place, Symbol, SymbolId, Tie, Tip,
+    Bundle, BundledVintages, LibraryEntry, Mode, NEWEST, Place, Symbol, SymbolId, Tie, Tip,
 };
 use crate::series::bundles::{self, BundlePart, Unfolded};
 use crate::series::pages::{PageReader, has_revisions};
+use crate::series::reader::Reader;
 use crate::series::times::{span_of, union};
+use crate::{Result, machine};
 
 /// What all symbols of a record have in common.
 struct Common {
@@ -25,51 +26,106 @@ struct Common {
     columns: Arc<[VintageColumn]>,
 }
 
+/// Reading a symbol's entries and encoding a few rows is about as much work as this many values.
+const PART_WORK: usize = 2048;
+
+/// What can be worked out for one symbol of a record before any entry is written.
+enum Prepared {
+    Grown(Grown),
+    New(NewBundle),
+}
+
+/// A bundle that starts an entry, and what the store has of its symbol.
+struct NewBundle {
+    held: Option<Symbol>,
+    tip: Tip,
+    entry: BundledVintages,
+}
+
+impl Common {
+    fn prepare(&self, reader: Reader, part: &BundlePart) -> Result<Prepared> {
+        let name = &part.symbol.name;
+        let (held, tip) = symbol_and_tip(reader, &self.library, name)?;
+        let versions = part.first().version..=part.last().version;
+        check_sound(name, versions, &self.columns, tip)?;
+        let mut entry = self.entry_without_rows(part, reader.state().next_commit())?;
+        if let Some(held) = &held
+            && let Some(grown) = Grown::find(reader, held.id, tip, part, &entry)?
+        {
+            return Ok(Prepared::Grown(grown));
+        }
+        entry.bundle.changed = part.data()?;
+        Ok(Prepared::New(NewBundle { held, tip, entry }))
+    }
+
+    fn entry_without_rows(&self, part: &BundlePart, commit: u64) -> Result<BundledVintages> {
+        let for_each = |number: i64| Numbers::new(&vec![number; part.symbol.vintages as usize]);
+        let bundle = Bundle {
+            first: part.first(),
+            last: part.last(),
+            reach: part.last(),
+            reconstructed: part.record.reconstructed,
+            changed: Data::Inline(Vec::new()),
+            rows: part.stamps().len(),
+            has_revisions: has_revisions(part.stamps()),
+            restated: part.record.restated.clone(),
+            commits: for_each(commit as i64)?,
+            withdrawn_by: None,
+        };
+        Ok(BundledVintages {
+            bundle,
+            fetched_at: part.record.fetched_at.map(for_each).transpose()?,
+            source: self.source.clone(),
+            source_url: self.source_url.clone(),
+            columns: self.columns.clone(),
+        })
+    }
+}
+
 impl Applier<'_> {
     pub fn bundle(&mut self, record: &log::Bundle) -> Result<()> {
+        let reader = self.reader();
         let common = Common {
-            library: self.reader().catalog().library(&record.library, NEWEST)?,
+            library: reader.catalog().library(&record.library, NEWEST)?,
             source: record.source.as_deref().map(Arc::from),
             source_url: record.source_url.as_deref().map(Arc::from),
             columns: record.columns.as_slice().into(),
         };
         check_may_lie_over(common.library.mode)?;
-        for part in BundlePart::all_of(self.0.state(), record)? {
-            self.bundle_part(&common, &part)?;
+        let parts = BundlePart::all_of(reader.state(), record)?;
+        let prepare = |part| common.prepare(reader, part);
+        let prepared = machine::map(parts.iter().collect(), parts.len() * PART_WORK, prepare)?;
+        for (part, prepared) in parts.iter().zip(prepared) {
+            match prepared {
+                Prepared::Grown(grown) => self.put_grown(grown),
+                Prepared::New(new) => self.new_bundle(&common, part, new)?,
+            }
         }
         Ok(())
     }
 
-    fn bundle_part(&mut self, common: &Common, part: &BundlePart) -> Result<()> {
+    fn new_bundle(&mut self, common: &Common, part: &BundlePart, new: NewBundle) -> Result<()> {
         let Common {
             library, columns, ..
         } = common;
-        let name = &part.symbol.name;
-        let (held, tip) = self.symbol_and_tip(library, name)?;
-        check_sound(
-            name,
-            part.first().version..=part.last().version,
-            columns,
-            tip,
-        )?;
+        let NewBundle { held, tip, entry } = new;
+        let mut symbol = self.held_or_new(&held)?;
+        let tip = self.close_open_bundle(&symbol, library.mode, tip)?;
         let mut times = union(&[&part.stamps().times, &part.restated.times]);
         times.dedup();
-        if let Some(held) = &held
-            && tip.newest > Some(part.first())
-            && self.is_stated_from(held.id, part.first(), &times)?
-        {
+        let comes_last = tip.newest < Some(part.first());
+        if !comes_last && self.is_stated_from(symbol.id, part.first(), &times)? {
             return self.unfolded(part);
         }
-
-        let mut symbol = self.held_or_new(&held)?;
         symbol.widen(columns)?;
-        self.advance_tip(symbol.id, tip, part.last(), times.last().copied());
-        self.add_entries(common, part, &symbol, tip, &times)?;
+        let mut advanced = tip.advanced(self.commit(), part.last(), times.last().copied());
+        advanced.open_page = self.add_entries(&symbol, library.mode, entry, &times, tip)?;
+        self.0.put(&TipKey { symbol: symbol.id }, &advanced);
         if !show_columns(&mut symbol, library.mode, part.first(), columns, tip) {
             symbol = self.derive_symbol(symbol.id, library.mode)?;
         }
         if held.as_ref() != Some(&symbol) {
-            self.bind(library, name.clone(), Some(symbol));
+            self.bind(library, part.symbol.name.clone(), Some(symbol));
         }
         Ok(())
     }
@@ -94,83 +150,35 @@ impl Applier<'_> {
         Ok(())
     }
 
-    /// `tip` is the symbol's before the bundle, and `times` are those that the bundle states.
+    /// Stores a bundle that states these times. Where it stays open, returns its page's start.
+    /// `tip` is the symbol's before it.
     fn add_entries(
         &mut self,
-        common: &Common,
-        part: &BundlePart,
         symbol: &Symbol,
-        tip: Tip,
+        mode: Mode,
+        entry: BundledVintages,
         times: &[i64],
-    ) -> Result<()> {
+        tip: Tip,
+    ) -> Result<Option<i64>> {
+        let bundle = &entry.bundle;
+        let comes_last = tip.newest < Some(bundle.first);
+        let may_stay_open = comes_last && may_stay_open(bundle, self.0.state().tuning());
         let fields = symbol.fields();
-        let mode = common.library.mode;
-        let id = symbol.id;
-        let mut entry = self.entry_without_rows(common, part)?;
-        let Bundle {
-            first,
-            reconstructed,
-            ..
-        } = entry.bundle;
-        let mut shares = self
-            .editor(id, mode, &fields, first, reconstructed)
-            .make_room_for_bundle(times)?;
-
-        let growth = match &shares[..] {
-            [only] => Growth::find(self.reader(), only.id, tip, &entry)?,
-            _ => None,
-        };
-        if let Some(growth) = growth
-            && let Some(share) = shares.pop()
-        {
-            let replaced = growth.firsts();
-            let grown = growth.taking_in(self.0.state(), entry, part.frame()?)?;
-            self.editor(id, mode, &fields, first, reconstructed)
-                .replace_bundles(share, &replaced, grown.bundle.clone(), part.stamps().len())?;
-            for &first in &replaced[1..] {
-                self.delete_bundled_vintages(id, first);
-            }
-            return self.put_bundled_vintages(id, grown, true);
+        let mut editor = self.editor(symbol.id, mode, &fields, bundle.first, bundle.reconstructed);
+        let mut shares = editor.make_room_for_bundle(times, tip)?;
+        if may_stay_open && let [only] = &mut shares[..] {
+            only.page.newest = Some(bundle.last);
+            only.page.open = Some(entry);
+            self.0.put(&PageKey { page: only.id }, &only.page);
+            return Ok(Some(only.id.start));
         }
-
-        entry.bundle.changed = part.data()?;
-        self.editor(id, mode, &fields, first, reconstructed)
-            .add_bundle(shares, &entry.bundle)?;
-        let Place { as_of, version } = first;
-        self.0.put(
-            &VersionKey {
-                symbol: id,
-                version,
-            },
-            &as_of,
-        );
-        self.put_bundled_vintages(id, entry, tip.newest < Some(first))
+        editor.add_bundle(shares, bundle)?;
+        self.put_bundled_vintages(symbol.id, entry, comes_last)?;
+        Ok(None)
     }
 
-    fn entry_without_rows(&self, common: &Common, part: &BundlePart) -> Result<BundledVintages> {
-        let for_each = |number: i64| Numbers::new(&vec![number; part.symbol.vintages as usize]);
-        let bundle = Bundle {
-            first: part.first(),
-            last: part.last(),
-            reach: part.last(),
-            reconstructed: part.record.reconstructed,
-            changed: Data::Inline(Vec::new()),
-            rows: part.stamps().len(),
-            has_revisions: has_revisions(part.stamps()),
-            restated: part.record.restated.clone(),
-            commits: for_each(self.commit() as i64)?,
-            withdrawn_by: None,
-        };
-        Ok(BundledVintages {
-            bundle,
-            fetched_at: part.record.fetched_at.map(for_each).transpose()?,
-            source: common.source.clone(),
-            source_url: common.source_url.clone(),
-            columns: common.columns.clone(),
-        })
-    }
-
-    fn put_bundled_vintages(
+    /// Lists a bundle among its symbol's vintages and versions.
+    pub(super) fn put_bundled_vintages(
         &mut self,
         symbol: SymbolId,
         mut entry: BundledVintages,
@@ -179,17 +187,13 @@ impl Applier<'_> {
         if let Data::Inline(bytes) = &mut entry.bundle.changed {
             *bytes = Releases::parse(std::mem::take(bytes).into())?.without_columns();
         }
+        let first = entry.bundle.first;
+        let version = first.version;
+        self.0.put(&VersionKey { symbol, version }, &first.as_of);
         if !comes_last {
             return bundles::insert(&mut self.0, symbol, entry);
         }
-        let first = entry.bundle.first;
         self.0.put(&BundledVintagesKey { symbol, first }, &entry);
         Ok(())
-    }
-
-    fn delete_bundled_vintages(&mut self, symbol: SymbolId, first: Place) {
-        let version = first.version;
-        self.0.delete(&BundledVintagesKey { symbol, first });
-        self.0.delete(&VersionKey { symbol, version });
     }
 }

@@ -1,10 +1,10 @@
 //! What the series records of a commit do to the index.
 //!
-//! `vintage` applies a new vintage and its rows, `bundle` many at once, and `status` makes one stop
-//! counting or count again.
+//! `vintage` applies a new vintage and its rows, `bundle` many at once, with `open_bundle` for a
+//! symbol's last, and `status` makes one stop counting or count again.
 
 mod bundle;
-mod growth;
+mod open_bundle;
 mod status;
 mod vintage;
 

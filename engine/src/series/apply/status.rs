@@ -53,6 +53,8 @@ impl Applier<'_> {
             name: &name,
             symbol: &symbol,
         };
+        let tip = self.reader().tip(symbol.id)?;
+        let mut tip = self.close_open_bundle(&symbol, library.mode, tip)?;
         // The newest first, so that each has the fewest later vintages to repair.
         for one in stored.iter().rev() {
             match one.bundled {
@@ -61,7 +63,6 @@ impl Applier<'_> {
             }
         }
         let derived = self.derive_symbol(symbol.id, library.mode)?;
-        let mut tip = self.reader().tip(symbol.id)?;
         tip.commit = self.commit();
         self.bind(library, name, Some(derived));
         self.0.put(&TipKey { symbol: symbol.id }, &tip);

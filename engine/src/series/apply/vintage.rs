@@ -14,6 +14,7 @@ use crate::schema::{
     LibraryEntry, Mode, NEWEST, Place, Span, Symbol, SymbolId, Tie, Tip, VintageEntry, names,
 };
 use crate::series::pages::{Addition, LoggedRun};
+use crate::series::reader::Reader;
 use crate::series::times::union;
 
 /// Versions stay below this, which leaves room for the flag that a row's origin keeps beside one.
@@ -40,10 +41,11 @@ impl Applier<'_> {
             Tie::LiesOver => check_may_lie_over(mode).map(|()| tie)?,
         };
         let (name, entry) = new_entry(vintage, self.commit(), tie);
-        let (held, tip) = self.symbol_and_tip(&library, &name)?;
+        let (held, tip) = symbol_and_tip(self.reader(), &library, &name)?;
         let version = entry.place.version;
         check_sound(&name, version..=version, &entry.columns, tip)?;
         let mut symbol = self.held_or_new(&held)?;
+        let tip = self.close_open_bundle(&symbol, mode, tip)?;
 
         let advanced = self.advance_tip(symbol.id, tip, entry.place, None);
         let named = NamedSymbol {
@@ -116,18 +118,6 @@ impl Applier<'_> {
         Ok(open)
     }
 
-    /// What the store has of the symbol that a new vintage names.
-    pub(super) fn symbol_and_tip(
-        &self,
-        library: &LibraryEntry,
-        name: &str,
-    ) -> Result<(Option<Symbol>, Tip)> {
-        check_name("symbol", name)?;
-        let held = self.reader().find_symbol(library, name, NEWEST)?;
-        let id = held.as_ref().map_or(SymbolId::UNBORN, |held| held.id);
-        Ok((held, self.reader().tip(id)?))
-    }
-
     pub(super) fn held_or_new(&mut self, held: &Option<Symbol>) -> Result<Symbol> {
         match held {
             Some(symbol) => Ok(symbol.clone()),
@@ -136,19 +126,14 @@ impl Applier<'_> {
     }
 
     /// Notes a symbol's last version, and the latest valid_time that it states so far.
-    pub(super) fn advance_tip(
+    fn advance_tip(
         &mut self,
         symbol: SymbolId,
         tip: Tip,
         place: Place,
         latest_time: Option<i64>,
     ) -> Tip {
-        let advanced = Tip {
-            next_version: place.version + 1,
-            commit: self.commit(),
-            newest: tip.newest.max(Some(place)),
-            latest_time: tip.latest_time.max(latest_time),
-        };
+        let advanced = tip.advanced(self.commit(), place, latest_time);
         self.0.put(&TipKey { symbol }, &advanced);
         advanced
     }
@@ -163,6 +148,18 @@ impl Applier<'_> {
         let run = Run::parse(self.0.state().bytes(data.clone())?)?;
         Ok(LoggedRun { run, data })
     }
+}
+
+/// What the store has of the symbol that a new vintage names.
+pub(super) fn symbol_and_tip(
+    reader: Reader,
+    library: &LibraryEntry,
+    name: &str,
+) -> Result<(Option<Symbol>, Tip)> {
+    check_name("symbol", name)?;
+    let held = reader.find_symbol(library, name, NEWEST)?;
+    let id = held.as_ref().map_or(SymbolId::UNBORN, |held| held.id);
+    Ok((held, reader.tip(id)?))
 }
 
 /// Takes a new vintage's column names into its symbol. Returns false where the symbol's entry has

@@ -3,10 +3,11 @@
 //! With an as_of for each row, every row is a vintage, and entries for each would cost far more
 //! than the rows. So a bundle keeps the *releases* of its vintages in one run, each row stamped with
 //! its as_of and its vintage. It has one entry among the symbol's vintages, and one in each page
-//! that it touches.
+//! that it touches. A symbol's last bundle needs neither while it is *open*, as `apply/open_bundle.rs`
+//! explains.
 //!
-//! Readers unfold it, so that the rest of the engine sees ordinary vintages and deltas. A bundle is
-//! never edited. Where one of its vintages is repaired, replaced or reverted, that vintage gets
+//! Readers unfold it, so that the rest of the engine sees ordinary vintages and deltas. What a bundle
+//! says of a vintage never changes. Where one is repaired, replaced or reverted, that vintage gets
 //! entries of its own, and those count instead.
 
 mod frame;
@@ -14,7 +15,8 @@ mod ranges;
 mod table;
 mod unfold;
 
-pub(super) use frame::{ReleaseFrame, read_releases};
+pub(super) use frame::ReleaseFrame;
+pub(crate) use frame::read_releases;
 pub(super) use ranges::{insert, overlapping};
 pub(super) use table::VintageTable;
 pub(crate) use unfold::{BundlePart, Unfolded};

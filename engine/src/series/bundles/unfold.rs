@@ -1,11 +1,14 @@
 //! Taking a bundle's record apart: into its symbols, and into the vintages that it stands for.
 
+use std::collections::HashSet;
+
 use vintagedb_format::log::{Bundle, BundledSymbol, Data, Rows, Vintage};
 use vintagedb_format::{Releases, Run, Stamps, Times};
 
 use super::{ReleaseFrame, read_releases};
 use crate::Result;
 use crate::schema::{Place, Span};
+use crate::series::frame::is_rising;
 use crate::series::times::span_of;
 use crate::storage::State;
 
@@ -52,6 +55,10 @@ impl<'a> BundlePart<'a> {
             let stamps = releases.stamps()?;
             let changed = Changed::Own(record.changed.clone(), releases, stamps);
             return Ok(vec![Self::new(record, symbol, changed, restated)?]);
+        }
+        let mut names = HashSet::with_capacity(record.symbols.len());
+        if !record.symbols.iter().all(|it| names.insert(&it.name)) {
+            return Err(invalid!("a bundle names a symbol twice"));
         }
         let all = ReleaseFrame::decode(&releases)?;
         let mut parts = Vec::with_capacity(record.symbols.len());
@@ -191,14 +198,12 @@ fn as_of_of_each(stamps: &Stamps, vintages: usize) -> Option<Vec<i64>> {
     if !(1..=stamps.len()).contains(&vintages) {
         return None;
     }
-    let mut as_ofs = vec![None; vintages];
+    // No as_of is this early, so it marks a vintage without a row.
+    let mut as_ofs = vec![i64::MIN; vintages];
     for (number, as_of) in stamps.vintages.iter().zip(&stamps.as_ofs) {
-        *as_ofs.get_mut(*number as usize)? = Some(*as_of);
+        *as_ofs.get_mut(*number as usize)? = *as_of;
     }
-    let as_ofs: Vec<i64> = as_ofs.into_iter().collect::<Option<_>>()?;
-    as_ofs
-        .is_sorted_by(|as_of, next| as_of < next)
-        .then_some(as_ofs)
+    (as_ofs[0] > i64::MIN && is_rising(&as_ofs)).then_some(as_ofs)
 }
 
 /// Whether each stamp has its vintage's as_of, and they rise by valid_time and vintage.
@@ -206,7 +211,7 @@ fn fit(stamps: &Stamps, as_ofs: &[i64]) -> bool {
     let agrees = |(number, as_of): (&i64, &i64)| as_ofs.get(*number as usize) == Some(as_of);
     let keys = stamps.times.iter().zip(&stamps.vintages);
     stamps.vintages.iter().zip(&stamps.as_ofs).all(agrees)
-        && keys.is_sorted_by(|key, next| key < next)
+        && (is_rising(&stamps.times) || keys.is_sorted_by(|key, next| key < next))
 }
 
 fn rows_by_vintage(stamps: &Stamps, vintages: usize) -> Vec<Vec<usize>> {

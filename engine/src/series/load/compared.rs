@@ -1,13 +1,13 @@
 //! Dealing a symbol's compared vintages out to bundles.
 
-use vintagedb_format::{Column, Releases, Stamps, limits};
+use vintagedb_format::{Column, Stamps, limits};
 
 use super::given::Given;
 use super::held::HeldRows;
 use super::verdicts::{Fate, by_time, find_restated};
+use crate::Tuning;
 use crate::series::bundles::ReleaseFrame;
 use crate::series::options::LoadReceipt;
-use crate::{Result, Tuning};
 
 /// The vintages that a plan is made of, with what is known of them so far.
 pub(super) struct Compared {
@@ -16,16 +16,6 @@ pub(super) struct Compared {
     /// The rows by valid_time.
     order: Vec<usize>,
     pub receipt: LoadReceipt,
-}
-
-/// The rows of a bundle that is yet to be recorded.
-pub(super) enum NewReleases {
-    Encoded {
-        changed: Vec<u8>,
-        restated: Option<Vec<u8>>,
-    },
-    /// So few that they are better stored with those of other symbols.
-    Few(ReleaseFrame),
 }
 
 impl Compared {
@@ -57,8 +47,9 @@ impl Compared {
         );
     }
 
-    /// Counts the vintages, and deals those that change a row out to bundles of about a page each.
-    pub fn share_out(&mut self, tuning: &Tuning) -> Vec<Share> {
+    /// Counts the vintages that change nothing, and deals the others out to bundles of about a page
+    /// each. Returns the changed and the restated rows of each bundle.
+    pub fn share_out(&mut self, tuning: &Tuning) -> Vec<(ReleaseFrame, Stamps)> {
         let mut shares = Vec::<Share>::new();
         // For each row that is stored, its bundle and its vintage there.
         let mut homes = vec![None; self.given.len()];
@@ -71,8 +62,6 @@ impl Compared {
                 self.receipt.unchanged += u64::from(fates.contains(&Fate::Restates));
                 continue;
             }
-            self.receipt.written += 1;
-            self.receipt.rows_changed += changed as u64;
             changed_so_far += changed;
             stated_so_far += fates.len();
             let is_full = changed_so_far > tuning.page_rows || stated_so_far > limits::BLOCK_ROWS;
@@ -99,7 +88,9 @@ impl Compared {
                 Fate::Dropped => {}
             }
         }
-        shares
+        let given = &self.given;
+        let rows = |share: &Share| (share.changed.frame(given), share.restated.stamps(given));
+        shares.iter().map(rows).collect()
     }
 }
 
@@ -109,28 +100,16 @@ fn count(fates: &[Fate], wanted: Fate) -> usize {
 
 /// The given rows that go into one bundle.
 #[derive(Default)]
-pub(super) struct Share {
-    pub vintages: u32,
-    pub changed: Picked,
-    pub restated: Picked,
-}
-
-impl Share {
-    /// `changed` is the frame of its changed rows.
-    pub fn encode(&self, given: &Given, changed: &ReleaseFrame) -> Result<NewReleases> {
-        let encode_restated = || Releases::encode(&self.restated.stamps(given), []);
-        let restated = (!self.restated.rows.is_empty()).then(encode_restated);
-        Ok(NewReleases::Encoded {
-            changed: changed.encode()?,
-            restated: restated.transpose()?,
-        })
-    }
+struct Share {
+    vintages: u32,
+    changed: Picked,
+    restated: Picked,
 }
 
 /// Some given rows, and the vintage of each.
 #[derive(Default)]
-pub(super) struct Picked {
-    pub rows: Vec<usize>,
+struct Picked {
+    rows: Vec<usize>,
     vintages: Vec<i64>,
 }
 
@@ -155,16 +134,12 @@ impl Picked {
         }
     }
 
-    pub fn frame(&self, given: &Given) -> ReleaseFrame {
-        let is_all = given.times_rise && self.rows.len() == given.len();
+    fn frame(&self, given: &Given) -> ReleaseFrame {
         let take = |(name, column): &(String, Column)| (name.clone(), column.take(&self.rows));
         let columns = &given.frame.columns;
         ReleaseFrame {
             stamps: self.stamps(given),
-            columns: match is_all {
-                true => columns.clone(),
-                false => columns.iter().map(take).collect(),
-            },
+            columns: columns.iter().map(take).collect(),
         }
     }
 }

@@ -79,15 +79,15 @@ pub(super) struct Dater<'a> {
     pub fetched_at: i64,
 }
 
-/// The rule's time for each of a symbol's rows, and whether that is when it is known.
-pub(super) struct Dated {
-    pub rule_times: Vec<i64>,
-    pub datings: Vec<Dating>,
-}
-
 impl Dater<'_> {
-    /// The rows are of one symbol, by valid_time.
-    pub fn date(&self, name: &str, rows: &KeyedRows) -> Result<Dated> {
+    /// Fills in the rule's time for each of a symbol's rows, which are by valid_time, and returns
+    /// whether that is when it is known.
+    pub fn date(
+        &self,
+        name: &str,
+        rows: &KeyedRows,
+        rule_times: &mut [i64],
+    ) -> Result<Vec<Dating>> {
         let times = rows.times();
         let schedule = self
             .schedule
@@ -96,7 +96,9 @@ impl Dater<'_> {
                 Some(row) => error.at_row(rows.key(row).number as usize),
                 None => error,
             })?;
-        let rule_times: Vec<i64> = times.iter().map(|time| schedule.at(*time)).collect();
+        for (rule_time, time) in rule_times.iter_mut().zip(&times) {
+            *rule_time = schedule.at(*time);
+        }
         let mut datings: Vec<Dating> = rule_times
             .iter()
             .map(|at| self.if_never_held(*at))
@@ -112,10 +114,7 @@ impl Dater<'_> {
         {
             self.date_held_rows(&symbol, rows, &mut datings)?;
         }
-        Ok(Dated {
-            rule_times,
-            datings,
-        })
+        Ok(datings)
     }
 
     fn if_never_held(&self, rule_time: i64) -> Dating {

@@ -78,11 +78,24 @@ impl KeyedRows {
     /// The rows of all the batches, of which there is at least one, in order.
     pub fn sorted(batches: Vec<Self>) -> Result<Self> {
         let all = Self::concatenated(batches);
-        let is_sorted = (0..all.len()).map(all.keys()).is_sorted();
-        if is_sorted {
+        if all.is_sorted()? {
             return Ok(all);
         }
         all.take(&all.order()?)
+    }
+
+    fn is_sorted(&self) -> Result<bool> {
+        const STRETCH_ROWS: usize = 1 << 16;
+        let key = self.keys();
+        let starts = (0..self.len()).step_by(STRETCH_ROWS).collect();
+        // Each stretch shares its last row with the next.
+        let sorted = machine::map(starts, self.len() / 4, |start| {
+            let end = self.len().min(start + STRETCH_ROWS + 1);
+            let [symbols, as_ofs, times] =
+                [SYMBOLS, AS_OFS, TIMES].map(|column| &self.words(column)[start..end]);
+            Ok(rise_together(symbols, as_ofs, times) || (start..end).map(&key).is_sorted())
+        })?;
+        Ok(!sorted.contains(&false))
     }
 
     /// These rows, in this order.
@@ -258,4 +271,17 @@ impl KeyedRows {
         }
         self.take_first(low)
     }
+}
+
+/// Whether each row starts a later symbol, or has a later time and no earlier as_of. That is the
+/// usual order, and without a branch it is quick to check.
+fn rise_together(symbols: &[u64], as_ofs: &[u64], times: &[u64]) -> bool {
+    let pairs = symbols
+        .windows(2)
+        .zip(as_ofs.windows(2))
+        .zip(times.windows(2));
+    pairs.fold(true, |all, ((symbol, as_of), time)| {
+        let is_later = (as_of[0] as i64 <= as_of[1] as i64) & ((time[0] as i64) < time[1] as i64);
+        all & ((symbol[0] < symbol[1]) | ((symbol[0] == symbol[1]) & is_later))
+    })
 }

@@ -5,6 +5,7 @@
 //! many at once, and `rounds` records them as bundles. Under a rule, `ruled` first gives each row
 //! its as_of.
 
+mod appended;
 mod compared;
 mod dating;
 mod given;

@@ -35,6 +35,10 @@ impl<'a> Pass<'a> {
         self.intake.library.mode
     }
 
+    pub fn symbols_in_load(&self) -> usize {
+        self.intake.symbols.names.len()
+    }
+
     /// The name of the symbol with this number.
     pub fn name(&self, symbol: u64) -> &'a str {
         &self.intake.symbols.names[symbol as usize]

@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
-use vintagedb_format::Column;
 use vintagedb_format::log::VintageColumn;
+use vintagedb_format::{Column, Releases, Stamps};
 
-use super::compared::{Compared, NewReleases};
+use super::appended;
+use super::compared::Compared;
 use super::given::{Given, ranges_of_equals};
 use super::held::HeldRows;
 use super::keyed::KeyedRows;
@@ -62,6 +63,16 @@ pub(super) struct NewBundle {
     pub releases: NewReleases,
 }
 
+/// The rows of a bundle that is yet to be recorded.
+pub(super) enum NewReleases {
+    Encoded {
+        changed: Vec<u8>,
+        restated: Option<Vec<u8>>,
+    },
+    /// So few that they are better stored with those of other symbols.
+    Few(ReleaseFrame),
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Planner<'a> {
     reader: Reader<'a>,
@@ -73,6 +84,8 @@ enum Comparison {
     /// This many rows are to be written one vintage at a time.
     Singly(usize),
     Done(Box<Compared>),
+    /// Every row is new, and has a later valid_time than the one before.
+    Appended(Box<Given>),
 }
 
 impl<'a> Planner<'a> {
@@ -128,13 +141,33 @@ impl<'a> Planner<'a> {
             .find_symbol(library, self.pass.name(number), NEWEST)?;
         let symbol = symbol.unwrap_or_default();
         let tip = self.reader.tip(symbol.id)?;
-        match self.compare(rows, &symbol, tip)? {
-            Comparison::Singly(len) => Ok(Plan::Singly(rows.take_first(len))),
-            Comparison::Done(compared) => {
-                rows.take_first(compared.given.len());
-                Ok(Plan::Bundled(self.bundle(*compared, number, tip)?.into()))
+        let (given, receipt, parts) = match self.compare(rows, &symbol, tip)? {
+            Comparison::Singly(len) => return Ok(Plan::Singly(rows.take_first(len))),
+            Comparison::Done(mut compared) => {
+                let parts = compared.share_out(self.tuning());
+                (compared.given, compared.receipt, parts)
             }
+            Comparison::Appended(given) => {
+                let frames = appended::frames(&given, self.tuning().page_rows);
+                let parts = frames.into_iter().map(|frame| (frame, Stamps::default()));
+                (*given, LoadReceipt::default(), parts.collect())
+            }
+        };
+        rows.take_first(given.len());
+        let mut bundled = Bundled {
+            symbol: number,
+            rows: given.len(),
+            tip,
+            heading: self.heading(given.columns),
+            bundles: Vec::with_capacity(parts.len()),
+            receipt,
+            warnings: Vec::new(),
+        };
+        let is_only_part = parts.len() == 1;
+        for (changed, restated) in parts {
+            self.add_bundle(&mut bundled, changed, &restated, is_only_part)?;
         }
+        Ok(Plan::Bundled(bundled.into()))
     }
 
     fn compare(&self, rows: &KeyedRows, symbol: &Symbol, tip: Tip) -> Result<Comparison> {
@@ -200,6 +233,9 @@ impl<'a> Planner<'a> {
         {
             held = HeldRows::read(self.reader, symbol, mode, &given, Question::Last)?;
         }
+        if given.times_rise && held.is_empty() {
+            return Ok(Comparison::Appended(given.into()));
+        }
         let mut compared = Compared::new(given);
         compared.find_restated(&held, baseline.reconstructed);
         let Compared { given, fates, .. } = &compared;
@@ -256,43 +292,47 @@ impl<'a> Planner<'a> {
         Ok(Comparison::Done(compared.into()))
     }
 
-    fn bundle(&self, mut compared: Compared, symbol: u64, tip: Tip) -> Result<Bundled> {
-        let shares = compared.share_out(self.tuning());
-        let Compared { given, receipt, .. } = compared;
-        let mut bundles = Vec::with_capacity(shares.len());
-        let mut warnings = Vec::new();
-        for share in &shares {
-            let changed = share.changed.frame(&given);
-            warnings.extend(self.warnings(symbol, &changed));
-            let is_few = shares.len() == 1
-                && share.restated.rows.is_empty()
-                && changed.len() < self.tuning().small_bundle_rows;
-            bundles.push(NewBundle {
-                vintages: share.vintages,
-                rows: changed.len() as u32,
-                releases: if is_few {
-                    NewReleases::Few(changed)
-                } else {
-                    share.encode(&given, &changed)?
-                },
-            });
-        }
+    fn heading(&self, columns: Vec<VintageColumn>) -> Heading {
         let options = &self.pass.options;
-        Ok(Bundled {
-            symbol,
-            rows: given.len(),
-            tip,
-            heading: Heading {
-                columns: given.columns,
-                fetched_at: options.fetched_at,
-                reconstructed: options.reconstructed,
-                source: options.source.clone(),
-                source_url: options.source_url.clone(),
-            },
-            bundles,
-            receipt,
-            warnings,
-        })
+        Heading {
+            columns,
+            fetched_at: options.fetched_at,
+            reconstructed: options.reconstructed,
+            source: options.source.clone(),
+            source_url: options.source_url.clone(),
+        }
+    }
+
+    fn add_bundle(
+        &self,
+        bundled: &mut Bundled,
+        changed: ReleaseFrame,
+        restated: &Stamps,
+        is_only: bool,
+    ) -> Result<()> {
+        let rows = changed.len();
+        let last_vintage = changed.stamps.vintages.iter().copied().max();
+        let vintages = last_vintage.map_or(0, |last| last as u32 + 1);
+        bundled.receipt.written += u64::from(vintages);
+        bundled.receipt.rows_changed += rows as u64;
+        let warnings = self.warnings(bundled.symbol, &changed);
+        bundled.warnings.extend(warnings);
+        let is_few = is_only && restated.is_empty() && rows < self.tuning().small_bundle_rows;
+        let releases = if is_few {
+            NewReleases::Few(changed)
+        } else {
+            let restated = (!restated.is_empty()).then(|| Releases::encode(restated, []));
+            NewReleases::Encoded {
+                changed: changed.encode()?,
+                restated: restated.transpose()?,
+            }
+        };
+        bundled.bundles.push(NewBundle {
+            vintages,
+            rows: rows as u32,
+            releases,
+        });
+        Ok(())
     }
 
     /// The warnings that the vintages of some changed rows deserve.

@@ -1,11 +1,10 @@
-//! Rounds: the next few symbols of a load, planned on all cores and then recorded.
+//! Rounds: the next few symbols of a load, planned on all cores while the last are recorded.
 
 use vintagedb_format::log::{Bundle, BundledSymbol, Data, Record};
 
-use super::compared::NewReleases;
 use super::keyed::KeyedRows;
 use super::pass::Pass;
-use super::plan::{Bundled, Heading, NewBundle, Plan, Planner};
+use super::plan::{Bundled, Heading, NewBundle, NewReleases, Plan, Planner};
 use super::sort::Sorter;
 use crate::schema::{Mode, Recorder};
 use crate::series::bundles::ReleaseFrame;
@@ -22,7 +21,26 @@ const LEAST_SYMBOLS: usize = 16;
 /// A round takes no further symbol once it has this many rows, which bounds its memory.
 const MOST_ROWS: usize = 1 << 20;
 /// Planning a symbol is about as much work as handling this many values, besides its own.
-const SYMBOL_WORK: usize = 512;
+pub(super) const SYMBOL_WORK: usize = 512;
+
+/// The rows of the next round, symbol by symbol. There are none where no whole vintage comes next.
+pub(super) fn take_round(pass: &Pass, sorter: &mut Sorter) -> Result<Vec<KeyedRows>> {
+    let most_symbols = (pass.symbols_in_load() / LEAST_ROUNDS).max(LEAST_SYMBOLS);
+    sorter.next_whole_vintages(most_symbols, MOST_ROWS)
+}
+
+/// A plan for the first vintages of each symbol of a round, and the rows that the plan leaves.
+pub(super) fn plan_round(
+    pass: &Pass,
+    state: &State,
+    symbols: Vec<KeyedRows>,
+) -> Result<Vec<(Plan, KeyedRows)>> {
+    let work = symbols.iter().map(|rows| SYMBOL_WORK + rows.values()).sum();
+    let planner = Planner::new(Reader::new(state), pass);
+    machine::map(symbols, work, |mut rows| {
+        Ok((planner.plan(&mut rows)?, rows))
+    })
+}
 
 /// Small bundles of symbols with the same heading, which wait to be recorded as one.
 #[derive(Default)]
@@ -44,21 +62,6 @@ impl<'a> Round<'a> {
             pass,
             shared: Shared::default(),
         }
-    }
-
-    fn symbols_in_load(&self) -> usize {
-        self.pass.intake.symbols.names.len()
-    }
-
-    /// A plan for the first vintages of each of its symbols, and the rows that the plan leaves.
-    pub fn plan_next(&self, state: &State, sorter: &mut Sorter) -> Result<Vec<(Plan, KeyedRows)>> {
-        let most_symbols = (self.symbols_in_load() / LEAST_ROUNDS).max(LEAST_SYMBOLS);
-        let symbols = sorter.next_whole_vintages(most_symbols, MOST_ROWS)?;
-        let work = symbols.iter().map(|rows| SYMBOL_WORK + rows.values()).sum();
-        let planner = Planner::new(Reader::new(state), self.pass);
-        machine::map(symbols, work, |mut rows| {
-            Ok((planner.plan(&mut rows)?, rows))
-        })
     }
 
     /// Records a symbol's bundles, or keeps a small one for [`Self::flush`].
@@ -138,7 +141,7 @@ impl<'a> Round<'a> {
 
     pub fn finish(mut self, recorder: &mut dyn Recorder) -> Result<()> {
         self.flush(recorder)?;
-        if self.symbols_in_load() > LEAST_SYMBOLS {
+        if self.pass.symbols_in_load() > LEAST_SYMBOLS {
             recorder.end_frame()?;
         }
         Ok(())

@@ -5,11 +5,12 @@
 
 use vintagedb_format::log::Record;
 
-use super::dating::{Dated, Dater, Dating, Fetches};
+use super::dating::{Dater, Dating, Fetches};
 use super::given::ranges_of_equals;
 use super::intake::Intake;
 use super::keyed::KeyedRows;
 use super::pass::Pass;
+use super::rounds::SYMBOL_WORK;
 use super::sort::Sorter;
 use super::vintages::{SortedLoad, about_symbol};
 use crate::schema::{LibraryEntry, Mode, Recorder, Tie};
@@ -73,9 +74,15 @@ pub(super) fn write(
     drop(sorter);
 
     let mut receipt = sorted.receipt;
-    for (sorter, by_rule) in [(sorted.by_rule, true), (sorted.by_fetch, false)] {
-        let pass = pass(intake, fetched_at, by_rule);
-        receipt += SortedLoad::new(&pass, sorter).write(recorder)?;
+    let mut write = |sorter, by_rule| {
+        SortedLoad::new(&pass(intake, fetched_at, by_rule), sorter).write(recorder)
+    };
+    receipt += write(sorted.by_rule, true)?;
+    let by_fetch = write(sorted.by_fetch, false)?;
+    let has_rows_by_fetch = by_fetch.written > 0;
+    receipt += by_fetch;
+    if has_rows_by_fetch && let Some(warning) = Warning::of_fetch_date(&library.name, fetched_at) {
+        recorder.warn(warning);
     }
     if let Some((symbol, time)) = sorted.first_late {
         let name = &intake.symbols.names[symbol as usize];
@@ -103,7 +110,7 @@ fn pass<'a>(intake: &'a Intake<'a>, fetched_at: Time, by_rule: bool) -> Pass<'a>
         fetched_at: (intake.library.mode != Mode::Degenerate).then_some(fetched_at),
         reconstructed: by_rule || given.reconstructed,
         is_marked: true,
-        as_of_is_date: by_rule.then_some(false),
+        as_of_is_date: Some(false),
         ..given.clone()
     };
     Pass {
@@ -138,19 +145,20 @@ impl Sorted {
 
     /// Dates some rows, which are in order of symbol and valid_time.
     fn add(&mut self, dater: &Dater, block: KeyedRows) -> Result<()> {
-        let mut as_ofs = machine::room(block.len())?;
-        let mut datings = Vec::with_capacity(block.len());
-        for dated in date_by_symbol(dater, block.clone())? {
-            self.count_unchanged(&dated);
-            as_ofs.extend(dated.rule_times);
-            datings.extend(dated.datings);
-        }
-        if datings.iter().all(|dating| *dating == Dating::ByRule) {
+        let mut as_ofs = machine::zeroed(block.len())?;
+        let datings = date_by_symbol(dater, block.clone(), &mut as_ofs)?;
+        let is_by_rule = |all: bool, dating: &Dating| all & (*dating == Dating::ByRule);
+        if datings.iter().flatten().fold(true, is_by_rule) {
             return self.by_rule.add(block.with_as_ofs(as_ofs));
+        }
+        let mut start = 0;
+        for own in &datings {
+            self.count_unchanged(own, &as_ofs[start..start + own.len()]);
+            start += own.len();
         }
         let mut by_rule = Vec::new();
         let mut by_fetch = Vec::new();
-        for (row, dating) in datings.into_iter().enumerate() {
+        for (row, dating) in datings.into_iter().flatten().enumerate() {
             match dating {
                 Dating::ByRule => by_rule.push(row),
                 Dating::ByFetch | Dating::Late => {
@@ -177,28 +185,36 @@ impl Sorted {
     }
 
     /// Counts each time of the rule whose rows are all held as a vintage that changes nothing.
-    fn count_unchanged(&mut self, dated: &Dated) {
-        if !dated.datings.contains(&Dating::Held) {
+    fn count_unchanged(&mut self, datings: &[Dating], rule_times: &[i64]) {
+        if !datings.contains(&Dating::Held) {
             return;
         }
         let is_news = |dating: &Dating| !matches!(dating, Dating::Held | Dating::Superseded);
-        let vintages = ranges_of_equals(&dated.rule_times);
-        let unchanged = vintages.filter(|rows| !dated.datings[rows.clone()].iter().any(is_news));
+        let vintages = ranges_of_equals(rule_times);
+        let unchanged = vintages.filter(|rows| !datings[rows.clone()].iter().any(is_news));
         self.receipt.unchanged += unchanged.count() as u64;
     }
 }
 
-fn date_by_symbol(dater: &Dater, mut rest: KeyedRows) -> Result<Vec<Dated>> {
+/// Fills in the rule's time for each row, and returns the datings of each symbol's.
+fn date_by_symbol(
+    dater: &Dater,
+    mut rest: KeyedRows,
+    mut rule_times: &mut [i64],
+) -> Result<Vec<Vec<Dating>>> {
     let work = rest.values();
     let mut symbols = Vec::new();
     while !rest.is_empty() {
         let symbol = rest.key(0).symbol;
-        symbols.push(rest.take_while(|key| key.symbol == symbol));
+        let rows = rest.take_while(|key| key.symbol == symbol);
+        let own_times = rule_times.split_off_mut(..rows.len()).unwrap_or_default();
+        symbols.push((rows, own_times));
     }
-    machine::map(symbols, work, |rows| {
+    let work = work + symbols.len() * SYMBOL_WORK;
+    machine::map(symbols, work, |(rows, rule_times)| {
         let first = rows.key(0);
         let name = &dater.intake.symbols.names[first.symbol as usize];
-        let dated = dater.date(name, &rows);
+        let dated = dater.date(name, &rows, rule_times);
         dated.map_err(|error| about_symbol(error, name, first.number))
     })
 }

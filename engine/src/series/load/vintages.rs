@@ -6,14 +6,14 @@ use super::keyed::KeyedRows;
 use super::pass::Pass;
 use super::plan::{Plan, Planner};
 use super::provenance;
-use super::rounds::Round;
+use super::rounds::{Round, plan_round, take_round};
 use super::sort::{Portion, Sorter};
 use crate::schema::{Mode, Recorder, Tie};
 use crate::series::frame::{Frame, GivenColumns};
 use crate::series::options::{LoadReceipt, Outcome, Receipt, VintageOptions};
 use crate::series::reader::Reader;
 use crate::series::write::{Submission, given_as_of, write_frames};
-use crate::{Error, ErrorKind, Result, interrupt};
+use crate::{Error, ErrorKind, Result, interrupt, machine};
 
 /// A load whose batches are all taken in.
 pub(super) struct SortedLoad<'a> {
@@ -52,8 +52,8 @@ impl<'a> SortedLoad<'a> {
     pub fn write(mut self, recorder: &mut dyn Recorder) -> Result<LoadReceipt> {
         let may_bundle = self.pass.can_bundle() && recorder.format()? > 1;
         loop {
-            if may_bundle && self.write_round(recorder)? {
-                continue;
+            if may_bundle {
+                self.write_rounds(recorder)?;
             }
             match self.sorter.next()? {
                 Some(first) => self.write_singly(recorder, &first)?,
@@ -71,14 +71,41 @@ impl<'a> SortedLoad<'a> {
         Ok(self.receipt)
     }
 
-    /// Writes the whole vintages of the next few symbols. Returns false where there are none.
-    fn write_round(&mut self, recorder: &mut dyn Recorder) -> Result<bool> {
+    /// Writes rounds for as long as whole vintages come next.
+    fn write_rounds(&mut self, recorder: &mut dyn Recorder) -> Result<()> {
+        let pass = self.pass;
+        let symbol_of = |rows: &KeyedRows| rows.key(0).symbol;
+        let mut planned = Vec::new();
+        let mut last_symbol = None;
+        loop {
+            let next = take_round(pass, &mut self.sorter)?;
+            // A symbol's rows are planned only once all its earlier ones are recorded.
+            if next.is_empty() || next.first().map(symbol_of) == last_symbol {
+                self.record_round(recorder, std::mem::take(&mut planned))?;
+            }
+            if next.is_empty() {
+                return Ok(());
+            }
+            last_symbol = next.last().map(symbol_of);
+            let state = recorder.state().clone();
+            let plan = move || plan_round(pass, &state, next);
+            planned = match planned.is_empty() {
+                true => plan()?,
+                false => machine::meanwhile(plan, || self.record_round(recorder, planned))?,
+            };
+        }
+    }
+
+    fn record_round(
+        &mut self,
+        recorder: &mut dyn Recorder,
+        planned: Vec<(Plan, KeyedRows)>,
+    ) -> Result<()> {
+        if planned.is_empty() {
+            return Ok(());
+        }
         interrupt::progress(self.rows_done, self.pass.intake.rows)?;
         let mut round = Round::new(self.pass);
-        let planned = round.plan_next(recorder.state(), &mut self.sorter)?;
-        if planned.is_empty() {
-            return Ok(false);
-        }
         for (mut plan, mut rest) in planned {
             loop {
                 self.carry_out(recorder, &mut round, plan)?;
@@ -90,8 +117,7 @@ impl<'a> SortedLoad<'a> {
                 plan = Planner::new(Reader::new(recorder.state()), self.pass).plan(&mut rest)?;
             }
         }
-        round.finish(recorder)?;
-        Ok(true)
+        round.finish(recorder)
     }
 
     fn carry_out(

@@ -10,7 +10,7 @@ use super::split::split_if_large;
 use super::stretch::Stretch;
 use crate::Result;
 use crate::schema::keys::BundleKey;
-use crate::schema::{Bundle, NEWEST, Page, PageId, Place, Span};
+use crate::schema::{Bundle, NEWEST, Page, PageId, Place, Span, SymbolId, Tip};
 use crate::series::bundles::{self, ReleaseFrame, read_releases};
 use crate::series::times::{count_outside, span_of};
 use crate::storage::State;
@@ -23,14 +23,30 @@ pub(crate) fn has_revisions(stamps: &Stamps) -> bool {
 /// A page in which a bundle states something.
 pub(crate) struct Share {
     pub id: PageId,
-    page: Page,
+    pub page: Page,
     /// The times that the bundle states there.
     span: Span,
 }
 
+impl Share {
+    fn first_page(symbol: SymbolId, times: &[i64]) -> Self {
+        let span = span_of(times);
+        let page = Page {
+            span: Some(span),
+            rows: times.len(),
+            ..Page::default()
+        };
+        let id = PageId::first_of(symbol);
+        Self { id, page, span }
+    }
+}
+
 impl Editor<'_, '_> {
     /// The pages for some rising times, each made ready to take its share.
-    pub fn make_room_for_bundle(&mut self, times: &[i64]) -> Result<Vec<Share>> {
+    pub fn make_room_for_bundle(&mut self, times: &[i64], tip: Tip) -> Result<Vec<Share>> {
+        if tip.latest_time.is_none() && times.len() <= self.pages.tuning().page_rows {
+            return Ok(vec![Share::first_page(self.symbol, times)]);
+        }
         let mut shares = Vec::<Share>::new();
         let mut rest = times;
         while !rest.is_empty() {
@@ -73,22 +89,24 @@ impl Editor<'_, '_> {
         Ok(())
     }
 
-    /// Stores a bundle that has taken in the page's last ones, which start at these places, and
-    /// this many new rows.
-    pub fn replace_bundles(
+    /// Gives a page's open bundle an entry of its own, as `closed`. That may have taken in the
+    /// bundle before it.
+    pub fn close_bundle(
         &mut self,
-        mut share: Share,
-        replaced: &[Place],
-        grown: Bundle,
-        new_rows: usize,
+        id: PageId,
+        mut page: Page,
+        closed: &Bundle,
+        cost: usize,
     ) -> Result<()> {
-        for &first in replaced.iter().filter(|first| **first != grown.first) {
-            let page = share.id;
-            self.pages.entries.delete(&BundleKey { page, first });
-            let saved = images::cost(0, self.pages.tuning());
-            share.page.debt = share.page.debt.saturating_sub(saved);
-        }
-        self.add_share(share, grown, new_rows)
+        page.open = None;
+        page.has_bundles = true;
+        let first = closed.first;
+        self.pages
+            .entries
+            .put(&BundleKey { page: id, first }, closed);
+        let imaged = images::write_if_due(&mut self.pages, id, &mut page, closed.last, cost)?;
+        self.pages.put_page(id, &page);
+        split_if_large(&mut self.pages, id, &imaged)
     }
 
     fn add_share(&mut self, share: Share, bundle: Bundle, cost: usize) -> Result<()> {
@@ -132,7 +150,7 @@ impl Editor<'_, '_> {
         let page = self.pages.read(id);
         let deltas = page.entries::<Deltas>(self.place, Place::LAST, NEWEST)?;
         let restated = page.entries::<Restatements>(self.place, Place::LAST, NEWEST)?;
-        let bundles = page.bundles(self.place, Place::LAST, NEWEST)?;
+        let bundles = page.closed_bundles(self.place, Place::LAST, NEWEST)?;
         Ok(deltas.holding.is_empty()
             && restated.holding.is_empty()
             && bundles.iter().all(|bundle| bundle.first == self.place))

@@ -31,7 +31,7 @@ fn costs_between(
     for (place, delta) in page.entries::<Deltas>(start, end, NEWEST)?.holding {
         costs.push((place, cost(delta.rows, tuning)));
     }
-    for bundle in page.bundles(start, end, NEWEST)? {
+    for bundle in page.closed_bundles(start, end, NEWEST)? {
         if bundle.last < end {
             costs.push((bundle.last, cost(bundle.rows, tuning)));
         }

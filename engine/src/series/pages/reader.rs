@@ -42,7 +42,7 @@ impl<'a> PageReader<'a> {
         Entries::new(self.reader.state())
     }
 
-    pub(super) fn page(self) -> Result<Page> {
+    pub fn page(self) -> Result<Page> {
         Ok(self
             .index()
             .get(&PageKey { page: self.id })?
@@ -74,20 +74,29 @@ impl<'a> PageReader<'a> {
             }
             overridden = deltas.places;
         }
-        if page.has_bundles {
-            for bundle in self.bundles(start, before, at)? {
-                stack.bundles.push(BundleLayer {
-                    counting: Counting::new(&bundle, start, before, at, &overridden)?,
-                    has_revisions: bundle.has_revisions,
-                    releases: read_releases(self.reader.state(), bundle.changed)?,
-                });
-            }
+        for bundle in self.bundles(page, start, before, at)? {
+            stack.bundles.push(BundleLayer {
+                counting: Counting::new(&bundle, start, before, at, &overridden)?,
+                has_revisions: bundle.has_revisions,
+                releases: read_releases(self.reader.state(), bundle.changed)?,
+            });
         }
         Ok(stack)
     }
 
     /// The bundles that may have a vintage in a range, by their first.
-    pub(super) fn bundles(self, start: Place, end: Place, at: u64) -> Result<Vec<Bundle>> {
+    fn bundles(self, page: &Page, start: Place, end: Place, at: u64) -> Result<Vec<Bundle>> {
+        let mut bundles = Vec::new();
+        if page.has_bundles {
+            bundles = self.closed_bundles(start, end, at)?;
+        }
+        let open = page.open.iter().map(|open| &open.bundle);
+        bundles.extend(open.filter(|open| open.overlaps(start, end)).cloned());
+        Ok(bundles)
+    }
+
+    /// The same, without the one that the page's own entry may hold.
+    pub(super) fn closed_bundles(self, start: Place, end: Place, at: u64) -> Result<Vec<Bundle>> {
         let bundles = overlapping(self.index(), self.id, start, end);
         let mut bundles: Vec<Bundle> = bundles.collect::<Result<_>>()?;
         bundles.retain(|bundle| !bundle.is_withdrawn(at));
@@ -124,7 +133,7 @@ impl<'a> PageReader<'a> {
                 step_of(&mut steps, vintage.place, vintage.reconstructed);
             }
         }
-        let bundles = self.bundles(start, end, at)?;
+        let bundles = self.bundles(&self.page()?, start, end, at)?;
 
         let deltas = self.entries::<Deltas>(start, end, at)?;
         for bundle in &bundles {
@@ -171,9 +180,7 @@ impl<'a> PageReader<'a> {
     /// Those of some releases that count, by vintage and then by valid_time.
     fn by_vintage(self, data: &Data, counting: &Counting, runs: &mut Runs) -> Result<Vec<Release>> {
         let releases = read_releases(self.reader.state(), data.clone())?;
-        let stamps = releases.stamps()?;
-        let run = runs.add_undecoded(releases.into_run());
-        let mut releases: Vec<Release> = counting.releases(&stamps, Span::ALL, run).collect();
+        let mut releases = counting.releases(releases, Span::ALL, runs)?;
         releases.sort_by_key(|release| release.row.origin.version());
         Ok(releases)
     }

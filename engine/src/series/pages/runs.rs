@@ -8,7 +8,9 @@ use vintagedb_format::{Column, ColumnBuilder, Field, Run};
 use super::rows::{Change, NO_RUN, Origin, RowRef, times_of};
 use crate::Result;
 use crate::columns::cast;
+use crate::schema::Span;
 use crate::series::column_names::VERSION;
+use crate::series::times::positions_within;
 
 /// The column of an image that holds each row's origin. No frame can have this name.
 const ORIGIN_COLUMN: &str = VERSION;
@@ -75,35 +77,47 @@ pub(crate) struct Runs(Vec<Run>);
 
 impl Runs {
     /// Takes in a layer, and returns the change that it makes.
-    pub fn add(&mut self, Layer { run, origin }: Layer) -> Result<Change> {
+    pub fn add(&mut self, layer: Layer) -> Result<Change> {
+        self.add_within(layer, Span::ALL)
+    }
+
+    /// Takes in a layer, and returns the change that it makes in a span.
+    pub fn add_within(&mut self, Layer { run, origin }: Layer, span: Span) -> Result<Change> {
         let number = self.0.len() as u32;
-        let row_ref = |(time, row), origin| RowRef {
-            time,
+        let row_ref = |(time, row): (&i64, u32), origin| RowRef {
+            time: *time,
             origin,
             run: number,
             row,
         };
-        let rows = run.times()?.into_iter().zip(0..);
+        let times = run.times()?;
+        let wanted = positions_within(&times, span);
+        let rows = times[wanted.clone()].iter().zip(wanted.start as u32..);
         let put = match origin {
             Some(origin) => rows.map(|row| row_ref(row, origin)).collect(),
             None => {
-                let column = run.column(ORIGIN_COLUMN)?;
+                let column = run.part_of_column(ORIGIN_COLUMN, wanted)?;
                 let origins = column.as_ref().map_or(&[][..], |column| &column.words);
                 rows.zip(origins)
                     .map(|(row, origin)| row_ref(row, Origin(*origin)))
                     .collect()
             }
         };
-        let removed = run.removed()?;
+        let mut removed = run.removed()?;
+        removed.retain(|time| span.contains(*time));
         self.0.push(run);
         Ok(Change { put, removed })
     }
 
-    /// Takes in some layers, lowest first, and returns the rows that they make together.
-    pub fn overlay(&mut self, layers: impl Iterator<Item = Layer>) -> Result<Vec<RowRef>> {
+    /// Takes in some layers, lowest first, and returns the rows that they make together in a span.
+    pub fn overlay(
+        &mut self,
+        layers: impl Iterator<Item = Layer>,
+        span: Span,
+    ) -> Result<Vec<RowRef>> {
         let mut rows = Vec::new();
         for layer in layers {
-            let change = self.add(layer)?;
+            let change = self.add_within(layer, span)?;
             if rows.is_empty() {
                 rows = change.put;
             } else {
@@ -134,41 +148,75 @@ impl Runs {
         Ok(times)
     }
 
-    /// Adds the slices' values of one column. Only the runs that give a row are decoded.
+    /// For each run, the rows from the first to the last that any of some slices has.
+    fn reaches(&self, slices: &[RunSlice]) -> Vec<Range<usize>> {
+        let mut reaches = vec![0..0; self.0.len()];
+        for RunSlice { run, rows } in slices {
+            match reaches.get_mut(*run) {
+                Some(reach) if reach.end == 0 => *reach = rows.clone(),
+                Some(reach) => *reach = reach.start.min(rows.start)..reach.end.max(rows.end),
+                None => {}
+            }
+        }
+        reaches
+    }
+
+    /// Adds the slices' values of one column. Of each run, only as much is decoded as they reach.
     pub fn gather(
         &self,
         slices: &[RunSlice],
         field: &Field,
         out: &mut ColumnBuilder,
     ) -> Result<()> {
+        if let [only] = slices
+            && self.decode_straight(only, field, out)?
+        {
+            return Ok(());
+        }
+        let reaches = self.reaches(slices);
         let mut decoded = vec![None; self.0.len()];
-        for RunSlice { run: number, rows } in slices {
+        for slice in slices {
+            let RunSlice { run: number, rows } = slice;
             let Some(run) = self.0.get(*number) else {
                 out.push_nulls(rows.len());
                 continue;
             };
+            let reach = &reaches[*number];
             if decoded[*number].is_none() {
-                // A whole block of the right type is decoded straight into the result.
-                if let Some((ty, block)) = run.block(&field.name)
-                    && *ty == field.ty
-                    && rows.len() == run.rows()
-                {
-                    out.push_block(block, rows.len())?;
+                if rows.len() > 1 && rows == reach && self.decode_straight(slice, field, out)? {
                     continue;
                 }
-                decoded[*number] = run.column(&field.name)?;
+                decoded[*number] = run.part_of_column(&field.name, reach.clone())?;
             }
+            let rows = rows.start - reach.start..rows.end - reach.start;
             match &decoded[*number] {
-                Some(column) if column.ty == field.ty => out.push_rows(column, rows.clone()),
+                Some(column) if column.ty == field.ty => out.push_rows(column, rows),
                 // Only these rows are cast, since the run may hold others that are not yet known.
                 Some(column) => {
-                    let own = cast_to(&column.slice(rows.clone()), field)?;
-                    out.push_rows(&own, 0..rows.len());
+                    let own = cast_to(&column.slice(rows), field)?;
+                    out.push_rows(&own, 0..own.rows());
                 }
                 None => out.push_nulls(rows.len()),
             }
         }
         Ok(())
+    }
+
+    /// Decodes a slice straight into a result. Returns false where its run lacks the field's type.
+    fn decode_straight(
+        &self,
+        slice: &RunSlice,
+        field: &Field,
+        out: &mut ColumnBuilder,
+    ) -> Result<bool> {
+        if let Some(run) = self.0.get(slice.run)
+            && let Some((ty, block)) = run.block(&field.name)
+            && *ty == field.ty
+        {
+            out.push_part(block, run.rows(), slice.rows.clone())?;
+            return Ok(true);
+        }
+        Ok(false)
     }
 
     /// The rows' values, a column for each field.

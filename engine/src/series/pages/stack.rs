@@ -1,6 +1,6 @@
 //! What makes up a page's rows at one place, and laying it over each other.
 
-use vintagedb_format::{Releases, Run, Stamps};
+use vintagedb_format::{Releases, Run};
 
 use super::rows::{Origin, RowRef};
 use super::runs::{Layer, Runs};
@@ -48,9 +48,11 @@ impl Counting {
         })
     }
 
-    /// The releases in a span that count, as rows of the run with this number.
-    pub fn releases(&self, stamps: &Stamps, span: Span, run: u32) -> impl Iterator<Item = Release> {
-        let release = move |row: usize| {
+    /// Takes some releases into `runs`, and returns those in a span that count.
+    pub fn releases(&self, all: Releases, span: Span, runs: &mut Runs) -> Result<Vec<Release>> {
+        let (first_row, stamps) = all.some_stamps(|times| positions_within(times, span))?;
+        let run = runs.add_undecoded(all.into_run());
+        let release = |row: usize| {
             let version = self.first_version + stamps.vintages[row] as u64;
             Release {
                 as_of: stamps.as_ofs[row],
@@ -58,12 +60,15 @@ impl Counting {
                     time: stamps.times[row],
                     origin: Origin::new(version, self.reconstructed),
                     run,
-                    row: row as u32,
+                    row: (first_row + row) as u32,
                 },
             }
         };
-        let rows = positions_within(&stamps.times, span).map(release);
-        rows.filter(|release| self.is_all || self.counts(release.place()))
+        let mut releases: Vec<Release> = (0..stamps.len()).map(release).collect();
+        if !self.is_all {
+            releases.retain(|release| self.counts(release.place()));
+        }
+        Ok(releases)
     }
 
     fn counts(&self, place: Place) -> bool {
@@ -120,25 +125,21 @@ impl Stack {
         }
     }
 
-    /// The rows that it makes, of which those outside a span may be left out. They point into
-    /// `runs`.
+    /// The rows that it makes in a span. They point into `runs`.
     pub fn rows(self, span: Span, runs: &mut Runs) -> Result<Vec<RowRef>> {
         if self.bundles.is_empty() {
-            return runs.overlay(self.layers.into_iter().map(|(_, layer)| layer));
+            return runs.overlay(self.layers.into_iter().map(|(_, layer)| layer), span);
         }
         // A bundle's vintages may lie between those of other layers, so each row is placed by itself.
         let mut releases = Vec::new();
         for (as_of, layer) in self.layers {
             let origin = layer.origin.unwrap_or(Origin::NONE);
-            let change = runs.add(layer)?.within(span);
+            let change = runs.add_within(layer, span)?;
             let rows = change.into_rows(origin);
             releases.extend(rows.map(|row| Release { row, as_of }));
         }
         for bundle in self.bundles {
-            let stamps = bundle.releases.stamps()?;
-            let run = runs.add_undecoded(bundle.releases.into_run());
-            releases.reserve(positions_within(&stamps.times, span).len());
-            releases.extend(bundle.counting.releases(&stamps, span, run));
+            releases.extend(bundle.counting.releases(bundle.releases, span, runs)?);
         }
         Ok(last_of_each_time(releases))
     }

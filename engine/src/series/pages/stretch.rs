@@ -25,13 +25,10 @@ impl Stretch {
         } else {
             reader.page_covering(symbol, times[0])?
         };
-        // A symbol's first page starts at the beginning of time, so without one here it has none.
+        // Its first page would cover any earlier time, so without one here the symbol has none.
         let Some((id, page)) = covering else {
             return Ok(Self {
-                id: PageId {
-                    symbol,
-                    start: i64::MIN,
-                },
+                id: PageId::first_of(symbol),
                 page: Page::default(),
                 len: times.len(),
             });

@@ -94,9 +94,12 @@ impl Index {
     }
 
     fn set(&mut self, family: Family, key: Key, value: Option<Bytes>) {
-        let value_bytes = value.as_ref().map_or(0, Bytes::len);
-        self.recent_bytes += ENTRY_OVERHEAD_BYTES + key.len() + value_bytes;
-        self.recent[family as usize].insert(key, value);
+        let fixed_bytes = ENTRY_OVERHEAD_BYTES + key.len();
+        let size = |value: &Option<Bytes>| fixed_bytes + value.as_ref().map_or(0, Bytes::len);
+        self.recent_bytes += size(&value);
+        if let Some(replaced) = self.recent[family as usize].insert(key, value) {
+            self.recent_bytes -= size(&replaced);
+        }
     }
 
     /// The entries from `start` up to, but without, `end`.

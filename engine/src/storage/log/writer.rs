@@ -15,6 +15,9 @@ use crate::error::AtPath;
 use crate::storage::disk::DiskFile;
 use crate::{Result, Tuning};
 
+/// A large commit hands its bytes to the disk in steps of this size, while it makes the rest.
+const EARLY_SYNC_BYTES: u64 = 2 << 20;
+
 /// The segment that a commit is written to.
 struct OpenSegment {
     file: Box<dyn DiskFile>,
@@ -226,7 +229,11 @@ impl Writer {
         self.written_bytes += bytes.len() as u64;
         let segment = self.segment()?;
         let offset = segment.start + written_bytes - segment.base;
-        segment.file.write_at(offset, bytes).at(&segment.path)
+        segment.file.write_at(offset, bytes).at(&segment.path)?;
+        if written_bytes % EARLY_SYNC_BYTES + bytes.len() as u64 >= EARLY_SYNC_BYTES {
+            segment.file.start_sync();
+        }
+        Ok(())
     }
 
     /// Starts a commit that upgrades the log with the header of its segment.

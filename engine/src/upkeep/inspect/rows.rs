@@ -2,13 +2,13 @@
 
 use arrow_array::RecordBatch;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use vintagedb_format::{Releases, Run};
+use vintagedb_format::Run;
 
 use crate::Result;
 use crate::columns::{BatchBuilder, to_arrow};
 use crate::schema::keys::{BundleKey, DeltaKey};
 use crate::schema::{Bundle, Entries, NEWEST, Place, Span, SymbolId, VintageEntry};
-use crate::series::provenance_table;
+use crate::series::{provenance_table, read_releases};
 use crate::storage::State;
 use crate::store::Snapshot;
 
@@ -76,7 +76,10 @@ pub(super) fn dump_rows(snapshot: &Snapshot, symbols: &[Chosen]) -> Result<Recor
 fn rows_of_symbol<'a>(snapshot: &Snapshot, symbol: &'a Chosen) -> Result<Vec<RowLine<'a>>> {
     let state = snapshot.state();
     let mut lines = Vec::new();
-    for (page, _) in snapshot.series().pages(symbol.id, Span::ALL)? {
+    for (page, entry) in snapshot.series().pages(symbol.id, Span::ALL)? {
+        if let Some(open) = entry.open {
+            lines.extend(rows_of_bundle(state, symbol, open.bundle)?);
+        }
         for found in Entries::new(state).under::<BundleKey>(&page) {
             lines.extend(rows_of_bundle(state, symbol, found?.value()?)?);
         }
@@ -112,7 +115,7 @@ fn rows_of_bundle<'a>(
     bundle: Bundle,
 ) -> Result<Vec<RowLine<'a>>> {
     let commits = bundle.commits.to_vec()?;
-    let releases = Releases::parse(state.bytes(bundle.changed)?)?;
+    let releases = read_releases(state, bundle.changed)?;
     let stamps = releases.stamps()?;
     let line = |(row, values): (usize, String)| {
         let vintage = stamps.vintages[row];

@@ -20,11 +20,11 @@ use write::Operation;
 pub enum Command {
     /// Replace a panel with long files, keeping their order of symbols
     #[command(after_help = "Example:\n  vintagedb panel write s.vdb prices history.parquet")]
-    Write(write::Write),
+    Write(write::RuledWrite),
     /// Replace a panel with long files, sorting the symbols
     #[command(after_help = "Example:
   vintagedb panel create s.vdb prices history.csv --fill-value volume=0")]
-    Create(write::Write),
+    Create(write::RuledWrite),
     /// Add later times from long files, or create the panel
     #[command(after_help = "Example:\n  vintagedb panel append s.vdb prices today.csv --widen")]
     Append(write::Append),
@@ -50,8 +50,8 @@ impl Command {
             Self::Write(command) => command.run(Operation::Write),
             Self::Create(command) => command.run(Operation::Create),
             Self::Append(command) => command.run(),
-            Self::Insert(command) => command.run(Operation::Insert),
-            Self::Revise(command) => command.run(Operation::Revise),
+            Self::Insert(command) => command.run(Operation::Insert, None),
+            Self::Revise(command) => command.run(Operation::Revise, None),
             Self::Pivot(command) => command.run(),
             Self::Extend(command) => command.run(),
             Self::Widen(command) => command.run(),

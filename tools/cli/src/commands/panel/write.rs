@@ -66,20 +66,17 @@ pub struct Write {
     grid: Option<(u32, u32)>,
     #[command(flatten)]
     changing: Changing,
-    /// When each time became known, such as "16:30 America/New_York the same day"
-    #[arg(long, value_name = "RULE")]
-    known: Option<Known>,
     #[command(flatten)]
     reading: ReadingFlags,
 }
 
 impl Write {
-    pub fn run(&self, operation: Operation) -> Result<()> {
+    pub fn run(&self, operation: Operation, known: Option<Known>) -> Result<()> {
         let reading = self.reading.reading();
         let sheet = reading.read(&self.files)?;
         let mut options = self.changing.options(reading.tz.as_deref())?;
         options.grid = self.grid;
-        options.known = self.known.clone();
+        options.known = known;
         self.columns.check_types(&sheet)?;
 
         let write = |store: &Store| {
@@ -131,10 +128,26 @@ fn with_exact_fill_names(mut options: PanelOptions, dataset: &Dataset) -> PanelO
     options
 }
 
+/// A write that brings the panel's latest times, which a rule can date.
+#[derive(clap::Args)]
+pub struct RuledWrite {
+    #[command(flatten)]
+    write: Write,
+    /// When each time became known, such as "16:30 America/New_York the same day"
+    #[arg(long, value_name = "RULE")]
+    known: Option<Known>,
+}
+
+impl RuledWrite {
+    pub fn run(self, operation: Operation) -> Result<()> {
+        self.write.run(operation, self.known)
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Append {
     #[command(flatten)]
-    write: Write,
+    write: RuledWrite,
     /// Add the files' new symbols and variables, and fill the symbols that they lack
     #[arg(long)]
     widen: bool,
