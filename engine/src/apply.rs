@@ -30,6 +30,8 @@ struct Undone {
     /// The library and the time of each ruled load.
     fetches: Vec<(String, i64)>,
     panels: BTreeSet<String>,
+    /// The library, and maybe the symbol, of each change to metadata.
+    metadata: BTreeSet<(String, Option<String>)>,
 }
 
 impl Undone {
@@ -57,10 +59,17 @@ impl Undone {
                 fetched_at,
             } => self.fetches.push((library, fetched_at)),
             Record::Panel(change) => drop(self.panels.insert(change.name)),
+            Record::Metadata(change) => drop(self.metadata.insert((change.library, change.symbol))),
             // These go with the record before them.
-            Record::Rows(_) | Record::Cells(_) => {}
+            Record::Rows(_)
+            | Record::Cells(_)
+            | Record::Clears(_)
+            | Record::VintageMetadata { .. } => {}
             // A revert does not undo these.
             Record::Library { .. }
+            | Record::KeyedLibrary { .. }
+            | Record::Keys(_)
+            | Record::Rename { .. }
             | Record::Revert { .. }
             | Record::Pin { .. }
             | Record::Drop(_)
@@ -116,7 +125,15 @@ impl Applier {
     /// Applies one record of the next commit.
     pub fn apply(&mut self, record: Record) -> Result<()> {
         match (record, std::mem::take(&mut self.open)) {
-            (Record::Library { name, mode }, _) => self.catalog().library(name, mode)?,
+            (Record::Library { name, mode }, _) => {
+                self.catalog().library(name, mode, Vec::new())?
+            }
+            (Record::KeyedLibrary { name, mode, keys }, _) => {
+                self.catalog().library(name, mode, keys)?
+            }
+            (Record::Keys(keys), _) => self.series().keys(keys)?,
+            (Record::Metadata(change), _) => self.series().metadata(change)?,
+            (Record::Rename { target, to }, _) => self.rename(&target, &to)?,
             (Record::Pin { name, commit }, _) => self.catalog().pin(name, commit)?,
             (Record::Symbology { toml }, _) => self.catalog().symbology(toml)?,
             (Record::Discarded { target, from, to }, _) => {
@@ -140,7 +157,15 @@ impl Applier {
             (Record::Rows(rows), Open::Vintage(open)) => {
                 self.open = Open::Vintage(self.series().rows(*open, rows)?.into())
             }
-            (Record::Rows(_), _) => return Err(invalid!("rows follow no vintage")),
+            (Record::Clears(clears), Open::Vintage(open)) => {
+                self.open = Open::Vintage(self.series().clears(*open, clears)?.into())
+            }
+            (Record::VintageMetadata { json }, Open::Vintage(open)) => {
+                self.open = Open::Vintage(self.series().vintage_metadata(*open, json)?.into())
+            }
+            (Record::Rows(_) | Record::Clears(_) | Record::VintageMetadata { .. }, _) => {
+                return Err(invalid!("rows follow no vintage"));
+            }
 
             (Record::Panel(change), _) => self.open = Open::Panel(self.panels().change(change)?),
             (Record::Cells(cells), Open::Panel(open)) => {
@@ -164,7 +189,16 @@ impl Applier {
         Ok(())
     }
 
-    /// Makes the vintages and panel changes of an earlier commit count as never stored.
+    fn rename(&mut self, target: &Target, to: &str) -> Result<()> {
+        let id = match target {
+            Target::Library(name) => self.catalog().move_library(name, to)?,
+            Target::Symbol { library, symbol } => self.series().move_symbol(library, symbol, to)?,
+            Target::Panel(name) => self.panels().move_panel(name, to)?,
+        };
+        self.catalog().renamed(id, target, to)
+    }
+
+    /// Makes the vintages, metadata and panel changes of an earlier commit count as never stored.
     fn revert(&mut self, commit: u64) -> Result<()> {
         let catalog = Catalog::new(&self.state);
         if let Some(earlier) = catalog.commit_entry(commit)?.reverted_by {
@@ -181,8 +215,9 @@ impl Applier {
             vintages,
             fetches,
             panels,
+            metadata,
         } = undone;
-        if vintages.is_empty() && fetches.is_empty() && panels.is_empty() {
+        if vintages.is_empty() && fetches.is_empty() && panels.is_empty() && metadata.is_empty() {
             return Err(invalid!(
                 "commit {commit} stored no vintage and no panel change, so it cannot be reverted; \
                  to get back what was there before it, read at commit {} and write that again",
@@ -194,6 +229,10 @@ impl Applier {
         }
         for (library, fetched_at) in &fetches {
             self.series().revert_fetch(commit, library, *fetched_at)?;
+        }
+        for (library, symbol) in &metadata {
+            self.series()
+                .revert_metadata(commit, library, symbol.as_deref())?;
         }
         self.series().revert(commit, &vintages)?;
         self.catalog().mark_reverted(commit)

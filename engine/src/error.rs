@@ -77,6 +77,8 @@ pub struct Error {
     remedies: &'static [Remedy],
     /// The fault lies in the index, which can be made again from the log.
     in_index: bool,
+    /// The change would be taken by a store in the newest format.
+    needs_upgrade: bool,
 }
 
 /// The result of any call.
@@ -91,6 +93,7 @@ impl Error {
             row: None,
             remedies: &[],
             in_index: false,
+            needs_upgrade: false,
         }
     }
 
@@ -144,6 +147,18 @@ impl Error {
 
     pub(crate) fn is_in_index(&self) -> bool {
         self.in_index
+    }
+
+    /// The refusal of a change that the store's format cannot hold.
+    pub(crate) fn older_format(needed: u32) -> Self {
+        Self {
+            needs_upgrade: true,
+            ..invalid!("this needs format {needed}; upgrade the store")
+        }
+    }
+
+    pub(crate) fn needs_upgrade(&self) -> bool {
+        self.needs_upgrade
     }
 
     /// Whether the machine ran out of something, which says nothing against the files. RocksDB

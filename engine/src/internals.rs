@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
+use vintagedb_format::log::FORMAT_VERSION;
 
 pub use crate::columns::type_name;
 pub use crate::error::{Remedy, remedies, without_row};
 pub use crate::interrupt::{progress, watched};
 pub use crate::panel::reduce_groups;
 pub use crate::process::{Mutex, without_fork};
-pub use crate::series::{DATES_KEY, OFFSET_KEY};
+pub use crate::series::{DATES_KEY, MetadataChange, OFFSET_KEY, TABLE_SYMBOL, parse_metadata};
 pub use crate::storage::disk::{Access, Disk, DiskFile, OsDisk};
 pub use crate::store::{Argument, WrittenRead};
 pub use crate::time::civil::{Civil, Precision, instant, zone};
@@ -19,7 +20,10 @@ pub use crate::tuning::Tuning;
 pub use crate::upkeep::{Dump, dump, dump_log};
 
 use crate::schema::Recorder;
-use crate::{At, Library, OpenOptions, Panel, ReadOptions, Result, Store, Time, Transaction};
+use crate::{
+    At, Library, LoadOptions, LoadReceipt, OpenOptions, Panel, ReadOptions, Result, Store,
+    SymbolOptions, Table, Time, Transaction, series,
+};
 
 /// Options that open a store with other bounds, on another disk.
 pub fn open_options(tuning: Tuning, disk: Arc<dyn Disk>) -> OpenOptions {
@@ -79,6 +83,11 @@ pub fn stored_columns(library: &Library) -> Result<BTreeSet<(String, String)>> {
     library.query(&ReadOptions::new(), |query| query.stored_columns())
 }
 
+/// The same for a table.
+pub fn table_columns(table: &Table) -> Result<BTreeSet<(String, String)>> {
+    table.query(&ReadOptions::new(), |query| query.stored_columns())
+}
+
 /// The history of some symbols, or of all with `None`, from one snapshot and in bounded memory.
 /// Each batch holds rows of one symbol, as [`Library::history`] gives them, with a `symbol` column.
 pub fn for_each_history(
@@ -91,17 +100,52 @@ pub fn for_each_history(
     batches.try_for_each(|batch| visit(batch?))
 }
 
+/// The history of a table in bounded memory, as [`Table::history`] gives it.
+pub fn for_each_table_history(
+    table: &Table,
+    options: &ReadOptions,
+    mut visit: impl FnMut(RecordBatch) -> Result<()>,
+) -> Result<()> {
+    let mut batches = table.query(options, |query| query.history_cursor(None))?;
+    batches.try_for_each(|batch| visit(batch?))
+}
+
+/// Stores such a history in a table with this key.
+pub fn load_table_history(
+    transaction: &mut Transaction,
+    table: &str,
+    key: &[String],
+    batches: impl IntoIterator<Item = Result<RecordBatch>>,
+    options: &LoadOptions,
+) -> Result<LoadReceipt> {
+    transaction.step_in_format(FORMAT_VERSION, |draft| {
+        series::Writer::new(draft).load_table(table, key, &mut batches.into_iter(), options)
+    })
+}
+
+/// The changes that make up the metadata of a symbol, or with `None` of the library.
+pub fn metadata_changes(
+    library: &Library,
+    symbol: Option<&str>,
+    options: &ReadOptions,
+) -> Result<Vec<MetadataChange>> {
+    library.query(options, |query| Ok(query.metadata(symbol)?.0))
+}
+
+/// The same for a table.
+pub fn table_metadata_changes(table: &Table, options: &ReadOptions) -> Result<Vec<MetadataChange>> {
+    table.query(options, |query| Ok(query.metadata(None)?.0))
+}
+
 /// The panels that a store has, now or at a commit.
 pub fn panels_at(store: &Store, at_commit: Option<&At>) -> Result<Vec<Panel>> {
     let names = store.read(|snapshot| snapshot.panel_names(at_commit))?;
     Ok(names.iter().map(|name| store.panel(name)).collect())
 }
 
-/// The symbols that were known at an as_of, or all with `None`: `symbol` and `first_as_of`.
-pub fn known_symbols(library: &Library, as_of: Option<Time>) -> Result<RecordBatch> {
-    let mut options = ReadOptions::new();
-    options.as_of = as_of;
-    library.query(&options, |query| query.known_symbols())
+/// The symbols that [`Library::find_symbols`] gives: `symbol` and `first_as_of`.
+pub fn known_symbols(library: &Library, options: &SymbolOptions) -> Result<RecordBatch> {
+    library.query(&options.moment(), |query| query.known_symbols(options))
 }
 
 /// The libraries in which a symbol was known at an as_of, or all with `None`.

@@ -46,10 +46,10 @@ pub use panel::{
 pub use schema::{At, Instrument, Mode};
 pub use serde_json;
 pub use series::{
-    Ahead, JoinOptions, LoadOptions, LoadReceipt, Match, Outcome, ReadOptions, Receipt,
-    VintageOptions,
+    Ahead, JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, OnDuplicate, Outcome,
+    ReadOptions, Receipt, SymbolOptions, TableOptions, VintageOptions, Where,
 };
-pub use store::{Cache, Library, OpenOptions, Panel, PanelWriter, Store, Transaction};
+pub use store::{Cache, Library, OpenOptions, Panel, PanelWriter, Store, Table, Transaction};
 pub use time::{Known, Period, Time};
 use tuning::Tuning;
 pub use upkeep::{Backup, CompactOptions, Compaction, Salvage, Verification};

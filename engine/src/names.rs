@@ -16,6 +16,24 @@ pub(crate) fn check_name(kind: &str, name: &str) -> Result<()> {
     ))
 }
 
+/// Refuses names that cannot be the keys of a library or a table.
+pub(crate) fn check_key_names(keys: &[String]) -> Result<()> {
+    let limit = limits::KEY_COLUMNS;
+    if keys.len() > limit {
+        let count = keys.len();
+        return Err(invalid!(
+            "{count} keys are past the limit of {limit}; join some into one"
+        ));
+    }
+    for (position, key) in keys.iter().enumerate() {
+        check_name("key", key)?;
+        if keys[..position].contains(key) {
+            return Err(invalid!("the key {key:?} is named twice; name it once"));
+        }
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -45,6 +45,8 @@ pub enum WarningKind {
     RowsLeftOut,
     /// A ruled load dates rows by a `fetched_at` that is a date alone.
     FetchDateAlone,
+    /// A frame lacks a column, and so nulls it in rows that had a value.
+    ColumnNulled,
 }
 
 /// A write was stored as asked, but may leak the future or not read as expected.
@@ -173,6 +175,14 @@ impl Warning {
         Self::new(WarningKind::LaterTimes, &subject, message)
     }
 
+    pub(crate) fn column_nulled(library: &str, symbol: &str, column: &str) -> Self {
+        let subject = format!("{library}\0{column}");
+        let message = format!(
+            "the frame lacks column {column:?}, which is now null in rows of {symbol:?} that had a value"
+        );
+        Self::new(WarningKind::ColumnNulled, &subject, message)
+    }
+
     pub(crate) fn as_of_variable(panel: &str) -> Self {
         let message = "the column \"as_of\" is stored as a plain variable";
         Self::new(WarningKind::AsOfVariable, panel, message.into())
@@ -226,6 +236,9 @@ impl fmt::Display for Warning {
             }
             WarningKind::TimesHeldBack => {
                 "write the history first, and last its revisions and variables without a time axis"
+            }
+            WarningKind::ColumnNulled => {
+                "to keep such values, revert this commit and write with patch"
             }
             WarningKind::RowsLeftOut => "give a later rule if they belong in it",
         };

@@ -1,12 +1,13 @@
 //! A column in memory, and its encoding as a block.
 
 use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_buffer::{NullBuffer, ScalarBuffer};
 
-use crate::codec::{floats, ints, text};
+use crate::codec::{decimals, floats, ints, text};
 use crate::{ColumnBuilder, ColumnType, Result, ensure_fits, limits};
 
 pub(crate) const HAS_NULLS: u8 = 1;
@@ -102,6 +103,19 @@ impl Column {
         text.map_or("", |text| text)
     }
 
+    /// A column of decimals without nulls, from the integers behind them.
+    pub fn of_decimals(ty: ColumnType, integers: impl IntoIterator<Item = i128>) -> Self {
+        let halves = |integer: i128| [integer as u64, (integer >> 64) as u64];
+        let words: Vec<u64> = integers.into_iter().flat_map(halves).collect();
+        Self::new(ty, words)
+    }
+
+    /// The integer behind a row of a column of decimals.
+    #[inline]
+    pub fn decimal(&self, row: usize) -> i128 {
+        i128::from(self.words[2 * row + 1]) << 64 | i128::from(self.words[2 * row])
+    }
+
     /// These rows.
     pub fn slice(&self, rows: Range<usize>) -> Self {
         let width = self.ty.words_per_row();
@@ -124,8 +138,9 @@ impl Column {
 
     /// These rows, in this order.
     pub fn take(&self, rows: &[usize]) -> Self {
-        if self.ty.words_per_row() == 1 && self.item_nulls.is_none() && self.ty != ColumnType::Text
-        {
+        // Many rows may as well share all texts, but a few should not keep them alive.
+        let shares_texts = self.texts.len() <= rows.len();
+        if self.ty.words_per_row() == 1 && self.item_nulls.is_none() && shares_texts {
             return self.take_words(rows);
         }
         let mut builder = ColumnBuilder::new(
@@ -138,13 +153,14 @@ impl Column {
         builder.finish()
     }
 
-    /// The quick way to take rows, where each is one word that stands for itself.
+    /// The quick way to take rows, where each is one word.
     fn take_words(&self, rows: &[usize]) -> Self {
         let take_mask = |nulls: &NullBuffer| rows.iter().map(|row| nulls.is_valid(*row)).collect();
         let nulls: Option<NullBuffer> = self.nulls.as_ref().map(take_mask);
         let words: Vec<u64> = rows.iter().map(|row| self.words[*row]).collect();
         Self {
             nulls: nulls.filter(|nulls| nulls.null_count() > 0),
+            texts: self.texts.clone(),
             ..Self::new(self.ty.clone(), words)
         }
     }
@@ -157,6 +173,7 @@ impl Column {
         }
         match self.ty {
             ColumnType::Text => self.text(row) == other.text(other_row),
+            ColumnType::Decimal(..) => self.decimal(row) == other.decimal(other_row),
             ColumnType::List(_, items) => (0..items as usize).all(|item| {
                 let at = row * items as usize + item;
                 let other_at = other_row * items as usize + item;
@@ -170,13 +187,35 @@ impl Column {
     }
 
     fn same_word(&self, word: u64, other: u64) -> bool {
-        let is_nan = |word: u64| match self.ty.float_bytes() {
+        word == other || (self.is_nan(word) && self.is_nan(other))
+    }
+
+    fn is_nan(&self, word: u64) -> bool {
+        match self.ty.float_bytes() {
             Some(8) => f64::from_bits(word).is_nan(),
             Some(4) => f32::from_bits(word as u32).is_nan(),
             Some(_) => word & 0x7fff > 0x7c00,
             None => false,
-        };
-        word == other || (is_nan(word) && is_nan(other))
+        }
+    }
+
+    /// Hashes a row, so that rows which are the [`Self::same`] hash alike. A null adds nothing.
+    pub fn hash_row(&self, row: usize, hasher: &mut impl Hasher) {
+        if self.is_null(row) {
+            return;
+        }
+        if self.ty == ColumnType::Text {
+            return self.text(row).hash(hasher);
+        }
+        let width = self.ty.words_per_row();
+        for at in row * width..(row + 1) * width {
+            let word = self.words[at];
+            hasher.write_u64(if self.is_word_null(at) || self.is_nan(word) {
+                u64::MAX
+            } else {
+                word
+            });
+        }
     }
 
     /// Appends this column to `out` as one block.
@@ -190,6 +229,17 @@ impl Column {
         let has_nulls = self.encode_masks(out);
         if self.ty == ColumnType::Text {
             return text::encode((0..self.rows()).map(|row| self.text(row)), out);
+        }
+        if matches!(self.ty, ColumnType::Decimal(..)) {
+            let or_zero = |row| {
+                if self.is_null(row) {
+                    0
+                } else {
+                    self.decimal(row)
+                }
+            };
+            decimals::encode((0..self.rows()).map(or_zero), out);
+            return Ok(());
         }
         let words = if has_nulls {
             Cow::Owned(self.smoothed())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, NullBufferBuilder};
 
-use crate::codec::{Window, floats, ints, text};
+use crate::codec::{Window, decimals, floats, ints, text};
 use crate::column::{HAS_ITEM_NULLS, HAS_NULLS};
 use crate::wire::Cursor;
 use crate::{Column, ColumnType, Result, ensure, limits};
@@ -130,6 +130,9 @@ impl ColumnBuilder {
             Some(bytes) => floats::decode(&mut cursor, bytes, window, words)?,
             None if self.ty == ColumnType::Text => {
                 text::decode(&mut cursor, window, words, &mut self.texts)?
+            }
+            None if matches!(self.ty, ColumnType::Decimal(..)) => {
+                decimals::decode(&mut cursor, window, words)?
             }
             None => ints::decode(&mut cursor, window, words)?,
         }

@@ -22,5 +22,10 @@ pub const CHUNK_CELLS: usize = 1 << 24;
 pub const TIME_LABELS: usize = 1 << 24;
 /// Labels on a panel's symbol axis.
 pub const SYMBOL_LABELS: usize = 1 << 22;
-/// Bytes of JSON in the attributes of a panel, an axis or a variable.
+/// Key columns in a library or table.
+pub const KEY_COLUMNS: usize = 16;
+/// Combinations of keys that a symbol or table has ever had.
+pub const KEYS: u64 = 1 << 26;
+/// Bytes of JSON in the metadata of a library, a symbol or a vintage, and in the attributes of a
+/// panel, an axis or a variable.
 pub const ATTRIBUTE_BYTES: usize = 1 << 20;

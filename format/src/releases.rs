@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use crate::run::{decode_numbers, decode_some_numbers, encode_columns, encode_numbers, pass_sized};
+use crate::run::{decode_some_numbers, encode_columns, encode_numbers, finish_run, pass_sized};
 use crate::wire::{Cursor, put_sized, put_varint};
-use crate::{Column, Result, Run, limits};
+use crate::{Column, IdList, Ids, Result, Run, limits};
 
 /// What each of some rows describes, and which vintage released it.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Stamps {
-    /// The valid_times.
-    pub times: Vec<i64>,
+    /// The ids.
+    pub ids: IdList,
     /// The as_of of each row's vintage.
     pub as_ofs: Vec<i64>,
     /// Each row's vintage, counted from 0 among those of its symbol that the rows hold.
@@ -22,26 +22,19 @@ pub struct Stamps {
 impl Stamps {
     /// The number of rows.
     pub fn len(&self) -> usize {
-        self.times.len()
+        self.ids.len()
     }
 
     /// Whether there are no rows.
     pub fn is_empty(&self) -> bool {
-        self.times.is_empty()
-    }
-
-    /// Adds a row.
-    pub fn push(&mut self, time: i64, as_of: i64, vintage: i64) {
-        self.times.push(time);
-        self.as_ofs.push(as_of);
-        self.vintages.push(vintage);
+        self.ids.is_empty()
     }
 
     /// These rows, in this order.
     pub fn take(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
         let take = |all: &[i64]| rows.clone().map(|row| all[row]).collect();
         Self {
-            times: take(&self.times),
+            ids: self.ids.ids().take(rows.clone()),
             as_ofs: take(&self.as_ofs),
             vintages: take(&self.vintages),
         }
@@ -52,7 +45,6 @@ impl Stamps {
 #[derive(Debug, Clone)]
 pub struct Releases {
     bytes: Bytes,
-    times: Range<usize>,
     lags: Range<usize>,
     vintages: Range<usize>,
     run: Run,
@@ -65,17 +57,18 @@ impl Releases {
         columns: impl IntoIterator<Item = (&'a str, &'a Column)>,
     ) -> Result<Vec<u8>> {
         // An as_of mostly follows its valid_time by a steady lag, which costs next to nothing.
-        let pairs = stamps.as_ofs.iter().zip(&stamps.times);
+        let ids = stamps.ids.ids();
+        let pairs = stamps.as_ofs.iter().zip(ids.times());
         let lags: Vec<i64> = pairs
             .map(|(as_of, time)| as_of.wrapping_sub(*time))
             .collect();
         let mut out = Vec::with_capacity(64);
         put_varint(&mut out, stamps.len() as u64);
-        for numbers in [&stamps.times, &lags, &stamps.vintages] {
+        for numbers in [ids.times(), &lags, &stamps.vintages] {
             put_sized(&mut out, &encode_numbers(numbers)?);
         }
         encode_columns(columns, &mut out)?;
-        Ok(out)
+        finish_run(out, ids, Ids::default())
     }
 
     /// Reads the directory.
@@ -85,10 +78,9 @@ impl Releases {
         let times = pass_sized(&mut cursor, &bytes)?;
         let lags = pass_sized(&mut cursor, &bytes)?;
         let vintages = pass_sized(&mut cursor, &bytes)?;
-        let run = Run::of_parts(bytes.clone(), rows, times.clone(), vintages.end)?;
+        let run = Run::of_parts(bytes.clone(), rows, times, vintages.end)?;
         Ok(Self {
             bytes,
-            times,
             lags,
             vintages,
             run,
@@ -97,25 +89,26 @@ impl Releases {
 
     /// Each row's stamp.
     pub fn stamps(&self) -> Result<Stamps> {
-        let (_, stamps) = self.some_stamps(|times| 0..times.len())?;
+        let (_, stamps) = self.some_stamps(|ids| 0..ids.len())?;
         Ok(stamps)
     }
 
-    /// The first of the rows that `choose` picks by all valid_times, and their stamps.
-    pub fn some_stamps(&self, choose: impl Fn(&[i64]) -> Range<usize>) -> Result<(usize, Stamps)> {
+    /// The first of the rows that `choose` picks by all ids, and their stamps.
+    pub fn some_stamps(&self, choose: impl Fn(Ids) -> Range<usize>) -> Result<(usize, Stamps)> {
         let count = self.run.rows();
-        let mut times = decode_numbers(&self.bytes[self.times.clone()], count)?;
-        let rows = choose(&times);
-        times.truncate(rows.end);
-        times.drain(..rows.start);
+        let mut ids = IdList::new(self.run.times()?, self.run.slots()?);
+        let rows = choose(ids.ids());
+        if rows.len() < count {
+            ids = ids.ids().slice(rows.clone()).to_list();
+        }
         let decode =
             |at: &Range<usize>| decode_some_numbers(&self.bytes[at.clone()], count, rows.clone());
         let mut as_ofs = decode(&self.lags)?;
-        for (lag, time) in as_ofs.iter_mut().zip(&times) {
+        for (lag, time) in as_ofs.iter_mut().zip(ids.ids().times()) {
             *lag = lag.wrapping_add(*time);
         }
         let stamps = Stamps {
-            times,
+            ids,
             as_ofs,
             vintages: decode(&self.vintages)?,
         };
@@ -123,11 +116,12 @@ impl Releases {
     }
 
     /// The encoding of the same stamps without any column.
-    pub fn without_columns(&self) -> Vec<u8> {
-        [&self.bytes[..self.vintages.end], &[0]].concat()
+    pub fn without_columns(&self) -> Result<Vec<u8>> {
+        let out = [&self.bytes[..self.vintages.end], &[0]].concat();
+        finish_run(out, Ids::new(&[], &self.run.slots()?), Ids::default())
     }
 
-    /// The columns. Its [`Run::times`] is an error where a valid_time repeats.
+    /// The columns. Its [`Run::ids`] is an error where one repeats.
     pub fn run(&self) -> &Run {
         &self.run
     }
@@ -145,7 +139,7 @@ mod tests {
 
     fn sample() -> (Stamps, Vec<u8>) {
         let stamps = Stamps {
-            times: vec![i64::MIN + 1, 5, 5],
+            ids: IdList::new(vec![i64::MIN + 1, 5, 5], vec![3, 0, 9]),
             as_ofs: vec![i64::MAX, -3, i64::MAX],
             vintages: vec![1, 0, 1],
         };
@@ -162,7 +156,7 @@ mod tests {
         let column = releases.run().column("x").unwrap().unwrap();
         assert_eq!(column.words[..], [7, 8, 9]);
 
-        let bare = Releases::parse(releases.without_columns().into()).unwrap();
+        let bare = Releases::parse(releases.without_columns().unwrap().into()).unwrap();
         assert_eq!(bare.stamps().unwrap(), stamps);
         assert_eq!(bare.run().names().count(), 0);
     }

@@ -7,9 +7,9 @@ use bytes::Bytes;
 
 use crate::codec::{Window, ints};
 use crate::wire::{self, Cursor, put_sized, put_varint};
-use crate::{Column, ColumnBuilder, ColumnType, Result, ensure, ensure_fits, limits};
+use crate::{Column, ColumnBuilder, ColumnType, IdList, Ids, Result, ensure, ensure_fits, limits};
 
-/// A set of valid_times. A regular axis takes some twenty bytes at any length.
+/// A set of valid_times, or of rows' ids. A regular axis takes some twenty bytes at any length.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Encode, Decode)]
 pub struct Times {
     count: u32,
@@ -57,13 +57,24 @@ pub(crate) fn decode_some_numbers(
     Ok(words.into_iter().map(|word| word as i64).collect())
 }
 
-fn decode_times(block: &[u8], count: usize) -> Result<Vec<i64>> {
-    let times = decode_numbers(block, count)?;
-    // Without an early exit, so that it is vectorised.
-    let pairs = times.iter().zip(times.iter().skip(1));
-    let rising = pairs.fold(true, |all, (time, next)| all & (time < next));
-    ensure(rising, "valid_times do not rise")?;
-    Ok(times)
+/// The block of some ids' slots, which is empty where all are 0.
+pub(crate) fn encode_slots(ids: Ids) -> Vec<u8> {
+    let mut block = Vec::new();
+    if ids.slots().iter().any(|slot| *slot != 0) {
+        ints::encode(ids.slots(), &mut block);
+    }
+    block
+}
+
+pub(crate) fn decode_slots(block: &[u8], count: usize) -> Result<Vec<u64>> {
+    let slots = decode_numbers(block, if block.is_empty() { 0 } else { count })?;
+    Ok(slots.into_iter().map(|slot| slot as u64).collect())
+}
+
+fn rising(times: Vec<i64>, slots: Vec<u64>) -> Result<IdList> {
+    let list = IdList::new(times, slots);
+    ensure(list.ids().is_rising(), "valid_times do not rise")?;
+    Ok(list)
 }
 
 impl Times {
@@ -75,6 +86,13 @@ impl Times {
         })
     }
 
+    /// Encodes ids that rise strictly. Their slots, if they have any, follow their times.
+    pub fn of_ids(ids: Ids) -> Result<Self> {
+        let mut times = Self::new(ids.times())?;
+        times.block.extend(encode_slots(ids));
+        Ok(times)
+    }
+
     /// How many times there are.
     pub fn count(&self) -> usize {
         self.count as usize
@@ -82,7 +100,20 @@ impl Times {
 
     /// The times, rising.
     pub fn to_vec(&self) -> Result<Vec<i64>> {
-        decode_times(&self.block, self.count())
+        let times = decode_numbers(&self.block, self.count())?;
+        Ok(rising(times, Vec::new())?.into_parts().0)
+    }
+
+    /// The ids, rising.
+    pub fn to_ids(&self) -> Result<IdList> {
+        ensure(
+            self.count() <= limits::BLOCK_ROWS,
+            "a set of times is too long",
+        )?;
+        let mut cursor = Cursor(&self.block);
+        let times = ints::decode_vec(&mut cursor, self.count())?;
+        let times = times.into_iter().map(|word| word as i64).collect();
+        rising(times, decode_slots(cursor.0, self.count())?)
     }
 }
 
@@ -123,6 +154,8 @@ pub struct Run {
     removed_count: usize,
     removed: Range<usize>,
     blocks: Vec<Block>,
+    slots: Range<usize>,
+    removed_slots: Range<usize>,
 }
 
 /// Appends the columns of a run. Those that hold nothing but nulls are left out.
@@ -146,7 +179,18 @@ pub(crate) fn encode_columns<'a>(
         wire::put(out, &column.ty);
         put_sized(out, &block);
     }
-    ensure_fits("a run of neighbouring rows", out.len(), limits::FRAME_BYTES)
+    Ok(())
+}
+
+/// Ends a run whose columns are written: with the slots of its rows and of those that it removes, if
+/// it has any.
+pub(crate) fn finish_run(mut out: Vec<u8>, ids: Ids, removed: Ids) -> Result<Vec<u8>> {
+    let blocks = [ids, removed].map(encode_slots);
+    if blocks.iter().any(|block| !block.is_empty()) {
+        blocks.iter().for_each(|block| put_sized(&mut out, block));
+    }
+    ensure_fits("a run of neighbouring rows", out.len(), limits::FRAME_BYTES)?;
+    Ok(out)
 }
 
 /// Passes some sized bytes, and returns where they lie in all the bytes that the cursor ends.
@@ -156,15 +200,15 @@ pub(crate) fn pass_sized(cursor: &mut Cursor, all: &[u8]) -> Result<Range<usize>
     Ok(end - len..end)
 }
 
-/// Reads the directory of the columns that end a run.
-fn parse_columns(mut cursor: Cursor, all: &[u8]) -> Result<Vec<Block>> {
+/// Reads the directory of a run's columns.
+fn parse_columns(cursor: &mut Cursor, all: &[u8]) -> Result<Vec<Block>> {
     let count = cursor.count(limits::COLUMNS)?;
     let mut blocks = Vec::<Block>::with_capacity(count);
     for _ in 0..count {
         let block = Block {
-            name: pass_sized(&mut cursor, all)?,
+            name: pass_sized(cursor, all)?,
             ty: cursor.value()?,
-            bytes: pass_sized(&mut cursor, all)?,
+            bytes: pass_sized(cursor, all)?,
         };
         let name = &all[block.name.clone()];
         let follows = |last: &Block| &all[last.name.clone()] < name;
@@ -178,25 +222,24 @@ fn parse_columns(mut cursor: Cursor, all: &[u8]) -> Result<Vec<Block>> {
         )?;
         blocks.push(block);
     }
-    cursor.finish()?;
     Ok(blocks)
 }
 
 impl Run {
-    /// Encodes rows, and the valid_times that are absent from this vintage on. Columns that hold
-    /// nothing but nulls are left out.
+    /// Encodes rows, and the ids that are absent from this vintage on. Columns that hold nothing but
+    /// nulls are left out.
     pub fn encode<'a>(
-        times: &[i64],
-        removed: &[i64],
+        ids: Ids,
+        removed: Ids,
         columns: impl IntoIterator<Item = (&'a str, &'a Column)>,
     ) -> Result<Vec<u8>> {
         let mut out = Vec::with_capacity(64);
-        for times in [times, removed] {
+        for times in [ids.times(), removed.times()] {
             put_varint(&mut out, times.len() as u64);
             put_sized(&mut out, &encode_numbers(times)?);
         }
         encode_columns(columns, &mut out)?;
-        Ok(out)
+        finish_run(out, ids, removed)
     }
 
     /// Reads the directory of a run.
@@ -206,14 +249,11 @@ impl Run {
         let times = pass_sized(&mut cursor, &bytes)?;
         let removed_count = cursor.count(limits::BLOCK_ROWS)?;
         let removed = pass_sized(&mut cursor, &bytes)?;
-        let blocks = parse_columns(cursor, &bytes)?;
+        let columns_at = removed.end;
         Ok(Self {
-            bytes,
-            rows,
-            times,
             removed_count,
             removed,
-            blocks,
+            ..Self::of_parts(bytes, rows, times, columns_at)?
         })
     }
 
@@ -224,7 +264,15 @@ impl Run {
         times: Range<usize>,
         columns_at: usize,
     ) -> Result<Self> {
-        let blocks = parse_columns(Cursor(&bytes[columns_at..]), &bytes)?;
+        let mut cursor = Cursor(&bytes[columns_at..]);
+        let blocks = parse_columns(&mut cursor, &bytes)?;
+        let mut slots = 0..0;
+        let mut removed_slots = 0..0;
+        if !cursor.0.is_empty() {
+            slots = pass_sized(&mut cursor, &bytes)?;
+            removed_slots = pass_sized(&mut cursor, &bytes)?;
+        }
+        cursor.finish()?;
         Ok(Self {
             bytes,
             rows,
@@ -232,6 +280,8 @@ impl Run {
             removed_count: 0,
             removed: 0..0,
             blocks,
+            slots,
+            removed_slots,
         })
     }
 
@@ -247,12 +297,24 @@ impl Run {
 
     /// The valid_time of each row.
     pub fn times(&self) -> Result<Vec<i64>> {
-        decode_times(&self.bytes[self.times.clone()], self.rows)
+        decode_numbers(&self.bytes[self.times.clone()], self.rows)
     }
 
-    /// The valid_times that the run removes.
-    pub fn removed(&self) -> Result<Vec<i64>> {
-        decode_times(&self.bytes[self.removed.clone()], self.removed_count)
+    /// The slot of each row, or nothing where all are 0.
+    pub(crate) fn slots(&self) -> Result<Vec<u64>> {
+        decode_slots(&self.bytes[self.slots.clone()], self.rows)
+    }
+
+    /// The id of each row.
+    pub fn ids(&self) -> Result<IdList> {
+        rising(self.times()?, self.slots()?)
+    }
+
+    /// The ids that the run removes.
+    pub fn removed(&self) -> Result<IdList> {
+        let times = decode_numbers(&self.bytes[self.removed.clone()], self.removed_count)?;
+        let slots = decode_slots(&self.bytes[self.removed_slots.clone()], self.removed_count)?;
+        rising(times, slots)
     }
 
     /// The names of the columns that hold a value.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use bincode::{Decode, Encode};
 
-/// The unit in which a timestamp counts from 1970.
+/// The unit in which a timestamp counts from 1970, or a duration counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Decode)]
 #[allow(missing_docs)]
 pub enum TimeUnit {
@@ -23,6 +23,12 @@ impl TimeUnit {
             Self::Microsecond => 1_000,
             Self::Nanosecond => 1,
         }
+    }
+}
+
+impl fmt::Display for TimeUnit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["s", "ms", "us", "ns"][*self as usize])
     }
 }
 
@@ -50,6 +56,11 @@ pub enum ColumnType {
     Date64,
     /// Floats of this many bytes, this many to a row.
     List(u8, u32),
+    /// A 128-bit integer of up to this many digits, of which this many follow the point. A row is
+    /// two words, the low one first.
+    Decimal(u8, u8),
+    /// A signed length of time.
+    Duration(TimeUnit),
 }
 
 impl ColumnType {
@@ -58,10 +69,14 @@ impl ColumnType {
     /// A 64-bit signed integer.
     pub const INT64: Self = Self::Int(8);
 
+    /// The most digits of a decimal.
+    pub const MOST_DIGITS: u8 = 38;
+
     /// Words in one row.
     pub fn words_per_row(&self) -> usize {
         match self {
             Self::List(_, items) => *items as usize,
+            Self::Decimal(..) => 2,
             _ => 1,
         }
     }
@@ -74,7 +89,11 @@ impl ColumnType {
                 usize::from(*bytes)
             }
             Self::Date32 => 4,
-            Self::Text | Self::Timestamp(..) | Self::Date64 => 8,
+            Self::Text
+            | Self::Timestamp(..)
+            | Self::Date64
+            | Self::Decimal(..)
+            | Self::Duration(_) => 8,
         }
     }
 
@@ -100,7 +119,18 @@ impl ColumnType {
                 matches!(bytes, 2 | 4 | 8)
                     && (1..=crate::limits::LIST_ITEMS).contains(&(*items as usize))
             }
+            Self::Decimal(digits, places) => {
+                (1..=Self::MOST_DIGITS).contains(digits) && places <= digits
+            }
             _ => true,
+        }
+    }
+
+    /// The first version of the format that has this type.
+    pub fn format(&self) -> u32 {
+        match self {
+            Self::Decimal(..) | Self::Duration(_) => 2,
+            _ => 1,
         }
     }
 }
@@ -115,13 +145,12 @@ impl fmt::Display for ColumnType {
             Self::UInt(_) => write!(f, "uint{bits}"),
             Self::Float(_) => write!(f, "float{bits}"),
             Self::Text => f.write_str("text"),
-            Self::Timestamp(unit, zone) => {
-                let unit = ["s", "ms", "us", "ns"][*unit as usize];
-                match zone {
-                    Some(zone) => write!(f, "timestamp[{unit}, {zone}]"),
-                    None => write!(f, "timestamp[{unit}]"),
-                }
-            }
+            Self::Timestamp(unit, zone) => match zone {
+                Some(zone) => write!(f, "timestamp[{unit}, {zone}]"),
+                None => write!(f, "timestamp[{unit}]"),
+            },
+            Self::Decimal(digits, places) => write!(f, "decimal({digits}, {places})"),
+            Self::Duration(unit) => write!(f, "duration[{unit}]"),
             Self::Date32 => f.write_str("date"),
             Self::Date64 => f.write_str("date64"),
             Self::List(_, items) => write!(f, "list[float{bits}; {items}]"),

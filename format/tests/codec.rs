@@ -3,6 +3,7 @@
 
 use arrow_buffer::NullBuffer;
 use proptest::prelude::*;
+use vintagedb_format::Ids;
 use vintagedb_format::key::{Key, KeyReader};
 use vintagedb_format::{Column, ColumnBuilder, ColumnType, Run, Times};
 
@@ -193,8 +194,8 @@ fn a_run_cut_or_flipped_anywhere_never_panics() {
     columns[0].nulls = Some((0..rows).map(|row| row % 7 != 0).collect());
     let names: Vec<String> = (0..columns.len()).map(|at| format!("c{at}")).collect();
     let run = Run::encode(
-        &times,
-        &[-5, 9],
+        Ids::new(&times, &[]),
+        Ids::new(&[-5, 9], &[]),
         names.iter().map(String::as_str).zip(&columns),
     )
     .unwrap();

@@ -24,6 +24,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         ColumnType::INT64,
         ColumnType::Text,
         ColumnType::List(8, 3),
+        ColumnType::Decimal(38, 2),
     ];
     let ty = &types[usize::from(*kind) % types.len()];
     if let Ok(column) = Column::decode(
@@ -35,7 +36,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     if let Ok(run) = Run::parse(bytes.to_vec().into()) {
         let _ = (
-            run.times(),
+            run.ids(),
             run.removed(),
             run.names().next().map(|name| run.column(name)),
         );
@@ -43,8 +44,13 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(releases) = Releases::parse(bytes.to_vec().into()) {
         let run = releases.run();
         let _ = run.names().next().map(|name| run.column(name));
-        let bare = Releases::parse(releases.without_columns().into());
-        assert_eq!(bare.and_then(|bare| bare.stamps()), releases.stamps());
+        let bare = releases
+            .without_columns()
+            .and_then(|bytes| Releases::parse(bytes.into()));
+        assert_eq!(
+            bare.and_then(|bare| bare.stamps()).ok(),
+            releases.stamps().ok()
+        );
     }
     let words = block
         .as_chunks()
@@ -65,4 +71,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         words.clone().map(decimal).collect::<Vec<_>>(),
     ));
     assert_comes_back(&Column::new(ColumnType::INT64, words.collect::<Vec<_>>()));
+    let integers = block
+        .as_chunks()
+        .0
+        .iter()
+        .map(|bytes| i128::from_le_bytes(*bytes) >> (*low % 128));
+    assert_comes_back(&Column::of_decimals(ColumnType::Decimal(38, 2), integers));
 });

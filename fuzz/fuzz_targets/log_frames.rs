@@ -31,10 +31,21 @@ fn read_records(payload: &[u8]) {
         {
             let _ = Releases::parse(bytes.clone().into()).and_then(|releases| releases.stamps());
         }
+        if let Record::Clears(clears) = &record {
+            let _ = (clears.firsts.to_vec(), clears.lasts.to_vec());
+        }
+        if let Record::Keys(keys) = &record
+            && let Data::Inline(bytes) = &keys.run
+            && let Ok(run) = Run::parse(bytes.clone().into())
+        {
+            keys.fields
+                .iter()
+                .for_each(|key| drop(run.column(&key.name)));
+        }
         if let Record::Rows(rows) = record {
-            let _ = rows.restated.to_vec();
+            let _ = rows.restated.to_ids();
             if let Some(Data::Inline(bytes)) = rows.changed {
-                let _ = Run::parse(bytes.into()).and_then(|run| run.times());
+                let _ = Run::parse(bytes.into()).and_then(|run| run.ids());
             }
         }
     }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
+use arrow_array::types::Decimal128Type;
 use arrow_array::{
-    AnyDictionaryArray, Array, ArrayRef, BooleanArray, FixedSizeListArray, GenericStringArray,
-    NullArray, OffsetSizeTrait, make_array,
+    AnyDictionaryArray, Array, ArrayRef, BooleanArray, Decimal128Array, FixedSizeListArray,
+    GenericStringArray, NullArray, OffsetSizeTrait, make_array,
 };
 use arrow_buffer::{
     ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer,
@@ -32,6 +33,10 @@ pub(crate) fn from_arrow(array: &dyn Array) -> Result<Column> {
         DataType::Utf8 => text_column(array.as_string::<i32>().iter())?,
         DataType::LargeUtf8 => text_column(array.as_string::<i64>().iter())?,
         DataType::Utf8View => text_column(array.as_string_view().iter())?,
+        DataType::Decimal128(..) => {
+            let integers = array.as_primitive::<Decimal128Type>().values();
+            Column::of_decimals(ty, integers.iter().copied())
+        }
         DataType::FixedSizeList(..) => list_column(array.as_fixed_size_list(), ty),
         _ => {
             let words = widened(array, &ty);
@@ -46,8 +51,9 @@ fn storable_type(data_type: &DataType) -> Result<ColumnType> {
     match column_type(data_type) {
         Some(ty) if ty.is_valid() => Ok(ty),
         _ => Err(invalid!(
-            "the type {data_type} cannot be stored; cast it to a float, an integer, bool, text, \
-             a timestamp, a date, or a fixed-size list of up to {} floats",
+            "the type {data_type} cannot be stored; cast it to a float, an integer, a 128-bit \
+             decimal, bool, text, a timestamp, a date, a duration, or a fixed-size list of up to {} \
+             floats",
             limits::LIST_ITEMS
         )),
     }
@@ -149,6 +155,11 @@ pub(crate) fn to_arrow(column: &Column) -> Result<ArrayRef> {
         ColumnType::Null => Ok(Arc::new(NullArray::new(column.rows()))),
         ColumnType::Text => text_array(column),
         ColumnType::List(item_bytes, items) => list_array(column, *item_bytes, *items),
+        ty @ ColumnType::Decimal(..) => {
+            let integers = (0..column.rows()).map(|row| column.decimal(row)).collect();
+            let array = Decimal128Array::new(integers, column.nulls.clone());
+            Ok(Arc::new(array.with_data_type(data_type(ty))))
+        }
         ty => fixed_width_array(ty, &column.words, column.nulls.clone()),
     }
 }

@@ -6,25 +6,41 @@ use arrow_array::{
     ArrayRef, BooleanArray, RecordBatch, StringArray, TimestampNanosecondArray, UInt64Array,
 };
 use arrow_schema::{Field, Schema};
+use arrow_select::take::take;
 
 use super::instants::time_array;
 use crate::Result;
 
 #[derive(Default)]
-pub(crate) struct BatchBuilder(Vec<(String, ArrayRef)>);
+pub(crate) struct BatchBuilder {
+    columns: Vec<(String, ArrayRef)>,
+    /// The order in which the rows are to come, where it is not their own.
+    order: Option<UInt64Array>,
+}
 
 impl BatchBuilder {
     pub fn with(mut self, name: &str, array: ArrayRef) -> Self {
-        self.0.push((name.into(), array));
+        self.columns.push((name.into(), array));
         self
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.0.iter().any(|(held, _)| held == name)
+        self.columns.iter().any(|(held, _)| held == name)
+    }
+
+    /// The number of its columns.
+    pub fn len(&self) -> usize {
+        self.columns.len()
     }
 
     pub fn insert(mut self, at: usize, name: &str, array: ArrayRef) -> Self {
-        self.0.insert(at, (name.into(), array));
+        self.columns.insert(at, (name.into(), array));
+        self
+    }
+
+    /// Makes the rows come in this order, in the columns that are yet to be added too.
+    pub fn in_order(mut self, rows: Vec<u64>) -> Self {
+        self.order = Some(rows.into());
         self
     }
 
@@ -66,11 +82,14 @@ impl BatchBuilder {
     }
 
     pub fn finish(self) -> Result<RecordBatch> {
-        let mut fields = Vec::with_capacity(self.0.len());
-        let mut arrays = Vec::with_capacity(self.0.len());
-        for (name, array) in self.0 {
+        let mut fields = Vec::with_capacity(self.columns.len());
+        let mut arrays = Vec::with_capacity(self.columns.len());
+        for (name, array) in self.columns {
             fields.push(Field::new(name, array.data_type().clone(), true));
-            arrays.push(array);
+            arrays.push(match &self.order {
+                Some(order) => take(&array, order, None)?,
+                None => array,
+            });
         }
         Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays)?)
     }

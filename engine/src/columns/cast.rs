@@ -4,6 +4,7 @@ use arrow_array::ArrowPrimitiveType;
 use arrow_array::types::Float16Type;
 use vintagedb_format::{Column, ColumnType};
 
+use super::decimals::{self, is_decimal};
 use crate::time::DAY_NANOS;
 
 type Half = <Float16Type as ArrowPrimitiveType>::Native;
@@ -15,6 +16,8 @@ enum Meaning {
     Float(f64),
     /// Nanoseconds from 1970.
     Instant(i128),
+    /// Nanoseconds of a duration.
+    Length(i128),
 }
 
 /// Nanoseconds in one step of a type that holds instants.
@@ -35,6 +38,9 @@ pub(crate) fn cast(column: &Column, to: &ColumnType) -> Result<Column, usize> {
     let Some(first_value) = (0..column.rows()).find(|row| !column.is_null(*row)) else {
         return Ok(Column::all_null(to.clone(), column.rows()));
     };
+    if is_decimal(&column.ty) || is_decimal(to) {
+        return decimals::cast(column, to);
+    }
     let is_list = |ty: &ColumnType| matches!(ty, ColumnType::List(..));
     if is_list(&column.ty) != is_list(to) || column.ty.words_per_row() != to.words_per_row() {
         return Err(first_value);
@@ -73,11 +79,13 @@ fn has_large_integer(words: &[u64]) -> bool {
     words.iter().fold(0, |all, word| all | excess(*word)) != 0
 }
 
-fn cast_word(word: u64, from: &ColumnType, to: &ColumnType) -> Option<u64> {
+/// A word in another type, if that holds it.
+pub(crate) fn cast_word(word: u64, from: &ColumnType, to: &ColumnType) -> Option<u64> {
     match meaning(word, from)? {
         Meaning::Integer(integer) => integer_as(integer, to),
         Meaning::Float(float) => float_as(float, to),
         Meaning::Instant(nanos) => instant_as(nanos, to),
+        Meaning::Length(nanos) => length_as(nanos, to),
     }
 }
 
@@ -88,12 +96,15 @@ fn meaning(word: u64, ty: &ColumnType) -> Option<Meaning> {
         (_, Some(_)) => Meaning::Float(Half::from_bits(word as u16).into()),
         (ColumnType::Int(_), _) => Meaning::Integer((word as i64).into()),
         (ColumnType::UInt(_), _) => Meaning::Integer(word.into()),
+        (ColumnType::Duration(unit), _) => {
+            Meaning::Length(i128::from(word as i64) * i128::from(unit.nanos()))
+        }
         _ => Meaning::Instant(i128::from(word as i64) * tick_nanos(ty)?),
     };
     Some(meaning)
 }
 
-fn integer_as(integer: i128, to: &ColumnType) -> Option<u64> {
+pub(super) fn integer_as(integer: i128, to: &ColumnType) -> Option<u64> {
     match to {
         ColumnType::Int(_) => signed_word(integer, to.value_bytes()),
         ColumnType::UInt(_) => unsigned_word(integer, to.value_bytes()),
@@ -128,6 +139,14 @@ fn instant_as(nanos: i128, to: &ColumnType) -> Option<u64> {
         return None;
     }
     signed_word(nanos / tick, to.value_bytes())
+}
+
+fn length_as(nanos: i128, to: &ColumnType) -> Option<u64> {
+    let ColumnType::Duration(unit) = to else {
+        return None;
+    };
+    let tick = i128::from(unit.nanos());
+    signed_word(nanos / tick, 8).filter(|_| nanos % tick == 0)
 }
 
 fn signed_word(integer: i128, bytes: usize) -> Option<u64> {

@@ -3,11 +3,15 @@
 mod arrow;
 mod batch;
 mod cast;
+mod decimals;
 mod instants;
 mod types;
+mod widening;
 
 pub(crate) use arrow::{from_arrow, narrowed, to_arrow};
 pub(crate) use batch::BatchBuilder;
-pub(crate) use cast::{cast, is_beyond_float};
+pub(crate) use cast::{cast, cast_word, is_beyond_float};
 pub(crate) use instants::{holds_dates, instants, latest_instant, time_array, zone_of};
+pub(crate) use types::format_needed;
 pub use types::type_name;
+pub(crate) use widening::{holds_all_of, wider_type};

@@ -1,6 +1,6 @@
 //! Arrow's types and the engine's, each in terms of the other.
 
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Schema};
 use vintagedb_format::{ColumnType, TimeUnit};
 
 /// The types without parameters.
@@ -35,6 +35,10 @@ pub fn type_name(data_type: &DataType) -> String {
 pub(super) fn column_type(data_type: &DataType) -> Option<ColumnType> {
     match data_type {
         DataType::LargeUtf8 | DataType::Utf8View => Some(ColumnType::Text),
+        DataType::Duration(unit) => Some(ColumnType::Duration(engine_unit(*unit))),
+        DataType::Decimal128(digits, places) => {
+            Some(ColumnType::Decimal(*digits, u8::try_from(*places).ok()?))
+        }
         DataType::Timestamp(unit, zone) => {
             let zone = zone.as_deref().map(Into::into);
             Some(ColumnType::Timestamp(engine_unit(*unit), zone))
@@ -53,13 +57,26 @@ pub(super) fn column_type(data_type: &DataType) -> Option<ColumnType> {
 
 /// The Arrow type for any of the engine's but a list.
 pub(super) fn data_type(ty: &ColumnType) -> DataType {
-    if let ColumnType::Timestamp(unit, zone) = ty {
-        return DataType::Timestamp(arrow_unit(*unit), zone.as_deref().map(Into::into));
+    match ty {
+        ColumnType::Timestamp(unit, zone) => {
+            DataType::Timestamp(arrow_unit(*unit), zone.as_deref().map(Into::into))
+        }
+        ColumnType::Duration(unit) => DataType::Duration(arrow_unit(*unit)),
+        ColumnType::Decimal(digits, places) => DataType::Decimal128(*digits, *places as i8),
+        _ => {
+            let found = PLAIN_TYPES.iter().find(|(plain, _)| plain == ty);
+            found.map_or(DataType::Null, |(_, arrow)| arrow.clone())
+        }
     }
-    match PLAIN_TYPES.iter().find(|(plain, _)| plain == ty) {
-        Some((_, arrow)) => arrow.clone(),
-        None => DataType::Null,
-    }
+}
+
+/// The first version of the format that has the types of all of a frame's columns.
+pub(crate) fn format_needed(schema: &Schema) -> u32 {
+    let types = schema
+        .fields()
+        .iter()
+        .filter_map(|field| column_type(field.data_type()));
+    types.map(|ty| ty.format()).max().unwrap_or(1)
 }
 
 fn engine_unit(unit: arrow_schema::TimeUnit) -> TimeUnit {

@@ -11,7 +11,7 @@ use super::reader::Reader;
 use super::state::{PanelState, is_reset};
 use crate::names::check_name;
 use crate::schema::keys::{AxesKey, ChangeAsOfKey, ChangeKey, FileKey, PanelKey, PanelKeys};
-use crate::schema::{ChangeEntry, EntriesMut, NEWEST, PanelEntry, PanelId};
+use crate::schema::{ChangeEntry, EntriesMut, LayerEntry, NEWEST, PanelEntry, PanelId};
 use crate::{Result, Time};
 
 /// The panel change whose cells are arriving.
@@ -178,7 +178,10 @@ impl<'a> Applier<'a> {
         let key = open
             .moment
             .layer_key(square, open.moment.change, open.records);
-        self.0.put(&key, &cells);
+        let ty = open.moment.state.variables[square.variable as usize]
+            .ty()
+            .clone();
+        self.0.put(&key, &LayerEntry { cells, ty });
         open.records += 1;
         Ok(open)
     }
@@ -186,11 +189,14 @@ impl<'a> Applier<'a> {
     /// Makes what a commit did to a panel count as never done.
     pub fn revert(&mut self, commit: u64, name: &str) -> Result<()> {
         let catalog = self.reader().catalog();
-        let id_then = catalog.find_panel(name, commit)?.map(|entry| entry.id);
+        let Some(then) = catalog.find_panel(name, commit)? else {
+            return Ok(());
+        };
+        let name = &catalog.name_at(then.id.0, name, NEWEST)?;
         let now = catalog.find_panel(name, NEWEST)?;
         // A panel that was dropped since has nothing left to revert, even if its name is in use
         // again.
-        let Some(mut entry) = now.filter(|entry| Some(entry.id) == id_then) else {
+        let Some(mut entry) = now.filter(|entry| entry.id == then.id) else {
             return Ok(());
         };
         while entry.exists() {
@@ -202,7 +208,7 @@ impl<'a> Applier<'a> {
                 ));
             }
             if latest.commit < commit {
-                self.check_can_return_to(name, latest.commit, commit)?;
+                self.check_can_return_to(entry.id, name, latest.commit, commit)?;
                 break;
             }
             entry.reverted.push(entry.latest);
@@ -214,8 +220,14 @@ impl<'a> Applier<'a> {
         Ok(())
     }
 
-    fn check_can_return_to(&self, name: &str, earlier: u64, reverted: u64) -> Result<()> {
-        match self.reader().check_kept(name, earlier) {
+    fn check_can_return_to(
+        &self,
+        id: PanelId,
+        name: &str,
+        earlier: u64,
+        reverted: u64,
+    ) -> Result<()> {
+        match self.reader().check_change_kept(id, name, earlier) {
             Err(error) if !error.is_in_index() => {
                 Err(invalid!("commit {reverted} cannot be reverted: {error}"))
             }
@@ -225,6 +237,16 @@ impl<'a> Applier<'a> {
 
     pub fn drop_panel(&mut self, name: &str) {
         self.bind(name, None);
+    }
+
+    /// Makes a name stand for the panel that another stood for, if any. Returns its id.
+    pub fn move_panel(&mut self, from: &str, to: &str) -> Result<Option<u64>> {
+        check_name("panel", to)?;
+        let held = self.reader().catalog().find_panel(from, NEWEST)?;
+        let id = held.as_ref().map(|held| held.id.0);
+        self.bind(from, None);
+        self.bind(to, held);
+        Ok(id)
     }
 }
 

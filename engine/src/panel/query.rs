@@ -78,7 +78,7 @@ impl<'a> Query<'a> {
             clock::set_zone(&mut moment.state.time.field, zone)?;
         }
         let choice = if known.is_some() {
-            reader.check_kept(name, moment.commit)?;
+            reader.check_change_kept(moment.entry.id, name, moment.commit)?;
             Choice::new(&moment.state, name, options)?
         } else {
             // Before its first as_of a panel has axes, as it first had them, and nothing else.

@@ -7,7 +7,9 @@ use super::known::KnownFrom;
 use super::moment::Moment;
 use super::state::PanelState;
 use crate::schema::keys::{AxesKey, ChangeAsOfKey, ChangeKey, FileKey};
-use crate::schema::{Catalog, ChangeEntry, Entries, NEWEST, PanelEntry, PanelId, Square};
+use crate::schema::{
+    Catalog, ChangeEntry, Entries, LayerEntry, NEWEST, PanelEntry, PanelId, Square,
+};
 use crate::storage::State;
 use crate::{Error, Result, Time};
 
@@ -33,6 +35,11 @@ impl<'a> Reader<'a> {
     /// Refuses a commit for which `compact` left out the panel's history.
     pub(super) fn check_kept(self, name: &str, at: u64) -> Result<()> {
         self.catalog().check_kept(|| Target::Panel(name.into()), at)
+    }
+
+    /// The same for the commit of one of a panel's changes, at which it may have had another name.
+    pub(super) fn check_change_kept(self, id: PanelId, name: &str, commit: u64) -> Result<()> {
+        self.check_kept(&self.catalog().name_at(id.0, name, commit)?, commit)
     }
 
     pub fn change(self, panel: PanelId, change: u64) -> Result<ChangeEntry> {
@@ -103,7 +110,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The cells that make up a square at a moment, oldest first.
-    pub(super) fn layers_of(self, moment: &Moment, square: Square) -> Result<Vec<Cells>> {
+    pub(super) fn layers_of(self, moment: &Moment, square: Square) -> Result<Vec<LayerEntry>> {
         // The newest layer sorts first, so that the scan can end at a seal.
         let newest = moment.layer_key(square, moment.change, u64::MAX);
         let oldest = moment.layer_key(square, 0, 0);
@@ -113,9 +120,9 @@ impl<'a> Reader<'a> {
             if !moment.entry.counts(found.key()?.by_change.0) {
                 continue;
             }
-            let cells = found.value()?;
-            let is_seal = cells.seals;
-            layers.push(cells);
+            let layer = found.value()?;
+            let is_seal = layer.cells.seals;
+            layers.push(layer);
             if is_seal {
                 break;
             }

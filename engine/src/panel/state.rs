@@ -8,6 +8,7 @@ use vintagedb_format::{ColumnType, Field, Times, limits};
 use super::dataset::Attributes;
 use super::labels::Label;
 use super::value::ZONELESS_NANOS;
+use crate::columns::cast_word;
 use crate::schema::{StoredAxes, StoredSlots, VariableEntry};
 use crate::{Error, Result};
 
@@ -135,6 +136,10 @@ pub(super) fn is_reset(edit: &PanelEdit) -> bool {
     matches!(edit, PanelEdit::Reset { .. })
 }
 
+pub(super) fn is_number(ty: &ColumnType) -> bool {
+    ty.is_integer() || matches!(ty, ColumnType::Float(_))
+}
+
 fn fits(ty: &ColumnType, fill: &Fill) -> bool {
     matches!(fill, Fill::Text(_)) == (*ty == ColumnType::Text)
 }
@@ -226,6 +231,7 @@ impl PanelState {
             PanelEdit::Attributes { owner, json } => {
                 self.attributes.insert(*owner, json.clone());
             }
+            PanelEdit::Widen { variable, ty } => self.widen(*variable, ty)?,
             // They concern only reads of their own change.
             PanelEdit::TimesKnown(_) | PanelEdit::SymbolsKnown { .. } => {}
         }
@@ -284,7 +290,7 @@ impl PanelState {
             ));
         }
         let ty = &spec.field.ty;
-        let is_storable = ty.is_valid() && ty.words_per_row() == 1;
+        let is_storable = ty.is_valid() && ty.words_per_row() == 1 && ty.format() == 1;
         if !is_storable || spec.fill.as_ref().is_some_and(|fill| !fits(ty, fill)) {
             return Err(misfit());
         }
@@ -306,6 +312,26 @@ impl PanelState {
         }
         variable.fills.retain(|(from, _)| *from < from_slot);
         variable.fills.push((from_slot, fill.clone()));
+        Ok(())
+    }
+
+    fn widen(&mut self, variable: u32, ty: &ColumnType) -> Result<()> {
+        let variable = self
+            .variables
+            .get_mut(variable as usize)
+            .ok_or_else(misfit)?;
+        let from = std::mem::replace(&mut variable.spec.field.ty, ty.clone());
+        if !ty.is_valid() || !is_number(&from) || !is_number(ty) {
+            return Err(misfit());
+        }
+        let fills = variable.fills.iter_mut().map(|(_, fill)| fill);
+        for fill in fills.chain(&mut variable.spec.fill) {
+            if let Fill::Word(word) = fill {
+                let name = &variable.spec.field.name;
+                let lost = || invalid!("variable {name:?} has a fill value that {ty} would round");
+                *word = cast_word(*word, &from, ty).ok_or_else(lost)?;
+            }
+        }
         Ok(())
     }
 

@@ -14,7 +14,7 @@ pub(super) const NOT_A_TIME: u64 = i64::MIN as u64;
 /// The type of times that come without one.
 pub(super) const ZONELESS_NANOS: ColumnType = ColumnType::Timestamp(TimeUnit::Nanosecond, None);
 
-/// A label, a bound or a fill value. It is re-spelled in the type that it is used for, so a text
+/// A label, a key, a bound or a fill value. It is re-spelled in the type that it is used for, so a text
 /// may stand for a number, a bool or a time.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -86,7 +86,7 @@ pub(super) fn fill_column(ty: &ColumnType, fill: &Fill) -> Column {
 impl Value {
     /// The value as a cell of this type, if the type holds it. A float is rounded to a narrower
     /// one.
-    pub(super) fn as_fill(&self, ty: &ColumnType) -> Option<Fill> {
+    pub(crate) fn as_fill(&self, ty: &ColumnType) -> Option<Fill> {
         let cell = |own_type, word: u64| Column::new(own_type, vec![word]);
         let own = match (self, ty) {
             (Self::Text(text), _) => return text_as_fill(text, ty),
@@ -122,7 +122,7 @@ fn text_as_fill(text: &str, ty: &ColumnType) -> Option<Fill> {
     match ty {
         ColumnType::Text => Some(Fill::Text(text.into())),
         ColumnType::Timestamp(..) if text.eq_ignore_ascii_case("nat") => natural_fill(ty),
-        ColumnType::Timestamp(..) => {
+        ColumnType::Timestamp(..) | ColumnType::Date32 => {
             let period: Period = text.parse().ok()?;
             Value::Time(period.start()).as_fill(ty)
         }

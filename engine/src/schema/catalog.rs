@@ -1,11 +1,11 @@
 //! The catalog: what commits, pins and the names of libraries and panels stand for.
 
 use bincode::{Decode, Encode};
-use vintagedb_format::log::Target;
+use vintagedb_format::log::{self, Target};
 
 use super::keys::{
     CommitKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey, LibraryKey, PanelKey, PinKey,
-    SymbologyKey, SymbologyTextKey,
+    RenamedKey, SymbologyKey, SymbologyTextKey,
 };
 use super::parts::Part;
 use super::{Entries, Instrument, LibraryId, Mode, PanelEntry, Symbology};
@@ -51,11 +51,46 @@ pub(crate) struct CommitEntry {
     pub reverted_by: Option<u64>,
 }
 
+/// A library, or a table: that is a replace library of one symbol, whose rows have no valid_time.
 #[derive(Debug, Clone)]
 pub(crate) struct LibraryEntry {
     pub name: String,
     pub id: LibraryId,
     pub mode: Mode,
+    /// The columns that tell rows of one valid_time apart.
+    pub keys: Vec<String>,
+    pub is_table: bool,
+}
+
+impl LibraryEntry {
+    fn new(name: String, (id, mode, keys): (LibraryId, log::Mode, Vec<String>)) -> Self {
+        let is_table = mode == log::Mode::Table;
+        Self {
+            name,
+            id,
+            mode: mode.into(),
+            keys,
+            is_table,
+        }
+    }
+
+    /// Its mode as records give it.
+    pub fn logged_mode(&self) -> log::Mode {
+        if self.is_table {
+            log::Mode::Table
+        } else {
+            self.mode.into()
+        }
+    }
+
+    pub fn has_keys(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
+    /// Whether several rows may have one valid_time.
+    pub fn has_slots(&self) -> bool {
+        self.has_keys() || self.mode == Mode::Events
+    }
 }
 
 /// Reads the catalog of one state. An argument `at` is the commit to read at, or [`NEWEST`].
@@ -105,23 +140,50 @@ impl<'a> Catalog<'a> {
         Err(not_found!("there is no pin {name:?}; the pins are: {pins}"))
     }
 
+    /// The libraries and the tables.
     pub fn libraries(self, at: u64) -> Result<Vec<LibraryEntry>> {
-        let named = self.0.lookup_all::<LibraryKey, _>((), at)?;
-        let entries = named.into_iter().map(|(name, (id, mode))| LibraryEntry {
-            name,
-            id,
-            mode: mode.into(),
-        });
-        Ok(entries.collect())
+        let named = self.0.lookup_all::<LibraryKey, _>((), at)?.into_iter();
+        Ok(named
+            .map(|(name, stored)| LibraryEntry::new(name, stored))
+            .collect())
+    }
+
+    /// The libraries that are no tables.
+    pub fn series_libraries(self, at: u64) -> Result<Vec<LibraryEntry>> {
+        let mut libraries = self.libraries(at)?;
+        libraries.retain(|library| !library.is_table);
+        Ok(libraries)
     }
 
     pub fn find_library(self, name: &str, at: u64) -> Result<Option<LibraryEntry>> {
         let found = self.0.lookup::<LibraryKey, _>((), name, at)?;
-        Ok(found.map(|(id, mode)| LibraryEntry {
-            name: name.into(),
-            id,
-            mode: mode.into(),
-        }))
+        Ok(found.map(|stored| LibraryEntry::new(name.into(), stored)))
+    }
+
+    /// A library that is no table.
+    pub fn series_library(self, name: &str, at: u64) -> Result<LibraryEntry> {
+        let library = self.library(name, at)?;
+        if library.is_table {
+            return Err(not_found!(
+                "{name:?} is a table, not a library; use it as a table"
+            ));
+        }
+        Ok(library)
+    }
+
+    /// What the library, symbol or panel with an id was called at a commit. `name` is one that it has
+    /// had.
+    pub fn name_at(self, id: u64, name: &str, at: u64) -> Result<String> {
+        let mut name = name.to_owned();
+        for found in self.0.under::<RenamedKey>(&id) {
+            let found = found?;
+            let (old, new) = found.value()?;
+            if found.key()?.commit > at {
+                return Ok(old);
+            }
+            name = new;
+        }
+        Ok(name)
     }
 
     pub fn library(self, name: &str, at: u64) -> Result<LibraryEntry> {
@@ -145,13 +207,19 @@ impl<'a> Catalog<'a> {
             && let Some(unbinding) = self.0.holding_at::<LibraryKey>(&name, at)?
         {
             let dropped_by = unbinding.key()?.since.0;
+            if let Some(held) = self.find_library(name, dropped_by - 1)?
+                && let new_name = self.name_at(held.id.0, name, at)?
+                && new_name != name
+            {
+                return Ok(not_found!("{missing}: it was renamed to {new_name:?}"));
+            }
             return Ok(not_found!(
                 "{missing}: commit {dropped_by} dropped it; to read it, ask for it at an earlier \
                  commit or pin"
             ));
         }
         let names = some_of(
-            self.libraries(at)?
+            self.series_libraries(at)?
                 .iter()
                 .map(|library| format!("{:?}", library.name)),
         );

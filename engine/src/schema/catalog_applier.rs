@@ -2,13 +2,16 @@
 
 use vintagedb_format::log::{self, Target};
 
+use super::catalog::NEWEST;
+use super::entries::Entries;
 use super::keys::{
-    CatalogKeys, CommitKey, DiscardedPanelKey, DiscardedSeriesKey, LibraryKey, PinKey,
-    SymbologyKey, SymbologyTextKey,
+    CatalogKeys, CommitKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey, LibraryKey, PinKey,
+    RenamedKey, SymbologyKey, SymbologyTextKey,
 };
+use super::parts::Part;
 use super::{At, Catalog, CommitEntry, EntriesMut, LibraryId, Symbology};
 use crate::Result;
-use crate::names::check_name;
+use crate::names::{check_key_names, check_name};
 
 /// Writes the catalog's entries for the commit that is being applied.
 pub(crate) struct CatalogApplier<'a>(EntriesMut<'a, CatalogKeys>);
@@ -43,11 +46,78 @@ impl<'a> CatalogApplier<'a> {
         Ok(())
     }
 
-    pub fn library(&mut self, name: String, mode: log::Mode) -> Result<()> {
-        check_name("library", &name)?;
+    pub fn library(&mut self, name: String, mode: log::Mode, keys: Vec<String>) -> Result<()> {
+        check_name(
+            if mode == log::Mode::Table {
+                "table"
+            } else {
+                "library"
+            },
+            &name,
+        )?;
+        check_key_names(&keys)?;
+        if mode == log::Mode::Events && !keys.is_empty() {
+            return Err(invalid!(
+                "an events library keeps every row, and takes no keys; leave them out, or use \
+                 another mode"
+            ));
+        }
         let id = LibraryId(self.0.new_id()?);
         let since = self.0.since_now();
-        self.0.put(&LibraryKey { name, since }, &Some((id, mode)));
+        self.0
+            .put(&LibraryKey { name, since }, &Some((id, mode, keys)));
+        Ok(())
+    }
+
+    /// Makes a name stand for the library that another stood for, if any. Returns its id.
+    pub fn move_library(&mut self, from: &str, to: &str) -> Result<Option<u64>> {
+        check_name("library", to)?;
+        let held = self.catalog().find_library(from, NEWEST)?;
+        let id = held.as_ref().map(|held| held.id.0);
+        let stored = held.map(|held| (held.id, held.logged_mode(), held.keys));
+        self.drop_library(from.into());
+        let since = self.0.since_now();
+        self.0.put(
+            &LibraryKey {
+                name: to.into(),
+                since,
+            },
+            &stored,
+        );
+        Ok(id)
+    }
+
+    /// Notes that a target has a new name. What `compact` left out of it goes by that name too.
+    pub fn renamed(&mut self, id: Option<u64>, target: &Target, to: &str) -> Result<()> {
+        let commit = self.0.state().next_commit();
+        if let Some(id) = id {
+            let names = (target.name().to_owned(), to.to_owned());
+            self.0.put(&RenamedKey { id, commit }, &names);
+        }
+        match target {
+            Target::Library(name) => self.move_gaps::<DiscardedSeriesKey>(name, target, to),
+            Target::Symbol { library, symbol } => {
+                let names = (library.as_str(), symbol.as_str());
+                self.move_gaps::<DiscardedSeriesKey>(&names, target, to)
+            }
+            Target::Panel(name) => self.move_gaps::<DiscardedPanelKey>(name, target, to),
+        }
+    }
+
+    fn move_gaps<K>(&mut self, names: &dyn Part, renamed: &Target, name: &str) -> Result<()>
+    where
+        K: EntryKey<Owner = CatalogKeys, Value = (Target, u64, u64)>,
+    {
+        let commit = self.0.state().next_commit();
+        let gaps = Entries::new(self.0.state()).under::<K>(names);
+        for found in gaps.collect::<Result<Vec<_>>>()? {
+            let (target, from, to) = found.value()?;
+            if to > commit {
+                self.0.delete(&found.key()?);
+                self.discarded(target.after_rename(renamed, name), commit, to);
+                self.discarded(target, from, commit);
+            }
+        }
         Ok(())
     }
 

@@ -5,9 +5,11 @@
 
 use bincode::{Decode, Encode};
 use vintagedb_format::key::{Key, KeyReader};
-use vintagedb_format::log::{self, Cells, FileId, Target};
+use vintagedb_format::log::{self, FileId, Target};
 
+use super::panel::LayerEntry;
 use super::parts::{Part, StoredPart};
+use super::series::{Clearing, MetadataEntry};
 use super::{
     Bundle, BundledVintages, ChangeEntry, CommitEntry, Delta, Descending, Image, LibraryId, Page,
     PageId, PanelEntry, PanelId, Place, Restated, Shown, Square, StoredAxes, Symbol, SymbolId,
@@ -104,9 +106,12 @@ keys! {
     /// The last id that was given to a library, a symbol or a panel.
     "last id" of CatalogKeys, in Catalog under b'i':
         LastIdKey {} => u64;
-    /// A library's id and mode.
+    /// A library's id, mode and keys.
     "library" of CatalogKeys, in Catalog under b'l':
-        LibraryKey { name: String, since: Descending } => Option<(LibraryId, log::Mode)>;
+        LibraryKey { name: String, since: Descending } => Option<(LibraryId, log::Mode, Vec<String>)>;
+    /// The names of a library, a symbol or a panel before and after a commit renamed it.
+    "renamed" of CatalogKeys, in Catalog under b'o':
+        RenamedKey { id: u64, commit: u64 } => (String, String);
     /// The commit that a pin names.
     "pin" of CatalogKeys, in Catalog under b'n':
         PinKey { name: String, since: Descending } => Option<u64>;
@@ -130,6 +135,15 @@ keys! {
     /// What a symbol's next vintage needs to know.
     "tip" of SeriesKeys, in Catalog under b't':
         TipKey { symbol: SymbolId } => Tip;
+    /// The keys of a symbol from one slot on, as a run.
+    "keys" of SeriesKeys, in Catalog under b'k':
+        KeysKey { symbol: SymbolId, first_slot: u64 } => log::Data;
+    /// A change to the metadata of a library or a symbol, numbered within its commit.
+    "metadata" of SeriesKeys, in Catalog under b'a':
+        MetadataKey { id: u64, commit: u64, number: u64 } => MetadataEntry;
+    /// Times that a vintage clears, from one on.
+    "clears" of SeriesKeys, in Vintages under b'c':
+        ClearingKey { symbol: SymbolId, place: Place, first: i64 } => Clearing;
     /// A vintage's provenance and status.
     "vintage" of SeriesKeys, in Vintages under b'v':
         VintageKey { symbol: SymbolId, place: Place } => VintageEntry;
@@ -177,7 +191,7 @@ keys! {
     "cells" of PanelKeys, in Panels under b'k':
         CellsKey {
             panel: PanelId, epoch: u64, square: Square, by_change: Descending, record: Descending
-        } => Cells;
+        } => LayerEntry;
     /// A chunk file that a commit names.
     "file" of PanelKeys, in Panels under b'f':
         FileKey { commit: u64, number: u64 } => FileId;
@@ -191,7 +205,7 @@ mod tests {
         DeltaKey {
             page: PageId {
                 symbol: SymbolId(7),
-                start,
+                start: vintagedb_format::RowId::first_at(start),
             },
             place: Place { as_of, version: 2 },
             commit: 3,

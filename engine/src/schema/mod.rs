@@ -23,12 +23,15 @@ pub(crate) use catalog::{Catalog, CommitEntry, LibraryEntry, NEWEST, at_commit, 
 pub(crate) use catalog_applier::CatalogApplier;
 pub(crate) use entries::{Entries, EntriesMut, Found};
 pub use mode::Mode;
-pub(crate) use panel::{ChangeEntry, PanelEntry, Square, StoredAxes, StoredSlots, VariableEntry};
+pub(crate) use panel::{
+    ChangeEntry, LayerEntry, PanelEntry, Square, StoredAxes, StoredSlots, VariableEntry,
+};
 pub(crate) use parts::{Descending, LibraryId, PanelId, Shown, SymbolId};
 pub(crate) use recorder::Recorder;
 pub(crate) use series::{
-    Delta, Image, Page, PageId, Place, Restated, Span, Status, Tie, Tip, VintageEntry,
+    Clearing, Delta, Image, MetadataEntry, Page, PageId, Place, Restated, Span, Status, Tie, Tip,
+    VintageEntry,
 };
-pub(crate) use symbol::{Symbol, names, shown_after};
+pub(crate) use symbol::{KeyBook, Symbol, names, shown_after};
 pub use symbology::Instrument;
 pub(crate) use symbology::Symbology;

@@ -17,6 +17,15 @@ pub enum Mode {
     Merge,
     /// Bars that are rarely revised: as merge, with as_of = fetched_at and ties in commit order.
     Degenerate,
+    /// Trades and other events: rows are never merged, and any number may share a valid_time.
+    Events,
+}
+
+impl Mode {
+    /// Whether a vintage is known from when it was fetched.
+    pub(crate) fn is_dated_by_fetch(self) -> bool {
+        matches!(self, Self::Degenerate | Self::Events)
+    }
 }
 
 impl fmt::Display for Mode {
@@ -25,6 +34,7 @@ impl fmt::Display for Mode {
             Self::Replace => "replace",
             Self::Merge => "merge",
             Self::Degenerate => "degenerate",
+            Self::Events => "events",
         })
     }
 }
@@ -37,8 +47,9 @@ impl FromStr for Mode {
             "replace" | "bitemporal_replace" => Ok(Self::Replace),
             "merge" | "bitemporal_merge" => Ok(Self::Merge),
             "degenerate" => Ok(Self::Degenerate),
+            "events" => Ok(Self::Events),
             _ => Err(invalid!(
-                "{text:?} is not a mode; use merge, replace or degenerate"
+                "{text:?} is not a mode; use merge, replace, degenerate or events"
             )),
         }
     }
@@ -47,7 +58,8 @@ impl FromStr for Mode {
 impl From<log::Mode> for Mode {
     fn from(mode: log::Mode) -> Self {
         match mode {
-            log::Mode::Replace => Self::Replace,
+            log::Mode::Replace | log::Mode::Table => Self::Replace,
+            log::Mode::Events => Self::Events,
             log::Mode::Merge => Self::Merge,
             log::Mode::Degenerate => Self::Degenerate,
         }
@@ -59,6 +71,7 @@ impl From<Mode> for log::Mode {
         match mode {
             Mode::Replace => Self::Replace,
             Mode::Merge => Self::Merge,
+            Mode::Events => Self::Events,
             Mode::Degenerate => Self::Degenerate,
         }
     }

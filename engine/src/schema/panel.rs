@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bincode::{Decode, Encode};
 use vintagedb_format::ColumnType;
 use vintagedb_format::key::{Key, KeyReader};
-use vintagedb_format::log::{Fill, Owner, PanelEdit, Stretches, VariableSpec};
+use vintagedb_format::log::{Cells, Fill, Owner, PanelEdit, Stretches, VariableSpec};
 
 use super::parts::{Part, StoredPart};
 use super::{PanelId, Shown};
@@ -83,6 +83,13 @@ impl StoredPart for Square {
         u64::from(self.down).show("down", shown);
         u64::from(self.across).show("across", shown);
     }
+}
+
+/// Cells, with the type that their variable had when they were written.
+#[derive(Debug, Clone, Encode, Decode)]
+pub(crate) struct LayerEntry {
+    pub cells: Cells,
+    pub ty: ColumnType,
 }
 
 /// A panel's variable, without its cells.

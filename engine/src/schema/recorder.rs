@@ -4,7 +4,7 @@ use vintagedb_format::Chunk;
 use vintagedb_format::log::{ChunkPlace, Data, Record};
 
 use crate::storage::State;
-use crate::{Result, Time, Warning};
+use crate::{Error, Result, Time, Warning};
 
 /// A commit that is being made. A writer changes the store only by giving it records.
 pub(crate) trait Recorder {
@@ -16,6 +16,14 @@ pub(crate) trait Recorder {
 
     /// The version of the format that the commit is in. It takes no record of a later one.
     fn format(&self) -> Result<u32>;
+
+    /// Refuses what needs a later format, with an error on which the change may be tried in that one.
+    fn check_format(&self, needed: u32) -> Result<()> {
+        if needed > 1 && needed > self.format()? {
+            return Err(Error::older_format(needed));
+        }
+        Ok(())
+    }
 
     /// Keeps the records so far out of the frame of those to come, so that damage to one frame
     /// cannot cost both.

@@ -4,9 +4,9 @@
 use std::sync::Arc;
 
 use bincode::{Decode, Encode};
-use vintagedb_format::Times;
 use vintagedb_format::key::{Key, KeyReader};
-use vintagedb_format::log::{Data, VintageColumn};
+use vintagedb_format::log::{Clears, Data, VintageColumn};
+use vintagedb_format::{Ids, RowId, Times};
 
 use super::bundle::BundledVintages;
 use super::parts::{Part, StoredPart};
@@ -29,9 +29,9 @@ pub(crate) enum Tie {
 }
 
 impl Tie {
-    /// That of an ordinary vintage. Bars never replace each other.
+    /// That of an ordinary vintage. Bars and batches of events never replace each other.
     pub fn of(mode: Mode) -> Self {
-        if mode == Mode::Degenerate {
+        if mode.is_dated_by_fetch() {
             Self::LiesOver
         } else {
             Self::Replaces
@@ -93,29 +93,48 @@ impl StoredPart for Place {
     }
 }
 
-/// The valid_times from `first` to `last`, both included.
+/// The ids from `first` to `last`, both included.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Decode)]
 pub(crate) struct Span {
-    pub first: i64,
-    pub last: i64,
+    pub first: RowId,
+    pub last: RowId,
 }
 
 impl Span {
     pub const ALL: Self = Self {
-        first: i64::MIN,
-        last: i64::MAX,
+        first: RowId::MIN,
+        last: RowId::MAX,
     };
 
-    /// The span of some rising times, unless there are none.
-    pub fn of(times: &[i64]) -> Option<Self> {
-        Some(Self {
-            first: *times.first()?,
-            last: *times.last()?,
-        })
+    /// The span of some rising ids, unless there are none.
+    pub fn of(ids: Ids) -> Option<Self> {
+        let last = ids.last()?;
+        let first = ids.at(0);
+        Some(Self { first, last })
     }
 
-    pub fn contains(self, time: i64) -> bool {
-        self.first <= time && time <= self.last
+    pub fn of_one(id: RowId) -> Self {
+        Self {
+            first: id,
+            last: id,
+        }
+    }
+
+    /// All rows from one valid_time to another.
+    pub fn of_times(first: i64, last: i64) -> Self {
+        Self {
+            first: RowId::first_at(first),
+            last: RowId::last_at(last),
+        }
+    }
+
+    /// All rows of the valid_times that it touches.
+    pub fn whole_times(self) -> Self {
+        Self::of_times(self.first.time, self.last.time)
+    }
+
+    pub fn contains(self, id: RowId) -> bool {
+        self.first <= id && id <= self.last
     }
 
     pub fn covers(self, other: Self) -> bool {
@@ -144,22 +163,33 @@ pub(crate) struct Tip {
     pub commit: u64,
     /// The latest place that any vintage has had.
     pub newest: Option<Place>,
-    /// The latest valid_time that any vintage has stated.
-    pub latest_time: Option<i64>,
+    /// The latest id that any vintage has stated.
+    pub latest_id: Option<RowId>,
+    /// The highest slot that any vintage has stated.
+    pub last_slot: u64,
+    /// Whether any vintage has cleared some times.
+    pub has_clears: bool,
     /// The start of the page that holds its open bundle, if it has one.
-    pub open_page: Option<i64>,
+    pub open_page: Option<RowId>,
 }
 
 impl Tip {
-    /// The tip after a commit has stored the vintage at a place, which states times up to one.
-    pub fn advanced(self, commit: u64, place: Place, latest_time: Option<i64>) -> Self {
+    /// The tip after a commit has stored the vintage at a place, which states some rising ids.
+    pub fn advanced(self, commit: u64, place: Place, stated: Ids) -> Self {
+        let slots = stated.slots().iter().copied();
         Self {
             next_version: place.version + 1,
             commit,
             newest: self.newest.max(Some(place)),
-            latest_time: self.latest_time.max(latest_time),
+            latest_id: self.latest_id.max(stated.last()),
+            last_slot: slots.fold(self.last_slot, u64::max),
             ..self
         }
+    }
+
+    /// Whether any vintage has stated a row at or after an id.
+    pub fn reaches(&self, id: RowId) -> bool {
+        self.latest_id >= Some(id)
     }
 }
 
@@ -186,8 +216,10 @@ pub(crate) struct VintageEntry {
     pub rows_changed: u64,
     /// The rows that it stated as they were. Not counted in replace mode.
     pub rows_restated: u64,
-    /// The valid_times that it stated.
+    /// The ids that it stated.
     pub span: Option<Span>,
+    /// A JSON object.
+    pub metadata: Option<Arc<str>>,
     /// Each later commit that changed its status, with the new status.
     pub changes: Vec<(u64, Status)>,
 }
@@ -210,24 +242,27 @@ impl VintageEntry {
     }
 }
 
-/// A page, by its symbol and the valid_time at which it starts. It ends where the next one starts.
+/// A page, by its symbol and the id at which it starts. It ends where the next one starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct PageId {
     pub symbol: SymbolId,
-    pub start: i64,
+    pub start: RowId,
 }
 
 impl PageId {
     /// A symbol's first page starts at the beginning of time.
     pub fn first_of(symbol: SymbolId) -> Self {
-        let start = i64::MIN;
+        let start = RowId::MIN;
         Self { symbol, start }
     }
 }
 
 impl Part for PageId {
     fn write(&self, key: Key) -> Key {
-        self.symbol.write(key).time(self.start)
+        self.symbol
+            .write(key)
+            .time(self.start.time)
+            .number(self.start.slot)
     }
 }
 
@@ -235,20 +270,26 @@ impl StoredPart for PageId {
     fn read(key: &mut KeyReader) -> Result<Self> {
         Ok(Self {
             symbol: SymbolId::read(key)?,
-            start: key.time()?,
+            start: RowId {
+                time: key.time()?,
+                slot: key.number()?,
+            },
         })
     }
 
     fn show(self, _: &'static str, shown: &mut Vec<(&'static str, Shown)>) {
         self.symbol.show("symbol", shown);
-        self.start.show("valid_time", shown);
+        self.start.time.show("valid_time", shown);
+        if self.start.slot > 0 {
+            self.start.slot.show("slot", shown);
+        }
     }
 }
 
 /// What a write needs to know of a page without reading its rows.
 #[derive(Debug, Clone, Default, Encode, Decode)]
 pub(crate) struct Page {
-    /// The valid_times that any vintage has stated in it.
+    /// The ids that any vintage has stated in it.
     pub span: Option<Span>,
     /// About how many rows it has.
     pub rows: usize,
@@ -275,11 +316,29 @@ pub(crate) struct Delta {
     pub run: Data,
 }
 
-/// The times that a vintage stated in a page without changing them.
+/// The ids that a vintage stated in a page without changing them.
 #[derive(Debug, Clone, Encode, Decode)]
 pub(crate) struct Restated {
     pub reconstructed: bool,
-    pub times: Times,
+    pub ids: Times,
+}
+
+/// Stretches of time in which a vintage leaves no row but its own.
+#[derive(Debug, Clone, Encode, Decode)]
+pub(crate) struct Clearing {
+    /// From the first of them to the last.
+    pub span: Span,
+    pub reconstructed: bool,
+    pub stretches: Clears,
+}
+
+/// One change to the metadata of a library or a symbol.
+#[derive(Debug, Clone, Encode, Decode)]
+pub(crate) struct MetadataEntry {
+    /// `None` for what was always so.
+    pub as_of: Option<i64>,
+    pub json: String,
+    pub reverted_by: Option<u64>,
 }
 
 /// All rows of a page at one place, which stand in for the deltas up to it.
@@ -306,9 +365,12 @@ mod tests {
 
     #[test]
     fn spans_include_both_ends() {
-        let span = Span { first: 1, last: 5 };
-        assert!(span.overlaps(Span { first: 5, last: 9 }));
-        assert!(!span.overlaps(Span { first: 6, last: 9 }));
-        assert_eq!(span.joined(Span::of(&[7, 9])), Span { first: 1, last: 9 });
+        let span = Span::of_times(1, 5);
+        assert!(span.overlaps(Span::of_times(5, 9)));
+        assert!(!span.overlaps(Span::of_times(6, 9)));
+        assert_eq!(
+            span.joined(Some(Span::of_times(7, 9))),
+            Span::of_times(1, 9)
+        );
     }
 }

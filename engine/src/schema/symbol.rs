@@ -1,13 +1,14 @@
 //! A symbol's entry in the catalog: its columns, and which of them were known when.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::Arc;
 
 use bincode::{Decode, Encode};
 use vintagedb_format::log::VintageColumn;
 use vintagedb_format::{ColumnType, Field};
 
 use super::{Mode, Place, SymbolId};
-use crate::Result;
 
 /// The columns that a read shows from one vintage on.
 #[derive(Debug, Clone, PartialEq, Encode, Decode)]
@@ -16,12 +17,21 @@ struct Layout {
     names: Vec<String>,
 }
 
-/// It follows from the vintages that are not reverted, and is stored anew only when it changes.
+/// The combinations of keys that a symbol has had. Each has a slot, and they follow each other.
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
+pub(crate) struct KeyBook {
+    pub fields: Vec<Field>,
+    pub slots: Range<u64>,
+}
+
+/// But for its keys it follows from the vintages that are not reverted. It is stored anew only when it changes.
 #[derive(Debug, Clone, Default, PartialEq, Encode, Decode)]
 pub(crate) struct Symbol {
     pub id: SymbolId,
     /// Every column, with the widest type that a vintage gave it.
     pub columns: Vec<VintageColumn>,
+    /// Which slots stand for keys, in a library that has any.
+    pub keys: Option<KeyBook>,
     /// Empty where every vintage is reverted, and the symbol does not exist.
     layouts: Vec<Layout>,
 }
@@ -43,25 +53,15 @@ pub(crate) fn shown_after(mode: Mode, shown: &[String], columns: Vec<String>) ->
     shown.iter().cloned().chain(added).collect()
 }
 
-/// Null gives way to any type, and an integer to float64.
-fn gives_way(narrow: &ColumnType, wide: &ColumnType) -> bool {
-    narrow == wide
-        || *narrow == ColumnType::Null
-        || (narrow.is_integer() && *wide == ColumnType::FLOAT64)
-}
-
-fn widen_column(held: &mut VintageColumn, given: &VintageColumn) -> Result<()> {
-    let Field { name, ty } = &given.field;
-    if gives_way(&held.field.ty, ty) {
+/// A writer stores each column in a type that holds all its earlier values, so the later type counts.
+fn widen_column(held: &mut VintageColumn, given: &VintageColumn) {
+    let ty = &given.field.ty;
+    let fits_float = ty.is_integer() && !given.beyond_float;
+    let gives_way = *ty == ColumnType::Null || (fits_float && held.field.ty == ColumnType::FLOAT64);
+    if !gives_way {
         held.field.ty = ty.clone();
-    } else if !gives_way(ty, &held.field.ty) {
-        return Err(invalid!(
-            "column {name:?} changes from {} to {ty}",
-            held.field.ty
-        ));
     }
     held.beyond_float |= given.beyond_float;
-    Ok(())
 }
 
 impl Symbol {
@@ -112,19 +112,35 @@ impl Symbol {
         })
     }
 
-    /// Takes in the types of a vintage.
-    pub fn widen(&mut self, columns: &[VintageColumn]) -> Result<()> {
+    /// Takes in the types of a vintage with a later version than all so far.
+    pub fn widen(&mut self, columns: &[VintageColumn]) {
         if self.columns == columns {
-            return Ok(());
+            return;
         }
         let positions: HashMap<String, usize> = names(&self.columns).into_iter().zip(0..).collect();
         for column in columns {
             match positions.get(&column.field.name) {
-                Some(at) => widen_column(&mut self.columns[*at], column)?,
+                Some(at) => widen_column(&mut self.columns[*at], column),
                 None => self.columns.push(column.clone()),
             }
         }
-        Ok(())
+    }
+
+    /// Works the columns out anew from some vintages, each given by its version and its columns.
+    pub fn retype(&mut self, mut vintages: Vec<(u64, Arc<[VintageColumn]>)>) {
+        vintages.sort_by_key(|(version, _)| *version);
+        self.columns.clear();
+        for (_, columns) in vintages {
+            self.widen(&columns);
+        }
+    }
+
+    /// The same symbol as it is without any vintage.
+    pub fn emptied(&self) -> Self {
+        Self {
+            keys: self.keys.clone(),
+            ..Self::new(self.id)
+        }
     }
 
     /// Takes in the column names of a vintage that lies after all others.
@@ -167,9 +183,8 @@ impl Symbol {
         vintages: impl IntoIterator<Item = (Place, Vec<String>)>,
     ) -> Self {
         let mut symbol = Self {
-            id: self.id,
             columns: self.columns.clone(),
-            layouts: Vec::new(),
+            ..self.emptied()
         };
         for (place, columns) in vintages {
             symbol.show_newest(mode, place, columns);
@@ -225,7 +240,7 @@ mod tests {
     }
 
     #[test]
-    fn integers_widen_to_floats_and_never_to_text() {
+    fn the_later_type_counts_unless_it_gives_way() {
         let mut symbol = Symbol::default();
         for ty in [
             ColumnType::Null,
@@ -233,9 +248,10 @@ mod tests {
             ColumnType::FLOAT64,
             ColumnType::INT64,
         ] {
-            symbol.widen(&column(ty)).unwrap();
+            symbol.widen(&column(ty));
         }
         assert_eq!(symbol.columns, column(ColumnType::FLOAT64));
-        assert!(symbol.widen(&column(ColumnType::Text)).is_err());
+        symbol.widen(&column(ColumnType::Text));
+        assert_eq!(symbol.columns, column(ColumnType::Text));
     }
 }

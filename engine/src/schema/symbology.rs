@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use bincode::{Decode, Encode};
 use serde::Deserialize;
+use vintagedb_format::log::Target;
 
 use crate::error::some_of;
 use crate::names::check_name;
@@ -134,6 +135,24 @@ impl Symbology {
             .iter()
             .filter(|rule| id.len() > rule.prefix.len() && id.starts_with(&rule.prefix));
         fitting.max_by_key(|rule| rule.prefix.len())?.resolve(id)
+    }
+
+    /// An id or a prefix by which it names a library or a symbol, if there is one.
+    pub fn naming(&self, target: &Target) -> Option<&str> {
+        let is_named = |id: &&String| match (self.resolve(id), target) {
+            (Some(found), Target::Library(name)) => found.library == *name,
+            (Some(found), Target::Symbol { library, symbol }) => {
+                found.library == *library && found.symbol == *symbol
+            }
+            _ => false,
+        };
+        let mut ids = self
+            .instruments
+            .keys()
+            .chain(self.curves.values().flatten());
+        let has_library = |rule: &&Rule| *target == Target::Library(rule.library.clone());
+        let by_rule = || self.rules.iter().find(has_library).map(|rule| &rule.prefix);
+        ids.find(is_named).or_else(by_rule).map(String::as_str)
     }
 
     /// The contracts of a curve, in order.

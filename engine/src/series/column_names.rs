@@ -20,3 +20,6 @@ pub(super) const PROVENANCE: [&str; 6] = [
     FETCHED_AT,
     RECONSTRUCTED,
 ];
+
+/// In the history of a table without a key, what tells its rows apart and gives their order.
+pub(super) const ROW_ORDER: &str = "row_order";

@@ -1,13 +1,15 @@
 //! A cursor over the pages of one symbol, from which reads take their rows.
 
-use vintagedb_format::Field;
+use vintagedb_format::{Column, Field, Ids};
 
-use super::pages::{PageReader, Runs};
+use super::ids::span_of;
+use super::keys::ChosenSlots;
+use super::pages::{PageReader, RowRef, Runs};
 use super::reader::Reader;
 use super::revisions::{PageHistory, answer};
 use super::selected::{PageRows, Selected};
 use super::selection::{Question, Selection};
-use crate::schema::{Mode, Page, PageId, Symbol};
+use crate::schema::{Mode, NEWEST, Page, PageId, Place, Symbol};
 use crate::{Result, machine};
 
 /// Going through a row's whole history is about this many times the work of taking its last value.
@@ -33,6 +35,8 @@ pub(super) struct PageCursor<'a> {
     pages: std::vec::IntoIter<(PageId, Page)>,
     selection: Selection,
     method: Method<'a>,
+    /// `None` where the rows of all keys are wanted.
+    slots: Option<ChosenSlots>,
 }
 
 impl<'a> PageCursor<'a> {
@@ -56,7 +60,20 @@ impl<'a> PageCursor<'a> {
             pages,
             selection,
             method,
+            slots: None,
         })
+    }
+
+    /// The same cursor, for the rows of some keys alone.
+    pub fn only(self, slots: Option<ChosenSlots>) -> Self {
+        Self { slots, ..self }
+    }
+
+    fn chosen(&self, mut rows: Vec<RowRef>) -> Vec<RowRef> {
+        if let Some(slots) = &self.slots {
+            rows.retain(|row| slots.contains(row.id.slot));
+        }
+        rows
     }
 
     pub fn is_finished(&self) -> bool {
@@ -97,10 +114,15 @@ impl<'a> PageCursor<'a> {
         else {
             return self.overlay(reader, id, page);
         };
-        let history =
-            PageHistory::read(PageReader::new(reader, id), *mode, fields, &self.selection)?;
+        let history = PageHistory::read(
+            PageReader::new(reader, id),
+            page,
+            *mode,
+            fields,
+            &self.selection,
+        )?;
         let rows = answer(history.revisions, self.selection.span, *question);
-        Ok(PageRows::new(id.symbol, history.runs, &rows))
+        Ok(PageRows::new(id.symbol, history.runs, &self.chosen(rows)))
     }
 
     fn overlay(&self, reader: Reader, id: PageId, page: &Page) -> Result<PageRows> {
@@ -113,13 +135,14 @@ impl<'a> PageCursor<'a> {
         } = self.selection;
         let mut stack = PageReader::new(reader, id).stack(page, before, at)?;
         // A page that is one run, and is wanted whole, needs no look at its rows.
-        let is_wanted_whole = page.span.is_some_and(|held| span.covers(held));
+        let is_wanted_whole =
+            self.slots.is_none() && page.span.is_some_and(|held| span.covers(held));
         if is_wanted_whole && let Some((run, origin)) = stack.take_only_run(needs_origins) {
             return Ok(PageRows::whole_run(id.symbol, run, origin));
         }
         let mut runs = Runs::default();
         let rows = stack.rows(span, &mut runs)?;
-        Ok(PageRows::new(id.symbol, runs, &rows))
+        Ok(PageRows::new(id.symbol, runs, &self.chosen(rows)))
     }
 }
 
@@ -131,4 +154,24 @@ pub(super) fn last_values(
     selection: Selection,
 ) -> Result<Selected> {
     PageCursor::open(reader, symbol, mode, selection, Question::Last)?.take_rest(reader)
+}
+
+/// Those of a symbol's rows at some rising ids, with a row of nulls for each that it lacks.
+pub(super) fn values_at(
+    reader: Reader,
+    symbol: &Symbol,
+    before: Place,
+    ids: Ids,
+    fields: &[Field],
+) -> Result<Vec<Column>> {
+    let selection = Selection::plain(span_of(ids), before, NEWEST);
+    let mut selected = last_values(reader, symbol, Mode::Merge, selection)?;
+    let held = selected.ids()?;
+    let row_of = |id| held.ids().position(id).unwrap_or(held.len());
+    let rows: Vec<usize> = ids.iter().map(row_of).collect();
+    selected.0.push(PageRows::one_absent());
+    fields
+        .iter()
+        .map(|field| Ok(selected.column(field)?.take(&rows)))
+        .collect()
 }

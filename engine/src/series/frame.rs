@@ -1,186 +1,102 @@
-//! Canonical frames: sorted by valid_time, one row for each.
+//! Canonical frames: sorted by id, one row for each.
 
-use std::collections::HashSet;
+use std::hash::{BuildHasher, Hasher};
+use std::ops::Range;
 
-use arrow_array::{Array, RecordBatch};
 use arrow_buffer::ScalarBuffer;
-use vintagedb_format::{Column, limits};
+use vintagedb_format::{Column, IdList, Ids, RowId};
 
-use super::column_names::{
-    AS_OF, FETCHED_AT, PROVENANCE, RECONSTRUCTED, RETRACTED, SOURCE, SOURCE_URL, VALID_TIME,
-    VERSION,
-};
-use crate::columns::{from_arrow, instants};
-use crate::error::{Remedy, some_of};
+use super::clears::Cleared;
+use super::given_columns::GivenColumns;
+use super::ids::SharedIds;
+use crate::Error;
 use crate::schema::Span;
-use crate::{Error, Period, Result};
 
-/// A caller's array as a column. An error names it.
-pub(super) fn named_column(name: &str, array: &dyn Array) -> Result<Column> {
-    from_arrow(array).map_err(|error| error.within(format_args!("column {name:?}")))
-}
-
-/// The provenance columns of a frame that was read from a store.
-pub(super) struct GivenProvenance {
-    pub as_of: Column,
-    pub version: Column,
-    pub source: Column,
-    pub source_url: Column,
-    pub fetched_at: Column,
-    pub reconstructed: Column,
-}
-
-/// A caller's columns, from which a write takes those with a role.
-pub(super) struct GivenColumns(pub Vec<(String, Column)>);
-
-impl GivenColumns {
-    pub fn new(batch: &RecordBatch) -> Result<Self> {
-        let limit = limits::NAME_BYTES;
-        let mut seen = HashSet::new();
-        let mut columns = Vec::new();
-        for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-            let name = field.name();
-            if !(1..=limit).contains(&name.len()) {
-                let number = columns.len() + 1;
-                return Err(invalid!(
-                    "column number {number} needs a name of 1 to {limit} bytes; rename it"
-                ));
-            }
-            if !seen.insert(name) {
-                return Err(invalid!("two columns are named {name:?}; rename one"));
-            }
-            columns.push((name.clone(), named_column(name, array)?));
-        }
-        Ok(Self(columns))
-    }
-
-    pub fn has(&self, name: &str) -> bool {
-        self.0.iter().any(|(held, _)| held == name)
-    }
-
-    /// Takes a column out. `advice` says how to mend a frame that lacks it.
-    pub fn take(&mut self, name: &str, advice: &str) -> Result<Column> {
-        let Some(position) = self.0.iter().position(|(held, _)| held == name) else {
-            let names = some_of(self.0.iter().map(|(name, _)| format!("{name:?}")));
-            return Err(invalid!(
-                "there is no column {name:?} (the others are: {names}); {advice}"
-            ));
-        };
-        let (_, column) = self.0.remove(position);
-        Ok(column)
-    }
-
-    pub fn take_valid_time(&mut self) -> Result<ScalarBuffer<i64>> {
-        instants(&self.take_valid_time_column()?, VALID_TIME, Period::start)
-    }
-
-    /// Takes the valid_times out as they were given.
-    pub fn take_valid_time_column(&mut self) -> Result<Column> {
-        let advice = "give that name to the column of the times that the rows describe";
-        self.take(VALID_TIME, advice)
-    }
-
-    /// Takes the provenance columns out, if the whole set is there.
-    pub fn take_provenance(&mut self) -> Result<Option<GivenProvenance>> {
-        if !PROVENANCE.iter().all(|name| self.has(name)) {
-            return Ok(None);
-        }
-        Ok(Some(GivenProvenance {
-            as_of: self.take(AS_OF, "")?,
-            version: self.take(VERSION, "")?,
-            source: self.take(SOURCE, "")?,
-            source_url: self.take(SOURCE_URL, "")?,
-            fetched_at: self.take(FETCHED_AT, "")?,
-            reconstructed: self.take(RECONSTRUCTED, "")?,
-        }))
-    }
-
-    /// Refuses what is left of the reserved names.
-    pub fn check_reserved(&self) -> Result<()> {
-        let mut reserved = PROVENANCE.into_iter().chain([RETRACTED]);
-        let error = match reserved.find(|name| self.has(name)) {
-            None => return Ok(()),
-            Some(AS_OF) => invalid!(
-                "the column name \"as_of\" is reserved; rename the column, or load the frame with \
-                 it as the as_of column"
-            ),
-            Some(name) => invalid!(
-                "the column name {name:?} is reserved for provenance; rename the column, or, if it \
-                 says when each row became known, load the frame with it as the as_of column"
-            ),
-        };
-        Err(error.with_remedies(&[Remedy::Rename, Remedy::AsOfColumn]))
-    }
+/// Two of a caller's rows with one id, as the caller counts them.
+#[derive(Clone, Copy)]
+pub(super) struct Duplicate {
+    pub earlier: usize,
+    pub later: usize,
 }
 
 /// What one vintage states.
 #[derive(Clone)]
 pub(crate) struct Frame {
-    pub(super) times: ScalarBuffer<i64>,
+    pub(super) ids: SharedIds,
     pub(super) columns: Vec<(String, Column)>,
-    /// Rising, and apart from `times`.
-    pub(super) retracted: Vec<i64>,
+    /// Rising, and apart from `ids`.
+    pub(super) retracted: IdList,
+    /// The times at which it leaves no row but its own.
+    pub(super) cleared: Cleared,
+    /// Whether it lists only what changes, even in replace mode.
+    pub(super) is_change: bool,
     pub(super) duplicates_dropped: usize,
-    /// The valid_times that it speaks for, where a vintage comes in several frames.
+    pub(super) first_duplicate: Option<Duplicate>,
+    /// The rows that it speaks for, where a vintage comes in several frames.
     pub(super) reach: Span,
     /// The caller's row for each row, where they differ.
     caller_rows: Option<ScalarBuffer<u64>>,
 }
 
 impl Frame {
-    /// The frame that a caller commits. A whole provenance set in it is ignored.
-    pub(super) fn from_batch(batch: &RecordBatch) -> Result<Self> {
-        let mut columns = GivenColumns::new(batch)?;
-        let times = columns.take_valid_time()?;
-        columns.take_provenance()?;
-        columns.check_reserved()?;
-        Ok(Self::whole(times, columns))
-    }
-
     /// A frame that is already in order.
-    pub(super) fn sorted(
-        times: ScalarBuffer<i64>,
-        columns: Vec<(String, Column)>,
-        retracted: Vec<i64>,
-    ) -> Self {
+    pub(super) fn sorted(ids: SharedIds, columns: Vec<(String, Column)>) -> Self {
         Self {
-            times,
+            ids,
             columns,
-            retracted,
+            retracted: IdList::default(),
+            cleared: Cleared::default(),
+            is_change: false,
             duplicates_dropped: 0,
+            first_duplicate: None,
             reach: Span::ALL,
             caller_rows: None,
         }
     }
 
-    /// A frame of all the caller's rows.
-    pub(super) fn whole(times: ScalarBuffer<i64>, columns: GivenColumns) -> Self {
-        if is_rising(&times) {
-            return Self::sorted(times, columns.0, Vec::new());
-        }
-        Self::of_rows(&times, &columns, |_| false)
+    /// A frame that states nothing.
+    pub(super) fn empty() -> Self {
+        Self::sorted(IdList::default().into(), Vec::new())
     }
 
-    /// A frame of the caller's rows in any order. Of rows with one valid_time the last counts.
+    /// A frame of all the caller's rows.
+    pub(super) fn whole(ids: SharedIds, columns: GivenColumns) -> Self {
+        if ids.get().is_rising() {
+            return Self::sorted(ids, columns.0);
+        }
+        Self::of_rows(ids.get(), &columns, |_| false)
+    }
+
+    /// A frame of the caller's rows in any order. Of rows with one id the last counts.
     pub(super) fn of_rows(
-        times: &[i64],
+        ids: Ids,
         columns: &GivenColumns,
         is_retracted: impl Fn(usize) -> bool,
     ) -> Self {
-        let mut rows = Vec::from_iter(0..times.len());
-        rows.sort_by_key(|row| times[*row]);
-        let by_time = rows.chunk_by(|row, next| times[*row] == times[*next]);
-        let last_of_each = by_time.map(|same| same[same.len() - 1]);
+        let rows = in_order(ids);
+        let by_id = rows.chunk_by(|row, next| ids.at(*row) == ids.at(*next));
+        let duplicate = |same: &[usize]| {
+            Some(Duplicate {
+                earlier: same[0],
+                later: *same.get(1)?,
+            })
+        };
+        let first_duplicate = by_id
+            .clone()
+            .filter_map(duplicate)
+            .min_by_key(|it| it.later);
+        let last_of_each = by_id.map(|same| same[same.len() - 1]);
         let (retracted, kept): (Vec<usize>, Vec<usize>) =
             last_of_each.partition(|row| is_retracted(*row));
-        let kept_of = |(name, column): &(String, Column)| (name.clone(), column.take(&kept));
         Self {
-            times: kept.iter().map(|row| times[*row]).collect(),
-            columns: columns.0.iter().map(kept_of).collect(),
-            retracted: retracted.iter().map(|row| times[*row]).collect(),
-            duplicates_dropped: times.len() - kept.len() - retracted.len(),
-            reach: Span::ALL,
+            duplicates_dropped: ids.len() - kept.len() - retracted.len(),
+            first_duplicate,
+            retracted: ids.take(retracted.into_iter()),
             caller_rows: Some(kept.iter().map(|row| *row as u64).collect()),
+            ..Self::sorted(
+                ids.take(kept.iter().copied()).into(),
+                take(&columns.0, &kept),
+            )
         }
     }
 
@@ -190,30 +106,104 @@ impl Frame {
             Some(rows) => rows.iter().map(|row| numbers[*row as usize]).collect(),
             None => numbers.clone(),
         });
+        if let Some(Duplicate { earlier, later }) = &mut self.first_duplicate {
+            *earlier = numbers[*earlier] as usize;
+            *later = numbers[*later] as usize;
+        }
         self
     }
 
+    /// Some of its rows, and nothing else that it states.
+    pub(super) fn slice(&self, rows: Range<usize>) -> Self {
+        let slice = |(name, column): &(String, Column)| (name.clone(), column.slice(rows.clone()));
+        Self::sorted(
+            self.ids.slice(rows.clone()),
+            self.columns.iter().map(slice).collect(),
+        )
+    }
+
+    /// What it puts and retracts at the ids that are wanted.
+    pub(super) fn filter(&self, is_wanted: impl Fn(RowId) -> bool) -> Self {
+        let ids = self.ids();
+        let rows: Vec<usize> = (0..ids.len())
+            .filter(|row| is_wanted(ids.at(*row)))
+            .collect();
+        Self {
+            ids: ids.take(rows.iter().copied()).into(),
+            columns: take(&self.columns, &rows),
+            retracted: self
+                .retracted
+                .ids()
+                .iter()
+                .filter(|id| is_wanted(*id))
+                .collect(),
+            caller_rows: Some(
+                rows.iter()
+                    .map(|row| self.caller_row(*row) as u64)
+                    .collect(),
+            ),
+            cleared: Cleared::default(),
+            ..*self
+        }
+    }
+
+    /// The ids of the rows that it puts.
+    #[inline]
+    pub(super) fn ids(&self) -> Ids<'_> {
+        self.ids.get()
+    }
+
     pub(super) fn is_empty(&self) -> bool {
-        self.times.is_empty() && self.retracted.is_empty()
+        self.ids().is_empty() && self.retracted.is_empty() && self.cleared.span().is_none()
     }
 
     pub(super) fn column_names(&self) -> impl Iterator<Item = &String> {
         self.columns.iter().map(|(name, _)| name)
     }
 
+    pub(super) fn values(&self) -> impl Iterator<Item = &Column> + Clone {
+        self.columns.iter().map(|(_, column)| column)
+    }
+
+    fn caller_row(&self, row: usize) -> usize {
+        self.caller_rows
+            .as_ref()
+            .map_or(row, |rows| rows[row] as usize)
+    }
+
     /// Names the caller's row in an error about a row of this frame.
     pub(super) fn blame(&self, row: usize, error: Error) -> Error {
-        match &self.caller_rows {
-            Some(rows) => error.at_row(rows[row] as usize),
-            None => error.at_row(row),
-        }
+        error.at_row(self.caller_row(row))
     }
 }
 
-pub(super) fn is_rising(times: &[i64]) -> bool {
-    // Without an early exit the compiler compares many times at once.
-    let neighbours = times.iter().zip(times.iter().skip(1));
-    neighbours.fold(true, |all, (time, next)| all & (time < next))
+/// The positions of some ids in their order. Equal ones keep theirs.
+fn in_order(ids: Ids) -> Vec<usize> {
+    let mut rows = Vec::from_iter(0..ids.len());
+    rows.sort_by_key(|row| ids.times()[*row]);
+    // Slots are mostly in order at each time, and then this only checks.
+    if !ids.slots().is_empty() {
+        rows.sort_by_key(|row| ids.at(*row));
+    }
+    rows
+}
+
+fn take(columns: &[(String, Column)], rows: &[usize]) -> Vec<(String, Column)> {
+    let take = |(name, column): &(String, Column)| (name.clone(), column.take(rows));
+    columns.iter().map(take).collect()
+}
+
+/// A hash of some rows' values, to which columns of nulls add nothing.
+pub(super) fn fingerprint<'a>(
+    columns: impl Iterator<Item = &'a Column>,
+    rows: impl Iterator<Item = usize> + Clone,
+) -> u64 {
+    let mut hasher = foldhash::quality::FixedState::default().build_hasher();
+    for column in columns {
+        rows.clone()
+            .for_each(|row| column.hash_row(row, &mut hasher));
+    }
+    hasher.finish()
 }
 
 #[cfg(test)]
@@ -222,36 +212,28 @@ mod tests {
 
     use super::*;
 
-    fn one_column(name: &str, words: &[u64]) -> GivenColumns {
+    fn one_column(words: &[u64]) -> GivenColumns {
         GivenColumns(vec![(
-            name.into(),
+            "x".into(),
             Column::new(ColumnType::INT64, words.to_vec()),
         )])
     }
 
     #[test]
-    fn rows_are_sorted_and_the_last_of_a_valid_time_counts() {
-        let columns = one_column("x", &[10, 11, 12, 13]);
-        let frame = Frame::of_rows(&[5, 1, 5, 3], &columns, |row| row == 3);
-        assert_eq!(frame.times[..], [1, 5]);
-        assert_eq!(frame.columns[0].1.words[..], [11, 12]);
-        assert_eq!(frame.retracted, [3]);
+    fn rows_are_sorted_and_the_last_of_an_id_counts() {
+        let columns = one_column(&[10, 11, 12, 13, 14]);
+        let ids = Ids::new(&[5, 1, 5, 3, 5], &[2, 2, 2, 2, 1]);
+        let frame = Frame::of_rows(ids, &columns, |row| row == 3);
+        assert_eq!(frame.ids().times(), [1, 5, 5]);
+        assert_eq!(frame.columns[0].1.words[..], [11, 14, 12]);
+        assert_eq!(frame.retracted.ids().times(), [3]);
         assert_eq!(frame.duplicates_dropped, 1);
     }
 
     #[test]
     fn an_error_names_the_row_as_the_caller_counts_it() {
-        let frame = Frame::whole(vec![9, 1].into(), one_column("x", &[0, 0]));
-        let frame = frame.numbered(&vec![40, 70].into());
+        let ids = SharedIds::new(vec![9, 1].into(), Vec::new());
+        let frame = Frame::whole(ids, one_column(&[0, 0])).numbered(&vec![40, 70].into());
         assert_eq!(frame.blame(0, invalid!("wrong")).row(), Some(70));
-    }
-
-    #[test]
-    fn a_reserved_name_is_refused_with_both_ways_out() {
-        let error = one_column("source", &[]).check_reserved().unwrap_err();
-        assert_eq!(
-            crate::error::remedies(&error),
-            [Remedy::Rename, Remedy::AsOfColumn]
-        );
     }
 }

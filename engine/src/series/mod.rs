@@ -6,14 +6,23 @@
 //! - [`Applier`] turns those records into index entries, most of which `pages` keeps.
 //! - [`Reader`] looks up symbols, vintages and pages in those entries.
 //! - [`Query`] answers a caller's reads, taking its rows from a `cursor` over pages.
+//!
+//! A row is stored under its time and a *slot*, which is 0 in a plain series. `keys`, events and
+//! `tables` are three ways to give out `slots`, and all else is the same for them.
 
 mod ahead;
 mod apply;
 mod bundles;
+mod clears;
 mod column_names;
 mod cursor;
 mod frame;
+mod given_columns;
+mod held;
+mod ids;
+mod keys;
 mod load;
+mod metadata;
 mod options;
 mod pages;
 mod provenance;
@@ -23,8 +32,9 @@ mod restate;
 mod revisions;
 mod selected;
 mod selection;
+mod slots;
 mod symbol_numbers;
-mod times;
+mod tables;
 mod vintages;
 mod write;
 mod writer;
@@ -33,11 +43,16 @@ pub use ahead::Ahead;
 pub(crate) use apply::{Applier, OpenVintage, Stored};
 pub(crate) use bundles::{BundlePart, Unfolded, read_releases};
 pub(crate) use column_names::{SYMBOL, VALID_TIME};
+pub use keys::Where;
+pub(crate) use keys::{KeyRows, starts_book};
 pub use load::{DATES_KEY, OFFSET_KEY};
+pub use metadata::{MetadataChange, parse as parse_metadata};
 pub use options::{
-    JoinOptions, LoadOptions, LoadReceipt, Match, Outcome, ReadOptions, Receipt, VintageOptions,
+    JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, OnDuplicate, Outcome,
+    ReadOptions, Receipt, SymbolOptions, TableOptions, VintageOptions,
 };
-pub(crate) use query::{Query, provenance_table, read_curve};
+pub(crate) use query::{Query, keys_in_symbols, provenance_table, read_curve};
 pub(crate) use reader::Reader;
+pub use tables::TABLE_SYMBOL;
 pub(crate) use write::vintage_record;
-pub(crate) use writer::Writer;
+pub(crate) use writer::{Writer, check_is_as_asked};

@@ -1,11 +1,14 @@
 //! What callers pass to the series calls, and what they get back.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::AddAssign;
 use std::str::FromStr;
 use std::time::Duration;
 
 use super::ahead::Ahead;
+use super::keys::Where;
+use crate::Attributes;
 use crate::schema::At;
 use crate::{Error, Known, Result, Time};
 
@@ -27,8 +30,18 @@ options! {
         force: bool,
         /// Accepts an as_of more than a day ahead of the clock.
         allow_future: bool,
-    }
-    hidden {
+/// Takes the columns that the frame lacks from its rows as known at its as_of, where they would
+/// otherwise be null. For merge and degenerate mode.
+patch: bool,
+/// Makes a batch of events take the place of those from its first to its last time.
+overwrite: bool,
+/// What to do where rows have one valid_time and the same keys. The default keeps the last.
+on_duplicate: Option<OnDuplicate>,
+/// Anything else to be kept with the vintage, up to 1 MiB of JSON.
+metadata: Option<Attributes>,
+/// The frame's column of valid times. The default is `valid_time`.
+time_column: Option<String>,
+} hidden {
         /// Whether the caller has said that it is reconstructed, or that it is not.
         is_marked: bool,
         /// Whether the as_of was written as a date alone, where that is known.
@@ -51,14 +64,96 @@ options! {
         /// known from then, and a revised one only from the fetch.
         known: Option<Known>,
         /// With `known`: dates a row by the rule even where an earlier fetch should have had it.
-        backfill: bool,
+        backfill: bool, }
+hidden {
+/// The metadata of the vintages that an exported history names, by symbol and version.
+carried_metadata: HashMap<(String, u64), Attributes>,
+} }
+
+options! {
+/// How a table's rows are told apart, and when they became known.
+TableOptions {
+    /// The columns that identify a row. The default is the table's own key, and in a new table none.
+    key: List<String>,
+    /// When the table stood so, and where it came from.
+    vintage: Option<VintageOptions>,
+}
+}
+
+options! {
+/// Which of a library's symbols to list.
+SymbolOptions {
+    /// A pattern for their names, in which `*` stands for any text and `?` for one letter.
+    pattern: Option<String>,
+    /// The values that some keys of their metadata may have.
+    where_metadata: Option<Where>,
+    /// Leaves out the symbols and the metadata that became known after this instant.
+    as_of: Option<Time>,
+    /// Reads the store as it was after this commit or pin.
+    at_commit: Option<At>,
+}
+}
+
+impl SymbolOptions {
+    /// A read at the same as_of and commit.
+    pub(crate) fn moment(&self) -> ReadOptions {
+        ReadOptions {
+            as_of: self.as_of,
+            at_commit: self.at_commit.clone(),
+            ..ReadOptions::new()
+        }
+    }
+}
+
+/// What a write does where several of its rows have one valid_time and the same keys.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnDuplicate {
+    /// The last of them counts, and the receipt counts the others.
+    Last,
+    /// The write is refused.
+    Error,
+}
+
+impl FromStr for OnDuplicate {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_lowercase().as_str() {
+            "last" => Ok(Self::Last),
+            "error" => Ok(Self::Error),
+            _ => Err(invalid!(
+                "{text:?} does not say what to do with a duplicate; use last or error"
+            )),
+        }
+    }
+}
+
+options! {
+    /// From when a change to metadata is known.
+    MetadataOptions {
+        /// When it became known. The default is now.
+        as_of: Option<Time>,
+        /// Makes it known at every as_of, for what never changes, such as a unit.
+        always: bool,
+        /// Accepts an as_of more than a day ahead of the clock.
+        allow_future: bool,
     }
 }
 
 impl LoadOptions {
     /// The first version of the format that can hold such a load.
     pub(crate) fn format(&self) -> u32 {
-        if self.known.is_some() { 2 } else { 1 }
+        let has_metadata = self
+            .vintage
+            .as_ref()
+            .is_some_and(|it| it.metadata.is_some())
+            || !self.carried_metadata.is_empty();
+        if self.known.is_some() || has_metadata {
+            2
+        } else {
+            1
+        }
     }
 }
 
@@ -82,6 +177,8 @@ options! {
         exclude_reconstructed: bool,
         /// Takes each row as it was known this long before its own valid_time.
         ahead: Option<Ahead>,
+/// Takes only the rows with these keys.
+where_keys: Option<Where>,
     }
 }
 
@@ -112,8 +209,8 @@ impl FromStr for Match {
 options! {
     /// How [`Library::asof_join`](crate::Library::asof_join) matches rows.
     JoinOptions {
-        /// The default is exact. Requests without valid_time always match backward, from their
-        /// as_of.
+        /// The default is exact, and for events backward. Requests without valid_time always match
+/// backward, from their as_of.
         matching: Option<Match>,
         /// How much older than asked a row that is matched backward may be.
         tolerance: Option<Duration>,
@@ -157,9 +254,10 @@ pub struct Receipt {
     pub commit: Option<u64>,
     /// Rows added, revised or removed.
     pub rows_changed: u64,
-    /// Rows left out because a later row of the frame has the same valid_time.
+    /// Rows left out because a later row of the frame has the same valid_time and keys.
     pub duplicates_dropped: u64,
-    /// Under [`Outcome::Exists`], whether the frame is other than the stored vintage.
+    /// Whether a vintage with its as_of was kept, although the frame is other than it. Where new keys
+    /// were written beside that vintage, this is about the others.
     pub differs: bool,
 }
 
@@ -181,7 +279,7 @@ pub struct LoadReceipt {
     pub differing: u64,
     /// Rows added, revised or removed.
     pub rows_changed: u64,
-    /// Rows left out because a later row has the same symbol, as_of and valid_time.
+    /// Rows left out because a later row has the same symbol, as_of, valid_time and keys.
     pub duplicates_dropped: u64,
 }
 

@@ -3,11 +3,15 @@
 use std::ops::Bound;
 
 use vintagedb_format::log::Target;
+use vintagedb_format::{Ids, RowId};
 
+use super::clears::Cleared;
+use super::pages::PageReader;
 use crate::error::some_of;
 use crate::schema::keys::{PageKey, SymbolKey, TipKey};
 use crate::schema::{
-    Catalog, Entries, Found, LibraryEntry, Page, PageId, Span, Symbol, SymbolId, Tip, at_commit,
+    Catalog, Entries, Found, LibraryEntry, NEWEST, Page, PageId, Place, Span, Symbol, SymbolId,
+    Tip, at_commit,
 };
 use crate::storage::State;
 use crate::{Error, Result};
@@ -108,11 +112,11 @@ impl Reader<'_> {
 
 /// Where pages lie. `pages::PageReader` reads what is in one.
 impl Reader<'_> {
-    /// The pages that hold any time in a span, in order.
+    /// The pages that hold any id in a span, in order.
     pub fn pages(self, symbol: SymbolId, span: Span) -> Result<Vec<(PageId, Page)>> {
-        let up_to_last = page_key(symbol, i64::MIN)..=page_key(symbol, span.last);
+        let up_to_last = page_key(symbol, RowId::MIN)..=page_key(symbol, span.last);
         let mut pages = Vec::new();
-        if span.first == i64::MIN {
+        if span.first == RowId::MIN {
             for found in self.0.range(up_to_last) {
                 pages.push(decode_page(found)?);
             }
@@ -130,21 +134,21 @@ impl Reader<'_> {
         Ok(pages)
     }
 
-    /// The page in which a time belongs.
+    /// The page in which an id belongs.
     pub(super) fn page_covering(
         self,
         symbol: SymbolId,
-        time: i64,
+        id: RowId,
     ) -> Result<Option<(PageId, Page)>> {
-        let up_to_time = page_key(symbol, i64::MIN)..=page_key(symbol, time);
+        let up_to_id = page_key(symbol, RowId::MIN)..=page_key(symbol, id);
         self.0
-            .range_back(up_to_time)
+            .range_back(up_to_id)
             .next()
             .map(decode_page)
             .transpose()
     }
 
-    /// The first page that starts in a span, other than at its very first time.
+    /// The first page that starts in a span, other than at its very first id.
     pub(super) fn page_starting_within(
         self,
         symbol: SymbolId,
@@ -157,9 +161,38 @@ impl Reader<'_> {
             None => Ok(None),
         }
     }
+
+    /// A live vintage from `start` on that has a say about any of some rising ids.
+    pub(super) fn vintage_stating(
+        self,
+        symbol: SymbolId,
+        start: Place,
+        ids: Ids,
+    ) -> Result<Option<Place>> {
+        let Some(span) = Span::of(ids) else {
+            return Ok(None);
+        };
+        let later = start..Place::LAST;
+        for (place, clearing) in self.clearings(symbol, later.clone(), span, NEWEST)? {
+            let cleared = Cleared::decode([&clearing.stretches])?;
+            if ids.times().iter().any(|time| cleared.contains(*time)) {
+                return Ok(Some(place));
+            }
+        }
+        let states_any =
+            |place, stated: Ids| stated.iter().any(|id| ids.contains(id)).then_some(place);
+        for (id, page) in self.pages(symbol, span)? {
+            let found =
+                PageReader::new(self, id).find_in_statements(&page, later.clone(), states_any)?;
+            if found.is_some() {
+                return Ok(found);
+            }
+        }
+        Ok(None)
+    }
 }
 
-fn page_key(symbol: SymbolId, start: i64) -> PageKey {
+fn page_key(symbol: SymbolId, start: RowId) -> PageKey {
     PageKey {
         page: PageId { symbol, start },
     }

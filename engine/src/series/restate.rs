@@ -3,9 +3,10 @@
 //! A vintage moves to a store whose earlier vintages differ by what it states, not by what it
 //! changed.
 
-use vintagedb_format::log::Vintage;
-use vintagedb_format::{Column, Field};
+use vintagedb_format::log::{Record, Vintage};
+use vintagedb_format::{Column, Field, IdList, Ids};
 
+use super::clears::Cleared;
 use super::cursor::last_values;
 use super::frame::Frame;
 use super::reader::Reader;
@@ -16,13 +17,15 @@ use crate::columns::cast;
 use crate::schema::{Mode, Span, Symbol};
 
 impl Reader<'_> {
-    /// The frame of a vintage from its commit, given the times that its records name. `None` where
+    /// The frame of a vintage from its commit, given the ids that its rows name and its other
+    /// additions. `None` where
     /// that same commit replaced it, so that no read ever shows it.
     pub fn stated_frame(
         self,
         vintage: &Vintage,
         commit: u64,
-        stated: &[i64],
+        stated: Ids,
+        additions: &[Record],
     ) -> Result<Option<Frame>> {
         let library = self.catalog().library(&vintage.library, commit)?;
         let symbol = self.symbol(&library, &vintage.symbol, commit)?;
@@ -34,25 +37,28 @@ impl Reader<'_> {
         let span = if states_all {
             Span::ALL
         } else {
-            entry.span.unwrap_or(Span { first: 0, last: 0 })
+            entry.span.unwrap_or(Span::of_times(0, 0))
         };
         let selection = Selection::plain(span, entry.place.next(), commit);
         let selected = last_values(self, &symbol, library.mode, selection)?;
 
-        let known = selected.times()?;
+        let known = selected.ids()?;
+        let known = known.ids();
         let mut rows = Vec::from_iter(0..known.len());
-        let mut retracted = Vec::new();
+        let mut retracted = IdList::default();
         if !states_all {
-            rows.retain(|row| stated.binary_search(&known[*row]).is_ok());
-            retracted.extend(
-                stated
-                    .iter()
-                    .filter(|time| known.binary_search(time).is_err()),
-            );
+            rows.retain(|row| stated.contains(known.at(*row)));
+            retracted = stated.iter().filter(|id| !known.contains(*id)).collect();
         }
-        let times = rows.iter().map(|row| known[*row]).collect();
+        let ids = known.take(rows.iter().copied());
         let columns = stated_columns(vintage, &symbol, &selected, &rows)?;
-        Ok(Some(Frame::sorted(times, columns, retracted)))
+        let mut frame = Frame::sorted(ids.into(), columns);
+        frame.retracted = retracted;
+        frame.cleared = Cleared::decode(additions.iter().filter_map(|record| match record {
+            Record::Clears(clears) => Some(clears),
+            _ => None,
+        }))?;
+        Ok(Some(frame))
     }
 }
 

@@ -7,7 +7,7 @@ use super::pages::{
 };
 use super::selection::{Question, Selection};
 use crate::Result;
-use crate::schema::{Mode, Place, Span};
+use crate::schema::{Mode, Page, Place, Span};
 
 /// What one vintage changed in a page.
 pub(super) struct Revision {
@@ -26,6 +26,7 @@ impl PageHistory {
     /// The changes that the selected vintages make to a page of a symbol with these fields.
     pub fn read(
         page: PageReader,
+        entry: &Page,
         mode: Mode,
         fields: &[Field],
         selection: &Selection,
@@ -40,7 +41,7 @@ impl PageHistory {
         let mut witnessed = WitnessedReplay::default();
         let mut revisions = Vec::new();
         let known = Place::FIRST..selection.before;
-        for (place, step) in page.steps(listing, known, selection.at, &mut comparer.runs)? {
+        for (place, step) in page.steps(entry, listing, known, selection.at, &mut comparer.runs)? {
             let origin = Origin::new(place.version, step.reconstructed);
             let step = page.decode_step(place, step, &mut comparer.runs)?;
             let change = if selection.witnessed_only {
@@ -85,33 +86,38 @@ impl WitnessedReplay {
         if origin.is_reconstructed() {
             return Ok(None);
         }
-        let stated = statement(mode, &self.all, &step.stated_times(), &self.witnessed);
+        let stated = statement(
+            mode,
+            &self.all,
+            step.stated_over(&self.witnessed).ids(),
+            &self.witnessed,
+        );
         let delta = DecodedStep::of_statement(stated, origin, &self.witnessed, comparer)?.delta;
         delta.lay_over(&mut self.witnessed);
         Ok(Some(delta))
     }
 }
 
-/// The rows in a span that answer a question, in valid_time order.
+/// The rows in a span that answer a question, in id order.
 pub(super) fn answer(revisions: Vec<Revision>, span: Span, question: Question) -> Vec<RowRef> {
-    let releases = releases_by_time(revisions, span);
+    let releases = releases_by_id(revisions, span);
     let mut rows = Vec::new();
-    for of_time in releases.chunk_by(|release, next| release.row.time == next.row.time) {
-        let first = &of_time[0];
+    for of_id in releases.chunk_by(|release, next| release.row.id == next.row.id) {
+        let first = &of_id[0];
         let known = match question {
             Question::All => {
-                rows.extend(of_time.iter().map(|release| release.row));
+                rows.extend(of_id.iter().map(|release| release.row));
                 continue;
             }
-            Question::Last => of_time.len(),
+            Question::Last => of_id.len(),
             // Bars that arrive at one instant are one release, and no read can tell them apart.
-            Question::First => of_time.partition_point(|release| release.as_of == first.as_of),
+            Question::First => of_id.partition_point(|release| release.as_of == first.as_of),
             Question::Ahead(ahead) => {
-                let cutoff = ahead.cutoff(first.row.time);
-                of_time.partition_point(|release| release.as_of <= cutoff)
+                let cutoff = ahead.cutoff(first.row.id.time);
+                of_id.partition_point(|release| release.as_of <= cutoff)
             }
         };
-        if let Some(last) = of_time[..known].last()
+        if let Some(last) = of_id[..known].last()
             && !last.row.is_absent()
         {
             rows.push(last.row);
@@ -120,8 +126,8 @@ pub(super) fn answer(revisions: Vec<Revision>, span: Span, question: Question) -
     rows
 }
 
-/// The releases in a span, by valid_time and then in the order of their vintages.
-fn releases_by_time(revisions: Vec<Revision>, span: Span) -> Vec<Release> {
+/// The releases in a span, by id and then in the order of their vintages.
+fn releases_by_id(revisions: Vec<Revision>, span: Span) -> Vec<Release> {
     let mut releases = Vec::new();
     for Revision {
         as_of,
@@ -130,10 +136,10 @@ fn releases_by_time(revisions: Vec<Revision>, span: Span) -> Vec<Release> {
     } in revisions
     {
         let rows = change.into_rows(origin);
-        let selected = rows.filter(|row| span.contains(row.time));
+        let selected = rows.into_iter().filter(|row| span.contains(row.id));
         releases.extend(selected.map(|row| Release { row, as_of }));
     }
-    releases.sort_by_key(|release| release.row.time);
+    releases.sort_by_key(|release| release.row.id);
     releases
 }
 
@@ -144,30 +150,19 @@ mod tests {
     use super::*;
 
     fn revision(version: u64, as_of: i64, put: &[i64], removed: &[i64]) -> Revision {
-        let origin = Origin::new(version, false);
-        let row = |time: &i64| RowRef {
-            time: *time,
-            origin,
-            run: 0,
-            row: 0,
-        };
-        let change = Change {
-            put: put.iter().map(row).collect(),
-            removed: removed.to_vec(),
-        };
         Revision {
             as_of,
-            origin,
-            change,
+            origin: Origin::new(version, false),
+            change: crate::series::pages::testing::change(version, put, removed),
         }
     }
 
-    /// Each answering row's valid_time and version, where 10 is revised and 20 removed at as_of 8.
+    /// Each answering row's id and version, where 10 is revised and 20 removed at as_of 8.
     fn ask(question: Question) -> Vec<(i64, u64)> {
         let revisions = vec![revision(0, 1, &[10, 20], &[]), revision(1, 8, &[10], &[20])];
         let rows = answer(revisions, Span::ALL, question);
         rows.iter()
-            .map(|row| (row.time, row.origin.version()))
+            .map(|row| (row.id.time, row.origin.version()))
             .collect()
     }
 

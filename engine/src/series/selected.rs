@@ -1,10 +1,10 @@
 //! The rows that a read has found, and decoding them into columns.
 
 use arrow_array::ArrayRef;
-use vintagedb_format::{Column, ColumnBuilder, Field, Run};
+use vintagedb_format::{Column, ColumnBuilder, Field, IdList, RowId, Run};
 
 use super::column_names::VALID_TIME;
-use super::pages::{Origin, RowRef, RunSlice, Runs, slices_of, times_of};
+use super::pages::{Origin, RowRef, RunSlice, Runs, ids_of, slices_of};
 use crate::columns::{BatchBuilder, time_array, to_arrow};
 use crate::schema::SymbolId;
 use crate::{Result, machine};
@@ -22,8 +22,8 @@ pub(super) struct PageRows {
     runs: Runs,
     slices: Vec<RunSlice>,
     len: usize,
-    /// `None` where the rows are one whole run, whose times are decoded straight into the result.
-    times: Option<Vec<i64>>,
+    /// `None` where the rows are one whole run, whose ids are decoded only when they are needed.
+    ids: Option<IdList>,
     pub origins: Vec<Repeated<Origin>>,
 }
 
@@ -41,7 +41,7 @@ impl PageRows {
             runs,
             slices: slices_of(rows),
             len: rows.len(),
-            times: Some(times_of(rows)),
+            ids: Some(ids_of(rows)),
             origins,
         }
     }
@@ -57,7 +57,7 @@ impl PageRows {
             runs,
             slices,
             len,
-            times: None,
+            ids: None,
             origins,
         }
     }
@@ -67,7 +67,7 @@ impl PageRows {
         Self::new(
             SymbolId::UNBORN,
             Runs::default(),
-            &[RowRef::absent(0, Origin::NONE)],
+            &[RowRef::absent(RowId::first_at(0), Origin::NONE)],
         )
     }
 }
@@ -84,12 +84,22 @@ impl Selected {
     pub fn times(&self) -> Result<Vec<i64>> {
         let mut all = machine::room(self.len())?;
         for page in &self.0 {
-            match &page.times {
-                Some(times) => all.extend_from_slice(times),
-                None => all.extend(page.runs.times(&page.slices[0])?),
+            match &page.ids {
+                Some(ids) => all.extend_from_slice(ids.ids().times()),
+                None => all.extend(page.runs.run(&page.slices[0]).times()?),
             }
         }
         Ok(all)
+    }
+
+    pub fn ids(&self) -> Result<IdList> {
+        ids_of_pages(&self.0)
+    }
+
+    /// The ids of each symbol in turn.
+    pub fn ids_by_symbol(&self) -> impl Iterator<Item = (SymbolId, Result<IdList>)> {
+        let by_symbol = self.0.chunk_by(|page, next| page.symbol == next.symbol);
+        by_symbol.map(|pages| (pages[0].symbol, ids_of_pages(pages)))
     }
 
     pub fn column(&self, field: &Field) -> Result<Column> {
@@ -101,15 +111,16 @@ impl Selected {
         Ok(out.finish())
     }
 
-    /// `valid_time`, and a column for each field.
-    pub fn decode(&self, fields: &[Field]) -> Result<BatchBuilder> {
-        let wanted: Vec<_> = [None].into_iter().chain(fields.iter().map(Some)).collect();
+    /// `valid_time` if the rows have one, and a column for each field.
+    pub fn decode(&self, has_times: bool, fields: &[Field]) -> Result<BatchBuilder> {
+        let times = has_times.then_some(None);
+        let wanted: Vec<_> = times.into_iter().chain(fields.iter().map(Some)).collect();
         // Decoding a value is a quarter of the work that other calls do for one.
         let work = self.len() * wanted.len() / 4;
-        let arrays = machine::map(wanted, work, |field| self.array(field))?;
-        let names = [VALID_TIME]
-            .into_iter()
-            .chain(fields.iter().map(|field| field.name.as_str()));
+        let arrays = machine::map(wanted.clone(), work, |field| self.array(field))?;
+        let names = wanted
+            .iter()
+            .map(|field| field.map_or(VALID_TIME, |field| &field.name));
         let mut batch = BatchBuilder::default();
         for (name, array) in names.zip(arrays) {
             batch = batch.with(name, array);
@@ -146,4 +157,15 @@ impl Selected {
         let origins = self.0.iter().flat_map(|page| &page.origins);
         origins.flat_map(|same| std::iter::repeat_n(same.value.is_reconstructed(), same.rows))
     }
+}
+
+fn ids_of_pages(pages: &[PageRows]) -> Result<IdList> {
+    let mut all = IdList::default();
+    for page in pages {
+        match &page.ids {
+            Some(ids) => all.extend(ids.ids()),
+            None => all.extend(page.runs.run(&page.slices[0]).ids()?.ids()),
+        }
+    }
+    Ok(all)
 }

@@ -39,10 +39,10 @@ impl Selection {
                 "the range starts at {start}, after its end at {end}; swap the two"
             ));
         }
-        let span = Span {
-            first: options.start.map_or(i64::MIN, Time::nanos),
-            last: options.end.map_or(i64::MAX, Time::nanos),
-        };
+        let span = Span::of_times(
+            options.start.map_or(i64::MIN, Time::nanos),
+            options.end.map_or(i64::MAX, Time::nanos),
+        );
         let mut before = Place::after(options.as_of.map_or(i64::MAX, Time::nanos));
         // Reading ahead sees nothing after the last row's cutoff, not even a column.
         if let (Some(ahead), Some(end)) = (&options.ahead, options.end) {

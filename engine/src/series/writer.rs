@@ -1,37 +1,38 @@
 //! The writes that a commit can make to series.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use arrow_array::RecordBatch;
+use vintagedb_format::RowId;
 use vintagedb_format::log::{Record, Vintage};
 
+use super::clears::Cleared;
+use super::column_names::{PROVENANCE, RETRACTED, SYMBOL, VALID_TIME};
 use super::frame::Frame;
+use super::given_columns::GivenColumns;
+use super::ids::SharedIds;
+use super::keys::{ChosenSlots, Where};
 use super::load::load;
-use super::options::{LoadOptions, LoadReceipt, Receipt, VintageOptions};
+use super::options::{
+    LoadOptions, LoadReceipt, MetadataOptions, Receipt, TableOptions, VintageOptions,
+};
 use super::reader::Reader;
-use super::write::{Baseline, Difference, compare, write_frame};
+use super::slots::Slotting;
+use super::write::{Baseline, Difference, Submission, compare, write_frame};
+use super::{metadata, tables};
+use crate::columns::instants;
 use crate::schema::{LibraryEntry, Mode, NEWEST, Place, Recorder, Tie};
-use crate::{Result, Time};
+use crate::{Attributes, Error, Period, Result, Time};
 
-/// The modes in which a write applies, and what to do in any other.
-struct Modes {
-    allowed: &'static [Mode],
-    advice: &'static str,
+/// The call that writes a frame in a mode.
+fn call_for(mode: Mode) -> &'static str {
+    match mode {
+        Mode::Merge | Mode::Replace => "commit_vintage",
+        Mode::Degenerate => "write_bars",
+        Mode::Events => "write_events",
+    }
 }
-
-const FOR_VINTAGES: Modes = Modes {
-    allowed: &[Mode::Merge, Mode::Replace],
-    advice: "use write_bars",
-};
-const FOR_BARS: Modes = Modes {
-    allowed: &[Mode::Degenerate],
-    advice: "use commit_vintage",
-};
-const FOR_RETRACTIONS: Modes = Modes {
-    allowed: &[Mode::Merge],
-    advice: "only merge mode has retractions; in replace mode, commit the series without those \
-             rows",
-};
 
 /// Turns writes into the records of one commit. One that fails may have recorded some, which the
 /// caller has to take back.
@@ -46,46 +47,144 @@ impl<'a> Writer<'a> {
         Reader::new(self.0.state())
     }
 
-    /// Stores a frame as what became known of a symbol at an as_of.
-    pub fn commit_vintage(
+    /// Stores a frame as one vintage. `mode` is one that the caller's call is for.
+    pub fn write_batch(
         &mut self,
+        mode: Mode,
         library: &str,
-        symbol: &str,
+        name: &str,
         batch: &RecordBatch,
         options: &VintageOptions,
     ) -> Result<Receipt> {
-        self.write_batch(&FOR_VINTAGES, library, symbol, batch, options)
+        let library = self.library(library)?;
+        if call_for(library.mode) != call_for(mode) {
+            return Err(wrong_mode(
+                &library,
+                format_args!("use {}", call_for(library.mode)),
+            ));
+        }
+        let mut columns = GivenColumns::new(batch)?;
+        let times = instants(
+            &columns.take_valid_time(options)?,
+            VALID_TIME,
+            Period::start,
+        )?;
+        let keys = columns.take_keys(&library.keys)?;
+        columns.take_provenance()?;
+        columns.check_reserved()?;
+        let mut slotting = Slotting::read(self.reader(), &library, name)?;
+        let slots = slotting.slots_of(&keys, times.len())?;
+        let submission = Submission {
+            keys: slotting.numbering(),
+            ..Submission::new(&library, name, options, self.0.stamp()?)
+        };
+        write_frame(
+            self.0,
+            submission,
+            Frame::whole(SharedIds::new(times, slots), columns),
+        )
     }
 
-    /// Stores bars, known from their `fetched_at`.
-    pub fn write_bars(
-        &mut self,
-        library: &str,
-        symbol: &str,
-        batch: &RecordBatch,
-        options: &VintageOptions,
-    ) -> Result<Receipt> {
-        self.write_batch(&FOR_BARS, library, symbol, batch, options)
-    }
-
-    /// Stores a vintage from which on these valid_times are absent.
+    /// Stores a vintage from which on these valid_times are absent: with the chosen keys, or with any.
     pub fn retract(
         &mut self,
         library: &str,
-        symbol: &str,
+        name: &str,
         valid_times: &[Time],
+        choice: &Where,
         options: &VintageOptions,
     ) -> Result<Receipt> {
-        let library = self.library_in(&FOR_RETRACTIONS, library)?;
+        let library = self.library(library)?;
+        if library.mode != Mode::Merge {
+            let advice = match library.mode {
+                Mode::Events => "write the events of that range again with overwrite",
+                _ => "in replace mode, commit the series without those rows",
+            };
+            return Err(wrong_mode(
+                &library,
+                format_args!("only merge mode has retractions; {advice}"),
+            ));
+        }
+        choice.check_names(&library.keys)?;
         // A retraction cannot be what creates a symbol.
-        self.reader().symbol(&library, symbol, NEWEST)?;
-        let distinct: BTreeSet<i64> = valid_times.iter().map(|time| time.nanos()).collect();
-        let frame = Frame::sorted(
-            Vec::new().into(),
-            Vec::new(),
-            distinct.into_iter().collect(),
-        );
-        write_frame(self.0, &library, symbol, frame, options)
+        let symbol = self.reader().symbol(&library, name, NEWEST)?;
+        let times: BTreeSet<i64> = valid_times.iter().map(|time| time.nanos()).collect();
+        let mut frame = Frame::empty();
+        match &symbol.keys {
+            None if library.has_keys() => {}
+            None => frame.retracted = times.into_iter().map(RowId::first_at).collect(),
+            Some(_) if choice.conditions().is_empty() => frame.cleared = Cleared::times(times),
+            Some(book) => {
+                let chosen =
+                    ChosenSlots::new(choice, &book.fields, &self.reader().key_rows(&symbol)?)?;
+                let slots = Vec::from_iter(chosen.iter());
+                check_retraction_size(times.len().saturating_mul(slots.len()))?;
+                let at = |time| slots.iter().map(move |slot| RowId { time, slot: *slot });
+                frame.retracted = times.into_iter().flat_map(at).collect();
+            }
+        }
+        let now = self.0.stamp()?;
+        write_frame(self.0, Submission::new(&library, name, options, now), frame)
+    }
+
+    /// Stores a frame as the whole table at an as_of.
+    pub fn write_table(
+        &mut self,
+        name: &str,
+        batch: &RecordBatch,
+        options: &TableOptions,
+    ) -> Result<Receipt> {
+        tables::write(self.0, name, batch, options)
+    }
+
+    /// Stores the history of a table, as an export has it.
+    pub fn load_table(
+        &mut self,
+        name: &str,
+        key: &[String],
+        batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
+        options: &LoadOptions,
+    ) -> Result<LoadReceipt> {
+        let table = tables::open(self.0, name, Some(key))?;
+        load(
+            self.0,
+            &table,
+            batches,
+            &options.clone().symbol(tables::TABLE_SYMBOL),
+        )
+    }
+
+    /// Changes the metadata of a library or a table, or of one of a library's symbols.
+    pub fn set_metadata(
+        &mut self,
+        library: &str,
+        symbol: Option<&str>,
+        values: &Attributes,
+        options: &MetadataOptions,
+    ) -> Result<Option<u64>> {
+        metadata::set(self.0, library, symbol, values, options)
+    }
+
+    /// Creates a library, unless one of this name and mode exists. That has to have the keys, if any are given.
+    pub fn create_library(&mut self, name: &str, mode: Mode, keys: &[String]) -> Result<()> {
+        match self.reader().name_holder(name, NEWEST)? {
+            Some(held) => check_is_as_asked(&held, mode, keys),
+            None => {
+                let reserved = |key: &&String| {
+                    [VALID_TIME, SYMBOL, RETRACTED]
+                        .iter()
+                        .chain(&PROVENANCE)
+                        .any(|name| name == key)
+                };
+                if let Some(key) = keys.iter().find(reserved) {
+                    return Err(invalid!(
+                        "{key:?} cannot name a key, since results have such a column; use another name"
+                    ));
+                }
+                self.0
+                    .record(Record::library(name, mode.into(), keys.to_vec()))
+            }
+        }
     }
 
     /// Stores a long frame, which comes in batches, as one vintage per symbol and as_of.
@@ -95,7 +194,7 @@ impl<'a> Writer<'a> {
         batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
         options: &LoadOptions,
     ) -> Result<LoadReceipt> {
-        let library = self.reader().catalog().library(library, NEWEST)?;
+        let library = self.library(library)?;
         load(self.0, &library, batches, options)
     }
 
@@ -122,28 +221,49 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn write_batch(
-        &mut self,
-        modes: &Modes,
-        library: &str,
-        symbol: &str,
-        batch: &RecordBatch,
-        options: &VintageOptions,
-    ) -> Result<Receipt> {
-        let library = self.library_in(modes, library)?;
-        let frame = Frame::from_batch(batch)?;
-        write_frame(self.0, &library, symbol, frame, options)
+    fn library(&self, name: &str) -> Result<LibraryEntry> {
+        self.reader().catalog().series_library(name, NEWEST)
     }
+}
 
-    fn library_in(&self, modes: &Modes, name: &str) -> Result<LibraryEntry> {
-        let library = self.reader().catalog().library(name, NEWEST)?;
-        let mode = library.mode;
-        if !modes.allowed.contains(&mode) {
-            return Err(invalid!(
-                "library {name:?} is in {mode} mode; {}",
-                modes.advice
-            ));
-        }
-        Ok(library)
+fn wrong_mode(library: &LibraryEntry, advice: impl Display) -> Error {
+    invalid!(
+        "library {:?} is in {} mode; {advice}",
+        library.name,
+        library.mode
+    )
+}
+
+fn check_retraction_size(rows: usize) -> Result<()> {
+    const MOST_ROWS: usize = 1 << 26;
+    if rows > MOST_ROWS {
+        return Err(invalid!(
+            "a retraction of {rows} times and keys is past the limit of {MOST_ROWS}; retract in parts, or leave out where"
+        ));
     }
+    Ok(())
+}
+
+/// Refuses a library that is other than a caller would create it.
+pub(crate) fn check_is_as_asked(library: &LibraryEntry, mode: Mode, keys: &[String]) -> Result<()> {
+    let LibraryEntry {
+        name, mode: held, ..
+    } = library;
+    if library.is_table {
+        return Err(invalid!(
+            "{name:?} is a table; give the library another name"
+        ));
+    }
+    if *held != mode {
+        return Err(invalid!(
+            "library {name:?} is in {held} mode, not {mode}; ask for {held}, or use another library"
+        ));
+    }
+    if !keys.is_empty() && library.keys != keys {
+        return Err(invalid!(
+            "library {name:?} has the keys {:?}, not {keys:?}; ask for those, or use another library",
+            library.keys
+        ));
+    }
+    Ok(())
 }

@@ -105,6 +105,10 @@ fn is_about_series(record: &Record) -> bool {
             | Record::Rows(_)
             | Record::Bundle(_)
             | Record::Fetch { .. }
+            | Record::Keys(_)
+            | Record::Clears(_)
+            | Record::VintageMetadata { .. }
+            | Record::Metadata(_)
     )
 }
 
@@ -115,10 +119,7 @@ impl Recorder for Draft {
 
     fn record(&mut self, record: Record) -> Result<()> {
         interrupt::check()?;
-        let needed = record.format();
-        if needed > 1 && needed > self.format()? {
-            return Err(invalid!("this needs format {needed}; upgrade the store"));
-        }
+        self.check_format(record.format())?;
         self.may_change_panels |= !is_about_series(&record);
         self.appender.record(&record)?;
         self.applier.apply(record)

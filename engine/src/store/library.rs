@@ -8,11 +8,11 @@ use crate::error::without_row;
 use crate::panel::{self, PanelOptions};
 use crate::schema::{LibraryEntry, Mode, NEWEST};
 use crate::series::{
-    Ahead, JoinOptions, LoadOptions, LoadReceipt, Query, ReadOptions, Receipt, SYMBOL, VALID_TIME,
-    VintageOptions,
+    Ahead, JoinOptions, LoadOptions, LoadReceipt, MetadataOptions, Query, ReadOptions, Receipt,
+    SYMBOL, SymbolOptions, VALID_TIME, VintageOptions, Where, keys_in_symbols,
 };
 use crate::time::{Schedule, civil};
-use crate::{Known, Result, Time, Warning};
+use crate::{Attributes, Known, Result, Time, Warning};
 
 /// A named set of symbols with one revision mode. Each write here is one commit; [`Transaction`]
 /// joins several.
@@ -21,6 +21,7 @@ pub struct Library {
     store: Store,
     name: String,
     mode: Mode,
+    keys: Vec<String>,
     /// The commit that its reads are at by default.
     at: u64,
 }
@@ -31,6 +32,7 @@ impl Library {
             store,
             name: entry.name,
             mode: entry.mode,
+            keys: entry.keys,
             at: NEWEST,
         }
     }
@@ -49,14 +51,24 @@ impl Library {
         self.mode
     }
 
-    /// Makes one write as one commit.
-    fn write<T>(&self, write: impl Fn(&mut Transaction) -> Result<T>) -> Result<T> {
+    /// The columns that identify a row besides its valid_time. There may be none.
+    pub fn keys(&self) -> &[String] {
+        &self.keys
+    }
+
+    fn check_takes_writes(&self) -> Result<()> {
         let Self { name, at, .. } = self;
         if *at != NEWEST {
             return Err(invalid!(
                 "library {name:?} was asked for at commit {at}; ask for it without one to write"
             ));
         }
+        Ok(())
+    }
+
+    /// Makes one write as one commit.
+    fn write<T>(&self, write: impl Fn(&mut Transaction) -> Result<T>) -> Result<T> {
+        self.check_takes_writes()?;
         let (result, _commit) = self.store.with_transaction(write)?;
         Ok(result)
     }
@@ -81,6 +93,17 @@ impl Library {
         self.write(|transaction| transaction.write_bars(&self.name, symbol, frame, options))
     }
 
+    /// Stores a batch of events, known from its `fetched_at`. For events mode. A batch that equals one
+    /// which the symbol holds is unchanged.
+    pub fn write_events(
+        &self,
+        symbol: &str,
+        frame: &RecordBatch,
+        options: &VintageOptions,
+    ) -> Result<Receipt> {
+        self.write(|transaction| transaction.write_events(&self.name, symbol, frame, options))
+    }
+
     /// Stores a vintage from which on these valid_times are absent. For merge mode.
     pub fn retract(
         &self,
@@ -91,9 +114,40 @@ impl Library {
         self.write(|transaction| transaction.retract(&self.name, symbol, valid_times, options))
     }
 
+    /// The same for the rows with some keys alone.
+    pub fn retract_where(
+        &self,
+        symbol: &str,
+        valid_times: &[Time],
+        keys: &Where,
+        options: &VintageOptions,
+    ) -> Result<Receipt> {
+        self.write(|transaction| {
+            transaction.retract_where(&self.name, symbol, valid_times, keys, options)
+        })
+    }
+
     /// Stores a long frame as one vintage per symbol and as_of, in one commit.
     pub fn load(&self, frame: &RecordBatch, options: &LoadOptions) -> Result<LoadReceipt> {
         self.write(|transaction| transaction.load(&self.name, frame, options))
+    }
+
+    /// Adds or replaces keys of a symbol's metadata, or with `None` of the library's own. A null removes
+    /// its key. Returns the commit, or `None` where nothing changes.
+    pub fn set_metadata(
+        &self,
+        symbol: Option<&str>,
+        values: &Attributes,
+        options: &MetadataOptions,
+    ) -> Result<Option<u64>> {
+        self.write(|transaction| transaction.set_metadata(&self.name, symbol, values, options))
+    }
+
+    /// Gives a symbol another name at every as_of, as a commit whose number it returns. A read at an
+    /// earlier commit has the old name.
+    pub fn rename(&self, old: &str, new: &str) -> Result<u64> {
+        self.check_takes_writes()?;
+        self.store.rename_symbol(&self.name, old, new)
     }
 
     /// Asks one question of one snapshot.
@@ -108,7 +162,18 @@ impl Library {
 
     /// The names of its symbols, sorted.
     pub fn symbols(&self) -> Result<Vec<String>> {
-        self.query(&ReadOptions::new(), |query| query.symbols())
+        self.find_symbols(&SymbolOptions::new())
+    }
+
+    /// The names of those that match a pattern, have some metadata, or were known at an as_of.
+    pub fn find_symbols(&self, options: &SymbolOptions) -> Result<Vec<String>> {
+        self.query(&options.moment(), |query| query.symbols(options))
+    }
+
+    /// The metadata of a symbol as it was known, or with `None` the library's own. Of the options,
+    /// `as_of` and `at_commit` apply.
+    pub fn metadata(&self, symbol: Option<&str>, options: &ReadOptions) -> Result<Attributes> {
+        self.query(options, |query| Ok(query.metadata(symbol)?.as_of(None)))
     }
 
     /// A row for each symbol: its name, number of vintages, first and last as_of, and columns.
@@ -116,7 +181,8 @@ impl Library {
         self.query(&ReadOptions::new(), |query| query.describe())
     }
 
-    /// A symbol as it was known, sorted by `valid_time`.
+    /// A symbol as it was known, sorted by `valid_time` and then its keys, or for events in the
+    /// order written.
     pub fn read_as_of(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
         self.query(options, |query| query.read_as_of(symbol))
     }
@@ -170,7 +236,8 @@ impl Library {
     /// For each request, in their order, the row as known at that request's own as_of. No match
     /// gives nulls.
     ///
-    /// The requests have the columns `symbol`, `as_of` and optionally `valid_time`. The result has
+    /// The requests have the columns `symbol`, `as_of`, any keys, and optionally `valid_time`. The
+    /// result has
     /// all their columns, then the matched row's time where it can differ (`valid_time`, or
     /// `matched_valid_time` if that name is taken), then its values. In its provenance, the row's
     /// own as_of is `vintage_as_of`.
@@ -180,7 +247,8 @@ impl Library {
     }
 
     /// Replaces a panel with some symbols, or all with `None`, as they were known: a variable for
-    /// each column. With `known`, each cell is the value as known when the rule says that its time is.
+    /// each column, and a symbol `SYMBOL/KEY` for each key. With `known`,
+    /// each cell is the value as known when the rule says that its time is.
     pub fn pivot(
         &self,
         panel: &str,
@@ -200,6 +268,7 @@ impl Library {
             }
             None => (self.read_many(symbols, read)?, None, None),
         };
+        let long = keys_in_symbols(long, &self.keys)?;
         let dataset = panel::pivoted(&long, VALID_TIME, SYMBOL, write, schedule.as_ref())?;
         drop(long);
         let write = PanelOptions {

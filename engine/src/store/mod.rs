@@ -1,13 +1,14 @@
 //! The handles that users hold, and what keeps them up with the log.
 //!
 //! A [`Store`] hands out a [`Snapshot`] for each read and a [`Transaction`] for each write.
-//! [`Library`] and [`Panel`] are names that do the same for one call. None of them has logic of
+//! [`Library`], [`Table`] and [`Panel`] are names that do the same for one call. None of them has logic of
 //! its own about rows or cells: they pass each call on to `series` or `panel`.
 
 mod cache;
 mod create;
 mod draft;
 mod library;
+mod names;
 mod open_store;
 mod options;
 mod panel;
@@ -17,6 +18,7 @@ mod publish;
 mod recovery;
 mod snapshot;
 mod symbology;
+mod table;
 mod transaction;
 mod written;
 
@@ -24,7 +26,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use vintagedb_format::log::{FORMAT_VERSION, Record, Target};
+use vintagedb_format::log::{FORMAT_VERSION, Record};
 
 pub use cache::Cache;
 pub(crate) use create::{create_missing, existing_root};
@@ -35,10 +37,11 @@ pub use options::OpenOptions;
 pub use panel::Panel;
 pub use panel_writer::PanelWriter;
 pub(crate) use snapshot::Snapshot;
+pub use table::Table;
 pub use transaction::Transaction;
 pub use written::{Argument, WrittenRead};
 
-use crate::schema::{At, Catalog, Mode, NEWEST, Recorder};
+use crate::schema::{At, Mode, NEWEST, Recorder};
 use crate::storage::State;
 use crate::{Result, Warning, series};
 
@@ -101,9 +104,17 @@ impl Store {
 
     /// Creates a library, or returns the one of this name if its mode agrees.
     pub fn create_library(&self, name: &str, mode: Mode) -> Result<Library> {
+        self.create_keyed_library(name, mode, &[])
+    }
+
+    /// The same for a library whose rows are identified by these columns besides their valid_time.
+    pub fn create_keyed_library(&self, name: &str, mode: Mode, keys: &[&str]) -> Result<Library> {
+        let names: Vec<String> = keys.iter().map(|key| key.to_string()).collect();
         let held = self.read(|snapshot| snapshot.catalog().find_library(name, NEWEST))?;
-        if held.is_none_or(|library| library.mode != mode) {
-            self.with_transaction(|transaction| transaction.create_library(name, mode))?;
+        if held.is_none_or(|held| series::check_is_as_asked(&held, mode, &names).is_err()) {
+            self.with_transaction(|transaction| {
+                transaction.create_keyed_library(name, mode, keys)
+            })?;
         }
         self.library(name)
     }
@@ -119,18 +130,29 @@ impl Store {
     pub fn library_at(&self, name: &str, at_commit: Option<&At>) -> Result<Library> {
         self.read(|snapshot| {
             let at = snapshot.catalog().resolve(at_commit)?;
-            let entry = snapshot.catalog().library(name, at)?;
+            let entry = snapshot.catalog().series_library(name, at)?;
             Ok(Library::new(self.clone(), entry).at(at))
         })
     }
 
     /// Every library, by name.
     pub fn libraries(&self) -> Result<Vec<Library>> {
-        let entries = self.read(|snapshot| snapshot.catalog().libraries(NEWEST))?;
+        let entries = self.read(|snapshot| snapshot.catalog().series_libraries(NEWEST))?;
         Ok(entries
             .into_iter()
             .map(|entry| Library::new(self.clone(), entry))
             .collect())
+    }
+
+    /// The handle on a table, which need not exist yet.
+    pub fn table(&self, name: &str) -> Table {
+        Table::new(self.clone(), name)
+    }
+
+    /// Every table, by name.
+    pub fn tables(&self) -> Result<Vec<Table>> {
+        let names = self.read(|snapshot| snapshot.series().tables(NEWEST))?;
+        Ok(names.iter().map(|name| self.table(name)).collect())
     }
 
     /// The handle on a panel, which need not exist yet.
@@ -177,7 +199,8 @@ impl Store {
     /// Commits the one record that `record` makes, and returns the commit's number.
     fn record_alone(&self, record: impl Fn(&State) -> Result<Record>) -> Result<u64> {
         let change = |draft: &mut Draft| draft.record(record(draft.state())?);
-        let ((), commit) = self.with_transaction(|transaction| transaction.step(change))?;
+        let ((), commit) =
+            self.with_transaction(|transaction| transaction.step_upgrading(change))?;
         Ok(commit.unwrap_or_default())
     }
 
@@ -185,34 +208,6 @@ impl Store {
     /// does so.
     pub fn revert(&self, commit: u64) -> Result<u64> {
         self.record_alone(|_| Ok(Record::Revert { commit }))
-    }
-
-    /// Removes a library and its symbols, as a commit whose number it returns.
-    pub fn drop_library(&self, name: &str) -> Result<u64> {
-        self.record_alone(|state| {
-            Catalog::new(state).library(name, NEWEST)?;
-            Ok(Record::Drop(Target::Library(name.into())))
-        })
-    }
-
-    /// Removes a symbol, as a commit whose number it returns.
-    pub fn drop_symbol(&self, library: &str, symbol: &str) -> Result<u64> {
-        self.record_alone(|state| {
-            let entry = Catalog::new(state).library(library, NEWEST)?;
-            series::Reader::new(state).symbol(&entry, symbol, NEWEST)?;
-            Ok(Record::Drop(Target::Symbol {
-                library: library.into(),
-                symbol: symbol.into(),
-            }))
-        })
-    }
-
-    /// Removes a panel, as a commit whose number it returns.
-    pub fn drop_panel(&self, name: &str) -> Result<u64> {
-        self.record_alone(|state| {
-            Catalog::new(state).panel(name, NEWEST)?;
-            Ok(Record::Drop(Target::Panel(name.into())))
-        })
     }
 
     /// Moves the store to the newest format, which older releases cannot open. Returns the commit

@@ -2,6 +2,7 @@
 
 use super::Transaction;
 use crate::panel::{Dataset, PanelOptions, Value, Variable, Writer};
+use crate::schema::Recorder;
 use crate::{ErrorKind, Result};
 
 /// Changes one panel as part of a [`Transaction`]. [`super::Panel`] describes each operation.
@@ -22,10 +23,11 @@ impl PanelWriter<'_> {
     fn run(
         &mut self,
         options: &PanelOptions,
-        operation: impl FnOnce(Writer) -> Result<Option<u64>>,
+        operation: impl Fn(Writer) -> Result<Option<u64>>,
     ) -> Result<Option<u64>> {
         let name = self.name;
-        let changed = self.transaction.step_in_format(options.format(), |draft| {
+        let changed = self.transaction.step_upgrading(|draft| {
+            draft.check_format(options.format())?;
             operation(Writer::new(draft, name, options))
         });
         changed.map_err(|error| match error.kind() {

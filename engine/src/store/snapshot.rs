@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::panel::{self, PanelReadOptions};
 use crate::schema::{At, Catalog, LibraryEntry, NEWEST};
-use crate::series::{self, ReadOptions};
+use crate::series::{self, ReadOptions, SymbolOptions};
 use crate::storage::State;
 use crate::{Result, Time};
 
@@ -61,17 +61,15 @@ impl Snapshot {
 
     /// The libraries in which a symbol was known at an as_of, or all with `None`.
     pub fn known_libraries(&self, as_of: Option<Time>) -> Result<Vec<LibraryEntry>> {
-        let libraries = self.catalog().libraries(NEWEST)?;
+        let libraries = self.catalog().series_libraries(NEWEST)?;
         let Some(as_of) = as_of else {
             return Ok(libraries);
         };
         let options = ReadOptions::new().as_of(as_of);
         let mut known = Vec::new();
         for library in libraries {
-            let symbols = self
-                .query_library(&library.name, &options, NEWEST)?
-                .known_symbols()?;
-            if symbols.num_rows() > 0 {
+            let query = self.query_library(&library.name, &options, NEWEST)?;
+            if !query.symbols(&SymbolOptions::new())?.is_empty() {
                 known.push(library);
             }
         }

@@ -3,15 +3,18 @@
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use vintagedb_format::log::Record;
+use vintagedb_format::log::{FORMAT_VERSION, Record};
 
 use super::publish::Backlog;
 use super::{Draft, OpenStore, PanelWriter};
-use crate::schema::{Catalog, Mode, NEWEST, Recorder};
-use crate::series::{self, LoadOptions, LoadReceipt, Receipt, VintageOptions};
+use crate::columns::format_needed;
+use crate::schema::{Mode, Recorder};
+use crate::series::{
+    self, LoadOptions, LoadReceipt, MetadataOptions, Receipt, TableOptions, VintageOptions, Where,
+};
 use crate::storage::State;
 use crate::storage::lock::WriteLock;
-use crate::{Error, ErrorKind, Result, Time, interrupt};
+use crate::{Attributes, Error, ErrorKind, Result, Time, interrupt};
 
 /// Changes that become one commit, or none if the transaction is dropped.
 ///
@@ -101,17 +104,31 @@ impl Transaction {
         Ok(())
     }
 
+    /// Runs one change. If the store's format cannot hold it, it runs again in the newest.
+    pub(crate) fn step_upgrading<T>(
+        &mut self,
+        change: impl Fn(&mut Draft) -> Result<T>,
+    ) -> Result<T> {
+        match self.step(&change) {
+            Err(error) if error.needs_upgrade() => self.step_in_format(FORMAT_VERSION, change),
+            done => done,
+        }
+    }
+
+    /// The same for a change to series.
+    fn write<T>(&mut self, change: impl Fn(&mut series::Writer) -> Result<T>) -> Result<T> {
+        self.step_upgrading(|draft| change(&mut series::Writer::new(draft)))
+    }
+
     /// Creates a library, unless one of this name and mode exists.
     pub fn create_library(&mut self, name: &str, mode: Mode) -> Result<()> {
-        self.step(|draft| match Catalog::new(draft.state()).find_library(name, NEWEST)? {
-            None => draft.record(Record::Library { name: name.into(), mode: mode.into() }),
-            Some(library) if library.mode == mode => Ok(()),
-            Some(library) => Err(invalid!(
-                "library {name:?} is in {held} mode, not {mode}; ask for {held}, or use another \
-                 library",
-                held = library.mode
-            )),
-        })
+        self.create_keyed_library(name, mode, &[])
+    }
+
+    /// The same for a library whose rows are identified by these columns besides their valid_time.
+    pub fn create_keyed_library(&mut self, name: &str, mode: Mode, keys: &[&str]) -> Result<()> {
+        let keys: Vec<String> = keys.iter().map(|key| key.to_string()).collect();
+        self.write(|writer| writer.create_library(name, mode, &keys))
     }
 
     /// Stores a frame as what became known of a symbol at an as_of. The library is in merge or
@@ -123,9 +140,7 @@ impl Transaction {
         frame: &RecordBatch,
         options: &VintageOptions,
     ) -> Result<Receipt> {
-        self.step(|draft| {
-            series::Writer::new(draft).commit_vintage(library, symbol, frame, options)
-        })
+        self.write(|writer| writer.write_batch(Mode::Merge, library, symbol, frame, options))
     }
 
     /// Stores bars, known from their `fetched_at`. The library is in degenerate mode.
@@ -136,7 +151,18 @@ impl Transaction {
         frame: &RecordBatch,
         options: &VintageOptions,
     ) -> Result<Receipt> {
-        self.step(|draft| series::Writer::new(draft).write_bars(library, symbol, frame, options))
+        self.write(|writer| writer.write_batch(Mode::Degenerate, library, symbol, frame, options))
+    }
+
+    /// Stores a batch of events, known from its `fetched_at`. The library is in events mode.
+    pub fn write_events(
+        &mut self,
+        library: &str,
+        symbol: &str,
+        frame: &RecordBatch,
+        options: &VintageOptions,
+    ) -> Result<Receipt> {
+        self.write(|writer| writer.write_batch(Mode::Events, library, symbol, frame, options))
     }
 
     /// Stores a vintage from which on these valid_times are absent. The library is in merge mode.
@@ -147,7 +173,41 @@ impl Transaction {
         valid_times: &[Time],
         options: &VintageOptions,
     ) -> Result<Receipt> {
-        self.step(|draft| series::Writer::new(draft).retract(library, symbol, valid_times, options))
+        self.retract_where(library, symbol, valid_times, &Where::new(), options)
+    }
+
+    /// The same for the rows with some keys alone.
+    pub fn retract_where(
+        &mut self,
+        library: &str,
+        symbol: &str,
+        valid_times: &[Time],
+        keys: &Where,
+        options: &VintageOptions,
+    ) -> Result<Receipt> {
+        self.write(|writer| writer.retract(library, symbol, valid_times, keys, options))
+    }
+
+    /// Stores a frame as the whole table at an as_of, and creates the table if it is missing.
+    pub fn write_table(
+        &mut self,
+        table: &str,
+        frame: &RecordBatch,
+        options: &TableOptions,
+    ) -> Result<Receipt> {
+        self.write(|writer| writer.write_table(table, frame, options))
+    }
+
+    /// Adds or replaces keys of a symbol's metadata, or with `None` of the library's or table's own. A
+    /// null removes its key. Returns the commit's number, or `None` where nothing changes.
+    pub fn set_metadata(
+        &mut self,
+        library: &str,
+        symbol: Option<&str>,
+        values: &Attributes,
+        options: &MetadataOptions,
+    ) -> Result<Option<u64>> {
+        self.write(|writer| writer.set_metadata(library, symbol, values, options))
     }
 
     /// Stores a long frame as one vintage per symbol and as_of, each symbol's in as_of order.
@@ -160,19 +220,42 @@ impl Transaction {
         frame: &RecordBatch,
         options: &LoadOptions,
     ) -> Result<LoadReceipt> {
-        self.load_batches(library, [Ok(frame.clone())], options)
+        let load = |transaction: &mut Self, format| {
+            transaction.load_in_format(format, library, [Ok(frame.clone())], options)
+        };
+        match load(self, options.format()) {
+            Err(error) if error.needs_upgrade() => load(self, FORMAT_VERSION),
+            done => done,
+        }
     }
 
     /// As [`Self::load`], for a frame that comes in batches of one schema and may be larger than
     /// memory. Its rows may be in any order. An error counts them from the start of the first
-    /// batch.
+    /// batch. Since the batches can be read only once, a store in format 1 has to be upgraded before
+    /// they can widen a column in a way that it lacks.
     pub fn load_batches(
         &mut self,
         library: &str,
         batches: impl IntoIterator<Item = Result<RecordBatch>>,
         options: &LoadOptions,
     ) -> Result<LoadReceipt> {
-        self.step_in_format(options.format(), |draft| {
+        let mut batches = batches.into_iter().peekable();
+        let first = batches.peek().and_then(|first| first.as_ref().ok());
+
+        let format = first
+            .map_or(1, |first| format_needed(first.schema_ref()))
+            .max(options.format());
+        self.load_in_format(format, library, batches, options)
+    }
+
+    fn load_in_format(
+        &mut self,
+        format: u32,
+        library: &str,
+        batches: impl IntoIterator<Item = Result<RecordBatch>>,
+        options: &LoadOptions,
+    ) -> Result<LoadReceipt> {
+        self.step_in_format(format, |draft| {
             series::Writer::new(draft).load(library, &mut batches.into_iter(), options)
         })
     }

@@ -5,13 +5,13 @@
 
 use crate::panel::{PanelReadOptions, Value};
 use crate::schema::At;
-use crate::series::ReadOptions;
+use crate::series::{ReadOptions, Where};
 use crate::{Error, Period, Result};
 
 /// An argument that could not be read.
 #[derive(Debug, Clone, Copy)]
 pub struct Argument<'a> {
-    /// `as_of`, `start`, `end` or `ahead`.
+    /// `as_of`, `start`, `end`, `ahead` or `where`.
     pub name: &'static str,
     /// What was written.
     pub text: &'a str,
@@ -32,6 +32,8 @@ pub struct WrittenRead {
     pub columns: Option<Vec<String>>,
     pub provenance: bool,
     pub exclude_reconstructed: bool,
+    /// Each as `KEY=VALUE`.
+    pub where_keys: Vec<String>,
 }
 
 /// Names the argument in an error, as the caller's interface spells it.
@@ -79,6 +81,15 @@ impl WrittenRead {
             columns: self.columns,
             provenance: self.provenance,
             exclude_reconstructed: self.exclude_reconstructed,
+            where_keys: Where::written(&self.where_keys).map_err(|error| {
+                blame(
+                    Argument {
+                        name: "where",
+                        text: "",
+                    },
+                    error,
+                )
+            })?,
         })
     }
 

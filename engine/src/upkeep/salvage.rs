@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use vintagedb_format::log::{self, Bundle, Cells, Record, Target};
+use vintagedb_format::Run;
+use vintagedb_format::log::{self, Bundle, Cells, Keys, Record, Target};
 
 use super::rewrite::{
     Item, NewStore, copy_additions, copy_head, copy_parts, for_each_item, last_change,
@@ -11,7 +12,7 @@ use super::rewrite::{
 };
 use crate::panel::affected;
 use crate::schema::{Catalog, NEWEST, Recorder, describe};
-use crate::series::BundlePart;
+use crate::series::{self, BundlePart, KeyRows, starts_book};
 use crate::storage::index::{self, acknowledged};
 use crate::storage::log::{Commit, Log};
 use crate::storage::{Files, State};
@@ -112,6 +113,21 @@ impl Salvager<'_> {
                 vintage.follows
             }
             Record::Bundle(bundle) => return self.copy_bundle(draft, bundle),
+            Record::Keys(keys) => {
+                prepare_for_keys(draft, self.source, keys)?;
+                return copy_head(draft, self.source, item.head);
+            }
+            Record::Rename {
+                target: renamed,
+                to,
+            } => {
+                self.broken = self
+                    .broken
+                    .drain()
+                    .map(|target| target.after_rename(renamed, to))
+                    .collect();
+                return draft.record(item.head);
+            }
             Record::Panel(change) => change.follows,
             // A revert changes things without saying what it follows, so it could hide a lost
             // commit from the next check.
@@ -121,6 +137,10 @@ impl Salvager<'_> {
             }
             // These build on no symbol or panel.
             Record::Library { .. }
+            | Record::KeyedLibrary { .. }
+            | Record::Metadata(_)
+            | Record::Clears(_)
+            | Record::VintageMetadata { .. }
             | Record::Rows(_)
             | Record::Cells(_)
             | Record::Fetch { .. }
@@ -136,7 +156,7 @@ impl Salvager<'_> {
                 return Err(builds_on_loss());
             }
         }
-        copy_head(draft, item.head)?;
+        copy_head(draft, self.source, item.head)?;
         copy_additions(draft, self.source, item.additions, |draft, cells, error| {
             self.give_up_chunk(draft, cells, error)
         })
@@ -199,11 +219,30 @@ impl Salvager<'_> {
 /// A lost commit may have created a vintage's library, or dropped it for one of another mode.
 fn ensure_library(draft: &mut Draft, name: &str, mode: log::Mode) -> Result<()> {
     let held = Catalog::new(draft.state()).find_library(name, NEWEST)?;
-    if held.is_some_and(|library| library.mode == Mode::from(mode)) {
+    if held.is_some_and(|library| library.logged_mode() == mode) {
         return Ok(());
     }
     let name = name.into();
     draft.record(Record::Library { name, mode })
+}
+
+/// The same for the library of some keys. If they start a book, a lost commit may also have dropped
+/// their symbol.
+fn prepare_for_keys(draft: &mut Draft, source: &State, keys: &Keys) -> Result<()> {
+    let names: Vec<String> = keys.fields.iter().map(|field| field.name.clone()).collect();
+    let held = Catalog::new(draft.state()).find_library(&keys.library, NEWEST)?;
+    let Some(library) = held.filter(|held| held.logged_mode() == keys.mode && held.keys == names)
+    else {
+        return draft.record(Record::library(&keys.library, keys.mode, names));
+    };
+    let new = KeyRows::decode(&Run::parse(source.bytes(keys.run.clone())?)?, &keys.fields)?;
+    let symbol = series::Reader::new(draft.state()).find_symbol(&library, &keys.symbol, NEWEST)?;
+    if starts_book(new.slots.start)
+        && symbol.is_some_and(|held| held.exists() && held.keys.is_some())
+    {
+        draft.record(Record::Drop(symbol_target(&keys.library, &keys.symbol)))?;
+    }
+    Ok(())
 }
 
 fn builds_on_loss() -> Error {
@@ -222,7 +261,10 @@ fn stands_alone(item: &Item) -> bool {
 }
 
 fn restates_nothing(record: &Record) -> bool {
-    matches!(record, Record::Rows(rows) if rows.restated.count() == 0)
+    match record {
+        Record::Rows(rows) => rows.restated.count() == 0,
+        other => matches!(other, Record::VintageMetadata { .. }),
+    }
 }
 
 fn describe_item(item: &Item) -> String {
@@ -241,6 +283,10 @@ fn describe_item(item: &Item) -> String {
         Record::Panel(change) => format!("{} on {target}", change.operation),
         Record::Revert { commit } => format!("the revert of commit {commit}"),
         Record::Pin { name, .. } => format!("pin {name:?}"),
+        Record::Keys(_) => format!("new keys of {target}"),
+        Record::Metadata(change) => format!("metadata in library {:?} {target}", change.library)
+            .trim_end()
+            .into(),
         _ => format!("a record {target}"),
     }
 }

@@ -1,6 +1,7 @@
 //! The column codec. It works on 64-bit words, chooses an encoding per block from a sample, and
 //! returns the bits that it was given. The number of words in a block is known from outside it.
 
+pub(crate) mod decimals;
 pub(crate) mod floats;
 pub(crate) mod ints;
 mod pack;

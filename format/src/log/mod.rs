@@ -9,5 +9,8 @@ pub use frame::{Closing, FrameHeader, FrameKind, chain, decode_records, encode_r
 pub use panel::{
     Cells, ChunkPlace, FileId, Fill, Labels, Owner, PanelChange, PanelEdit, Stretches, VariableSpec,
 };
-pub use record::{Bundle, BundledSymbol, Data, Mode, Record, Rows, Target, Vintage, VintageColumn};
+pub use record::{
+    Bundle, BundledSymbol, Clears, Data, Keys, Metadata, Mode, Record, Rows, Target, Vintage,
+    VintageColumn,
+};
 pub use segment::{FORMAT_VERSION, SegmentHeader, StoreId};

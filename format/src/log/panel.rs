@@ -150,13 +150,18 @@ pub enum PanelEdit {
         positions: Stretches,
         from: Numbers,
     },
+    /// Gives a variable a type that holds all its values.
+    Widen {
+        variable: u32,
+        ty: ColumnType,
+    },
 }
 
 impl PanelEdit {
     /// The first version of the format that has this edit.
     pub fn format(&self) -> u32 {
         match self {
-            Self::TimesKnown(_) | Self::SymbolsKnown { .. } => 2,
+            Self::TimesKnown(_) | Self::SymbolsKnown { .. } | Self::Widen { .. } => 2,
             _ => 1,
         }
     }

@@ -14,6 +14,10 @@ pub enum Mode {
     Merge,
     /// As merge, with as_of = fetched_at and ties in commit order.
     Degenerate,
+    /// As degenerate, where each row has a slot of its own.
+    Events,
+    /// As replace, for a table: a library of one symbol, whose rows have no valid_time.
+    Table,
 }
 
 /// Where some bytes are.
@@ -106,6 +110,40 @@ pub struct BundledSymbol {
     pub rows: u32,
 }
 
+/// Combinations of keys that a symbol has not had before. Each takes the next slot.
+#[derive(Debug, Clone, PartialEq, Eq, Encode, Decode)]
+#[allow(missing_docs)]
+pub struct Keys {
+    pub library: String,
+    pub mode: Mode,
+    pub symbol: String,
+    /// The library's keys in their order, with the types that they have in this symbol.
+    pub fields: Vec<Field>,
+    /// A [`crate::Run`] whose times are the slots. Starting at 1, it drops all earlier keys.
+    pub run: Data,
+}
+
+/// Stretches of time in which the vintage that came last in the commit leaves no row but its own.
+#[derive(Debug, Clone, PartialEq, Eq, Encode, Decode)]
+pub struct Clears {
+    /// The first valid_time of each.
+    pub firsts: Times,
+    /// The last of each, which lies before the first of the next.
+    pub lasts: Times,
+}
+
+/// A change to the metadata of a library or a symbol.
+#[derive(Debug, Clone, PartialEq, Eq, Encode, Decode)]
+#[allow(missing_docs)]
+pub struct Metadata {
+    pub library: String,
+    pub symbol: Option<String>,
+    /// `None` for what was always so.
+    pub as_of: Option<i64>,
+    /// An object of the keys that change. A null removes its key.
+    pub json: String,
+}
+
 /// Something with a name in a store.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Encode, Decode)]
 #[allow(missing_docs)]
@@ -113,6 +151,32 @@ pub enum Target {
     Library(String),
     Symbol { library: String, symbol: String },
     Panel(String),
+}
+
+impl Target {
+    /// Its own name: of a symbol, without its library's.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Library(name) | Self::Symbol { symbol: name, .. } | Self::Panel(name) => name,
+        }
+    }
+
+    /// What it is once `renamed`, which may be itself or its library, has got a new name.
+    pub fn after_rename(&self, renamed: &Self, name: &str) -> Self {
+        let mut target = self.clone();
+        match (&mut target, renamed) {
+            (Self::Symbol { library, .. }, Self::Library(old)) if library == old => {
+                *library = name.into()
+            }
+            (Self::Library(own) | Self::Symbol { symbol: own, .. } | Self::Panel(own), _)
+                if self == renamed =>
+            {
+                *own = name.into()
+            }
+            _ => {}
+        }
+        target
+    }
 }
 
 /// One step of a commit.
@@ -145,6 +209,22 @@ pub enum Record {
     Bundle(Bundle),
     /// Notes when the rows of a ruled load were fetched, which shows later loads what came late.
     Fetch { library: String, fetched_at: i64 },
+    /// Creates a library whose rows are told apart by these columns too.
+    KeyedLibrary {
+        name: String,
+        mode: Mode,
+        keys: Vec<String>,
+    },
+    /// Gives slots to keys.
+    Keys(Keys),
+    /// Adds to the vintage.
+    Clears(Clears),
+    /// Gives the vintage a JSON object as its metadata.
+    VintageMetadata { json: String },
+    /// Changes metadata.
+    Metadata(Metadata),
+    /// Gives something another name from this commit on.
+    Rename { target: Target, to: String },
 }
 
 impl Record {
@@ -155,8 +235,14 @@ impl Record {
                 let formats = change.edits.iter().map(PanelEdit::format);
                 formats.max().unwrap_or(1)
             }
-            Self::Library { .. }
-            | Self::Vintage(_)
+            Self::Vintage(vintage) => {
+                let formats = vintage.columns.iter().map(|it| it.field.ty.format());
+                formats.max().unwrap_or(1)
+            }
+            Self::Library {
+                mode: Mode::Replace | Mode::Merge | Mode::Degenerate,
+                ..
+            }
             | Self::Rows(_)
             | Self::Revert { .. }
             | Self::Cells(_)
@@ -164,7 +250,25 @@ impl Record {
             | Self::Drop(_)
             | Self::Discarded { .. }
             | Self::Symbology { .. } => 1,
-            Self::FurtherVintage(_) | Self::Bundle(_) | Self::Fetch { .. } => 2,
+            _ => 2,
         }
+    }
+
+    /// The record that creates a library with these keys, which may be none.
+    pub fn library(name: &str, mode: Mode, keys: Vec<String>) -> Self {
+        let name = name.into();
+        if keys.is_empty() {
+            Self::Library { name, mode }
+        } else {
+            Self::KeyedLibrary { name, mode, keys }
+        }
+    }
+
+    /// Whether it adds to the vintage or the panel change before it.
+    pub fn is_addition(&self) -> bool {
+        matches!(
+            self,
+            Self::Rows(_) | Self::Cells(_) | Self::Clears(_) | Self::VintageMetadata { .. }
+        )
     }
 }

@@ -55,6 +55,9 @@ pub fn warn_of(warning: &Warning) {
         WarningKind::AsOfVariable => {
             "to keep rows from being read too early, import the file and pivot it"
         }
+        WarningKind::ColumnNulled => {
+            "to keep such values, revert this commit and import with --patch"
+        }
         WarningKind::LateRows => "give --backfill if they were published on time",
         WarningKind::HistoryUnderOneAsOf => {
             "to date each row by itself, revert this commit and import with a rule such as --known \

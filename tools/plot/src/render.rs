@@ -187,7 +187,8 @@ impl<B: DrawingBackend> Painter<'_, B> {
     }
 
     fn legend(&self) -> Painted<B> {
-        let lefts = (40..).step_by(245);
+        const WIDTH: usize = 3 * 245;
+        let lefts = (40..).step_by(WIDTH / self.picture.legend.len().max(3));
         for (entry, left) in self.picture.legend.iter().zip(lefts) {
             let swatch = [
                 self.scaled(left, BOTTOM + 41),

@@ -173,14 +173,23 @@ impl Handle {
         })
     }
 
-    fn create_library(&self, py: Python, name: &str, mode: &str) -> PyResult<()> {
+    fn create_library(
+        &self,
+        py: Python,
+        name: &str,
+        mode: &str,
+        keys: Vec<String>,
+    ) -> PyResult<()> {
+        let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
         if self.transaction.is_some() {
             return self.write(py, |transaction| {
-                transaction.create_library(name, mode.parse()?)
+                transaction.create_keyed_library(name, mode.parse()?, &keys)
             });
         }
         self.call(py, |store| {
-            store.create_library(name, mode.parse()?).map(drop)
+            store
+                .create_keyed_library(name, mode.parse()?, &keys)
+                .map(drop)
         })
     }
 
@@ -203,8 +212,13 @@ impl Handle {
         })
     }
 
-    fn symbols(&self, library: &str, given: &Bound<PyDict>) -> PyResult<Vec<String>> {
-        self.on_library(library, given, Library::symbols)
+    fn keys(&self, library: &str, given: &Bound<PyDict>) -> PyResult<Vec<String>> {
+        self.on_library(library, given, |library| Ok(library.keys().to_vec()))
+    }
+
+    fn tables(&self, py: Python) -> PyResult<Vec<String>> {
+        let tables = self.call(py, Store::tables)?;
+        Ok(tables.iter().map(|table| table.name().into()).collect())
     }
 
     fn describe(&self, library: &str, given: &Bound<PyDict>) -> PyResult<Frame> {
@@ -258,6 +272,26 @@ impl Handle {
 
     fn drop_panel(&self, py: Python, name: &str) -> PyResult<u64> {
         self.call(py, |store| store.drop_panel(name))
+    }
+
+    fn drop_table(&self, py: Python, name: &str) -> PyResult<u64> {
+        self.call(py, |store| store.drop_table(name))
+    }
+
+    fn rename_library(&self, py: Python, old: &str, new: &str) -> PyResult<u64> {
+        self.call(py, |store| store.rename_library(old, new))
+    }
+
+    fn rename_symbol(&self, py: Python, library: &str, old: &str, new: &str) -> PyResult<u64> {
+        self.call(py, |store| store.library(library)?.rename(old, new))
+    }
+
+    fn rename_table(&self, py: Python, old: &str, new: &str) -> PyResult<u64> {
+        self.call(py, |store| store.rename_table(old, new))
+    }
+
+    fn rename_panel(&self, py: Python, old: &str, new: &str) -> PyResult<u64> {
+        self.call(py, |store| store.rename_panel(old, new))
     }
 
     fn load_symbology(&self, py: Python, toml: &str) -> PyResult<Option<u64>> {

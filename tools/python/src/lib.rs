@@ -6,10 +6,12 @@ mod call;
 mod dataset;
 mod entsoe;
 mod handle;
+mod metadata;
 mod options;
 mod panel;
 mod pictures;
 mod series;
+mod table;
 
 use pyo3::prelude::*;
 
@@ -33,6 +35,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::repeated_texts, module)?)?;
     series::register(module)?;
+    table::register(module)?;
+    metadata::register(module)?;
     entsoe::register(module)?;
     pictures::register(module)?;
     panel::register(module)

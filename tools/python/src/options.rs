@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt};
-use vintagedb::internals::{Argument, WrittenRead, duration};
+use vintagedb::internals::{Argument, WrittenRead, duration, parse_metadata};
 use vintagedb::{
-    At, Error, PanelOptions, PanelReadOptions, Period, ReadOptions, Value, VintageOptions,
+    At, Attributes, Error, PanelOptions, PanelReadOptions, Period, ReadOptions, Value,
+    VintageOptions, Where,
 };
 
 use crate::call::{exception, invalid};
@@ -74,6 +75,8 @@ impl<'py> Given<'_, 'py> {
         let fetched_at = self.period("fetched_at")?;
         let mut options = VintageOptions::new()
             .force(self.flag("force")?)
+            .patch(self.flag("patch")?)
+            .overwrite(self.flag("overwrite")?)
             .allow_future(self.flag("allow_future")?);
         if let Some(reconstructed) = self.get("reconstructed")? {
             options = options.reconstructed(reconstructed);
@@ -81,6 +84,9 @@ impl<'py> Given<'_, 'py> {
         options.as_of = as_of.map(Period::as_of);
         options.as_of_is_date = as_of.or(fetched_at).map(Period::is_day);
         options.fetched_at = fetched_at.map(Period::as_of);
+        options.on_duplicate = self.parsed("on_duplicate")?;
+        options.time_column = self.get("time_column")?;
+        options.metadata = self.metadata()?;
         options.source = self.get("source")?;
         options.source_url = self.get("source_url")?;
         Ok(options)
@@ -97,8 +103,25 @@ impl<'py> Given<'_, 'py> {
             start: self.with("start", text)?,
             end: self.with("end", text)?,
             columns: self.get("columns")?,
+            where_keys: Vec::new(),
         };
-        written.series(&blame).map_err(exception)
+        let mut options = written.series(&blame).map_err(exception)?;
+        options.where_keys = self.choice()?;
+        Ok(options)
+    }
+
+    /// The argument `metadata`, which comes as JSON.
+    pub fn metadata(&self) -> PyResult<Option<Attributes>> {
+        self.with("metadata", |object| {
+            parse_metadata(&text(object)?).map_err(exception)
+        })
+    }
+
+    /// The argument `where`, which comes as pairs of a key and its values.
+    pub fn choice(&self) -> PyResult<Option<Where>> {
+        let pairs: Option<Vec<(String, Vec<String>)>> = self.get("where")?;
+        let add = |choice: Where, (key, values): (String, Vec<String>)| choice.any_of(&key, values);
+        Ok(pairs.map(|pairs| pairs.into_iter().fold(Where::new(), add)))
     }
 
     pub fn panel(&self) -> PyResult<PanelOptions> {

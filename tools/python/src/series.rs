@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use vintagedb::{JoinOptions, LoadOptions, Period, Receipt, Store};
+use vintagedb::{JoinOptions, LoadOptions, Period, Receipt, Store, SymbolOptions};
 
 use crate::arrow::{Frame, frame_in};
 use crate::call::{exception, invalid};
@@ -10,9 +10,9 @@ use crate::handle::Handle;
 use crate::options::{Given, borrowed};
 
 /// The fields of the package's `Receipt`, in their order.
-type ReceiptFields = (String, Option<u64>, Option<u64>, u64, u64, bool);
+pub type ReceiptFields = (String, Option<u64>, Option<u64>, u64, u64, bool);
 
-fn receipt_out(done: Receipt) -> ReceiptFields {
+pub fn receipt_out(done: Receipt) -> ReceiptFields {
     (
         done.outcome.to_string(),
         done.version,
@@ -23,9 +23,11 @@ fn receipt_out(done: Receipt) -> ReceiptFields {
     )
 }
 
+/// The writes of one frame, by their names in the engine.
 #[pyfunction]
-fn commit_vintage(
+fn write(
     handle: &Handle,
+    call: &str,
     library: &str,
     symbol: &str,
     frame: &Bound<PyAny>,
@@ -33,24 +35,11 @@ fn commit_vintage(
 ) -> PyResult<ReceiptFields> {
     let frame = frame_in(frame)?;
     let options = Given(given).vintage()?;
-    let done = handle.write(given.py(), |transaction| {
-        transaction.commit_vintage(library, symbol, &frame, &options)
-    })?;
-    Ok(receipt_out(done))
-}
-
-#[pyfunction]
-fn write_bars(
-    handle: &Handle,
-    library: &str,
-    symbol: &str,
-    frame: &Bound<PyAny>,
-    given: &Bound<PyDict>,
-) -> PyResult<ReceiptFields> {
-    let frame = frame_in(frame)?;
-    let options = Given(given).vintage()?;
-    let done = handle.write(given.py(), |transaction| {
-        transaction.write_bars(library, symbol, &frame, &options)
+    let done = handle.write(given.py(), |transaction| match call {
+        "commit_vintage" => transaction.commit_vintage(library, symbol, &frame, &options),
+        "write_bars" => transaction.write_bars(library, symbol, &frame, &options),
+        "write_events" => transaction.write_events(library, symbol, &frame, &options),
+        other => Err(invalid(format!("a library has no write called {other:?}"))),
     })?;
     Ok(receipt_out(done))
 }
@@ -66,8 +55,9 @@ fn retract(
     let times = times.iter().map(|time| time.parse().map(Period::start));
     let times = times.collect::<Result<Vec<_>, _>>().map_err(exception)?;
     let options = Given(given).vintage()?;
+    let keys = Given(given).choice()?.unwrap_or_default();
     let done = handle.write(given.py(), |transaction| {
-        transaction.retract(library, symbol, &times, &options)
+        transaction.retract_where(library, symbol, &times, &keys, &options)
     })?;
     Ok(receipt_out(done))
 }
@@ -144,6 +134,20 @@ fn read_many(handle: &Handle, library: &str, given: &Bound<PyDict>) -> PyResult<
 }
 
 #[pyfunction]
+fn symbols(handle: &Handle, library: &str, given: &Bound<PyDict>) -> PyResult<Vec<String>> {
+    let read = Given(given).read()?;
+    let mut options = SymbolOptions::new();
+    options.pattern = Given(given).get("pattern")?;
+    options.where_metadata = read.where_keys;
+    options.as_of = read.as_of;
+    handle.call(given.py(), |store| {
+        store
+            .library_at(library, read.at_commit.as_ref())?
+            .find_symbols(&options)
+    })
+}
+
+#[pyfunction]
 fn pivot(
     handle: &Handle,
     library: &str,
@@ -182,8 +186,8 @@ fn asof_join(
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(commit_vintage, module)?)?;
-    module.add_function(wrap_pyfunction!(write_bars, module)?)?;
+    module.add_function(wrap_pyfunction!(write, module)?)?;
+    module.add_function(wrap_pyfunction!(symbols, module)?)?;
     module.add_function(wrap_pyfunction!(retract, module)?)?;
     module.add_function(wrap_pyfunction!(load, module)?)?;
     module.add_function(wrap_pyfunction!(read, module)?)?;

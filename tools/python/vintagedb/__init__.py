@@ -4,12 +4,14 @@ from . import entsoe, migrate
 from ._backend import PanelBackend
 from ._errors import Busy, Corrupt, Error, InvalidInput, NotFound, StorageError
 from ._instrument import Instrument
-from ._library import Library, LibraryWriter
+from ._library import Library
+from ._library_writer import LibraryWriter
 from ._native import __version__
 from ._panel import Panel, PanelWriter
 from ._picture import Picture
 from ._results import Backup, Compaction, Export, LoadReceipt, PanelInfo, Receipt, Salvage, VariableInfo, Verification
 from ._store import Store, Transaction, open, salvage
+from ._table import Table, TableWriter
 
 __all__ = [
     "Backup",
@@ -33,6 +35,8 @@ __all__ = [
     "Salvage",
     "StorageError",
     "Store",
+    "Table",
+    "TableWriter",
     "Transaction",
     "VariableInfo",
     "Verification",

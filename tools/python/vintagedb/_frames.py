@@ -97,19 +97,21 @@ def _column_in(name: str, values: Any) -> tuple[str, Any, str | None]:
     return name, array_in(name, values), None
 
 
+def _column_name(name: Any) -> str:
+    """A name as text. The parts of one with several levels are joined with "/"."""
+    return "/".join(str(part) for part in name if part != "") if isinstance(name, tuple) else str(name)
+
+
 def _from_pandas(
     frame: pd.DataFrame, time_column: str | None, as_of_columns: Collection[str | None], symbol_columns: Collection[str]
 ) -> list[tuple[str, Any, str | None]]:
-    columns: list[tuple[Any, Any]] = list(frame.items())
+    columns: list[tuple[str, Any]] = [(_column_name(name), values) for name, values in frame.items()]
     index = frame.index
     if time_column and isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and time_column not in frame.columns:
         columns.insert(0, (time_column, index))
     else:
         named = [name for name in index.names if name is not None and name not in frame.columns]
-        columns[:0] = [(name, index.get_level_values(name)) for name in named]
-    for name, _ in columns:
-        if not isinstance(name, str):
-            raise InvalidInput(f"column {name!r} needs a name that is text; rename it")
+        columns[:0] = [(_column_name(name), index.get_level_values(name)) for name in named]
     converted: list[tuple[str, Any, str | None]] = []
     for name, values in columns:
         is_many_objects = name in symbol_columns and values.dtype == object and len(values) > _SMALL_ROWS
@@ -145,6 +147,45 @@ def frame_in(
     if not hasattr(frame, "__arrow_c_stream__"):
         raise InvalidInput(f"a {type(frame).__name__} is not a frame; give a pandas or polars frame, or an Arrow table")
     return frame
+
+
+def _holds_times(level: pd.Index) -> bool:
+    return isinstance(level, pd.DatetimeIndex | pd.PeriodIndex) or level.inferred_type in ("date", "datetime")
+
+
+def _with_time_level(frame: Any, taken: Collection[str | None]) -> Any:
+    """A pandas frame whose only level of times, among those without another role, is named valid_time."""
+    index = frame.index
+    if isinstance(index, pd.DatetimeIndex) or "valid_time" in (*index.names, *getattr(frame, "columns", ())):
+        return frame
+    levels = index.levels if isinstance(index, pd.MultiIndex) else [index]
+    times = [at for at, level in enumerate(levels) if _holds_times(level) and (level.name is None or level.name not in taken)]
+    if len(times) != 1:
+        return frame
+    renamed = frame.copy(deep=False)
+    renamed.index = index.set_names(["valid_time" if at == times[0] else name for at, name in enumerate(index.names)])
+    return renamed
+
+
+def series_in(
+    frame: Any,
+    time_column: str | None,
+    as_of_columns: Collection[str | None] = (),
+    symbol_columns: Collection[str] = (),
+) -> Any:
+    """A frame to write to a library. Unless `time_column` names its valid times, a pandas index may hold them."""
+    if time_column is not None:
+        return frame_in(frame, None, as_of_columns, symbol_columns)
+    if isinstance(frame, pd.DataFrame | pd.Series):
+        frame = _with_time_level(frame, (*as_of_columns, *symbol_columns))
+    return frame_in(frame, "valid_time", as_of_columns, symbol_columns)
+
+
+def table_in(frame: Any) -> Any:
+    """A frame to write to a table. A pandas index is kept as columns, unless it only numbers the rows."""
+    if isinstance(frame, pd.DataFrame | pd.Series) and None in frame.index.names and frame.index.dtype.kind not in "iu":
+        frame = frame.reset_index() if len(frame) else frame
+    return frame_in(frame, None)
 
 
 def _nullable(arrow_type: pa.DataType) -> Any:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._library import LibraryWriter
+from ._library_writer import LibraryWriter
 from ._values import moment
 
 
@@ -12,7 +12,10 @@ class Instrument:
     _CALLS = (
         "commit_vintage",
         "write_bars",
+        "write_events",
         "retract",
+        "set_metadata",
+        "metadata",
         "read_as_of",
         "read_ahead",
         "vintages",

@@ -11,7 +11,7 @@ import pandas as pd
 class Receipt:
     """What became of one vintage. `commit` is None where nothing was written.
 
-    `differs` says, for the outcome "exists", whether the frame is other than the stored vintage.
+    `differs` says, where a vintage with its as_of was kept, whether the frame is other than it.
     """
 
     outcome: Literal["written", "unchanged", "exists"]

@@ -15,9 +15,12 @@ from ._cache import P, T, cached
 from ._errors import InvalidInput, NotFound, checked
 from ._frames import Output, frame_out
 from ._instrument import Instrument
-from ._library import Library, LibraryWriter, Reading, reading
+from ._library import Library
+from ._library_writer import LibraryWriter
+from ._options import Reading, reading
 from ._panel import Panel, PanelWriter
 from ._results import Backup, Compaction, Salvage, Verification
+from ._table import Table, TableWriter
 from ._values import Length, Time, length, listed, moment
 
 PathLike = str | os.PathLike[str]
@@ -57,15 +60,19 @@ class Transaction:
         return LibraryWriter(self._handle, name)
 
     @checked
-    def create_library(self, name: str, mode: str = "merge") -> LibraryWriter:
+    def create_library(self, name: str, mode: str = "merge", *, keys: str | Iterable[str] | None = None) -> LibraryWriter:
         """Create a library as part of this commit, unless one of this name and mode exists."""
-        self._handle.create_library(name, mode)
+        self._handle.create_library(name, mode, listed(keys) or [])
         return self[name]
 
     @checked
     def instrument(self, id: str) -> Instrument:
         """The series that an id of the symbology stands for."""
         return Instrument(self._handle, LibraryWriter, id)
+
+    def table(self, name: str) -> TableWriter:
+        """The table of this name, which need not exist yet."""
+        return TableWriter(self._handle, name)
 
     def panel(self, name: str) -> PanelWriter:
         """The panel of this name, which need not exist yet."""
@@ -81,7 +88,8 @@ class Store:
 
     def __repr__(self) -> str:
         try:
-            contents = f"libraries {self.libraries()}, panels {self.panels()}"
+            tables = f", tables {names}" if (names := self.tables()) else ""
+            contents = f"libraries {self.libraries()}{tables}, panels {self.panels()}"
             return f"<Store {str(self.path)!r}: commit {self.last_commit()}, {contents}>"
         except InvalidInput:
             return f"<Store {str(self.path)!r}, closed>"
@@ -114,9 +122,12 @@ class Store:
         return int(self._handle.last_commit())
 
     @checked
-    def create_library(self, name: str, mode: str = "merge") -> Library:
-        """Create a library in "merge", "replace" or "degenerate" mode, or return it if it exists in that mode."""
-        self._handle.create_library(name, mode)
+    def create_library(self, name: str, mode: str = "merge", *, keys: str | Iterable[str] | None = None) -> Library:
+        """Create a library in "merge", "replace", "degenerate" or "events" mode, or return it if it exists so.
+
+        `keys` are the columns that identify a row besides its valid_time, such as a fuel or a member.
+        """
+        self._handle.create_library(name, mode, listed(keys) or [])
         return Library(self._handle, name)
 
     @checked
@@ -133,6 +144,14 @@ class Store:
     def libraries(self) -> list[str]:
         """The names of the libraries."""
         return list(self._handle.libraries())
+
+    def table(self, name: str) -> Table:
+        """The table of this name, which need not exist yet."""
+        return Table(self._handle, name)
+
+    def tables(self) -> list[str]:
+        """The names of the tables."""
+        return list(self._handle.tables())
 
     def panel(self, name: str) -> Panel:
         """The panel of this name, which need not exist yet."""
@@ -218,6 +237,26 @@ class Store:
     def drop_panel(self, name: str) -> int:
         """Remove a panel, as a commit."""
         return int(self._handle.drop_panel(name))
+
+    @checked
+    def drop_table(self, name: str) -> int:
+        """Remove a table, as a commit."""
+        return int(self._handle.drop_table(name))
+
+    @checked
+    def rename_library(self, old: str, new: str) -> int:
+        """Give a library another name at every as_of, as a commit. Earlier commits keep the old one."""
+        return int(self._handle.rename_library(old, new))
+
+    @checked
+    def rename_table(self, old: str, new: str) -> int:
+        """Give a table another name, as `rename_library` does."""
+        return int(self._handle.rename_table(old, new))
+
+    @checked
+    def rename_panel(self, old: str, new: str) -> int:
+        """Give a panel another name, as `rename_library` does."""
+        return int(self._handle.rename_panel(old, new))
 
     def cached(
         self, namespace: str | None = None, *, ttl: Length | None = "24h", ignore: Iterable[str] = ()

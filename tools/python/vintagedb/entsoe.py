@@ -17,7 +17,7 @@ from typing_extensions import Unpack
 from . import _native
 from ._errors import InvalidInput, checked
 from ._frames import Output, frame_in, frame_out
-from ._library import only_named
+from ._options import only_named
 from ._store import PathLike, Store, open
 from ._values import Length, Time, latest, length, listed, plain
 

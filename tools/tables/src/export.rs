@@ -1,4 +1,4 @@
-//! A library's whole history as Parquet files, in a folder for each year of as_of.
+//! The whole history of a library or a table as Parquet files, in a folder for each year of as_of.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -14,14 +14,13 @@ use jiff::tz::Offset;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
-use vintagedb::internals::for_each_history;
-use vintagedb::{Library, ReadOptions, Result};
+use vintagedb::internals::{for_each_history, for_each_table_history};
+use vintagedb::{Library, ReadOptions, Result, Table};
 
 use crate::files::{expand, io_error};
+use crate::manifest::{self, Manifest};
 pub use crate::portable::for_parquet;
 
-/// Marks a folder as an export. Query engines pass over names that start with `_`.
-const MARKER: &str = "_VINTAGEDB_EXPORT";
 const BUFFERED_BYTES: usize = 128 << 20;
 const MOST_OPEN_FILES: usize = 200;
 
@@ -148,11 +147,12 @@ impl<'a> Folder<'a> {
     }
 
     /// Marks the folder as an export, and moves it to its place.
-    fn finish(mut self, place: &Path) -> io::Result<Exported> {
-        self.close_files()?;
-        fs::create_dir_all(self.path)?;
-        fs::write(self.path.join(MARKER), "")?;
-        fs::rename(self.path, place)?;
+    fn finish(mut self, manifest: &Manifest, place: &Path) -> Result<Exported> {
+        let failed = |error| io_error(place, error);
+        self.close_files().map_err(failed)?;
+        fs::create_dir_all(self.path).map_err(failed)?;
+        manifest.write(self.path)?;
+        fs::rename(self.path, place).map_err(failed)?;
         Ok(self.done)
     }
 }
@@ -173,6 +173,30 @@ pub fn write(
     options: &ReadOptions,
     to: &Path,
 ) -> Result<Exported> {
+    write_folder(to, |folder| {
+        let mut manifest = Manifest::of_library(library, options)?;
+        let mut last_symbol = None;
+        for_each_history(library, symbols, options, |batch| {
+            let symbol = batch["symbol"].as_string::<i32>().iter().next().flatten();
+            if let Some(symbol) = symbol.filter(|symbol| last_symbol.as_deref() != Some(*symbol)) {
+                manifest.add_symbol(library, symbol, options)?;
+                last_symbol = Some(symbol.to_owned());
+            }
+            folder.add(&batch)
+        })?;
+        Ok(manifest)
+    })
+}
+
+/// The same for a table.
+pub fn write_table(table: &Table, options: &ReadOptions, to: &Path) -> Result<Exported> {
+    write_folder(to, |folder| {
+        for_each_table_history(table, options, |batch| folder.add(&batch))?;
+        Manifest::of_table(table, options)
+    })
+}
+
+fn write_folder(to: &Path, fill: impl FnOnce(&mut Folder) -> Result<Manifest>) -> Result<Exported> {
     let failed = |error| io_error(to, error);
     let path = std::path::absolute(to).map_err(failed)?;
     if is_taken(&path) {
@@ -186,13 +210,13 @@ pub fn write(
     let aside = tempfile::tempdir_in(parent).map_err(failed)?;
     let built = aside.path().join("export");
     let mut folder = Folder::new(&built);
-    for_each_history(library, symbols, options, |batch| folder.add(&batch))?;
-    folder.finish(&path).map_err(failed)
+    let manifest = fill(&mut folder)?;
+    folder.finish(&manifest, &path)
 }
 
 /// The files of an export, apart by their columns. `None` if the paths are not just one export.
 pub(crate) fn layouts(paths: &[PathBuf]) -> Result<Option<Vec<Vec<PathBuf>>>> {
-    let is_export = matches!(paths, [folder] if folder.join(MARKER).is_file());
+    let is_export = matches!(paths, [folder] if folder.join(manifest::FILE).is_file());
     if !is_export {
         return Ok(None);
     }

@@ -12,12 +12,14 @@
 #[macro_use]
 extern crate vintagedb;
 
+mod decimals;
 mod evidence;
 pub mod export;
 mod files;
 mod formats;
 pub mod import;
 mod literals;
+mod manifest;
 mod numbers;
 mod portable;
 mod reading;

@@ -110,6 +110,11 @@ pub(crate) fn parse(cell: &str, mark: Mark) -> Option<Number> {
     if could_be_plain && let Some(number) = plain(cell) {
         return Some(number);
     }
+    plain(&ungrouped(cell, mark)?)
+}
+
+/// A number with a point as its mark, and without groups.
+fn ungrouped(cell: &str, mark: Mark) -> Option<String> {
     let cell = cell.trim().replace('\u{2212}', "-");
     let mut sides = cell.splitn(2, mark.decimal());
     let whole = sides.next()?;
@@ -123,7 +128,23 @@ pub(crate) fn parse(cell: &str, mark: Mark) -> Option<Number> {
         ungrouped.push('.');
         ungrouped.push_str(fraction);
     }
-    plain(&ungrouped)
+    Some(ungrouped)
+}
+
+/// The number in a cell times ten to the power of `places`, if that is an integer.
+pub(crate) fn scaled(cell: &str, mark: Mark, places: i8) -> Option<i128> {
+    let number = ungrouped(cell, mark)?.to_lowercase();
+    let (mantissa, exponent) = number.split_once('e').unwrap_or((&number, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits: i128 = format!("{whole}{fraction}").parse().ok()?;
+    let shift =
+        i64::from(places) + i64::from(exponent.parse::<i16>().ok()?) - fraction.len() as i64;
+    let factor = 10_i128.checked_pow(shift.unsigned_abs().try_into().ok()?)?;
+    if shift >= 0 {
+        digits.checked_mul(factor)
+    } else {
+        (digits % factor == 0).then_some(digits / factor)
+    }
 }
 
 pub(crate) fn could_be_number(cell: &str) -> bool {
@@ -193,5 +214,13 @@ mod tests {
         assert_eq!(parse(&sealed, Mark::Comma), None);
         assert_eq!(as_written(&sealed), "1.234");
         assert_eq!(as_written("1.5e-00"), "1.5e-00");
+    }
+
+    #[test]
+    fn a_scaled_number_is_never_rounded() {
+        assert_eq!(scaled("-1.234,50", Mark::Comma, 2), Some(-123_450));
+        assert_eq!(scaled("1e-02", Mark::Point, 3), Some(10));
+        assert_eq!(scaled("0.120", Mark::Point, 2), Some(12));
+        assert_eq!(scaled("0.125", Mark::Point, 2), None);
     }
 }

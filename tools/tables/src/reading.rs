@@ -51,6 +51,10 @@ pub struct Reading {
     pub text: Vec<String>,
     /// The decimal mark: `.` or `,`.
     pub decimal: Option<String>,
+    /// The columns to read as exact decimals, each as `NAME`, or for text as `NAME=PLACES`.
+    pub exact: Vec<String>,
+    /// Whether every column that its file types as decimals stays so.
+    pub keeps_decimals: bool,
     /// The encoding of text files that are not UTF-8 or UTF-16.
     pub encoding: Option<String>,
     /// The sheet of a workbook that has several.

@@ -229,6 +229,9 @@ impl Reading {
         if position(self.text.iter().map(String::as_str), &column.name).is_some() {
             return self.text(sheet, at);
         }
+        if let Some(decimals) = self.asked_decimals(sheet, at)? {
+            return Ok(decimals);
+        }
         if column.is_untyped
             && let Some(texts) = column.texts()
         {
@@ -252,6 +255,21 @@ impl Reading {
             )?);
         }
         Ok(column.array.clone())
+    }
+
+    /// A column of keys: integers or times where all its cells are, and otherwise text.
+    pub fn key(&self, sheet: &Sheet, at: usize) -> Result<ArrayRef> {
+        let column = &sheet.columns[at];
+        if !column.is_untyped {
+            return self.values(sheet, at);
+        }
+        if column.evidence.is_all_integers() || column.evidence.is_mostly_times() {
+            let values = self.values(sheet, at)?;
+            if values.data_type().is_signed_integer() || values.data_type().is_temporal() {
+                return Ok(values);
+            }
+        }
+        self.text(sheet, at)
     }
 }
 

@@ -7,6 +7,7 @@ use vintagedb_format::log::Fill;
 use vintagedb_format::{Chunk, ColumnType};
 
 use super::slots::{Link, grouped};
+use crate::columns::cast_word;
 use crate::machine;
 use crate::schema::VariableEntry;
 
@@ -103,6 +104,7 @@ impl<'a, T: Lane> Band<'a, T> {
     pub fn copy(
         &mut self,
         chunk: &Chunk,
+        stored_as: &ColumnType,
         ty: &ColumnType,
         rows: &[Link],
         columns: &[Link],
@@ -113,7 +115,13 @@ impl<'a, T: Lane> Band<'a, T> {
             let down = rows[0].stored as usize / shape.tile_rows;
             for columns in grouped(columns, shape.tile_columns as u32) {
                 let across = columns[0].stored as usize / shape.tile_columns;
-                let (mut words, texts) = chunk.tile(down, across, ty, room)?.into_words();
+                let (mut words, texts) = chunk.tile(down, across, stored_as, room)?.into_words();
+                if stored_as != ty {
+                    // A word that the wider type lacks lies in a cell that no read shows any more.
+                    let widen =
+                        |word: &mut u64| *word = cast_word(*word, stored_as, ty).unwrap_or(0);
+                    words.iter_mut().for_each(widen);
+                }
                 self.adopt_texts(&mut words, texts);
                 let (own_rows, own_columns) = shape.tile(down, across);
                 let tile = Tile {

@@ -14,7 +14,7 @@ use super::missing::cell_array;
 use super::moment::Moment;
 use super::reader::Reader;
 use crate::columns::narrowed;
-use crate::schema::{Square, VariableEntry};
+use crate::schema::{LayerEntry, Square, VariableEntry};
 use crate::{Result, machine};
 use band::{Band, BandTexts, Lane};
 use slots::{Link, by_square, in_chunk};
@@ -36,13 +36,19 @@ struct Decoded<T> {
 /// A layer of a square, and those of the wanted rows and columns that it has.
 struct Layer<'a> {
     cells: &'a Cells,
+    /// The type that its cells are stored in.
+    ty: &'a ColumnType,
     rows: Vec<Link>,
     columns: Vec<Link>,
 }
 
 impl<'a> Layer<'a> {
     /// `None` where it has none of the wanted cells.
-    fn new(cells: &'a Cells, rows: &[Link], columns: &[Link]) -> Option<Self> {
+    fn new(
+        LayerEntry { cells, ty }: &'a LayerEntry,
+        rows: &[Link],
+        columns: &[Link],
+    ) -> Option<Self> {
         let rows = in_chunk(rows, &cells.rows);
         if rows.is_empty() {
             return None;
@@ -53,6 +59,7 @@ impl<'a> Layer<'a> {
         }
         Some(Self {
             cells,
+            ty,
             rows,
             columns,
         })
@@ -175,7 +182,7 @@ impl<'a> CellReader<'a> {
         let stored = self.reader.layers_of(self.moment, square)?;
         let layers: Vec<Layer> = stored
             .iter()
-            .filter_map(|cells| Layer::new(cells, rows, columns))
+            .filter_map(|entry| Layer::new(entry, rows, columns))
             .collect();
         let is_whole =
             |layer: &Layer| layer.rows.len() == rows.len() && layer.columns.len() == columns.len();
@@ -189,8 +196,14 @@ impl<'a> CellReader<'a> {
                 continue;
             }
             let chunk = self.reader.chunk(layer.cells)?;
-            band.copy(&chunk, self.entry().ty(), &layer.rows, &layer.columns)
-                .map_err(|cause| self.reader.chunk_damage(layer.cells, cause))?;
+            band.copy(
+                &chunk,
+                layer.ty,
+                self.entry().ty(),
+                &layer.rows,
+                &layer.columns,
+            )
+            .map_err(|cause| self.reader.chunk_damage(layer.cells, cause))?;
         }
         Ok(())
     }

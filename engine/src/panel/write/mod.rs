@@ -11,6 +11,7 @@ mod proposal;
 mod record;
 mod ruled;
 mod seal;
+mod widening;
 mod window;
 mod window_cells;
 
@@ -219,7 +220,7 @@ impl<'a> Writer<'a> {
                 ..Moment::default()
             },
             Some(held) => {
-                reader.check_kept(name, held.commit)?;
+                reader.check_change_kept(held.entry.id, name, held.commit)?;
                 held
             }
         };

@@ -8,7 +8,7 @@ use super::checks::{self, Joining};
 use super::proposal::{Coverage, Proposal};
 use super::ruled::Dating;
 use super::window::{Given, Types, Window, variable_column};
-use super::window_cells;
+use super::{widening, window_cells};
 use crate::error::Remedy;
 use crate::panel::dataset::{Dataset, Variable};
 use crate::panel::labels::{self, Label, quoted};
@@ -77,7 +77,7 @@ pub(super) fn join_ruled(
 /// Adds or overwrites the variables of a window that lack a time axis.
 pub(super) fn add_timeless(proposal: &mut Proposal, dataset: &Dataset) -> Result<()> {
     let mut window = Window::new(dataset)?;
-    window.fit(proposal.state(), Types::Same)?;
+    widening::fit(proposal, &mut window, Types::Same)?;
     add_new_variables(proposal, &window)?;
     window_cells::overwrite(proposal, &window, |axes| !axes.has_time())?;
     add_attributes(proposal, &window)
@@ -93,7 +93,7 @@ fn joining_window<'d>(
     if !proposal.builds_on_panel() {
         proposal.reset(window.time.clone(), window.symbol.clone())?;
     }
-    window.fit(proposal.state(), Types::Same)?;
+    widening::fit(proposal, &mut window, Types::Same)?;
     if proposal.builds_on_panel() {
         checks::check_joins(proposal.state(), &window, joining)?;
     }
@@ -110,7 +110,7 @@ fn add_window(proposal: &mut Proposal, window: &Window, order: NewSymbols) -> Re
 
 pub(super) fn revise(proposal: &mut Proposal, dataset: &Dataset) -> Result<()> {
     let mut window = Window::new(dataset)?;
-    window.fit(proposal.state(), Types::Castable)?;
+    widening::fit(proposal, &mut window, Types::Castable)?;
     checks::check_revises(proposal.state(), &window)?;
     window_cells::overwrite(proposal, &window, |_| true)?;
     add_attributes(proposal, &window)

@@ -43,7 +43,8 @@ pub(super) fn is_due(
     if is_appended && !is_filled_now {
         return Ok(false);
     }
-    let layers = reader.layers_of(moment, square)?;
+    let layers = reader.layers_of(moment, square)?.into_iter();
+    let layers: Vec<Cells> = layers.map(|layer| layer.cells).collect();
     if layers.iter().any(|cells| cells.chunk == ChunkPlace::Lost) {
         return Ok(false);
     }

@@ -55,6 +55,10 @@ pub(super) fn variable_column(name: &str, values: &dyn Array) -> Result<Column> 
             "variable {name:?} has a further dimension; a panel has time and symbol only, so \
              store each part as a variable"
         )),
+        ColumnType::Decimal(..) | ColumnType::Duration(_) => Err(invalid!(
+            "variable {name:?} is {}, which a panel cannot hold; convert it to a float or an integer",
+            column.ty
+        )),
         _ => Ok(column),
     }
 }

@@ -3,19 +3,20 @@
 use std::sync::Arc;
 
 use vintagedb_format::log::{self, Data, VintageColumn};
-use vintagedb_format::{Numbers, Releases};
+use vintagedb_format::{Ids, Numbers, Releases, RowId};
 
 use super::Applier;
+use super::keys::{allowed_slots, check_slots};
 use super::open_bundle::{Grown, may_stay_open};
 use super::vintage::{check_may_lie_over, check_sound, show_columns, symbol_and_tip};
 use crate::schema::keys::{BundledVintagesKey, PageKey, TipKey, VersionKey};
 use crate::schema::{
-    Bundle, BundledVintages, LibraryEntry, Mode, NEWEST, Place, Symbol, SymbolId, Tie, Tip,
+    Bundle, BundledVintages, LibraryEntry, Mode, NEWEST, Symbol, SymbolId, Tie, Tip,
 };
 use crate::series::bundles::{self, BundlePart, Unfolded};
-use crate::series::pages::{PageReader, has_revisions};
+use crate::series::ids::union;
+use crate::series::pages::has_revisions;
 use crate::series::reader::Reader;
-use crate::series::times::{span_of, union};
 use crate::{Result, machine};
 
 /// What all symbols of a record have in common.
@@ -48,6 +49,13 @@ impl Common {
         let (held, tip) = symbol_and_tip(reader, &self.library, name)?;
         let versions = part.first().version..=part.last().version;
         check_sound(name, versions, &self.columns, tip)?;
+        let slots = allowed_slots(&self.library, held.as_ref().unwrap_or(&Symbol::default()));
+        for stamps in [part.stamps(), &part.restated]
+            .into_iter()
+            .filter(|it| !it.is_empty())
+        {
+            check_slots(&slots, stamps.ids.ids())?;
+        }
         let mut entry = self.entry_without_rows(part, reader.state().next_commit())?;
         if let Some(held) = &held
             && let Some(grown) = Grown::find(reader, held.id, tip, part, &entry)?
@@ -111,34 +119,28 @@ impl Applier<'_> {
         let NewBundle { held, tip, entry } = new;
         let mut symbol = self.held_or_new(&held)?;
         let tip = self.close_open_bundle(&symbol, library.mode, tip)?;
-        let mut times = union(&[&part.stamps().times, &part.restated.times]);
-        times.dedup();
+        let ids = union(&[part.stamps().ids.ids(), part.restated.ids.ids()]);
+        let ids = ids.ids();
         let comes_last = tip.newest < Some(part.first());
-        if !comes_last && self.is_stated_from(symbol.id, part.first(), &times)? {
+        if !comes_last
+            && self
+                .reader()
+                .vintage_stating(symbol.id, part.first(), ids)?
+                .is_some()
+        {
             return self.unfolded(part);
         }
-        symbol.widen(columns)?;
-        let mut advanced = tip.advanced(self.commit(), part.last(), times.last().copied());
-        advanced.open_page = self.add_entries(&symbol, library.mode, entry, &times, tip)?;
+        symbol.widen(columns);
+        let mut advanced = tip.advanced(self.commit(), part.last(), ids);
+        advanced.open_page = self.add_entries(&symbol, library.mode, entry, ids, tip)?;
         self.0.put(&TipKey { symbol: symbol.id }, &advanced);
         if !show_columns(&mut symbol, library.mode, part.first(), columns, tip) {
-            symbol = self.derive_symbol(symbol.id, library.mode)?;
+            symbol = self.derive_symbol(&symbol, library.mode)?;
         }
         if held.as_ref() != Some(&symbol) {
             self.bind(library, part.symbol.name.clone(), Some(symbol));
         }
         Ok(())
-    }
-
-    /// Whether a live vintage from `start` on states any of some rising times.
-    fn is_stated_from(&self, symbol: SymbolId, start: Place, times: &[i64]) -> Result<bool> {
-        for (id, _) in self.reader().pages(symbol, span_of(times))? {
-            let page = PageReader::new(self.reader(), id);
-            if page.first_stating(start, times)?.is_some() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 
     /// Applies the vintages one by one, which repairs those that lie after them.
@@ -150,22 +152,22 @@ impl Applier<'_> {
         Ok(())
     }
 
-    /// Stores a bundle that states these times. Where it stays open, returns its page's start.
+    /// Stores a bundle that states these ids. Where it stays open, returns its page's start.
     /// `tip` is the symbol's before it.
     fn add_entries(
         &mut self,
         symbol: &Symbol,
         mode: Mode,
         entry: BundledVintages,
-        times: &[i64],
+        ids: Ids,
         tip: Tip,
-    ) -> Result<Option<i64>> {
+    ) -> Result<Option<RowId>> {
         let bundle = &entry.bundle;
         let comes_last = tip.newest < Some(bundle.first);
         let may_stay_open = comes_last && may_stay_open(bundle, self.0.state().tuning());
         let fields = symbol.fields();
         let mut editor = self.editor(symbol.id, mode, &fields, bundle.first, bundle.reconstructed);
-        let mut shares = editor.make_room_for_bundle(times, tip)?;
+        let mut shares = editor.make_room_for_bundle(ids, tip)?;
         if may_stay_open && let [only] = &mut shares[..] {
             only.page.newest = Some(bundle.last);
             only.page.open = Some(entry);
@@ -185,7 +187,7 @@ impl Applier<'_> {
         comes_last: bool,
     ) -> Result<()> {
         if let Data::Inline(bytes) = &mut entry.bundle.changed {
-            *bytes = Releases::parse(std::mem::take(bytes).into())?.without_columns();
+            *bytes = Releases::parse(std::mem::take(bytes).into())?.without_columns()?;
         }
         let first = entry.bundle.first;
         let version = first.version;

@@ -12,9 +12,9 @@ use super::Applier;
 use crate::schema::keys::{PageKey, TipKey};
 use crate::schema::{Bundle, BundledVintages, Mode, Page, PageId, Place, Symbol, SymbolId, Tip};
 use crate::series::bundles::{BundlePart, ReleaseFrame, overlapping, read_releases};
+use crate::series::ids::count_outside;
 use crate::series::pages::{PageReader, has_revisions};
 use crate::series::reader::Reader;
-use crate::series::times::count_outside;
 use crate::{Error, Result, Tuning};
 
 /// Whether a new bundle that comes after all its symbol's vintages can wait for its entries. A large
@@ -101,9 +101,9 @@ impl Grown {
             return Err(lost());
         };
         let span = part.span();
-        let is_last_page = tip.latest_time == Some(held.last);
+        let is_last_page = tip.latest_id == Some(held.last);
         let is_in_page = held.first <= span.first && (span.last <= held.last || is_last_page);
-        let added = count_outside(&part.stamps().times, page.span);
+        let added = count_outside(part.stamps().ids.ids(), page.span);
         let has_room = added == 0 || page.rows + added <= tuning.growing_page_rows;
         if !(is_in_page && has_room && is_small(&open) && can_join(&open, new)) {
             return Ok(None);
@@ -112,7 +112,11 @@ impl Grown {
         page.span = Some(span.joined(page.span));
         page.newest = Some(part.last());
         page.open = Some(joined(reader, open, new.clone(), part.frame()?)?);
-        let tip = tip.advanced(reader.state().next_commit(), part.last(), Some(span.last));
+        let tip = tip.advanced(
+            reader.state().next_commit(),
+            part.last(),
+            part.stamps().ids.ids(),
+        );
         Ok(Some(Self { id, page, tip }))
     }
 }

@@ -26,8 +26,14 @@ impl Applier<'_> {
             by_symbol.entry(names).or_default().push(one);
         }
         for ((library, name), own) in by_symbol {
-            if let Some(library) = self.reader().catalog().find_library(library, NEWEST)? {
-                self.revert_symbol(&library, name.into(), commit, &own)?;
+            let catalog = self.reader().catalog();
+            let Some(then) = catalog.find_library(library, commit)? else {
+                continue;
+            };
+            let now =
+                catalog.find_library(&catalog.name_at(then.id.0, library, NEWEST)?, NEWEST)?;
+            if let Some(library) = now.filter(|now| now.id == then.id) {
+                self.revert_symbol(&library, name, commit, &own)?;
             }
         }
         Ok(())
@@ -36,17 +42,23 @@ impl Applier<'_> {
     fn revert_symbol(
         &mut self,
         library: &LibraryEntry,
-        name: String,
+        name_then: &str,
         commit: u64,
         stored: &[&Stored],
     ) -> Result<()> {
-        let then = self.reader().find_symbol(library, &name, commit)?;
+        let then = self
+            .reader()
+            .find_symbol(library, name_then, commit)?
+            .unwrap_or_default();
+        let name = self
+            .reader()
+            .catalog()
+            .name_at(then.id.0, name_then, NEWEST)?;
         let now = self.reader().find_symbol(library, &name, NEWEST)?;
         // A symbol that was dropped since has nothing left to revert, even if its name is in use
         // again.
-        let symbol = match (then, now) {
-            (Some(then), Some(now)) if then.id == now.id => now,
-            _ => return Ok(()),
+        let Some(symbol) = now.filter(|now| now.id == then.id) else {
+            return Ok(());
         };
         let named = NamedSymbol {
             library,
@@ -62,7 +74,7 @@ impl Applier<'_> {
                 None => self.revert_vintage(named, commit, one.version)?,
             }
         }
-        let derived = self.derive_symbol(symbol.id, library.mode)?;
+        let derived = self.derive_symbol(&symbol, library.mode)?;
         tip.commit = self.commit();
         self.bind(library, name, Some(derived));
         self.0.put(&TipKey { symbol: symbol.id }, &tip);
@@ -191,7 +203,13 @@ impl Applier<'_> {
             None => return Ok(()),
         };
 
-        let symbol_then = self.reader().find_symbol(library, name, last_live_at)?;
+        let name_then = self
+            .reader()
+            .catalog()
+            .name_at(symbol.id.0, name, last_live_at)?;
+        let symbol_then = self
+            .reader()
+            .find_symbol(library, &name_then, last_live_at)?;
         let fields_then = symbol_then.unwrap_or_default().fields();
         let edit = if is_live {
             Edit::Reinstate {

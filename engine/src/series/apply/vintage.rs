@@ -1,21 +1,25 @@
 //! Applying a new vintage, and the rows that follow it.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
-use vintagedb_format::log::{Data, Rows, Vintage, VintageColumn};
-use vintagedb_format::{Field, Run, limits};
+use vintagedb_format::log::{Clears, Data, Rows, Vintage, VintageColumn};
+use vintagedb_format::{Field, IdList, Ids, Run, limits};
 
+use super::keys::{allowed_slots, check_slots};
 use super::{Applier, NamedSymbol};
 use crate::Result;
 use crate::names::check_name;
-use crate::schema::keys::{TipKey, VersionKey};
+use crate::schema::keys::{ClearingKey, TipKey, VersionKey};
 use crate::schema::{
-    LibraryEntry, Mode, NEWEST, Place, Span, Symbol, SymbolId, Tie, Tip, VintageEntry, names,
+    Clearing, LibraryEntry, Mode, NEWEST, Place, Span, Symbol, SymbolId, Tie, Tip, VintageEntry,
+    names,
 };
+use crate::series::clears::Cleared;
+use crate::series::ids::union;
+use crate::series::metadata;
 use crate::series::pages::{Addition, LoggedRun};
 use crate::series::reader::Reader;
-use crate::series::times::union;
 
 /// Versions stay below this, which leaves room for the flag that a row's origin keeps beside one.
 const VERSION_LIMIT: u64 = u64::MAX >> 2;
@@ -29,6 +33,7 @@ pub(crate) struct OpenVintage {
     entry: VintageEntry,
     is_newest: bool,
     tip: Tip,
+    slots: Range<u64>,
 }
 
 impl Applier<'_> {
@@ -47,7 +52,7 @@ impl Applier<'_> {
         let mut symbol = self.held_or_new(&held)?;
         let tip = self.close_open_bundle(&symbol, mode, tip)?;
 
-        let advanced = self.advance_tip(symbol.id, tip, entry.place, None);
+        let advanced = self.advance_tip(symbol.id, tip, entry.place, Ids::default());
         let named = NamedSymbol {
             library: &library,
             name: &name,
@@ -55,14 +60,14 @@ impl Applier<'_> {
         };
         let replaced = self.replace_same_as_of(named, tip, &entry)?;
         self.add_vintage(symbol.id, &entry);
-        symbol.widen(&entry.columns)?;
+        symbol.widen(&entry.columns);
         let is_up_to_date = match &replaced[..] {
             [] => show_columns(&mut symbol, mode, entry.place, &entry.columns, tip),
             [only] => names(&only.columns) == names(&entry.columns),
             _ => false,
         };
         if !is_up_to_date {
-            symbol = self.derive_symbol(symbol.id, mode)?;
+            symbol = self.derive_symbol(&symbol, mode)?;
         }
 
         let open = OpenVintage {
@@ -71,6 +76,7 @@ impl Applier<'_> {
             fields: symbol.fields().into(),
             is_newest: tip.newest < Some(entry.place),
             tip: advanced,
+            slots: allowed_slots(&library, &symbol),
             entry,
         };
         if held.as_ref() != Some(&symbol) {
@@ -82,31 +88,33 @@ impl Applier<'_> {
     /// Adds rows to the vintage that came last.
     pub fn rows(&mut self, mut open: OpenVintage, rows: Rows) -> Result<OpenVintage> {
         let changed = rows.changed.map(|data| self.logged_run(data)).transpose()?;
-        let mut put = Vec::new();
-        let mut removed = Vec::new();
+        let mut put = IdList::default();
+        let mut removed = IdList::default();
         if let Some(LoggedRun { run, .. }) = &changed {
-            put = run.times()?;
+            put = run.ids()?;
             removed = run.removed()?;
         }
-        let restated = rows.restated.to_vec()?;
-        let stated = union(&[&put, &removed, &restated]);
+        let restated = rows.restated.to_ids()?;
+        let stated = union(&[put.ids(), removed.ids(), restated.ids()]);
+        let stated = stated.ids();
         count_rows(
             &mut open.entry,
-            &stated,
+            stated,
             put.len() + removed.len(),
             restated.len(),
         )?;
         self.put_vintage(open.symbol, &open.entry);
-        let latest_time = stated.last().copied();
-        if latest_time > open.tip.latest_time {
-            open.tip = self.advance_tip(open.symbol, open.tip, open.entry.place, latest_time);
+        check_slots(&open.slots, stated)?;
+        if stated.last() > open.tip.latest_id || !stated.slots().is_empty() {
+            open.tip = self.advance_tip(open.symbol, open.tip, open.entry.place, stated);
         }
+        let may_state_all = open.mode == Mode::Replace || open.tip.has_clears;
 
         let addition = Addition {
             changed: changed.as_ref(),
-            restated: &restated,
-            stated: &stated,
-            is_newest: open.is_newest,
+            restated: restated.ids(),
+            stated,
+            may_be_overruled: !open.is_newest && may_state_all,
         };
         let VintageEntry {
             place,
@@ -118,6 +126,46 @@ impl Applier<'_> {
         Ok(open)
     }
 
+    /// Notes times that the vintage which came last clears. Its rows have removed those under it.
+    pub fn clears(&mut self, mut open: OpenVintage, stretches: Clears) -> Result<OpenVintage> {
+        let may_clear = open.mode != Mode::Replace && open.slots.start > 0;
+        let span = Cleared::decode([&stretches])?.span().filter(|_| may_clear);
+        let span =
+            span.ok_or_else(|| invalid!("a vintage clears no time, or may not clear any"))?;
+        let symbol = open.symbol;
+        let VintageEntry {
+            place,
+            reconstructed,
+            ..
+        } = open.entry;
+        let key = ClearingKey {
+            symbol,
+            place,
+            first: span.first.time,
+        };
+        self.0.put(
+            &key,
+            &Clearing {
+                span,
+                reconstructed,
+                stretches,
+            },
+        );
+        open.entry.span = Some(span.joined(open.entry.span));
+        self.put_vintage(symbol, &open.entry);
+        open.tip.has_clears = true;
+        self.0.put(&TipKey { symbol }, &open.tip);
+        Ok(open)
+    }
+
+    /// Gives the vintage that came last its metadata.
+    pub fn vintage_metadata(&mut self, mut open: OpenVintage, json: String) -> Result<OpenVintage> {
+        metadata::parse(&json)?;
+        open.entry.metadata = Some(json.into());
+        self.put_vintage(open.symbol, &open.entry);
+        Ok(open)
+    }
+
     pub(super) fn held_or_new(&mut self, held: &Option<Symbol>) -> Result<Symbol> {
         match held {
             Some(symbol) => Ok(symbol.clone()),
@@ -125,15 +173,9 @@ impl Applier<'_> {
         }
     }
 
-    /// Notes a symbol's last version, and the latest valid_time that it states so far.
-    fn advance_tip(
-        &mut self,
-        symbol: SymbolId,
-        tip: Tip,
-        place: Place,
-        latest_time: Option<i64>,
-    ) -> Tip {
-        let advanced = tip.advanced(self.commit(), place, latest_time);
+    /// Notes a symbol's last version, and ids that it states.
+    fn advance_tip(&mut self, symbol: SymbolId, tip: Tip, place: Place, stated: Ids) -> Tip {
+        let advanced = tip.advanced(self.commit(), place, stated);
         self.0.put(&TipKey { symbol }, &advanced);
         advanced
     }
@@ -202,6 +244,7 @@ fn new_entry(vintage: Vintage, commit: u64, tie: Tie) -> (String, VintageEntry) 
         rows_changed: 0,
         rows_restated: 0,
         span: None,
+        metadata: None,
         changes: Vec::new(),
     };
     (vintage.symbol, entry)
@@ -225,10 +268,10 @@ pub(super) fn check_sound(
     ))
 }
 
-/// Counts a record's rows into its vintage's entry. `stated` has each of their times once.
+/// Counts a record's rows into its vintage's entry. `stated` has each of their ids once.
 fn count_rows(
     entry: &mut VintageEntry,
-    stated: &[i64],
+    stated: Ids,
     changed: usize,
     restated: usize,
 ) -> Result<()> {
@@ -238,9 +281,7 @@ fn count_rows(
     let has_repeats = stated.len() != changed + restated;
     let goes_back = entry.span.is_some_and(|earlier| span.first <= earlier.last);
     if has_repeats || goes_back {
-        return Err(invalid!(
-            "a vintage states a valid_time twice or out of order"
-        ));
+        return Err(invalid!("a vintage states a row twice or out of order"));
     }
     entry.span = Some(Span {
         first: entry.span.unwrap_or(span).first,

@@ -8,7 +8,7 @@ use vintagedb_format::{Column, ColumnBuilder, ColumnType, Releases, Stamps};
 
 use crate::Result;
 use crate::schema::Span;
-use crate::series::times::positions_within;
+use crate::series::ids::positions_within;
 use crate::storage::State;
 
 /// The releases that a record or an entry names, not yet decoded.
@@ -60,7 +60,7 @@ impl ReleaseFrame {
 
     /// The rows in a span, where all are of one symbol.
     pub fn within(&self, span: Span) -> Self {
-        self.slice(positions_within(&self.stamps.times, span))
+        self.slice(positions_within(self.stamps.ids.ids(), span))
     }
 
     /// These rows, in this order.
@@ -77,7 +77,7 @@ impl ReleaseFrame {
         let mut stamps = Stamps::default();
         let mut types = BTreeMap::<&str, &ColumnType>::new();
         for frame in frames {
-            stamps.times.extend(&frame.stamps.times);
+            stamps.ids.extend(frame.stamps.ids.ids());
             stamps.as_ofs.extend(&frame.stamps.as_ofs);
             stamps.vintages.extend(&frame.stamps.vintages);
             for (name, column) in frame.named_columns() {
@@ -100,14 +100,14 @@ impl ReleaseFrame {
         Ok(Self { stamps, columns })
     }
 
-    /// The same rows by valid_time. Those of one valid_time keep their order.
+    /// The same rows by id. Those of one id keep their order.
     pub fn sorted(self) -> Self {
-        let times = &self.stamps.times;
-        if times.is_sorted() {
+        let ids = self.stamps.ids.ids();
+        if ids.iter().is_sorted() {
             return self;
         }
         let mut order = Vec::from_iter(0..self.len());
-        order.sort_by_key(|row| times[*row]);
+        order.sort_by_key(|row| ids.at(*row));
         self.take(&order)
     }
 }
@@ -117,8 +117,11 @@ mod tests {
     use super::*;
 
     fn frame(name: &str, time: i64, word: u64) -> ReleaseFrame {
-        let mut stamps = Stamps::default();
-        stamps.push(time, 0, 0);
+        let stamps = Stamps {
+            ids: vintagedb_format::IdList::new(vec![time], Vec::new()),
+            as_ofs: vec![0],
+            vintages: vec![0],
+        };
         let column = Column::new(ColumnType::INT64, vec![word]);
         ReleaseFrame {
             stamps,
@@ -130,7 +133,7 @@ mod tests {
     fn a_column_is_null_in_the_rows_of_a_frame_that_lacks_it() {
         let frames = [frame("x", 9, 1), frame("y", 2, 5)];
         let joined = ReleaseFrame::concatenated(&frames).unwrap().sorted();
-        assert_eq!(joined.stamps.times, [2, 9]);
+        assert_eq!(joined.stamps.ids.ids().times(), [2, 9]);
         let (_, x) = &joined.columns[0];
         assert!(x.is_null(0) && x.words[1] == 1);
     }

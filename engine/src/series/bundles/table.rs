@@ -88,10 +88,10 @@ impl VintageTable {
     fn tallies(&self, state: &State) -> Result<Vec<Tally>> {
         let mut tallies = vec![Tally::default(); self.as_ofs.len()];
         let mut count = |stamps: &Stamps, counter: fn(&mut Tally) -> &mut u64| {
-            for (number, &time) in stamps.vintages.iter().zip(&stamps.times) {
+            for (number, id) in stamps.vintages.iter().zip(stamps.ids.ids().iter()) {
                 let tally = tallies.get_mut(*number as usize).ok_or_else(miscounted)?;
                 *counter(tally) += 1;
-                tally.span = Span::of(&[time]).map(|own| own.joined(tally.span));
+                tally.span = Some(Span::of_one(id).joined(tally.span));
             }
             Ok::<_, Error>(())
         };
@@ -117,6 +117,7 @@ impl VintageTable {
             rows_changed: tally.changed,
             rows_restated: tally.restated,
             span: tally.span,
+            metadata: None,
             changes: Vec::from_iter(reverted),
         }
     }

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use vintagedb_format::log::{Bundle, BundledSymbol, Data, Rows, Vintage};
-use vintagedb_format::{Releases, Run, Stamps, Times};
+use vintagedb_format::{Ids, Releases, Run, Stamps, Times};
 
 use super::{ReleaseFrame, read_releases};
 use crate::Result;
 use crate::schema::{Place, Span};
-use crate::series::frame::is_rising;
-use crate::series::times::span_of;
+
+use crate::series::ids::span_of;
 use crate::storage::State;
 
 /// Where a symbol's changed rows are.
@@ -142,9 +142,9 @@ impl<'a> BundlePart<'a> {
         !self.restated.is_empty()
     }
 
-    /// The valid_times that it changes.
+    /// The ids that it changes.
     pub fn span(&self) -> Span {
-        span_of(&self.stamps().times)
+        span_of(self.stamps().ids.ids())
     }
 
     /// The changed rows of some parts of one record, encoded as one.
@@ -161,13 +161,13 @@ impl<'a> BundlePart<'a> {
         let mut all = Vec::with_capacity(changed.len());
         for (number, (changed, restated)) in changed.iter().zip(restated).enumerate() {
             let own = frame.take(changed);
-            let run = Run::encode(&own.stamps.times, &[], own.named_columns())?;
+            let run = Run::encode(own.stamps.ids.ids(), Ids::default(), own.named_columns())?;
             let restated = self.restated.take(restated.into_iter());
             all.push(Unfolded {
                 vintage: self.vintage(number),
                 rows: Rows {
                     changed: Some(Data::Inline(run)),
-                    restated: Times::new(&restated.times)?,
+                    restated: Times::of_ids(restated.ids.ids())?,
                 },
             });
         }
@@ -203,15 +203,15 @@ fn as_of_of_each(stamps: &Stamps, vintages: usize) -> Option<Vec<i64>> {
     for (number, as_of) in stamps.vintages.iter().zip(&stamps.as_ofs) {
         *as_ofs.get_mut(*number as usize)? = *as_of;
     }
-    (as_ofs[0] > i64::MIN && is_rising(&as_ofs)).then_some(as_ofs)
+    (as_ofs[0] > i64::MIN && Ids::new(&as_ofs, &[]).is_rising()).then_some(as_ofs)
 }
 
-/// Whether each stamp has its vintage's as_of, and they rise by valid_time and vintage.
+/// Whether each stamp has its vintage's as_of, and they rise by id and vintage.
 fn fit(stamps: &Stamps, as_ofs: &[i64]) -> bool {
     let agrees = |(number, as_of): (&i64, &i64)| as_ofs.get(*number as usize) == Some(as_of);
-    let keys = stamps.times.iter().zip(&stamps.vintages);
+    let keys = stamps.ids.ids().iter().zip(&stamps.vintages);
     stamps.vintages.iter().zip(&stamps.as_ofs).all(agrees)
-        && (is_rising(&stamps.times) || keys.is_sorted_by(|key, next| key < next))
+        && (stamps.ids.ids().is_rising() || keys.is_sorted_by(|key, next| key < next))
 }
 
 fn rows_by_vintage(stamps: &Stamps, vintages: usize) -> Vec<Vec<usize>> {
@@ -229,7 +229,9 @@ mod tests {
     fn is_sound(rows: &[(i64, i64, i64)], vintages: usize) -> bool {
         let mut stamps = Stamps::default();
         for &(time, as_of, vintage) in rows {
-            stamps.push(time, as_of, vintage);
+            stamps.ids.push(vintagedb_format::RowId::first_at(time));
+            stamps.as_ofs.push(as_of);
+            stamps.vintages.push(vintage);
         }
         as_of_of_each(&stamps, vintages).is_some_and(|as_ofs| fit(&stamps, &as_ofs))
     }

@@ -1,4 +1,4 @@
-//! The usual load: rows that rise in both times and are all new, so that none needs comparing.
+//! The usual load: rows that rise in as_of and id, and are all new, so that none needs comparing.
 
 use std::ops::Range;
 
@@ -37,7 +37,7 @@ fn frame(given: &Given, rows: Range<usize>) -> ReleaseFrame {
     ReleaseFrame {
         columns: given.frame.columns.iter().map(slice).collect(),
         stamps: Stamps {
-            times: given.times()[rows].to_vec(),
+            ids: given.ids().slice(rows).to_list(),
             as_ofs: as_ofs.to_vec(),
             vintages,
         },

@@ -3,19 +3,21 @@
 use vintagedb_format::{Column, Stamps, limits};
 
 use super::given::Given;
-use super::held::HeldRows;
-use super::verdicts::{Fate, by_time, find_restated};
+use super::verdicts::{Fate, by_id, find_restated};
 use crate::Tuning;
 use crate::series::bundles::ReleaseFrame;
+use crate::series::held::HeldRows;
 use crate::series::options::LoadReceipt;
 
 /// The vintages that a plan is made of, with what is known of them so far.
 pub(super) struct Compared {
     pub given: Given,
     pub fates: Vec<Fate>,
-    /// The rows by valid_time.
+    /// The rows by id.
     order: Vec<usize>,
     pub receipt: LoadReceipt,
+    /// The columns in which they null a value by lacking them.
+    pub nulled_columns: Vec<String>,
 }
 
 impl Compared {
@@ -30,10 +32,11 @@ impl Compared {
             ..LoadReceipt::default()
         };
         Self {
-            order: by_time(&given),
+            order: by_id(&given),
             given,
             fates,
             receipt,
+            nulled_columns: Vec::new(),
         }
     }
 
@@ -126,10 +129,9 @@ impl Picked {
     }
 
     fn stamps(&self, given: &Given) -> Stamps {
-        let take = |all: &[i64]| self.rows.iter().map(|row| all[*row]).collect();
         Stamps {
-            times: take(given.times()),
-            as_ofs: take(&given.as_ofs),
+            ids: given.ids().take(self.rows.iter().copied()),
+            as_ofs: self.rows.iter().map(|row| given.as_ofs[*row]).collect(),
             vintages: self.vintages.clone(),
         }
     }

@@ -1,16 +1,22 @@
 //! When each row of a ruled load is known, given what its symbol already holds.
 
+use vintagedb_format::{Ids, RowId};
+
 use std::collections::BTreeSet;
+use std::ops::{Range, RangeInclusive};
 
 use super::given::Given;
-use super::held::{HeldRows, select};
 use super::intake::Intake;
-use super::keyed::KeyedRows;
+use super::rows::LoadRows;
 use crate::schema::keys::FetchKey;
-use crate::schema::{LibraryId, NEWEST, Span, Symbol};
+use crate::schema::{LibraryId, Mode, NEWEST, Span, Symbol};
+use crate::series::frame::Duplicate;
+use crate::series::held::HeldRows;
+use crate::series::ids::{ranges_of_equals, span_of};
 use crate::series::provenance::Provenance;
 use crate::series::reader::Reader;
 use crate::series::selection::Question;
+use crate::series::write::{Baseline, fields_to_compare};
 use crate::time::Schedule;
 use crate::{Result, Time};
 
@@ -25,14 +31,14 @@ pub(super) enum Dating {
     Late,
     /// As before, since it is held with these values.
     Held,
-    /// Never, since a later row of the load has its valid_time.
+    /// Never, since a later row of the load has its id.
     Superseded,
 }
 
 /// A library's other ruled loads, as one that was fetched at some time sees them.
 pub(super) struct Fetches {
     /// From the first to the latest of those that were fetched earlier.
-    earlier: Option<Span>,
+    earlier: Option<RangeInclusive<i64>>,
     /// The commits of those that were fetched later.
     later_commits: BTreeSet<u64>,
     pub has_same_time: bool,
@@ -54,7 +60,10 @@ impl Fetches {
             ends.push(found?.key()?.fetched_at);
         }
         let mut fetches = Self {
-            earlier: Span::of(&ends),
+            earlier: ends
+                .first()
+                .zip(ends.last())
+                .map(|(first, latest)| *first..=*latest),
             later_commits: BTreeSet::new(),
             has_same_time: false,
         };
@@ -80,37 +89,34 @@ pub(super) struct Dater<'a> {
 }
 
 impl Dater<'_> {
-    /// Fills in the rule's time for each of a symbol's rows, which are by valid_time, and returns
+    /// Fills in the rule's time for each of a symbol's rows, which are by id, and returns
     /// whether that is when it is known.
-    pub fn date(
-        &self,
-        name: &str,
-        rows: &KeyedRows,
-        rule_times: &mut [i64],
-    ) -> Result<Vec<Dating>> {
-        let times = rows.times();
-        let schedule = self
-            .schedule
-            .for_symbol(&times)
-            .map_err(|error| match error.row() {
-                Some(row) => error.at_row(rows.key(row).number as usize),
-                None => error,
-            })?;
-        for (rule_time, time) in rule_times.iter_mut().zip(&times) {
+    pub fn date(&self, name: &str, rows: &LoadRows, rule_times: &mut [i64]) -> Result<Vec<Dating>> {
+        let ids = rows.ids();
+        let ids = ids.get();
+        let schedule =
+            self.schedule
+                .for_symbol(ids.times())
+                .map_err(|error| match error.row() {
+                    Some(row) => error.at_row(rows.key(row).number as usize),
+                    None => error,
+                })?;
+        for (rule_time, time) in rule_times.iter_mut().zip(ids.times()) {
             *rule_time = schedule.at(*time);
         }
         let mut datings: Vec<Dating> = rule_times
             .iter()
             .map(|at| self.if_never_held(*at))
             .collect();
-        for (row, pair) in times.windows(2).enumerate() {
-            if pair[0] == pair[1] {
-                datings[row] = Dating::Superseded;
-            }
+        if !ids.is_rising() {
+            self.mark_superseded(rows, &mut datings)?;
         }
         let symbol = self.reader.find_symbol(self.intake.library, name, NEWEST)?;
         if let Some(symbol) = symbol
-            && Some(times[0]) <= self.reader.tip(symbol.id)?.latest_time
+            && self
+                .reader
+                .tip(symbol.id)?
+                .reaches(RowId::first_at(ids.at(0).time))
         {
             self.date_held_rows(&symbol, rows, &mut datings)?;
         }
@@ -121,7 +127,8 @@ impl Dater<'_> {
         let was_due = self
             .fetches
             .earlier
-            .is_some_and(|span| span.contains(rule_time));
+            .as_ref()
+            .is_some_and(|fetches| fetches.contains(&rule_time));
         if rule_time > self.fetched_at {
             Dating::ByFetch
         } else if was_due && !self.intake.options.backfill {
@@ -131,69 +138,105 @@ impl Dater<'_> {
         }
     }
 
-    /// Dates anew the rows that the symbol holds or once held.
-    fn date_held_rows(
-        &self,
-        symbol: &Symbol,
-        rows: &KeyedRows,
-        datings: &mut [Dating],
-    ) -> Result<()> {
-        let mode = self.intake.library.mode;
-        let given = Given::fitted(self.intake, rows, symbol)?;
-        let held = HeldRows::read(self.reader, symbol, mode, &given, Question::Last)?;
-        let mut revised = Vec::new();
-        let mut absent = Vec::new();
-        for (row, dating) in datings.iter_mut().enumerate() {
-            match held.at(given.times()[row]).last() {
-                _ if *dating == Dating::Superseded => {}
-                Some(release) if held.same(release, &given, row) => *dating = Dating::Held,
-                Some(release) => revised.push((row, release)),
-                None => absent.push(row),
+    fn mark_superseded(&self, rows: &LoadRows, datings: &mut [Dating]) -> Result<()> {
+        let submission = self
+            .intake
+            .submission(rows.key(0).symbol, &self.intake.given);
+        let ids = rows.ids();
+        for row in (1..rows.len()).filter(|row| ids.get().at(row - 1) == ids.get().at(*row)) {
+            if submission.refuses_duplicates() {
+                let [earlier, later] = [row - 1, row].map(|row| rows.key(row).number as usize);
+                return Err(submission.duplicate(Duplicate { earlier, later }));
             }
-        }
-        if !revised.is_empty() {
-            let provenance = held.provenance(self.reader)?;
-            for (row, release) in revised {
-                self.check_not_older(&provenance[release], rows, row)?;
-                datings[row] = Dating::ByFetch;
-            }
-        }
-        for (row, retraction) in self.retracted(symbol, given.times(), &absent)? {
-            self.check_not_older(&retraction, rows, row)?;
-            datings[row] = Dating::ByFetch;
+            datings[row - 1] = Dating::Superseded;
         }
         Ok(())
     }
 
-    /// Those of some rows that the symbol once held and now lacks, each with its retraction.
-    fn retracted(
+    /// The rows that are compared as one, each with the ids that they stand for: every row by itself,
+    /// or all events of a time.
+    fn lists(&self, ids: Ids, datings: &[Dating]) -> Vec<(Range<usize>, Span)> {
+        if self.intake.library.mode == Mode::Events {
+            let with_span =
+                |rows: Range<usize>| (rows.clone(), Span::of_one(ids.at(rows.start)).whole_times());
+            return ranges_of_equals(ids.times()).map(with_span).collect();
+        }
+        let counting = (0..ids.len()).filter(|row| datings[*row] != Dating::Superseded);
+        counting
+            .map(|row| (row..row + 1, Span::of_one(ids.at(row))))
+            .collect()
+    }
+
+    /// Dates anew the rows that the symbol holds or once held.
+    fn date_held_rows(
         &self,
         symbol: &Symbol,
-        times: &[i64],
-        absent: &[usize],
-    ) -> Result<Vec<(usize, Provenance)>> {
-        let (Some(first), Some(last)) = (absent.first(), absent.last()) else {
-            return Ok(Vec::new());
-        };
-        let span = Span {
-            first: times[*first],
-            last: times[*last],
-        };
-        let mode = self.intake.library.mode;
-        let history = HeldRows::of(select(self.reader, symbol, mode, span, Question::All)?, &[])?;
-        let last_release = |row: &usize| Some((*row, history.at(times[*row]).last()?));
-        let retracted: Vec<(usize, usize)> = absent.iter().filter_map(last_release).collect();
-        if retracted.is_empty() {
-            return Ok(Vec::new());
+        rows: &LoadRows,
+        datings: &mut [Dating],
+    ) -> Result<()> {
+        let baseline = Baseline::latest(self.intake.library.mode, symbol);
+        let frame = Given::fitted(self.reader, self.intake, rows, symbol)?.frame;
+        let mut fields = fields_to_compare(&frame, symbol);
+        if self.intake.given.patch {
+            fields.truncate(frame.columns.len());
         }
-        let provenance = history.provenance(self.reader)?;
-        let with_provenance = |(row, release): (usize, usize)| (row, provenance[release]);
-        Ok(retracted.into_iter().map(with_provenance).collect())
+        let span = span_of(frame.ids()).whole_times();
+        let held = HeldRows::read(self.reader, baseline, span, Question::Last, &fields)?;
+        let mut revised = Vec::new();
+        let mut absent = Vec::new();
+        for (list, span) in self.lists(frame.ids(), datings) {
+            let releases = held.within(span);
+            if releases.is_empty() {
+                absent.push((list, span));
+            } else if held.same_list(releases, &frame, list.clone()) {
+                datings[list].fill(Dating::Held);
+            } else {
+                revised.push((list, span));
+            }
+        }
+        self.date_revisions(&held, revised, rows, datings)?;
+        // Those that it lacks may have been retracted.
+        let Some(span) = absent
+            .iter()
+            .map(|(_, span)| *span)
+            .reduce(|all, span| span.joined(Some(all)))
+        else {
+            return Ok(());
+        };
+        let history = HeldRows::read(self.reader, baseline, span, Question::All, &[])?;
+        absent.retain(|(_, span)| !history.within(*span).is_empty());
+        self.date_revisions(&history, absent, rows, datings)
+    }
+
+    /// Dates some lists of rows by the fetch, since they differ from releases in their spans.
+    fn date_revisions(
+        &self,
+        held: &HeldRows,
+        lists: Vec<(Range<usize>, Span)>,
+        rows: &LoadRows,
+        datings: &mut [Dating],
+    ) -> Result<()> {
+        if lists.is_empty() {
+            return Ok(());
+        }
+        let provenance = held.provenance(self.reader)?;
+        let ids = held.ids();
+        for (list, span) in lists {
+            let releases = held.within(span);
+            let is_last_of_id = |release: &usize| {
+                release + 1 == releases.end || ids.at(release + 1) != ids.at(*release)
+            };
+            for release in releases.clone().filter(is_last_of_id) {
+                self.check_not_older(&provenance[release], rows, list.start)?;
+            }
+            datings[list].fill(Dating::ByFetch);
+        }
+        Ok(())
     }
 
     /// Refuses to revise a row with what was fetched before it.
-    fn check_not_older(&self, held: &Provenance, rows: &KeyedRows, row: usize) -> Result<()> {
-        // Bars count as fetched at their as_of, so only their commit shows a later ruled fetch.
+    fn check_not_older(&self, held: &Provenance, rows: &LoadRows, row: usize) -> Result<()> {
+        // Bars and events count as fetched at their as_of, so only their commit shows a later ruled fetch.
         let is_later = held.fetched_at.max(held.place.as_of) > self.fetched_at
             || self.fetches.later_commits.contains(&held.commit);
         if !is_later {

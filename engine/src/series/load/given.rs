@@ -3,34 +3,47 @@
 use std::ops::Range;
 
 use arrow_buffer::ScalarBuffer;
-use vintagedb_format::Column;
 use vintagedb_format::log::VintageColumn;
+use vintagedb_format::{Ids, RowId};
 
 use super::intake::Intake;
-use super::keyed::KeyedRows;
+use super::rows::LoadRows;
 use crate::Result;
 use crate::schema::{Span, Symbol};
-use crate::series::frame::{Frame, is_rising};
-use crate::series::write::conform;
+use crate::series::frame::Frame;
+use crate::series::held::HeldRows;
+use crate::series::ids::{ranges_of_equals, span_of};
+use crate::series::reader::Reader;
+use crate::series::selection::Question;
+use crate::series::write::{Baseline, conform, fields_to_compare};
 
-/// One or more rows of one symbol, by as_of and then valid_time.
+/// One or more rows of one symbol, by as_of and then id.
 pub(super) struct Given {
-    /// The valid_times and values. Unlike in any other frame, its times may repeat and fall.
+    /// The ids and values. Unlike in any other frame, its ids may repeat and fall.
     pub frame: Frame,
     pub as_ofs: ScalarBuffer<i64>,
     pub columns: Vec<VintageColumn>,
-    /// Whether each row has a later valid_time than the one before, so that none can repeat another.
-    pub times_rise: bool,
+    /// Whether each row has a later id than the one before, so that none can repeat another.
+    pub ids_rise: bool,
+}
+
+/// The ids and values of some rows as they are.
+pub(super) fn frame_of(intake: &Intake, rows: &LoadRows) -> Frame {
+    let names = intake.value_names.iter().cloned();
+    Frame::sorted(rows.ids(), names.zip(rows.payload()).collect()).numbered(&rows.numbers())
 }
 
 impl Given {
-    pub fn fitted(intake: &Intake, rows: &KeyedRows, symbol: &Symbol) -> Result<Self> {
-        let names = intake.value_names.iter().cloned();
-        let values = names.zip(rows.payload()).collect();
-        let mut frame = Frame::sorted(rows.times(), values, Vec::new()).numbered(&rows.numbers());
+    pub fn fitted(
+        reader: Reader,
+        intake: &Intake,
+        rows: &LoadRows,
+        symbol: &Symbol,
+    ) -> Result<Self> {
+        let mut frame = frame_of(intake, rows);
         Ok(Self {
-            columns: conform(&mut frame, symbol)?,
-            times_rise: is_rising(&frame.times),
+            columns: conform(reader, &mut frame, symbol)?.columns,
+            ids_rise: frame.ids().is_rising(),
             frame,
             as_ofs: rows.as_ofs(),
         })
@@ -40,16 +53,25 @@ impl Given {
         self.as_ofs.len()
     }
 
-    pub fn times(&self) -> &[i64] {
-        &self.frame.times
+    #[inline]
+    pub fn ids(&self) -> Ids<'_> {
+        self.frame.ids()
     }
 
     pub fn span(&self) -> Span {
-        let times = self.times().iter().copied();
-        Span {
-            first: times.clone().min().unwrap_or(0),
-            last: times.max().unwrap_or(0),
+        if self.ids_rise {
+            return span_of(self.ids());
         }
+        Span {
+            first: self.ids().iter().min().unwrap_or(RowId::MIN),
+            last: self.ids().iter().max().unwrap_or(RowId::MIN),
+        }
+    }
+
+    /// The symbol's rows in their span that answer a question.
+    pub fn held(&self, reader: Reader, baseline: Baseline, question: Question) -> Result<HeldRows> {
+        let fields = fields_to_compare(&self.frame, baseline.symbol);
+        HeldRows::read(reader, baseline, self.span(), question, &fields)
     }
 
     /// The rows of each vintage.
@@ -57,37 +79,17 @@ impl Given {
         ranges_of_equals(&self.as_ofs)
     }
 
-    /// Whether the next row has the same as_of and valid_time, and so counts instead.
+    /// Whether the next row has the same as_of and id, and so counts instead.
     #[inline]
     pub fn is_superseded(&self, row: usize) -> bool {
-        let repeats = |keys: &[i64]| keys.get(row + 1) == Some(&keys[row]);
-        !self.times_rise && repeats(self.times()) && repeats(&self.as_ofs)
+        !self.ids_rise
+            && self.as_ofs.get(row + 1) == Some(&self.as_ofs[row])
+            && self.ids().at(row + 1) == self.ids().at(row)
     }
 
     pub fn same(&self, row: usize, other_row: usize) -> bool {
-        let mut columns = self.frame.columns.iter();
-        columns.all(|(_, column)| column.same(row, column, other_row))
+        self.frame
+            .values()
+            .all(|column| column.same(row, column, other_row))
     }
-
-    /// Some rows of one vintage, as a frame.
-    pub fn frame_of(&self, rows: Range<usize>) -> Frame {
-        let slice = |(name, column): &(String, Column)| (name.clone(), column.slice(rows.clone()));
-        let times = self.frame.times.slice(rows.start, rows.len());
-        Frame::sorted(
-            times,
-            self.frame.columns.iter().map(slice).collect(),
-            Vec::new(),
-        )
-    }
-}
-
-/// The positions of each stretch of equal values.
-pub(super) fn ranges_of_equals(values: &[i64]) -> impl Iterator<Item = Range<usize>> {
-    let mut start = 0;
-    values
-        .chunk_by(|value, next| value == next)
-        .map(move |equal| {
-            start += equal.len();
-            start - equal.len()..start
-        })
 }

@@ -6,15 +6,19 @@ use arrow_schema::{FieldRef, SchemaRef};
 use jiff::tz::TimeZone;
 use vintagedb_format::{Column, ColumnType};
 
-use super::keyed::{KeyColumns, KeyedRows};
 use super::provenance;
+use super::rows::{LoadRows, SortColumns};
 use crate::columns::{holds_dates, instants, zone_of};
 use crate::schema::LibraryEntry;
 use crate::series::column_names::{AS_OF, VALID_TIME};
-use crate::series::frame::GivenColumns;
+use crate::series::given_columns::GivenColumns;
+use crate::series::ids::SharedIds;
 use crate::series::options::{LoadOptions, VintageOptions};
+use crate::series::reader::Reader;
+use crate::series::slots::{Slotting, slots_of_rows};
 use crate::series::symbol_numbers::SymbolNumbers;
-use crate::series::write::given_as_of;
+use crate::series::tables;
+use crate::series::write::{Submission, given_as_of};
 use crate::time::TimesSeen;
 use crate::{Period, Result, Time};
 
@@ -31,7 +35,7 @@ fn was_dates(batch: &RecordBatch, column: &str) -> Result<bool> {
 
 /// One batch, with its columns in their roles.
 pub(super) struct Batch {
-    pub times: ScalarBuffer<i64>,
+    pub ids: SharedIds,
     /// Each row's symbol, unless all rows have one.
     symbols: Option<Vec<u64>>,
     /// Each row's as_of, unless all rows have one.
@@ -54,8 +58,10 @@ pub(super) struct Intake<'a> {
     pub has_own_as_ofs: bool,
     pub times: TimesSeen,
     pub symbols: SymbolNumbers,
+    /// For each symbol so far, in a library whose rows have slots.
+    slottings: Vec<Slotting>,
     pub value_names: Vec<String>,
-    /// How many rows were keyed.
+    /// How many rows were made sortable.
     pub rows: usize,
     /// The schema of the first batch.
     schema: Option<SchemaRef>,
@@ -74,6 +80,7 @@ impl<'a> Intake<'a> {
             has_own_as_ofs: false,
             times: TimesSeen::new(TimeZone::UTC),
             symbols,
+            slottings: Vec::new(),
             value_names: Vec::new(),
             rows: 0,
             schema: None,
@@ -81,12 +88,13 @@ impl<'a> Intake<'a> {
     }
 
     /// Takes the next batch apart. An error counts rows from the start of the first batch.
-    pub fn assign_roles(&mut self, batch: &RecordBatch) -> Result<Batch> {
+    pub fn assign_roles(&mut self, reader: Reader, batch: &RecordBatch) -> Result<Batch> {
         self.check_schema(batch)?;
-        self.take_apart(batch).map_err(|error| match error.row() {
-            Some(row) => error.at_row(self.rows + row),
-            None => error,
-        })
+        self.take_apart(reader, batch)
+            .map_err(|error| match error.row() {
+                Some(row) => error.at_row(self.rows + row),
+                None => error,
+            })
     }
 
     fn check_schema(&mut self, batch: &RecordBatch) -> Result<()> {
@@ -102,9 +110,12 @@ impl<'a> Intake<'a> {
         Err(error.at_row(self.rows))
     }
 
-    fn take_apart(&mut self, batch: &RecordBatch) -> Result<Batch> {
+    fn take_apart(&mut self, reader: Reader, batch: &RecordBatch) -> Result<Batch> {
         let mut values = GivenColumns::new(batch)?;
-        let written = values.take_valid_time_column()?;
+        let written = match self.library.is_table {
+            true => tables::take_times(self.library, &mut values, batch.num_rows())?,
+            false => values.take_valid_time(&self.given)?,
+        };
         let times = instants(&written, VALID_TIME, Period::start)?;
         match self.options.known {
             Some(_) => self.see_for_rule(batch, &written, &times)?,
@@ -112,6 +123,8 @@ impl<'a> Intake<'a> {
         }
         let symbols = self.take_symbols(&mut values, times.len())?;
 
+        let keys = values.take_keys(&self.library.keys)?;
+        let slots = self.slots_of(reader, symbols.as_deref(), &keys, times.len())?;
         let mut as_ofs = None;
         let mut carried = Vec::new();
         // One as_of for all rows overrides the provenance that they carry.
@@ -141,7 +154,7 @@ impl<'a> Intake<'a> {
         values.check_reserved()?;
         self.has_own_as_ofs |= as_ofs.is_some();
         Ok(Batch {
-            times,
+            ids: SharedIds::new(times, slots),
             symbols,
             as_ofs,
             values,
@@ -167,6 +180,52 @@ impl<'a> Intake<'a> {
         Ok(Some(self.symbols.number_rows(&columns, rows)?))
     }
 
+    /// The slot of each row, given its symbol unless all have one.
+    fn slots_of(
+        &mut self,
+        reader: Reader,
+        symbols: Option<&[u64]>,
+        keys: &[(String, Column)],
+        rows: usize,
+    ) -> Result<Vec<u64>> {
+        if !self.library.has_slots() {
+            return Ok(Vec::new());
+        }
+        for name in &self.symbols.names[self.slottings.len()..] {
+            self.slottings
+                .push(Slotting::read(reader, self.library, name)?);
+        }
+        let Some(symbols) = symbols else {
+            return self.slottings[0].slots_of(keys, rows);
+        };
+        let mut by_symbol = Vec::from_iter(0..rows);
+        by_symbol.sort_by_key(|row| symbols[*row]);
+        let mut slots = vec![0; rows];
+        for own in by_symbol.chunk_by(|row, next| symbols[*row] == symbols[*next]) {
+            let slotting = &mut self.slottings[symbols[own[0]] as usize];
+            for (row, slot) in own.iter().zip(slots_of_rows(slotting, keys, own)?) {
+                slots[*row] = slot;
+            }
+        }
+        Ok(slots)
+    }
+
+    /// A vintage of the symbol with this number.
+    pub fn submission<'s>(&'s self, symbol: u64, options: &'s VintageOptions) -> Submission<'s> {
+        Submission {
+            keys: self
+                .slottings
+                .get(symbol as usize)
+                .and_then(Slotting::numbering),
+            ..Submission::new(
+                self.library,
+                &self.symbols.names[symbol as usize],
+                options,
+                self.now,
+            )
+        }
+    }
+
     fn take_as_ofs(
         &mut self,
         batch: &RecordBatch,
@@ -185,7 +244,8 @@ impl<'a> Intake<'a> {
             self.times = TimesSeen::new(zone_of(&written.ty)?);
         }
         self.times.add(times);
-        let metadata = batch.schema_ref().field_with_name(VALID_TIME)?.metadata();
+        let name = self.given.time_column.as_deref().unwrap_or(VALID_TIME);
+        let metadata = batch.schema_ref().field_with_name(name)?.metadata();
         self.times
             .add_texts(metadata.get(OFFSET_KEY).map(String::as_str).into_iter());
         if written.ty == ColumnType::Text {
@@ -195,9 +255,9 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
-    /// Gives each row of a batch its key. Its values follow, and then the provenance it carries.
-    pub fn keyed(&mut self, batch: Batch) -> KeyedRows {
-        let len = batch.times.len();
+    /// Gives each row of a batch what it is sorted by. Its values follow, and then the provenance it carries.
+    pub fn sortable(&mut self, batch: Batch) -> LoadRows {
+        let len = batch.ids.times.len();
         let one_as_of = match self.options.known {
             // The rule gives each row its own later, and zeros cost no memory until then.
             Some(_) => 0,
@@ -205,15 +265,15 @@ impl<'a> Intake<'a> {
                 .unwrap_or(self.now)
                 .nanos(),
         };
-        let keys = KeyColumns {
+        let keys = SortColumns {
             symbols: batch.symbols.unwrap_or_else(|| vec![0; len]).into(),
             as_ofs: batch.as_ofs.unwrap_or_else(|| vec![one_as_of; len].into()),
-            times: batch.times,
+            ids: batch.ids,
             numbers: (self.rows as u64..(self.rows + len) as u64).collect(),
         };
         let (names, values): (Vec<String>, Vec<Column>) = batch.values.0.into_iter().unzip();
         self.value_names = names;
         self.rows += len;
-        KeyedRows::new(keys, values.into_iter().chain(batch.carried))
+        LoadRows::new(keys, values.into_iter().chain(batch.carried))
     }
 }

@@ -1,21 +1,21 @@
 //! The bulk load: a long frame of many symbols and vintages, in one commit.
 //!
 //! `intake` gives each batch's columns their roles, `sort` puts the rows in order of symbol, as_of
-//! and valid_time, and `vintages` writes them. Small vintages take a shorter way: `plan` compares
+//! and id, and `vintages` writes them. Small vintages take a shorter way: `plan` compares
 //! many at once, and `rounds` records them as bundles. Under a rule, `ruled` first gives each row
-//! its as_of.
+//! its as_of. Without one, `repeats` leaves out the batches of events that are held.
 
 mod appended;
 mod compared;
 mod dating;
 mod given;
-mod held;
 mod intake;
-mod keyed;
 mod pass;
 mod plan;
 mod provenance;
+mod repeats;
 mod rounds;
+mod rows;
 mod ruled;
 mod slips;
 mod sort;
@@ -27,9 +27,10 @@ use arrow_array::RecordBatch;
 
 use super::frame::Frame;
 use super::options::{LoadOptions, LoadReceipt};
-use super::write::write_frame;
+use super::reader::Reader;
+use super::write::{Submission, check_mode, write_frame};
 use crate::schema::{LibraryEntry, Recorder};
-use crate::{Result, interrupt};
+use crate::{Error, Result, interrupt};
 use intake::Intake;
 pub use intake::{DATES_KEY, OFFSET_KEY};
 use pass::Pass;
@@ -45,39 +46,71 @@ pub(super) fn load(
     options: &LoadOptions,
 ) -> Result<LoadReceipt> {
     ruled::check_options(library, options)?;
+    check_vintage_options(library, options)?;
     let mut intake = Intake::new(library, options, recorder.stamp()?);
     let mut sorter = Sorter::for_store(recorder.state());
     let mut receipt = LoadReceipt::default();
     let mut batches = batches.peekable();
     while let Some(batch) = batches.next().transpose()? {
         interrupt::check()?;
-        let batch = intake.assign_roles(&batch)?;
+        let batch = intake.assign_roles(Reader::new(recorder.state()), &batch)?;
+        if intake.has_own_as_ofs && intake.given.overwrite {
+            return Err(overwrite_dated_back());
+        }
         // A lone batch that is one vintage needs no sorter.
-        if let Some(symbol) = &options.symbol
+        if options.symbol.is_some()
             && batch.as_ofs.is_none()
             && options.known.is_none()
             && intake.rows == 0
             && batches.peek().is_none()
         {
-            let frame = Frame::whole(batch.times, batch.values);
-            receipt.count(&write_frame(
-                recorder,
-                library,
-                symbol,
-                frame,
-                &intake.given,
-            )?);
-        } else if !batch.times.is_empty() {
-            sorter.add(intake.keyed(batch))?;
+            let frame = Frame::whole(batch.ids, batch.values);
+            let submission = Submission {
+                now: recorder.stamp()?,
+                ..intake.submission(0, &intake.given)
+            };
+            receipt.count(&write_frame(recorder, submission, frame)?);
+        } else if !batch.ids.times.is_empty() {
+            sorter.add(intake.sortable(batch))?;
         }
     }
     receipt += match &options.known {
         Some(known) => ruled::write(recorder, &intake, sorter, known)?,
-        None => SortedLoad::new(&Pass::as_given(&intake), sorter).write(recorder)?,
+        None => write_as_given(recorder, &intake, sorter)?,
     };
     if let Some(warning) = slips::of_history(&intake, &receipt) {
         recorder.warn(warning);
     }
     receipt.symbols = intake.symbols.names.len() as u64;
     Ok(receipt)
+}
+
+/// Writes a load without a rule, whose rows are all in the sorter.
+fn write_as_given(
+    recorder: &mut dyn Recorder,
+    intake: &Intake,
+    sorter: Sorter,
+) -> Result<LoadReceipt> {
+    let pass = Pass::as_given(intake);
+    let (sorter, repeats) = repeats::leave_out(Reader::new(recorder.state()), &pass, sorter)?;
+    let mut receipt = SortedLoad::new(&pass, sorter).write(recorder)?;
+    receipt.unchanged += repeats;
+    Ok(receipt)
+}
+
+fn check_vintage_options(library: &LibraryEntry, options: &LoadOptions) -> Result<()> {
+    let Some(given) = &options.vintage else {
+        return Ok(());
+    };
+    check_mode(library, given)?;
+    if given.overwrite && options.known.is_some() {
+        return Err(overwrite_dated_back());
+    }
+    Ok(())
+}
+
+fn overwrite_dated_back() -> Error {
+    invalid!(
+        "an overwrite counts from its fetch, and is never dated back; leave out either overwrite, or known and the as_of column"
+    )
 }

@@ -1,8 +1,8 @@
 //! What holds for all vintages that one pass over a load's sorted rows writes.
 
 use super::intake::Intake;
-use super::keyed::KeyedRows;
 use super::provenance::Carried;
+use super::rows::LoadRows;
 use crate::schema::{Mode, Tie};
 use crate::series::options::VintageOptions;
 use crate::series::write::Submission;
@@ -14,6 +14,8 @@ pub(super) struct Pass<'a> {
     pub tie: Tie,
     /// Whether the as_ofs of the rows' keys count as given, and not as the default.
     pub has_own_as_ofs: bool,
+    /// Whether its events take the place of those that are held at their times.
+    pub replaces_events: bool,
 }
 
 impl<'a> Pass<'a> {
@@ -28,6 +30,7 @@ impl<'a> Pass<'a> {
             options,
             tie: Tie::of(intake.library.mode),
             has_own_as_ofs: intake.has_own_as_ofs,
+            replaces_events: false,
         }
     }
 
@@ -46,20 +49,37 @@ impl<'a> Pass<'a> {
 
     /// Whether its small vintages have nothing that a bundle cannot hold.
     pub fn can_bundle(&self) -> bool {
-        self.mode() != Mode::Replace && !self.options.force
+        let VintageOptions {
+            force,
+            patch,
+            overwrite,
+            metadata,
+            ..
+        } = &self.options;
+        let has_metadata = metadata.is_some() || !self.intake.options.carried_metadata.is_empty();
+        self.mode() != Mode::Replace
+            && !(*force || *patch || *overwrite || has_metadata || self.replaces_events)
     }
 
     /// The provenance that some rows carry, if any.
-    pub fn carried_by(&self, rows: &KeyedRows) -> Option<Carried> {
+    pub fn carried_by(&self, rows: &LoadRows) -> Option<Carried> {
         Carried::new(rows.payload().skip(self.intake.value_names.len()))
     }
 
     /// The options of the vintage that some rows belong to, but for its as_of.
-    pub fn options_of(&self, rows: &KeyedRows) -> Result<VintageOptions> {
-        match self.carried_by(rows) {
-            Some(carried) => carried.options(&rows.numbers(), self.mode(), &self.options),
-            None => Ok(self.options.clone()),
+    pub fn options_of(&self, rows: &LoadRows) -> Result<VintageOptions> {
+        let Some(carried) = self.carried_by(rows) else {
+            return Ok(self.options.clone());
+        };
+        let mut options = carried.options(&rows.numbers(), self.mode(), &self.options)?;
+        let vintage = (
+            self.name(rows.key(0).symbol).to_owned(),
+            carried.first_version(),
+        );
+        if let Some(metadata) = self.intake.options.carried_metadata.get(&vintage) {
+            options.metadata = Some(metadata.clone());
         }
+        Ok(options)
     }
 
     /// These options, for the vintage of the rows with this as_of.
@@ -70,13 +90,11 @@ impl<'a> Pass<'a> {
         options
     }
 
-    pub fn submission<'s>(&'s self, name: &'s str, options: &'s VintageOptions) -> Submission<'s> {
+    /// A vintage of the symbol with this number.
+    pub fn submission<'s>(&'s self, symbol: u64, options: &'s VintageOptions) -> Submission<'s> {
         Submission {
-            library: self.intake.library,
-            name,
-            options,
             tie: self.tie,
-            now: self.intake.now,
+            ..self.intake.submission(symbol, options)
         }
     }
 }

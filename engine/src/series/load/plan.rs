@@ -10,19 +10,20 @@ use vintagedb_format::{Column, Releases, Stamps};
 
 use super::appended;
 use super::compared::Compared;
-use super::given::{Given, ranges_of_equals};
-use super::held::HeldRows;
-use super::keyed::KeyedRows;
+use super::given::Given;
 use super::pass::Pass;
 use super::provenance::Carried;
+use super::rows::LoadRows;
 use super::verdicts::{Fate, Past, Verdict};
 use crate::columns::latest_instant;
 use crate::schema::{Mode, NEWEST, Place, Symbol, Tip};
 use crate::series::bundles::ReleaseFrame;
+use crate::series::held::HeldRows;
+use crate::series::ids::ranges_of_equals;
 use crate::series::options::LoadReceipt;
 use crate::series::reader::Reader;
 use crate::series::selection::Question;
-use crate::series::write::{Baseline, brings_columns, dating_warnings};
+use crate::series::write::{Baseline, brings_columns, dating_warnings, nulled_columns};
 use crate::{Result, Time, Tuning, Warning};
 
 /// A plan covers about this many rows at most, which bounds its memory.
@@ -31,7 +32,7 @@ const MOST_ROWS: usize = 1 << 18;
 /// What to do with the first vintages of one symbol's rows.
 pub(super) enum Plan {
     /// Write them one by one.
-    Singly(KeyedRows),
+    Singly(LoadRows),
     Bundled(Box<Bundled>),
 }
 
@@ -84,7 +85,7 @@ enum Comparison {
     /// This many rows are to be written one vintage at a time.
     Singly(usize),
     Done(Box<Compared>),
-    /// Every row is new, and has a later valid_time than the one before.
+    /// Every row is new, and has a later id than the one before.
     Appended(Box<Given>),
 }
 
@@ -98,7 +99,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Takes one or more whole vintages off the front of one symbol's rows, and plans them.
-    pub fn plan(&self, rows: &mut KeyedRows) -> Result<Plan> {
+    pub fn plan(&self, rows: &mut LoadRows) -> Result<Plan> {
         match self.pass.carried_by(rows) {
             Some(carried) => self.plan_carrying(rows, &carried),
             None => self.plan_alike(rows),
@@ -106,7 +107,7 @@ impl<'a> Planner<'a> {
     }
 
     /// A bundle has one provenance, so it ends where the rows carry another.
-    fn plan_carrying(&self, rows: &mut KeyedRows, carried: &Carried) -> Result<Plan> {
+    fn plan_carrying(&self, rows: &mut LoadRows, carried: &Carried) -> Result<Plan> {
         let as_ofs = rows.as_ofs();
         let mut vintages = ranges_of_equals(&as_ofs).peekable();
         let first_len = vintages.peek().map_or(0, |first| first.len());
@@ -133,7 +134,7 @@ impl<'a> Planner<'a> {
     }
 
     /// As [`Self::plan`], where the options of the pass hold for all rows.
-    fn plan_alike(&self, rows: &mut KeyedRows) -> Result<Plan> {
+    fn plan_alike(&self, rows: &mut LoadRows) -> Result<Plan> {
         let number = rows.key(0).symbol;
         let library = self.pass.intake.library;
         let symbol = self
@@ -141,9 +142,14 @@ impl<'a> Planner<'a> {
             .find_symbol(library, self.pass.name(number), NEWEST)?;
         let symbol = symbol.unwrap_or_default();
         let tip = self.reader.tip(symbol.id)?;
+        let mut warnings = Vec::new();
         let (given, receipt, parts) = match self.compare(rows, &symbol, tip)? {
             Comparison::Singly(len) => return Ok(Plan::Singly(rows.take_first(len))),
             Comparison::Done(mut compared) => {
+                let nulled = |column: &String| {
+                    Warning::column_nulled(&library.name, self.pass.name(number), column)
+                };
+                warnings.extend(compared.nulled_columns.iter().map(nulled));
                 let parts = compared.share_out(self.tuning());
                 (compared.given, compared.receipt, parts)
             }
@@ -161,7 +167,7 @@ impl<'a> Planner<'a> {
             heading: self.heading(given.columns),
             bundles: Vec::with_capacity(parts.len()),
             receipt,
-            warnings: Vec::new(),
+            warnings,
         };
         let is_only_part = parts.len() == 1;
         for (changed, restated) in parts {
@@ -170,7 +176,7 @@ impl<'a> Planner<'a> {
         Ok(Plan::Bundled(bundled.into()))
     }
 
-    fn compare(&self, rows: &KeyedRows, symbol: &Symbol, tip: Tip) -> Result<Comparison> {
+    fn compare(&self, rows: &LoadRows, symbol: &Symbol, tip: Tip) -> Result<Comparison> {
         let as_ofs = rows.as_ofs();
         let mut vintages = ranges_of_equals(&as_ofs).peekable();
         let first_len = vintages.peek().map_or(0, |first| first.len());
@@ -201,20 +207,21 @@ impl<'a> Planner<'a> {
     }
 
     /// The rows in their symbol's types, unless a write would refuse any of their vintages.
-    fn acceptable(&self, rows: &KeyedRows, symbol: &Symbol) -> Option<Given> {
+    fn acceptable(&self, rows: &LoadRows, symbol: &Symbol) -> Option<Given> {
         let last = rows.last_key();
         let options = self.pass.dated(self.pass.options.clone(), last.as_of);
-        self.pass
-            .submission(self.pass.name(last.symbol), &options)
-            .check()
-            .ok()?;
-        // Bars have one time, so a fetched_at fits only one of their vintages.
+        let submission = self.pass.submission(last.symbol, &options);
+        submission.check().ok()?;
+        // Bars and events have one time, so a fetched_at fits only one of their vintages.
         let has_one_as_of = rows.key(0).as_of == last.as_of;
-        let is_one_fetch = self.pass.mode() == Mode::Degenerate && options.fetched_at.is_some();
+        let is_one_fetch = self.pass.mode().is_dated_by_fetch() && options.fetched_at.is_some();
         if is_one_fetch && !has_one_as_of {
             return None;
         }
-        Given::fitted(self.pass.intake, rows, symbol).ok()
+        let given = Given::fitted(self.reader, self.pass.intake, rows, symbol).ok()?;
+        let is_refused =
+            submission.refuses_duplicates() && (0..given.len()).any(|row| given.is_superseded(row));
+        (!is_refused).then_some(given)
     }
 
     /// Compares vintages that lie after all that the symbol has.
@@ -225,25 +232,23 @@ impl<'a> Planner<'a> {
         tip: Tip,
         first_len: usize,
     ) -> Result<Comparison> {
-        let Baseline { mode, symbol, .. } = baseline;
         let mut held = HeldRows::default();
-        if tip
-            .latest_time
-            .is_some_and(|latest| given.span().first <= latest)
-        {
-            held = HeldRows::read(self.reader, symbol, mode, &given, Question::Last)?;
+        if self.pass.mode() != Mode::Events && tip.reaches(given.span().first) {
+            held = given.held(self.reader, baseline, Question::Last)?;
         }
-        if given.times_rise && held.is_empty() {
+
+        if given.ids_rise && held.is_empty() {
             return Ok(Comparison::Appended(given.into()));
         }
         let mut compared = Compared::new(given);
         compared.find_restated(&held, baseline.reconstructed);
+        compared.nulled_columns = nulled_columns(self.reader, baseline, &compared.given.frame)?;
         let Compared { given, fates, .. } = &compared;
         if !fates[..first_len].contains(&Fate::Changes)
             && brings_columns(
                 self.reader,
                 baseline,
-                &given.frame_of(0..first_len),
+                &given.frame.slice(0..first_len),
                 &given.columns,
             )?
         {
@@ -257,10 +262,9 @@ impl<'a> Planner<'a> {
         &self,
         given: Given,
         baseline: Baseline,
-        rows: &KeyedRows,
+        rows: &LoadRows,
     ) -> Result<Comparison> {
-        let Baseline { mode, symbol, .. } = baseline;
-        let held = HeldRows::read(self.reader, symbol, mode, &given, Question::All)?;
+        let held = given.held(self.reader, baseline, Question::All)?;
         let past = Past {
             reader: self.reader,
             baseline,
@@ -275,8 +279,12 @@ impl<'a> Planner<'a> {
         if matches!(judged.first(), Some((_, Verdict::Backfill))) {
             return Ok(Comparison::Singly(len));
         }
-        let mut compared =
-            Compared::new(Given::fitted(self.pass.intake, &rows.first(len), symbol)?);
+        let mut compared = Compared::new(Given::fitted(
+            self.reader,
+            self.pass.intake,
+            &rows.first(len),
+            baseline.symbol,
+        )?);
         for (vintage, verdict) in judged {
             match verdict {
                 Verdict::Fresh | Verdict::Backfill => continue,
@@ -340,7 +348,7 @@ impl<'a> Planner<'a> {
         let as_ofs = &changed.stamps.as_ofs;
         let earliest = as_ofs.iter().copied().min().unwrap_or(0);
         let options = self.pass.dated(self.pass.options.clone(), earliest);
-        let mut warnings = dating_warnings(self.pass.submission(self.pass.name(symbol), &options));
+        let mut warnings = dating_warnings(self.pass.submission(symbol, &options));
         let is_after = |column: &Column, as_of: i64| latest_instant(column) > Some(as_of.into());
         for (name, column) in changed.named_columns() {
             let is_after_own = |row: usize| is_after(&column.slice(row..row + 1), as_ofs[row]);

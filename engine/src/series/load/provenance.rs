@@ -8,7 +8,7 @@ use vintagedb_format::{Column, ColumnType};
 use crate::columns::{cast, instants};
 use crate::schema::Mode;
 use crate::series::column_names::{FETCHED_AT, RECONSTRUCTED, RETRACTED, SOURCE, SOURCE_URL};
-use crate::series::frame::{GivenColumns, GivenProvenance};
+use crate::series::given_columns::{GivenColumns, GivenProvenance};
 use crate::series::options::VintageOptions;
 use crate::{Error, Period, Result, Time};
 
@@ -83,7 +83,7 @@ impl Carried {
         Ok(VintageOptions {
             source: text(&self.source).or_else(|| given.source.clone()),
             source_url: text(&self.source_url).or_else(|| given.source_url.clone()),
-            fetched_at: (mode != Mode::Degenerate).then_some(fetched_at),
+            fetched_at: (!mode.is_dated_by_fetch()).then_some(fetched_at),
             reconstructed: given.reconstructed || is_set(&self.reconstructed, last),
             is_marked: true,
             ..given.clone()
@@ -99,23 +99,34 @@ impl Carried {
                 && [&self.source, &self.source_url, &self.reconstructed]
                     .into_iter()
                     .all(as_first)
-                && (mode == Mode::Degenerate || as_first(&self.fetched_at))
-                && !self
-                    .retracted
-                    .as_ref()
-                    .is_some_and(|flags| is_set(flags, row))
+                && (mode.is_dated_by_fetch() || as_first(&self.fetched_at))
+                && !self.is_retracted(row)
         })
     }
 
-    /// The rows of each version, oldest first.
-    pub fn rows_by_version(&self) -> Vec<Vec<usize>> {
-        let mut rows = BTreeMap::<u64, Vec<usize>>::new();
-        if self.version.ty.is_integer() {
-            for (row, version) in self.version.words.iter().enumerate() {
-                rows.entry(*version).or_default().push(row);
-            }
+    /// Whether a row stands for a removal.
+    pub fn is_retracted(&self, row: usize) -> bool {
+        self.retracted
+            .as_ref()
+            .is_some_and(|flags| is_set(flags, row))
+    }
+
+    pub fn first_version(&self) -> u64 {
+        self.version.words[0]
+    }
+
+    /// Those of some rows that each version has, oldest first.
+    pub fn rows_by_version(&self, rows: Range<usize>) -> Vec<Vec<usize>> {
+        let mut by_version = BTreeMap::<u64, Vec<usize>>::new();
+        for row in rows {
+            let version = if self.version.ty.is_integer() {
+                self.version.words[row]
+            } else {
+                0
+            };
+            by_version.entry(version).or_default().push(row);
         }
-        rows.into_values().collect()
+        by_version.into_values().collect()
     }
 
     /// Whether two rows have one version, and yet differ in the rest.
@@ -131,7 +142,7 @@ impl Carried {
     }
 }
 
-pub(super) fn is_set(flags: &Column, row: usize) -> bool {
+fn is_set(flags: &Column, row: usize) -> bool {
     !flags.is_null(row) && flags.words[row] != 0
 }
 

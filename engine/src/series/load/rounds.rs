@@ -2,14 +2,15 @@
 
 use vintagedb_format::log::{Bundle, BundledSymbol, Data, Record};
 
-use super::keyed::KeyedRows;
 use super::pass::Pass;
 use super::plan::{Bundled, Heading, NewBundle, NewReleases, Plan, Planner};
+use super::rows::LoadRows;
 use super::sort::Sorter;
-use crate::schema::{Mode, Recorder};
+use crate::schema::Recorder;
 use crate::series::bundles::ReleaseFrame;
 use crate::series::options::LoadReceipt;
 use crate::series::reader::Reader;
+use crate::series::write::Submission;
 use crate::storage::State;
 use crate::{Result, machine};
 
@@ -24,7 +25,7 @@ const MOST_ROWS: usize = 1 << 20;
 pub(super) const SYMBOL_WORK: usize = 512;
 
 /// The rows of the next round, symbol by symbol. There are none where no whole vintage comes next.
-pub(super) fn take_round(pass: &Pass, sorter: &mut Sorter) -> Result<Vec<KeyedRows>> {
+pub(super) fn take_round(pass: &Pass, sorter: &mut Sorter) -> Result<Vec<LoadRows>> {
     let most_symbols = (pass.symbols_in_load() / LEAST_ROUNDS).max(LEAST_SYMBOLS);
     sorter.next_whole_vintages(most_symbols, MOST_ROWS)
 }
@@ -33,8 +34,8 @@ pub(super) fn take_round(pass: &Pass, sorter: &mut Sorter) -> Result<Vec<KeyedRo
 pub(super) fn plan_round(
     pass: &Pass,
     state: &State,
-    symbols: Vec<KeyedRows>,
-) -> Result<Vec<(Plan, KeyedRows)>> {
+    symbols: Vec<LoadRows>,
+) -> Result<Vec<(Plan, LoadRows)>> {
     let work = symbols.iter().map(|rows| SYMBOL_WORK + rows.values()).sum();
     let planner = Planner::new(Reader::new(state), pass);
     machine::map(symbols, work, |mut rows| {
@@ -72,6 +73,15 @@ impl<'a> Round<'a> {
             mut receipt,
             ..
         } = bundled;
+        let Submission {
+            library,
+            name,
+            keys,
+            ..
+        } = self.pass.submission(bundled.symbol, &self.pass.options);
+        if let Some(keys) = keys.filter(|_| !bundled.bundles.is_empty()) {
+            keys.record(recorder, library, name)?;
+        }
         let commit = recorder.state().next_commit();
         let mut version = tip.next_version;
         let mut follows = tip.commit;
@@ -82,7 +92,7 @@ impl<'a> Round<'a> {
         } in bundled.bundles
         {
             let symbol = BundledSymbol {
-                name: self.pass.name(bundled.symbol).into(),
+                name: name.into(),
                 version,
                 follows,
                 vintages,
@@ -160,7 +170,7 @@ impl<'a> Round<'a> {
             library: intake.library.name.clone(),
             mode: intake.library.mode.into(),
             symbols,
-            fetched_at: (intake.library.mode != Mode::Degenerate).then_some(fetched_at.nanos()),
+            fetched_at: (!intake.library.mode.is_dated_by_fetch()).then_some(fetched_at.nanos()),
             reconstructed: heading.reconstructed,
             source: heading.source,
             source_url: heading.source_url,

@@ -6,14 +6,14 @@
 use vintagedb_format::log::Record;
 
 use super::dating::{Dater, Dating, Fetches};
-use super::given::ranges_of_equals;
 use super::intake::Intake;
-use super::keyed::KeyedRows;
 use super::pass::Pass;
 use super::rounds::SYMBOL_WORK;
+use super::rows::LoadRows;
 use super::sort::Sorter;
 use super::vintages::{SortedLoad, about_symbol};
 use crate::schema::{LibraryEntry, Mode, Recorder, Tie};
+use crate::series::ids::ranges_of_equals;
 use crate::series::options::{LoadOptions, LoadReceipt, VintageOptions};
 use crate::series::reader::Reader;
 use crate::time::check_not_future;
@@ -33,6 +33,9 @@ pub(super) fn check_options(library: &LibraryEntry, options: &LoadOptions) -> Re
         Some(_) if given.is_some_and(|it| it.force) => {
             "force would date a revision back, which known never does; leave it out, or revert \
              the earlier load"
+        }
+        Some(_) if given.is_some_and(|it| it.metadata.is_some()) => {
+            "metadata is kept with one vintage, and known makes many; set it for the symbol or the library"
         }
         Some(_) if library.mode == Mode::Replace => {
             return Err(invalid!(
@@ -107,7 +110,9 @@ pub(super) fn write(
 fn pass<'a>(intake: &'a Intake<'a>, fetched_at: Time, by_rule: bool) -> Pass<'a> {
     let given = &intake.given;
     let options = VintageOptions {
-        fetched_at: (intake.library.mode != Mode::Degenerate).then_some(fetched_at),
+        fetched_at: (!intake.library.mode.is_dated_by_fetch()).then_some(fetched_at),
+        // A row that the rule dates was never held, and has nothing to take over.
+        patch: given.patch && !by_rule,
         reconstructed: by_rule || given.reconstructed,
         is_marked: true,
         as_of_is_date: Some(false),
@@ -118,6 +123,7 @@ fn pass<'a>(intake: &'a Intake<'a>, fetched_at: Time, by_rule: bool) -> Pass<'a>
         options,
         tie: Tie::LiesOver,
         has_own_as_ofs: true,
+        replaces_events: intake.library.mode == Mode::Events && !by_rule,
     }
 }
 
@@ -143,8 +149,8 @@ impl Sorted {
         }
     }
 
-    /// Dates some rows, which are in order of symbol and valid_time.
-    fn add(&mut self, dater: &Dater, block: KeyedRows) -> Result<()> {
+    /// Dates some rows, which are in order of symbol and id.
+    fn add(&mut self, dater: &Dater, block: LoadRows) -> Result<()> {
         let mut as_ofs = machine::zeroed(block.len())?;
         let datings = date_by_symbol(dater, block.clone(), &mut as_ofs)?;
         let is_by_rule = |all: bool, dating: &Dating| all & (*dating == Dating::ByRule);
@@ -199,7 +205,7 @@ impl Sorted {
 /// Fills in the rule's time for each row, and returns the datings of each symbol's.
 fn date_by_symbol(
     dater: &Dater,
-    mut rest: KeyedRows,
+    mut rest: LoadRows,
     mut rule_times: &mut [i64],
 ) -> Result<Vec<Vec<Dating>>> {
     let work = rest.values();

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::keyed::{KeyedRows, RowKey};
+use super::rows::{LoadRows, SortKey};
 use super::spill::Spill;
 use crate::Result;
 use crate::storage::State;
 
 /// Sorted rows of one vintage.
 pub(super) struct Portion {
-    pub rows: KeyedRows,
+    pub rows: LoadRows,
     /// Whether the vintage ends with them.
     pub is_last: bool,
 }
@@ -28,11 +28,11 @@ pub(super) struct Sorter {
     dir: PathBuf,
     /// How many words it holds in memory at a time.
     room: usize,
-    held: Vec<KeyedRows>,
+    held: Vec<LoadRows>,
     held_size: usize,
     spill: Option<Spill>,
     /// The rows that come next, in order.
-    ready: Option<KeyedRows>,
+    ready: Option<LoadRows>,
     /// Whether no rows are left but those that are ready.
     is_all_ready: bool,
 }
@@ -54,7 +54,7 @@ impl Sorter {
         }
     }
 
-    pub fn add(&mut self, rows: KeyedRows) -> Result<()> {
+    pub fn add(&mut self, rows: LoadRows) -> Result<()> {
         if self.held_size >= self.room {
             self.set_aside()?;
         }
@@ -82,13 +82,13 @@ impl Sorter {
 
     /// The next whole vintages, symbol by symbol: of at most this many symbols, and of no further
     /// one once they have this many rows. There are none where a large part of one comes next.
-    pub fn next_whole_vintages(&mut self, symbols: usize, rows: usize) -> Result<Vec<KeyedRows>> {
+    pub fn next_whole_vintages(&mut self, symbols: usize, rows: usize) -> Result<Vec<LoadRows>> {
         let mut taken = Vec::new();
         let (Front::WholeVintage, Some(ready)) = (self.prepare()?, &mut self.ready) else {
             return Ok(taken);
         };
         let last = ready.last_key();
-        let is_whole = |key: RowKey| self.is_all_ready || !key.shares_vintage(last);
+        let is_whole = |key: SortKey| self.is_all_ready || !key.shares_vintage(last);
         let mut rows_taken = 0;
         while taken.len() < symbols && rows_taken < rows && !ready.is_empty() {
             let symbol = ready.key(0).symbol;
@@ -103,14 +103,14 @@ impl Sorter {
     }
 
     /// As many of the next rows as are in memory. Rows with one key stay together.
-    pub fn next_block(&mut self) -> Result<Option<KeyedRows>> {
+    pub fn next_block(&mut self) -> Result<Option<LoadRows>> {
         self.prepare()?;
         let Some(ready) = self.ready.as_mut().filter(|ready| !ready.is_empty()) else {
             return Ok(None);
         };
         let last = ready.last_key();
         let may_repeat =
-            |key: RowKey| key.shares_vintage(last) && key.valid_time == last.valid_time;
+            |key: SortKey| key.shares_vintage(last) && key.valid_time == last.valid_time;
         Ok(Some(
             ready.take_while(|key| self.is_all_ready || !may_repeat(key)),
         ))
@@ -137,7 +137,7 @@ impl Sorter {
     }
 
     fn set_aside(&mut self) -> Result<()> {
-        let rows = KeyedRows::sorted(std::mem::take(&mut self.held))?;
+        let rows = LoadRows::sorted(std::mem::take(&mut self.held))?;
         self.held_size = 0;
         let spill = match &mut self.spill {
             Some(spill) => spill,
@@ -161,14 +161,14 @@ impl Sorter {
         if let Some(earlier) = self.ready.take() {
             batches.insert(0, earlier);
         }
-        self.ready = Some(KeyedRows::sorted(batches)?);
+        self.ready = Some(LoadRows::sorted(batches)?);
         Ok(true)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::keyed::KeyColumns;
+    use super::super::rows::SortColumns;
     use super::*;
 
     /// The caller's row numbers of each vintage, after sorting rows one to a batch.
@@ -177,13 +177,13 @@ mod tests {
         let mut sorter = Sorter::new(dir.path().into(), room);
         let rows = [(1, 0, 5), (0, 7, 9), (0, -7, 1), (0, 7, -2), (0, 7, 9)];
         for ((symbol, as_of, time), number) in rows.into_iter().zip(0..) {
-            let keys = KeyColumns {
+            let keys = SortColumns {
                 symbols: vec![symbol].into(),
                 as_ofs: vec![as_of].into(),
-                times: vec![time].into(),
+                ids: crate::series::ids::SharedIds::new(vec![time].into(), Vec::new()),
                 numbers: vec![number].into(),
             };
-            sorter.add(KeyedRows::new(keys, [])).unwrap();
+            sorter.add(LoadRows::new(keys, [])).unwrap();
         }
         let mut vintages = Vec::new();
         let mut numbers = Vec::new();

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use vintagedb_format::Column;
 
-use super::keyed::KeyedRows;
+use super::rows::LoadRows;
 use crate::error::AtPath;
 use crate::{Result, interrupt};
 
@@ -27,7 +27,7 @@ struct SpilledBlock {
 
 impl SpilledBlock {
     /// Its rows, whose columns have the types of those of `like`.
-    fn read(&self, file: &File, like: &KeyedRows) -> io::Result<KeyedRows> {
+    fn read(&self, file: &File, like: &LoadRows) -> io::Result<LoadRows> {
         let mut bytes = vec![0; self.lengths.iter().sum()];
         file.read_exact_at(&mut bytes, self.offset)?;
         if crc32fast::hash(&bytes) != self.checksum {
@@ -40,14 +40,14 @@ impl SpilledBlock {
             let column = Column::decode(encoded, &like.ty, self.rows);
             columns.push(column.map_err(io::Error::other)?);
         }
-        Ok(KeyedRows::of_columns(columns))
+        Ok(like.with_columns(columns))
     }
 }
 
 /// Sorted rows that were set aside together.
 struct Pile {
     /// The first of them, which are read back.
-    front: KeyedRows,
+    front: LoadRows,
     /// The others, which are not yet.
     blocks: VecDeque<SpilledBlock>,
 }
@@ -73,7 +73,7 @@ impl Spill {
     }
 
     /// Sets some sorted rows aside.
-    pub fn add(&mut self, mut rows: KeyedRows) -> Result<()> {
+    pub fn add(&mut self, mut rows: LoadRows) -> Result<()> {
         let block_rows = rows.len().div_ceil(BLOCKS).min(BLOCK_ROWS);
         let mut blocks = VecDeque::new();
         while !rows.is_empty() {
@@ -87,7 +87,7 @@ impl Spill {
         Ok(())
     }
 
-    fn write_block(&mut self, rows: &KeyedRows) -> Result<SpilledBlock> {
+    fn write_block(&mut self, rows: &LoadRows) -> Result<SpilledBlock> {
         let mut bytes = Vec::new();
         let mut lengths = Vec::new();
         for column in rows.columns() {
@@ -108,7 +108,7 @@ impl Spill {
 
     /// The rows that come before all that stay, in batches that are each sorted. It reads about
     /// this many words for them.
-    pub fn take_lowest(&mut self, words: usize) -> Result<Vec<KeyedRows>> {
+    pub fn take_lowest(&mut self, words: usize) -> Result<Vec<LoadRows>> {
         let mut lowest = Vec::new();
         let mut words_read = 0;
         while words_read < words {

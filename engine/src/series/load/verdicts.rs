@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::given::Given;
-use super::held::HeldRows;
 use crate::Result;
 use crate::schema::{NEWEST, Place, Tie, VintageEntry};
+use crate::series::held::HeldRows;
 use crate::series::provenance::Provenance;
 use crate::series::reader::Reader;
 use crate::series::write::{Baseline, brings_columns, changes_columns};
@@ -19,18 +19,18 @@ pub(super) enum Fate {
     Dropped,
 }
 
-/// The given rows by valid_time, and then by as_of.
-pub(super) fn by_time(given: &Given) -> Vec<usize> {
+/// The given rows by id, and then by as_of.
+pub(super) fn by_id(given: &Given) -> Vec<usize> {
     let mut order = Vec::from_iter(0..given.len());
-    if !given.times_rise {
-        let times = given.times();
-        order.sort_by_key(|row| times[*row]);
+    if !given.ids_rise {
+        let ids = given.ids();
+        order.sort_by_key(|row| ids.at(*row));
     }
     order
 }
 
 /// Finds the rows that only repeat the one before them: an earlier given row, or else the last one
-/// that is held. `order` is from [`by_time`].
+/// that is held. `order` is from [`by_id`].
 pub(super) fn find_restated(
     fates: &mut [Fate],
     order: &[usize],
@@ -38,20 +38,21 @@ pub(super) fn find_restated(
     held: &HeldRows,
     reconstructed: bool,
 ) {
-    if given.times_rise && held.is_empty() {
+    if given.ids_rise && held.is_empty() {
         return;
     }
-    let times = given.times();
-    for rows in order.chunk_by(|row, next| times[*row] == times[*next]) {
+    let ids = given.ids();
+    for rows in order.chunk_by(|row, next| ids.at(*row) == ids.at(*next)) {
         let mut earlier = None;
         for &row in rows {
             if fates[row] == Fate::Dropped {
                 continue;
             }
-            let repeats_held = |release| held.is_repeated(release, given, row, reconstructed);
+            let repeats_held =
+                |release| held.is_repeated(release, &given.frame, row, reconstructed);
             let is_repeated = match earlier.replace(row) {
                 Some(earlier) => given.same(row, earlier),
-                None => held.at(times[row]).last().is_some_and(repeats_held),
+                None => held.at(ids.at(row)).last().is_some_and(repeats_held),
             };
             if is_repeated {
                 fates[row] = Fate::Restates;
@@ -125,7 +126,10 @@ impl Past<'_> {
         let rows = || vintage.clone().filter(|row| !given.is_superseded(*row));
         let all_repeat = |reconstructed| {
             rows().all(|row| {
-                let repeats = |release| self.held.is_repeated(release, given, row, reconstructed);
+                let repeats = |release| {
+                    self.held
+                        .is_repeated(release, &given.frame, row, reconstructed)
+                };
                 self.release_under(row).is_some_and(repeats)
             })
         };
@@ -134,16 +138,22 @@ impl Past<'_> {
             let differs = !all_repeat(true)
                 || rows().count() as u64 != rows_stated
                 || changes_columns(baseline, &given.columns);
-            return Ok(Verdict::Exists { differs });
+            // Some of its keys may be new, and then those rows are stored.
+            let may_bring_keys = differs && baseline.symbol.keys.is_some();
+            return Ok(if may_bring_keys {
+                Verdict::Backfill
+            } else {
+                Verdict::Exists { differs }
+            });
         }
-        if rows().all(|row| self.held.at(given.times()[row]).is_empty()) {
+        if rows().all(|row| self.held.at(given.ids().at(row)).is_empty()) {
             return Ok(Verdict::Fresh);
         }
         let is_unchanged = all_repeat(baseline.reconstructed)
             && !brings_columns(
                 self.reader,
                 baseline,
-                &given.frame_of(vintage.clone()),
+                &given.frame.slice(vintage.clone()),
                 &given.columns,
             )?;
         Ok(if is_unchanged {
@@ -153,9 +163,9 @@ impl Past<'_> {
         })
     }
 
-    /// The last release of a given row's valid_time that is known at its as_of.
+    /// The last release of a given row's id that is known at its as_of.
     fn release_under(&self, row: usize) -> Option<usize> {
-        let releases = self.held.at(self.given.times()[row]);
+        let releases = self.held.at(self.given.ids().at(row));
         let is_known = |release: &Provenance| release.place.as_of <= self.given.as_ofs[row];
         let known = self.provenance[releases.clone()].partition_point(is_known);
         releases.take(known).next_back()

@@ -1,18 +1,20 @@
 //! Writing a load's sorted rows, one vintage after another.
 
-use vintagedb_format::Column;
+use vintagedb_format::{Ids, RowId};
 
-use super::keyed::KeyedRows;
 use super::pass::Pass;
 use super::plan::{Plan, Planner};
-use super::provenance;
+use super::provenance::{self, Carried};
 use super::rounds::{Round, plan_round, take_round};
+use super::rows::LoadRows;
 use super::sort::{Portion, Sorter};
-use crate::schema::{Mode, Recorder, Tie};
-use crate::series::frame::{Frame, GivenColumns};
+use crate::schema::{Mode, Recorder, Span, Tie};
+use crate::series::clears::Cleared;
+use crate::series::frame::Frame;
+use crate::series::given_columns::GivenColumns;
 use crate::series::options::{LoadReceipt, Outcome, Receipt, VintageOptions};
 use crate::series::reader::Reader;
-use crate::series::write::{Submission, given_as_of, write_frames};
+use crate::series::write::{Submission, given_as_of, replacing_held_events, write_frames};
 use crate::{Error, ErrorKind, Result, interrupt, machine};
 
 /// A load whose batches are all taken in.
@@ -74,7 +76,7 @@ impl<'a> SortedLoad<'a> {
     /// Writes rounds for as long as whole vintages come next.
     fn write_rounds(&mut self, recorder: &mut dyn Recorder) -> Result<()> {
         let pass = self.pass;
-        let symbol_of = |rows: &KeyedRows| rows.key(0).symbol;
+        let symbol_of = |rows: &LoadRows| rows.key(0).symbol;
         let mut planned = Vec::new();
         let mut last_symbol = None;
         loop {
@@ -99,7 +101,7 @@ impl<'a> SortedLoad<'a> {
     fn record_round(
         &mut self,
         recorder: &mut dyn Recorder,
-        planned: Vec<(Plan, KeyedRows)>,
+        planned: Vec<(Plan, LoadRows)>,
     ) -> Result<()> {
         if planned.is_empty() {
             return Ok(());
@@ -152,25 +154,22 @@ impl<'a> SortedLoad<'a> {
     fn write_singly(&mut self, recorder: &mut dyn Recorder, first: &Portion) -> Result<()> {
         interrupt::progress(self.rows_done, self.pass.intake.rows)?;
         let key = first.rows.key(0);
-        let name = self.pass.name(key.symbol);
-        let written = self.write_versions(recorder, name, first);
-        written.map_err(|error| about_symbol(error, name, key.number))
+        let written = self.write_versions(recorder, first);
+        written.map_err(|error| about_symbol(error, self.pass.name(key.symbol), key.number))
     }
 
     /// Writes the rows of one symbol and as_of: one vintage, unless they come from a history that
     /// has further ones at that as_of.
-    fn write_versions(
-        &mut self,
-        recorder: &mut dyn Recorder,
-        name: &str,
-        first: &Portion,
-    ) -> Result<()> {
-        let may_be_several = first.is_last && self.pass.mode() == Mode::Merge;
+    fn write_versions(&mut self, recorder: &mut dyn Recorder, first: &Portion) -> Result<()> {
+        let may_be_several =
+            first.is_last && matches!(self.pass.mode(), Mode::Merge | Mode::Events);
         let carried = self.pass.carried_by(&first.rows).filter(|_| may_be_several);
-        let versions = carried.map(|it| it.rows_by_version()).unwrap_or_default();
+        let versions = carried
+            .map(|it| it.rows_by_version(0..first.rows.len()))
+            .unwrap_or_default();
         let mut tie = self.pass.tie;
         if versions.len() < 2 || recorder.format()? == 1 {
-            let receipt = self.write_vintage(recorder, name, first, tie)?;
+            let receipt = self.write_vintage(recorder, first, tie)?;
             self.receipt.count(&receipt);
             return Ok(());
         }
@@ -179,7 +178,7 @@ impl<'a> SortedLoad<'a> {
                 rows: first.rows.take(rows)?,
                 is_last: true,
             };
-            let receipt = self.write_vintage(recorder, name, &portion, tie)?;
+            let receipt = self.write_vintage(recorder, &portion, tie)?;
             if receipt.outcome == Outcome::Exists {
                 self.receipt.existing += (versions.len() - done) as u64;
                 break;
@@ -193,7 +192,6 @@ impl<'a> SortedLoad<'a> {
     fn write_vintage(
         &mut self,
         recorder: &mut dyn Recorder,
-        name: &str,
         first: &Portion,
         tie: Tie,
     ) -> Result<Receipt> {
@@ -201,15 +199,21 @@ impl<'a> SortedLoad<'a> {
         let mut options = self.options_of(&first.rows)?;
         // Only the first vintage at an as_of replaces those that are held.
         options.force &= tie == self.pass.tie;
-        let mut frame = self.frame_of(&first.rows)?;
-        self.reached = last_time_of(first);
-        frame.reach.last = self.reached;
-
+        let pass = self.pass;
+        let state = pass.replaces_events.then(|| recorder.state().clone());
         let submission = Submission {
             tie,
-            ..self.pass.submission(name, &options)
+            ..pass.submission(first.rows.key(0).symbol, &options)
         };
-        let mut rest = std::iter::from_fn(|| self.next_frame(&options).transpose());
+        let completed = |frame| match &state {
+            Some(state) => replacing_held_events(Reader::new(state), submission, frame),
+            None => Ok(frame),
+        };
+        let mut frame = completed(self.frame_of(&first.rows)?)?;
+        self.reached = last_time_of(first);
+        frame.reach.last = RowId::last_at(self.reached);
+        let mut rest = std::iter::from_fn(|| self.next_frame(&options).transpose())
+            .map(|frame| completed(frame?));
         let receipt = write_frames(recorder, submission, frame, &mut rest)?;
         // A vintage that exists is compared only until it differs.
         for unread in rest {
@@ -230,13 +234,12 @@ impl<'a> SortedLoad<'a> {
         interrupt::progress(self.rows_done, self.pass.intake.rows)?;
         let own_options = self.options_of(&portion.rows)?;
         let mut frame = self.frame_of(&portion.rows)?;
-        if self.pass.mode() != Mode::Degenerate && !provenance::agree(&own_options, options) {
+        if !self.pass.mode().is_dated_by_fetch() && !provenance::agree(&own_options, options) {
             let row = portion.rows.numbers()[0] as usize;
             return Err(provenance::disagreement().at_row(row));
         }
-        frame.reach.first = self.reached + 1;
-        self.reached = last_time_of(&portion);
-        frame.reach.last = self.reached;
+        frame.reach = Span::of_times(self.reached + 1, last_time_of(&portion));
+        self.reached = frame.reach.last.time;
         Ok(Some(frame))
     }
 
@@ -246,43 +249,46 @@ impl<'a> SortedLoad<'a> {
     }
 
     /// The options of the vintage that some rows belong to.
-    fn options_of(&self, rows: &KeyedRows) -> Result<VintageOptions> {
+    fn options_of(&self, rows: &LoadRows) -> Result<VintageOptions> {
         let options = self.pass.options_of(rows)?;
         Ok(self.pass.dated(options, rows.key(0).as_of))
     }
 
     /// Some sorted rows of one vintage as a frame.
-    fn frame_of(&self, rows: &KeyedRows) -> Result<Frame> {
+    fn frame_of(&self, rows: &LoadRows) -> Result<Frame> {
         let names = self.pass.intake.value_names.iter().cloned();
         let values = GivenColumns(names.zip(rows.payload()).collect());
         let frame = match self
             .pass
             .carried_by(rows)
-            .and_then(|carried| carried.retracted)
+            .filter(|carried| carried.retracted.is_some())
         {
-            Some(retracted) => self.frame_of_history(&rows.times(), &values, &retracted)?,
-            None => Frame::whole(rows.times(), values),
+            Some(carried) => self.frame_of_history(rows.ids().get(), &values, &carried)?,
+            None => Frame::whole(rows.ids(), values),
         };
         Ok(frame.numbered(&rows.numbers()))
     }
 
     fn frame_of_history(
         &self,
-        times: &[i64],
+        ids: Ids,
         values: &GivenColumns,
-        retracted: &Column,
+        carried: &Carried,
     ) -> Result<Frame> {
-        let frame = Frame::of_rows(times, values, |row| provenance::is_set(retracted, row));
-        let fits_mode = match self.pass.mode() {
-            Mode::Merge => true,
-            Mode::Degenerate => frame.retracted.is_empty(),
-            Mode::Replace => false,
-        };
-        if !fits_mode {
-            return Err(invalid!(
-                "a history with a \"retracted\" column lists changes only; load it into a merge \
-                 library"
-            ));
+        let mut frame = Frame::of_rows(ids, values, |row| carried.is_retracted(row));
+        match self.pass.mode() {
+            Mode::Merge => {}
+            Mode::Degenerate if frame.retracted.is_empty() => {}
+            // Events are only ever removed with all others of their time.
+            Mode::Events => {
+                frame.cleared = Cleared::times(std::mem::take(&mut frame.retracted).into_parts().0)
+            }
+            Mode::Replace if self.pass.intake.library.is_table => frame.is_change = true,
+            Mode::Replace | Mode::Degenerate => {
+                return Err(invalid!(
+                    "a history with a \"retracted\" column lists changes only; load it into a merge library"
+                ));
+            }
         }
         Ok(frame)
     }

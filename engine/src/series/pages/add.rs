@@ -1,23 +1,26 @@
 //! Adding a vintage's rows to the pages in which they belong.
 
+use vintagedb_format::{IdList, Ids};
+
 use super::edit::{Edit, Editor, LoggedRun};
 use super::images;
 use super::kinds::Deltas;
 use super::split::{split_if_large, split_page};
 use super::stretch::Stretch;
 use crate::Result;
-use crate::schema::{Delta, Mode, Page, PageId};
+use crate::schema::{Delta, Page, PageId};
+use crate::series::ids::{count_outside, ids_within, span_of};
 use crate::series::reader::Reader;
-use crate::series::times::{count_outside, span_of, times_within};
 
 /// What one `Rows` record states.
 pub(crate) struct Addition<'a> {
     pub changed: Option<&'a LoggedRun>,
-    pub restated: &'a [i64],
-    /// The times that it changes or restates.
-    pub stated: &'a [i64],
-    /// Whether no vintage of the symbol lies after this one.
-    pub is_newest: bool,
+    pub restated: Ids<'a>,
+    /// The ids that it changes or restates.
+    pub stated: Ids<'a>,
+    /// Whether a later vintage may have a say in a page where it has no entry: by stating the whole
+    /// series, or by clearing times.
+    pub may_be_overruled: bool,
 }
 
 impl Editor<'_, '_> {
@@ -25,24 +28,25 @@ impl Editor<'_, '_> {
         let mut rest = addition.stated;
         while !rest.is_empty() {
             let Stretch { id, page, len } = self.make_room(rest)?;
-            self.add_to_page(id, page, &rest[..len], addition)?;
-            rest = &rest[len..];
+            let (own, later) = rest.split_at(len);
+            self.add_to_page(id, page, own, addition)?;
+            rest = later;
         }
         Ok(())
     }
 
-    /// The page for the first of these times, and how many of them go there. Times beyond either
+    /// The page for the first of these ids, and how many of them go there. Times beyond either
     /// end of a full page get a new one.
-    pub(super) fn make_room(&mut self, times: &[i64]) -> Result<Stretch> {
+    pub(super) fn make_room(&mut self, ids: Ids) -> Result<Stretch> {
         let reader = Reader::new(self.pages.state());
-        let mut stretch = Stretch::first_of(reader, self.symbol, times)?;
+        let mut stretch = Stretch::first_of(reader, self.symbol, ids)?;
         let Some(held) = stretch.page.span else {
             return Ok(stretch);
         };
         if !stretch.overflows(self.pages.tuning()) {
             return Ok(stretch);
         }
-        let added = span_of(&times[..stretch.len]);
+        let added = span_of(ids.slice(0..stretch.len));
         if added.first > held.last
             && let Some(newest) = stretch.page.newest
         {
@@ -61,25 +65,23 @@ impl Editor<'_, '_> {
         Ok(stretch)
     }
 
-    /// Adds what is stated about `times`, which all belong in one page.
+    /// Adds what is stated about `ids`, which all belong in one page.
     fn add_to_page(
         &mut self,
         id: PageId,
         mut page: Page,
-        times: &[i64],
+        ids: Ids,
         addition: &Addition,
     ) -> Result<()> {
-        let span = span_of(times);
-        // In replace mode a later vintage states the page even without an entry in it.
-        let comes_last =
-            page.newest < Some(self.place) && (addition.is_newest || self.mode != Mode::Replace);
-        page.rows += count_outside(times, page.span);
+        let span = span_of(ids);
+        let comes_last = page.newest < Some(self.place) && !addition.may_be_overruled;
+        page.rows += count_outside(ids, page.span);
         page.span = Some(span.joined(page.span));
         page.newest = page.newest.max(Some(self.place));
 
         let changed = addition.changed;
-        let restated = times_within(addition.restated, span);
-        let is_whole = times.len() == addition.stated.len();
+        let restated = ids_within(addition.restated, span);
+        let is_whole = ids.len() == addition.stated.len();
         if comes_last && is_whole {
             return self.append(id, page, changed, restated);
         }
@@ -101,12 +103,12 @@ impl Editor<'_, '_> {
         id: PageId,
         mut page: Page,
         changed: Option<&LoggedRun>,
-        restated: &[i64],
+        restated: Ids,
     ) -> Result<()> {
         if !restated.is_empty() {
             self.put_restated(id, self.place, self.origin(), restated)?;
         }
-        let mut imaged = Vec::new();
+        let mut imaged = IdList::default();
         if let Some(LoggedRun { run, data }) = changed {
             let delta = Delta {
                 reconstructed: self.reconstructed,
@@ -119,6 +121,6 @@ impl Editor<'_, '_> {
             imaged = images::write_if_due(&mut self.pages, id, &mut page, self.place, cost)?;
         }
         self.pages.put_page(id, &page);
-        split_if_large(&mut self.pages, id, &imaged)
+        split_if_large(&mut self.pages, id, imaged.ids())
     }
 }

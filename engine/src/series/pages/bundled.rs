@@ -1,7 +1,7 @@
 //! Adding a bundle to the pages in which its rows belong, and withdrawing it again.
 
-use vintagedb_format::Stamps;
 use vintagedb_format::log::Data;
+use vintagedb_format::{IdList, Ids, Stamps};
 
 use super::edit::{Edit, Editor};
 use super::images;
@@ -12,28 +12,28 @@ use crate::Result;
 use crate::schema::keys::BundleKey;
 use crate::schema::{Bundle, NEWEST, Page, PageId, Place, Span, SymbolId, Tip};
 use crate::series::bundles::{self, ReleaseFrame, read_releases};
-use crate::series::times::{count_outside, span_of};
+use crate::series::ids::{count_outside, span_of};
 use crate::storage::State;
 
-/// Whether two of some releases have one valid_time.
+/// Whether two of some releases have one id.
 pub(crate) fn has_revisions(stamps: &Stamps) -> bool {
-    !stamps.times.is_sorted_by(|time, next| time < next)
+    !stamps.ids.ids().is_rising()
 }
 
 /// A page in which a bundle states something.
 pub(crate) struct Share {
     pub id: PageId,
     pub page: Page,
-    /// The times that the bundle states there.
+    /// The ids that the bundle states there.
     span: Span,
 }
 
 impl Share {
-    fn first_page(symbol: SymbolId, times: &[i64]) -> Self {
-        let span = span_of(times);
+    fn first_page(symbol: SymbolId, ids: Ids) -> Self {
+        let span = span_of(ids);
         let page = Page {
             span: Some(span),
-            rows: times.len(),
+            rows: ids.len(),
             ..Page::default()
         };
         let id = PageId::first_of(symbol);
@@ -42,20 +42,20 @@ impl Share {
 }
 
 impl Editor<'_, '_> {
-    /// The pages for some rising times, each made ready to take its share.
-    pub fn make_room_for_bundle(&mut self, times: &[i64], tip: Tip) -> Result<Vec<Share>> {
-        if tip.latest_time.is_none() && times.len() <= self.pages.tuning().page_rows {
-            return Ok(vec![Share::first_page(self.symbol, times)]);
+    /// The pages for some rising ids, each made ready to take its share.
+    pub fn make_room_for_bundle(&mut self, ids: Ids, tip: Tip) -> Result<Vec<Share>> {
+        if tip.latest_id.is_none() && ids.len() <= self.pages.tuning().page_rows {
+            return Ok(vec![Share::first_page(self.symbol, ids)]);
         }
         let mut shares = Vec::<Share>::new();
-        let mut rest = times;
+        let mut rest = ids;
         while !rest.is_empty() {
             let Stretch { id, mut page, len } = self.make_room(rest)?;
             let (own, later) = rest.split_at(len);
             page.rows += count_outside(own, page.span);
             page.span = Some(span_of(own).joined(page.span));
             // The room for each stretch depends on those before it.
-            if len < times.len() {
+            if len < ids.len() {
                 self.pages.put_page(id, &page);
             }
             let earlier = shares.pop_if(|share| share.id == id);
@@ -71,7 +71,7 @@ impl Editor<'_, '_> {
         Ok(shares)
     }
 
-    /// Adds a bundle, none of whose times a later vintage states.
+    /// Adds a bundle, none of whose ids a later vintage states.
     pub fn add_bundle(&mut self, shares: Vec<Share>, bundle: &Bundle) -> Result<()> {
         if shares.len() == 1 {
             return shares.into_iter().try_for_each(|share| {
@@ -106,7 +106,7 @@ impl Editor<'_, '_> {
             .put(&BundleKey { page: id, first }, closed);
         let imaged = images::write_if_due(&mut self.pages, id, &mut page, closed.last, cost)?;
         self.pages.put_page(id, &page);
-        split_if_large(&mut self.pages, id, &imaged)
+        split_if_large(&mut self.pages, id, imaged.ids())
     }
 
     fn add_share(&mut self, share: Share, bundle: Bundle, cost: usize) -> Result<()> {
@@ -115,7 +115,7 @@ impl Editor<'_, '_> {
         let comes_last = page.newest < Some(self.place);
         page.newest = page.newest.max(Some(last));
         page.has_bundles = true;
-        let mut imaged = Vec::new();
+        let mut imaged = IdList::default();
         if comes_last {
             let key = BundleKey { page: id, first };
             self.pages.entries.put(&key, &bundle);
@@ -125,7 +125,7 @@ impl Editor<'_, '_> {
             self.renew_images(id, &mut page)?;
         }
         self.pages.put_page(id, &page);
-        split_if_large(&mut self.pages, id, &imaged)
+        split_if_large(&mut self.pages, id, imaged.ids())
     }
 
     /// Makes the images from the edited vintage on anew.

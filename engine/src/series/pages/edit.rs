@@ -4,18 +4,18 @@
 //! differ from the series as known before it. So the deltas depend on the set of vintages alone.
 
 use vintagedb_format::log::Data;
-use vintagedb_format::{Field, Run, Times};
+use vintagedb_format::{Field, IdList, Ids, Run, Times};
 
 use super::images;
 use super::kinds::{Deltas, Restatements};
-use super::rows::{Change, Origin, RowRef, row_at, times_of};
+use super::rows::{Change, Origin, RowRef, ids_of, row_at};
 use super::runs::{Comparer, Layer, Runs};
 use super::split::split_if_large;
-use super::steps::{DecodedStep, Held, Listing, Step, stated_times, statement};
+use super::steps::{DecodedStep, Held, Listing, Step, stated_ids, statement};
 use super::writer::PageWriter;
 use crate::Result;
 use crate::schema::{Delta, Mode, NEWEST, Page, PageId, Place, Restated, Span, SymbolId};
-use crate::series::times::union;
+use crate::series::ids::union;
 
 /// The changed rows of a record, and where the log has them.
 pub(crate) struct LoggedRun {
@@ -24,8 +24,8 @@ pub(crate) struct LoggedRun {
 }
 
 impl LoggedRun {
-    fn has_times_of(&self, change: &Change) -> Result<bool> {
-        Ok(self.run.times()? == times_of(&change.put) && self.run.removed()? == change.removed)
+    fn has_ids_of(&self, change: &Change) -> Result<bool> {
+        Ok(self.run.ids()? == ids_of(&change.put) && self.run.removed()? == change.removed)
     }
 }
 
@@ -35,10 +35,10 @@ pub(crate) enum Edit<'a> {
     /// It states more rows.
     Add {
         changed: Option<&'a LoggedRun>,
-        restated: &'a [i64],
-        /// The span of the times that lie in this page.
+        restated: Ids<'a>,
+        /// The span of the ids that lie in this page.
         span: Span,
-        /// Whether all times of the record lie in this page.
+        /// Whether all ids of the record lie in this page.
         is_whole: bool,
     },
     /// It stops counting.
@@ -57,19 +57,19 @@ struct Repair<'a> {
     comparer: Comparer<'a>,
     old: Vec<RowRef>,
     new: Vec<RowRef>,
-    /// The most times that the page was seen to hold at once.
-    widest: Vec<i64>,
+    /// The most ids that the page was seen to hold at once.
+    widest: IdList,
     /// Whether the edited vintages are a bundle that is withdrawn as a whole, so that none of them
     /// needs an entry that cancels its part.
     withdraws_bundle: bool,
 }
 
 impl Repair<'_> {
-    /// Whether the edit has so far made no difference at any of these times.
-    fn agrees_at(&self, times: &[i64]) -> bool {
-        let origin = |rows, time| row_at(rows, time).map(|row| row.origin);
-        let mut times = times.iter();
-        times.all(|time| origin(&self.old, *time) == origin(&self.new, *time))
+    /// Whether the edit has so far made no difference at any of these ids.
+    fn agrees_at(&self, ids: Ids) -> bool {
+        let origin = |rows, id| row_at(rows, id).map(|row| row.origin);
+        ids.iter()
+            .all(|id| origin(&self.old, id) == origin(&self.new, id))
     }
 
     fn lay_over_new(&mut self, change: &Change) {
@@ -81,13 +81,13 @@ impl Repair<'_> {
 
     fn note_width(&mut self) {
         if self.new.len() > self.widest.len() {
-            self.widest = times_of(&self.new);
+            self.widest = ids_of(&self.new);
         }
     }
 
     /// Whether the edit makes no difference from here on.
     fn is_done(&self) -> bool {
-        let identity = |row: &RowRef| (row.time, row.origin);
+        let identity = |row: &RowRef| (row.id, row.origin);
         let old = self.old.iter().map(identity);
         self.new.len() == self.old.len() && self.new.iter().map(identity).eq(old)
     }
@@ -115,7 +115,7 @@ impl Editor<'_, '_> {
         let runs = &mut comparer.runs;
         let old = reader.rows(&page, self.place, NEWEST, runs)?;
         let listing = Listing::Statements(self.mode);
-        let mut steps = reader.steps(listing, self.place..Place::LAST, NEWEST, runs)?;
+        let mut steps = reader.steps(&page, listing, self.place..Place::LAST, NEWEST, runs)?;
         steps.entry(self.place).or_default().reconstructed = self.reconstructed;
 
         let last_edited = match edit {
@@ -129,7 +129,7 @@ impl Editor<'_, '_> {
             comparer,
             new: old.clone(),
             old,
-            widest: Vec::new(),
+            widest: IdList::default(),
             withdraws_bundle: self.withdraw_bundle(id, edit)?,
         };
         let mut agree_from = Place::LAST;
@@ -150,7 +150,7 @@ impl Editor<'_, '_> {
         page.rows = page.rows.max(widest.len());
         images::renew(&mut self.pages, id, &mut page, self.place)?;
         self.pages.put_page(id, &page);
-        split_if_large(&mut self.pages, id, &widest)
+        split_if_large(&mut self.pages, id, widest.ids())
     }
 
     /// Takes the repair past one vintage, and rewrites those of its entries that differ. Returns
@@ -168,9 +168,9 @@ impl Editor<'_, '_> {
         let restated_goes = goes_with_bundle && matches!(step.restated, Some(Held::Bundled(_)));
         let reader = self.pages.read(repair.id);
         let old = reader.decode_step(place, step, &mut repair.comparer.runs)?;
-        let old_times = old.stated_times();
+        let old_ids = old.stated_over(&repair.new);
         let is_unaffected =
-            !is_edited && self.mode != Mode::Replace && repair.agrees_at(&old_times);
+            !is_edited && self.mode != Mode::Replace && repair.agrees_at(old_ids.ids());
         old.delta.lay_over(&mut repair.old);
         if is_unaffected {
             repair.lay_over_new(&old.delta);
@@ -178,27 +178,27 @@ impl Editor<'_, '_> {
         }
 
         let stated = if is_edited {
-            self.edited_statement(repair, &old_times)?
+            self.edited_statement(repair, &old)?
         } else {
-            statement(self.mode, &repair.old, &old_times, &repair.new)
+            statement(self.mode, &repair.old, old_ids.ids(), &repair.new)
         };
         if stated.len() > repair.widest.len().max(repair.new.len()) {
-            repair.widest = stated_times(&stated, &[]);
+            repair.widest = stated_ids(&stated, Ids::default());
         }
 
         let new = DecodedStep::of_statement(stated, origin, &repair.new, &mut repair.comparer)?;
-        if !new.delta.has_times_of(&old.delta) && !delta_goes {
+        if !new.delta.has_ids_of(&old.delta) && !delta_goes {
             self.put_delta(repair, place, origin, &new.delta)?;
         }
         if self.mode != Mode::Replace && new.restated != old.restated && !restated_goes {
-            self.put_restated(repair.id, place, origin, &new.restated)?;
+            self.put_restated(repair.id, place, origin, new.restated.ids())?;
         }
         repair.lay_over_new(&new.delta);
         Ok(true)
     }
 
-    /// What the edited vintage states afterwards, given the times that it stated so far.
-    fn edited_statement(&self, repair: &mut Repair, stated: &[i64]) -> Result<Change> {
+    /// What the edited vintage states afterwards, given what it stated so far.
+    fn edited_statement(&self, repair: &mut Repair, old: &DecodedStep) -> Result<Change> {
         let runs = &mut repair.comparer.runs;
         match repair.edit {
             Edit::Withdraw | Edit::WithdrawThrough(_) => Ok(Change::default()),
@@ -216,10 +216,10 @@ impl Editor<'_, '_> {
                 };
                 let mut with = repair.old.clone();
                 added.lay_over(&mut with);
-                let stated = union(&[stated, &stated_times(&added, restated)]);
+                let stated = union(&[old.stated_ids().ids(), stated_ids(&added, restated).ids()]);
                 // In replace mode too: the vintage says nothing yet of the rows that its later
                 // records hold.
-                Ok(statement(Mode::Merge, &with, &stated, &repair.new))
+                Ok(statement(Mode::Merge, &with, stated.ids(), &repair.new))
             }
             Edit::Reinstate { at, fields } => {
                 let stated = self.statement_at(repair.id, at, &repair.new, runs)?;
@@ -240,12 +240,15 @@ impl Editor<'_, '_> {
         runs: &mut Runs,
     ) -> Result<Change> {
         let reader = self.pages.read(id);
-        let with = reader.rows(&reader.page()?, self.place.next(), at, runs)?;
+        let page = reader.page()?;
+        let with = reader.rows(&page, self.place.next(), at, runs)?;
         let own = self.place..self.place.next();
-        let mut steps = reader.steps(Listing::Statements(self.mode), own, at, runs)?;
+        let mut steps = reader.steps(&page, Listing::Statements(self.mode), own, at, runs)?;
         let step = steps.remove(&self.place).unwrap_or_default();
-        let stated = reader.decode_step(self.place, step, runs)?.stated_times();
-        Ok(statement(self.mode, &with, &stated, under))
+        let stated = reader
+            .decode_step(self.place, step, runs)?
+            .stated_over(under);
+        Ok(statement(self.mode, &with, stated.ids(), under))
     }
 
     fn put_delta(
@@ -278,7 +281,7 @@ impl Editor<'_, '_> {
             ..
         } = repair.edit
             && place == self.place
-            && logged.has_times_of(change)?
+            && logged.has_ids_of(change)?
         {
             return Ok(logged.data.clone());
         }
@@ -294,14 +297,14 @@ impl Editor<'_, '_> {
         id: PageId,
         place: Place,
         origin: Origin,
-        times: &[i64],
+        ids: Ids,
     ) -> Result<()> {
-        let restated = if times.is_empty() {
+        let restated = if ids.is_empty() {
             None
         } else {
             Some(Restated {
                 reconstructed: origin.is_reconstructed(),
-                times: Times::new(times)?,
+                ids: Times::of_ids(ids)?,
             })
         };
         self.pages.put_entry::<Restatements>(id, place, restated);

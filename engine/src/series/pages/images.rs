@@ -1,10 +1,10 @@
 //! Images: a page's whole rows at one place, which stand in for all the deltas up to it.
 
-use vintagedb_format::{Column, ColumnType};
+use vintagedb_format::{Column, ColumnType, IdList};
 
 use super::kinds::Deltas;
 use super::reader::PageReader;
-use super::rows::{Change, times_of};
+use super::rows::{Change, ids_of};
 use super::runs::Runs;
 use super::writer::PageWriter;
 use crate::schema::keys::ImageKey;
@@ -41,17 +41,17 @@ fn costs_between(
 }
 
 /// Counts what was just added after all else in a page. Writes an image if that is due, and then
-/// returns the times in it.
+/// returns the ids in it.
 pub(super) fn write_if_due(
     pages: &mut PageWriter,
     id: PageId,
     page: &mut Page,
     place: Place,
     cost: usize,
-) -> Result<Vec<i64>> {
+) -> Result<IdList> {
     page.debt += cost;
     if page.debt < debt_limit(page, pages.tuning()) {
-        return Ok(Vec::new());
+        return Ok(IdList::default());
     }
     write(pages, id, page, place)
 }
@@ -61,20 +61,20 @@ fn debt_limit(page: &Page, tuning: &Tuning) -> usize {
     tuning.image_debt_rows.max(DEBT_PER_ROW * page.rows)
 }
 
-/// Writes an image at a place, and returns the times in it.
+/// Writes an image at a place, and returns the ids in it.
 pub(super) fn write(
     pages: &mut PageWriter,
     id: PageId,
     page: &mut Page,
     place: Place,
-) -> Result<Vec<i64>> {
+) -> Result<IdList> {
     let mut runs = Runs::default();
     let put = pages.read(id).rows(page, place.next(), NEWEST, &mut runs)?;
     let origins: Vec<u64> = put.iter().map(|row| row.origin.0).collect();
     let origins = Column::new(ColumnType::INT64, origins);
     let all = Change {
         put,
-        removed: Vec::new(),
+        removed: IdList::default(),
     };
     match runs.encode(&all, pages.fields, Some(&origins)) {
         Ok(run) => {
@@ -90,7 +90,7 @@ pub(super) fn write(
     page.has_images = true;
     page.rows = all.put.len();
     page.debt = 0;
-    Ok(times_of(&all.put))
+    Ok(ids_of(&all.put))
 }
 
 /// Deletes the images from `start` up to, but without, `end`.

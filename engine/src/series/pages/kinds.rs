@@ -42,7 +42,7 @@ impl EntryKind for Deltas {
     }
 }
 
-/// The times that vintages stated without changing them.
+/// The ids that vintages stated without changing them.
 pub(super) enum Restatements {}
 
 impl EntryKind for Restatements {

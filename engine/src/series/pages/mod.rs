@@ -1,11 +1,11 @@
 //! Pages: stretches of a symbol's valid-time axis that no run crosses.
 //!
-//! A page holds a *delta* for each vintage that changed a row in it, and the times that each
+//! A page holds a *delta* for each vintage that changed a row in it, and the ids that each
 //! vintage *restated* there. Both are keyed (symbol, page, as_of, version, commit): a repair writes
 //! a new entry and leaves the old for reads at earlier commits. Now and then the page also holds an
 //! *image* of all its rows, so a read takes one image and a few deltas however deep the history is.
 //!
-//! A *bundle* stands for the deltas and restated times of many vintages at once.
+//! A *bundle* stands for the deltas and restated ids of many vintages at once.
 
 mod add;
 mod bundled;
@@ -25,7 +25,9 @@ pub(super) use add::Addition;
 pub(super) use bundled::has_revisions;
 pub(super) use edit::{Edit, Editor, LoggedRun};
 pub(super) use reader::PageReader;
-pub(super) use rows::{Change, Origin, RowRef, rows_within, times_of};
+#[cfg(test)]
+pub(super) use rows::tests as testing;
+pub(super) use rows::{Change, Origin, RowRef, ids_of, rows_within};
 pub(super) use runs::{Comparer, RunSlice, Runs, slices_of};
 pub(super) use stack::Release;
 pub(super) use steps::{DecodedStep, Listing, statement};

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use vintagedb_format::Run;
 use vintagedb_format::log::Data;
+use vintagedb_format::{IdList, Ids, Run};
 
 use super::kinds::{Deltas, EntryKind, Restatements, Slot};
 use super::rows::{Change, Origin, RowRef};
@@ -14,6 +14,7 @@ use super::steps::{DecodedStep, Held, Listing, Step};
 use crate::schema::keys::{BundleKey, ImageKey, PageKey};
 use crate::schema::{Bundle, Delta, Entries, Image, Mode, NEWEST, Page, PageId, Place, Span};
 use crate::series::bundles::{overlapping, read_releases};
+use crate::series::clears::Cleared;
 use crate::series::reader::Reader;
 use crate::{Error, Result};
 
@@ -121,6 +122,7 @@ impl<'a> PageReader<'a> {
     /// The vintages in a range that have a say here. The rows of bundled ones point into `runs`.
     pub fn steps(
         self,
+        page: &Page,
         listing: Listing,
         range: Range<Place>,
         at: u64,
@@ -133,7 +135,7 @@ impl<'a> PageReader<'a> {
                 step_of(&mut steps, vintage.place, vintage.reconstructed);
             }
         }
-        let bundles = self.bundles(&self.page()?, start, end, at)?;
+        let bundles = self.bundles(page, start, end, at)?;
 
         let deltas = self.entries::<Deltas>(start, end, at)?;
         for bundle in &bundles {
@@ -165,19 +167,28 @@ impl<'a> PageReader<'a> {
                 .by_vintage(data, &counting, runs)?
                 .chunk_by(share_vintage)
             {
-                let times = own.iter().map(|release| release.row.time).collect();
+                let ids = own.iter().map(|release| release.row.id).collect();
                 let step = step_of(&mut steps, own[0].place(), bundle.reconstructed);
-                step.restated = Some(Held::Bundled(times));
+                step.restated = Some(Held::Bundled(ids));
             }
         }
         for (place, restated) in restatements.holding {
             let step = step_of(&mut steps, place, restated.reconstructed);
-            step.restated = Some(Held::Own(restated.times));
+            step.restated = Some(Held::Own(restated.ids));
+        }
+        if let Some(span) = page.span.filter(|span| span.last.slot > 0) {
+            for (place, clearing) in self
+                .reader
+                .clearings(self.id.symbol, start..end, span, at)?
+            {
+                let step = step_of(&mut steps, place, clearing.reconstructed);
+                step.clears.push(clearing.stretches);
+            }
         }
         Ok(steps)
     }
 
-    /// Those of some releases that count, by vintage and then by valid_time.
+    /// Those of some releases that count, by vintage and then by id.
     fn by_vintage(self, data: &Data, counting: &Counting, runs: &mut Runs) -> Result<Vec<Release>> {
         let releases = read_releases(self.reader.state(), data.clone())?;
         let mut releases = counting.releases(releases, Span::ALL, runs)?;
@@ -185,32 +196,42 @@ impl<'a> PageReader<'a> {
         Ok(releases)
     }
 
-    /// A step's delta and restated times. Its rows point into the `runs` that it was listed with.
+    /// A step's delta and restated ids. Its rows point into the `runs` that it was listed with.
     pub fn decode_step(self, place: Place, step: Step, runs: &mut Runs) -> Result<DecodedStep> {
         let delta = match step.delta {
             Some(Held::Own(delta)) => runs.add(self.delta_layer(place, delta)?)?,
             Some(Held::Bundled(put)) => Change {
                 put,
-                removed: Vec::new(),
+                removed: IdList::default(),
             },
             None => Change::default(),
         };
         let restated = match step.restated {
-            Some(Held::Own(times)) => times.to_vec()?,
-            Some(Held::Bundled(times)) => times,
-            None => Vec::new(),
+            Some(Held::Own(ids)) => ids.to_ids()?,
+            Some(Held::Bundled(ids)) => ids,
+            None => IdList::default(),
         };
-        Ok(DecodedStep { delta, restated })
+        let cleared = Cleared::decode(&step.clears)?;
+        Ok(DecodedStep {
+            delta,
+            restated,
+            cleared,
+        })
     }
 
-    /// The first live vintage from `start` on that states any of some rising times.
-    pub fn first_stating(self, start: Place, times: &[i64]) -> Result<Option<Place>> {
+    /// Shows `visit` the ids that each live vintage in a range names here, until it returns a value.
+    pub fn find_in_statements<T>(
+        self,
+        page: &Page,
+        range: Range<Place>,
+        mut visit: impl FnMut(Place, Ids) -> Option<T>,
+    ) -> Result<Option<T>> {
         let runs = &mut Runs::default();
         let listing = Listing::Statements(Mode::Merge);
-        for (place, step) in self.steps(listing, start..Place::LAST, NEWEST, runs)? {
-            let stated = self.decode_step(place, step, runs)?.stated_times();
-            if stated.iter().any(|time| times.binary_search(time).is_ok()) {
-                return Ok(Some(place));
+        for (place, step) in self.steps(page, listing, range, NEWEST, runs)? {
+            let stated = self.decode_step(place, step, runs)?.stated_ids();
+            if let Some(found) = visit(place, stated.ids()) {
+                return Ok(Some(found));
             }
         }
         Ok(None)

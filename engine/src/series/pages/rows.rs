@@ -1,7 +1,9 @@
 //! A page's rows, as pointers into the runs that hold their values.
 
+use vintagedb_format::{IdList, RowId};
+
 use crate::schema::Span;
-use crate::series::times::times_within;
+use crate::series::ids::ids_within;
 
 /// The vintage that gave a row its value: its version, and whether it is reconstructed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,7 +32,7 @@ pub(super) const NO_RUN: u32 = u32::MAX;
 /// One row. Its values are row number `row` of run number `run`.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct RowRef {
-    pub time: i64,
+    pub id: RowId,
     pub origin: Origin,
     pub run: u32,
     pub row: u32,
@@ -38,9 +40,9 @@ pub(crate) struct RowRef {
 
 impl RowRef {
     /// A row that is not there, and reads as nulls.
-    pub fn absent(time: i64, origin: Origin) -> Self {
+    pub fn absent(id: RowId, origin: Origin) -> Self {
         Self {
-            time,
+            id,
             origin,
             run: NO_RUN,
             row: 0,
@@ -52,28 +54,28 @@ impl RowRef {
     }
 }
 
-pub(crate) fn times_of(rows: &[RowRef]) -> Vec<i64> {
-    rows.iter().map(|row| row.time).collect()
+pub(crate) fn ids_of(rows: &[RowRef]) -> IdList {
+    rows.iter().map(|row| row.id).collect()
 }
 
 /// Those of some rising rows that lie in a span.
 pub(crate) fn rows_within(rows: &[RowRef], span: Span) -> &[RowRef] {
-    let start = rows.partition_point(|row| row.time < span.first);
-    let end = rows.partition_point(|row| row.time <= span.last);
+    let start = rows.partition_point(|row| row.id < span.first);
+    let end = rows.partition_point(|row| row.id <= span.last);
     &rows[start..end.max(start)]
 }
 
-/// The one of some rising rows that has this time.
-pub(super) fn row_at(rows: &[RowRef], time: i64) -> Option<&RowRef> {
-    let position = rows.binary_search_by_key(&time, |row| row.time).ok()?;
+/// The one of some rising rows that has this id.
+pub(super) fn row_at(rows: &[RowRef], id: RowId) -> Option<&RowRef> {
+    let position = rows.binary_search_by_key(&id, |row| row.id).ok()?;
     Some(&rows[position])
 }
 
-/// Rows to put and times to remove, both rising.
+/// Rows to put and ids to remove, both rising.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Change {
     pub put: Vec<RowRef>,
-    pub removed: Vec<i64>,
+    pub removed: IdList,
 }
 
 impl Change {
@@ -89,37 +91,38 @@ impl Change {
     pub fn within(&self, span: Span) -> Self {
         Self {
             put: rows_within(&self.put, span).to_vec(),
-            removed: times_within(&self.removed, span).to_vec(),
+            removed: ids_within(self.removed.ids(), span).to_list(),
         }
     }
 
-    /// The rows that it puts, and then an absent one of this origin for each time that it removes.
-    pub fn into_rows(self, origin: Origin) -> impl Iterator<Item = RowRef> {
-        let removed = self.removed.into_iter();
-        let absent = removed.map(move |time| RowRef::absent(time, origin));
-        self.put.into_iter().chain(absent)
+    /// The rows that it puts, and then an absent one of this origin for each id that it removes.
+    pub fn into_rows(mut self, origin: Origin) -> Vec<RowRef> {
+        let removed = self.removed.ids().iter();
+        self.put
+            .extend(removed.map(|id| RowRef::absent(id, origin)));
+        self.put
     }
 
-    /// Whether both put the same times and remove the same times.
-    pub fn has_times_of(&self, other: &Self) -> bool {
-        let time = |row: &RowRef| row.time;
-        self.put.iter().map(time).eq(other.put.iter().map(time)) && self.removed == other.removed
+    /// Whether both put the same ids and remove the same ids.
+    pub fn has_ids_of(&self, other: &Self) -> bool {
+        let id = |row: &RowRef| row.id;
+        self.put.iter().map(id).eq(other.put.iter().map(id)) && self.removed == other.removed
     }
 
     /// Makes the change to some rising rows.
     pub fn lay_over(&self, rows: &mut Vec<RowRef>) {
         if !self.removed.is_empty() {
-            rows.retain(|row| self.removed.binary_search(&row.time).is_err());
+            rows.retain(|row| !self.removed.ids().contains(row.id));
         }
         // Revisions mostly hit rows that are there, and additions mostly come last. Both need no
         // new vector.
         let mut position = 0;
         for (done, row) in self.put.iter().enumerate() {
-            if rows.get(position).is_some_and(|held| held.time < row.time) {
-                position += rows[position..].partition_point(|held| held.time < row.time);
+            if rows.get(position).is_some_and(|held| held.id < row.id) {
+                position += rows[position..].partition_point(|held| held.id < row.id);
             }
             match rows.get_mut(position) {
-                Some(held) if held.time == row.time => *held = *row,
+                Some(held) if held.id == row.id => *held = *row,
                 _ => return merge_from(rows, position, &self.put[done..]),
             }
             position += 1;
@@ -127,12 +130,12 @@ impl Change {
     }
 }
 
-/// Merges `put` into the rows from `position` on. It replaces a row that has its time.
+/// Merges `put` into the rows from `position` on. It replaces a row that has its id.
 fn merge_from(rows: &mut Vec<RowRef>, position: usize, put: &[RowRef]) {
     let mut later = rows.split_off(position).into_iter().peekable();
     for row in put {
-        while let Some(held) = later.next_if(|held| held.time <= row.time) {
-            if held.time < row.time {
+        while let Some(held) = later.next_if(|held| held.id <= row.id) {
+            if held.id < row.id {
                 rows.push(held);
             }
         }
@@ -142,41 +145,42 @@ fn merge_from(rows: &mut Vec<RowRef>, position: usize, put: &[RowRef]) {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub(crate) mod tests {
     use super::*;
+    use crate::series::ids::tests::plain;
 
-    /// Rows at these times, all of one witnessed version.
-    pub fn rows(version: u64, times: &[i64]) -> Vec<RowRef> {
+    /// A change of one witnessed version, which puts and removes the rows at these times.
+    pub fn change(version: u64, put: &[i64], removed: &[i64]) -> Change {
         let origin = Origin::new(version, false);
-        let row = |(time, row): (&i64, u32)| RowRef {
-            time: *time,
+        let row = |(id, row)| RowRef {
+            id,
             origin,
             run: 0,
             row,
         };
-        times.iter().zip(0..).map(row).collect()
+        Change {
+            put: plain(put).iter().zip(0..).map(row).collect(),
+            removed: plain(removed).to_list(),
+        }
+    }
+
+    pub fn times(rows: &[RowRef]) -> Vec<i64> {
+        rows.iter().map(|row| row.id.time).collect()
     }
 
     #[test]
     fn a_change_removes_revises_inserts_and_appends() {
-        let mut held = rows(0, &[1, 2, 4, 6, 7]);
-        let change = Change {
-            put: rows(1, &[2, 3, 6, 9]),
-            removed: vec![4],
-        };
-        change.lay_over(&mut held);
+        let mut held = change(0, &[1, 2, 4, 6, 7], &[]).put;
+        change(1, &[2, 3, 6, 9], &[4]).lay_over(&mut held);
         let versions: Vec<u64> = held.iter().map(|row| row.origin.version()).collect();
-        assert_eq!(times_of(&held), [1, 2, 3, 6, 7, 9]);
+        assert_eq!(times(&held), [1, 2, 3, 6, 7, 9]);
         assert_eq!(versions, [0, 1, 1, 1, 0, 1]);
     }
 
     #[test]
     fn a_span_that_ends_before_it_starts_has_no_rows() {
-        let held = rows(0, &[1, 2, 4]);
-        assert_eq!(
-            times_of(rows_within(&held, Span { first: 2, last: 9 })),
-            [2, 4]
-        );
-        assert!(rows_within(&held, Span { first: 4, last: 1 }).is_empty());
+        let held = change(0, &[1, 2, 4], &[]).put;
+        assert_eq!(times(rows_within(&held, Span::of_times(2, 9))), [2, 4]);
+        assert!(rows_within(&held, Span::of_times(4, 1)).is_empty());
     }
 }

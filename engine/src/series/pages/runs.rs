@@ -3,14 +3,14 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use vintagedb_format::{Column, ColumnBuilder, Field, Run};
+use vintagedb_format::{Column, ColumnBuilder, Field, RowId, Run};
 
-use super::rows::{Change, NO_RUN, Origin, RowRef, times_of};
+use super::rows::{Change, NO_RUN, Origin, RowRef, ids_of};
 use crate::Result;
 use crate::columns::cast;
 use crate::schema::Span;
 use crate::series::column_names::VERSION;
-use crate::series::times::positions_within;
+use crate::series::ids::{ids_within, positions_within};
 
 /// The column of an image that holds each row's origin. No frame can have this name.
 const ORIGIN_COLUMN: &str = VERSION;
@@ -84,15 +84,19 @@ impl Runs {
     /// Takes in a layer, and returns the change that it makes in a span.
     pub fn add_within(&mut self, Layer { run, origin }: Layer, span: Span) -> Result<Change> {
         let number = self.0.len() as u32;
-        let row_ref = |(time, row): (&i64, u32), origin| RowRef {
-            time: *time,
+        let row_ref = |(id, row): (RowId, u32), origin| RowRef {
+            id,
             origin,
             run: number,
             row,
         };
-        let times = run.times()?;
-        let wanted = positions_within(&times, span);
-        let rows = times[wanted.clone()].iter().zip(wanted.start as u32..);
+        let ids = run.ids()?;
+        let wanted = positions_within(ids.ids(), span);
+        let rows = ids
+            .ids()
+            .slice(wanted.clone())
+            .iter()
+            .zip(wanted.start as u32..);
         let put = match origin {
             Some(origin) => rows.map(|row| row_ref(row, origin)).collect(),
             None => {
@@ -103,8 +107,7 @@ impl Runs {
                     .collect()
             }
         };
-        let mut removed = run.removed()?;
-        removed.retain(|time| span.contains(*time));
+        let removed = ids_within(run.removed()?.ids(), span).to_list();
         self.0.push(run);
         Ok(Change { put, removed })
     }
@@ -141,11 +144,9 @@ impl Runs {
         }
     }
 
-    pub fn times(&self, slice: &RunSlice) -> Result<Vec<i64>> {
-        let mut times = self.0[slice.run].times()?;
-        times.truncate(slice.rows.end);
-        times.drain(..slice.rows.start);
-        Ok(times)
+    /// The run of a slice.
+    pub fn run(&self, slice: &RunSlice) -> &Run {
+        &self.0[slice.run]
     }
 
     /// For each run, the rows from the first to the last that any of some slices has.
@@ -242,7 +243,11 @@ impl Runs {
         let columns = self.columns(&change.put, fields)?;
         let values = fields.iter().map(|field| field.name.as_str()).zip(&columns);
         let named = values.chain(origins.map(|column| (ORIGIN_COLUMN, column)));
-        Ok(Run::encode(&times_of(&change.put), &change.removed, named)?)
+        Ok(Run::encode(
+            ids_of(&change.put).ids(),
+            change.removed.ids(),
+            named,
+        )?)
     }
 }
 
@@ -265,7 +270,7 @@ impl<'a> Comparer<'a> {
         }
     }
 
-    /// Whether two rows for one time hold the same values.
+    /// Whether two rows for one id hold the same values.
     pub fn same(&mut self, one: &RowRef, other: &RowRef) -> Result<bool> {
         if one.run == other.run && one.row == other.row {
             return Ok(true);

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use vintagedb_format::log::Data;
-use vintagedb_format::{Run, Times};
+use vintagedb_format::{IdList, Ids, RowId, Run, Times};
 
 use super::bundled::DecodedBundle;
 use super::images;
@@ -13,23 +13,26 @@ use crate::Result;
 use crate::schema::keys::BundleKey;
 use crate::schema::{Delta, Entries, Page, PageId, Place, Restated, Span};
 use crate::series::bundles;
-use crate::series::times::{count_outside, positions_within, span_of, times_within, union};
+use crate::series::ids::{count_outside, ids_within, positions_within, span_of, union};
 use crate::storage::State;
 
-/// Splits a page that was seen to hold these times, if they are too many.
-pub(super) fn split_if_large(pages: &mut PageWriter, id: PageId, times: &[i64]) -> Result<()> {
+/// Splits a page that was seen to hold these ids, if they are too many.
+pub(super) fn split_if_large(pages: &mut PageWriter, id: PageId, ids: Ids) -> Result<()> {
     let page_rows = pages.tuning().page_rows;
-    if times.len() <= 2 * page_rows {
+    if ids.len() <= 2 * page_rows {
         return Ok(());
     }
-    let starts: Vec<i64> = times.iter().copied().step_by(page_rows).skip(1).collect();
+    let starts: Vec<RowId> = ids.iter().step_by(page_rows).skip(1).collect();
     split_page(pages, id, &starts)
 }
 
-/// Starts a new page at each of these times.
-pub(super) fn split_page(pages: &mut PageWriter, id: PageId, starts: &[i64]) -> Result<()> {
+/// Starts a new page at each of these ids.
+pub(super) fn split_page(pages: &mut PageWriter, id: PageId, starts: &[RowId]) -> Result<()> {
     let firsts = [id.start].into_iter().chain(starts.iter().copied());
-    let lasts = starts.iter().map(|start| start - 1).chain([i64::MAX]);
+    let lasts = starts
+        .iter()
+        .map(|start| start.previous())
+        .chain([RowId::MAX]);
     let heir = |(first, last)| Heir {
         id: PageId { start: first, ..id },
         covers: Span { first, last },
@@ -70,11 +73,11 @@ impl Heir {
             .is_some_and(|versions| versions.contains(&version))
     }
 
-    /// Counts the times, one or more, that a vintage states in it.
-    fn count(&mut self, place: Place, times: &[i64]) {
+    /// Counts the ids, one or more, that a vintage states in it.
+    fn count(&mut self, place: Place, ids: Ids) {
         let page = &mut self.page;
-        page.rows = times.len().max(page.rows + count_outside(times, page.span));
-        page.span = Some(span_of(times).joined(page.span));
+        page.rows = ids.len().max(page.rows + count_outside(ids, page.span));
+        page.span = Some(span_of(ids).joined(page.span));
         page.newest = page.newest.max(Some(place));
     }
 }
@@ -88,11 +91,13 @@ fn deal_out_bundles(pages: &mut PageWriter, id: PageId, heirs: &mut [Heir]) -> R
     for found in all {
         let bundle = found.value()?;
         let whole = DecodedBundle::read(pages.state(), &bundle)?;
-        let mut times = union(&[&whole.changed.stamps.times, &whole.restated.stamps.times]);
-        times.dedup();
+        let ids = union(&[
+            whole.changed.stamps.ids.ids(),
+            whole.restated.stamps.ids.ids(),
+        ]);
         for heir in heirs.iter_mut() {
             if let Some(piece) = whole.cut(heir.covers)? {
-                heir.count(bundle.last, times_within(&times, heir.covers));
+                heir.count(bundle.last, ids_within(ids.ids(), heir.covers));
                 heir.page.has_bundles = true;
                 heir.bundled.push(bundle.versions());
                 bundles::insert(pages.entries, heir.id, piece)?;
@@ -117,18 +122,18 @@ fn deal_out<K: Divisible>(pages: &mut PageWriter, id: PageId, heirs: &mut [Heir]
         let key = found.key()?;
         let slot = K::slot(&key);
         let entry = found.value()?;
-        let times = match &entry {
-            Some(entry) => K::times(entry, pages.state())?,
-            None => Vec::new(),
+        let ids = match &entry {
+            Some(entry) => K::ids(entry, pages.state())?,
+            None => IdList::default(),
         };
         pages.entries.delete(&key);
         for (heir, last_given) in heirs.iter_mut().zip(&mut last_given) {
-            let here = times_within(&times, heir.covers);
+            let here = ids_within(ids.ids(), heir.covers);
             let share = match &entry {
                 Some(entry) if !here.is_empty() => {
                     heir.count(slot.place, here);
                     *last_given = Some(slot.place);
-                    if here.len() == times.len() {
+                    if here.len() == ids.len() {
                         Some(entry.clone())
                     } else {
                         Some(K::cut(entry, pages.state(), heir.covers)?)
@@ -147,36 +152,36 @@ fn deal_out<K: Divisible>(pages: &mut PageWriter, id: PageId, heirs: &mut [Heir]
 
 /// A kind of entry that can be cut at a page's bounds.
 trait Divisible: EntryKind {
-    fn times(entry: &Self::Entry, state: &State) -> Result<Vec<i64>>;
+    fn ids(entry: &Self::Entry, state: &State) -> Result<IdList>;
     /// What the entry says about a span.
     fn cut(entry: &Self::Entry, state: &State, span: Span) -> Result<Self::Entry>;
 }
 
 impl Divisible for Restatements {
-    fn times(restated: &Restated, _: &State) -> Result<Vec<i64>> {
-        Ok(restated.times.to_vec()?)
+    fn ids(restated: &Restated, _: &State) -> Result<IdList> {
+        Ok(restated.ids.to_ids()?)
     }
 
     fn cut(restated: &Restated, _: &State, span: Span) -> Result<Restated> {
-        let all = restated.times.to_vec()?;
-        let times = Times::new(times_within(&all, span))?;
-        Ok(Restated { times, ..*restated })
+        let all = restated.ids.to_ids()?;
+        let ids = Times::of_ids(ids_within(all.ids(), span))?;
+        Ok(Restated { ids, ..*restated })
     }
 }
 
 impl Divisible for Deltas {
-    fn times(delta: &Delta, state: &State) -> Result<Vec<i64>> {
+    fn ids(delta: &Delta, state: &State) -> Result<IdList> {
         let run = Run::parse(state.bytes(delta.run.clone())?)?;
-        Ok(union(&[&run.times()?, &run.removed()?]))
+        Ok(union(&[run.ids()?.ids(), run.removed()?.ids()]))
     }
 
     // The run keeps its own types: it may belong to a commit at which the symbol had others.
     fn cut(delta: &Delta, state: &State, span: Span) -> Result<Delta> {
         let run = Run::parse(state.bytes(delta.run.clone())?)?;
-        let times = run.times()?;
+        let ids = run.ids()?;
         let all_removed = run.removed()?;
-        let rows = positions_within(&times, span);
-        let removed = times_within(&all_removed, span);
+        let rows = positions_within(ids.ids(), span);
+        let removed = ids_within(all_removed.ids(), span);
         let mut columns = Vec::new();
         for name in run.names() {
             if let Some(column) = run.column(name)? {
@@ -184,7 +189,7 @@ impl Divisible for Deltas {
             }
         }
         let named = columns.iter().map(|(name, column)| (*name, column));
-        let encoded = Run::encode(&times[rows.clone()], removed, named)?;
+        let encoded = Run::encode(ids.ids().slice(rows.clone()), removed, named)?;
         Ok(Delta {
             rows: rows.len() + removed.len(),
             run: Data::Inline(encoded),

@@ -6,7 +6,7 @@ use super::rows::{Origin, RowRef};
 use super::runs::{Layer, Runs};
 use crate::Result;
 use crate::schema::{Bundle, NEWEST, Place, Span};
-use crate::series::times::positions_within;
+use crate::series::ids::positions_within;
 
 /// The vintages of a bundle that count in a read of one page.
 pub(super) struct Counting {
@@ -50,14 +50,14 @@ impl Counting {
 
     /// Takes some releases into `runs`, and returns those in a span that count.
     pub fn releases(&self, all: Releases, span: Span, runs: &mut Runs) -> Result<Vec<Release>> {
-        let (first_row, stamps) = all.some_stamps(|times| positions_within(times, span))?;
+        let (first_row, stamps) = all.some_stamps(|ids| positions_within(ids, span))?;
         let run = runs.add_undecoded(all.into_run());
         let release = |row: usize| {
             let version = self.first_version + stamps.vintages[row] as u64;
             Release {
                 as_of: stamps.as_ofs[row],
                 row: RowRef {
-                    time: stamps.times[row],
+                    id: stamps.ids.ids().at(row),
                     origin: Origin::new(version, self.reconstructed),
                     run,
                     row: (first_row + row) as u32,
@@ -78,7 +78,7 @@ impl Counting {
     }
 }
 
-/// A value that a valid_time took, or its removal.
+/// A value that an id took, or its removal.
 #[derive(Clone, Copy)]
 pub(crate) struct Release {
     pub row: RowRef,
@@ -135,23 +135,23 @@ impl Stack {
         for (as_of, layer) in self.layers {
             let origin = layer.origin.unwrap_or(Origin::NONE);
             let change = runs.add_within(layer, span)?;
-            let rows = change.into_rows(origin);
+            let rows = change.into_rows(origin).into_iter();
             releases.extend(rows.map(|row| Release { row, as_of }));
         }
         for bundle in self.bundles {
             releases.extend(bundle.counting.releases(bundle.releases, span, runs)?);
         }
-        Ok(last_of_each_time(releases))
+        Ok(last_of_each_id(releases))
     }
 }
 
-fn last_of_each_time(mut releases: Vec<Release>) -> Vec<RowRef> {
-    if releases.is_sorted_by(|release, next| release.row.time < next.row.time) {
+fn last_of_each_id(mut releases: Vec<Release>) -> Vec<RowRef> {
+    if releases.is_sorted_by(|release, next| release.row.id < next.row.id) {
         let rows = releases.into_iter().map(|release| release.row);
         return rows.filter(|row| !row.is_absent()).collect();
     }
-    releases.sort_by_key(|release| (release.row.time, release.place()));
-    let by_time = releases.chunk_by(|release, next| release.row.time == next.row.time);
+    releases.sort_by_key(|release| (release.row.id, release.place()));
+    let by_time = releases.chunk_by(|release, next| release.row.id == next.row.id);
     let last = by_time.map(|same| same[same.len() - 1].row);
     last.filter(|row| !row.is_absent()).collect()
 }

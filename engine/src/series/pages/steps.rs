@@ -1,12 +1,14 @@
-//! What a vintage states in a page, and how that divides into a delta and restated times.
+//! What a vintage states in a page, and how that divides into a delta and restated ids.
 
-use vintagedb_format::Times;
+use vintagedb_format::log::Clears;
+use vintagedb_format::{IdList, Ids, RowId, Times};
 
-use super::rows::{Change, Origin, RowRef, row_at, times_of};
+use super::rows::{Change, Origin, RowRef, ids_of, row_at, rows_within};
 use super::runs::Comparer;
 use crate::Result;
 use crate::schema::{Delta, Mode};
-use crate::series::times::union;
+use crate::series::clears::Cleared;
+use crate::series::ids::union;
 
 /// A vintage's part of one kind of entry.
 pub(super) enum Held<Own, Decoded> {
@@ -20,7 +22,8 @@ pub(super) enum Held<Own, Decoded> {
 pub(crate) struct Step {
     pub reconstructed: bool,
     pub(super) delta: Option<Held<Delta, Vec<RowRef>>>,
-    pub(super) restated: Option<Held<Times, Vec<i64>>>,
+    pub(super) restated: Option<Held<Times, IdList>>,
+    pub(super) clears: Vec<Clears>,
 }
 
 /// Which vintages count as steps in a page.
@@ -32,68 +35,80 @@ pub(crate) enum Listing {
     Statements(Mode),
 }
 
-/// The same, as rows and times.
+/// The same, as rows and ids.
 pub(crate) struct DecodedStep {
     pub delta: Change,
-    pub restated: Vec<i64>,
+    pub restated: IdList,
+    pub cleared: Cleared,
 }
 
 impl DecodedStep {
-    /// Divides a statement into the delta over `under` and the times that it only restates.
+    /// Divides a statement into the delta over `under` and the ids that it only restates.
     pub fn of_statement(
         statement: Change,
         origin: Origin,
         under: &[RowRef],
         comparer: &mut Comparer,
     ) -> Result<Self> {
-        let is_held = |time: &i64| row_at(under, *time).is_some();
-        let (removed, absent): (Vec<i64>, Vec<i64>) =
-            statement.removed.into_iter().partition(is_held);
+        let is_held = |id: &RowId| row_at(under, *id).is_some();
+        let gone = statement.removed.ids().iter();
+        let removed = gone.clone().filter(is_held).collect();
+        let absent: IdList = gone.filter(|id| !is_held(id)).collect();
         // A witnessed row is news even where a reconstructed one had its values.
         let can_repeat =
             |held: &RowRef| origin.is_reconstructed() || !held.origin.is_reconstructed();
         let mut put = Vec::new();
-        let mut same = Vec::new();
+        let mut same = IdList::default();
         for row in statement.put {
-            match row_at(under, row.time) {
-                Some(held) if can_repeat(held) && comparer.same(held, &row)? => same.push(row.time),
+            match row_at(under, row.id) {
+                Some(held) if can_repeat(held) && comparer.same(held, &row)? => same.push(row.id),
                 _ => put.push(RowRef { origin, ..row }),
             }
         }
         Ok(Self {
             delta: Change { put, removed },
-            restated: union(&[&same, &absent]),
+            restated: union(&[same.ids(), absent.ids()]),
+            cleared: Cleared::default(),
         })
     }
 
-    pub fn stated_times(&self) -> Vec<i64> {
-        stated_times(&self.delta, &self.restated)
+    /// The ids that it names.
+    pub fn stated_ids(&self) -> IdList {
+        stated_ids(&self.delta, self.restated.ids())
+    }
+
+    /// The same, and those of the rows under it that it clears.
+    pub fn stated_over(&self, under: &[RowRef]) -> IdList {
+        let Some(span) = self.cleared.span() else {
+            return self.stated_ids();
+        };
+        let within = rows_within(under, span).iter().map(|row| row.id);
+        let cleared: IdList = within.filter(|id| self.cleared.contains(id.time)).collect();
+        union(&[self.stated_ids().ids(), cleared.ids()])
     }
 }
 
-/// The times that are put, removed or restated.
-pub(super) fn stated_times(delta: &Change, restated: &[i64]) -> Vec<i64> {
-    union(&[&times_of(&delta.put), &delta.removed, restated])
+/// The ids that are put, removed or restated.
+pub(super) fn stated_ids(delta: &Change, restated: Ids) -> IdList {
+    union(&[ids_of(&delta.put).ids(), delta.removed.ids(), restated])
 }
 
 /// All that a vintage states, given the rows as known with it. In replace mode that is those rows
 /// and the absence of every other in `under`.
-pub(crate) fn statement(mode: Mode, with: &[RowRef], stated: &[i64], under: &[RowRef]) -> Change {
+pub(crate) fn statement(mode: Mode, with: &[RowRef], stated: Ids, under: &[RowRef]) -> Change {
     if mode == Mode::Replace {
-        let earlier = under.iter().map(|row| row.time);
-        let removed = earlier
-            .filter(|time| row_at(with, *time).is_none())
-            .collect();
+        let earlier = under.iter().map(|row| row.id);
+        let removed = earlier.filter(|id| row_at(with, *id).is_none()).collect();
         return Change {
             put: with.to_vec(),
             removed,
         };
     }
     let mut statement = Change::default();
-    for time in stated {
-        match row_at(with, *time) {
+    for id in stated.iter() {
+        match row_at(with, id) {
             Some(row) => statement.put.push(*row),
-            None => statement.removed.push(*time),
+            None => statement.removed.push(id),
         }
     }
     statement
@@ -101,35 +116,31 @@ pub(crate) fn statement(mode: Mode, with: &[RowRef], stated: &[i64], under: &[Ro
 
 #[cfg(test)]
 mod tests {
-    use super::super::rows::tests::rows;
+    use super::super::testing::{change, times};
     use super::*;
+    use crate::series::ids::tests::plain;
 
     #[test]
-    fn a_merge_states_its_own_times_and_a_replacement_the_whole_page() {
-        let with = rows(1, &[1, 2]);
-        let under = rows(0, &[1, 3]);
+    fn a_merge_states_its_own_ids_and_a_replacement_the_whole_page() {
+        let with = change(1, &[1, 2], &[]).put;
+        let under = change(0, &[1, 3], &[]).put;
 
-        let merged = statement(Mode::Merge, &with, &[2, 5], &under);
-        assert_eq!(times_of(&merged.put), [2]);
-        assert_eq!(merged.removed, [5]);
+        let merged = statement(Mode::Merge, &with, plain(&[2, 5]), &under);
+        assert!(merged.has_ids_of(&change(1, &[2], &[5])));
 
-        let replaced = statement(Mode::Replace, &with, &[], &under);
-        assert_eq!(times_of(&replaced.put), [1, 2]);
-        assert_eq!(replaced.removed, [3]);
+        let replaced = statement(Mode::Replace, &with, plain(&[]), &under);
+        assert!(replaced.has_ids_of(&change(1, &[1, 2], &[3])));
     }
 
     #[test]
     fn a_repeated_row_and_the_removal_of_an_absent_one_are_only_restated() {
-        let statement = Change {
-            put: rows(1, &[1, 2]),
-            removed: vec![3, 5],
-        };
+        let statement = change(1, &[1, 2], &[3, 5]);
         let origin = Origin::new(1, false);
-        let under = rows(0, &[1, 3]);
+        let under = change(0, &[1, 3], &[]).put;
         let step =
             DecodedStep::of_statement(statement, origin, &under, &mut Comparer::new(&[])).unwrap();
-        assert_eq!(times_of(&step.delta.put), [2]);
-        assert_eq!(step.delta.removed, [3]);
-        assert_eq!(step.restated, [1, 5]);
+        assert_eq!(times(&step.delta.put), [2]);
+        assert_eq!(step.delta.removed.ids().times(), [3]);
+        assert_eq!(step.restated.ids().times(), [1, 5]);
     }
 }

@@ -36,6 +36,6 @@ pub(crate) fn read_curve(
 
 fn find_contract(reading: Reading, contract: &Instrument) -> Result<Series> {
     let catalog = reading.reader.catalog();
-    let library = catalog.library(&contract.library, reading.selection.at)?;
+    let library = catalog.series_library(&contract.library, reading.selection.at)?;
     reading.series(&library, &contract.symbol)
 }

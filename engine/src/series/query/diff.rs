@@ -2,20 +2,20 @@
 
 use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
 use arrow_select::take::take;
-use vintagedb_format::{Column, Field};
+use vintagedb_format::{Column, Field, IdList, RowId};
 
 use super::fields::Showing;
+use super::keyed::with_keys;
 use super::reading::Reading;
 use super::symbols::Series;
 use crate::columns::{BatchBuilder, to_arrow};
 use crate::schema::{LibraryEntry, Place};
 use crate::series::column_names::VALID_TIME;
-use crate::series::cursor::last_values;
-use crate::series::selection::Selection;
-use crate::series::times::union;
+use crate::series::ids::union;
+use crate::series::selection::{Question, Selection};
 use crate::{Result, Time};
 
-/// `valid_time`, `change`, and each column as `NAME_old` and `NAME_new`.
+/// `valid_time`, the keys, `change`, and each column as `NAME_old` and `NAME_new`.
 pub(super) fn diff(
     reading: Reading,
     library: &LibraryEntry,
@@ -38,20 +38,26 @@ pub(super) fn diff(
 
     let old_rows = positions(lines.iter().map(|line| line.old_row));
     let new_rows = positions(lines.iter().map(|line| line.new_row));
-    let mut batch = BatchBuilder::default()
-        .times(VALID_TIME, lines.iter().map(|line| line.time))
-        .texts("change", lines.iter().map(Line::change));
+    let mut batch = BatchBuilder::default();
+    if !series.is_table {
+        batch = batch.times(VALID_TIME, lines.iter().map(|line| line.id.time));
+    }
+    batch = batch.texts("change", lines.iter().map(Line::change));
     for (position, Field { name, .. }) in fields.iter().enumerate() {
         batch = batch
             .with(&format!("{name}_old"), old.values(position, &old_rows)?)
             .with(&format!("{name}_new"), new.values(position, &new_rows)?);
     }
-    batch.finish()
+    let ids = (
+        series.symbol.id,
+        Ok(lines.iter().map(|line| line.id).collect()),
+    );
+    with_keys(batch, 1 + 2 * fields.len(), &[series], [ids].into_iter())?.finish()
 }
 
 /// The series as known at one of the two as_of.
 struct Side {
-    times: Vec<i64>,
+    ids: IdList,
     columns: Vec<Column>,
 }
 
@@ -61,17 +67,17 @@ impl Side {
             before,
             ..reading.selection
         };
-        let selected = last_values(reading.reader, &series.symbol, series.mode, selection)?;
-        let times = selected.times()?;
+        let cursor = Reading {
+            selection,
+            ..reading
+        }
+        .cursor(series, Question::Last)?;
+        let selected = cursor.take_rest(reading.reader)?;
         let columns = fields.iter().map(|field| selected.column(field));
         Ok(Self {
-            times,
+            ids: selected.ids()?,
             columns: columns.collect::<Result<_>>()?,
         })
-    }
-
-    fn row_at(&self, time: i64) -> Option<usize> {
-        self.times.binary_search(&time).ok()
     }
 
     fn same(&self, row: usize, other: &Self, other_row: usize) -> bool {
@@ -85,9 +91,9 @@ impl Side {
     }
 }
 
-/// A valid_time at which the sides differ, with its row in each that has one.
+/// An id at which the sides differ, with its row in each that has one.
 struct Line {
-    time: i64,
+    id: RowId,
     old_row: Option<usize>,
     new_row: Option<usize>,
 }
@@ -104,16 +110,16 @@ impl Line {
 
 fn differing_lines(old: &Side, new: &Side) -> Vec<Line> {
     let mut lines = Vec::new();
-    for time in union(&[&old.times, &new.times]) {
-        let old_row = old.row_at(time);
-        let new_row = new.row_at(time);
+    for id in union(&[old.ids.ids(), new.ids.ids()]).ids().iter() {
+        let old_row = old.ids.ids().position(id);
+        let new_row = new.ids.ids().position(id);
         if let (Some(old_row), Some(new_row)) = (old_row, new_row)
             && old.same(old_row, new, new_row)
         {
             continue;
         }
         lines.push(Line {
-            time,
+            id,
             old_row,
             new_row,
         });
@@ -133,7 +139,7 @@ mod tests {
 
     fn side(times: &[i64], values: &[u64]) -> Side {
         Side {
-            times: times.to_vec(),
+            ids: IdList::new(times.to_vec(), Vec::new()),
             columns: vec![Column::new(ColumnType::INT64, values.to_vec())],
         }
     }
@@ -145,7 +151,7 @@ mod tests {
         let lines = differing_lines(&old, &new);
         let changes: Vec<_> = lines
             .iter()
-            .map(|line| (line.time, line.change()))
+            .map(|line| (line.id.time, line.change()))
             .collect();
         assert_eq!(changes, [(1, "removed"), (3, "revised"), (4, "added")]);
     }

@@ -9,6 +9,7 @@ use vintagedb_format::log::VintageColumn;
 use vintagedb_format::{ColumnType, Field};
 
 use super::symbols::Series;
+use crate::columns::wider_type;
 use crate::error::some_of;
 use crate::schema::{Place, Status, Symbol, SymbolId, VintageEntry};
 use crate::series::column_names::VALID_TIME;
@@ -52,7 +53,14 @@ pub(super) fn result_fields(
         };
         return Ok(union.into_fields());
     };
-    let mut seen = BTreeSet::from([VALID_TIME]);
+    // These come anyway.
+    let books = series
+        .iter()
+        .filter_map(|series| series.symbol.keys.as_ref());
+    let keys = books
+        .flat_map(|book| &book.fields)
+        .map(|key| key.name.as_str());
+    let mut seen: BTreeSet<&str> = keys.chain([VALID_TIME]).collect();
     let mut fields = Vec::new();
     for name in wanted {
         if !seen.insert(name) {
@@ -74,13 +82,14 @@ fn with_types_at_bound(
 ) -> Result<Vec<Series>> {
     let mut all = series.to_vec();
     for Series { symbol, .. } in &mut all {
-        symbol.columns.clear();
+        let mut typing = Vec::new();
         for vintage in reader.vintages(symbol.id, Place::FIRST, selection.before) {
             let vintage = vintage?;
             if is_stored(&vintage, selection.at) {
-                symbol.widen(&vintage.columns)?;
+                typing.push((vintage.place.version, vintage.columns));
             }
         }
+        symbol.retype(typing);
     }
     Ok(all)
 }
@@ -267,8 +276,8 @@ fn first_commit_with(reader: Reader, symbol: SymbolId, column: &str, at: u64) ->
 }
 
 /// The type in which a column of two symbols is read together.
-fn common_type(one: &ColumnType, other: &ColumnType) -> Option<ColumnType> {
-    use ColumnType::{Float, Int, Null, Timestamp, UInt};
+pub(super) fn common_type(one: &ColumnType, other: &ColumnType) -> Option<ColumnType> {
+    use ColumnType::{Decimal, Duration, Float, Int, Null, Timestamp, UInt};
     match (one, other) {
         _ if one == other => Some(one.clone()),
         (Null, ty) | (ty, Null) => Some(ty.clone()),
@@ -283,6 +292,9 @@ fn common_type(one: &ColumnType, other: &ColumnType) -> Option<ColumnType> {
             };
             Some(Timestamp(*finer, Some("UTC".into())))
         }
+        (Decimal(..), Decimal(..) | Int(_) | UInt(_))
+        | (Int(_) | UInt(_), Decimal(..))
+        | (Duration(_), Duration(_)) => Some(wider_type(one, other).unwrap_or(one.clone())),
         _ => None,
     }
 }

@@ -1,13 +1,15 @@
 //! Every value that each valid_time has had, at once or in batches.
 
-use arrow_array::RecordBatch;
+use std::sync::Arc;
+
+use arrow_array::{Int64Array, RecordBatch};
 
 use super::fields::Showing;
 use super::provenance::with_provenance;
-use super::reading::{Reading, with_symbols};
+use super::reading::{Reading, decode, with_symbols};
 use super::symbols::Series;
 use crate::columns::BatchBuilder;
-use crate::series::column_names::RETRACTED;
+use crate::series::column_names::{RETRACTED, ROW_ORDER};
 use crate::series::cursor::PageCursor;
 use crate::series::options::ReadOptions;
 use crate::series::reader::Reader;
@@ -21,17 +23,25 @@ const BATCH_PAGES: usize = 16;
 
 /// The whole history of one symbol.
 pub(super) fn whole(reading: Reading, series: Series) -> Result<RecordBatch> {
-    let answer = reading.ask(&[series], Question::All)?;
-    finish(reading.reader, answer.batch, &answer.selected)
+    let answer = reading.ask(std::slice::from_ref(&series), Question::All)?;
+    finish(reading.reader, &series, answer.batch, &answer.selected)
 }
 
-fn finish(reader: Reader, batch: BatchBuilder, selected: &Selected) -> Result<RecordBatch> {
+fn finish(
+    reader: Reader,
+    series: &Series,
+    mut batch: BatchBuilder,
+    selected: &Selected,
+) -> Result<RecordBatch> {
+    if series.is_table && series.symbol.keys.is_none() {
+        batch = batch.insert(0, ROW_ORDER, Arc::new(Int64Array::from(selected.times()?)));
+    }
     let batch = with_provenance(reader, batch, selected)?;
     batch.flags(RETRACTED, selected.absences()).finish()
 }
 
 /// The history of some symbols, from one state and in bounded memory. Each batch holds rows of one
-/// symbol, with a `symbol` column. It ends after an error.
+/// symbol, with a `symbol` column unless it is a table. It ends after an error.
 pub(crate) struct HistoryCursor {
     state: State,
     options: ReadOptions,
@@ -91,9 +101,12 @@ impl Iterator for HistoryCursor {
 
 fn read_batch(reading: Reading, series: &Series, pages: &mut PageCursor) -> Result<RecordBatch> {
     reading.refuse_ahead()?;
-    let series = std::slice::from_ref(series);
-    let fields = reading.fields(series, Showing::Ever)?;
+    let alone = std::slice::from_ref(series);
+    let fields = reading.fields(alone, Showing::Ever)?;
     let selected = pages.take_pages(reading.reader, BATCH_PAGES)?;
-    let batch = with_symbols(selected.decode(&fields)?, series, &selected)?;
-    finish(reading.reader, batch, &selected)
+    let mut batch = decode(alone, &selected, &fields)?;
+    if !series.is_table {
+        batch = with_symbols(batch, alone, &selected)?;
+    }
+    finish(reading.reader, series, batch, &selected)
 }

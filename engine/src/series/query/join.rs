@@ -1,6 +1,6 @@
 //! The as-of join: for each request, the row as known at that request's own as_of.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::iter::Peekable;
 
 use arrow_array::{ArrayRef, RecordBatch, UInt32Array};
@@ -14,9 +14,11 @@ use crate::columns::{BatchBuilder, time_array};
 use crate::schema::{LibraryEntry, Page, PageId, Span, SymbolId};
 use crate::series::column_names::{AS_OF, VALID_TIME};
 use crate::series::cursor::HISTORY_WORK;
-use crate::series::pages::{PageReader, RowRef, Runs};
+use crate::series::keys::Numbering;
+use crate::series::pages::{Change, PageReader, RowRef, Runs};
 use crate::series::revisions::{PageHistory, Revision};
 use crate::series::selected::{PageRows, Selected};
+use crate::series::slots::{Slotting, slots_of_rows};
 use crate::{Result, machine};
 
 /// Finds the row that answers each request.
@@ -38,14 +40,14 @@ pub(super) fn match_requests(
     let tasks = series.iter().zip(by_symbol).collect();
     let work = requests.len() * HISTORY_WORK;
     let matched = machine::map(tasks, work, |(series, own)| {
-        match_symbol(reading, series, own)
+        match_symbol(reading, series, with_slots(reading, series, requests, own)?)
     })?;
     let pages: Vec<PageMatches> = matched.into_iter().flatten().collect();
 
     let row_of_request = row_of_each_request(&pages, requests.len());
     let rows = pages.into_iter().map(|page| page.rows);
     let selected = Selected(rows.chain([PageRows::one_absent()]).collect());
-    let found = reading.finish(selected.decode(&fields)?, &selected)?;
+    let found = reading.finish(selected.decode(true, &fields)?, &selected)?;
     Ok(Matches {
         found,
         selected,
@@ -63,6 +65,34 @@ fn row_of_each_request(pages: &[PageMatches], requests: usize) -> UInt32Array {
         rows[*request as usize] = row;
     }
     rows.into()
+}
+
+/// A symbol's requests with the slots of their keys, without those whose keys cannot match.
+fn with_slots(
+    reading: Reading,
+    series: &Series,
+    all: &Requests,
+    mut own: Vec<Request>,
+) -> Result<Vec<Request>> {
+    if all.keys.is_empty() {
+        return Ok(own);
+    }
+    let Some(keys) = &series.keys else {
+        return Ok(Vec::new());
+    };
+    let mut slotting = Slotting::Keys(Numbering::read(reading.reader, &series.symbol)?.into());
+    let rows: Vec<usize> = own.iter().map(|request| request.row as usize).collect();
+    for (request, slot) in own
+        .iter_mut()
+        .zip(slots_of_rows(&mut slotting, &all.keys, &rows)?)
+    {
+        request.slot = slot;
+    }
+    own.retain(|request| match &keys.chosen {
+        Some(chosen) => chosen.contains(request.slot),
+        None => keys.book.slots.contains(&request.slot),
+    });
+    Ok(own)
 }
 
 /// One pass over a symbol's requests in as_of order.
@@ -85,15 +115,15 @@ fn match_symbol(
             let replay = match &mut replays[position] {
                 Some(replay) => replay,
                 unopened => {
-                    let (id, _) = pages[position];
-                    let page = PageReader::new(reading.reader, id);
-                    let history = PageHistory::read(page, *mode, &fields, &selection)?;
-                    unopened.insert(Replay::new(history))
+                    let (id, entry) = &pages[position];
+                    let page = PageReader::new(reading.reader, *id);
+                    let history = PageHistory::read(page, entry, *mode, &fields, &selection)?;
+                    unopened.insert(Replay::new(history, series.keys.is_some()))
                 }
             };
             replay.advance_to(request.as_of);
-            if let Some(row) = replay.last_row_by(request.span.last) {
-                if request.span.first <= row.time {
+            if let Some(row) = replay.known.last_row_for(request) {
+                if request.span.first <= row.id {
                     replay.note_match(request, row);
                 }
                 break;
@@ -116,23 +146,66 @@ fn candidates(pages: &[(PageId, Page)], span: Span) -> impl Iterator<Item = usiz
         .take_while(move |position| ends_in_time(&pages[*position].1))
 }
 
+/// The rows of a page at one as_of, in an order that finds a request's quickly.
+enum Known {
+    ById(Vec<RowRef>),
+    /// By slot, and then by time.
+    BySlot(BTreeMap<(u64, i64), RowRef>),
+}
+
+impl Known {
+    fn change(&mut self, change: &Change) {
+        match self {
+            Self::ById(rows) => change.lay_over(rows),
+            Self::BySlot(rows) => {
+                for id in change.removed.ids().iter() {
+                    rows.remove(&(id.slot, id.time));
+                }
+                rows.extend(
+                    change
+                        .put
+                        .iter()
+                        .map(|row| ((row.id.slot, row.id.time), *row)),
+                );
+            }
+        }
+    }
+
+    /// The last row with a request's keys at or before its time.
+    fn last_row_for(&self, Request { span, slot, .. }: Request) -> Option<RowRef> {
+        match self {
+            Self::ById(rows) => rows[..rows.partition_point(|row| row.id <= span.last)]
+                .last()
+                .copied(),
+            Self::BySlot(rows) => rows
+                .range((slot, i64::MIN)..=(slot, span.last.time))
+                .next_back()
+                .map(|(_, row)| *row),
+        }
+    }
+}
+
 /// A page whose changes are laid over each other as the requests' as_of rises.
 struct Replay {
     pending: Peekable<std::vec::IntoIter<Revision>>,
     runs: Runs,
     /// The rows as known so far.
-    known: Vec<RowRef>,
+    known: Known,
     /// The rows that have matched, and the request of each.
     matched: Vec<RowRef>,
     requests: Vec<u32>,
 }
 
 impl Replay {
-    fn new(history: PageHistory) -> Self {
+    fn new(history: PageHistory, has_keys: bool) -> Self {
         Self {
             pending: history.revisions.into_iter().peekable(),
             runs: history.runs,
-            known: Vec::new(),
+            known: if has_keys {
+                Known::BySlot(BTreeMap::new())
+            } else {
+                Known::ById(Vec::new())
+            },
             matched: Vec::new(),
             requests: Vec::new(),
         }
@@ -140,14 +213,8 @@ impl Replay {
 
     fn advance_to(&mut self, as_of: i64) {
         while let Some(revision) = self.pending.next_if(|revision| revision.as_of <= as_of) {
-            revision.change.lay_over(&mut self.known);
+            self.known.change(&revision.change);
         }
-    }
-
-    /// The last known row at or before a valid_time.
-    fn last_row_by(&self, time: i64) -> Option<RowRef> {
-        let end = self.known.partition_point(|row| row.time <= time);
-        self.known[..end].last().copied()
     }
 
     fn note_match(&mut self, request: Request, row: RowRef) {
@@ -232,24 +299,18 @@ mod tests {
         let page = |first, last| {
             let id = PageId {
                 symbol: SymbolId(1),
-                start: first,
+                start: vintagedb_format::RowId::first_at(first),
             };
             (
                 id,
                 Page {
-                    span: Some(Span { first, last }),
+                    span: Some(Span::of_times(first, last)),
                     ..Page::default()
                 },
             )
         };
         let pages = [page(0, 9), page(10, 19), page(20, 29), page(30, 39)];
-        let tried = candidates(
-            &pages,
-            Span {
-                first: 19,
-                last: 25,
-            },
-        );
+        let tried = candidates(&pages, Span::of_times(19, 25));
         assert_eq!(Vec::from_iter(tried), [2, 1]);
     }
 

@@ -4,15 +4,19 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow_array::{Int64Array, RecordBatch};
+use glob::Pattern;
+use serde_json::Value;
 
 use super::provenance::provenance_table;
 use super::reading::Reading;
 use super::symbols::{kept_symbol, kept_symbols};
+use crate::Result;
 use crate::columns::BatchBuilder;
 use crate::schema::{LibraryEntry, Mode, NEWEST, Place, Symbol, SymbolId};
 use crate::series::column_names::SYMBOL;
+use crate::series::metadata::{MetadataHistory, is_chosen};
+use crate::series::options::SymbolOptions;
 use crate::series::reader::Reader;
-use crate::{Result, Time};
 
 const FIRST_AS_OF: &str = "first_as_of";
 
@@ -36,10 +40,21 @@ pub(super) fn vintages(
     }
     let commits: Int64Array = live.iter().map(|entry| entry.commit as i64).collect();
     let changed: Int64Array = live.iter().map(|entry| entry.rows_changed as i64).collect();
-    provenance_table(BatchBuilder::default(), &live)?
+    let batch = provenance_table(BatchBuilder::default(), &live)?
         .insert(2, "commit", Arc::new(commits))
-        .with("rows_changed", Arc::new(changed))
-        .finish()
+        .with("rows_changed", Arc::new(changed));
+    with_metadata(batch, live.iter().map(|entry| entry.metadata.as_deref())).finish()
+}
+
+/// Adds a `metadata` column of JSON, if any row has some.
+fn with_metadata<'a>(
+    batch: BatchBuilder,
+    rows: impl Iterator<Item = Option<&'a str>> + Clone,
+) -> BatchBuilder {
+    if rows.clone().all(|json| json.is_none()) {
+        return batch;
+    }
+    batch.optional_texts("metadata", rows)
 }
 
 /// One row of [`describe`].
@@ -50,6 +65,7 @@ struct Summary {
     first_as_of: Option<i64>,
     last_as_of: Option<i64>,
     columns: String,
+    metadata: Option<String>,
 }
 
 pub(super) fn describe(reading: Reading, library: &LibraryEntry) -> Result<RecordBatch> {
@@ -59,7 +75,9 @@ pub(super) fn describe(reading: Reading, library: &LibraryEntry) -> Result<Recor
     let mut rows = Vec::new();
     for (name, symbol) in kept_symbols(reader, library, selection.at)? {
         let live = reader.live_vintages(symbol.id, Place::FIRST, Place::LAST, selection.at)?;
+        let metadata = MetadataHistory::read(reader, symbol.id.0, selection.at)?.as_of(None);
         rows.push(Summary {
+            metadata: (!metadata.is_empty()).then(|| Value::from(metadata).to_string()),
             name,
             vintages: (library.mode != Mode::Degenerate).then_some(live.len() as u64),
             first_as_of: live.first().map(|entry| entry.place.as_of),
@@ -67,39 +85,91 @@ pub(super) fn describe(reading: Reading, library: &LibraryEntry) -> Result<Recor
             columns: list_columns(&symbol),
         });
     }
-    BatchBuilder::default()
+    let batch = BatchBuilder::default()
         .texts(SYMBOL, rows.iter().map(|row| &row.name))
         .numbers("vintages", rows.iter().map(|row| row.vintages))
         .times(FIRST_AS_OF, rows.iter().map(|row| row.first_as_of))
         .times("last_as_of", rows.iter().map(|row| row.last_as_of))
-        .texts("columns", rows.iter().map(|row| &row.columns))
-        .finish()
+        .texts("columns", rows.iter().map(|row| &row.columns));
+    with_metadata(batch, rows.iter().map(|row| row.metadata.as_deref())).finish()
 }
 
 fn list_columns(symbol: &Symbol) -> String {
-    let fields = symbol.columns.iter().map(|column| &column.field);
-    let described: Vec<String> = fields
-        .map(|field| format!("{}: {}", field.name, field.ty))
-        .collect();
-    described.join(", ")
+    let keys = symbol.keys.iter().flat_map(|book| &book.fields);
+    let keys = keys.map(|key| format!("{}: {} (key)", key.name, key.ty));
+    let values = symbol
+        .columns
+        .iter()
+        .map(|column| format!("{}: {}", column.field.name, column.field.ty));
+    Vec::from_iter(keys.chain(values)).join(", ")
 }
 
-pub(super) fn known_symbols(reading: Reading, library: &LibraryEntry) -> Result<RecordBatch> {
-    let at = reading.selection.at;
-    let as_of = reading.options.as_of.map_or(i64::MAX, Time::nanos);
-    let mut names = Vec::new();
-    let mut first_as_ofs = Vec::new();
-    for (name, symbol) in kept_symbols(reading.reader, library, at)? {
-        if let Some(first) = first_as_of(reading.reader, symbol.id, at)?
-            && first <= as_of
+/// The symbols that are chosen, and were known by the read's as_of.
+pub(super) fn symbols(
+    reading: Reading,
+    library: &LibraryEntry,
+    options: &SymbolOptions,
+) -> Result<Vec<(String, SymbolId)>> {
+    let Reading {
+        reader, selection, ..
+    } = reading;
+    let unreadable = |error| {
+        invalid!("the pattern cannot be read ({error}); write [[] for a bracket and [*] for a star")
+    };
+    let pattern = options
+        .pattern
+        .as_deref()
+        .map(Pattern::new)
+        .transpose()
+        .map_err(unreadable)?;
+    let mut chosen = Vec::new();
+    for (name, symbol) in kept_symbols(reader, library, selection.at)? {
+        let is_known = symbol.shown(selection.before).is_some();
+        if !is_known
+            || pattern
+                .as_ref()
+                .is_some_and(|pattern| !pattern.matches(&name))
         {
-            names.push(name);
-            first_as_ofs.push(first);
+            continue;
         }
+        if let Some(choice) = &options.where_metadata {
+            let metadata =
+                MetadataHistory::read(reader, symbol.id.0, selection.at)?.as_of(options.as_of);
+            if !is_chosen(&metadata, choice) {
+                continue;
+            }
+        }
+        chosen.push((name, symbol.id));
     }
+    Ok(chosen)
+}
+
+/// The changes to the metadata of a library or one of its symbols that are known by the read's as_of.
+pub(super) fn metadata(
+    reading: Reading,
+    library: &LibraryEntry,
+    symbol: Option<&str>,
+) -> Result<MetadataHistory> {
+    let at = reading.selection.at;
+    let id = match symbol {
+        Some(name) => kept_symbol(reading.reader, library, name, at)?.id.0,
+        None => library.id.0,
+    };
+    Ok(MetadataHistory::read(reading.reader, id, at)?.known_by(reading.options.as_of))
+}
+
+pub(super) fn known_symbols(
+    reading: Reading,
+    library: &LibraryEntry,
+    options: &SymbolOptions,
+) -> Result<RecordBatch> {
+    let chosen = symbols(reading, library, options)?;
+    let first_as_ofs = chosen
+        .iter()
+        .map(|(_, id)| first_as_of(reading.reader, *id, reading.selection.at));
     BatchBuilder::default()
-        .texts(SYMBOL, names)
-        .times(FIRST_AS_OF, first_as_ofs)
+        .texts(SYMBOL, chosen.iter().map(|(name, _)| name))
+        .times(FIRST_AS_OF, first_as_ofs.collect::<Result<Vec<_>>>()?)
         .finish()
 }
 
@@ -120,8 +190,9 @@ pub(super) fn stored_columns(
 ) -> Result<BTreeSet<(String, String)>> {
     let mut stored = BTreeSet::new();
     for (_, symbol) in reader.symbols(library, NEWEST)? {
-        for column in symbol.columns {
-            stored.insert((column.field.name, column.field.ty.to_string()));
+        let keys = symbol.keys.into_iter().flat_map(|book| book.fields);
+        for field in keys.chain(symbol.columns.into_iter().map(|column| column.field)) {
+            stored.insert((field.name, field.ty.to_string()));
         }
     }
     Ok(stored)

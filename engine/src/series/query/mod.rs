@@ -8,6 +8,7 @@ mod diff;
 mod fields;
 mod history;
 mod join;
+mod keyed;
 mod listings;
 mod provenance;
 mod reading;
@@ -19,14 +20,16 @@ use std::collections::BTreeSet;
 use arrow_array::RecordBatch;
 use jiff::tz::TimeZone;
 
-use super::options::{JoinOptions, ReadOptions};
+use super::metadata::MetadataHistory;
+use super::options::{JoinOptions, ReadOptions, SymbolOptions};
 use super::selection::Question;
-use crate::schema::LibraryEntry;
+use crate::schema::{LibraryEntry, NEWEST};
 use crate::storage::State;
 use crate::time::TimesSeen;
 use crate::{Result, Time};
 pub(crate) use curve::read_curve;
-use history::HistoryCursor;
+pub(crate) use history::HistoryCursor;
+pub(crate) use keyed::keys_in_symbols;
 pub(crate) use provenance::provenance_table;
 use reading::Reading;
 use requests::Requests;
@@ -47,8 +50,38 @@ impl<'a> Query<'a> {
     ) -> Result<Self> {
         let reading = Reading::new(state, options, default_at)?;
         let catalog = reading.reader.catalog();
-        let library = catalog.library(library, reading.selection.at)?;
+        Self::of(
+            reading,
+            catalog.series_library(library, reading.selection.at)?,
+        )
+    }
+
+    /// The same for a table, whose rows are those of the symbol [`super::TABLE_SYMBOL`].
+    pub fn of_table(state: &'a State, table: &str, options: &'a ReadOptions) -> Result<Self> {
+        if options.start.is_some() || options.end.is_some() || options.ahead.is_some() {
+            return Err(invalid!(
+                "a table has no valid_time, so it takes no range and no `ahead`; leave them out"
+            ));
+        }
+        let reading = Reading::new(state, options, NEWEST)?;
+        Self::of(reading, reading.reader.table(table, reading.selection.at)?)
+    }
+
+    fn of(reading: Reading<'a>, library: LibraryEntry) -> Result<Self> {
+        if let Some(choice) = &reading.options.where_keys {
+            choice.check_names(&library.keys)?;
+        }
         Ok(Self { reading, library })
+    }
+
+    /// The columns that tell rows of one valid_time apart.
+    pub fn keys(&self) -> &[String] {
+        &self.library.keys
+    }
+
+    /// The changes to the metadata of a symbol, or with `None` of the library.
+    pub fn metadata(&self, symbol: Option<&str>) -> Result<MetadataHistory> {
+        listings::metadata(self.reading, &self.library, symbol)
     }
 
     /// A symbol as it was known.
@@ -103,7 +136,7 @@ impl<'a> Query<'a> {
     /// For each request, in their order, the row as known at that request's own as_of. The query's
     /// options are the join's `read`.
     pub fn asof_join(&self, batch: &RecordBatch, options: &JoinOptions) -> Result<RecordBatch> {
-        let requests = Requests::from_batch(batch, options)?;
+        let requests = Requests::from_batch(batch, &self.library, options)?;
         let matches = join::match_requests(self.reading, &self.library, &requests)?;
         matches.appended_to(batch)
     }
@@ -113,18 +146,15 @@ impl<'a> Query<'a> {
         listings::vintages(self.reading, &self.library, symbol)
     }
 
-    /// The names of the library's symbols, sorted.
-    pub fn symbols(&self) -> Result<Vec<String>> {
-        let Reading {
-            reader, selection, ..
-        } = self.reading;
-        let symbols = symbols::kept_symbols(reader, &self.library, selection.at)?;
-        Ok(symbols.into_iter().map(|(name, _)| name).collect())
+    /// The names of the chosen symbols, sorted. The query's options are the choice's as_of and commit.
+    pub fn symbols(&self, choice: &SymbolOptions) -> Result<Vec<String>> {
+        let chosen = listings::symbols(self.reading, &self.library, choice)?;
+        Ok(chosen.into_iter().map(|(name, _)| name).collect())
     }
 
-    /// The symbols whose first vintage is at or before the options' as_of, with that `first_as_of`.
-    pub fn known_symbols(&self) -> Result<RecordBatch> {
-        listings::known_symbols(self.reading, &self.library)
+    /// The same with the `first_as_of` of each.
+    pub fn known_symbols(&self, choice: &SymbolOptions) -> Result<RecordBatch> {
+        listings::known_symbols(self.reading, &self.library, choice)
     }
 
     /// A row for each symbol: its name, number of vintages, first and last as_of, and columns.

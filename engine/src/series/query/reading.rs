@@ -6,6 +6,7 @@ use arrow_array::RecordBatch;
 use vintagedb_format::{Column, Field};
 
 use super::fields::{Showing, result_fields};
+use super::keyed::with_keys;
 use super::provenance::with_provenance;
 use super::symbols::{Series, kept_symbol, kept_symbols};
 use crate::columns::{BatchBuilder, to_arrow};
@@ -30,7 +31,7 @@ pub(super) struct Reading<'a> {
     pub selection: Selection,
 }
 
-/// `valid_time` and the values of a result, and the rows behind them.
+/// `valid_time`, the keys and the values of a result, and the rows behind them.
 pub(super) struct Answer {
     pub batch: BatchBuilder,
     pub selected: Selected,
@@ -67,13 +68,7 @@ impl<'a> Reading<'a> {
     /// One symbol, by its name or an instrument id.
     pub fn series(&self, library: &LibraryEntry, name: &str) -> Result<Series> {
         let symbol = kept_symbol(self.reader, library, name, self.selection.at)?;
-        Series::new(
-            self.reader,
-            name.into(),
-            symbol,
-            library.mode,
-            &self.selection,
-        )
+        Series::new(*self, library, name.into(), symbol)
     }
 
     /// The named symbols, or all of the library's.
@@ -89,8 +84,7 @@ impl<'a> Reading<'a> {
                 .collect();
         }
         let symbols = kept_symbols(self.reader, library, self.selection.at)?;
-        let series =
-            |(name, symbol)| Series::new(self.reader, name, symbol, library.mode, &self.selection);
+        let series = |(name, symbol)| Series::new(*self, library, name, symbol);
         symbols.into_iter().map(series).collect()
     }
 
@@ -101,13 +95,14 @@ impl<'a> Reading<'a> {
     }
 
     pub fn cursor<'q>(&self, series: &Series, question: Question<'q>) -> Result<PageCursor<'q>> {
-        PageCursor::open(
+        let cursor = PageCursor::open(
             self.reader,
             &series.symbol,
             series.mode,
             self.selection,
             question,
-        )
+        )?;
+        Ok(cursor.only(series.keys.as_ref().and_then(|keys| keys.chosen.clone())))
     }
 
     /// The answers of some symbols, one after another.
@@ -123,7 +118,7 @@ impl<'a> Reading<'a> {
         let select = |series| self.cursor(series, question)?.take_rest(self.reader);
         let each = machine::map(series.iter().collect(), series.len() * SYMBOL_WORK, select)?;
         let selected = Selected(each.into_iter().flat_map(|selected| selected.0).collect());
-        let batch = selected.decode(&fields)?;
+        let batch = decode(series, &selected, &fields)?;
         Ok(Answer { batch, selected })
     }
 
@@ -141,6 +136,21 @@ impl<'a> Reading<'a> {
         }
         batch.finish()
     }
+}
+
+/// `valid_time` unless the rows are a table's, their keys, and a column for each field.
+pub(super) fn decode(
+    series: &[Series],
+    selected: &Selected,
+    fields: &[Field],
+) -> Result<BatchBuilder> {
+    let has_times = !series.iter().any(|series| series.is_table);
+    with_keys(
+        selected.decode(has_times, fields)?,
+        fields.len(),
+        series,
+        selected.ids_by_symbol(),
+    )
 }
 
 /// Adds the `symbol` column of a long frame.

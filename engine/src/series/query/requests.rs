@@ -5,9 +5,9 @@ use arrow_buffer::ScalarBuffer;
 use vintagedb_format::Column;
 
 use crate::columns::instants;
-use crate::schema::Span;
+use crate::schema::{LibraryEntry, Mode, Span};
 use crate::series::column_names::{AS_OF, SYMBOL, VALID_TIME};
-use crate::series::frame::named_column;
+use crate::series::given_columns::named_column;
 use crate::series::options::{JoinOptions, Match};
 use crate::series::symbol_numbers::SymbolNumbers;
 use crate::{Period, Result};
@@ -18,6 +18,9 @@ pub(super) struct Request {
     pub as_of: i64,
     /// The valid_times that match, of which the last is best.
     pub span: Span,
+    /// The slot of its keys, or 0 in a library without any.
+    pub slot: u64,
+
     /// Its position among all requests.
     pub row: u32,
 }
@@ -30,13 +33,19 @@ pub(super) struct Requests {
     symbol_numbers: Vec<u64>,
     as_ofs: ScalarBuffer<i64>,
     valid_times: Option<ScalarBuffer<i64>>,
+    /// A column for each key of the library.
+    pub keys: Vec<(String, Column)>,
     matching: Match,
     /// How much older than asked a matched row may be.
     tolerance_nanos: u64,
 }
 
 impl Requests {
-    pub fn from_batch(batch: &RecordBatch, options: &JoinOptions) -> Result<Self> {
+    pub fn from_batch(
+        batch: &RecordBatch,
+        library: &LibraryEntry,
+        options: &JoinOptions,
+    ) -> Result<Self> {
         let count = batch.num_rows();
         if u32::try_from(count).is_err() {
             return Err(invalid!(
@@ -52,14 +61,19 @@ impl Requests {
         if let Some(array) = batch.column_by_name(VALID_TIME) {
             let column = named_column(VALID_TIME, array)?;
             valid_times = Some(instants(&column, VALID_TIME, Period::start)?);
-            matching = options.matching.unwrap_or(Match::Exact);
+            matching = options.matching.unwrap_or(match library.mode {
+                Mode::Events => Match::Backward,
+                _ => Match::Exact,
+            });
         }
+        let keys = library.keys.iter().map(|key| key_column(batch, key));
         check_options(options, matching)?;
         Ok(Self {
             symbols: symbols.names,
             symbol_numbers,
             as_ofs,
             valid_times,
+            keys: keys.collect::<Result<_>>()?,
             matching,
             tolerance_nanos: tolerance_nanos(options, matching),
         })
@@ -88,13 +102,11 @@ impl Requests {
         let asked_times = self.valid_times.as_ref().unwrap_or(&self.as_ofs);
         for (row, time) in asked_times.iter().enumerate() {
             let oldest = time.saturating_sub_unsigned(self.tolerance_nanos);
-            let span = Span {
-                first: limit.first.max(oldest),
-                last: limit.last.min(*time),
-            };
+            let span = Span::of_times(limit.first.time.max(oldest), limit.last.time.min(*time));
             by_symbol[self.symbol_numbers[row] as usize].push(Request {
                 as_of: self.as_ofs[row],
                 span,
+                slot: 0,
                 row: row as u32,
             });
         }
@@ -108,6 +120,15 @@ fn needed(batch: &RecordBatch, name: &str) -> Result<Column> {
         None => Err(invalid!(
             "the requests have no column {name:?}; they need \"symbol\", \"as_of\" and optionally \
              \"valid_time\""
+        )),
+    }
+}
+
+fn key_column(batch: &RecordBatch, key: &str) -> Result<(String, Column)> {
+    match batch.column_by_name(key) {
+        Some(array) => Ok((key.into(), named_column(key, array)?)),
+        None => Err(invalid!(
+            "the requests have no column {key:?}; it is a key, so each request needs it"
         )),
     }
 }
@@ -140,6 +161,16 @@ mod tests {
     use super::*;
     use crate::columns::BatchBuilder;
 
+    fn library() -> LibraryEntry {
+        LibraryEntry {
+            name: "prices".into(),
+            id: Default::default(),
+            mode: Mode::Merge,
+            keys: Vec::new(),
+            is_table: false,
+        }
+    }
+
     fn without_valid_time() -> BatchBuilder {
         BatchBuilder::default()
             .texts(SYMBOL, ["a", "b", "a"])
@@ -150,13 +181,13 @@ mod tests {
     fn without_valid_time_a_request_looks_back_from_its_as_of() {
         let batch = without_valid_time().finish().unwrap();
         let options = JoinOptions::new().tolerance(Duration::from_nanos(5));
-        let requests = Requests::from_batch(&batch, &options).unwrap();
+        let requests = Requests::from_batch(&batch, &library(), &options).unwrap();
         assert_eq!(requests.matched_time_name(), Some(VALID_TIME));
 
-        let by_symbol = requests.by_symbol(Span { first: 7, last: 99 });
+        let by_symbol = requests.by_symbol(Span::of_times(7, 99));
         let of_a = by_symbol[0]
             .iter()
-            .map(|request| (request.row, request.span.first, request.span.last));
+            .map(|request| (request.row, request.span.first.time, request.span.last.time));
         assert_eq!(Vec::from_iter(of_a), [(0, 7, 10), (2, 25, 30)]);
     }
 
@@ -166,13 +197,13 @@ mod tests {
             .times(VALID_TIME, [1_i64, 2, 3])
             .finish()
             .unwrap();
-        let requests = Requests::from_batch(&batch, &JoinOptions::new()).unwrap();
+        let requests = Requests::from_batch(&batch, &library(), &JoinOptions::new()).unwrap();
         assert_eq!(
             requests.by_symbol(Span::ALL)[1][0].span,
-            Span { first: 2, last: 2 }
+            Span::of_times(2, 2)
         );
 
         let options = JoinOptions::new().tolerance(Duration::from_nanos(5));
-        assert!(Requests::from_batch(&batch, &options).is_err());
+        assert!(Requests::from_batch(&batch, &library(), &options).is_err());
     }
 }

@@ -1,11 +1,14 @@
 //! Finding the symbols that a read names.
 
+use std::sync::Arc;
+
 use vintagedb_format::log::Target;
 
+use super::keyed::SeriesKeys;
+use super::reading::Reading;
 use crate::Result;
 use crate::schema::{LibraryEntry, Mode, Place, Symbol, names};
 use crate::series::reader::Reader;
-use crate::series::selection::Selection;
 
 /// A symbol to read.
 #[derive(Clone)]
@@ -14,24 +17,37 @@ pub(super) struct Series {
     pub name: String,
     pub symbol: Symbol,
     pub mode: Mode,
+    pub is_table: bool,
+    /// `None` where it has none, or is not yet known.
+    pub keys: Option<Arc<SeriesKeys>>,
 }
 
 impl Series {
     /// The symbol with the columns that the selected vintages show.
     pub fn new(
-        reader: Reader,
+        reading: Reading,
+        library: &LibraryEntry,
         name: String,
         mut symbol: Symbol,
-        mode: Mode,
-        selection: &Selection,
     ) -> Result<Self> {
+        let Reading {
+            reader, selection, ..
+        } = reading;
+        let LibraryEntry { mode, is_table, .. } = *library;
         if selection.witnessed_only {
             let live = reader.live_vintages(symbol.id, Place::FIRST, Place::LAST, selection.at)?;
             let witnessed = live.iter().filter(|vintage| !vintage.reconstructed);
             let columns = witnessed.map(|vintage| (vintage.place, names(&vintage.columns)));
             symbol = symbol.shown_by(mode, columns);
         }
-        Ok(Self { name, symbol, mode })
+        let keys = SeriesKeys::read(reading, library, &symbol)?.map(Arc::new);
+        Ok(Self {
+            name,
+            symbol,
+            mode,
+            is_table,
+            keys,
+        })
     }
 }
 

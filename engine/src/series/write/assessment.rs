@@ -6,11 +6,13 @@ use std::collections::BTreeSet;
 use vintagedb_format::log::{Rows, VintageColumn};
 
 use super::compare::{Baseline, compare};
+use super::conform::Conformed;
 use super::conform::conform;
 use super::slips::Findings;
 use super::witnessed::changes_witnessed;
 use crate::Result;
 use crate::schema::{Recorder, names, shown_after};
+use crate::series::clears::Cleared;
 use crate::series::frame::Frame;
 use crate::series::reader::Reader;
 
@@ -30,6 +32,7 @@ pub(super) struct Assessment {
     pub columns: Vec<VintageColumn>,
     /// What follows the vintage's own record. A trial has none.
     pub records: Vec<Rows>,
+    pub cleared: Cleared,
     pub rows_changed: u64,
     /// The rows that it puts or retracts, changed or not.
     pub rows_stated: u64,
@@ -57,7 +60,7 @@ impl Assessment {
             let frame = frame?;
             // A later frame has to fit the types of those before it too.
             if !assessment.columns.is_empty() {
-                symbol.to_mut().widen(&assessment.columns)?;
+                symbol.to_mut().widen(&assessment.columns);
             }
             let widened = Baseline {
                 symbol: &symbol,
@@ -77,15 +80,20 @@ impl Assessment {
         mut frame: Frame,
         purpose: Purpose,
     ) -> Result<()> {
-        let mut columns = conform(&mut frame, baseline.symbol)?;
+        let reader = Reader::new(recorder.state());
+        let Conformed {
+            mut columns,
+            format,
+        } = conform(reader, &mut frame, baseline.symbol)?;
+        recorder.check_format(format)?;
         for (column, earlier) in columns.iter_mut().zip(&self.columns) {
             column.beyond_float |= earlier.beyond_float;
         }
         self.columns = columns;
-
-        let reader = Reader::new(recorder.state());
+        self.cleared.extend(&frame.cleared);
         let difference = compare(reader, baseline, &frame)?;
         self.findings.look_for_hiding(reader, baseline, &frame)?;
+        self.findings.look_for_nulls(reader, baseline, &frame)?;
         self.findings
             .look_at(&frame, &difference, baseline.before.as_of);
         for stretch in difference.stretches {
@@ -99,9 +107,9 @@ impl Assessment {
             self.changes_series = changes_witnessed(reader, baseline, &frame)?;
         }
 
-        self.rows_stated += (frame.times.len() + frame.retracted.len()) as u64;
+        self.rows_stated += (frame.ids().len() + frame.retracted.len()) as u64;
         self.duplicates_dropped += frame.duplicates_dropped as u64;
-        self.puts_rows |= !frame.times.is_empty();
+        self.puts_rows |= !frame.ids().is_empty();
         Ok(())
     }
 }

@@ -1,18 +1,20 @@
 //! Comparing a frame with the series as known before it, and encoding what differs.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use vintagedb_format::RowId;
 use vintagedb_format::log::Rows;
 use vintagedb_format::{Column, Field, Run, Times};
+use vintagedb_format::{IdList, Ids};
 
 use crate::schema::{Mode, NEWEST, Place, Recorder, Span, Symbol};
 use crate::series::cursor::last_values;
 use crate::series::frame::Frame;
+use crate::series::ids::SharedIds;
+use crate::series::ids::{positions_within, span_of, union};
 use crate::series::pages::{PageReader, RowRef, Runs, Stretch, rows_within};
 use crate::series::reader::Reader;
 use crate::series::selection::Selection;
-use crate::series::times::{positions_within, span_of, union};
 use crate::{Result, machine};
 
 /// The series that a frame is compared with.
@@ -25,6 +27,18 @@ pub(crate) struct Baseline<'a> {
     /// Whether the frame is reconstructed. If not, its rows are news even where reconstructed ones
     /// had their values.
     pub reconstructed: bool,
+}
+
+impl<'a> Baseline<'a> {
+    /// The series as all its vintages make it, for a frame whose values alone are to decide.
+    pub(in crate::series) fn latest(mode: Mode, symbol: &'a Symbol) -> Self {
+        Self {
+            mode,
+            symbol,
+            before: Place::LAST,
+            reconstructed: true,
+        }
+    }
 }
 
 /// How a frame differs from a series.
@@ -72,41 +86,55 @@ impl StretchDifference {
 
 /// How a frame that is fitted to its symbol differs from the series.
 pub(crate) fn compare(reader: Reader, baseline: Baseline, frame: &Frame) -> Result<Difference> {
+    let others = removed_unless_put(reader, baseline, frame)?;
+    let with_others;
+    let mut stated = frame.ids();
+    if !others.is_empty() {
+        with_others = union(&[stated, others.ids()]);
+        stated = with_others.ids();
+    }
+    let comparison = Comparison {
+        reader,
+        baseline,
+        frame,
+        fields: fields_to_compare(frame, baseline.symbol),
+    };
+    let work = stated.len() * (1 + comparison.fields.len());
+    let stretches = comparison.cut(stated)?;
+    let mut stretches = machine::map(stretches, work, |(stretch, ids)| {
+        comparison.of_stretch(&stretch, ids)
+    })?;
+    stretches.retain(|stretch| stretch.rows_changed + stretch.restated.count() > 0);
+    let rows_held = if frame.is_change { 0 } else { others.len() };
+    Ok(Difference {
+        stretches,
+        rows_held,
+    })
+}
+
+/// The ids that are absent after a frame, unless it has a row for them.
+fn removed_unless_put(reader: Reader, baseline: Baseline, frame: &Frame) -> Result<IdList> {
     let Baseline {
         mode,
         symbol,
         before,
         ..
     } = baseline;
-    // A frame in replace mode also states that every other row is gone.
-    let others = if mode == Mode::Replace {
-        let selection = Selection::plain(frame.reach, before, NEWEST);
-        Cow::Owned(last_values(reader, symbol, mode, selection)?.times()?)
-    } else {
-        Cow::Borrowed(&frame.retracted[..])
+    let held_in =
+        |span| last_values(reader, symbol, mode, Selection::plain(span, before, NEWEST))?.ids();
+    if mode == Mode::Replace && !frame.is_change {
+        return held_in(frame.reach);
+    }
+    let Some(span) = frame.cleared.span() else {
+        return Ok(frame.retracted.clone());
     };
-    let stated = if others.is_empty() {
-        Cow::Borrowed(&frame.times[..])
-    } else {
-        Cow::Owned(union(&[&frame.times, &others]))
-    };
-
-    let comparison = Comparison {
-        reader,
-        baseline,
-        frame,
-        fields: fields_to_compare(frame, symbol),
-    };
-    let work = stated.len() * (1 + comparison.fields.len());
-    let stretches = comparison.cut(&stated)?;
-    let mut stretches = machine::map(stretches, work, |(stretch, times)| {
-        comparison.of_stretch(&stretch, times)
-    })?;
-    stretches.retain(|stretch| stretch.rows_changed + stretch.restated.count() > 0);
-    Ok(Difference {
-        stretches,
-        rows_held: others.len(),
-    })
+    let held = held_in(span)?;
+    let cleared: IdList = held
+        .ids()
+        .iter()
+        .filter(|id| frame.cleared.contains(id.time))
+        .collect();
+    Ok(union(&[cleared.ids(), frame.retracted.ids()]))
 }
 
 /// The frame's columns in their order and types, and then the symbol's others.
@@ -129,20 +157,20 @@ struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    /// The stretches of the stated times, each with its own.
-    fn cut<'t>(&self, stated: &'t [i64]) -> Result<Vec<(Stretch, &'t [i64])>> {
+    /// The stretches of the stated ids, each with its own.
+    fn cut<'t>(&self, stated: Ids<'t>) -> Result<Vec<(Stretch, Ids<'t>)>> {
         let mut stretches = Vec::new();
         let mut rest = stated;
         while !rest.is_empty() {
             let stretch = Stretch::first_of(self.reader, self.baseline.symbol.id, rest)?;
-            let (times, later) = rest.split_at(stretch.len);
-            stretches.push((stretch, times));
+            let (ids, later) = rest.split_at(stretch.len);
+            stretches.push((stretch, ids));
             rest = later;
         }
         Ok(stretches)
     }
 
-    fn of_stretch(&self, stretch: &Stretch, stated: &[i64]) -> Result<StretchDifference> {
+    fn of_stretch(&self, stretch: &Stretch, stated: Ids) -> Result<StretchDifference> {
         let span = span_of(stated);
         let mut given = GivenRows::within(self.frame, span);
         let mut runs = Runs::default();
@@ -150,9 +178,9 @@ impl Comparison<'_> {
         let held = rows_within(&held, span);
 
         let mut verdicts = Verdicts::default();
-        let is_all_new = held.is_empty() && stated.len() <= given.times.len();
+        let is_all_new = held.is_empty() && stated.len() <= given.len();
         if !is_all_new {
-            verdicts = Verdicts::by_times(stated, &given.times, held, self.baseline);
+            verdicts = Verdicts::by_ids(stated, given.ids.get(), held, self.baseline);
             let differs = self.differ(&given, &verdicts.suspects, &runs)?;
             verdicts.settle_suspects(&differs);
             given.keep(&mut verdicts.changed);
@@ -167,9 +195,9 @@ impl Comparison<'_> {
             restated.clear();
         }
         restated.sort_unstable();
-        let restated = Times::new(&restated)?;
-        let rows_changed = given.times.len() + removed.len();
-        let changed = (rows_changed > 0).then(|| given.encode(&removed));
+        let restated = Times::of_ids(IdList::from_iter(restated).ids())?;
+        let rows_changed = given.len() + removed.len();
+        let changed = (rows_changed > 0).then(|| given.encode(removed.ids()));
         Ok(StretchDifference {
             changed: changed.transpose()?,
             rows_changed,
@@ -211,76 +239,80 @@ impl Comparison<'_> {
 
 /// The rows that a frame puts in one stretch.
 struct GivenRows<'a> {
-    times: Cow<'a, [i64]>,
+    ids: SharedIds,
     columns: Vec<(&'a str, Column)>,
 }
 
 impl<'a> GivenRows<'a> {
     fn within(frame: &'a Frame, span: Span) -> Self {
-        let rows = positions_within(&frame.times, span);
+        let rows = positions_within(frame.ids(), span);
         let columns = frame
             .columns
             .iter()
             .map(|(name, column)| (name.as_str(), column.slice(rows.clone())))
             .collect();
         Self {
-            times: Cow::Borrowed(&frame.times[rows]),
+            ids: frame.ids.slice(rows),
             columns,
         }
     }
 
+    fn len(&self) -> usize {
+        self.ids.times.len()
+    }
+
     /// Keeps only these rows, which may come in any order.
     fn keep(&mut self, rows: &mut [usize]) {
-        if rows.len() == self.times.len() {
+        if rows.len() == self.len() {
             return;
         }
         rows.sort_unstable();
-        self.times = rows.iter().map(|row| self.times[*row]).collect();
+        self.ids = self.ids.get().take(rows.iter().copied()).into();
         for (_, column) in &mut self.columns {
             *column = column.take(rows);
         }
     }
 
-    fn encode(&self, removed: &[i64]) -> Result<Vec<u8>> {
+    fn encode(&self, removed: Ids) -> Result<Vec<u8>> {
         let columns = self.columns.iter().map(|(name, column)| (*name, column));
-        Ok(Run::encode(&self.times, removed, columns)?)
+        Ok(Run::encode(self.ids.get(), removed, columns)?)
     }
 }
 
-/// A given row that may only repeat the held row of its time.
+/// A given row that may only repeat the held row of its id.
 struct Suspect {
     given: usize,
     held: RowRef,
 }
 
-/// What each stated time of a stretch does to the series.
+/// What each stated id of a stretch does to the series.
 #[derive(Default)]
 struct Verdicts {
     /// The given rows that are new or revised.
     changed: Vec<usize>,
-    removed: Vec<i64>,
-    restated: Vec<i64>,
+    removed: IdList,
+    restated: Vec<RowId>,
     /// The given rows on which only their values can decide.
     suspects: Vec<Suspect>,
 }
 
 impl Verdicts {
-    /// What can be told without a look at any value. `put` are the given rows' times.
-    fn by_times(stated: &[i64], put: &[i64], held: &[RowRef], baseline: Baseline) -> Self {
+    /// What can be told without a look at any value. `put` are the given rows' ids.
+    fn by_ids(stated: Ids, put: Ids, held: &[RowRef], baseline: Baseline) -> Self {
         let can_repeat = |held: &RowRef| baseline.reconstructed || !held.origin.is_reconstructed();
         let mut verdicts = Self::default();
         let mut held = held.iter().peekable();
         let mut given = 0;
-        for time in stated {
-            while held.next_if(|row| row.time < *time).is_some() {}
-            let is_put = put.get(given) == Some(time);
-            match held.next_if(|row| row.time == *time) {
+        for id in stated.iter() {
+            while held.next_if(|row| row.id < id).is_some() {}
+            let is_put = given < put.len() && put.at(given) == id;
+            match held.next_if(|row| row.id == id) {
                 Some(&held) if is_put && can_repeat(&held) => {
                     verdicts.suspects.push(Suspect { given, held })
                 }
                 _ if is_put => verdicts.changed.push(given),
-                Some(_) => verdicts.removed.push(*time),
-                None => verdicts.restated.push(*time),
+                Some(_) => verdicts.removed.push(id),
+                None => verdicts.restated.push(id),
             }
             given += usize::from(is_put);
         }
@@ -293,7 +325,7 @@ impl Verdicts {
             if *differs {
                 self.changed.push(suspect.given);
             } else {
-                self.restated.push(suspect.held.time);
+                self.restated.push(suspect.held.id);
             }
         }
     }
@@ -302,12 +334,13 @@ impl Verdicts {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::series::ids::tests::plain;
     use crate::series::pages::Origin;
 
     #[test]
     fn a_witnessed_frame_repeats_only_witnessed_rows() {
         let row = |time, reconstructed| RowRef {
-            time,
+            id: RowId::first_at(time),
             origin: Origin::new(0, reconstructed),
             run: 0,
             row: 0,
@@ -319,10 +352,11 @@ mod tests {
             before: Place::LAST,
             reconstructed: false,
         };
-        let mut verdicts = Verdicts::by_times(&[1, 2, 3, 4, 5], &[1, 2, 3], &held, baseline);
+        let mut verdicts =
+            Verdicts::by_ids(plain(&[1, 2, 3, 4, 5]), plain(&[1, 2, 3]), &held, baseline);
         verdicts.settle_suspects(&[false]);
         assert_eq!(verdicts.changed, [1, 2]);
-        assert_eq!(verdicts.removed, [4]);
-        assert_eq!(verdicts.restated, [5, 1]);
+        assert_eq!(verdicts.removed.ids().times(), [4]);
+        assert_eq!(verdicts.restated, [5, 1].map(RowId::first_at));
     }
 }

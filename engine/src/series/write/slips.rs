@@ -1,11 +1,13 @@
 //! Looking at a vintage for the slips that deserve a warning.
 
+use vintagedb_format::Ids;
+
 use super::compare::{Baseline, Difference};
+use super::patch::nulled_columns;
 use super::submission::{Submission, given_as_of};
 use crate::columns::latest_instant;
-use crate::schema::{Mode, NEWEST, Place, Span, Tip};
+use crate::schema::{Mode, NEWEST, Place, Tip};
 use crate::series::frame::Frame;
-use crate::series::pages::PageReader;
 use crate::series::reader::Reader;
 use crate::{Result, Time, Warning};
 
@@ -18,6 +20,8 @@ pub(super) struct Findings {
     hidden_by: Option<Place>,
     /// The columns that hold a time after its as_of.
     later_columns: Vec<String>,
+    /// The columns in which it nulls a value by lacking them.
+    nulled_columns: Vec<String>,
     /// In replace mode, the rows of the series before it.
     rows_held: usize,
     /// How many of those it removes.
@@ -56,10 +60,16 @@ impl Findings {
             ..
         } = submission;
         let mut warnings = dating_warnings(submission);
-        for column in &self.later_columns {
+        // Reference data is full of dates that are known in advance, such as expiries.
+        for column in self.later_columns.iter().filter(|_| !library.is_table) {
             warnings.push(Warning::later_times(&library.name, column));
         }
-        let drops_most = library.mode == Mode::Replace && 2 * self.rows_removed > self.rows_held;
+        for column in &self.nulled_columns {
+            warnings.push(Warning::column_nulled(&library.name, name, column));
+        }
+        let drops_most = library.mode == Mode::Replace
+            && !library.is_table
+            && 2 * self.rows_removed > self.rows_held;
         if drops_most && !options.force {
             warnings.push(Warning::most_rows_dropped(
                 &library.name,
@@ -69,6 +79,17 @@ impl Findings {
             ));
         }
         warnings
+    }
+
+    pub fn look_for_nulls(
+        &mut self,
+        reader: Reader,
+        baseline: Baseline,
+        frame: &Frame,
+    ) -> Result<()> {
+        self.nulled_columns
+            .extend(nulled_columns(reader, baseline, frame)?);
+        Ok(())
     }
 
     /// Looks for a vintage that lies over any of the frame's rows.
@@ -81,9 +102,9 @@ impl Findings {
         let Some(start) = self.hiding_from else {
             return Ok(());
         };
-        for times in [&frame.times[..], &frame.retracted] {
+        for ids in [frame.ids(), frame.retracted.ids()] {
             if self.hidden_by.is_none() {
-                self.hidden_by = vintage_stating(reader, baseline, start, times)?;
+                self.hidden_by = vintage_stating(reader, baseline, start, ids)?;
             }
         }
         Ok(())
@@ -121,25 +142,17 @@ pub(crate) fn dating_warnings(submission: Submission) -> Vec<Warning> {
     warnings
 }
 
-/// A live vintage from `start` on that has a say about any of these times.
+/// A live vintage from `start` on that has a say about any of these ids.
 fn vintage_stating(
     reader: Reader,
     baseline: Baseline,
     start: Place,
-    times: &[i64],
+    ids: Ids,
 ) -> Result<Option<Place>> {
     let symbol = baseline.symbol.id;
-    let Some(span) = Span::of(times) else {
-        return Ok(None);
-    };
-    if baseline.mode == Mode::Replace {
+    if baseline.mode == Mode::Replace && !ids.is_empty() {
         let later = reader.live_vintages(symbol, start, Place::LAST, NEWEST)?;
         return Ok(later.first().map(|vintage| vintage.place));
     }
-    for (id, _) in reader.pages(symbol, span)? {
-        if let Some(place) = PageReader::new(reader, id).first_stating(start, times)? {
-            return Ok(Some(place));
-        }
-    }
-    Ok(None)
+    reader.vintage_stating(symbol, start, ids)
 }

@@ -4,9 +4,11 @@ use vintagedb_format::limits;
 
 use crate::names::check_name;
 use crate::schema::{LibraryEntry, Mode, Tie};
-use crate::series::options::VintageOptions;
+use crate::series::frame::Duplicate;
+use crate::series::keys::Numbering;
+use crate::series::options::{OnDuplicate, VintageOptions};
 use crate::time::check_not_future;
-use crate::{Result, Time};
+use crate::{Error, Result, Time};
 
 /// A vintage that a caller wants stored, apart from its rows.
 #[derive(Clone, Copy)]
@@ -18,12 +20,53 @@ pub(crate) struct Submission<'a> {
     pub tie: Tie,
     /// What the commit takes the time to be.
     pub now: Time,
+    /// What gave its rows their slots, in a library with keys.
+    pub keys: Option<&'a Numbering>,
 }
 
-impl Submission<'_> {
+impl<'a> Submission<'a> {
+    /// An ordinary vintage without keys.
+    pub fn new(
+        library: &'a LibraryEntry,
+        name: &'a str,
+        options: &'a VintageOptions,
+        now: Time,
+    ) -> Self {
+        Self {
+            library,
+            name,
+            options,
+            tie: Tie::of(library.mode),
+            now,
+            keys: None,
+        }
+    }
+
+    pub(in crate::series) fn refuses_duplicates(&self) -> bool {
+        self.library.is_table || self.options.on_duplicate == Some(OnDuplicate::Error)
+    }
+
+    /// The refusal of two rows with one id.
+    pub(in crate::series) fn duplicate(&self, Duplicate { earlier, later }: Duplicate) -> Error {
+        let keys = self.library.keys.join(", ");
+        let error = match self.library {
+            table if table.is_table => invalid!(
+                "it has the key ({keys}) of row {earlier}; drop one of them, or use a key that tells them apart"
+            ),
+            keyed if keyed.has_keys() => invalid!(
+                "it has the valid_time and keys ({keys}) of row {earlier}; drop one of them, or use a library with more keys"
+            ),
+            _ => invalid!(
+                "it has the valid_time of row {earlier}; drop one of them, or keep both in a library with keys or in events mode"
+            ),
+        };
+        error.at_row(later)
+    }
+
     /// Refuses what cannot be stored, and settles the vintage's times.
     pub(in crate::series) fn check(&self) -> Result<Clocks> {
         check_name("symbol", self.name)?;
+        check_mode(self.library, self.options)?;
         let clocks = Clocks::settle(self.library.mode, self.options, self.now)?;
         let limit = limits::CELL_BYTES;
         let sources = [&self.options.source, &self.options.source_url];
@@ -36,12 +79,32 @@ impl Submission<'_> {
     }
 }
 
-/// The as_of that the caller gave. Bars may give it as their `fetched_at`.
-pub(crate) fn given_as_of(mode: Mode, options: &VintageOptions) -> Option<Time> {
-    match mode {
-        Mode::Degenerate => options.as_of.or(options.fetched_at),
-        Mode::Merge | Mode::Replace => options.as_of,
+/// Refuses the options that a library's mode has no use for.
+pub(crate) fn check_mode(library: &LibraryEntry, options: &VintageOptions) -> Result<()> {
+    let LibraryEntry { name, mode, .. } = library;
+    if options.patch && matches!(mode, Mode::Replace | Mode::Events) {
+        return Err(invalid!(
+            "patch is for merge and degenerate mode, and {name:?} is in {mode} mode; give all columns"
+        ));
     }
+    if options.metadata.is_some() && *mode == Mode::Degenerate {
+        return Err(invalid!(
+            "{name:?} is in degenerate mode, which lists no vintages to keep metadata with; set it for the symbol"
+        ));
+    }
+    if options.overwrite && *mode != Mode::Events {
+        return Err(invalid!(
+            "overwrite is for events, and {name:?} is in {mode} mode; leave it out, or set force to replace a vintage"
+        ));
+    }
+    Ok(())
+}
+
+/// The as_of that the caller gave. Bars and events may give it as their `fetched_at`.
+pub(crate) fn given_as_of(mode: Mode, options: &VintageOptions) -> Option<Time> {
+    options
+        .as_of
+        .or(options.fetched_at.filter(|_| mode.is_dated_by_fetch()))
 }
 
 /// A vintage's two times.
@@ -53,20 +116,25 @@ pub(in crate::series) struct Clocks {
 
 impl Clocks {
     fn settle(mode: Mode, options: &VintageOptions, now: Time) -> Result<Self> {
-        let is_bars = mode == Mode::Degenerate;
-        if is_bars
+        let is_dated_by_fetch = mode.is_dated_by_fetch();
+        let rows = if mode == Mode::Events {
+            "events"
+        } else {
+            "bars"
+        };
+        if is_dated_by_fetch
             && let (Some(as_of), Some(fetched_at)) = (options.as_of, options.fetched_at)
             && as_of != fetched_at
         {
             return Err(invalid!(
-                "bars are known from their fetched_at ({fetched_at}), so as_of cannot be {as_of}; \
+                "{rows} are known from their fetched_at ({fetched_at}), so as_of cannot be {as_of}; \
                  give one of the two"
             ));
         }
         let or_now = |given: Option<Time>| Time::checked(given.unwrap_or(now).nanos().into());
         let as_of = or_now(given_as_of(mode, options))?;
         check_not_future(as_of, now, options.allow_future)?;
-        let fetched_at = if is_bars {
+        let fetched_at = if is_dated_by_fetch {
             as_of
         } else {
             or_now(options.fetched_at)?

@@ -6,11 +6,15 @@ use vintagedb_format::log::{Record, Vintage};
 
 use super::assessment::{Assessment, Purpose};
 use super::compare::Baseline;
+use super::events::{RepeatCheck, check_not_dated_back, overwritten_by};
+use super::held_keys::HeldKeys;
+use super::patch::patch;
 use super::slips::Findings;
 use super::submission::{Clocks, Submission};
 use crate::error::Remedy;
-use crate::schema::{LibraryEntry, Mode, NEWEST, Place, Recorder, Symbol, Tie, Tip, VintageEntry};
+use crate::schema::{Mode, NEWEST, Place, Recorder, Symbol, Tie, Tip, VintageEntry};
 use crate::series::frame::Frame;
+use crate::series::metadata::to_json;
 use crate::series::options::{Outcome, Receipt, VintageOptions};
 use crate::series::reader::Reader;
 use crate::{ErrorKind, Result};
@@ -21,44 +25,34 @@ type LaterFrames<'a> = &'a mut dyn Iterator<Item = Result<Frame>>;
 /// Writes a vintage that comes as one frame.
 pub(crate) fn write_frame(
     recorder: &mut dyn Recorder,
-    library: &LibraryEntry,
-    name: &str,
+    submission: Submission,
     frame: Frame,
-    options: &VintageOptions,
 ) -> Result<Receipt> {
-    let now = recorder.stamp()?;
-    let submission = Submission {
-        library,
-        name,
-        options,
-        tie: Tie::of(library.mode),
-        now,
-    };
-    write_frames(recorder, submission, frame, &mut empty())
+    let reader = Reader::new(recorder.state());
+    let vintage = NewVintage::read(reader, submission)?;
+    if vintage.mode() == Mode::Events {
+        let mut check = RepeatCheck::new(
+            reader,
+            &vintage.symbol,
+            vintage.clocks.as_of.nanos(),
+            submission.options,
+        );
+        check.add(frame.clone())?;
+        if check.is_repeat() {
+            return vintage.unchanged(reader, &Assessment::default());
+        }
+    }
+    vintage.decide(recorder, frame, &mut empty())
 }
 
-/// Writes a vintage whose first frame is followed by others.
+/// Writes a vintage whose first frame is followed by others. Events are stored even if they are held.
 pub(crate) fn write_frames(
     recorder: &mut dyn Recorder,
     submission: Submission,
     first: Frame,
     rest: LaterFrames,
 ) -> Result<Receipt> {
-    let clocks = submission.check()?;
-    let reader = Reader::new(recorder.state());
-    let symbol = reader.find_symbol(submission.library, submission.name, NEWEST)?;
-    let symbol = symbol.unwrap_or_default();
-    let tip = reader.tip(symbol.id)?;
-    let vintage = NewVintage {
-        submission,
-        clocks,
-        symbol,
-        tip,
-    };
-    match &vintage.find_existing(reader)?[..] {
-        [] => vintage.write(recorder, first, rest),
-        existing => vintage.compare_with(recorder, existing, first, rest),
-    }
+    NewVintage::read(Reader::new(recorder.state()), submission)?.decide(recorder, first, rest)
 }
 
 /// The record that starts a vintage.
@@ -70,7 +64,15 @@ pub(crate) fn vintage_record(vintage: Vintage, tie: Tie) -> Record {
     }
 }
 
+/// Whether some rows of a frame may be stored beside the vintages that have its as_of.
+fn may_bring_keys(submission: Submission, frame: &Frame) -> bool {
+    submission.library.has_keys()
+        && submission.library.mode == Mode::Merge
+        && frame.cleared.span().is_none()
+}
+
 /// A vintage that passed the checks, and its symbol as the store has it.
+#[derive(Clone)]
 struct NewVintage<'a> {
     submission: Submission<'a>,
     clocks: Clocks,
@@ -78,7 +80,51 @@ struct NewVintage<'a> {
     tip: Tip,
 }
 
-impl NewVintage<'_> {
+impl<'a> NewVintage<'a> {
+    fn read(reader: Reader, submission: Submission<'a>) -> Result<Self> {
+        let clocks = submission.check()?;
+        let symbol = reader
+            .find_symbol(submission.library, submission.name, NEWEST)?
+            .unwrap_or_default();
+        let tip = reader.tip(symbol.id)?;
+        Ok(Self {
+            submission,
+            clocks,
+            symbol,
+            tip,
+        })
+    }
+
+    fn decide(
+        &self,
+        recorder: &mut dyn Recorder,
+        first: Frame,
+        rest: LaterFrames,
+    ) -> Result<Receipt> {
+        let existing = self.find_existing(Reader::new(recorder.state()))?;
+        // A copy of the state makes the changes that follow dearer, so it is taken only if needed.
+        let VintageOptions {
+            patch, overwrite, ..
+        } = self.submission.options;
+        let state = (*patch || *overwrite).then(|| recorder.state().clone());
+        let prepared = |frame: Frame| {
+            self.check_duplicates(&frame)?;
+            match &state {
+                Some(state) => self.completed(Reader::new(state), frame),
+                None => Ok(frame),
+            }
+        };
+        let first = prepared(first)?;
+        let rest = &mut rest.map(|frame| prepared(frame?));
+        if existing.is_empty() {
+            self.write(recorder, first, rest)
+        } else if may_bring_keys(self.submission, &first) {
+            self.write_new_keys(recorder, &existing, first, rest)
+        } else {
+            self.compare_with(recorder, &existing, first, rest)
+        }
+    }
+
     fn mode(&self) -> Mode {
         self.submission.library.mode
     }
@@ -86,6 +132,60 @@ impl NewVintage<'_> {
     /// The bound that takes in the vintages at its as_of.
     fn through(&self) -> Place {
         Place::after(self.clocks.as_of.nanos())
+    }
+
+    /// The series with the vintages at its as_of. As if reconstructed, so that only the values decide.
+    fn as_known(&self) -> Baseline<'_> {
+        Baseline {
+            before: self.through(),
+            ..Baseline::latest(self.mode(), &self.symbol)
+        }
+    }
+
+    fn check_duplicates(&self, frame: &Frame) -> Result<()> {
+        match frame.first_duplicate {
+            Some(duplicate) if self.submission.refuses_duplicates() => {
+                Err(self.submission.duplicate(duplicate))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// One of its frames, with what a patch or an overwrite adds to it.
+    fn completed(&self, reader: Reader, mut frame: Frame) -> Result<Frame> {
+        let options = self.submission.options;
+        if options.patch {
+            patch(reader, self.as_known(), &mut frame)?;
+        }
+        if options.overwrite {
+            frame.cleared = overwritten_by(&frame);
+            if !options.force && self.tip.newest > Some(self.through()) {
+                check_not_dated_back(reader, self.as_known(), &frame.cleared)?;
+            }
+        }
+        Ok(frame)
+    }
+
+    /// Writes the rows whose keys the existing vintages lack as a further one, and compares the others.
+    fn write_new_keys(
+        &self,
+        recorder: &mut dyn Recorder,
+        existing: &[VintageEntry],
+        first: Frame,
+        rest: LaterFrames,
+    ) -> Result<Receipt> {
+        let state = recorder.state().clone();
+        let mut held = HeldKeys::new(Reader::new(&state), self.as_known(), existing);
+        let mut further = self.clone();
+        further.submission.tie = Tie::LiesOver;
+        let first = held.set_aside(first, self.tip)?;
+        let mut rest = rest.map(|frame| held.set_aside(frame?, self.tip));
+        let mut receipt = further.write(recorder, first, &mut rest)?;
+        receipt.differs = held.differ();
+        if receipt.outcome == Outcome::Unchanged && held.were_given() {
+            receipt.outcome = Outcome::Exists;
+        }
+        Ok(receipt)
     }
 
     /// The stored vintages with its as_of, where they keep it from being written.
@@ -107,13 +207,7 @@ impl NewVintage<'_> {
         first: Frame,
         rest: LaterFrames,
     ) -> Result<Receipt> {
-        // As if reconstructed, so that only the values decide.
-        let baseline = Baseline {
-            mode: self.mode(),
-            symbol: &self.symbol,
-            before: self.through(),
-            reconstructed: true,
-        };
+        let baseline = self.as_known();
         let mut receipt = Receipt {
             outcome: Outcome::Exists,
             version: existing.last().map(|vintage| vintage.place.version),
@@ -132,7 +226,8 @@ impl NewVintage<'_> {
             Err(error) => return Err(error),
         };
         let rows_stated: u64 = existing.iter().map(VintageEntry::rows_stated).sum();
-        let states_other_rows = self.mode() == Mode::Merge && assessment.rows_stated != rows_stated;
+        let names_its_rows = self.mode() == Mode::Merge && assessment.cleared.span().is_none();
+        let states_other_rows = names_its_rows && assessment.rows_stated != rows_stated;
         receipt.differs = assessment.changes_series || states_other_rows;
         receipt.duplicates_dropped = assessment.duplicates_dropped;
         Ok(receipt)
@@ -146,6 +241,7 @@ impl NewVintage<'_> {
         rest: LaterFrames,
     ) -> Result<Receipt> {
         let options = self.submission.options;
+        let metadata = options.metadata.as_ref().map(to_json).transpose()?;
         if first.is_empty() && !options.force {
             self.check_may_be_empty()?;
             first.columns.clear();
@@ -172,18 +268,24 @@ impl NewVintage<'_> {
         if self.clocks.as_of == self.submission.now {
             recorder.check_clock(self.submission.now);
         }
-        self.record(recorder, assessment)
+        let receipt = self.record(recorder, assessment)?;
+        if let Some(json) = metadata {
+            recorder.record(Record::VintageMetadata { json })?;
+        }
+        Ok(receipt)
     }
 
     fn check_may_be_empty(&self) -> Result<()> {
         if self.mode() != Mode::Replace {
             return Ok(());
         }
-        let error = invalid!(
-            "an empty frame would hide the whole series {:?} in replace mode; set force if that \
-             is meant",
-            self.submission.name
-        );
+        let Submission { library, name, .. } = self.submission;
+        let whole = match library.is_table {
+            true => "table".into(),
+            false => format!("series {name:?} in replace mode"),
+        };
+        let error =
+            invalid!("an empty frame would hide the whole {whole}; set force if that is meant");
         Err(error.with_remedies(&[Remedy::Force]))
     }
 
@@ -206,11 +308,15 @@ impl NewVintage<'_> {
             name,
             options,
             tie,
+            keys,
             ..
         } = self.submission;
+        if let Some(keys) = keys {
+            keys.record(recorder, library, name)?;
+        }
         let vintage = Vintage {
             library: library.name.clone(),
-            mode: library.mode.into(),
+            mode: library.logged_mode(),
             symbol: name.into(),
             version: self.tip.next_version,
             follows: self.tip.commit,
@@ -224,6 +330,9 @@ impl NewVintage<'_> {
         recorder.record(vintage_record(vintage, tie))?;
         for rows in assessment.records {
             recorder.record(Record::Rows(rows))?;
+        }
+        for clears in assessment.cleared.records() {
+            recorder.record(Record::Clears(clears?))?;
         }
         Ok(Receipt {
             outcome: Outcome::Written,

@@ -49,17 +49,19 @@ fn differs_from_last_witnessed(reader: Reader, baseline: Baseline, frame: &Frame
 }
 
 fn retracts_witnessed_row(reader: Reader, baseline: Baseline, frame: &Frame) -> Result<bool> {
-    let Some(span) = Span::of(&frame.retracted) else {
+    let retracted = frame.retracted.ids();
+    let Some(span) = Span::of(retracted).or(frame.cleared.span()) else {
         return Ok(false);
     };
     let selection = Selection {
         witnessed_only: true,
         ..Selection::plain(span, baseline.before, NEWEST)
     };
-    let held = last_values(reader, baseline.symbol, baseline.mode, selection)?.times()?;
+    let held = last_values(reader, baseline.symbol, baseline.mode, selection)?.ids()?;
     Ok(held
+        .ids()
         .iter()
-        .any(|time| frame.retracted.binary_search(time).is_ok()))
+        .any(|id| retracted.contains(id) || frame.cleared.contains(id.time)))
 }
 
 fn brings_unwitnessed_column(reader: Reader, baseline: Baseline, frame: &Frame) -> Result<bool> {

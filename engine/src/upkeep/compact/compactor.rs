@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use vintagedb_format::Run;
 use vintagedb_format::log::{Bundle, Cells, Record, Target, Vintage};
+use vintagedb_format::{IdList, Run};
 
-use super::survey::{Survey, Unpinned};
+use super::survey::{Fate, Survey, Unpinned};
 use crate::panel::{self, Moment};
 use crate::schema::{Catalog, NEWEST, Recorder, Square, Tie};
 use crate::series::{BundlePart, Unfolded};
@@ -54,20 +54,33 @@ impl<'a> Compactor<'a> {
         let Some(target) = item.target() else {
             return self.copy_lone_record(draft, commit, item.head);
         };
-        let end = self.survey.end(&target, commit)?;
+        let is_change = matches!(
+            item.head,
+            Record::Vintage(_) | Record::FurtherVintage(_) | Record::Panel(_)
+        );
+        let Fate {
+            last_name,
+            dropped_by,
+        } = self.survey.fate(&target, commit);
+        // Later vintages use keys whatever is reverted, and metadata is too small to be worth a gap.
+        let end = if is_change {
+            self.survey.end(&target, commit)?
+        } else {
+            dropped_by
+        };
         if let Some(end) = end
             && !self.survey.has_pin(commit, end)
         {
-            return self.discard(draft, target, commit..end, 1);
+            return self.discard(draft, target, commit..end, is_change.into());
         }
-        if !matches!(target, Target::Library(_)) {
+        if is_change || matches!(item.head, Record::Metadata(_)) {
             self.revertible.insert(commit);
         }
-        if let Target::Panel(name) = &target
+        if matches!(target, Target::Panel(_))
             && end.is_none()
-            && self.is_flattened(name, commit)
+            && self.is_flattened(&last_name, commit)
         {
-            return self.flatten(draft, commit, name, item);
+            return self.flatten(draft, commit, target, &last_name, item);
         }
         match item.head {
             Record::Vintage(vintage) if self.lacks_its_base(&target, commit) => {
@@ -95,6 +108,28 @@ impl<'a> Compactor<'a> {
                     .is_some();
                 let library = Catalog::new(draft.state()).find_library(library, NEWEST)?;
                 !is_reverted && library.is_some()
+            }
+            Record::Metadata(change) => {
+                let has_library = Catalog::new(draft.state())
+                    .find_library(&change.library, NEWEST)?
+                    .is_some();
+                self.revertible.extend(has_library.then_some(commit));
+                has_library
+            }
+            Record::Rename {
+                target: renamed,
+                to,
+            } => {
+                let moved =
+                    |(target, until): (Target, u64)| (target.after_rename(renamed, to), until);
+                for (target, until) in std::mem::take(&mut self.discarded_until)
+                    .into_iter()
+                    .map(moved)
+                {
+                    let held = self.discarded_until.entry(target).or_default();
+                    *held = until.max(*held);
+                }
+                true
             }
             _ => true,
         };
@@ -135,7 +170,7 @@ impl<'a> Compactor<'a> {
     }
 
     fn copy_unchanged(&self, draft: &mut Draft, item: Item) -> Result<()> {
-        copy_head(draft, item.head)?;
+        copy_head(draft, self.source.state(), item.head)?;
         let fail_on_damage = |_: &Draft, _: &Cells, error| Err(error);
         copy_additions(draft, self.source.state(), item.additions, fail_on_damage)
     }
@@ -185,26 +220,44 @@ impl<'a> Compactor<'a> {
         commit: u64,
         vintage: Vintage,
         tie: Tie,
-        rows: Vec<Record>,
+        additions: Vec<Record>,
     ) -> Result<()> {
-        let times = stated_times(self.source.state(), rows)?;
-        let difference = match self
-            .source
-            .series()
-            .stated_frame(&vintage, commit, &times)?
-        {
-            Some(frame) => series::Writer::new(draft).difference_for(&vintage, tie, &frame)?,
-            None => Default::default(),
-        };
-        copy_head(draft, series::vintage_record(vintage, tie))?;
-        series::Writer::new(draft).record_difference(difference)
+        let (rows, others): (Vec<_>, Vec<_>) = additions
+            .into_iter()
+            .partition(|it| matches!(it, Record::Rows(_)));
+        let ids = stated_ids(self.source.state(), rows)?;
+        let difference =
+            match self
+                .source
+                .series()
+                .stated_frame(&vintage, commit, ids.ids(), &others)?
+            {
+                Some(frame) => series::Writer::new(draft).difference_for(&vintage, tie, &frame)?,
+                None => Default::default(),
+            };
+        copy_head(
+            draft,
+            self.source.state(),
+            series::vintage_record(vintage, tie),
+        )?;
+        series::Writer::new(draft).record_difference(difference)?;
+        others
+            .into_iter()
+            .try_for_each(|record| draft.record(record))
     }
 
     /// Logs a change of a flattened panel without its cells. The first one of the last commit gets
-    /// them all.
-    fn flatten(&mut self, draft: &mut Draft, commit: u64, name: &str, item: Item) -> Result<()> {
+    /// them all. `name` is the panel's last.
+    fn flatten(
+        &mut self,
+        draft: &mut Draft,
+        commit: u64,
+        target: Target,
+        name: &str,
+        item: Item,
+    ) -> Result<()> {
         let resets = item.resets_panel();
-        copy_head(draft, item.head)?;
+        copy_head(draft, self.source.state(), item.head)?;
         let Some(open) = draft.open_panel() else {
             return Ok(());
         };
@@ -222,7 +275,7 @@ impl<'a> Compactor<'a> {
         if commit < unpinned.last_commit {
             self.panel_changes_discarded += 1;
             return draft.record(Record::Discarded {
-                target: Target::Panel(name.into()),
+                target,
                 from: commit,
                 to: unpinned.last_commit,
             });
@@ -255,18 +308,18 @@ fn lies_over_nothing(state: &State, part: &BundlePart) -> Result<bool> {
     Ok(!part.restates() && pages.is_empty())
 }
 
-/// The valid_times that a vintage's records of rows restate, change or remove, in order.
-fn stated_times(source: &State, records: Vec<Record>) -> Result<Vec<i64>> {
-    let mut times = Vec::new();
+/// The ids that a vintage's records of rows restate, change or remove, in order.
+fn stated_ids(source: &State, records: Vec<Record>) -> Result<IdList> {
+    let mut ids = Vec::new();
     for record in records {
         let Record::Rows(rows) = record else { continue };
-        times.extend(rows.restated.to_vec()?);
+        ids.extend(rows.restated.to_ids()?.ids().iter());
         if let Some(data) = rows.changed {
             let run = Run::parse(source.bytes(data)?)?;
-            times.extend(run.times()?);
-            times.extend(run.removed()?);
+            ids.extend(run.ids()?.ids().iter());
+            ids.extend(run.removed()?.ids().iter());
         }
     }
-    times.sort_unstable();
-    Ok(times)
+    ids.sort_unstable();
+    Ok(ids.into_iter().collect())
 }

@@ -1,4 +1,4 @@
-//! The first pass of `compact`: what was dropped when, and which panels to flatten.
+//! The first pass of `compact`: what was dropped or renamed when, and which panels to flatten.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -26,15 +26,22 @@ struct UnpinnedChange {
     replaces_cells: bool,
 }
 
+/// What becomes of a library, a symbol or a panel.
+pub(super) struct Fate {
+    pub last_name: String,
+    pub dropped_by: Option<u64>,
+}
+
 /// What has to be known of later commits before an earlier one can be copied.
 pub(super) struct Survey<'a> {
     catalog: Catalog<'a>,
     /// The commits that pins name.
     pins: BTreeSet<u64>,
-    /// The commits that dropped each target, rising.
-    drops: HashMap<Target, Vec<u64>>,
+    /// The commits that took each name away, rising, with the new name where that was a rename.
+    name_changes: HashMap<Target, Vec<(u64, Option<String>)>>,
     unpinned_changes: Vec<UnpinnedChange>,
-    panels_with_lost_cells: BTreeSet<String>,
+    /// Each panel and commit with a chunk that salvage lost.
+    lost_cells: Vec<(String, u64)>,
 }
 
 impl<'a> Survey<'a> {
@@ -48,9 +55,9 @@ impl<'a> Survey<'a> {
                 .into_iter()
                 .map(|(_, commit)| commit)
                 .collect(),
-            drops: HashMap::new(),
+            name_changes: HashMap::new(),
             unpinned_changes: Vec::new(),
-            panels_with_lost_cells: BTreeSet::new(),
+            lost_cells: Vec::new(),
         };
         for commit in 1..=source.commit() {
             for_each_item(&catalog.read_commit(commit)?, |item| {
@@ -63,10 +70,19 @@ impl<'a> Survey<'a> {
 
     fn note(&mut self, commit: u64, item: Item) {
         match item.head {
-            Record::Drop(target) => self.drops.entry(target).or_default().push(commit),
+            Record::Drop(target) => self
+                .name_changes
+                .entry(target)
+                .or_default()
+                .push((commit, None)),
+            Record::Rename { target, to } => self
+                .name_changes
+                .entry(target)
+                .or_default()
+                .push((commit, Some(to))),
             Record::Panel(change) => {
                 if item.additions.iter().any(is_lost) {
-                    self.panels_with_lost_cells.insert(change.name.clone());
+                    self.lost_cells.push((change.name.clone(), commit));
                 }
                 if self.pins.last().is_none_or(|newest| *newest < commit) {
                     self.unpinned_changes.push(UnpinnedChange {
@@ -80,26 +96,51 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// The commit from which on nothing shows what this commit said of a target.
+    /// The commit from which on nothing shows a vintage or a change that this commit made to a target.
     pub fn end(&self, target: &Target, commit: u64) -> Result<Option<u64>> {
-        let dropped = self.next_drop(target, commit);
-        let library_dropped = match target {
-            Target::Library(_) => return Ok(dropped),
-            Target::Symbol { library, .. } => {
-                self.next_drop(&Target::Library(library.clone()), commit)
-            }
-            Target::Panel(_) => None,
-        };
         let reverted = self.catalog.commit_entry(commit)?.reverted_by;
-        Ok([dropped, library_dropped, reverted]
+        Ok(self
+            .fate(target, commit)
+            .dropped_by
             .into_iter()
-            .flatten()
+            .chain(reverted)
             .min())
     }
 
-    fn next_drop(&self, target: &Target, after: u64) -> Option<u64> {
-        let drops = self.drops.get(target)?;
-        drops.iter().copied().find(|drop| *drop > after)
+    /// Follows what had a name at a commit through its renames.
+    pub fn fate(&self, target: &Target, mut commit: u64) -> Fate {
+        let mut target = target.clone();
+        loop {
+            let library = match &target {
+                Target::Symbol { library, .. } => Some(Target::Library(library.clone())),
+                _ => None,
+            };
+            let next_change = |named: Target| {
+                let (by, to) = self
+                    .name_changes
+                    .get(&named)?
+                    .iter()
+                    .find(|(by, _)| *by > commit)?;
+                Some((*by, named, to))
+            };
+            match library
+                .into_iter()
+                .chain([target.clone()])
+                .filter_map(next_change)
+                .min()
+            {
+                Some((by, renamed, Some(to))) => {
+                    target = target.after_rename(&renamed, to);
+                    commit = by;
+                }
+                dropped => {
+                    return Fate {
+                        last_name: target.name().into(),
+                        dropped_by: dropped.map(|(by, ..)| by),
+                    };
+                }
+            }
+        }
     }
 
     /// Whether a pin names a commit from `from` on and before `to`.
@@ -107,7 +148,7 @@ impl<'a> Survey<'a> {
         self.pins.range(from..to).next().is_some()
     }
 
-    /// The panels that have replaced or cut cells since the newest pin.
+    /// The panels that have replaced or cut cells since the newest pin, by their last names.
     pub fn panels_to_flatten(&self) -> Result<HashMap<String, Unpinned>> {
         let mut panels = HashMap::new();
         for change in &self.unpinned_changes {
@@ -119,14 +160,17 @@ impl<'a> Survey<'a> {
                 first_commit: change.commit,
                 ..Unpinned::default()
             };
-            let panel = panels.entry(change.panel.clone()).or_insert(first);
+            let panel = panels
+                .entry(self.fate(&target, change.commit).last_name)
+                .or_insert(first);
             panel.replaces_cells |= change.replaces_cells && change.commit > panel.first_commit;
             panel.last_commit = change.commit;
         }
         // Flattening reads every cell, so a panel that salvage left with holes is copied whole.
-        panels.retain(|name, panel| {
-            panel.replaces_cells && !self.panels_with_lost_cells.contains(name)
-        });
+        for (name, commit) in &self.lost_cells {
+            panels.remove(&self.fate(&Target::Panel(name.clone()), *commit).last_name);
+        }
+        panels.retain(|_, panel| panel.replaces_cells);
         Ok(panels)
     }
 }

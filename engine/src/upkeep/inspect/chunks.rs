@@ -54,7 +54,7 @@ fn lines_of_panel(snapshot: &Snapshot, name: &str, entry: &PanelEntry) -> Result
     let mut lines = Vec::new();
     for found in Entries::new(snapshot.state()).under::<CellsKey>(&entry.id) {
         let found = found?;
-        let cells = found.value()?;
+        let cells = found.value()?.cells;
         let key = found.key()?;
         let change = key.by_change.0;
         let is_current = key.epoch == now.epoch && entry.counts(change);

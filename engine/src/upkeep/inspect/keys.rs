@@ -73,7 +73,7 @@ fn describe_value(kind: &str, value: &[u8]) -> Result<Option<String>> {
             None => "cancelled".into(),
         },
         "restated" => match decode::<Option<Restated>>(value)? {
-            Some(restated) => format!("{} rows", restated.times.count()),
+            Some(restated) => format!("{} rows", restated.ids.count()),
             None => "cancelled".into(),
         },
         _ => return Ok(None),
@@ -128,7 +128,7 @@ mod tests {
         let run = spell(DeltaKey {
             page: PageId {
                 symbol: SymbolId(7),
-                start: i64::MIN,
+                start: vintagedb_format::RowId::MIN,
             },
             place: Place::before(0),
             commit: 1,

@@ -3,7 +3,8 @@
 use arrow_array::RecordBatch;
 use vintagedb_format::Run;
 use vintagedb_format::log::{
-    Bundle, BundledSymbol, Cells, PanelChange, PanelEdit, Record, Rows, Vintage, VintageColumn,
+    self, Bundle, BundledSymbol, Cells, Keys, Metadata, PanelChange, PanelEdit, Record, Rows,
+    Vintage, VintageColumn,
 };
 
 use super::whereabouts;
@@ -92,7 +93,11 @@ fn add_commit(log: &Log, commit: &Commit, lines: &mut Vec<Line>) -> Result<()> {
 
 fn kind(record: &Record) -> &'static str {
     match record {
-        Record::Library { .. } => "library",
+        Record::Library { .. } | Record::KeyedLibrary { .. } => "library",
+        Record::Keys(_) => "keys",
+        Record::Clears(_) => "clears",
+        Record::VintageMetadata { .. } | Record::Metadata(_) => "metadata",
+        Record::Rename { .. } => "rename",
         Record::Vintage(_) => "vintage",
         Record::FurtherVintage(_) => "further vintage",
         Record::Bundle(_) => "bundle",
@@ -119,7 +124,18 @@ fn subject(record: &Record, previous: Option<&Subject>) -> Subject {
             },
             as_of: None,
         },
+        Record::Keys(keys) => Subject {
+            name: Some(keys.library.clone()),
+            symbol: Some(keys.symbol.clone()),
+            as_of: None,
+        },
+        Record::Metadata(change) => Subject {
+            name: Some(change.library.clone()),
+            symbol: change.symbol.clone(),
+            as_of: change.as_of,
+        },
         Record::Library { name, .. }
+        | Record::KeyedLibrary { name, .. }
         | Record::Pin { name, .. }
         | Record::Fetch { library: name, .. } => Subject {
             name: Some(name.clone()),
@@ -135,7 +151,9 @@ fn subject(record: &Record, previous: Option<&Subject>) -> Subject {
             symbol: None,
             as_of: Some(change.as_of),
         },
-        Record::Rows(_) => previous.cloned().unwrap_or_default(),
+        Record::Rows(_) | Record::Clears(_) | Record::VintageMetadata { .. } => {
+            previous.cloned().unwrap_or_default()
+        }
         Record::Cells(_) => Subject {
             symbol: None,
             ..previous.cloned().unwrap_or_default()
@@ -146,7 +164,14 @@ fn subject(record: &Record, previous: Option<&Subject>) -> Subject {
 
 fn detail(log: &Log, commit: &Commit, record: Record) -> Result<String> {
     Ok(match record {
-        Record::Library { mode, .. } => format!("{} mode", Mode::from(mode)),
+        Record::Library { mode, .. } => describe_mode(mode),
+        Record::KeyedLibrary { mode, keys, .. } => {
+            format!("{}, keys [{}]", describe_mode(mode), keys.join(", "))
+        }
+        Record::Keys(keys) => describe_keys(log, commit, keys)?,
+        Record::Clears(clears) => format!("{} stretches of time", clears.firsts.count()),
+        Record::VintageMetadata { json } | Record::Metadata(Metadata { json, .. }) => json,
+        Record::Rename { target, to } => format!("{} to {to:?}", describe(&target)),
         Record::Vintage(vintage) | Record::FurtherVintage(vintage) => describe_vintage(&vintage),
         Record::Bundle(bundle) => describe_bundle(&bundle),
         Record::Fetch { fetched_at, .. } => format!("fetched {}", Time::from_nanos(fetched_at)),
@@ -165,6 +190,24 @@ fn detail(log: &Log, commit: &Commit, record: Record) -> Result<String> {
             format!("{}, from commit {from} until {to}", describe(&target))
         }
     })
+}
+
+fn describe_mode(mode: log::Mode) -> String {
+    match mode {
+        log::Mode::Table => "a table".into(),
+        _ => format!("{} mode", Mode::from(mode)),
+    }
+}
+
+fn describe_keys(log: &Log, commit: &Commit, keys: Keys) -> Result<String> {
+    let place = whereabouts::of_data(&keys.run);
+    let count = Run::parse(log.bytes(keys.run, commit.head.end)?)?.rows();
+    let typed: Vec<String> = keys
+        .fields
+        .iter()
+        .map(|key| format!("{}: {}", key.name, key.ty))
+        .collect();
+    Ok(format!("{count} new of [{}]; {place}", typed.join(", ")))
 }
 
 fn describe_vintage(vintage: &Vintage) -> String {
@@ -266,6 +309,7 @@ fn describe_edit(edit: &PanelEdit) -> String {
             from_slot,
             ..
         } => format!("fill variable {variable} from symbol slot {from_slot}"),
+        PanelEdit::Widen { variable, ty } => format!("widen variable {variable} to {ty}"),
         PanelEdit::TimesKnown(from) => format!("date {} times", from.count()),
         PanelEdit::SymbolsKnown { from, .. } => format!("date {} symbols", from.count()),
         PanelEdit::Attributes { owner, .. } => format!("set the attributes of {owner:?}"),

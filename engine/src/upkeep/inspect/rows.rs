@@ -1,13 +1,15 @@
 //! The stored rows one by one, and the vintages whether they count or not.
 
+use std::collections::HashMap;
+
 use arrow_array::RecordBatch;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use vintagedb_format::Run;
+use vintagedb_format::{Column, RowId, Run};
 
 use crate::Result;
 use crate::columns::{BatchBuilder, to_arrow};
 use crate::schema::keys::{BundleKey, DeltaKey};
-use crate::schema::{Bundle, Entries, NEWEST, Place, Span, SymbolId, VintageEntry};
+use crate::schema::{Bundle, Entries, NEWEST, Place, Span, Symbol, SymbolId, VintageEntry};
 use crate::series::{provenance_table, read_releases};
 use crate::storage::State;
 use crate::store::Snapshot;
@@ -17,6 +19,9 @@ pub(super) struct Chosen {
     library: String,
     name: String,
     id: SymbolId,
+    is_table: bool,
+    /// The keys of each slot, spelled.
+    keys: HashMap<u64, String>,
 }
 
 /// The symbols of one library or of all, or only those of one name.
@@ -41,15 +46,28 @@ pub(super) fn choose(
                 library: library.name.clone(),
                 name,
                 id: symbol.id,
+                is_table: library.is_table,
+                keys: spell_keys(snapshot, &symbol)?,
             });
         }
     }
     Ok(chosen)
 }
 
+fn spell_keys(snapshot: &Snapshot, symbol: &Symbol) -> Result<HashMap<u64, String>> {
+    let book = snapshot.series().key_rows(symbol)?;
+    let names = symbol
+        .keys
+        .iter()
+        .flat_map(|book| &book.fields)
+        .map(|key| key.name.as_str());
+    let spelled = spell(names.zip(book.columns.clone()), book.len())?;
+    Ok(book.slots.zip(spelled).collect())
+}
+
 struct RowLine<'a> {
     symbol: &'a Chosen,
-    valid_time: i64,
+    id: RowId,
     place: Place,
     commit: u64,
     /// `None` for a row that was removed.
@@ -61,10 +79,20 @@ pub(super) fn dump_rows(snapshot: &Snapshot, symbols: &[Chosen]) -> Result<Recor
     for symbol in symbols {
         lines.extend(rows_of_symbol(snapshot, symbol)?);
     }
-    BatchBuilder::default()
+    let valid_time = |line: &RowLine| (!line.symbol.is_table).then_some(line.id.time);
+    let mut batch = BatchBuilder::default()
         .texts("library", lines.iter().map(|line| &line.symbol.library))
         .texts("symbol", lines.iter().map(|line| &line.symbol.name))
-        .times("valid_time", lines.iter().map(|line| line.valid_time))
+        .times("valid_time", lines.iter().map(valid_time));
+    if lines.iter().any(|line| line.id.slot > 0) {
+        batch = batch
+            .numbers("slot", lines.iter().map(|line| line.id.slot))
+            .optional_texts(
+                "keys",
+                lines.iter().map(|line| line.symbol.keys.get(&line.id.slot)),
+            );
+    }
+    batch
         .times("as_of", lines.iter().map(|line| line.place.as_of))
         .numbers("version", lines.iter().map(|line| line.place.version))
         .numbers("commit", lines.iter().map(|line| line.commit))
@@ -90,22 +118,22 @@ fn rows_of_symbol<'a>(snapshot: &Snapshot, symbol: &'a Chosen) -> Result<Vec<Row
                 continue;
             };
             let run = Run::parse(state.bytes(delta.run)?)?;
-            let line = |valid_time, values| RowLine {
+            let line = |id, values| RowLine {
                 symbol,
-                valid_time,
+                id,
                 place,
                 commit,
                 values,
             };
-            for (time, values) in run.times()?.into_iter().zip(spell_rows(&run)?) {
-                lines.push(line(time, Some(values)));
+            for (id, values) in run.ids()?.ids().iter().zip(spell_rows(&run)?) {
+                lines.push(line(id, Some(values)));
             }
-            for time in run.removed()? {
-                lines.push(line(time, None));
+            for id in run.removed()?.ids().iter() {
+                lines.push(line(id, None));
             }
         }
     }
-    lines.sort_by_key(|line| (line.valid_time, line.place, line.commit));
+    lines.sort_by_key(|line| (line.id, line.place, line.commit));
     Ok(lines)
 }
 
@@ -121,7 +149,7 @@ fn rows_of_bundle<'a>(
         let vintage = stamps.vintages[row];
         RowLine {
             symbol,
-            valid_time: stamps.times[row],
+            id: stamps.ids.ids().at(row),
             place: Place {
                 as_of: stamps.as_ofs[row],
                 version: bundle.first.version + vintage as u64,
@@ -139,13 +167,18 @@ fn rows_of_bundle<'a>(
         .collect())
 }
 
-/// Each row of a run as `column=value` pairs. A null is left out.
 fn spell_rows(run: &Run) -> Result<Vec<String>> {
-    let mut rows = vec![Vec::new(); run.rows()];
+    let mut columns = Vec::new();
     for name in run.names() {
-        let Some(column) = run.column(name)? else {
-            continue;
-        };
+        columns.extend(run.column(name)?.map(|column| (name, column)));
+    }
+    spell(columns.into_iter(), run.rows())
+}
+
+/// Each row of some columns as `column=value` pairs. A null is left out.
+fn spell<'a>(columns: impl Iterator<Item = (&'a str, Column)>, len: usize) -> Result<Vec<String>> {
+    let mut rows = vec![Vec::new(); len];
+    for (name, column) in columns {
         let array = to_arrow(&column)?;
         let formatter = ArrayFormatter::try_new(&array, &FormatOptions::new().with_null("null"))?;
         for (at, row) in rows.iter_mut().enumerate() {

@@ -36,7 +36,7 @@ pub(crate) fn symbol_id(state: &State, library: &str, symbol: &str) -> Result<Sy
 }
 
 /// Logs the first record of an item, as following what this store has.
-pub(crate) fn copy_head(draft: &mut Draft, mut record: Record) -> Result<()> {
+pub(crate) fn copy_head(draft: &mut Draft, source: &State, mut record: Record) -> Result<()> {
     match &mut record {
         Record::Panel(change) => {
             change.follows = last_change(draft.state(), &Target::Panel(change.name.clone()))?;
@@ -45,6 +45,7 @@ pub(crate) fn copy_head(draft: &mut Draft, mut record: Record) -> Result<()> {
             let target = symbol_target(&vintage.library, &vintage.symbol);
             vintage.follows = last_change(draft.state(), &target)?;
         }
+        Record::Keys(keys) => keys.run = copy_data(draft, source, keys.run.clone())?,
         _ => {}
     }
     draft.record(record)
@@ -75,7 +76,7 @@ fn copy_data(draft: &mut Draft, source: &State, data: Data) -> Result<Data> {
     draft.data(source.files.log.copied(data)?.into())
 }
 
-/// Copies the rows or cells of an item from another store.
+/// Copies the rows, cells and other additions of an item from another store.
 ///
 /// `on_damage` hears of each chunk that cannot be read. Unless it fails, the chunk is logged as
 /// lost.
@@ -100,7 +101,7 @@ pub(crate) fn copy_additions(
                     chunks.add(draft, cells, None)?;
                 }
             },
-            _ => {}
+            other => draft.record(other)?,
         }
     }
     chunks.flush(draft)

@@ -15,7 +15,13 @@ impl Item {
     /// The library that it creates, or the symbol or panel that it changes.
     pub fn target(&self) -> Option<Target> {
         match &self.head {
-            Record::Library { name, .. } => Some(Target::Library(name.clone())),
+            Record::Keys(keys) => Some(symbol_target(&keys.library, &keys.symbol)),
+            Record::Metadata(change) => {
+                Some(symbol_target(&change.library, change.symbol.as_ref()?))
+            }
+            Record::Library { name, .. } | Record::KeyedLibrary { name, .. } => {
+                Some(Target::Library(name.clone()))
+            }
             Record::Vintage(vintage) | Record::FurtherVintage(vintage) => {
                 Some(symbol_target(&vintage.library, &vintage.symbol))
             }
@@ -24,6 +30,9 @@ impl Item {
             Record::Bundle(_) => None,
             Record::Rows(_)
             | Record::Cells(_)
+            | Record::Clears(_)
+            | Record::VintageMetadata { .. }
+            | Record::Rename { .. }
             | Record::Fetch { .. }
             | Record::Revert { .. }
             | Record::Pin { .. }
@@ -68,7 +77,7 @@ pub(crate) fn for_each_item(
     let mut open: Option<Item> = None;
     commit.for_each_record(|_, record| {
         if let Some(item) = &mut open
-            && matches!(record, Record::Rows(_) | Record::Cells(_))
+            && record.is_addition()
         {
             item.additions.push(record);
             return Ok(());

@@ -7,7 +7,7 @@ use vintagedb::{Outcome, Period, Receipt, Result, Store, Time, VintageOptions};
 
 use super::access::Writer;
 use super::provenance::Provenance;
-use super::read::instrument;
+use super::read::{Keys, instrument};
 use crate::console::{counted, say};
 use crate::output::Output;
 
@@ -23,6 +23,8 @@ pub struct Retract {
     /// The symbol, unless an instrument id is given; then the exact valid_time of each row
     #[arg(required = true, value_name = "SYMBOL VALID_TIME")]
     words: Vec<String>,
+    #[command(flatten)]
+    keys: Keys,
     #[command(flatten)]
     provenance: Provenance,
 }
@@ -45,15 +47,18 @@ impl Retract {
     }
 
     fn retract(&self, store: &Store, options: &VintageOptions) -> Result<Receipt> {
+        let keys = self.keys.choice()?.unwrap_or_default();
         if let Some((library, symbol)) = instrument(store, &self.library, None) {
             let times = valid_times(&self.words)?;
-            return store.library(&library)?.retract(&symbol, &times, options);
+            return store
+                .library(&library)?
+                .retract_where(&symbol, &times, &keys, options);
         }
         let symbol = &self.words[0];
         let times = valid_times(&self.words[1..])?;
         store
             .library(&self.library)?
-            .retract(symbol, &times, options)
+            .retract_where(symbol, &times, &keys, options)
     }
 }
 
@@ -186,78 +191,5 @@ impl Pin {
         let commits: ArrayRef = Arc::new(UInt64Array::from_iter_values(pins.into_values()));
         let rows = RecordBatch::try_from_iter([("pin", names), ("commit", commits)])?;
         self.output.write(&rows)
-    }
-}
-
-/// Remove a library, a symbol or a panel, as a commit. Its space is freed by compact
-#[derive(clap::Args)]
-#[command(after_help = "Examples:
-  vintagedb drop s.vdb macro GDP
-  vintagedb drop s.vdb --panel prices")]
-pub struct Drop {
-    #[command(flatten)]
-    store: Writer,
-    /// The library
-    #[arg(required_unless_present = "panel", conflicts_with = "panel")]
-    library: Option<String>,
-    /// The symbol. Without it, the whole library goes
-    symbol: Option<String>,
-    /// The panel
-    #[arg(long, value_name = "NAME")]
-    panel: Option<String>,
-}
-
-impl Drop {
-    pub fn run(self) -> Result<()> {
-        let report = self
-            .store
-            .with(|store| self.target(store)?.drop_from(store))?;
-        say(report);
-        Ok(())
-    }
-
-    /// A name alone is a library's before it is an instrument id, and that before a panel's.
-    fn target(&self, store: &Store) -> Result<Target> {
-        if let Some(panel) = &self.panel {
-            return Ok(Target::Panel(panel.clone()));
-        }
-        let name = self.library.clone().unwrap_or_default();
-        if let Some(symbol) = self.symbol.clone() {
-            return Ok(Target::Symbol {
-                library: name,
-                symbol,
-            });
-        }
-        if let Some((library, symbol)) = instrument(store, &name, None) {
-            return Ok(Target::Symbol { library, symbol });
-        }
-        if store.library(&name).is_err() && store.panel(&name).exists()? {
-            return Ok(Target::Panel(name));
-        }
-        Ok(Target::Library(name))
-    }
-}
-
-/// What is to be dropped.
-enum Target {
-    Library(String),
-    Symbol { library: String, symbol: String },
-    Panel(String),
-}
-
-impl Target {
-    /// Drops it, and returns what to say of that.
-    fn drop_from(&self, store: &Store) -> Result<String> {
-        let commit = match self {
-            Self::Library(name) => store.drop_library(name)?,
-            Self::Symbol { library, symbol } => store.drop_symbol(library, symbol)?,
-            Self::Panel(name) => store.drop_panel(name)?,
-        };
-        let what = match self {
-            Self::Library(name) => format!("library {name:?}"),
-            Self::Symbol { symbol, .. } => format!("symbol {symbol:?}"),
-            Self::Panel(name) => format!("panel {name:?}"),
-        };
-        Ok(format!("commit {commit}: dropped {what}"))
     }
 }

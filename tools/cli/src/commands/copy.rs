@@ -49,7 +49,7 @@ impl Backup {
     }
 }
 
-/// Write a library's whole history as Parquet files, which import back
+/// Write the whole history of a library or a table as Parquet files, which import back
 ///
 /// The folder has a row for each value that a valid_time has had, and a subfolder for each year of
 /// as_of.
@@ -67,7 +67,7 @@ DuckDB then reads it as of any date:
 pub struct Export {
     #[command(flatten)]
     store: Reader,
-    /// The library
+    /// The library or the table
     library: String,
     /// The new folder
     #[arg(value_name = "DEST")]
@@ -84,6 +84,10 @@ impl Export {
         let symbols = chosen_symbols(&self.symbol);
         let options = self.selection.options(None)?;
         let write = |store: &Store| {
+            let table = store.table(&self.library);
+            if symbols.is_none() && table.key().is_ok() {
+                return export::write_table(&table, &options, &self.destination);
+            }
             let library = store.library_at(&self.library, options.at_commit.as_ref())?;
             export::write(&library, symbols.as_deref(), &options, &self.destination)
         };

@@ -7,15 +7,20 @@ mod copy;
 mod entsoe;
 mod import;
 mod inspect;
+mod metadata;
+mod names;
 mod panel;
 mod provenance;
 mod read;
 mod reading;
 mod see;
 mod symbology;
+mod table;
 
 use clap::{Parser, Subcommand};
 use vintagedb::Result;
+
+pub use metadata::read_metadata;
 
 /// Stores what a value was and when it became known, so that a backtest sees only what was
 /// knowable.
@@ -49,6 +54,9 @@ enum Command {
     Join(Box<read::Join>),
     Curve(read::Curve),
     Symbology(symbology::Symbology),
+    Metadata(metadata::Metadata),
+    #[command(subcommand)]
+    Table(Box<table::Command>),
     #[command(subcommand)]
     Panel(Box<panel::Command>),
     #[command(subcommand)]
@@ -56,7 +64,8 @@ enum Command {
     Retract(change::Retract),
     Revert(change::Revert),
     Pin(change::Pin),
-    Drop(change::Drop),
+    Drop(names::Drop),
+    Rename(names::Rename),
     Dump(inspect::Dump),
     Verify(inspect::Verify),
     Rebuild(change::Rebuild),
@@ -83,12 +92,15 @@ impl Cli {
             Command::Join(command) => command.run(),
             Command::Curve(command) => command.run(),
             Command::Symbology(command) => command.run(),
+            Command::Metadata(command) => command.run(),
+            Command::Table(command) => command.run(),
             Command::Panel(command) => command.run(),
             Command::Entsoe(command) => command.run(),
             Command::Retract(command) => command.run(),
             Command::Revert(command) => command.run(),
             Command::Pin(command) => command.run(),
             Command::Drop(command) => command.run(),
+            Command::Rename(command) => command.run(),
             Command::Dump(command) => command.run(),
             Command::Verify(command) => command.run(),
             Command::Rebuild(command) => command.run(),

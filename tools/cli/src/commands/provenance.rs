@@ -1,7 +1,7 @@
 //! The flags that describe a vintage.
 
 use vintagedb::internals::{self, Civil, Precision};
-use vintagedb::{Error, Period, Result, VintageOptions};
+use vintagedb::{Attributes, Error, Period, Result, VintageOptions};
 use vintagedb_tables::TimeOfDay;
 
 use super::read::period;
@@ -82,6 +82,9 @@ pub struct Provenance {
     /// Replace a vintage that has this as_of, and record one that changes nothing
     #[arg(long)]
     force: bool,
+    /// A JSON object to keep with the vintage
+    #[arg(long, value_name = "JSON", value_parser = internals::parse_metadata)]
+    metadata: Option<Attributes>,
 }
 
 impl Provenance {
@@ -98,6 +101,7 @@ impl Provenance {
         options.as_of = as_of.map(Period::as_of);
         options.as_of_is_date = as_of.or(fetched_at).map(Period::is_day);
         options.fetched_at = fetched_at.map(Period::as_of);
+        options.metadata = self.metadata.clone();
         options.source = self.source.clone();
         options.source_url = self.source_url.clone();
         Ok(options)

@@ -57,6 +57,9 @@ pub struct ReadingFlags {
     /// The decimal mark, where numbers such as 1,234 leave it open
     #[arg(long, value_name = "MARK", value_parser = [".", ","])]
     decimal: Option<String>,
+    /// Keep these columns as exact decimals; for text, give the places, as in price=2
+    #[arg(long, value_name = "A,B=PLACES", value_delimiter = ',')]
+    exact: Vec<String>,
     /// The encoding of text files that are not UTF-8 or UTF-16, such as windows-1252
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
@@ -82,6 +85,7 @@ impl ReadingFlags {
             null: self.null.clone(),
             text: self.text.clone(),
             decimal: self.decimal.clone(),
+            exact: self.exact.clone(),
             encoding: self.encoding.clone(),
             sheet: self.sheet.clone(),
             rename: self.rename.clone(),

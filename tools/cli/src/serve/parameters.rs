@@ -7,7 +7,9 @@ use std::str::FromStr;
 use axum::extract::Query;
 use axum::http::Uri;
 use vintagedb::internals::{Argument, WrittenRead};
-use vintagedb::{At, Error, PanelReadOptions, ReadOptions, Result, Time, Value};
+use vintagedb::{
+    At, Error, PanelReadOptions, ReadOptions, Result, SymbolOptions, Time, Value, Where,
+};
 
 /// A parameter that only some reads of series take.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -112,6 +114,23 @@ impl Parameters {
         Ok(as_of)
     }
 
+    /// The options for a read of metadata.
+    pub fn into_moment(mut self) -> Result<ReadOptions> {
+        let options = self.moment()?.series(&blame)?;
+        self.finish()?;
+        Ok(options)
+    }
+
+    /// The options for a list of symbols.
+    pub fn into_symbol_options(mut self) -> Result<SymbolOptions> {
+        let mut options = SymbolOptions::new();
+        options.pattern = self.text("pattern")?;
+        options.where_metadata =
+            Where::written(&self.all("where")).map_err(|error| error.within("where"))?;
+        options.as_of = self.into_as_of()?;
+        Ok(options)
+    }
+
     /// The options for a list of vintages.
     pub fn into_vintage_options(mut self) -> Result<ReadOptions> {
         let options = self.known()?.series(&blame)?;
@@ -128,6 +147,7 @@ impl Parameters {
         written.start = self.text("start")?;
         written.end = self.text("end")?;
         written.columns = self.list("columns");
+        written.where_keys = self.all("where");
         if extras.contains(&Extra::Ahead) {
             written.ahead = self.text("ahead")?;
         }
@@ -187,7 +207,7 @@ mod tests {
         assert_eq!(
             options("ahead=24h").unwrap_err().message(),
             "this route has no parameter \"ahead\"; \
-             it takes as_of, at_commit, columns, end, exclude_reconstructed, start"
+             it takes as_of, at_commit, columns, end, exclude_reconstructed, start, where"
         );
     }
 }

@@ -6,10 +6,11 @@ use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use axum::http::Uri;
 use axum::response::Response;
 use vintagedb::internals::{known_libraries, known_panels, known_symbols};
-use vintagedb::{Error, ErrorKind, Library, Panel, ReadOptions, Result, Store};
+use vintagedb::{Error, ErrorKind, Library, Panel, ReadOptions, Result, Store, Table};
 
 use super::parameters::{Extra, Parameters};
 use super::reply::{self, Encoding};
+use crate::commands::read_metadata;
 use crate::output::Output;
 
 /// The reply to a request that may be answered. `accept` is its Accept header.
@@ -18,6 +19,7 @@ pub fn answer(store: &Store, uri: &Uri, accept: &str, max_rows: usize) -> Result
     match uri.path() {
         "/healthz" => return health(store, max_rows),
         "/plot" => return plot(store, asked),
+        "/metadata" => return metadata(store, asked),
         _ => {}
     }
     let encoding = match asked.text("format")? {
@@ -43,6 +45,10 @@ fn rows(store: &Store, path: &str, asked: Parameters, max_rows: usize) -> Result
         "/libraries" => libraries(store, asked),
         "/symbols" => symbols(store, asked),
         "/series" => series(store, asked),
+        "/tables" => tables(store, asked),
+        "/table" => read_table(store, asked, &[Extra::Provenance], Table::read),
+        "/vintages" if asked.has("table") => read_table(store, asked, &[], Table::vintages),
+        "/history" if asked.has("table") => read_table(store, asked, &[], Table::history),
         "/vintages" => vintages(store, asked),
         "/history" => history(store, asked),
         "/diff" => diff(store, asked),
@@ -51,7 +57,7 @@ fn rows(store: &Store, path: &str, asked: Parameters, max_rows: usize) -> Result
         "/panel" => panel(store, asked, max_rows),
         _ => Err(not_found!(
             "there is no route {path:?}; the routes are /healthz, /libraries, /symbols, /series, \
-             /vintages, /history, /diff, /curve, /panels, /panel and /plot"
+             /vintages, /history, /diff, /curve, /metadata, /tables, /table, /panels, /panel and /plot"
         )),
     }
 }
@@ -88,16 +94,61 @@ fn libraries(store: &Store, asked: Parameters) -> Result<RecordBatch> {
     let known = known_libraries(store, asked.into_as_of()?)?;
     let names = texts(known.iter().map(Library::name));
     let modes = texts(known.iter().map(|library| library.mode().to_string()));
-    Ok(RecordBatch::try_from_iter([
-        ("name", names),
-        ("mode", modes),
-    ])?)
+    let mut columns = vec![("name", names), ("mode", modes)];
+    if known.iter().any(|library| !library.keys().is_empty()) {
+        columns.push((
+            "keys",
+            texts(known.iter().map(|library| library.keys().join(","))),
+        ));
+    }
+    Ok(RecordBatch::try_from_iter(columns)?)
 }
 
 fn symbols(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
     let library = asked.needed("library")?;
-    let as_of = asked.into_as_of()?;
-    known_symbols(&store.library(&library)?, as_of)
+    let options = asked.into_symbol_options()?;
+    known_symbols(&store.library(&library)?, &options)
+}
+
+fn metadata(store: &Store, mut asked: Parameters) -> Result<Response> {
+    let name = asked.needed(if asked.has("table") {
+        "table"
+    } else {
+        "library"
+    })?;
+    let symbol = asked.text("symbol")?;
+    let values = read_metadata(store, &name, symbol.as_deref(), &asked.into_moment()?)?;
+    Ok(reply::ok(
+        "application/json",
+        serde_json::Value::from(values).to_string().into(),
+    ))
+}
+
+fn tables(store: &Store, asked: Parameters) -> Result<RecordBatch> {
+    let mut options = ReadOptions::new();
+    options.as_of = asked.into_as_of()?;
+    let mut names = Vec::new();
+    let mut keys = Vec::new();
+    for table in store.tables()? {
+        if table.vintages(&options)?.num_rows() > 0 {
+            names.push(table.name().to_owned());
+            keys.push(table.key()?.join(","));
+        }
+    }
+    Ok(RecordBatch::try_from_iter([
+        ("name", texts(names)),
+        ("key", texts(keys)),
+    ])?)
+}
+
+fn read_table(
+    store: &Store,
+    mut asked: Parameters,
+    extras: &[Extra],
+    read: impl FnOnce(&Table, &ReadOptions) -> Result<RecordBatch>,
+) -> Result<RecordBatch> {
+    let table = store.table(&asked.needed("table")?);
+    read(&table, &asked.into_series_options(extras)?)
 }
 
 fn series(store: &Store, asked: Parameters) -> Result<RecordBatch> {
@@ -124,6 +175,11 @@ fn diff(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
             "the parameter since is missing; add the earlier as_of"
         ));
     };
+    if asked.has("table") {
+        return read_table(store, asked, &[], |table, options| {
+            table.diff(since, options)
+        });
+    }
     let read = SeriesRead::new(store, asked, &[])?;
     read.library.diff(&read.symbol, since, &read.options)
 }

@@ -4,7 +4,7 @@ use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, TimestampNanosecondType};
 use arrow_schema::DataType;
-use vintagedb::Result;
+use vintagedb::{Library, Result};
 
 use crate::picture::Point;
 
@@ -19,9 +19,16 @@ pub(super) fn seconds(nanos: i64) -> f64 {
 }
 
 /// The first column of numbers among those that were read.
-pub(super) fn first_numeric(frame: &RecordBatch, symbol: &str) -> Result<String> {
-    // The values lie between valid_time and the provenance, which starts with as_of.
-    let fields = frame.schema_ref().fields().iter().skip(1);
+pub(super) fn first_numeric(
+    library: &Library,
+    frame: &RecordBatch,
+    symbol: &str,
+) -> Result<String> {
+    // The values lie between the keys and the provenance, which starts with as_of.
+    let fields =
+        frame.schema_ref().fields().iter().skip_while(|field| {
+            field.name() == "valid_time" || library.keys().contains(field.name())
+        });
     let values = fields.take_while(|field| field.name() != "as_of");
     if let Some(field) = values.clone().find(|field| field.data_type().is_numeric()) {
         return Ok(field.name().clone());

@@ -14,14 +14,19 @@ const MOST_VINTAGES: usize = 40;
 /// The colour of the oldest vintage. Later ones turn to blue.
 const OLDEST: RGBColor = RGBColor(245, 185, 90);
 
-pub(super) fn picture(library: &Library, symbol: &str, options: &ReadOptions) -> Result<Picture> {
+pub(super) fn picture(
+    library: &Library,
+    symbol: &str,
+    title: &str,
+    options: &ReadOptions,
+) -> Result<Picture> {
     let mut earlier = vintages(library, symbol, options)?;
     let last = earlier.pop();
 
     let mut options = options.clone().provenance(false);
     options.as_of = last.map(Time::from_nanos).or(options.as_of);
     let known = library.read_as_of(symbol, &options)?;
-    let column = first_numeric(&known, symbol)?;
+    let column = first_numeric(library, &known, symbol)?;
     let newest = curve(&known, &column)?;
 
     let options = options.columns([column.as_str()]);
@@ -33,7 +38,7 @@ pub(super) fn picture(library: &Library, symbol: &str, options: &ReadOptions) ->
 
     let all_points = behind.iter().flatten().chain(&newest);
     Ok(Picture {
-        title: format!("{}: {column}", shortened(symbol, 40)),
+        title: format!("{}: {column}", shortened(title, 40)),
         note: note(&newest, behind.len(), earlier.len()),
         x: time_axis("valid_time, UTC", all_points.clone()),
         y: value_axis(all_points),

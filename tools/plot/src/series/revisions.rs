@@ -2,7 +2,7 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, BooleanArray};
-use vintagedb::{Library, Period, ReadOptions, Result, Time};
+use vintagedb::{Library, Mode, Period, ReadOptions, Result, Time};
 
 use super::columns::{first_numeric, nanos, points, seconds};
 use super::lines::{BLUE, line, time_axis, value_axis};
@@ -12,9 +12,15 @@ use crate::picture::{INK, Mark, Picture, Point, shortened};
 pub(super) fn picture(
     library: &Library,
     symbol: &str,
+    title: &str,
     period: Period,
     options: &ReadOptions,
 ) -> Result<Picture> {
+    if library.mode() == Mode::Events {
+        return Err(invalid!(
+            "events have no revisions of their own; leave out the valid_time"
+        ));
+    }
     if options.start.is_some() || options.end.is_some() {
         return Err(invalid!(
             "a valid_time names the one period to draw; leave out the range"
@@ -22,7 +28,7 @@ pub(super) fn picture(
     }
     let options = options.clone().start(period.start()).end(period.end());
     let history = library.history(symbol, &options)?;
-    let column = first_numeric(&history, symbol)?;
+    let column = first_numeric(library, &history, symbol)?;
     let times = nanos(&history, "valid_time")?;
     let time = meant_time(times, period, symbol)?;
 
@@ -34,7 +40,7 @@ pub(super) fn picture(
     Ok(Picture {
         title: format!(
             "{}: {column} for {}",
-            shortened(symbol, 30),
+            shortened(title, 30),
             moment(seconds(time))
         ),
         note: note(values.len() - 1, reconstructed),

@@ -26,6 +26,7 @@ pub(crate) struct Evidence {
     like_numbers: usize,
     like_times: usize,
     pub has_non_flags: bool,
+    has_non_integers: bool,
     /// The length of the lists, while every cell is a list of that length.
     pub list_len: Option<usize>,
     pub numbers: NumberEvidence,
@@ -39,6 +40,11 @@ impl Evidence {
 
     pub fn is_all_numbers(&self) -> bool {
         self.like_numbers == self.filled.min(NUMBER_SAMPLE)
+    }
+
+    /// Whether every cell is an integer as a program writes it.
+    pub fn is_all_integers(&self) -> bool {
+        !self.has_non_integers
     }
 
     pub fn is_mostly_times(&self) -> bool {
@@ -86,6 +92,7 @@ impl Evidence {
 
     fn observe_literal(&mut self, cell: &str) {
         self.has_non_flags = self.has_non_flags || flag(cell).is_none();
+        self.has_non_integers = self.has_non_integers || cell.trim().parse::<i64>().is_err();
         let list_len = || list(cell).map(|items| items.len());
         if self.filled == 1 {
             self.list_len = list_len();

@@ -1,46 +1,17 @@
 //! From a sheet to its frame.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::TimestampNanosecondArray;
-use vintagedb::Result;
+use vintagedb::{Mode, Result};
 
 use super::frame::{Frame, FrameBuilder};
 use super::options::{AsOfSource, ImportOptions, Roles, Symbols};
 use super::roles::{PROVENANCE, Places};
 use super::shapes::{ColumnVintage, Melted, Named};
-use crate::{Meaning, Reading, Sheet, Times, ValidTimes, position};
-
-/// The columns that a library has already.
-#[derive(Default)]
-pub(super) struct StoredColumns {
-    /// For each name, whether it is text in every symbol that has it.
-    is_text: BTreeMap<String, bool>,
-}
-
-impl StoredColumns {
-    /// From each column's name with the name of a type that it has.
-    pub fn new(columns: BTreeSet<(String, String)>) -> Self {
-        let mut is_text = BTreeMap::new();
-        for (name, type_name) in columns {
-            *is_text.entry(name).or_insert(true) &= type_name == "text";
-        }
-        Self { is_text }
-    }
-
-    /// A column that differs from a stored one only in letter case or spacing is that column.
-    fn name_for(&self, sheet: &Sheet, at: usize) -> Option<&str> {
-        let mut names = self.is_text.keys().map(String::as_str);
-        let place = position(names.clone(), &sheet.columns[at].name)?;
-        names.nth(place).filter(|name| sheet.find(name) == Some(at))
-    }
-
-    fn is_text(&self, name: &str) -> bool {
-        self.is_text.get(name) == Some(&true)
-    }
-}
+use super::stored::StoredColumns;
+use crate::{Meaning, Reading, Sheet, Times, ValidTimes};
 
 /// The as_of in the name of a file or a column.
 struct NamedAsOf {
@@ -82,7 +53,8 @@ pub(super) struct Arranger<'a> {
 
 impl<'a> Arranger<'a> {
     pub fn new(options: &'a ImportOptions, stored: &'a StoredColumns) -> Self {
-        let mut valid_times = ValidTimes::new(&options.reading);
+        let mut valid_times =
+            ValidTimes::new(&options.reading).of_events(options.mode == Some(Mode::Events));
         valid_times.are_files_apart = matches!(options.roles.as_of, AsOfSource::FileName { .. });
         Self {
             roles: &options.roles,
@@ -111,6 +83,13 @@ impl<'a> Arranger<'a> {
         frame.as_of = self.as_of(&sheet, &places)?;
         self.add_provenance(&sheet, &places, &mut frame)?;
         self.add_symbols(&sheet, &places, &mut frame)?;
+        for (name, at) in self.roles.key_columns.iter().zip(&places.keys) {
+            frame.labels.push(Named::new(
+                name,
+                self.stored.key(self.reading, &sheet, *at, name)?,
+            ));
+        }
+        frame.keys.clone_from(&self.roles.key_columns);
         for at in places.values(&sheet, self.roles)? {
             frame.values.push(self.value_column(&sheet, at)?);
         }
@@ -196,21 +175,14 @@ impl<'a> Arranger<'a> {
         Ok(())
     }
 
-    /// A column of values, under the library's name for it. Stored text stays text.
+    /// A column of values, under the library's name for it.
     fn value_column(&self, sheet: &Sheet, at: usize) -> Result<Named> {
-        let column = &sheet.columns[at];
-        let stored_name = if self.roles.is_long() {
+        let name = if self.roles.is_long() {
             self.stored.name_for(sheet, at)
         } else {
-            None
+            &sheet.columns[at].name
         };
-        let name = stored_name.unwrap_or(&column.name);
-        let array = if column.is_untyped && self.stored.is_text(name) {
-            self.reading.text(sheet, at)?
-        } else {
-            self.reading.values(sheet, at)?
-        };
-        Ok(Named::new(name, array))
+        self.stored.values(self.reading, sheet, at, name)
     }
 
     /// Makes a vintage of each column of values. Its header gives its as_of, and its symbol unless
@@ -259,6 +231,8 @@ impl<'a> Arranger<'a> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
     use crate::import::collisions;
     use crate::sheet::cell_text;

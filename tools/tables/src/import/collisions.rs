@@ -17,11 +17,14 @@ struct Key {
     symbol_and_as_of: Vec<String>,
 }
 
-/// The frame's columns that give each row its symbol and its as_of.
+/// The frame's columns that give each row its symbol, its keys and its as_of.
 fn key_columns(frame: &Frame) -> Vec<&ArrayRef> {
     let symbols = frame.options.symbol_column.iter().flatten();
     let as_of = frame.options.as_of_column.as_deref().unwrap_or("as_of");
-    let names = symbols.map(String::as_str).chain([as_of]);
+    let names = symbols
+        .chain(&frame.keys)
+        .map(String::as_str)
+        .chain([as_of]);
     names
         .filter_map(|name| frame.batch.column_by_name(name))
         .collect()
@@ -105,6 +108,7 @@ pub(super) fn cause(frame: &Frame) -> Option<String> {
             "they are no repeats, since column {:?} tells them apart, first at {place}. \
              To keep them all, write it into the times if it counts parts of an hour or a day, \
              add it to --symbol-column if it names a series, \
+             give it as --key-column to keep them in one symbol, \
              or give it as --as-of-column if it is the time of release",
             sheet.columns[column].name
         ));
@@ -115,7 +119,8 @@ pub(super) fn cause(frame: &Frame) -> Option<String> {
         .collect();
     Some(format!(
         "they are no repeats, since they differ in {}, first at {place}. To keep them all, \
-         name what tells them apart with --symbol-column or --as-of-column, \
+         name what tells them apart with --symbol-column or --as-of-column, or with --key-column, \
+         give --mode events if they are trades or the like, \
          or give --tz if a clock change repeats their hour",
         quoted_names(&names)
     ))

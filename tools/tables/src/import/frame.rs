@@ -21,6 +21,7 @@ pub(super) struct Frame {
     pub time_column: usize,
     pub batch: RecordBatch,
     pub options: LoadOptions,
+    pub keys: Vec<String>,
     /// Each row's as_of, where the file gives it.
     pub as_of: Option<Times>,
     /// The sheet's row for each of the frame's, where they differ.
@@ -51,11 +52,12 @@ impl Frame {
 
 /// The columns of a frame while they are gathered.
 pub(super) struct FrameBuilder {
-    /// The valid times, and then the columns of provenance and of symbols.
+    /// The valid times, and then the columns of provenance, of symbols and of keys.
     pub labels: Vec<Named>,
     pub values: Vec<Named>,
     pub as_of: Option<Times>,
     pub options: LoadOptions,
+    pub keys: Vec<String>,
     /// A valid time that was written with an offset from UTC.
     pub with_offset: Option<String>,
     sheet_rows: Option<UInt64Array>,
@@ -80,6 +82,7 @@ impl FrameBuilder {
             values: Vec::new(),
             as_of: None,
             options: LoadOptions::new(),
+            keys: Vec::new(),
             with_offset: None,
             sheet_rows: None,
         }
@@ -112,6 +115,7 @@ impl FrameBuilder {
             values,
             as_of,
             mut options,
+            keys,
             with_offset,
             sheet_rows,
         } = self;
@@ -135,6 +139,7 @@ impl FrameBuilder {
             time_column,
             batch,
             options,
+            keys,
             as_of,
             sheet_rows,
         })

@@ -3,16 +3,19 @@
 use vintagedb::internals::without_row;
 use vintagedb::{Error, ErrorKind, LoadReceipt, Result, Transaction};
 
-use super::arranger::{Arranger, StoredColumns};
+use super::arranger::Arranger;
 use super::collisions;
 use super::frame::Frame;
 use super::options::ImportOptions;
 use super::report::Report;
+use super::stored::StoredColumns;
 use crate::Table;
+use crate::manifest::Manifest;
 
 pub(super) struct Loader<'a> {
     pub options: &'a ImportOptions,
     pub stored: &'a StoredColumns,
+    pub manifest: &'a Manifest,
 }
 
 impl Loader<'_> {
@@ -51,6 +54,7 @@ impl Loader<'_> {
         let mut load_options = first.options.clone().vintage(self.options.vintage.clone());
         load_options.known = self.options.known.clone();
         load_options.backfill = self.options.backfill;
+        load_options.carried_metadata = self.manifest.vintage_metadata();
 
         let noted_batch = |frame: Result<Frame>| {
             let frame = frame?;

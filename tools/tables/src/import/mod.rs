@@ -12,22 +12,28 @@ mod options;
 mod report;
 mod roles;
 mod shapes;
+mod stored;
+mod table;
 
 use std::path::PathBuf;
 
 use vintagedb::internals::stored_columns;
-use vintagedb::{ErrorKind, Library, Mode, Result, Store};
+use vintagedb::{ErrorKind, Library, Mode, Result, Store, Transaction};
 
+use crate::manifest::Manifest;
 use crate::{Table, export};
-use arranger::StoredColumns;
 use loader::Loader;
 pub use options::{AsOfSource, ImportOptions, Roles, Symbols};
 pub use report::{Preview, Report, TimeRange};
+use stored::{StoredColumns, keys_as_stored};
+pub use table::write_table;
 
 /// Files that were looked through, and are ready to be stored.
 pub struct Import {
     options: ImportOptions,
     tables: Vec<Table>,
+    /// What an export says of itself. Other files say nothing.
+    manifest: Manifest,
 }
 
 /// The options, with an instrument id replaced by its library and its symbol.
@@ -60,6 +66,11 @@ impl Import {
     /// writer waits meanwhile.
     pub fn open(mut options: ImportOptions, paths: &[PathBuf]) -> Result<Self> {
         let layouts = export::layouts(paths)?;
+        let mut manifest = Manifest::default();
+        if layouts.is_some() {
+            manifest = Manifest::read(&paths[0])?;
+            options.reading.keeps_decimals = true;
+        }
         if layouts.is_some() && !options.roles.name_symbols() {
             options.roles.symbols = Symbols::InColumns(vec!["symbol".into()]);
         }
@@ -67,34 +78,71 @@ impl Import {
         for files in layouts.unwrap_or_else(|| vec![paths.to_vec()]) {
             tables.push(Table::open(&options.reading, &files)?);
         }
-        Ok(Self { options, tables })
+        Ok(Self {
+            options,
+            tables,
+            manifest,
+        })
     }
 
     /// Stores all the rows or none, and creates the library if need be. It may be called again,
     /// with another store.
     pub fn load(&mut self, store: &Store) -> Result<Report> {
-        let options = routed(store, &self.options)?;
+        let mut report = Report::default();
+        let transaction = match self.manifest.is_table() {
+            true => table::load_history(
+                store,
+                &self.options,
+                &self.manifest,
+                &mut self.tables,
+                &mut report,
+            )?,
+            false => self.load_series(store, &mut report)?,
+        };
+        if !self.options.dry_run {
+            report.commit = transaction.commit()?;
+        }
+        Ok(report)
+    }
+
+    fn load_series(&mut self, store: &Store, report: &mut Report) -> Result<Transaction> {
+        let mut options = routed(store, &self.options)?;
         let existing = existing_library(store, &options.library)?;
         let stored = match &existing {
             Some(library) => StoredColumns::new(stored_columns(library)?),
             None => StoredColumns::default(),
         };
-        let mode = options.mode.or(existing.map(|library| library.mode()));
+        let mode = options
+            .mode
+            .or(self.manifest.mode())
+            .or(existing.as_ref().map(Library::mode));
+        options.mode = mode;
+        let named_keys = [&options.roles.key_columns, &self.manifest.keys]
+            .into_iter()
+            .find(|keys| !keys.is_empty());
+        let held_keys = existing.as_ref().map(Library::keys).unwrap_or_default();
+        options.roles.key_columns =
+            keys_as_stored(named_keys.map_or(&[], Vec::as_slice), held_keys);
+        let keys: Vec<&str> = options
+            .roles
+            .key_columns
+            .iter()
+            .map(String::as_str)
+            .collect();
 
         let mut transaction = store.transaction()?;
-        transaction.create_library(&options.library, mode.unwrap_or(Mode::Merge))?;
+        transaction.create_keyed_library(&options.library, mode.unwrap_or(Mode::Merge), &keys)?;
         let loader = Loader {
             options: &options,
             stored: &stored,
+            manifest: &self.manifest,
         };
-        let mut report = Report::default();
         for table in &mut self.tables {
-            loader.load(table, &mut transaction, &mut report)?;
+            loader.load(table, &mut transaction, report)?;
         }
-        if !options.dry_run {
-            report.commit = transaction.commit()?;
-        }
-        Ok(report)
+        self.manifest
+            .restore_metadata(&mut transaction, &options.library)?;
+        Ok(transaction)
     }
 
     /// What the readers have to tell of the files, whether or not they were stored.

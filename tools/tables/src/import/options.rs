@@ -31,6 +31,8 @@ pub struct Roles {
     pub as_of: AsOfSource,
     /// The column of valid times. The default is `valid_time`, or else the only column of times.
     pub time_column: Option<String>,
+    /// The columns that tell rows of one valid time apart. The default is the library's own keys.
+    pub key_columns: Vec<String>,
     /// The columns of values to keep. With none, all are kept.
     pub value_columns: Vec<String>,
 }

@@ -19,6 +19,7 @@ pub(super) const PROVENANCE: [&str; 6] = [
 pub(super) struct Places {
     pub time: usize,
     pub symbols: Vec<usize>,
+    pub keys: Vec<usize>,
     pub as_of: Option<usize>,
     /// One for each of [`PROVENANCE`], or none.
     pub provenance: Vec<usize>,
@@ -29,6 +30,7 @@ pub(super) struct Places {
 impl Places {
     pub fn find(sheet: &Sheet, roles: &Roles, reading: &Reading) -> Result<Self> {
         let symbols = sheet.require_all(roles.symbol_columns(), "--symbol-column")?;
+        let keys = sheet.require_all(&roles.key_columns, "--key-column")?;
         let as_of = sheet.require_if_named(roles.as_of_column(), "--as-of-column")?;
         let provenance: Option<Vec<usize>> =
             PROVENANCE.iter().map(|name| sheet.find(name)).collect();
@@ -36,6 +38,7 @@ impl Places {
         let helpers = ValidTimes::new(reading).helpers(sheet)?;
 
         let mut taken = symbols.clone();
+        taken.extend(&keys);
         taken.extend(as_of);
         taken.extend(&provenance);
         taken.extend(helpers.into_iter().flatten());
@@ -44,6 +47,7 @@ impl Places {
         Ok(Self {
             time,
             symbols,
+            keys,
             as_of,
             provenance,
             taken,
@@ -55,9 +59,10 @@ impl Places {
         self.provenance.first().copied()
     }
 
-    /// The columns that tell one vintage of one symbol from another.
+    /// The columns that tell one vintage of one symbol and key from another.
     pub fn vintage_keys(&self) -> Vec<usize> {
         let mut keys = self.symbols.clone();
+        keys.extend(&self.keys);
         keys.extend(self.as_of);
         keys.extend(self.provenance_as_of());
         keys

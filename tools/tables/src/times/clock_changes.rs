@@ -1,6 +1,6 @@
 //! Which instant a clock time means, around the hour that autumn repeats and spring skips.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
@@ -12,6 +12,7 @@ use vintagedb::internals::{Civil, Precision};
 use super::clock::Clock;
 
 const HOUR: SignedDuration = SignedDuration::from_hours(1);
+const TURN: SignedDuration = SignedDuration::from_mins(1);
 
 /// Names the series of the row at hand. It is called only near a clock change.
 type SeriesName<'a> = &'a dyn Fn() -> String;
@@ -38,6 +39,11 @@ pub(super) struct ClockChanges {
     seen: HashSet<Sighting>,
     /// What the DST column says in summer.
     summer_flag: Option<String>,
+    /// Whether any number of rows may have one time, so that a repeat tells nothing.
+    pub are_events: bool,
+    /// For each series of events and day of a change: its last clock time in the repeated hour, and
+    /// whether the clock has turned.
+    turns: HashMap<Sighting, (DateTime, bool)>,
 }
 
 impl ClockChanges {
@@ -69,6 +75,10 @@ impl ClockChanges {
         };
         let is_later = match flagged_later {
             Some(is_later) => is_later,
+            None if self.are_events => {
+                self.has_turned(series, civil.start, clock.is_newest_first())
+                    != clock.is_newest_first()
+            }
             None => self.repeats(series, civil.start) != clock.is_newest_first(),
         };
         let offset = if is_later { after } else { before };
@@ -99,6 +109,21 @@ impl ClockChanges {
         }
         self.seen.insert(sighting);
         false
+    }
+
+    /// Whether the clock times of some events in the repeated hour have gone against their order.
+    fn has_turned(&mut self, series: SeriesName, time: DateTime, is_newest_first: bool) -> bool {
+        let day = Sighting::new(series, time.start_of_day());
+        let (last, has_turned) = self.turns.entry(day).or_insert((time, false));
+        // Events come a little out of order, where a clock turns by most of an hour.
+        let step = time.duration_since(*last);
+        *has_turned |= if is_newest_first {
+            step > TURN
+        } else {
+            step < -TURN
+        };
+        *last = time;
+        *has_turned
     }
 
     /// Some publishers name a period by what the clock shows at its end, so that the hour before a

@@ -96,6 +96,12 @@ impl<'a> ValidTimes<'a> {
         }
     }
 
+    /// Says that the rows are events, of which any number may have one time.
+    pub(crate) fn of_events(mut self, are_events: bool) -> Self {
+        self.changes.are_events = are_events;
+        self
+    }
+
     /// The columns that only help to tell the time.
     pub fn helpers(&self, sheet: &Sheet) -> Result<[Option<usize>; 2]> {
         Helpers::find(self.reading, sheet).map(Helpers::columns)
@@ -178,7 +184,7 @@ impl<'a> ValidTimes<'a> {
             nanos.push(period.start().nanos());
             previous = Some(start);
         }
-        if clock.has_dates_alone && !nanos.is_empty() {
+        if clock.has_dates_alone && !nanos.is_empty() && !self.changes.are_events {
             check_no_hours_are_lost(&series, &nanos)?;
         }
         Ok(TimestampNanosecondArray::from(nanos).with_timezone("UTC"))
@@ -226,6 +232,22 @@ mod tests {
         let sheet = sheet_of(&reading, "t,h\n2024-01-01,1\n2024-01-01,24\n")?;
         let expected = ["2024-01-01T00:00:00Z", "2024-01-01T23:00:00Z"];
         assert_eq!(valid_times(&reading, &sheet)?, expected);
+        Ok(())
+    }
+
+    #[test]
+    fn events_are_in_the_later_hour_once_their_clock_turns_back() -> Result<()> {
+        let rows = "t,v\n2024-10-27 02:10,1\n2024-10-27 02:10,2\n2024-10-27 02:50,3\n2024-10-27 02:05,4\n2024-10-27 02:55,5\n";
+        let reading = berlin();
+        let times =
+            ValidTimes::new(&reading)
+                .of_events(true)
+                .read(&sheet_of(&reading, rows)?, 0, &[])?;
+        let minutes = times
+            .values()
+            .iter()
+            .map(|time| (time - times.value(0)) / 60_000_000_000);
+        assert_eq!(Vec::from_iter(minutes), [0, 0, 40, 55, 105]);
         Ok(())
     }
 }

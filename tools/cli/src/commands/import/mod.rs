@@ -5,7 +5,7 @@ mod summary;
 
 use std::path::{Path, PathBuf};
 
-use vintagedb::{Error, ErrorKind, Known, Mode, Result, Store};
+use vintagedb::{Error, ErrorKind, Known, Mode, OnDuplicate, Result, Store};
 use vintagedb_tables::import::{self, ImportOptions};
 
 use super::access::Writer;
@@ -23,6 +23,7 @@ use roles::RoleFlags;
   vintagedb import s.vdb macro gdp.csv --symbol GDP --as-of 2024-01-25T13:30Z
   vintagedb import s.vdb bars bars.csv --symbol-column id --known '16:30 America/New_York the same day'
   vintagedb import s.vdb load all.parquet --symbol-column zone --as-of-column published
+  vintagedb import s.vdb generation mix.csv --symbol NL --key-column fuel
   vintagedb import s.vdb macro releases/ --symbol GDP --as-of-from-name
   vintagedb import s.vdb macro ROUTPUTQvQd.xlsx --vintage-columns")]
 pub struct Import {
@@ -33,7 +34,7 @@ pub struct Import {
     /// The files or folders, or - for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// merge, replace or degenerate [default: the library's own, and merge for a new one]
+    /// merge, replace, degenerate or events [default: the library's own, and merge for a new one]
     #[arg(long)]
     mode: Option<Mode>,
     /// Show how the files are understood, and store nothing
@@ -50,6 +51,15 @@ pub struct Import {
     /// With --known: date a row by the rule even where an earlier fetch should have had it
     #[arg(long, requires = "known", help_heading = "The vintage")]
     backfill: bool,
+    /// Take the columns that the files lack from the rows as they were known
+    #[arg(long, help_heading = "The vintage")]
+    patch: bool,
+    /// Let events take the place of those from their first to their last time
+    #[arg(long, help_heading = "The vintage")]
+    overwrite: bool,
+    /// Where rows have one time and the same keys: last or error [default: last]
+    #[arg(long, value_name = "WHAT", help_heading = "The vintage")]
+    on_duplicate: Option<OnDuplicate>,
     #[command(flatten)]
     reading: ReadingFlags,
 }
@@ -79,13 +89,19 @@ impl Import {
         let reading = self.reading.reading();
         // An unknown zone is told of as such, and not as a fault of --as-of.
         reading.zone()?;
+        let mut vintage = self
+            .provenance
+            .options(reading.tz.as_deref())?
+            .patch(self.patch)
+            .overwrite(self.overwrite);
+        vintage.on_duplicate = self.on_duplicate;
         Ok(ImportOptions {
             library: self.library.clone(),
             mode: self.mode,
             dry_run: self.dry_run,
             roles: self.roles.roles(),
             as_of_time: self.provenance.as_of.as_of_time.clone(),
-            vintage: self.provenance.options(reading.tz.as_deref())?,
+            vintage,
             known: self.known.clone(),
             backfill: self.backfill,
             reading,

@@ -16,6 +16,9 @@ pub struct RoleFlags {
     /// Each column is a symbol, stored with one column named "value"
     #[arg(long, group = "symbols")]
     wide: bool,
+    /// The columns that tell rows of one valid time apart [default: the library's own keys]
+    #[arg(long, value_name = "COL", value_delimiter = ',')]
+    key_column: Vec<String>,
     /// The column of valid times [default: valid_time, or else the only column of times]
     #[arg(long, value_name = "COL")]
     time_column: Option<String>,
@@ -41,6 +44,7 @@ impl RoleFlags {
             symbols: self.symbols(),
             as_of: self.as_of(),
             time_column: self.time_column.clone(),
+            key_columns: self.key_column.clone(),
             value_columns: self.columns.clone(),
         }
     }

@@ -9,5 +9,5 @@ mod series;
 pub use join::Join;
 pub use ls::Ls;
 pub use rows::{Curve, Diff, History, Read, Vintages};
-pub use selection::{Moment, Selection, SelectionAhead, blame_flag, period};
+pub use selection::{Keys, Moment, Origins, Selection, SelectionAhead, blame_flag, period};
 pub use series::{chosen_symbols, instrument};

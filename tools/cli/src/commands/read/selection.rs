@@ -1,7 +1,7 @@
 //! The flags that say which moment, rows and columns to read.
 
 use vintagedb::internals::{Argument, WrittenRead};
-use vintagedb::{Ahead, At, Error, PanelReadOptions, Period, ReadOptions, Result};
+use vintagedb::{Ahead, At, Error, PanelReadOptions, Period, ReadOptions, Result, Where};
 
 /// The period that a flag gives. One that states no zone is in `zone`, or else in UTC.
 pub fn period(flag: &str, text: Option<&str>, zone: Option<&str>) -> Result<Option<Period>> {
@@ -53,7 +53,22 @@ impl Moment {
     }
 }
 
+/// The keys of the rows to take.
+#[derive(Debug, clap::Args)]
+pub struct Keys {
+    /// Only the rows with these values of a key, such as fuel=gas,coal; may be repeated
+    #[arg(long = "where", value_name = "KEY=VALUES")]
+    pub written: Vec<String>,
+}
+
+impl Keys {
+    pub fn choice(&self) -> Result<Option<Where>> {
+        Where::written(&self.written).map_err(|error| error.within("--where"))
+    }
+}
+
 /// What to read of a series.
+
 #[derive(Debug, clap::Args)]
 pub struct Selection {
     #[command(flatten)]
@@ -70,6 +85,8 @@ pub struct Selection {
     /// Answer as if no reconstructed vintage were stored
     #[arg(long)]
     exclude_reconstructed: bool,
+    #[command(flatten)]
+    keys: Keys,
 }
 
 impl Selection {
@@ -79,6 +96,7 @@ impl Selection {
             end: self.to.clone(),
             columns: self.columns.clone(),
             exclude_reconstructed: self.exclude_reconstructed,
+            where_keys: self.keys.written.clone(),
             ..self.moment.written(zone)
         }
     }
@@ -118,6 +136,9 @@ impl SelectionAhead {
             return Err(invalid!(
                 "--ahead and --exclude-reconstructed are for series; leave them out"
             ));
+        }
+        if !self.selection.keys.written.is_empty() {
+            return Err(invalid!("--where is for series with keys; leave it out"));
         }
         self.selection.written(None).panel(&blame_flag)
     }

@@ -6,26 +6,28 @@ use std::sync::Arc;
 use arrow_buffer::ScalarBuffer;
 use vintagedb_format::{Column, ColumnBuilder, ColumnType};
 
+use crate::series::ids::SharedIds;
 use crate::{Result, machine};
 
-// The positions of the key's columns, and how many they are.
+// The positions of the key's columns. Only rows with slots have the last.
 const SYMBOLS: usize = 0;
 const AS_OFS: usize = 1;
 const TIMES: usize = 2;
 const NUMBERS: usize = 3;
-const KEY_COLUMNS: usize = 4;
+const SLOTS: usize = 4;
 
 /// What a row is sorted by, first to last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct RowKey {
+pub(super) struct SortKey {
     pub symbol: u64,
     pub as_of: i64,
     pub valid_time: i64,
+    pub slot: u64,
     /// Its position in the caller's frame.
     pub number: u64,
 }
 
-impl RowKey {
+impl SortKey {
     #[inline]
     pub fn shares_vintage(self, other: Self) -> bool {
         self.symbol == other.symbol && self.as_of == other.as_of
@@ -33,38 +35,47 @@ impl RowKey {
 }
 
 /// The keys of some rows, column by column.
-pub(super) struct KeyColumns {
+pub(super) struct SortColumns {
     pub symbols: ScalarBuffer<u64>,
     pub as_ofs: ScalarBuffer<i64>,
-    pub times: ScalarBuffer<i64>,
+    pub ids: SharedIds,
     pub numbers: ScalarBuffer<u64>,
 }
 
 /// Rows whose first columns are their key. Cutting some out copies nothing.
 #[derive(Clone)]
-pub(super) struct KeyedRows {
+pub(super) struct LoadRows {
     shared: Arc<[Column]>,
     /// Which rows of the shared columns they are.
     rows: Range<usize>,
+    has_slots: bool,
 }
-
-impl KeyedRows {
-    pub fn new(keys: KeyColumns, payload: impl IntoIterator<Item = Column>) -> Self {
+impl LoadRows {
+    pub fn new(keys: SortColumns, payload: impl IntoIterator<Item = Column>) -> Self {
+        let SharedIds { times, slots } = keys.ids;
+        let rows = 0..times.len();
+        let has_slots = !slots.is_empty();
         let words = [
             keys.symbols,
             keys.as_ofs.into_inner().into(),
-            keys.times.into_inner().into(),
+            times.into_inner().into(),
             keys.numbers,
         ];
+        let words = words.into_iter().chain(has_slots.then_some(slots));
         let keys = words.map(|words| Column::new(ColumnType::INT64, words));
-        Self::of_columns(keys.into_iter().chain(payload).collect())
+        Self {
+            shared: keys.chain(payload).collect(),
+            rows,
+            has_slots,
+        }
     }
 
-    /// The reverse of [`Self::columns`].
-    pub fn of_columns(columns: Vec<Column>) -> Self {
+    /// Other rows, whose columns are like those that [`Self::columns`] gives.
+    pub fn with_columns(&self, columns: Vec<Column>) -> Self {
         Self {
             rows: 0..columns[SYMBOLS].rows(),
             shared: columns.into(),
+            has_slots: self.has_slots,
         }
     }
 
@@ -102,14 +113,14 @@ impl KeyedRows {
     pub fn take(&self, rows: &[usize]) -> Result<Self> {
         let work = rows.len() * self.shared.len();
         let take = |column: Column| Ok(column.take(rows));
-        machine::map(self.columns().collect(), work, take).map(Self::of_columns)
+        Ok(self.with_columns(machine::map(self.columns().collect(), work, take)?))
     }
 
     /// The same rows with other as_ofs.
     pub fn with_as_ofs(&self, as_ofs: Vec<i64>) -> Self {
         let mut columns: Vec<Column> = self.columns().collect();
         columns[AS_OFS].words = ScalarBuffer::from(as_ofs).into_inner().into();
-        Self::of_columns(columns)
+        self.with_columns(columns)
     }
 
     fn concatenated(mut batches: Vec<Self>) -> Self {
@@ -126,7 +137,7 @@ impl KeyedRows {
             }
             columns.push(out.finish());
         }
-        Self::of_columns(columns)
+        batches[0].with_columns(columns)
     }
 
     /// The rows' positions, in the order of their keys. There is at least one row.
@@ -190,22 +201,28 @@ impl KeyedRows {
     }
 
     /// What gives the key of a row.
-    fn keys(&self) -> impl Fn(usize) -> RowKey + Sync {
+    fn keys(&self) -> impl Fn(usize) -> SortKey + Sync {
         let [symbols, as_ofs, times, numbers] =
             [SYMBOLS, AS_OFS, TIMES, NUMBERS].map(|at| self.words(at));
-        move |row| RowKey {
+        let slots = if self.has_slots {
+            self.words(SLOTS)
+        } else {
+            &[]
+        };
+        move |row| SortKey {
             symbol: symbols[row],
             as_of: as_ofs[row] as i64,
             valid_time: times[row] as i64,
+            slot: slots.get(row).copied().unwrap_or(0),
             number: numbers[row],
         }
     }
 
-    pub fn key(&self, row: usize) -> RowKey {
+    pub fn key(&self, row: usize) -> SortKey {
         self.keys()(row)
     }
 
-    pub fn last_key(&self) -> RowKey {
+    pub fn last_key(&self) -> SortKey {
         self.key(self.len() - 1)
     }
 
@@ -213,8 +230,15 @@ impl KeyedRows {
         self.shared[column].words.slice(self.rows.start, self.len())
     }
 
-    pub fn times(&self) -> ScalarBuffer<i64> {
-        self.buffer(TIMES).into_inner().into()
+    pub fn ids(&self) -> SharedIds {
+        SharedIds {
+            times: self.buffer(TIMES).into_inner().into(),
+            slots: if self.has_slots {
+                self.buffer(SLOTS)
+            } else {
+                Vec::new().into()
+            },
+        }
     }
 
     pub fn as_ofs(&self) -> ScalarBuffer<i64> {
@@ -228,20 +252,21 @@ impl KeyedRows {
 
     /// The columns after the key.
     pub fn payload(&self) -> impl Iterator<Item = Column> {
-        let columns = self.shared[KEY_COLUMNS..].iter();
+        let columns = self.shared[SLOTS + usize::from(self.has_slots)..].iter();
         columns.map(|column| column.slice(self.rows.clone()))
     }
 
     /// No rows, in columns of the same types. It shares no memory with these.
     pub fn emptied(&self) -> Self {
         let empty = |column: &Column| Column::new(column.ty.clone(), Vec::new());
-        Self::of_columns(self.shared.iter().map(empty).collect())
+        self.with_columns(self.shared.iter().map(empty).collect())
     }
 
     pub fn first(&self, len: usize) -> Self {
         Self {
             shared: self.shared.clone(),
             rows: self.rows.start..self.rows.start + len,
+            has_slots: self.has_slots,
         }
     }
 
@@ -253,7 +278,7 @@ impl KeyedRows {
     }
 
     /// Takes out the sorted rows before the first whose key is not wanted.
-    pub fn take_while(&mut self, is_wanted: impl Fn(RowKey) -> bool) -> Self {
+    pub fn take_while(&mut self, is_wanted: impl Fn(SortKey) -> bool) -> Self {
         // Mostly they are few, so the search starts near.
         let mut reach = 32;
         while reach < self.len() && is_wanted(self.key(reach)) {

@@ -1,0 +1,58 @@
+//! Widening a variable of numbers, where a window brings a type that holds more.
+
+use vintagedb_format::ColumnType;
+use vintagedb_format::log::PanelEdit;
+
+use super::proposal::Proposal;
+use super::window::{Types, Window};
+use crate::Result;
+use crate::columns::{cast, holds_all_of, wider_type};
+use crate::panel::state::{ONLY_SLOT, is_number};
+
+/// Fits a window to the panel, and first the panel's variables to the window where they are too
+/// narrow.
+pub(super) fn fit(proposal: &mut Proposal, window: &mut Window, types: Types) -> Result<()> {
+    let may_cast = types == Types::Castable || window.dataset.is_long;
+    for given in &mut window.variables {
+        let Some(variable) = proposal.state().variable(given.name()) else {
+            continue;
+        };
+        let held = proposal.state().variables[variable].ty();
+        let Some(ty) = wider_type(held, &given.column.ty).filter(is_number) else {
+            continue;
+        };
+        if may_cast && cast(&given.column, held).is_ok() {
+            continue;
+        }
+        if let Ok(column) = cast(&given.column, &ty)
+            && (holds_all_of(&ty, held) || holds_cells(proposal, variable, &ty)?)
+        {
+            given.column = column;
+            let variable = variable as u32;
+            proposal.edit(PanelEdit::Widen { variable, ty })?;
+        }
+    }
+    window.fit(proposal.state(), types)
+}
+
+/// Whether a type holds every cell that a variable shows.
+fn holds_cells(proposal: &Proposal, variable: usize, ty: &ColumnType) -> Result<bool> {
+    let state = proposal.state();
+    let spec = &state.variables[variable].spec;
+    let rows = if spec.on_time {
+        &state.time.slots
+    } else {
+        ONLY_SLOT
+    };
+    let columns = if spec.on_symbol {
+        &state.symbol.slots
+    } else {
+        ONLY_SLOT
+    };
+    for rows in rows.chunks(state.grid.times as usize) {
+        if cast(&proposal.held_cells(variable).column(rows, columns)?, ty).is_err() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

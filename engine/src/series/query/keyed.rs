@@ -1,0 +1,200 @@
+//! The key columns of a result.
+
+use std::collections::HashMap;
+
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::DataType;
+use arrow_select::concat::concat;
+use vintagedb_format::{Column, Field, IdList};
+
+use super::fields::common_type;
+use super::reading::Reading;
+use super::symbols::Series;
+use crate::Result;
+use crate::columns::{BatchBuilder, cast, to_arrow};
+use crate::schema::{LibraryEntry, Symbol, SymbolId};
+use crate::series::column_names::SYMBOL;
+use crate::series::given_columns::named_column;
+use crate::series::keys::{ChosenSlots, KeyRows, order_by_keys};
+use crate::series::symbol_numbers::SymbolNumbers;
+
+/// The keys of a symbol that is read.
+pub(super) struct SeriesKeys {
+    fields: Vec<Field>,
+    pub book: KeyRows,
+    /// `None` where the read takes all.
+    pub chosen: Option<ChosenSlots>,
+}
+
+impl SeriesKeys {
+    pub fn read(reading: Reading, library: &LibraryEntry, symbol: &Symbol) -> Result<Option<Self>> {
+        let choice = reading.options.where_keys.as_ref();
+        choice
+            .map(|choice| choice.check_names(&library.keys))
+            .transpose()?;
+        let is_known = |_: &_| symbol.shown(reading.selection.before).is_some();
+        let Some(fields) = symbol
+            .keys
+            .as_ref()
+            .filter(is_known)
+            .map(|book| book.fields.clone())
+        else {
+            return Ok(None);
+        };
+        let book = reading.reader.key_rows(symbol)?;
+        let chosen = choice
+            .map(|choice| ChosenSlots::new(choice, &fields, &book))
+            .transpose()?;
+        Ok(Some(Self {
+            fields,
+            book,
+            chosen,
+        }))
+    }
+
+    /// A key's value in some rows of the book.
+    fn values(&self, key: &Field, rows: &[usize]) -> Result<ArrayRef> {
+        let Some(position) = self.fields.iter().position(|own| own.name == key.name) else {
+            return to_arrow(&Column::all_null(key.ty.clone(), rows.len()));
+        };
+        let column = self.book.columns[position].take(rows);
+        to_arrow(
+            &cast(&column, &key.ty)
+                .map_err(|_| invalid!("key {:?} is not {}", key.name, key.ty))?,
+        )
+    }
+}
+
+/// The keys of the symbols that are known, or before all of them those of the first.
+pub(super) fn key_fields(series: &[Series]) -> Result<Vec<Field>> {
+    let mut fields = Vec::<Field>::new();
+    for Series { name, keys, .. } in series {
+        for own in keys.iter().flat_map(|keys| &keys.fields) {
+            let Some(held) = fields.iter_mut().find(|held| held.name == own.name) else {
+                fields.push(own.clone());
+                continue;
+            };
+            held.ty = common_type(&held.ty, &own.ty).ok_or_else(|| {
+                invalid!(
+                    "key {:?} is {} in {name:?} and {} in another symbol; read them apart",
+                    own.name,
+                    own.ty,
+                    held.ty
+                )
+            })?;
+        }
+    }
+    if fields.is_empty()
+        && let Some(book) = series.iter().find_map(|series| series.symbol.keys.as_ref())
+    {
+        fields.clone_from(&book.fields);
+    }
+    Ok(fields)
+}
+
+/// Puts the keys before the last `values` columns of a result, and its rows in their order. `ids`
+/// gives those of each symbol's rows in turn.
+pub(super) fn with_keys(
+    mut batch: BatchBuilder,
+    values: usize,
+    series: &[Series],
+    ids: impl Iterator<Item = (SymbolId, Result<IdList>)>,
+) -> Result<BatchBuilder> {
+    let fields = key_fields(series)?;
+    if fields.is_empty() {
+        return Ok(batch);
+    }
+    let keys_of: HashMap<SymbolId, _> = series
+        .iter()
+        .map(|it| (it.symbol.id, it.keys.as_deref()))
+        .collect();
+    let nulls = |key: &Field, rows| to_arrow(&Column::all_null(key.ty.clone(), rows));
+    let mut parts = vec![Vec::new(); fields.len()];
+    let mut order = Order::default();
+    for (symbol, ids) in ids {
+        let ids = ids?;
+        let Some(keys) = keys_of[&symbol] else {
+            order.add(ids.len(), None);
+            for (key, parts) in fields.iter().zip(&mut parts) {
+                parts.push(nulls(key, ids.len())?);
+            }
+            continue;
+        };
+        let rows = keys.book.rows_of(ids.ids())?;
+        order.add(
+            ids.len(),
+            order_by_keys(ids.ids().times(), &keys.book, &rows),
+        );
+        for (key, parts) in fields.iter().zip(&mut parts) {
+            parts.push(keys.values(key, &rows)?);
+        }
+    }
+    for (key, parts) in fields.iter().zip(parts) {
+        let array = match &parts[..] {
+            [] => nulls(key, 0)?,
+            [only] => only.clone(),
+            _ => concat(&Vec::from_iter(parts.iter().map(AsRef::as_ref)))?,
+        };
+        if batch.has(&key.name) {
+            return Err(invalid!(
+                "{:?} is both a key and another column of the result; read the symbols apart",
+                key.name
+            ));
+        }
+        let position = batch.len() - values;
+        batch = batch.insert(position, &key.name, array);
+    }
+    Ok(match order.rows {
+        Some(rows) => batch.in_order(rows),
+        None => batch,
+    })
+}
+
+/// The order of a result's rows, put together symbol by symbol.
+#[derive(Default)]
+struct Order {
+    len: u64,
+    /// `None` for as long as it is their own.
+    rows: Option<Vec<u64>>,
+}
+
+impl Order {
+    fn add(&mut self, len: usize, order: Option<Vec<usize>>) {
+        let start = self.len;
+        self.len += len as u64;
+        match (order, &mut self.rows) {
+            (Some(order), rows) => {
+                let rows = rows.get_or_insert_with(|| (0..start).collect());
+                rows.extend(order.into_iter().map(|row| start + row as u64));
+            }
+            (None, Some(rows)) => rows.extend(start..self.len),
+            (None, None) => {}
+        }
+    }
+}
+
+/// A long frame with its keys joined to its symbols by `/`, as a panel takes it.
+pub(crate) fn keys_in_symbols(long: RecordBatch, keys: &[String]) -> Result<RecordBatch> {
+    if keys.is_empty() {
+        return Ok(long);
+    }
+    let fields = long.schema_ref().fields().iter();
+    let (names, others): (Vec<_>, Vec<_>) = fields
+        .map(|field| field.name())
+        .zip(long.columns())
+        .partition(|(name, _)| *name == SYMBOL || keys.contains(name));
+    let mut columns = Vec::new();
+    for (name, array) in names {
+        let texts = arrow_cast::cast(array, &DataType::Utf8)?;
+        columns.push((name.as_str(), named_column(name, &texts)?));
+    }
+    let mut symbols = SymbolNumbers::default();
+    let numbers = symbols.number_rows(&columns, long.num_rows())?;
+    let mut joined = Column::of_texts(symbols.names);
+    joined.words = numbers.into();
+    let mut batch = BatchBuilder::default().with(SYMBOL, to_arrow(&joined)?);
+    for (name, array) in others {
+        batch = batch.with(name, array.clone());
+    }
+    batch.finish()
+}

@@ -1,0 +1,255 @@
+//! What is particular to writing events: telling a batch that is already held, and overwriting.
+//!
+//! Each event has a slot of its own, so no row of a new batch ever equals a held one by its id.
+//! Batches are therefore compared here, as lists, before they are written.
+
+use std::collections::{BTreeMap, HashMap};
+
+use vintagedb_format::{Ids, RowId};
+
+use super::compare::{Baseline, fields_to_compare};
+use super::conform::fits;
+use super::submission::Submission;
+use crate::error::Remedy;
+use crate::schema::{Mode, NEWEST, Place, Span, Symbol};
+use crate::series::clears::Cleared;
+use crate::series::cursor::last_values;
+use crate::series::frame::{Frame, fingerprint};
+use crate::series::held::HeldRows;
+use crate::series::options::VintageOptions;
+use crate::series::pages::PageReader;
+use crate::series::reader::Reader;
+use crate::series::selection::{Question, Selection};
+use crate::{Result, Time};
+
+/// The times that a frame of an overwriting batch speaks for. It goes on from the frame before it.
+pub(super) fn overwritten_by(frame: &Frame) -> Cleared {
+    let Some(span) = Span::of(frame.ids()) else {
+        return Cleared::default();
+    };
+    let is_first = frame.reach.first == Span::ALL.first;
+    let first = if is_first {
+        span.first
+    } else {
+        frame.reach.first
+    };
+    Cleared::stretch(first.time, span.last.time)
+}
+
+/// The same frame, taking the place of the events that its symbol holds at any of its times.
+pub(crate) fn replacing_held_events(
+    reader: Reader,
+    submission: Submission,
+    mut frame: Frame,
+) -> Result<Frame> {
+    let symbol = reader.find_symbol(submission.library, submission.name, NEWEST)?;
+    if let (Some(symbol), Some(span)) = (symbol, Span::of(frame.ids())) {
+        let selection = Selection::plain(span.whole_times(), Place::LAST, NEWEST);
+        let held = last_values(reader, &symbol, Mode::Events, selection)?.times()?;
+        let own = frame.ids().times().iter().copied();
+        frame.cleared = Cleared::times(own.filter(|time| held.binary_search(time).is_ok()));
+    }
+    Ok(frame)
+}
+
+/// Refuses to overwrite times that a later batch has a say about, which would go on lying over it.
+pub(super) fn check_not_dated_back(
+    reader: Reader,
+    baseline: Baseline,
+    cleared: &Cleared,
+) -> Result<()> {
+    let Some(span) = cleared.span() else {
+        return Ok(());
+    };
+    let states_any = |place, ids: Ids| ids.iter().any(|id| span.contains(id)).then_some(place);
+    for (id, page) in reader.pages(baseline.symbol.id, span)? {
+        let later = baseline.before..Place::LAST;
+        if let Some(Place { as_of, .. }) =
+            PageReader::new(reader, id).find_in_statements(&page, later, states_any)?
+        {
+            let error = invalid!(
+                "the times to overwrite have events that were fetched later, at {}, and an overwrite is never dated back; give a later fetched_at, or set force to put it under them",
+                Time::from_nanos(as_of)
+            );
+            return Err(error.with_remedies(&[Remedy::Force]));
+        }
+    }
+    Ok(())
+}
+
+/// A stored batch, with those of its events that were read.
+struct HeldBatch {
+    version: u64,
+    last_time: i64,
+    releases: Vec<usize>,
+}
+
+/// The batches that a symbol has with events in some span.
+pub(crate) struct HeldBatches {
+    rows: HeldRows,
+    /// By their first time, and the fingerprint of their events in the span. The oldest comes last.
+    batches: HashMap<(i64, u64), Vec<HeldBatch>>,
+}
+
+impl HeldBatches {
+    /// `like` is a frame that is fitted to the symbol, with the columns of those to be compared.
+    pub fn read(reader: Reader, symbol: &Symbol, span: Span, like: &Frame) -> Result<Self> {
+        let baseline = Baseline::latest(Mode::Events, symbol);
+        let rows = HeldRows::read(
+            reader,
+            baseline,
+            span,
+            Question::All,
+            &fields_to_compare(like, symbol),
+        )?;
+        let mut by_place = BTreeMap::<Place, Vec<usize>>::new();
+        for (release, provenance) in rows.provenance(reader)?.iter().enumerate() {
+            if !rows.is_absent(release) {
+                by_place.entry(provenance.place).or_default().push(release);
+            }
+        }
+        let mut batches = HashMap::<_, Vec<HeldBatch>>::new();
+        let first = by_place.keys().next().map_or(Place::LAST, |place| *place);
+        let end = by_place
+            .keys()
+            .next_back()
+            .map_or(Place::LAST, |place| place.next());
+        for vintage in reader
+            .live_vintages(symbol.id, first, end, NEWEST)?
+            .iter()
+            .rev()
+        {
+            if let (Some(releases), Some(whole)) = (by_place.remove(&vintage.place), vintage.span) {
+                let key = (whole.first.time, rows.fingerprint(&releases));
+                batches.entry(key).or_default().push(HeldBatch {
+                    version: vintage.place.version,
+                    last_time: whole.last.time,
+                    releases,
+                });
+            }
+        }
+        Ok(Self { rows, batches })
+    }
+
+    /// Takes out a batch whose events are just these rows of a frame. Returns whether there was one.
+    pub fn take_equal(&mut self, frame: &Frame, rows: &[usize]) -> bool {
+        let times = frame.ids().times();
+        let (Some(first), Some(last)) = (rows.first(), rows.last()) else {
+            return false;
+        };
+        let rows = rows.iter().copied();
+        let key = (times[*first], fingerprint(frame.values(), rows.clone()));
+        let Some(alike) = self.batches.get_mut(&key) else {
+            return false;
+        };
+        let is_equal = |batch: &HeldBatch| {
+            batch.last_time == times[*last]
+                && self
+                    .rows
+                    .same_list(batch.releases.iter().copied(), frame, rows.clone())
+        };
+        alike
+            .iter()
+            .rposition(is_equal)
+            .map(|position| alike.remove(position))
+            .is_some()
+    }
+
+    /// The batches that start at a time, and whose events in the span are a frame's.
+    fn with_events_of(&self, first_time: i64, frame: &Frame) -> impl Iterator<Item = &HeldBatch> {
+        let rows = 0..frame.ids().len();
+        let alike = self
+            .batches
+            .get(&(first_time, fingerprint(frame.values(), rows.clone())));
+        let is_equal = move |batch: &&HeldBatch| {
+            self.rows
+                .same_list(batch.releases.iter().copied(), frame, rows.clone())
+        };
+        alike.into_iter().flatten().filter(is_equal)
+    }
+}
+
+/// Finds out whether a batch, which may come in several frames, would only repeat what is held.
+pub(crate) struct RepeatCheck<'a> {
+    reader: Reader<'a>,
+    /// The series as known at the batch's as_of.
+    baseline: Baseline<'a>,
+    overwrites: bool,
+    /// The times of its frames so far.
+    span: Option<Span>,
+    /// The version and the last time of each stored batch that has had the same events so far.
+    candidates: Vec<(u64, i64)>,
+    is_news: bool,
+}
+
+impl<'a> RepeatCheck<'a> {
+    pub fn new(
+        reader: Reader<'a>,
+        symbol: &'a Symbol,
+        as_of: i64,
+        options: &VintageOptions,
+    ) -> Self {
+        Self {
+            reader,
+            baseline: Baseline {
+                before: Place::after(as_of),
+                ..Baseline::latest(Mode::Events, symbol)
+            },
+            overwrites: options.overwrite,
+            span: None,
+            candidates: Vec::new(),
+            is_news: options.force,
+        }
+    }
+
+    /// Takes in the next frame, whose times lie after those before it.
+    pub fn add(&mut self, mut frame: Frame) -> Result<()> {
+        let Some(own) = Span::of(frame.ids()) else {
+            return Ok(());
+        };
+        let symbol = self.baseline.symbol;
+        self.is_news = self.is_news
+            || !self
+                .reader
+                .tip(symbol.id)?
+                .reaches(RowId::first_at(own.last.time))
+            || !fits(self.reader, &mut frame, symbol)?;
+        if self.is_news {
+            return Ok(());
+        }
+        let start = self
+            .span
+            .map_or(own.first.time, |earlier| earlier.last.time + 1);
+        let reach = Span::of_times(start, own.last.time);
+        let is_first = self.span.is_none();
+        let so_far = *self.span.insert(own.joined(self.span));
+        if self.overwrites {
+            let fields = fields_to_compare(&frame, symbol);
+            let held = HeldRows::read(self.reader, self.baseline, reach, Question::Last, &fields)?;
+            self.is_news = !held.same_list(0..held.ids().len(), &frame, 0..frame.ids().len());
+            return Ok(());
+        }
+        let held = HeldBatches::read(self.reader, symbol, reach, &frame)?;
+        let same = held
+            .with_events_of(so_far.first.time, &frame)
+            .map(|it| (it.version, it.last_time));
+        self.candidates = same
+            .filter(|it| is_first || self.candidates.contains(it))
+            .collect();
+        self.is_news = self.candidates.is_empty();
+        Ok(())
+    }
+
+    /// After its last frame, whether it is a repeat.
+    pub fn is_repeat(&self) -> bool {
+        let ends_alike = |span: Span| {
+            self.candidates
+                .iter()
+                .any(|(_, last)| *last == span.last.time)
+        };
+        !self.is_news
+            && self
+                .span
+                .is_some_and(|span| self.overwrites || ends_alike(span))
+    }
+}

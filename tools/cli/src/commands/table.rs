@@ -1,0 +1,158 @@
+//! `vintagedb table`.
+
+use std::path::PathBuf;
+
+use arrow_array::RecordBatch;
+use vintagedb::internals::WrittenRead;
+use vintagedb::{Outcome, ReadOptions, Result, Table, TableOptions, Time};
+use vintagedb_tables::import::write_table;
+
+use super::access::{Reader, Writer};
+use super::provenance::Provenance;
+use super::read::{Keys, Moment, Origins, blame_flag};
+use super::reading::ReadingFlags;
+use crate::console::{counted, say, warn};
+use crate::output::Output;
+
+/// Write and read reference data, which has no valid_time but changes
+#[derive(clap::Subcommand)]
+#[command(after_help = "Example:
+  vintagedb table write s.vdb securities master.csv --key id --as-of 2024-01-02T07:00Z
+  vintagedb table read s.vdb securities --as-of 2024-05-01")]
+pub enum Command {
+    /// Store files as the whole table at an as_of
+    #[command(
+        after_help = "Example:\n  vintagedb table write s.vdb securities master.csv --key id"
+    )]
+    Write(Box<Write>),
+    /// Show a table as it was known
+    #[command(after_help = "Example:\n  vintagedb table read s.vdb securities --where id=7")]
+    Read {
+        #[command(flatten)]
+        read: Read,
+        #[command(flatten)]
+        origins: Origins,
+    },
+    /// Show every value that each row has had
+    #[command(after_help = "Example:\n  vintagedb table history s.vdb securities --where id=7")]
+    History(Read),
+    /// Show the rows added, revised and removed between two as_of
+    #[command(after_help = "Example:\n  vintagedb table diff s.vdb securities --since 2024-01-01")]
+    Diff {
+        #[command(flatten)]
+        read: Read,
+        /// The earlier as_of
+        #[arg(long, value_name = "T")]
+        since: Time,
+    },
+    /// List the writes of a table
+    #[command(after_help = "Example:\n  vintagedb table vintages s.vdb securities")]
+    Vintages(Read),
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Self::Write(write) => write.run(),
+            Self::Read { read, origins } => read
+                .show(|table, options| table.read(&options.clone().provenance(origins.provenance))),
+            Self::History(read) => read.show(Table::history),
+            Self::Diff { read, since } => read.show(|table, options| table.diff(since, options)),
+            Self::Vintages(read) => read.show(Table::vintages),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Write {
+    #[command(flatten)]
+    store: Writer,
+    /// The table
+    name: String,
+    /// The files or folders, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The columns that identify a row [default: the table's own key, and none for a new one]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    key: Option<Vec<String>>,
+    /// The other columns to keep [default: all]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    columns: Vec<String>,
+    #[command(flatten)]
+    provenance: Provenance,
+    #[command(flatten)]
+    reading: ReadingFlags,
+}
+
+impl Write {
+    fn run(self) -> Result<()> {
+        let reading = self.reading.reading();
+        let sheet = reading.read(&self.files)?;
+        let mut options =
+            TableOptions::new().vintage(self.provenance.options(reading.tz.as_deref())?);
+        options.key = self.key;
+        let written = self.store.with_new(false, |store| {
+            write_table(
+                &store.table(&self.name),
+                &sheet,
+                &reading,
+                &self.columns,
+                &options,
+            )
+        });
+        reading.warnings.take().into_iter().for_each(warn);
+        let receipt = written?;
+        if receipt.differs {
+            warn(
+                "the store keeps a write with the same as_of but different content; give --force to replace it",
+            );
+        }
+        match receipt.commit {
+            Some(commit) => say(format_args!(
+                "commit {commit}: {} changed",
+                counted(receipt.rows_changed, "row")
+            )),
+            None if receipt.outcome == Outcome::Exists => {
+                say("nothing to commit: a write with this as_of exists")
+            }
+            None => say("nothing to commit: the table is unchanged"),
+        }
+        Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Read {
+    #[command(flatten)]
+    store: Reader,
+    /// The table
+    name: String,
+    #[command(flatten)]
+    moment: Moment,
+    /// The columns to show after the key [default: all]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    columns: Option<Vec<String>>,
+    #[command(flatten)]
+    keys: Keys,
+    /// Answer as if no reconstructed write were stored
+    #[arg(long)]
+    exclude_reconstructed: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Read {
+    fn show(self, read: impl FnOnce(&Table, &ReadOptions) -> Result<RecordBatch>) -> Result<()> {
+        let written = WrittenRead {
+            columns: self.columns,
+            where_keys: self.keys.written,
+            exclude_reconstructed: self.exclude_reconstructed,
+            ..self.moment.written(None)
+        };
+        let options = written.series(&blame_flag)?;
+        let rows = self
+            .store
+            .with(|store| read(&store.table(&self.name), &options))?;
+        self.output.write(&rows)
+    }
+}

@@ -1,0 +1,137 @@
+"""The writes to a library."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from typing_extensions import Unpack
+
+from . import _native
+from ._errors import checked
+from ._frames import series_in
+from ._options import Fetching, Provenance, Where, Writing, metadata_change, warned, where_in, writing
+from ._results import LoadReceipt, Receipt
+from ._values import Time, length, listed, plain
+
+
+class LibraryWriter:
+    """The writes to a library. A frame needs a `valid_time` column or an index of times, and a column for each key."""
+
+    def __init__(self, handle: Any, name: str) -> None:
+        self._handle = handle
+        self.name = name
+
+    def _writer(self) -> Any:
+        """The handle to write with."""
+        return self._handle
+
+    def _write(self, call: str, symbol: str, frame: Any, options: dict[str, Any]) -> Receipt:
+        rows = series_in(frame, options.get("time_column"))
+        return warned(Receipt(*_native.write(self._writer(), call, self.name, symbol, rows, options)))
+
+    @checked
+    def commit_vintage(
+        self, symbol: str, frame: Any, as_of: Time | None = None, **provenance: Unpack[Writing]
+    ) -> Receipt:
+        """Store a frame as what became known at `as_of`, by default now. For merge and replace mode.
+
+        It also takes `source`, `source_url`, `fetched_at`, `reconstructed`, `force`, `allow_future`, `metadata`,
+        `time_column`, `patch` and `on_duplicate`.
+        """
+        return self._write("commit_vintage", symbol, frame, writing(as_of, provenance))
+
+    @checked
+    def write_bars(
+        self, symbol: str, frame: Any, fetched_at: Time | None = None, **provenance: Unpack[Fetching]
+    ) -> Receipt:
+        """Store bars, known from `fetched_at`, by default now. For degenerate mode."""
+        return self._write("write_bars", symbol, frame, writing(None, {"fetched_at": fetched_at, **provenance}))
+
+    @checked
+    def write_events(
+        self,
+        symbol: str,
+        frame: Any,
+        fetched_at: Time | None = None,
+        *,
+        overwrite: bool = False,
+        known: str | None = None,
+        backfill: bool = False,
+        **provenance: Unpack[Fetching],
+    ) -> Receipt:
+        """Store a batch of events, known from `fetched_at`, by default now. For events mode.
+
+        A batch that equals one which the symbol holds is "unchanged". With `overwrite`, it takes the place of the
+        events from its first to its last time. `known` and `backfill` date each event by a rule, as in `load`; the
+        receipt then has no version.
+        """
+        given: Writing = {"fetched_at": fetched_at, **provenance}
+        if known is None and not backfill:
+            return self._write("write_events", symbol, frame, writing(None, given) | {"overwrite": plain(overwrite)})
+        done = self.load(frame, symbol=symbol, known=known, backfill=backfill, overwrite=overwrite, **given)
+        return Receipt("written" if done.written else "unchanged", None, done.commit, done.rows_changed, 0, False)
+
+    @checked
+    def retract(
+        self,
+        symbol: str,
+        valid_times: Iterable[Time],
+        as_of: Time | None = None,
+        *,
+        where: Where = None,
+        **provenance: Unpack[Provenance],
+    ) -> Receipt:
+        """Make these rows absent from `as_of` on: those with the keys in `where`, or with any. For merge mode."""
+        options = writing(as_of, provenance, Provenance) | {"where": where_in(where)}
+        return warned(Receipt(*_native.retract(self._writer(), self.name, symbol, listed(valid_times), options)))
+
+    @checked
+    def set_metadata(
+        self,
+        symbol: str | None,
+        metadata: Mapping[str, Any],
+        as_of: Time | None = None,
+        *,
+        always: bool = False,
+        allow_future: bool = False,
+    ) -> int | None:
+        """Add or replace keys of a symbol's metadata, or with None of the library's. The value None removes its key.
+
+        The change is known from `as_of`, by default now, or with `always` at every as_of. Returns the commit, or None
+        if nothing changes.
+        """
+        options = metadata_change(metadata, as_of, always, allow_future)
+        commit: int | None = _native.set_metadata(self._writer(), self.name, symbol, options)
+        return commit
+
+    @checked
+    def load(
+        self,
+        frame: Any,
+        symbol_column: str | Iterable[str] | None = None,
+        as_of_column: str | None = None,
+        *,
+        symbol: str | None = None,
+        as_of: Time | None = None,
+        known: str | None = None,
+        backfill: bool = False,
+        overwrite: bool = False,
+        **provenance: Unpack[Writing],
+    ) -> LoadReceipt:
+        """Store a long frame as one vintage per symbol and as_of, in one commit.
+
+        A list of symbol columns is joined with "/". A frame with all six provenance columns keeps that provenance.
+
+        `known` is a rule for when each row became known, in place of an as_of: "16:30 America/New_York the same day",
+        "90min after" or "45d after the quarter". A row that the library never held is known from then, and a revised
+        one only from `fetched_at`. So is a row that an earlier fetch should have had, unless `backfill` is set.
+
+        `overwrite` is for events, as in `write_events`.
+        """
+        symbol_columns = listed(symbol_column)
+        roles = {"symbol": symbol, "symbol_column": symbol_columns, "as_of_column": as_of_column}
+        rule = {"known": length(known), "backfill": plain(backfill), "overwrite": plain(overwrite)}
+        options = writing(as_of, provenance) | roles | rule
+        as_of_columns = (as_of_column, "as_of", "fetched_at")
+        rows = series_in(frame, options.get("time_column"), as_of_columns, symbol_columns or ())
+        commit, counts = _native.load(self._writer(), self.name, rows, options)
+        return warned(LoadReceipt(commit, *counts))

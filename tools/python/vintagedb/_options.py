@@ -1,0 +1,165 @@
+"""The arguments that several reads and writes share, and how the native module takes them."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
+
+import numpy as np
+
+from ._errors import InvalidInput, warn
+from ._results import LoadReceipt, Receipt
+from ._values import Range, Time, listed, moment, plain, stamp
+
+Where: TypeAlias = Mapping[str, Any] | None
+_Receipt = TypeVar("_Receipt", Receipt, LoadReceipt)
+
+
+class Origin(TypedDict, total=False):
+    source: str | None
+    source_url: str | None
+    reconstructed: bool
+    force: bool
+    allow_future: bool
+    metadata: Mapping[str, Any] | None
+
+
+class Provenance(Origin, total=False):
+    """Where a vintage came from, and which guards to lift.
+
+    `fetched_at` defaults to now. `reconstructed` says whether the as_of is assumed or witnessed; an old as_of without
+    it gets a warning. `force` replaces a vintage with the same as_of, and records a frame that changes nothing.
+    `allow_future` accepts an as_of more than a day ahead of the clock. `metadata` is JSON to keep with the vintage.
+    """
+
+    fetched_at: Time | None
+
+
+class Shaping(TypedDict, total=False):
+    """How a frame's rows are taken.
+
+    `time_column` names the column of valid times. `patch` takes the columns that the frame lacks from its rows as they
+    were known. With `on_duplicate="error"`, two rows with one valid_time and the same keys are refused.
+    """
+
+    time_column: str | None
+    patch: bool
+    on_duplicate: Literal["last", "error"]
+
+
+class Writing(Provenance, Shaping, total=False):
+    """The arguments of a write of a frame."""
+
+
+class Fetching(Origin, Shaping, total=False):
+    """Those, for a write that is known from its fetch."""
+
+
+class Part(TypedDict, total=False):
+    """The arguments of `Library.read_as_of` that choose rows and columns, which the other reads take by name."""
+
+    date_range: Range
+    columns: Iterable[str] | None
+    at_commit: int | str | None
+    exclude_reconstructed: bool
+    where: Where
+
+
+class Reading(Part, total=False):
+    """Those, for a read whose provenance is optional."""
+
+    provenance: bool
+
+
+def only_named(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """The arguments, unless one has none of these names."""
+    if unknown := given.keys() - set(names):
+        raise InvalidInput(f"there is no argument {unknown.pop()!r}; the others are {', '.join(names)}")
+    return given
+
+
+def _json_value(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biufU":
+        return value.tolist()
+    raise TypeError(f"{value!r} is a {type(value).__name__}")
+
+
+def _check_integer(digits: str) -> None:
+    if not -(2**63) <= int(digits) < 2**64:
+        raise ValueError(f"{digits} has more than 64 bits")
+
+
+def metadata_in(metadata: Mapping[str, Any] | None) -> str | None:
+    """Metadata as JSON."""
+    if metadata is None:
+        return None
+    if not isinstance(metadata, Mapping):
+        raise InvalidInput(f'metadata is a dictionary such as {{"unit": "MW"}}, not a {type(metadata).__name__}')
+    for key, value in metadata.items():
+        try:
+            json.loads(json.dumps({key: value}, allow_nan=False, default=_json_value), parse_int=_check_integer)
+        except (TypeError, ValueError, RecursionError) as error:
+            advice = "use text, finite numbers, bools, lists and dictionaries"
+            raise InvalidInput(f"metadata {key!r} is not JSON ({error}); {advice}") from error
+    return json.dumps(dict(metadata), default=_json_value, ensure_ascii=False)
+
+
+def metadata_change(
+    metadata: Mapping[str, Any], as_of: Time | None, always: bool, allow_future: bool
+) -> dict[str, Any]:
+    """The options of `set_metadata`."""
+    if metadata is None:
+        raise InvalidInput('argument metadata: give a dictionary; {"unit": None} removes a key')
+    flags = {"always": plain(always), "allow_future": plain(allow_future)}
+    return {"metadata": metadata_in(metadata), "as_of": stamp(as_of), **flags}
+
+
+def where_in(where: Where) -> list[tuple[str, list[str]]] | None:
+    """Each key with its values as they are written."""
+    if where is None:
+        return None
+    if not isinstance(where, Mapping):
+        raise InvalidInput('argument where: give a dictionary such as {"fuel": ["gas", "coal"]}')
+    pairs = []
+    for key, given in where.items():
+        values = listed(given) if given is not None else [None]
+        pairs.append((key, [value if isinstance(value, str) else json.dumps(value) for value in values or ()]))
+    return pairs
+
+
+def writing(as_of: Time | None, given: Mapping[str, Any], kind: type[Provenance] = Writing) -> dict[str, Any]:
+    """The options of a write, which takes the arguments of `kind`."""
+    named = only_named(dict(given), kind.__annotations__)
+    times = {"as_of": stamp(as_of), "fetched_at": stamp(named.get("fetched_at"))}
+    metadata = {"metadata": metadata_in(named.get("metadata"))}
+    return {name: plain(value) for name, value in named.items()} | times | metadata
+
+
+def _read_options(as_of: Time | None, given: dict[str, Any]) -> dict[str, Any]:
+    when = moment(as_of, given.get("date_range"), given.get("at_commit"))
+    return {**given, **when, "columns": listed(given.get("columns")), "where": where_in(given.get("where"))}
+
+
+def reading(as_of: Time | None, given: Reading, **others: Any) -> dict[str, Any]:
+    """The options of a read, as the native module takes them."""
+    options = _read_options(as_of, only_named(dict(given), Reading.__annotations__))
+    return {"provenance": True, **options, **others}
+
+
+def part(as_of: Time | None, given: Part, **others: Any) -> dict[str, Any]:
+    """The same, for a read that takes no `provenance`."""
+    return _read_options(as_of, only_named(dict(given), Part.__annotations__)) | others
+
+
+def warned(receipt: _Receipt) -> _Receipt:
+    """Warn of rows that were given and not stored, since a script seldom looks at its receipts."""
+    if receipt.duplicates_dropped:
+        message = (
+            f"{receipt.duplicates_dropped} rows were dropped, as a later row of their vintage has the same valid_time"
+        )
+        kinds = 'with keys=[...] or mode="events"'
+        warn(f"{message}; if they are other series, give each its own symbol, or keep all in a library {kinds}")
+    differs = receipt.differs if isinstance(receipt, Receipt) else receipt.differing
+    if differs:
+        message = "a vintage with this as_of and other content is stored already, and was kept"
+        warn(f"{message}; give a later as_of, or force=True to replace it")
+    return receipt

@@ -1,0 +1,135 @@
+"""Tables: reference data, which has no valid_time but changes."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, TypedDict
+
+from typing_extensions import Unpack
+
+from . import _native
+from ._errors import checked
+from ._frames import Output, frame_out, table_in
+from ._options import Part, Provenance, Where, metadata_change, only_named, part, warned, writing
+from ._results import Export, Receipt
+from ._values import Time, latest, listed
+
+
+class Rows(TypedDict, total=False):
+    """The arguments of `Table.read` that choose rows and columns, which the other reads take by name."""
+
+    columns: Iterable[str] | None
+    where: Where
+    at_commit: int | str | None
+    exclude_reconstructed: bool
+
+
+def _rows(as_of: Time | None, given: Rows, **others: Any) -> dict[str, Any]:
+    only_named(dict(given), Rows.__annotations__)
+    return part(as_of, Part(**given), **others)
+
+
+class TableWriter:
+    """The writes to a table, which need not exist yet."""
+
+    def __init__(self, handle: Any, name: str) -> None:
+        self._handle = handle
+        self.name = name
+
+    @checked
+    def write(
+        self,
+        frame: Any,
+        as_of: Time | None = None,
+        key: str | Iterable[str] | None = None,
+        **provenance: Unpack[Provenance],
+    ) -> Receipt:
+        """Store a frame as the whole table at `as_of`, by default now. Only the rows that change take space.
+
+        `key` names the columns that identify a row, and is needed only in the first write. Without one, the rows keep
+        their order, repeats included. It also takes `source`, `source_url`, `fetched_at`, `reconstructed`, `force`,
+        `allow_future` and `metadata`.
+        """
+        options = writing(as_of, provenance, Provenance) | {"key": listed(key)}
+        return warned(Receipt(*_native.table_write(self._handle, self.name, table_in(frame), options)))
+
+    @checked
+    def set_metadata(
+        self,
+        metadata: Mapping[str, Any],
+        as_of: Time | None = None,
+        *,
+        always: bool = False,
+        allow_future: bool = False,
+    ) -> int | None:
+        """Add or replace keys of the table's metadata. See `Library.set_metadata`."""
+        options = metadata_change(metadata, as_of, always, allow_future)
+        commit: int | None = _native.set_metadata(self._handle, self.name, None, options)
+        return commit
+
+
+class Table(TableWriter):
+    """Reference data, such as a security master or an index's members. Each write is one commit."""
+
+    def __repr__(self) -> str:
+        return f"<Table {self.name!r}>"
+
+    @property
+    def key(self) -> list[str]:
+        """The columns that identify a row. There may be none."""
+        return list(_native.table_key(self._handle, self.name))
+
+    def _read(self, question: str, output: Output, options: dict[str, Any]) -> Any:
+        return frame_out(_native.table_read(self._handle, question, self.name, options), output, None)
+
+    @checked
+    def read(
+        self,
+        as_of: Time | None = None,
+        *,
+        provenance: bool = False,
+        output: Output = "pandas",
+        **others: Unpack[Rows],
+    ) -> Any:
+        """The table as known at `as_of`: sorted by its key, which comes first, or else as it was written.
+
+        It also takes `columns`, `where` with a value or a list for some columns of the key, `at_commit` and
+        `exclude_reconstructed`.
+        """
+        return self._read("read", output, _rows(as_of, others, provenance=provenance))
+
+    @checked
+    def history(self, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Rows]) -> Any:
+        """Every value that each row has had, with its provenance and a `retracted` column.
+
+        Without a key, `row_order` tells the rows apart.
+        """
+        return self._read("history", output, _rows(as_of, others))
+
+    @checked
+    def diff(self, since: Time, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Rows]) -> Any:
+        """The rows added, revised and removed between two as_of: `change`, and each column as NAME_old and NAME_new."""
+        return self._read("diff", output, _rows(as_of, others, since=latest(since)))
+
+    @checked
+    def vintages(
+        self, as_of: Time | None = None, *, at_commit: int | str | None = None, output: Output = "pandas"
+    ) -> Any:
+        """A row for each write: as_of, version, commit, provenance and rows changed."""
+        return self._read("vintages", output, _rows(as_of, Rows(at_commit=at_commit)))
+
+    @checked
+    def describe(self, *, output: Output = "pandas") -> Any:
+        """One row: its number of vintages, first and last as_of, and columns."""
+        return self._read("describe", output, {})
+
+    @checked
+    def metadata(self, as_of: Time | None = None, at_commit: int | str | None = None) -> dict[str, Any]:
+        """Its metadata as known at `as_of`."""
+        options = _rows(as_of, Rows(at_commit=at_commit), is_table=True)
+        return dict(json.loads(_native.metadata(self._handle, self.name, None, options)))
+
+    @checked
+    def export(self, destination: str | os.PathLike[str], as_of: Time | None = None, **others: Unpack[Rows]) -> Export:
+        """Write the whole history to a new folder of Parquet files."""
+        return Export(*_native.table_export(self._handle, self.name, destination, _rows(as_of, others)))

@@ -1,0 +1,82 @@
+//! Storing files in a table of the store, whose rows have no valid time.
+
+use arrow_array::RecordBatch;
+use vintagedb::internals::{load_table_history, table_columns};
+use vintagedb::{ErrorKind, LoadOptions, Receipt, Result, Store, TableOptions, Transaction};
+
+use super::options::ImportOptions;
+use super::report::Report;
+use super::stored::{StoredColumns, keys_as_stored};
+use crate::manifest::Manifest;
+use crate::{Reading, Sheet, Table};
+
+/// Stores a sheet as the whole table. With `columns`, it keeps only those and the key.
+pub fn write_table(
+    table: &vintagedb::Table,
+    sheet: &Sheet,
+    reading: &Reading,
+    columns: &[String],
+    options: &TableOptions,
+) -> Result<Receipt> {
+    let (held_key, stored) = match table.key() {
+        Ok(key) => (key, StoredColumns::new(table_columns(table)?)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Default::default(),
+        Err(error) => return Err(error),
+    };
+    let key = keys_as_stored(options.key.as_deref().unwrap_or_default(), &held_key);
+    let key_places = sheet.require_all(&key, "--key")?;
+    sheet.require_all(&reading.text, "--text")?;
+    let mut chosen = sheet.require_all(columns, "--columns")?;
+    if chosen.is_empty() {
+        chosen.extend(0..sheet.columns.len());
+    }
+    let mut arrays = Vec::new();
+    for (name, at) in key.iter().zip(&key_places) {
+        arrays.push((name.clone(), stored.key(reading, sheet, *at, name)?));
+    }
+    for at in chosen.into_iter().filter(|at| !key_places.contains(at)) {
+        let values = stored.values(reading, sheet, at, stored.name_for(sheet, at))?;
+        arrays.push((values.name, values.array));
+    }
+    let written = table.write(
+        &RecordBatch::try_from_iter(arrays)?,
+        &options.clone().key(key),
+    );
+    written.map_err(|error| match error.row() {
+        Some(row) => sheet.blame(Some(row), error),
+        None => error,
+    })
+}
+
+/// Stores the history in an export of a table.
+pub(super) fn load_history(
+    store: &Store,
+    options: &ImportOptions,
+    manifest: &Manifest,
+    files: &mut [Table],
+    report: &mut Report,
+) -> Result<Transaction> {
+    let mut load = LoadOptions::new().vintage(options.vintage.clone());
+    load.carried_metadata = manifest.vintage_metadata();
+    let as_it_is = |sheet: Result<Sheet>| {
+        let columns = sheet?
+            .columns
+            .into_iter()
+            .map(|column| (column.name, column.array, true));
+        Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
+    };
+    let mut transaction = store.transaction()?;
+    for layout in files {
+        let batches = layout.sheets().map(as_it_is);
+        report.receipt += load_table_history(
+            &mut transaction,
+            &options.library,
+            &manifest.keys,
+            batches,
+            &load,
+        )?;
+        report.files += layout.files();
+    }
+    manifest.restore_metadata(&mut transaction, &options.library)?;
+    Ok(transaction)
+}

@@ -1,0 +1,178 @@
+//! What an export says of itself beside its rows: its shape, and its metadata.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use serde::{Deserialize, Serialize};
+use vintagedb::internals::{
+    MetadataChange, TABLE_SYMBOL, metadata_changes, parse_metadata, table_metadata_changes,
+};
+use vintagedb::{
+    Attributes, Library, MetadataOptions, Mode, ReadOptions, Result, Table, Time, Transaction,
+};
+
+use crate::files::{io_error, read_bytes};
+
+/// Its file, which marks a folder as an export. Query engines pass over names that start with `_`.
+pub(crate) const FILE: &str = "_VINTAGEDB_EXPORT";
+const MOST_BYTES: u64 = 1 << 30;
+
+#[derive(Default, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Shape {
+    #[default]
+    Series,
+    Events,
+    Table,
+}
+
+/// One change to the metadata of the library, or of a symbol.
+#[derive(Serialize, Deserialize)]
+struct Change {
+    symbol: Option<String>,
+    /// `None` for what was always so.
+    as_of: Option<String>,
+    values: Attributes,
+}
+
+#[derive(Serialize, Deserialize)]
+struct VintageMetadata {
+    symbol: String,
+    version: u64,
+    values: Attributes,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Manifest {
+    shape: Shape,
+    pub keys: Vec<String>,
+    metadata: Vec<Change>,
+    vintages: Vec<VintageMetadata>,
+}
+
+impl Manifest {
+    /// That of a library, before any of its symbols is added.
+    pub fn of_library(library: &Library, options: &ReadOptions) -> Result<Self> {
+        let mut manifest = Self {
+            shape: if library.mode() == Mode::Events {
+                Shape::Events
+            } else {
+                Shape::Series
+            },
+            keys: library.keys().to_vec(),
+            ..Self::default()
+        };
+        manifest.add_changes(None, metadata_changes(library, None, options)?);
+        Ok(manifest)
+    }
+
+    pub fn add_symbol(
+        &mut self,
+        library: &Library,
+        symbol: &str,
+        options: &ReadOptions,
+    ) -> Result<()> {
+        self.add_changes(
+            Some(symbol),
+            metadata_changes(library, Some(symbol), options)?,
+        );
+        self.add_vintages(symbol, &library.vintages(symbol, options)?)
+    }
+
+    pub fn of_table(table: &Table, options: &ReadOptions) -> Result<Self> {
+        let mut manifest = Self {
+            shape: Shape::Table,
+            keys: table.key()?,
+            ..Self::default()
+        };
+        manifest.add_changes(None, table_metadata_changes(table, options)?);
+        manifest.add_vintages(TABLE_SYMBOL, &table.vintages(options)?)?;
+        Ok(manifest)
+    }
+
+    fn add_changes(&mut self, symbol: Option<&str>, changes: Vec<MetadataChange>) {
+        self.metadata
+            .extend(changes.into_iter().map(|change| Change {
+                symbol: symbol.map(Into::into),
+                as_of: change.as_of.map(|time| time.to_string()),
+                values: change.values,
+            }));
+    }
+
+    fn add_vintages(&mut self, symbol: &str, vintages: &RecordBatch) -> Result<()> {
+        let Some(texts) = vintages
+            .column_by_name("metadata")
+            .and_then(|it| it.as_string_opt::<i32>())
+        else {
+            return Ok(());
+        };
+        for (version, json) in vintages["version"]
+            .as_primitive::<Int64Type>()
+            .values()
+            .iter()
+            .zip(texts)
+        {
+            if let Some(json) = json {
+                self.vintages.push(VintageMetadata {
+                    symbol: symbol.into(),
+                    version: *version as u64,
+                    values: parse_metadata(json)?,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// That of an export's folder. The file of the first release is empty.
+    pub fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE);
+        match &read_bytes(&path, MOST_BYTES)?[..] {
+            [] => Ok(Self::default()),
+            json => serde_json::from_slice(json).map_err(|error| {
+                invalid!("{} cannot be read ({error}); export again", path.display())
+            }),
+        }
+    }
+
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        let path = folder.join(FILE);
+        let json = serde_json::to_vec_pretty(self).map_err(|error| io_error(&path, error))?;
+        std::fs::write(&path, json).map_err(|error| io_error(&path, error))
+    }
+
+    pub fn is_table(&self) -> bool {
+        self.shape == Shape::Table
+    }
+
+    /// The mode that its rows need. Any other history loads into a merge library.
+    pub fn mode(&self) -> Option<Mode> {
+        (self.shape == Shape::Events).then_some(Mode::Events)
+    }
+
+    /// By symbol and version.
+    pub fn vintage_metadata(&self) -> HashMap<(String, u64), Attributes> {
+        let entry = |it: &VintageMetadata| ((it.symbol.clone(), it.version), it.values.clone());
+        self.vintages.iter().map(entry).collect()
+    }
+
+    /// Makes each change to metadata again, as known from when it was.
+    pub fn restore_metadata(&self, transaction: &mut Transaction, library: &str) -> Result<()> {
+        for Change {
+            symbol,
+            as_of,
+            values,
+        } in &self.metadata
+        {
+            let mut options = MetadataOptions::new()
+                .always(as_of.is_none())
+                .allow_future(true);
+            options.as_of = as_of.as_deref().map(str::parse::<Time>).transpose()?;
+            transaction.set_metadata(library, symbol.as_deref(), values, &options)?;
+        }
+        Ok(())
+    }
+}
