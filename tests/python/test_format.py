@@ -18,6 +18,7 @@ import xarray as xr
 
 import spec_reader
 import vintagedb
+from engine_answers import Engine, exactly
 
 ROOT = Path(__file__).parents[2]
 GOLDEN = ROOT / "tests" / "stores" / "v1"
@@ -74,110 +75,6 @@ KINDS = {
     **dict.fromkeys(["reconstructed", "source", "source_url", "beyond_float", "changed", "removed"], "yes no"),
     **dict.fromkeys(["restated", "zone", "pinned", "coordinate", "fill", "seals"], "yes no"),
 }
-
-
-def type_name(type):
-    if pa.types.is_fixed_size_list(type):
-        return f"{type_name(type.value_type)}[{type.list_size}]"
-    if pa.types.is_floating(type):
-        return f"float{type.bit_width}"
-    if pa.types.is_date(type):
-        return f"date{type.bit_width}"
-    return "text" if "string" in str(type) else str(type).replace("tz=", "")
-
-
-def values(array):
-    """An Arrow array in the independent reader's terms."""
-    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    if pa.types.is_fixed_size_list(array.type):
-        return [values(row.values) if row.is_valid else None for row in array]
-    if pa.types.is_temporal(array.type):
-        return array.view(f"int{array.type.bit_width}").to_pylist()
-    if not pa.types.is_floating(array.type):
-        return array.to_pylist()
-    words, numbers = (
-        array.view(f"uint{array.type.bit_width}").to_pylist(),
-        array.to_numpy(zero_copy_only=False).tolist(),
-    )
-    return [w if w is None else x if math.isfinite(x) else hex(w) for w, x in zip(words, numbers, strict=True)]
-
-
-class Engine:
-    """Answers the independent reader's questions, in its terms, through the package."""
-
-    def __init__(self, store):
-        self.store = store
-
-    def answer(self, read, **arguments):
-        if "as_of" in arguments:
-            arguments["as_of"] = pd.Timestamp(arguments["as_of"], tz="UTC")
-        if "at" in arguments:
-            arguments["at_commit"] = arguments.pop("at")
-        try:
-            return getattr(self, read)(**arguments)
-        except vintagedb.NotFound as error:
-            return {"error": next((why for why in ("discarded", "lost") if why in str(error)), "missing")}
-
-    def origins(self, table):
-        origins = {name: values(table[name]) for name in ("as_of", "version", "source", "source_url", "fetched_at")}
-        return origins | {"reconstructed": values(table["vintage_reconstructed"])}
-
-    def series(self, library, symbol, **choice):
-        table = self.store[library].read_as_of(symbol, output="arrow", **choice)
-        return {
-            "valid_time": values(table["valid_time"]),
-            "columns": [
-                {"name": name, "type": type_name(table[name].type), "values": values(table[name])}
-                for name in table.column_names[1:-6]
-            ],
-            "provenance": self.origins(table),
-        }
-
-    def vintages(self, library, symbol, **choice):
-        table = self.store[library].vintages(symbol, output="arrow", **choice)
-        return self.origins(table) | {"commit": values(table["commit"])}
-
-    def curve(self, name, column, **choice):
-        table = self.store.read_curve(name, output="arrow", **choice)
-        return list(map(list, zip(*(values(table[name]) for name in ("symbol", "valid_time", column)), strict=True)))
-
-    def panel(self, name, variables=None, **choice):
-        panel = self.store.panel(name)
-        dataset, info = panel.read(variables, **choice), panel.info(**choice)
-
-        def described(name):
-            cells = dataset.indexes[name] if name in dataset.indexes else dataset[name].values.ravel()
-            array = pa.array(cells, pa.string() if cells.dtype.kind in "OU" else None)
-            attributes = dataset[name].attrs
-            return {"name": name, "type": type_name(array.type), "attributes": attributes, "values": values(array)}
-
-        return {
-            "time": described(info.time_dim),
-            "symbol": described(info.symbol_dim),
-            "variables": [
-                described(name)
-                | {"on_time": info.time_dim in dataset[name].dims, "on_symbol": info.symbol_dim in dataset[name].dims}
-                | {"is_coordinate": name in dataset.coords}
-                for name in sorted(set(dataset.variables) - set(dataset.dims))
-            ],
-            "attributes": dataset.attrs,
-        }
-
-    def catalog(self):
-        store = self.store
-        return {
-            "commit": store.last_commit(),
-            "libraries": {
-                name: {"mode": store[name].mode, "symbols": store[name].symbols()} for name in store.libraries()
-            },
-            "panels": store.panels(),
-            "pins": store.pins(),
-        }
-
-
-def exactly(answer):
-    """As text, in which 1 differs from 1.0 and 0.0 from -0.0."""
-    return json.dumps(answer, sort_keys=True)
 
 
 def assert_expected(reader, name):
@@ -385,7 +282,8 @@ def assert_agreement(path, rng, reads):
 
 
 @pytest.mark.filterwarnings("ignore:a vintage with this as_of", "ignore:.* rows were dropped", "ignore:.* were due")
-@pytest.mark.filterwarnings("ignore:.* known no earlier")
+@pytest.mark.filterwarnings("ignore:.* known no earlier", "ignore:fetched_at is a date alone")
+@pytest.mark.filterwarnings("ignore:the frame lacks column", "ignore:.* so this write drops")
 @pytest.mark.parametrize("seed", [1, 2])
 def test_the_independent_reader_agrees_with_the_engine_on_a_random_history(seed, tmp_path):
     rng = random.Random(seed)

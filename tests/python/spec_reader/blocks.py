@@ -4,7 +4,7 @@ import zlib
 from itertools import accumulate, pairwise
 
 from .primitives import require, signed, unzigzag
-from .types import float_of, read_type, value_of, word_of
+from .types import Cell, float_of, read_type, value_of, word_of
 
 
 def packed(cursor, n):
@@ -87,6 +87,13 @@ def texts(cursor, n):
     return [distinct[index] for index in indexes]
 
 
+def decimals(cursor, rows):
+    lows, highs = integers(cursor, rows), integers(cursor, rows)
+    if any(highs):
+        cursor.note("decimal beyond 64 bits")
+    return [signed(high ^ (2**64 - 1 if low >> 63 else 0)) * 2**64 + low for low, high in zip(lows, highs, strict=True)]
+
+
 def column(cursor, rows, type, masks=True):
     """The values of a column block, which is all of `cursor`. Null is None."""
     with cursor:
@@ -95,6 +102,8 @@ def column(cursor, rows, type, masks=True):
         cursor.note(f"masks {['none', 'rows', 'items', 'both'][flags]}")
         row_mask = mask(cursor, rows) if flags & 1 else [1] * rows
         item_mask = mask(cursor, n) if flags & 2 else [1] * n
+        if type.kind == "decimal":
+            return [value if present else None for value, present in zip(decimals(cursor, rows), row_mask, strict=True)]
         if type.kind in ("float", "list"):
             words = floats(cursor, n, type.size)
         else:
@@ -122,8 +131,32 @@ def times(cursor, n):
     return found
 
 
+def with_slots(cursor, valid_times, what):
+    """Each time with its slot, from a block that is all the rest of `cursor`, or empty."""
+    with cursor:
+        if not cursor.left():
+            return [(time, 0) for time in valid_times]
+        require(cursor.format >= 2, "version 1 has no slots")
+        cursor.note(f"slots {what}")
+        return list(zip(valid_times, integers(cursor, len(valid_times)), strict=True))
+
+
+def closing_slots(cursor, put, removed, what):
+    """The ids of a run's rows and of those that it removes, from what follows its columns."""
+    first, second = (cursor.sized(), cursor.sized()) if cursor.left() and cursor.format >= 2 else (b"", b"")
+    return with_slots(cursor.over(first), put, what), with_slots(cursor.over(second), removed, "removed")
+
+
+def ids(cursor, n):
+    """The ids of a Times in a Rows record."""
+    require(n <= 65_536, "too many ids")
+    found = with_slots(cursor, [signed(word) for word in integers(cursor, n)], "restated")
+    require(rising(found), "ids do not rise")
+    return found
+
+
 def columns(cursor, count):
-    """The rows that the columns of a run make. A row is {name: value} without its nulls."""
+    """The rows that the columns of a run make. A row is {name: Cell} without its nulls."""
     rows, names = [{} for _ in range(count)], []
     for _ in range(cursor.leb()):
         names.append(cursor.sized())
@@ -131,31 +164,35 @@ def columns(cursor, count):
         cursor.note(f"run of {type.kind}")
         for row, value in zip(rows, column(cursor.over(cursor.sized()), count, type), strict=True):
             if value is not None:
-                row[names[-1].decode()] = value
+                row[names[-1].decode()] = Cell(value, type)
     require(rising(names), "column names do not rise")
     return rows
 
 
 def run(cursor):
-    """A run as {valid_time: row}, with None for a removed time."""
+    """A run as {id: row}, with None for a removed id."""
     with cursor:
         count = cursor.leb()
-        put = times(cursor.over(cursor.sized()), count)
+        put = numbers(cursor.over(cursor.sized()), count)
         count = cursor.leb()
-        removed = times(cursor.over(cursor.sized()), count)
+        removed = numbers(cursor.over(cursor.sized()), count)
         cursor.note(f"removed {'yes' if removed else 'no'}")
-        rows = dict(zip(put, columns(cursor, len(put)), strict=True))
-    require(rows.keys().isdisjoint(removed), "a time is both changed and removed")
-    return rows | dict.fromkeys(removed)
+        rows = columns(cursor, len(put))
+        put, removed = closing_slots(cursor, put, removed, "changed")
+    require(rising(put) and rising(removed), "ids do not rise")
+    require(set(put).isdisjoint(removed), "an id is both changed and removed")
+    return dict(zip(put, rows, strict=True)) | dict.fromkeys(removed)
 
 
 def releases(cursor):
-    """Releases as a list of (valid_time, vintage number, as_of, row)."""
+    """Releases as a list of (id, vintage number, as_of, row)."""
     with cursor:
         count = cursor.leb()
         valid_times, lags, vintages = (numbers(cursor.over(cursor.sized()), count) for _ in range(3))
         as_ofs = [signed((time + lag) % 2**64) for time, lag in zip(valid_times, lags, strict=True)]
-        return list(zip(valid_times, vintages, as_ofs, columns(cursor, count), strict=True))
+        rows = columns(cursor, count)
+        put, _ = closing_slots(cursor, valid_times, [], "released")
+    return list(zip(put, vintages, as_ofs, rows, strict=True))
 
 
 def chunk(cursor, rows, columns, type, directory_crc):

@@ -4,9 +4,13 @@ from types import SimpleNamespace
 
 from . import blocks
 from .primitives import Cursor, Unreadable, require
-from .types import value_of
+from .types import TICK_NANOS, Cell, cast, value_of
 
-TICK_NANOS = {"s": 10**9, "ms": 10**6, "us": 10**3}
+NUMBERS = ("int", "uint", "float")
+
+
+def add_fill(variable, from_slot, word):
+    variable.fills.append((from_slot, Cell(value_of(word, variable.type), variable.type)))
 
 
 class State:
@@ -39,10 +43,16 @@ class State:
             case "KeepSymbols":
                 del self.axes["symbol"][edit.count :]
             case "AddVariable":
-                fills = [] if edit.fill is None else [(0, edit.fill)]
-                self.variables.append(SimpleNamespace(**vars(edit), fills=fills, layers=[]))
+                require(edit.type.items == 1 and edit.type.kind not in ("decimal", "duration"), "not a variable's type")
+                self.variables.append(SimpleNamespace(**vars(edit), added_as=edit.type, fills=[], layers=[]))
+                if edit.fill is not None:
+                    add_fill(self.variables[-1], 0, edit.fill)
             case "Fill":
-                self.variables[edit.variable].fills.append((edit.from_slot, edit.value))
+                add_fill(self.variables[edit.variable], edit.from_slot, edit.value)
+            case "Widen":
+                variable = self.variables[edit.variable]
+                require(variable.type.kind in NUMBERS and edit.type.kind in NUMBERS, "only numbers widen")
+                variable.type = edit.type
             case "Attributes":
                 self.attributes[edit.owner] = edit.json
             case "TimesKnown" | "SymbolsKnown":
@@ -67,10 +77,10 @@ class State:
             if (row, column) in laid:
                 if laid[row, column] is None:
                     raise Unreadable("lost")
-                return laid[row, column]
+                return cast(*laid[row, column], variable.type)
             fills = [fill for first, fill in variable.fills if first <= column]
-            require(fills or variable.type.kind in ("bool", "int", "uint"), "a cell has neither a layer nor a fill")
-            return value_of(fills[-1] if fills else 0, variable.type)
+            require(fills or variable.added_as.kind in ("bool", "int", "uint"), "a cell has neither a layer nor a fill")
+            return cast(*fills[-1], variable.type) if fills else value_of(0, variable.type)
 
         rows = [slot for _, slot in self.axes["time"]] if variable.on_time else [0]
         columns = [slot for _, slot in self.axes["symbol"]] if variable.on_symbol else [0]
@@ -135,7 +145,7 @@ class Panel:
                 layer.cells = self.decode(layer, replay(self.changes))
 
     def decode(self, layer, state):
-        """{(time slot, symbol slot): value}, with None for each cell of a lost layer."""
+        """{(time slot, symbol slot): Cell}, with None for each cell of a lost layer."""
         for slots, size in zip((layer.rows, layer.columns), state.reset.grid, strict=True):
             require(slots and blocks.rising(slots), "a chunk's slots do not rise")
             require(slots[0] // size == slots[-1] // size, "a chunk crosses squares")
@@ -146,7 +156,8 @@ class Panel:
         self.seen[f"symbol_axis {state.reset.symbol.type.kind}"] += 1
         if layer.chunk is None:
             return {(row, column): None for row in layer.rows for column in layer.columns}
-        return blocks.chunk(Cursor(layer.chunk, self.seen), layer.rows, layer.columns, variable.type, layer.crc)
+        values = blocks.chunk(Cursor(layer.chunk, self.seen), layer.rows, layer.columns, variable.type, layer.crc)
+        return {slots: Cell(value, variable.type) for slots, value in values.items()}
 
     def revert(self, record):
         if any(change.commit == record.undone for change in self.changes):

@@ -25,10 +25,13 @@ def signed(word):
 
 
 class Cursor:
-    """Reads bytes from the front, and counts variants in `seen`. A `with` block must use up all the bytes."""
+    """Reads bytes from the front, and counts variants in `seen`. A `with` block must use up all the bytes.
 
-    def __init__(self, data, seen):
-        self.data, self.at, self.seen = data, 0, seen
+    `format` is the version of the segment that the bytes belong to.
+    """
+
+    def __init__(self, data, seen, format=1):
+        self.data, self.at, self.seen, self.format = data, 0, seen, format
 
     def __enter__(self):
         return self
@@ -37,7 +40,7 @@ class Cursor:
         require(error or not self.left(), "bytes are left over")
 
     def over(self, data):
-        return Cursor(data, self.seen)
+        return Cursor(data, self.seen, self.format)
 
     def left(self):
         return len(self.data) - self.at
@@ -113,9 +116,9 @@ class Cursor:
     def option(self, what, item):
         return item() if self.flag(what) else None
 
-    def enum(self, what, names):
-        """The name of the variant whose tag comes next."""
-        tag, names = self.var(), names.split()
+    def enum(self, what, names, later=""):
+        """The name of the variant whose tag comes next. Those in `later` are of version 2."""
+        tag, names = self.var(), names.split() + later.split() * (self.format >= 2)
         require(tag < len(names), f"unknown {what} {tag}")
         self.note(f"{what} {names[tag]}")
         return names[tag]

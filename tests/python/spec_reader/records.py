@@ -1,4 +1,4 @@
-"""SPEC.md, "Records": a commit's records, with Rows inside their Vintage and Cells inside their Panel."""
+"""SPEC.md, "Records": a commit's records, with what adds to a Vintage or a Panel inside it."""
 
 import json
 from types import SimpleNamespace as Record
@@ -9,7 +9,7 @@ from .types import Type, read_type
 
 
 def mode(c):
-    return c.enum("mode", "replace merge degenerate")
+    return c.enum("mode", "replace merge degenerate", "events table")
 
 
 def target(c):
@@ -50,6 +50,12 @@ def value(c):
     return c.var() if c.enum("value", "word text") == "word" else c.string()
 
 
+def json_object(c):
+    found = json.loads(c.string())
+    require(isinstance(found, dict), "JSON is no object")
+    return found
+
+
 def vintage(c):
     return dict(
         library=c.string(),
@@ -61,6 +67,8 @@ def vintage(c):
         fetched_at=c.zvar(),
         **contents(c),
         parts=[],
+        cleared=[],
+        metadata=None,
     )
 
 
@@ -93,35 +101,52 @@ def bundle(c, commit):
         require(blocks.rising([as_of for _, as_of in as_ofs]), "a Bundle's as_ofs do not rise")
         for number, as_of in as_ofs:
             part = Record(
-                changed={time: row for time, of, _, row in own if of == number},
-                restated=[time for time, of, _, _ in restated if of == number],
+                changed={id: row for id, of, _, row in own if of == number},
+                restated=[id for id, of, _, _ in restated if of == number],
             )
             require(part.changed, "a bundled vintage changes no row")
             yield Record(
                 kind="FurtherVintage",
                 commit=commit.number,
+                format=commit.format,
                 symbol=symbol.name,
                 version=symbol.version + number,
                 follows=commit.number if number else symbol.follows,
                 as_of=as_of,
                 fetched_at=as_of if fetched_at is None else fetched_at,
                 parts=[part],
+                cleared=[],
+                metadata=None,
                 **shared,
             )
 
 
 def rows(c, commit):
     changed = c.option("changed", lambda: blocks.run(c.over(data(c, commit, "run")))) or {}
-    restated = times(c)
+    count = c.var()
+    restated = blocks.ids(c.over(c.bytes()), count)
     c.note(f"restated {'yes' if restated else 'no'}")
     require(changed or restated, "a Rows states nothing")
-    require(changed.keys().isdisjoint(restated), "a time is both changed and restated")
+    require(changed.keys().isdisjoint(restated), "an id is both changed and restated")
     return dict(changed=changed, restated=restated)
 
 
-def edit(c, commit):
+def keys(c, commit):
+    fields = dict(library=c.string(), mode=mode(c), symbol=c.string(), fields=c.list(lambda: field(c)))
+    rows = blocks.run(c.over(data(c, commit, "keys")))
+    require(rows, "a Keys has no row")
+    return fields | dict(rows=rows)
+
+
+def clears(c):
+    firsts, lasts = times(c), times(c)
+    require(len(firsts) == len(lasts) > 0, "a Clears has no stretch, or half of one")
+    return dict(stretches=list(zip(firsts, lasts, strict=True)))
+
+
+def edit(c):
     kinds = "Reset AddTimes AddSymbols OrderSymbols KeepTimes KeepSymbols AddVariable Fill Attributes"
-    kind = c.enum("edit", kinds + " TimesKnown SymbolsKnown" * (commit.format >= 2))
+    kind = c.enum("edit", kinds, "TimesKnown SymbolsKnown Widen")
     match kind:
         case "Reset":
             fields = dict(time=field(c), symbol=field(c), grid=(c.var(), c.var()))
@@ -141,11 +166,13 @@ def edit(c, commit):
             fields = dict(variable=c.var(), from_slot=c.var(), value=value(c))
         case "Attributes":
             owner = c.enum("owner", "panel time symbol variable")
-            fields = dict(owner=c.var() if owner == "variable" else owner, json=json.loads(c.string()))
+            fields = dict(owner=c.var() if owner == "variable" else owner, json=json_object(c))
         case "TimesKnown":
             fields = dict(known=numbers(c))
         case "SymbolsKnown":
             fields = dict(known=dict(zip(stretches(c), numbers(c), strict=True)))
+        case "Widen":
+            fields = dict(variable=c.var(), type=read_type(c))
     return Record(kind=kind, **fields)
 
 
@@ -166,10 +193,25 @@ def cells(c, commit, store):
 
 def record(c, commit, store):
     kinds = "Library Vintage Rows Revert Panel Cells Pin Drop Discarded Symbology"
-    kind = c.enum("record", kinds + " FurtherVintage Bundle Fetch" * (commit.format >= 2))
+    later = "FurtherVintage Bundle Fetch KeyedLibrary Keys Clears VintageMetadata Metadata Rename"
+    kind = c.enum("record", kinds, later)
     match kind:
         case "Library":
-            fields = dict(name=c.string(), mode=mode(c))
+            fields = dict(name=c.string(), mode=mode(c), keys=[])
+        case "KeyedLibrary":
+            fields = dict(name=c.string(), mode=mode(c), keys=c.list(c.string))
+        case "Keys":
+            fields = keys(c, commit)
+        case "Clears":
+            fields = clears(c)
+        case "VintageMetadata":
+            fields = dict(json=json_object(c))
+        case "Metadata":
+            fields = dict(library=c.string(), symbol=c.option("metadata of symbol", c.string))
+            fields |= dict(as_of=c.option("metadata dated", c.zvar), json=json_object(c))
+        case "Rename":
+            fields = dict(target=target(c), to=c.string())
+            c.note(f"Rename {fields['target'][0]}")
         case "Vintage" | "FurtherVintage":
             fields = vintage(c)
         case "Bundle":
@@ -182,7 +224,7 @@ def record(c, commit, store):
             fields = dict(undone=c.var())
         case "Panel":
             fields = dict(name=c.string(), follows=c.var(), as_of=c.zvar(), operation=c.string())
-            fields |= dict(edits=c.list(lambda: edit(c, commit)), parts=[])
+            fields |= dict(edits=c.list(lambda: edit(c)), parts=[])
         case "Cells":
             fields = cells(c, commit, store)
         case "Pin":
@@ -195,17 +237,34 @@ def record(c, commit, store):
             c.note(f"Discarded {fields['target'][0]}")
         case "Symbology":
             fields = dict(toml=c.string())
-    return Record(kind=kind, commit=commit.number, **fields)
+    return Record(kind=kind, commit=commit.number, format=commit.format, **fields)
+
+
+def add_to_vintage(vintage, record):
+    require(vintage.metadata is None, "a record follows a vintage's metadata")
+    match record.kind:
+        case "Rows":
+            require(not vintage.cleared, "Rows follow Clears")
+            vintage.parts.append(record)
+        case "Clears":
+            for first, last in record.stretches:
+                require(first <= last and all(end < first for _, end in vintage.cleared[-1:]), "Clears do not rise")
+                vintage.cleared.append((first, last))
+        case "VintageMetadata":
+            vintage.metadata = record.json
 
 
 def records(commit, store, seen):
     found = []
     for plain in commit.records:
-        cursor = Cursor(plain, seen)
+        cursor = Cursor(plain, seen, commit.format)
         while cursor.left():
             one = record(cursor, commit, store)
-            if head := {"Rows": "Vintage", "Cells": "Panel"}.get(one.kind):
-                require(found and found[-1].kind.endswith(head), f"{one.kind} without a {head}")
+            if one.kind in ("Rows", "Clears", "VintageMetadata"):
+                require(found and found[-1].kind.endswith("Vintage"), f"{one.kind} without a Vintage")
+                add_to_vintage(found[-1], one)
+            elif one.kind == "Cells":
+                require(found and found[-1].kind == "Panel", "Cells without a Panel")
                 found[-1].parts.append(one)
             else:
                 found.append(one)

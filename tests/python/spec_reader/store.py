@@ -1,10 +1,11 @@
-"""SPEC.md, "Pins, drops and discarded history" and "The symbology record": a store at each of its commits."""
+"""SPEC.md, "Names, pins and discarded history" and "The symbology record": a store at each of its commits."""
 
 import sys
 from collections import Counter
 from pathlib import Path
 
 from .frames import commits
+from .metadata import Metadata
 from .panels import Panel
 from .primitives import Unreadable, require
 from .records import records
@@ -16,35 +17,77 @@ else:
     import tomli as tomllib
 
 
+class Library:
+    """A library or a table."""
+
+    def __init__(self, record, seen):
+        require(len(set(record.keys)) == len(record.keys) <= 16, "keys are repeated or too many")
+        require(not (record.keys and record.mode == "events"), "an events library has keys")
+        self.mode, self.keys, self.seen = record.mode, record.keys, seen
+        self.series, self.metadata = {}, Metadata(seen)
+
+    def symbol(self, name):
+        """What a record that names this symbol adds to."""
+        require(self.mode != "table" or name == "table", "a table has another symbol")
+        return self.series.setdefault(name, Series(self, self.seen))
+
+    def symbols(self):
+        return sorted(name for name, series in self.series.items() if series.live())
+
+    def revert(self, record):
+        for history in (self.metadata, *self.series.values()):
+            history.revert(record)
+
+
+def gaps(log):
+    """The target and the commits of each Discarded record, under the names that the target has at those commits."""
+    found = []
+    for record in log:
+        if record.kind == "Discarded":
+            found.append((record.target, record.commits))
+        if record.kind != "Rename":
+            continue
+        for at, (target, span) in enumerate(found.copy()):
+            is_of_library = record.target[0] == "library" and target[0] == "symbol" and target[1] == record.target[1]
+            if (target == record.target or is_of_library) and record.commit < span.stop:
+                renamed = ("symbol", record.to, target[2]) if is_of_library else (*target[:-1], record.to)
+                found[at] = (target, range(span.start, record.commit))
+                found.append((renamed, range(record.commit, span.stop)))
+    return found
+
+
 class View:
     """The store after some records."""
 
     def __init__(self, log, seen):
         self.seen, self.symbology = seen, {}
-        self.modes, self.series, self.panels, self.pins = {}, {}, {}, {}
+        self.libraries, self.panels, self.pins = {}, {}, {}
         for record in log:
             self.apply(record)
 
     def apply(self, record):
         match record.kind:
-            case "Library":
-                self.seen[f"library {'again' if record.name in self.modes else 'new'}"] += 1
-                self.drop("library", record.name)
-                self.modes[record.name] = record.mode
+            case "Library" | "KeyedLibrary":
+                self.seen[f"library {'again' if record.name in self.libraries else 'new'}"] += 1
+                self.libraries[record.name] = Library(record, self.seen)
             case "Bundle":
                 for vintage in record.vintages:
                     self.apply(vintage)
             case "Fetch":
-                require(record.library in self.modes, "a Fetch has no library")
+                self.library_of(record)
             case "Vintage" | "FurtherVintage":
-                require(record.library in self.modes, "a vintage has no library")
-                fresh = Series(self.modes[record.library], self.seen)
-                self.series.setdefault((record.library, record.symbol), fresh).add(record)
+                self.library_of(record).symbol(record.symbol).add(record)
+            case "Keys":
+                self.library_of(record).symbol(record.symbol).add_keys(record)
+            case "Metadata":
+                library = self.library_of(record)
+                owner = library if record.symbol is None else library.symbol(record.symbol)
+                owner.metadata.changes.append(record)
             case "Panel":
                 self.panels.setdefault(record.name, Panel(self.seen)).add(record)
             case "Revert":
                 require(record.undone < record.commit, "a Revert names no earlier commit")
-                for history in (*self.series.values(), *self.panels.values()):
+                for history in (*self.libraries.values(), *self.panels.values()):
                     history.revert(record)
             case "Pin" if record.pinned is None:
                 self.pins.pop(record.name, None)
@@ -52,17 +95,24 @@ class View:
                 require(record.pinned < record.commit, "a Pin names no earlier commit")
                 self.pins[record.name] = record.pinned
             case "Drop":
-                self.drop(*record.target)
+                self.names_beside(record.target).pop(record.target[-1], None)
+            case "Rename":
+                names = self.names_beside(record.target)
+                names.pop(record.to, None)
+                if record.target[-1] in names:
+                    names[record.to] = names.pop(record.target[-1])
             case "Symbology":
                 self.symbology = tomllib.loads(record.toml)
 
-    def drop(self, kind, *names):
-        if kind == "panel":
-            self.panels.pop(names[0], None)
-            return
-        if kind == "library":
-            self.modes.pop(names[0], None)
-        self.series = {key: series for key, series in self.series.items() if key[: len(names)] != names}
+    def library_of(self, record):
+        require(record.library in self.libraries, f"a {record.kind} has no library")
+        return self.libraries[record.library]
+
+    def names_beside(self, target):
+        """The set of names that a target's own belongs to, with what each stands for."""
+        if target[0] != "symbol":
+            return self.panels if target[0] == "panel" else self.libraries
+        return self.libraries[target[1]].series if target[1] in self.libraries else {}
 
     def resolve(self, id):
         if entry := self.symbology.get("instruments", {}).get(id):
@@ -86,6 +136,7 @@ class Store:
         self.log = [record for commit in self.commits for record in records(commit, Path(path), self.seen)]
         self.views = {len(self.commits): View(self.log, self.seen)}
         self.pins = self.views[len(self.commits)].pins
+        self.gaps = gaps(self.log)
 
     def view(self, at, *targets):
         number = len(self.commits) if at is None else self.pins.get(at) if isinstance(at, str) else at
@@ -97,16 +148,27 @@ class Store:
         return self.views[number]
 
     def refuse_discarded(self, number, *targets):
-        if any(r.kind == "Discarded" and r.target in targets and number in r.commits for r in self.log):
+        if any(target in targets and number in span for target, span in self.gaps):
             raise Unreadable("discarded")
 
-    def symbol(self, library, symbol, at):
-        if library not in self.view(at).modes:
+    def library(self, name, at):
+        found = self.view(at).libraries.get(name)
+        if not found or found.mode == "table":
             raise Unreadable("missing")
-        found = self.view(at, ("library", library), ("symbol", library, symbol)).series.get((library, symbol))
+        return found
+
+    def symbol(self, library, symbol, at):
+        found = self.library(library, at).series.get(symbol)
+        self.view(at, ("library", library), ("symbol", library, symbol))
         if not found or not found.live():
             raise Unreadable("missing")
         return found
+
+    def table_symbol(self, name, at):
+        found = self.view(at, ("symbol", name, "table")).libraries.get(name)
+        if not found or found.mode != "table" or not found.symbols():
+            raise Unreadable("missing")
+        return found.series["table"]
 
     def series(self, library, symbol, as_of=None, at=None):
         return self.symbol(library, symbol, at).read(as_of)
@@ -114,12 +176,23 @@ class Store:
     def vintages(self, library, symbol, at=None):
         return self.symbol(library, symbol, at).listing()
 
+    def metadata(self, library, symbol=None, as_of=None, at=None):
+        owner = self.library(library, at) if symbol is None else self.symbol(library, symbol, at)
+        return owner.metadata.read(as_of)
+
+    def table(self, name, as_of=None, at=None):
+        """Its columns, provenance, vintages and metadata."""
+        series = self.table_symbol(name, at)
+        rows = series.read(as_of)
+        del rows["valid_time"]
+        return rows | {"vintages": series.listing(), "metadata": series.library.metadata.read(as_of)}
+
     def panel(self, name, as_of=None, at=None, variables=None):
         found = self.view(at, ("panel", name)).panels.get(name)
         if not found or not found.changes:
             raise Unreadable("missing")
         for latest in found.known(as_of)[-1:]:
-            self.refuse_discarded(latest.commit, ("panel", name))
+            self.refuse_discarded(latest.commit, ("panel", latest.name))
         return found.read(as_of, variables)
 
     def curve(self, name, column, as_of=None, at=None):
@@ -134,19 +207,21 @@ class Store:
                 if error.args == ("missing",):
                     continue
                 raise
-            rows += [[symbol, time, row.get(column)] for time, (row, _) in sorted(series.known(as_of).items())]
-        return [[symbol, time, value if value is None else float(value)] for symbol, time, value in rows]
+            rows += [[symbol, time, row.get(column)] for (time, _), row, _ in series.rows(as_of)]
+        return [[symbol, time, cell and float(cell.value)] for symbol, time, cell in rows]
 
     def catalog(self):
-        """The names at the newest commit."""
-        view = self.view(None)
-        symbols = sorted(key for key, series in view.series.items() if series.live())
-        return {
+        """The names at the newest commit. Keys and tables are listed only where there are any."""
+        view, libraries, tables = self.view(None), {}, {}
+        for name, library in view.libraries.items():
+            if library.mode != "table":
+                keys = {"keys": library.keys} if library.keys else {}
+                libraries[name] = {"mode": library.mode, "symbols": library.symbols()} | keys
+            elif library.symbols():
+                tables[name] = library.keys
+        return ({"tables": tables} if tables else {}) | {
             "commit": len(self.commits),
-            "libraries": {
-                name: {"mode": mode, "symbols": [symbol for library, symbol in symbols if library == name]}
-                for name, mode in view.modes.items()
-            },
+            "libraries": libraries,
             "panels": sorted(name for name, panel in view.panels.items() if panel.changes),
             "pins": self.pins,
         }
