@@ -219,8 +219,8 @@ impl Applier {
         } = undone;
         if vintages.is_empty() && fetches.is_empty() && panels.is_empty() && metadata.is_empty() {
             return Err(invalid!(
-                "commit {commit} stored no vintage and no panel change, so it cannot be reverted; \
-                 to get back what was there before it, read at commit {} and write that again",
+                "commit {commit} stored no vintage and no panel change or metadata, so it cannot be reverted; \
+                 rename back what it renamed, or else read at commit {} and write that again",
                 commit - 1
             ));
         }

@@ -153,7 +153,9 @@ impl Error {
     pub(crate) fn older_format(needed: u32) -> Self {
         Self {
             needs_upgrade: true,
-            ..invalid!("this needs format {needed}; upgrade the store")
+            ..invalid!(
+                "this needs format {needed}, as a column of a new or a wider type does; run `vintagedb upgrade` on the store, and try again"
+            )
         }
     }
 

@@ -1,6 +1,6 @@
 //! What this workspace's tools and tests share with the engine. It changes without notice.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
@@ -135,6 +135,35 @@ pub fn metadata_changes(
 /// The same for a table.
 pub fn table_metadata_changes(table: &Table, options: &ReadOptions) -> Result<Vec<MetadataChange>> {
     table.query(options, |query| Ok(query.metadata(None)?.0))
+}
+
+/// Makes those of some changes to metadata that it has not had.
+pub fn restore_metadata(
+    transaction: &mut Transaction,
+    library: &str,
+    symbol: Option<&str>,
+    changes: &[MetadataChange],
+) -> Result<()> {
+    transaction.step_in_format(FORMAT_VERSION, |draft| {
+        series::restore_metadata(draft, library, symbol, changes)
+    })
+}
+
+/// The columns of a symbol's history, from each as_of at which they change.
+pub fn column_changes(
+    library: &Library,
+    symbol: &str,
+    options: &ReadOptions,
+) -> Result<BTreeMap<i64, Vec<String>>> {
+    library.query(options, |query| query.column_changes(symbol))
+}
+
+/// The same for a table.
+pub fn table_column_changes(
+    table: &Table,
+    options: &ReadOptions,
+) -> Result<BTreeMap<i64, Vec<String>>> {
+    table.query(options, |query| query.column_changes(TABLE_SYMBOL))
 }
 
 /// The panels that a store has, now or at a commit.

@@ -164,8 +164,11 @@ mod tests {
     #[test]
     fn releases_that_are_cut_short_are_refused() {
         let (_, bytes) = sample();
-        for len in 0..bytes.len() {
-            assert!(Releases::parse(bytes[..len].to_vec().into()).is_err());
-        }
+        let parse = |len| Releases::parse(bytes[..len].to_vec().into()).ok();
+        // Only the checksum of what holds them can tell that their slots are missing as a whole.
+        let [without_slots] = &Vec::from_iter((0..bytes.len()).filter_map(parse))[..] else {
+            panic!("one length ends after the columns")
+        };
+        assert!(without_slots.stamps().unwrap().ids.ids().slots().is_empty());
     }
 }

@@ -276,3 +276,11 @@ def test_a_new_feature_that_is_refused_does_not_move_it(old):
         with refused(old, message):
             call()
         assert format_of(old) == 1
+
+
+def test_a_widened_variable_takes_its_old_type_and_fills_with_nan(store):
+    panel = store.panel("p")
+    panel.write(closes([[1, 2]], "2024-01-01").astype("int64"))
+    panel.append(closes([[0.5, 2]], "2024-01-02"))
+    panel.widen_and_append(closes([[3, 4]], "2024-01-03").astype("int64").assign_coords(symbol=["X", "Y"]))
+    assert np.nansum(panel.read()["close"].values, axis=1).tolist() == [3, 2.5, 7]

@@ -242,7 +242,7 @@ def check_history(seed, folder):
 
 def test_the_independent_reader_agrees_with_the_engine_on_random_histories_of_every_shape(tmp_path):
     seen = Counter()
-    for seed in (4, 11):
+    for seed in (2, 4, 11):
         (tmp_path / str(seed)).mkdir()
         seen += check_history(seed, tmp_path / str(seed))
     assert {f"{what} {kind}" for what, kinds in KINDS.items() for kind in kinds.split()} - set(seen) == set()
@@ -278,6 +278,7 @@ WIDENINGS = {
     "float32": (pa.array(np.float16([0.1, -0.0])), pa.array([0.1], pa.float32())),
     "float64[2]": (pairs(pa.float32(), 0.1, None, 2, 3), pairs(pa.float64(), 0.1, 0.2)),
     "decimal128(7, 4)": (decimals(5, 2, "-999.99", None), decimals(4, 4, "0.0001")),
+    "decimal128(22, 2)": (pa.array([2**60 + 1]), decimals(3, 2, "0.25")),
     "decimal128(12, 2)": (pa.array([-3, 4], pa.int32()), decimals(3, 2, "0.25")),
     "decimal128(38, 1)": (decimals(20, 0, str(2**63), str(-(2**63) - 1)), decimals(38, 1, f"-{'9' * 37}.9", "0.1")),
     "duration[us]": (pa.array([-5, None], pa.duration("s")), pa.array([timedelta(microseconds=1)])),

@@ -290,7 +290,7 @@ def test_without_keys_the_last_row_of_a_time_wins_with_a_warning(store, mode):
     lib = store.create_library("l", mode)
     write = lib.write_bars if mode == "degenerate" else lib.commit_vintage
     given = fuels((1, "gas", 1), (2, "gas", 2), (1, "wind", 3))
-    with refused(store, "row 2.*valid_time of row 0"):
+    with refused(store, "row 2.*same valid_time .2024-01-01"):
         write("NL", given, on_duplicate="error")
     with pytest.warns(RuntimeWarning, match="dropped.*keys.*events"):
         assert write("NL", given).duplicates_dropped == 1
@@ -299,8 +299,18 @@ def test_without_keys_the_last_row_of_a_time_wins_with_a_warning(store, mode):
 
 def test_the_last_row_of_a_time_and_key_wins_too(store, mix):
     given = fuels((3, "gas", 1), (3, "wind", 2), (3, "gas", 3))
-    with refused(store, r"row 2.*keys \(.*fuel.*\) of row 0"):
+    with refused(store, r"row 2.*keys \(fuel=gas\)"):
         mix.load(given, symbol="NL", on_duplicate="error")
     with pytest.warns(RuntimeWarning, match="dropped"):
         mix.commit_vintage("NL", given)
     assert read(mix, date_range=(day(3), None)) == [(3, "gas", 3), (3, "wind", 2)]
+
+
+def test_a_key_has_one_type_in_all_symbols_and_is_never_chosen_by_null(store):
+    lib = store.create_library("members", keys="member")
+    lib.commit_vintage("A", pd.DataFrame({"member": [1], "v": [1]}, [day(1)]))
+    with refused(store, 'key "member" is stored as int64'):
+        lib.commit_vintage("B", pd.DataFrame({"member": ["control"], "v": [1]}, [day(1)]))
+    for null in (None, np.nan):
+        with refused(store, "never null"):
+            lib.retract("A", [day(1)], where={"member": null})

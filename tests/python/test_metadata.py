@@ -198,3 +198,10 @@ def test_a_rename_is_refused_while_the_symbology_has_the_old_name(store, lib, tm
         store.rename_library("l", "power")
     lib.rename("DE/load", "DE/demand")
     assert lib.symbols("DE/*") == ["DE/demand"]
+
+
+def test_metadata_that_is_said_again_outlasts_a_backfill(store):
+    lib = store.create_library("rated")
+    for rating, month in [("A", 2), ("A", 4), ("B", 3)]:
+        lib.set_metadata(None, {"rating": rating}, f"2024-0{month}-01T09:00Z")
+    assert lib.metadata(None) == {"rating": "A"}

@@ -125,9 +125,9 @@ def test_import_keeps_decimals_exact_only_when_asked(shell, shown, store, tmp_pa
         ("import s.vdb mix - --symbol NL", "time,mw\n2024-01-01,1\n", ['"fuel"']),
         ("import s.vdb mix - --symbol NL", MIX + "2024-01-03,,1\n", ["line 5", '"fuel"', "missing"]),
         ("import s.vdb mix - --symbol NL --key-column mw", MIX, ['"fuel"', '"mw"']),
-        ("import s.vdb new - --symbol NL --on-duplicate error", MIX, ["line 3", "valid_time", "line 2"]),
+        ("import s.vdb new - --symbol NL --on-duplicate error", MIX, ["line 3", "valid_time (2024-01-01"]),
         ("import s.vdb new - --symbol S --exact v=1", "time,v\n2024-01-01,0.25\n", ["line 2", '"0.25"']),
-        ("table write s.vdb securities -", "id,ticker\n7,A\n8,B\n7,C\n", ["line 4", "line 2"]),
+        ("table write s.vdb securities -", "id,ticker\n7,A\n8,B\n7,C\n", ["line 4", "id=7"]),
         ("table write s.vdb securities -", "id,ticker\n7,A\nx,B\n", ["line 3", '"id"']),
         ("metadata s.vdb mix NL --set '[1]'", "", ["JSON object"]),
         ("rename s.vdb mix NL DE", "", ['"DE" is in use']),
@@ -336,3 +336,23 @@ def test_the_routes_list_the_tables_and_metadata_that_were_known(address):
 def test_a_route_says_what_it_cannot_answer(address, target, status, word):
     reply = ask(address, target)
     assert (reply.status, word in reply.body.decode()) == (status, True), reply.body
+
+
+def test_a_round_trip_shows_no_column_of_a_series_before_it_came(shell, store):
+    shell(f"import s.vdb mix - --symbol NL --patch --as-of {THIRD}", input="time,fuel,cost\n2024-01-01,gas,50\n")
+    shell("export s.vdb mix out")
+    shell("import s.vdb copy out")
+    for as_of in (SECOND, THIRD):
+        assert list(store["copy"].read_as_of("NL", as_of)) == list(store["mix"].read_as_of("NL", as_of))
+    assert "cost" not in store["copy"].read_as_of("NL", SECOND)
+
+
+def test_durations_and_integer_keys_are_read_as_they_are_stored(shell, store):
+    store.table("laps").write(pd.DataFrame({"id": [1], "took": [pd.Timedelta("90s")]}), FIRST, "id")
+    shell("table write s.vdb laps -", input="id,took\n1.0,PT90S\n2.0,1h 30m\n")
+    assert store.table("laps").read().values.tolist() == [[1, pd.Timedelta("90s")], [2, pd.Timedelta("90min")]]
+
+
+def test_where_takes_a_value_with_commas(shell, shown):
+    shell("import s.vdb mix - --symbol BE", input='time,fuel,mw\n2024-01-01,"oil, heavy",5\n2024-01-01,gas,6\n')
+    assert shown("read s.vdb mix BE --where 'fuel=oil, heavy'", "mw") == ["5"]

@@ -116,7 +116,7 @@ def test_an_empty_frame_empties_the_table_only_by_force(store, securities):
 @pytest.mark.parametrize(
     ("given", "key", "message"),
     [
-        (master([(7, "A"), (8, "B"), (7, "A")]), None, r"row 2.*key \(.*id.*\) of row 0"),
+        (master([(7, "A"), (8, "B"), (7, "A")]), None, r"row 2.*key \(id=7\)"),
         (master([(7, "A"), (None, "B")]).astype({"id": "Int64"}), None, 'row 1.*key "id" is missing'),
         (master([(7, "A"), (None, "B")]), None, 'row 1.*key "id" is missing'),
         (master([("seven", "A")]), None, 'key "id" is stored as int64, and this value is text'),

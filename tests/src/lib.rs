@@ -5,6 +5,7 @@ pub mod files;
 pub mod frames;
 pub mod panel_model;
 pub mod series_model;
+pub mod shapes_model;
 
 use std::sync::Arc;
 

@@ -21,7 +21,10 @@ pub(crate) fn wider_type(held: &ColumnType, given: &ColumnType) -> Option<Column
         (Timestamp(unit, zone), Timestamp(other, _)) if is_finer(other, unit) => {
             Timestamp(*other, zone.clone())
         }
-        (Date32 | Date64, Timestamp(..)) => given.clone(),
+        // In another zone, a date would show as some hour of the day before.
+        (Date32 | Date64, Timestamp(_, zone)) if zone.as_ref().is_none_or(|it| it == "UTC") => {
+            given.clone()
+        }
         (Duration(unit), Duration(other)) if is_finer(other, unit) => given.clone(),
         _ => {
             let (whole, places) = digits(held)?;

@@ -51,7 +51,7 @@ impl SourceRows {
             if cell.replace(row as u32).is_some() {
                 let time = time_value(&time.field, *label);
                 let error = invalid!(
-                    "{symbol:?} at {time} has a row already, and a cell holds one value; drop one"
+                    "{symbol:?} at {time} has a row already, and a cell holds one value; reduce its rows to one"
                 );
                 return Err(error.at_row(row));
             }

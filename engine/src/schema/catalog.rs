@@ -165,7 +165,7 @@ impl<'a> Catalog<'a> {
         let library = self.library(name, at)?;
         if library.is_table {
             return Err(not_found!(
-                "{name:?} is a table, not a library; use it as a table"
+                "{name:?} is a table, not a library; read it with store.table or `vintagedb table`"
             ));
         }
         Ok(library)

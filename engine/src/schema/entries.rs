@@ -130,6 +130,19 @@ impl<'a> Entries<'a> {
     where
         K: EntryKey<Value = Option<T>>,
     {
+        self.lookup_until::<K, T>(scope, at, |_| false)
+    }
+
+    /// The same, up to and with the first that `is_last`.
+    pub fn lookup_until<K, T>(
+        self,
+        scope: impl Part,
+        at: u64,
+        is_last: impl Fn(&T) -> bool,
+    ) -> Result<Vec<(String, T)>>
+    where
+        K: EntryKey<Value = Option<T>>,
+    {
         // A reader skips one byte, as it would a key's letter.
         let skipped = scope.write(Key::new(K::LETTER)).len() - 1;
         let mut named = Vec::new();
@@ -143,6 +156,9 @@ impl<'a> Entries<'a> {
             }
             name.clone_into(&mut settled);
             named.extend(found.value()?.map(|value| (name.to_owned(), value)));
+            if named.last().is_some_and(|(_, value)| is_last(value)) {
+                break;
+            }
         }
         Ok(named)
     }

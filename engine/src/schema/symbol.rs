@@ -1,6 +1,6 @@
 //! A symbol's entry in the catalog: its columns, and which of them were known when.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -110,6 +110,22 @@ impl Symbol {
         layouts.fold(Vec::new(), |shown, layout| {
             shown_after(Mode::Merge, &shown, layout.names.clone())
         })
+    }
+
+    /// The columns from each as_of before this bound at which they change. Unless columns `may_go`, they
+    /// are all that were ever shown.
+    pub fn column_changes(&self, before: Place, may_go: bool) -> BTreeMap<i64, Vec<String>> {
+        let layouts = self
+            .layouts
+            .iter()
+            .take_while(|layout| layout.from < before);
+        let names = |layout: &Layout| match may_go {
+            true => layout.names.clone(),
+            false => self.ever_shown(layout.from.next()),
+        };
+        layouts
+            .map(|layout| (layout.from.as_of, names(layout)))
+            .collect()
     }
 
     /// Takes in the types of a vintage with a later version than all so far.

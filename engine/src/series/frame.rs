@@ -12,11 +12,12 @@ use super::ids::SharedIds;
 use crate::Error;
 use crate::schema::Span;
 
-/// Two of a caller's rows with one id, as the caller counts them.
+/// A row with the id of an earlier one.
 #[derive(Clone, Copy)]
 pub(super) struct Duplicate {
-    pub earlier: usize,
-    pub later: usize,
+    pub id: RowId,
+    /// As the caller counts.
+    pub row: usize,
 }
 
 /// What one vintage states.
@@ -77,14 +78,11 @@ impl Frame {
         let by_id = rows.chunk_by(|row, next| ids.at(*row) == ids.at(*next));
         let duplicate = |same: &[usize]| {
             Some(Duplicate {
-                earlier: same[0],
-                later: *same.get(1)?,
+                id: ids.at(same[0]),
+                row: *same.get(1)?,
             })
         };
-        let first_duplicate = by_id
-            .clone()
-            .filter_map(duplicate)
-            .min_by_key(|it| it.later);
+        let first_duplicate = by_id.clone().filter_map(duplicate).min_by_key(|it| it.row);
         let last_of_each = by_id.map(|same| same[same.len() - 1]);
         let (retracted, kept): (Vec<usize>, Vec<usize>) =
             last_of_each.partition(|row| is_retracted(*row));
@@ -106,9 +104,8 @@ impl Frame {
             Some(rows) => rows.iter().map(|row| numbers[*row as usize]).collect(),
             None => numbers.clone(),
         });
-        if let Some(Duplicate { earlier, later }) = &mut self.first_duplicate {
-            *earlier = numbers[*earlier] as usize;
-            *later = numbers[*later] as usize;
+        if let Some(Duplicate { row, .. }) = &mut self.first_duplicate {
+            *row = numbers[*row] as usize;
         }
         self
     }

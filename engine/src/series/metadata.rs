@@ -39,7 +39,7 @@ pub(super) fn to_json(metadata: &Attributes) -> Result<String> {
 }
 
 /// One change to metadata.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct MetadataChange {
     /// From when it is known, or `None` for always.
     pub as_of: Option<Time>,
@@ -101,12 +101,14 @@ impl MetadataHistory {
         values.filter(|(_, value)| !value.is_null()).collect()
     }
 
-    /// Whether a read at some as_of would show a new change.
-    fn is_news(&self, new: &MetadataChange) -> bool {
+    /// Whether a read at some as_of would show a new change. One that `is_dated` by its writer also
+    /// counts where it says the same again later, since a backfill may come between the two.
+    fn is_news(&self, new: &MetadataChange, is_dated: bool) -> bool {
         let last = self.last_changes(new.as_of);
         new.values.iter().any(|(key, value)| match last.get(key) {
             Some(held) => {
-                held.values[key] != *value || (new.as_of.is_none() && held.as_of.is_some())
+                let is_restated = held.as_of.is_some() && held.as_of != new.as_of;
+                held.values[key] != *value || (is_dated && is_restated)
             }
             None => !value.is_null(),
         })
@@ -123,30 +125,12 @@ pub(super) fn set(
 ) -> Result<Option<u64>> {
     let json = to_json(values)?;
     let as_of = known_from(recorder, options)?;
-    let reader = Reader::new(recorder.state());
-    let mut entry = reader.catalog().library(library, NEWEST)?;
-    if entry.is_table {
-        entry = reader.table(library, NEWEST)?;
-    }
-    let id = match symbol {
-        Some(name) => {
-            reader
-                .symbol(
-                    &reader.catalog().series_library(library, NEWEST)?,
-                    name,
-                    NEWEST,
-                )?
-                .id
-                .0
-        }
-        None => entry.id.0,
-    };
-    let mut history = MetadataHistory::read(reader, id, NEWEST)?;
+    let mut history = history_of(Reader::new(recorder.state()), library, symbol)?;
     let change = MetadataChange {
         as_of,
         values: values.clone(),
     };
-    if !history.is_news(&change) {
+    if !history.is_news(&change, options.always || options.as_of.is_some()) {
         return Ok(None);
     }
     history.0.push(change);
@@ -158,6 +142,43 @@ pub(super) fn set(
         json,
     }))?;
     Ok(Some(recorder.state().next_commit()))
+}
+
+/// Makes some changes again, but for those that were made here before.
+pub(crate) fn restore(
+    recorder: &mut dyn Recorder,
+    library: &str,
+    symbol: Option<&str>,
+    changes: &[MetadataChange],
+) -> Result<()> {
+    let mut held = history_of(Reader::new(recorder.state()), library, symbol)?.0;
+    for change in changes {
+        if let Some(position) = held.iter().position(|made| made == change) {
+            held.remove(position);
+            continue;
+        }
+        let mut options = MetadataOptions::new()
+            .always(change.as_of.is_none())
+            .allow_future(true);
+        options.as_of = change.as_of;
+        set(recorder, library, symbol, &change.values, &options)?;
+    }
+    Ok(())
+}
+
+/// That of a symbol, or with `None` of a library or a table.
+fn history_of(reader: Reader, library: &str, symbol: Option<&str>) -> Result<MetadataHistory> {
+    let id = match symbol {
+        Some(name) => {
+            let library = reader.catalog().series_library(library, NEWEST)?;
+            reader.symbol(&library, name, NEWEST)?.id.0
+        }
+        None => match reader.catalog().library(library, NEWEST)? {
+            entry if entry.is_table => reader.table(library, NEWEST)?.id.0,
+            entry => entry.id.0,
+        },
+    };
+    MetadataHistory::read(reader, id, NEWEST)
 }
 
 fn known_from(recorder: &mut dyn Recorder, options: &MetadataOptions) -> Result<Option<Time>> {
@@ -220,8 +241,10 @@ mod tests {
         assert_eq!(at(4), parse(r#"{"unit": "MW", "owner": "a"}"#).unwrap());
         assert_eq!(at(6), parse(r#"{"unit": "MW", "owner": "b"}"#).unwrap());
         assert_eq!(at(7), at(0));
-        assert!(!history.is_news(&change(None, r#"{"unit": "MW"}"#)));
-        assert!(history.is_news(&change(None, r#"{"owner": null}"#)));
+        assert!(!history.is_news(&change(None, r#"{"unit": "MW"}"#), true));
+        assert!(history.is_news(&change(None, r#"{"owner": null}"#), true));
+        let again = change(Some(4), r#"{"owner": "a"}"#);
+        assert!(history.is_news(&again, true) && !history.is_news(&again, false));
     }
 
     #[test]

@@ -46,6 +46,7 @@ pub(crate) use column_names::{SYMBOL, VALID_TIME};
 pub use keys::Where;
 pub(crate) use keys::{KeyRows, starts_book};
 pub use load::{DATES_KEY, OFFSET_KEY};
+pub(crate) use metadata::restore as restore_metadata;
 pub use metadata::{MetadataChange, parse as parse_metadata};
 pub use options::{
     JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, OnDuplicate, Outcome,

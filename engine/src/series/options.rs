@@ -1,6 +1,6 @@
 //! What callers pass to the series calls, and what they get back.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::ops::AddAssign;
 use std::str::FromStr;
@@ -68,6 +68,8 @@ options! {
 hidden {
 /// The metadata of the vintages that an exported history names, by symbol and version.
 carried_metadata: HashMap<(String, u64), Attributes>,
+/// For each symbol of that history whose columns changed, those that it has from each as_of on.
+carried_columns: HashMap<String, BTreeMap<i64, Vec<String>>>,
 } }
 
 options! {

@@ -2,6 +2,7 @@
 
 use std::ops::Bound;
 
+use vintagedb_format::Field;
 use vintagedb_format::log::Target;
 use vintagedb_format::{Ids, RowId};
 
@@ -59,6 +60,18 @@ impl Reader<'_> {
     }
 
     fn why_no_symbol(self, library: &LibraryEntry, name: &str, at: u64) -> Result<Error> {
+        if !name.contains('\0')
+            && let Some(unbinding) = self.0.holding_at::<SymbolKey>(&(library.id, name), at)?
+            && let Some(held) = self.find_symbol(library, name, unbinding.key()?.since.0 - 1)?
+            && let new_name = self.catalog().name_at(held.id.0, name, at)?
+            && new_name != name
+        {
+            return Ok(not_found!(
+                "library {:?} has no symbol {name:?}{}: it was renamed to {new_name:?}",
+                library.name,
+                at_commit(at)
+            ));
+        }
         let mut symbols = self.symbols(library, at)?;
         // Only a few are named, so the likeliest come first.
         let wanted = name.to_lowercase();
@@ -69,6 +82,19 @@ impl Reader<'_> {
             library.name,
             at_commit(at)
         ))
+    }
+
+    /// The keys with the types that the library's symbols give them. Without a symbol there are none.
+    pub fn key_fields(self, library: &LibraryEntry) -> Result<Vec<Field>> {
+        let has_keys = |symbol: &Symbol| symbol.exists() && symbol.keys.is_some();
+        let mut symbols = self
+            .0
+            .lookup_until::<SymbolKey, _>(library.id, NEWEST, has_keys)?;
+        let book = symbols
+            .pop()
+            .filter(|(_, symbol)| has_keys(symbol))
+            .and_then(|(_, symbol)| symbol.keys);
+        Ok(book.map(|book| book.fields.clone()).unwrap_or_default())
     }
 
     /// The library's entries by name, even those whose vintages are all reverted.

@@ -29,7 +29,8 @@ impl Slotting {
             let last_slot = reader.tip(symbol.id)?.last_slot;
             return Ok(Self::Events { last_slot });
         }
-        Ok(Self::Keys(Numbering::read(reader, &symbol)?.into()))
+        let numbering = Numbering::read(reader, &symbol)?;
+        Ok(Self::Keys(numbering.typed_as_in(reader, library)?.into()))
     }
 
     /// The slots of the next rows, which have these keys. There are none where all are 0.

@@ -165,6 +165,16 @@ impl<'a> Writer<'a> {
         metadata::set(self.0, library, symbol, values, options)
     }
 
+    pub fn set_table_metadata(
+        &mut self,
+        table: &str,
+        values: &Attributes,
+        options: &MetadataOptions,
+    ) -> Result<Option<u64>> {
+        self.reader().table(table, NEWEST)?;
+        metadata::set(self.0, table, None, values, options)
+    }
+
     /// Creates a library, unless one of this name and mode exists. That has to have the keys, if any are given.
     pub fn create_library(&mut self, name: &str, mode: Mode, keys: &[String]) -> Result<()> {
         match self.reader().name_holder(name, NEWEST)? {

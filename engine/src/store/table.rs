@@ -3,7 +3,6 @@
 use arrow_array::RecordBatch;
 
 use super::Store;
-use crate::schema::NEWEST;
 use crate::series::{MetadataOptions, Query, ReadOptions, Receipt, TABLE_SYMBOL, TableOptions};
 use crate::{Attributes, Result, Time};
 
@@ -44,10 +43,8 @@ impl Table {
         values: &Attributes,
         options: &MetadataOptions,
     ) -> Result<Option<u64>> {
-        self.store
-            .read(|snapshot| snapshot.series().table(&self.name, NEWEST))?;
         let (_, commit) = self.store.with_transaction(|transaction| {
-            transaction.set_metadata(&self.name, None, values, options)
+            transaction.set_table_metadata(&self.name, values, options)
         })?;
         Ok(commit)
     }

@@ -210,6 +210,16 @@ impl Transaction {
         self.write(|writer| writer.set_metadata(library, symbol, values, options))
     }
 
+    /// The same for a table.
+    pub fn set_table_metadata(
+        &mut self,
+        table: &str,
+        values: &Attributes,
+        options: &MetadataOptions,
+    ) -> Result<Option<u64>> {
+        self.write(|writer| writer.set_table_metadata(table, values, options))
+    }
+
     /// Stores a long frame as one vintage per symbol and as_of, each symbol's in as_of order.
     ///
     /// A frame with the whole set of provenance columns keeps that provenance, unless the options

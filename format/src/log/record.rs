@@ -119,7 +119,8 @@ pub struct Keys {
     pub symbol: String,
     /// The library's keys in their order, with the types that they have in this symbol.
     pub fields: Vec<Field>,
-    /// A [`crate::Run`] whose times are the slots. Starting at 1, it drops all earlier keys.
+    /// A [`crate::Run`] whose times are the slots. If the low 32 bits of the first are 1, it
+    /// drops all earlier keys.
     pub run: Data,
 }
 

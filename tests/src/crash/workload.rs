@@ -4,11 +4,12 @@ use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Float64Array, StringArray};
+use arrow_array::{ArrayRef, Decimal128Array, Float64Array, StringArray};
 use fastrand::Rng;
 use vintagedb::{
-    Axes, CompactOptions, Dataset, ErrorKind, Known, LoadOptions, Mode, PanelOptions,
-    PanelReadOptions, ReadOptions, Result, Store, Time, VintageOptions,
+    Attributes, Axes, CompactOptions, Dataset, ErrorKind, Known, LoadOptions, MetadataOptions,
+    Mode, PanelOptions, PanelReadOptions, ReadOptions, Result, Store, TableOptions, Time,
+    VintageOptions,
 };
 
 use crate::frames::{cells, frame, instants, known_at, values};
@@ -103,6 +104,44 @@ fn ruled_commit(store: &Store, random: &mut Rng, step: i64) -> Result<()> {
     transaction.commit().map(drop)
 }
 
+/// One commit of keys, events, a table and metadata, with a column of decimals.
+fn shaped_commit(store: &Store, random: &mut Rng, step: i64) -> Result<()> {
+    let times = Vec::from_iter((0..random.i64(2..8)).map(|_| random.i64(0..4)));
+    let fuels = times
+        .iter()
+        .map(|_| ["gas", "oil", "coal"][random.usize(0..3)]);
+    let fuels: ArrayRef = Arc::new(StringArray::from_iter_values(fuels));
+    let prices = Decimal128Array::from_iter_values(times.iter().map(|_| random.i128(0..3)));
+    let mut rows = frame(times, [("fuel", fuels), ("price", Arc::new(prices) as _)]);
+    let note = Attributes::from_iter([("step".into(), step.into())]);
+    let as_of = Time::from_nanos(random.i64(0..8));
+    let options = VintageOptions::new()
+        .as_of(as_of)
+        .fetched_at(as_of)
+        .force(true)
+        .metadata(note.clone());
+
+    let mut transaction = store.transaction()?;
+    transaction.create_keyed_library("keyed", Mode::Merge, &["fuel"])?;
+    transaction.commit_vintage("keyed", "a", &rows, &options)?;
+    transaction.set_metadata(
+        "keyed",
+        Some("a"),
+        &note,
+        &MetadataOptions::new().as_of(as_of),
+    )?;
+    transaction.create_library("events", Mode::Events)?;
+    transaction.write_events(
+        "events",
+        "a",
+        &rows,
+        &options.clone().overwrite(random.bool()),
+    )?;
+    rows.remove_column(0);
+    transaction.write_table("table", &rows, &TableOptions::new().vintage(options))?;
+    transaction.commit().map(drop)
+}
+
 /// What a step did beside committing.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Copied {
@@ -115,7 +154,7 @@ pub enum Copied {
 /// Runs one step of the workload on the store `MAIN` under `root`.
 pub fn step(store: &Store, root: &Path, seed: u64, step: u64) -> Result<Copied> {
     let mut random = Rng::with_seed(seed << 32 | step);
-    let done = match (step, random.u8(0..12)) {
+    let done = match (step, random.u8(0..16)) {
         (5 | 12 | 17, _) => return store.backup(root.join(BACKUP)).map(|_| Copied::Backup),
         (15, _) => {
             return store
@@ -131,10 +170,15 @@ pub fn step(store: &Store, root: &Path, seed: u64, step: u64) -> Result<Copied> 
         (2.., 2) => store.pin(&format!("pin {step}"), None).map(drop),
         (2.., 3) => store.drop_symbol("merge", "b").map(drop),
         (_, 4..7) => ruled_commit(store, &mut random, step as i64),
+        (_, 12..15) => shaped_commit(store, &mut random, step as i64),
+        (2.., 15) => store
+            .library("keyed")
+            .and_then(|library| library.rename("a", &format!("a {step}")))
+            .map(drop),
         _ => mixed_commit(store, &mut random, step as i64),
     };
     match done {
-        // A revert or a drop may find nothing to do.
+        // A revert, a drop or a rename may find nothing to do.
         Err(error) if !matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::NotFound) => {
             Err(error)
         }
@@ -144,7 +188,7 @@ pub fn step(store: &Store, root: &Path, seed: u64, step: u64) -> Result<Copied> 
 
 pub const STEPS: u64 = 20;
 
-/// Every series at several as_ofs, every panel, and the pins, as text.
+/// Every series at several as_ofs, every table and panel, the metadata and the pins, as text.
 pub fn digest(store: &Store) -> Result<String> {
     let mut text = format!("{:?}", store.pins()?);
     for library in store.libraries()? {
@@ -163,6 +207,23 @@ pub fn digest(store: &Store) -> Result<String> {
             )
             .unwrap();
         }
+        for symbol in library.symbols()? {
+            write!(
+                text,
+                "{:?}",
+                library.metadata(Some(&symbol), &ReadOptions::new())?
+            )
+            .unwrap();
+        }
+    }
+    for table in store.tables()? {
+        let history = table.history(&ReadOptions::new())?;
+        write!(
+            text,
+            "{:?}",
+            Vec::from_iter(history.columns().iter().map(cells))
+        )
+        .unwrap();
     }
     for panel in store.panels()? {
         write!(

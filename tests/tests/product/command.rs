@@ -354,7 +354,7 @@ fn the_engines_advice_is_given_in_flags() {
         "`panel widen --variable`",
     );
     panel(
-        "n\n2024-01-02,A,1.5",
+        "n\n2024-01-02,A,18446744073709551615",
         "append s.vdb p p.csv",
         "--type NAME=TYPE",
     );

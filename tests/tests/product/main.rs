@@ -16,6 +16,7 @@ mod panel_command;
 mod processes;
 mod real_data;
 mod series;
+mod shapes;
 mod shell;
 mod types;
 mod upkeep;

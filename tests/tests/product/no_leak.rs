@@ -155,14 +155,20 @@ impl Reader<'_> {
     }
 }
 
-/// The batch with the integers of these columns as floats.
+/// The batch with the integers of these columns as floats, and without a type where they are all null.
 fn widened(batch: &RecordBatch, columns: &BTreeSet<String>) -> Vec<(String, ArrayRef)> {
     let widen = |(name, array): (String, &ArrayRef)| {
         let is_widened = columns.contains(name.trim_end_matches("_old").trim_end_matches("_new"));
-        match is_widened && array.data_type().is_integer() {
-            true => (name, arrow_cast::cast(array, &DataType::Float64).unwrap()),
-            false => (name, array.clone()),
-        }
+        let array = match array.data_type() {
+            _ if is_widened && array.logical_null_count() == array.len() => {
+                Arc::new(NullArray::new(array.len()))
+            }
+            ty if is_widened && ty.is_integer() => {
+                arrow_cast::cast(array, &DataType::Float64).unwrap()
+            }
+            _ => array.clone(),
+        };
+        (name, array)
     };
     names(batch)
         .into_iter()

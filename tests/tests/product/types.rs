@@ -163,21 +163,33 @@ fn a_type_changes_only_where_nothing_is_lost() {
         ),
         Ok(DataType::Date32)
     );
+    for (held, given) in [
+        (one(Int8Array::from(vec![1])), int(128)),
+        (one(UInt8Array::from(vec![1])), int(-1)),
+        (one(Float32Array::from(vec![1.0])), float(0.1)),
+        (
+            one(Date32Array::from(vec![1])),
+            one(TimestampSecondArray::from(vec![1])),
+        ),
+        (
+            one(Float64Array::new_null(1)),
+            one(StringArray::from(vec!["1"])),
+        ),
+    ] {
+        let wider = given["c"].data_type().clone();
+        assert_eq!(second(held, given), Ok(wider));
+    }
     for (refused, types) in [
+        // The year 9999 lies beyond nanoseconds.
+        (
+            second(
+                one(TimestampSecondArray::from(vec![253_402_300_799])),
+                one(arrow_array::TimestampNanosecondArray::from(vec![1])),
+            ),
+            ["timestamp[s]", "timestamp[ns]"],
+        ),
         (second(int((1 << 53) + 1), float(0.5)), ["int64", "float64"]),
         (second(float(0.5), int((1 << 53) + 1)), ["float64", "int64"]),
-        (
-            second(one(Int8Array::from(vec![1])), int(128)),
-            ["int8", "int64"],
-        ),
-        (
-            second(one(UInt8Array::from(vec![1])), int(-1)),
-            ["uint8", "int64"],
-        ),
-        (
-            second(one(Float32Array::from(vec![1.0])), float(0.1)),
-            ["float32", "float64"],
-        ),
         (
             second(int(1), one(StringArray::from(vec!["1"]))),
             ["int64", "text"],
@@ -185,13 +197,6 @@ fn a_type_changes_only_where_nothing_is_lost() {
         (
             second(int(1), one(BooleanArray::from(vec![true]))),
             ["int64", "bool"],
-        ),
-        (
-            second(
-                one(Date32Array::from(vec![1])),
-                one(TimestampSecondArray::from(vec![1])),
-            ),
-            ["date", "timestamp[s]"],
         ),
         (
             second(list(2), list(3)),

@@ -18,6 +18,7 @@ from measuring import in_new_process
 from panel_systems import Icechunk, VintageDBPanel, Zarr, ZarrSharded
 from run import Run
 from series_systems import ArcticFull, ArcticLong, ArcticUpdate, DuckDB, DuckDBSorted, Polars, VintageDB
+from shape_systems import ArcticAppend, ArcticKeyed, DuckDBEvents, DuckDBKeyed, VintageDBEvents, VintageDBKeyed
 from system import System
 
 # VintageDB comes first in each list.
@@ -32,6 +33,8 @@ SYSTEMS: dict[str, list[type[System]]] = {
     "wide": [VintageDB, ArcticUpdate, DuckDB],
     "vendor": [VintageDBHistory, ArcticHistory, DuckDBHistory, DuckDBHistoryByDay],
     "daily": [VintageDBHistory, DuckDBHistory],
+    "ticks": [VintageDBEvents, ArcticAppend, DuckDBEvents],
+    "keyed": [VintageDBKeyed, ArcticKeyed, DuckDBKeyed],
 }
 # VintageDB's part of these is over in a second, so one slow moment of the machine would decide it.
 ROUNDS = {"rolling": 5, "forecast": 5}

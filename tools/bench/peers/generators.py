@@ -69,6 +69,26 @@ def forecast(count: int) -> Iterator[Vintage]:
         yield "a", frame, START + hour * HOUR
 
 
+def ensemble(count: int, members: int) -> Iterator[Vintage]:
+    """Hourly vintages, each all members of the next 168 hours, by hour and member."""
+    random = np.random.default_rng(13)
+    for hour in range(count):
+        values = load(random, (hour + np.arange(168)).repeat(members))
+        columns = {"member": np.tile(np.arange(members), 168), "value": values}
+        yield "a", pd.DataFrame(columns, index=times(hour + 1, 168).repeat(members)), START + hour * HOUR
+
+
+def trades(batches: int, rows: int) -> Iterator[Vintage]:
+    """Batches of trades some 20 ms apart, of which half have the time of the one before. Prices move in quarters."""
+    random, last, price = np.random.default_rng(14), START.value, 4_000.0
+    for _ in range(batches):
+        nanos = last + (random.exponential(20e6, rows).astype(np.int64) * random.integers(0, 2, rows)).cumsum()
+        prices = price + random.choice([-0.25, 0, 0, 0, 0.25], rows).cumsum()
+        index = pd.to_datetime(nanos, utc=True).rename("valid_time")
+        last, price = nanos[-1], prices[-1]
+        yield "a", pd.DataFrame({"price": prices, "size": random.geometric(0.2, rows)}, index=index), index[-1]
+
+
 def moments(vintages: list[Vintage]) -> list[pd.Timestamp]:
     """The as_ofs of 101 random vintages, past the first fifth."""
     return [vintages[at][2] for at in np.random.default_rng(2).integers(len(vintages) // 5, len(vintages), 101)]

@@ -20,13 +20,13 @@ class VintageDB(VintageDBStore):
         self.lib = self.store["l"] if self.store.libraries() else self.store.create_library("l")
 
     def commit(self, symbol: str, frame: pd.DataFrame, as_of: pd.Timestamp) -> None:
-        self.lib.commit_vintage(symbol, frame, as_of)
+        self.lib.commit_vintage(symbol, frame, as_of, reconstructed=False)
 
     def read(self, symbol: str, as_of: pd.Timestamp | None, dates: Range) -> pd.DataFrame:
         return self.lib.read_as_of(symbol, as_of, dates, provenance=False)
 
     def load(self, long: pd.DataFrame) -> None:
-        self.lib.load(long, "symbol", "as_of")
+        self.lib.load(long, "symbol", "as_of", reconstructed=False)
 
     def read_many(self) -> pd.DataFrame:
         return self.lib.read_many(provenance=False)

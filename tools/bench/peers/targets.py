@@ -17,4 +17,6 @@ TARGETS: dict[str, dict[str, float]] = {
     "wide": {"one commit, ms": 1, "read_many, ms": 2},
     "vendor": {"load, ms": 1, "one symbol as of mid-history, ms": 5, "all symbols on one day, ms": 1, "disk, MB": 1},
     "daily": {"commit, ms": 1, "all symbols on one day, ms": 1, "read_many with provenance, ms": 1, "disk, MB": 1},
+    "ticks": {"append, ms": 1, "read all, ms": 1.5, "read a minute, ms": 2, "disk, MB": 1},
+    "keyed": {"commit, ms": 2, "read as of, ms": 4, "one member, ms": 4},
 }

@@ -112,6 +112,27 @@ def daily(run: Run) -> None:
     run.finish()
 
 
+def ticks(run: Run) -> None:
+    """20 million trades, half of them sharing a time, in 200 batches."""
+    batches = list(generators.trades(run.size(200, 2), 100_000))
+    run.time("append", "commit", batches)
+    starts = [batches[at][1].index[0] for at in np.random.default_rng(15).integers(0, len(batches), 21)]
+    del batches
+    run.time("read all", "read", [("a", None, None)] * 5)
+    run.time("read a minute", "read", [("a", None, (start, start + pd.Timedelta(minutes=1))) for start in starts])
+    run.finish()
+
+
+def keyed(run: Run) -> None:
+    """500 hourly vintages, each 50 members of the next 168 hours."""
+    vintages = list(generators.ensemble(run.size(500, 10), 50))
+    run.time("commit", "commit", vintages)
+    moments = generators.moments(vintages)
+    run.time("read as of", "read", [("a", as_of, None) for as_of in moments])
+    run.time("one member", "read_member", [("a", as_of, at % 50) for at, as_of in enumerate(moments)])
+    run.finish()
+
+
 def cdc(run: Run) -> None:
     """The US CDC's COVID-19 target data: 702,878 rows in the file's order, 7,268 vintages of 105 symbols."""
     long, symbol = _cdc_rows(), "wk inc covid hosp/US"

@@ -22,8 +22,10 @@ fn set_metadata(
         .always(given.flag("always")?)
         .allow_future(given.flag("allow_future")?);
     options.as_of = given.period("as_of")?.map(Period::as_of);
-    handle.write(py, |transaction| {
-        transaction.set_metadata(name, symbol, &values, &options)
+    let is_table = given.flag("is_table")?;
+    handle.write(py, |transaction| match is_table {
+        true => transaction.set_table_metadata(name, &values, &options),
+        false => transaction.set_metadata(name, symbol, &values, &options),
     })
 }
 

@@ -3,7 +3,7 @@
 import datetime as dt
 import functools
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -153,15 +153,19 @@ def _holds_times(level: pd.Index) -> bool:
     return isinstance(level, pd.DatetimeIndex | pd.PeriodIndex) or level.inferred_type in ("date", "datetime")
 
 
-def _with_time_level(frame: Any, taken: Collection[str | None]) -> Any:
+def _with_time_level(frame: Any, taken: Collection[str | None], keys: Callable[[], list[str]]) -> Any:
     """A pandas frame whose only level of times, among those without another role, is named valid_time."""
     index = frame.index
     if isinstance(index, pd.DatetimeIndex) or "valid_time" in (*index.names, *getattr(frame, "columns", ())):
         return frame
     levels = index.levels if isinstance(index, pd.MultiIndex) else [index]
     times = [at for at, level in enumerate(levels) if _holds_times(level) and (level.name is None or level.name not in taken)]
+    if len(times) > 1:
+        times = [at for at in times if levels[at].name not in keys()]
     if len(times) != 1:
         return frame
+    if any(name is None for at, name in enumerate(index.names) if at != times[0]):
+        raise InvalidInput("a level of the index has no name; name it to keep it as a column, or drop it")
     renamed = frame.copy(deep=False)
     renamed.index = index.set_names(["valid_time" if at == times[0] else name for at, name in enumerate(index.names)])
     return renamed
@@ -170,14 +174,18 @@ def _with_time_level(frame: Any, taken: Collection[str | None]) -> Any:
 def series_in(
     frame: Any,
     time_column: str | None,
+    keys: Callable[[], list[str]],
     as_of_columns: Collection[str | None] = (),
     symbol_columns: Collection[str] = (),
 ) -> Any:
-    """A frame to write to a library. Unless `time_column` names its valid times, a pandas index may hold them."""
+    """A frame to write to a library. Unless `time_column` names its valid times, a pandas index may hold them.
+
+    `keys` gives the library's keys, which are asked for only if several levels hold times.
+    """
     if time_column is not None:
         return frame_in(frame, None, as_of_columns, symbol_columns)
     if isinstance(frame, pd.DataFrame | pd.Series):
-        frame = _with_time_level(frame, (*as_of_columns, *symbol_columns))
+        frame = _with_time_level(frame, (*as_of_columns, *symbol_columns), keys)
     return frame_in(frame, "valid_time", as_of_columns, symbol_columns)
 
 

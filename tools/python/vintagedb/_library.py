@@ -12,7 +12,7 @@ from . import _native
 from ._errors import InvalidInput, checked
 from ._frames import Output, frame_in, frame_out
 from ._library_writer import LibraryWriter
-from ._options import Part, Reading, Where, part, reading
+from ._options import Part, Reading, Where, part, reading, where_in
 from ._panel import Fills, changing
 from ._picture import Picture
 from ._results import Export
@@ -65,7 +65,7 @@ class Library(LibraryWriter):
         A `pattern` such as "NL/*" chooses by name, and `where` by metadata, with a value or a list for each key. With
         `as_of`, only the symbols and the metadata that were known by then count.
         """
-        options = part(as_of, Part(where=where, at_commit=at_commit), pattern=pattern)
+        options = part(as_of, Part(at_commit=at_commit), pattern=pattern, where=where_in(where, of_metadata=True))
         return list(_native.symbols(self._handle, self.name, self._at(options)))
 
     @checked

@@ -6,7 +6,7 @@ from typing import Any
 from typing_extensions import Unpack
 
 from . import _native
-from ._errors import checked
+from ._errors import NotFound, checked
 from ._frames import series_in
 from ._options import Fetching, Provenance, Where, Writing, metadata_change, warned, where_in, writing
 from ._results import LoadReceipt, Receipt
@@ -24,8 +24,14 @@ class LibraryWriter:
         """The handle to write with."""
         return self._handle
 
+    def _committed_keys(self) -> list[str]:
+        try:
+            return list(self._handle.keys(self.name, {}))
+        except NotFound:
+            return []
+
     def _write(self, call: str, symbol: str, frame: Any, options: dict[str, Any]) -> Receipt:
-        rows = series_in(frame, options.get("time_column"))
+        rows = series_in(frame, options.get("time_column"), self._committed_keys)
         return warned(Receipt(*_native.write(self._writer(), call, self.name, symbol, rows, options)))
 
     @checked
@@ -132,6 +138,6 @@ class LibraryWriter:
         rule = {"known": length(known), "backfill": plain(backfill), "overwrite": plain(overwrite)}
         options = writing(as_of, provenance) | roles | rule
         as_of_columns = (as_of_column, "as_of", "fetched_at")
-        rows = series_in(frame, options.get("time_column"), as_of_columns, symbol_columns or ())
+        rows = series_in(frame, options.get("time_column"), self._committed_keys, as_of_columns, symbol_columns or ())
         commit, counts = _native.load(self._writer(), self.name, rows, options)
         return warned(LoadReceipt(commit, *counts))

@@ -95,8 +95,11 @@ def metadata_in(metadata: Mapping[str, Any] | None) -> str | None:
     if not isinstance(metadata, Mapping):
         raise InvalidInput(f'metadata is a dictionary such as {{"unit": "MW"}}, not a {type(metadata).__name__}')
     for key, value in metadata.items():
+        if not isinstance(key, str):
+            raise InvalidInput(f"metadata has the key {key!r}; its keys have to be text")
         try:
-            json.loads(json.dumps({key: value}, allow_nan=False, default=_json_value), parse_int=_check_integer)
+            written = json.dumps({key: value}, allow_nan=False, default=_json_value, ensure_ascii=False)
+            json.loads(written.encode(), parse_int=_check_integer)
         except (TypeError, ValueError, RecursionError) as error:
             advice = "use text, finite numbers, bools, lists and dictionaries"
             raise InvalidInput(f"metadata {key!r} is not JSON ({error}); {advice}") from error
@@ -113,16 +116,18 @@ def metadata_change(
     return {"metadata": metadata_in(metadata), "as_of": stamp(as_of), **flags}
 
 
-def where_in(where: Where) -> list[tuple[str, list[str]]] | None:
-    """Each key with its values as they are written."""
+def where_in(where: Where, of_metadata: bool = False) -> list[tuple[str, list[str]]] | None:
+    """Each key with its values as they are written. Only a key of metadata can be absent."""
     if where is None:
         return None
     if not isinstance(where, Mapping):
         raise InvalidInput('argument where: give a dictionary such as {"fuel": ["gas", "coal"]}')
     pairs = []
     for key, given in where.items():
-        values = listed(given) if given is not None else [None]
-        pairs.append((key, [value if isinstance(value, str) else json.dumps(value) for value in values or ()]))
+        values = listed([None] if given is None else given) or []
+        if not of_metadata and any(value is None or value != value for value in values):
+            raise InvalidInput(f"argument where: key {key!r} is never null; give the values that it may have")
+        pairs.append((key, [value if isinstance(value, str) else json.dumps(value) for value in values]))
     return pairs
 
 
@@ -159,7 +164,10 @@ def warned(receipt: _Receipt) -> _Receipt:
         kinds = 'with keys=[...] or mode="events"'
         warn(f"{message}; if they are other series, give each its own symbol, or keep all in a library {kinds}")
     differs = receipt.differs if isinstance(receipt, Receipt) else receipt.differing
-    if differs:
+    if differs and isinstance(receipt, Receipt) and receipt.outcome == "written":
+        message = "only the rows of new keys were written: the others are stored at this as_of, with other content"
+        warn(f"{message}; give a later as_of, or the whole release with force=True")
+    elif differs:
         message = "a vintage with this as_of and other content is stored already, and was kept"
         warn(f"{message}; give a later as_of, or force=True to replace it")
     return receipt

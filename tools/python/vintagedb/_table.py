@@ -63,7 +63,7 @@ class TableWriter:
         allow_future: bool = False,
     ) -> int | None:
         """Add or replace keys of the table's metadata. See `Library.set_metadata`."""
-        options = metadata_change(metadata, as_of, always, allow_future)
+        options = metadata_change(metadata, as_of, always, allow_future) | {"is_table": True}
         commit: int | None = _native.set_metadata(self._handle, self.name, None, options)
         return commit
 

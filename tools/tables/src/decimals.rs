@@ -26,6 +26,16 @@ impl Reading {
         is_kept.then(|| self.decimals(sheet, at, None)).transpose()
     }
 
+    /// The mark before the fractions in a column's cells.
+    pub(crate) fn decimal_mark(&self, sheet: &Sheet, at: usize) -> Result<Mark> {
+        let column = &sheet.columns[at];
+        match self.stated_mark() {
+            _ if !column.is_untyped => Ok(Mark::Point),
+            Some(stated) => Ok(stated),
+            None => column.evidence.numbers.marks.decimal_mark(),
+        }
+    }
+
     /// A column as decimals: in the type that its file gives it, or else with this many places.
     pub(crate) fn decimals(
         &self,
@@ -48,11 +58,7 @@ impl Reading {
                 return Err(sheet.complain(format!("column {name:?} has no type of decimals; give its places, as in --exact {name}=2")));
             }
         };
-        let mark = match self.stated_mark() {
-            _ if !column.is_untyped => Mark::Point,
-            Some(stated) => stated,
-            None => column.evidence.numbers.marks.decimal_mark()?,
-        };
+        let mark = self.decimal_mark(sheet, at)?;
         let cells = column
             .spelled()
             .ok_or_else(|| sheet.complain(format!("column {:?} holds no numbers", column.name)))?;
@@ -70,7 +76,7 @@ impl Reading {
                 integer.ok_or_else(|| sheet.blame_cell(at, row, misfit()))
             };
             integers.push(
-                cell.filter(|cell| !self.is_missing(cell))
+                cell.filter(|cell| !self.is_missing(cell) && !cell.eq_ignore_ascii_case("nan"))
                     .map(exactly)
                     .transpose()?,
             );

@@ -1,17 +1,18 @@
 //! What an export says of itself beside its rows: its shape, and its metadata.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
-use arrow_array::types::Int64Type;
+use arrow_array::types::{Int64Type, TimestampNanosecondType};
 use serde::{Deserialize, Serialize};
 use vintagedb::internals::{
-    MetadataChange, TABLE_SYMBOL, metadata_changes, parse_metadata, table_metadata_changes,
+    MetadataChange, TABLE_SYMBOL, column_changes, metadata_changes, parse_metadata,
+    restore_metadata, table_column_changes, table_metadata_changes,
 };
 use vintagedb::{
-    Attributes, Library, MetadataOptions, Mode, ReadOptions, Result, Table, Time, Transaction,
+    Attributes, Library, LoadOptions, Mode, ReadOptions, Result, Table, Time, Transaction,
 };
 
 use crate::files::{io_error, read_bytes};
@@ -52,6 +53,10 @@ pub(crate) struct Manifest {
     pub keys: Vec<String>,
     metadata: Vec<Change>,
     vintages: Vec<VintageMetadata>,
+    /// For each symbol whose columns changed, those that it has from each as_of on, in nanoseconds.
+    columns: BTreeMap<String, BTreeMap<i64, Vec<String>>>,
+    /// The as_of of each write of a table, in nanoseconds.
+    pub writes: Vec<i64>,
 }
 
 impl Manifest {
@@ -80,6 +85,7 @@ impl Manifest {
             Some(symbol),
             metadata_changes(library, Some(symbol), options)?,
         );
+        self.add_columns(symbol, column_changes(library, symbol, options)?);
         self.add_vintages(symbol, &library.vintages(symbol, options)?)
     }
 
@@ -90,8 +96,17 @@ impl Manifest {
             ..Self::default()
         };
         manifest.add_changes(None, table_metadata_changes(table, options)?);
-        manifest.add_vintages(TABLE_SYMBOL, &table.vintages(options)?)?;
+        manifest.add_columns(TABLE_SYMBOL, table_column_changes(table, options)?);
+        let writes = table.vintages(options)?;
+        manifest.writes = as_ofs(&writes).to_vec();
+        manifest.add_vintages(TABLE_SYMBOL, &writes)?;
         Ok(manifest)
+    }
+
+    fn add_columns(&mut self, symbol: &str, changes: BTreeMap<i64, Vec<String>>) {
+        if changes.len() > 1 {
+            self.columns.insert(symbol.into(), changes);
+        }
     }
 
     fn add_changes(&mut self, symbol: Option<&str>, changes: Vec<MetadataChange>) {
@@ -153,26 +168,39 @@ impl Manifest {
         (self.shape == Shape::Events).then_some(Mode::Events)
     }
 
-    /// By symbol and version.
-    pub fn vintage_metadata(&self) -> HashMap<(String, u64), Attributes> {
+    /// Gives a load what the export says of its vintages.
+    pub fn inform(&self, load: &mut LoadOptions) {
         let entry = |it: &VintageMetadata| ((it.symbol.clone(), it.version), it.values.clone());
-        self.vintages.iter().map(entry).collect()
+        load.carried_metadata = self.vintages.iter().map(entry).collect();
+        load.carried_columns = self.columns.clone().into_iter().collect();
     }
 
     /// Makes each change to metadata again, as known from when it was.
     pub fn restore_metadata(&self, transaction: &mut Transaction, library: &str) -> Result<()> {
-        for Change {
-            symbol,
-            as_of,
-            values,
-        } in &self.metadata
+        let read = |change: &Change| {
+            Ok(MetadataChange {
+                as_of: change
+                    .as_of
+                    .as_deref()
+                    .map(str::parse::<Time>)
+                    .transpose()?,
+                values: change.values.clone(),
+            })
+        };
+        for own in self
+            .metadata
+            .chunk_by(|one, next| one.symbol == next.symbol)
         {
-            let mut options = MetadataOptions::new()
-                .always(as_of.is_none())
-                .allow_future(true);
-            options.as_of = as_of.as_deref().map(str::parse::<Time>).transpose()?;
-            transaction.set_metadata(library, symbol.as_deref(), values, &options)?;
+            let changes: Vec<_> = own.iter().map(read).collect::<Result<_>>()?;
+            restore_metadata(transaction, library, own[0].symbol.as_deref(), &changes)?;
         }
         Ok(())
     }
+}
+
+/// The as_ofs of some rows that were read from a store.
+pub(crate) fn as_ofs(rows: &RecordBatch) -> &[i64] {
+    rows["as_of"]
+        .as_primitive::<TimestampNanosecondType>()
+        .values()
 }

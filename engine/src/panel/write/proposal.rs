@@ -243,7 +243,9 @@ impl<'a> Proposal<'a> {
     /// What the cells that this call adds to a variable read as.
     pub fn fill(&self, variable: usize) -> Result<Option<Fill>> {
         let spec = &self.state().variables[variable].spec;
-        Ok(self.given_fill(&spec.field)?.or_else(|| spec.fill.clone()))
+        // Integers that have widened to floats can hold NaN.
+        let own = || spec.fill.clone().or_else(|| natural_fill(&spec.field.ty));
+        Ok(self.given_fill(&spec.field)?.or_else(own))
     }
 
     /// The error for a variable that lacks a fill, which names all others that may need one too.

@@ -18,6 +18,13 @@ pub(super) fn fit(proposal: &mut Proposal, window: &mut Window, types: Types) ->
             continue;
         };
         let held = proposal.state().variables[variable].ty();
+        // A job goes on bringing its own type after one window has widened the variable.
+        if is_number(held)
+            && wider_type(&given.column.ty, held).as_ref() == Some(held)
+            && let Ok(column) = cast(&given.column, held)
+        {
+            given.column = column;
+        }
         let Some(ty) = wider_type(held, &given.column.ty).filter(is_number) else {
             continue;
         };

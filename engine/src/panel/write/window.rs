@@ -56,7 +56,7 @@ pub(super) fn variable_column(name: &str, values: &dyn Array) -> Result<Column> 
              store each part as a variable"
         )),
         ColumnType::Decimal(..) | ColumnType::Duration(_) => Err(invalid!(
-            "variable {name:?} is {}, which a panel cannot hold; convert it to a float or an integer",
+            "variable {name:?} is {}, which a panel cannot hold; convert it to a float or an integer, or leave it out",
             column.ty
         )),
         _ => Ok(column),

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use vintagedb_format::{Column, ColumnType, Field};
+use jiff::civil::DateTime;
+use vintagedb_format::{Column, ColumnType, Field, TimeUnit};
 
 use super::book::KeyRows;
 use crate::columns::{cast, instants};
@@ -18,7 +19,11 @@ use crate::{Period, Result};
 /// Values are given as they are written: a date as `2024-01-02`, and a timestamp as any
 /// [`Time`](crate::Time).
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Where(Vec<(String, Vec<String>)>);
+pub struct Where {
+    conditions: Vec<(String, Vec<String>)>,
+    /// Those of the values that were written with commas, and so were also taken as lists.
+    lists: Vec<String>,
+}
 
 impl Where {
     /// Chooses everything.
@@ -29,15 +34,15 @@ impl Where {
     /// Lets a key have any of these values, besides those that it was allowed before.
     pub fn any_of(mut self, key: &str, values: impl IntoIterator<Item = impl ToString>) -> Self {
         let values = values.into_iter().map(|value| value.to_string());
-        match self.0.iter_mut().find(|(named, _)| named == key) {
+        match self.conditions.iter_mut().find(|(named, _)| named == key) {
             Some((_, earlier)) => earlier.extend(values),
-            None => self.0.push((key.into(), values.collect())),
+            None => self.conditions.push((key.into(), values.collect())),
         }
         self
     }
 
     /// The choice that some texts of the form `KEY=VALUE` make, as the command and the routes take them.
-    /// Commas part the values of a key that is named once.
+    /// Of a key that is named once, the parts between the commas are chosen, and the whole text too.
     #[doc(hidden)]
     pub fn written(texts: &[String]) -> Result<Option<Self>> {
         let mut choice = Self::new();
@@ -49,21 +54,28 @@ impl Where {
             };
             choice = choice.any_of(key, [value]);
         }
-        for (_, values) in &mut choice.0 {
-            if let [only] = &values[..] {
-                *values = only.split(',').map(Into::into).collect();
+        for (_, values) in &mut choice.conditions {
+            if let [only] = &values.clone()[..]
+                && only.contains(',')
+            {
+                values.extend(only.split(',').map(Into::into));
+                choice.lists.push(only.clone());
             }
         }
         Ok((!texts.is_empty()).then_some(choice))
     }
 
     pub(crate) fn conditions(&self) -> &[(String, Vec<String>)] {
-        &self.0
+        &self.conditions
     }
 
     /// Refuses a name that is none of these keys.
     pub(crate) fn check_names(&self, keys: &[String]) -> Result<()> {
-        let Some((unknown, _)) = self.0.iter().find(|(name, _)| !keys.contains(name)) else {
+        let Some((unknown, _)) = self
+            .conditions
+            .iter()
+            .find(|(name, _)| !keys.contains(name))
+        else {
             return Ok(());
         };
         let keys = some_of(keys.iter().map(|key| format!("{key:?}")));
@@ -85,11 +97,17 @@ impl ChosenSlots {
     pub fn new(choice: &Where, fields: &[Field], book: &KeyRows) -> Result<Self> {
         let mut is_chosen = vec![true; book.len()];
         for (Field { name, ty }, column) in fields.iter().zip(&book.columns) {
-            let Some((_, values)) = choice.0.iter().find(|(named, _)| named == name) else {
+            let Some((_, values)) = choice.conditions.iter().find(|(named, _)| named == name)
+            else {
                 continue;
             };
             let texts: HashSet<&str> = values.iter().map(String::as_str).collect();
-            let words = words_of(values, name, ty)?;
+            let single: Vec<&str> = texts
+                .iter()
+                .copied()
+                .filter(|it| !choice.lists.iter().any(|list| list == it))
+                .collect();
+            let words = words_of(&single, name, ty)?;
             for (row, is_chosen) in is_chosen.iter_mut().enumerate() {
                 *is_chosen &= match ty {
                     ColumnType::Text => texts.contains(column.text(row)),
@@ -114,26 +132,42 @@ impl ChosenSlots {
 }
 
 /// Written values as the words of a key's column. Texts have none.
-fn words_of(values: &[String], key: &str, ty: &ColumnType) -> Result<HashSet<u64>> {
-    let misfit = |value: &String| {
-        invalid!("where gives {value:?} for key {key:?}, which is {ty}; give a value of that type")
+fn words_of(values: &[&str], key: &str, ty: &ColumnType) -> Result<HashSet<u64>> {
+    let word = |value: &&str| {
+        let misfit = || {
+            invalid!(
+                "where gives {value:?} for key {key:?}, which is {ty}; give a value of that type"
+            )
+        };
+        match ty {
+            ColumnType::Int(_) => Ok(value.trim().parse::<i64>().map_err(|_| misfit())? as u64),
+            // A date may lie beyond the times, as the usual open end 9999-12-31 does.
+            _ => {
+                if let Some(days) = days_of(value).filter(|_| *ty == ColumnType::Date32) {
+                    return Ok(days as u64);
+                }
+                let nanos = instants(&Column::of_texts([*value]), key, Period::start)
+                    .map_err(|error| without_row(error).within("where"))?;
+                let times = ColumnType::Timestamp(TimeUnit::Nanosecond, None);
+                let column = cast(&Column::new(times, nanos.into_inner()), ty);
+                Ok(column.map_err(|_| misfit())?.words[0])
+            }
+        }
     };
     match ty {
         ColumnType::Text => Ok(HashSet::new()),
-        ColumnType::Int(_) => {
-            let word = |value: &String| value.trim().parse::<i64>().map_err(|_| misfit(value));
-            values.iter().map(|value| Ok(word(value)? as u64)).collect()
-        }
-        _ => {
-            let written = Column::of_texts(values.iter().map(String::as_str));
-            let nanos = instants(&written, key, Period::start)
-                .map_err(|error| without_row(error).within("where"))?;
-            let times = ColumnType::Timestamp(vintagedb_format::TimeUnit::Nanosecond, None);
-            let column = cast(&Column::new(times, nanos.into_inner()), ty)
-                .map_err(|row| misfit(&values[row]))?;
-            Ok(column.words.iter().copied().collect())
-        }
+        _ => values.iter().map(word).collect(),
     }
+}
+
+/// The days since 1970 of a date, or of a midnight.
+fn days_of(text: &str) -> Option<i64> {
+    let since = text
+        .parse::<DateTime>()
+        .ok()
+        .filter(|it| it.time() == jiff::civil::Time::midnight())?
+        .duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0));
+    Some(since.as_hours() / 24)
 }
 
 #[cfg(test)]
@@ -167,5 +201,16 @@ mod tests {
         assert_eq!(chosen(gas().any_of("fuel", ["oil"])).unwrap(), [5, 6, 7]);
         assert_eq!(chosen(gas().any_of("day", ["1970-01-02"])).unwrap(), [6]);
         assert!(chosen(gas().any_of("day", ["1970-01-02T09:00Z"])).is_err());
+        assert_eq!(chosen(gas().any_of("day", ["9999-12-31"])).unwrap(), [0; 0]);
+    }
+
+    #[test]
+    fn a_written_value_with_commas_is_a_list_and_a_text() {
+        let written = |text: &str| Where::written(&[text.into()]).unwrap().unwrap();
+        assert_eq!(chosen(written("day=1970-01-01,1970-01-03")).unwrap(), [5]);
+        assert_eq!(
+            written("fuel=oil,gas").conditions()[0].1,
+            ["oil,gas", "oil", "gas"]
+        );
     }
 }

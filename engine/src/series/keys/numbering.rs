@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use arrow_cast::display::array_value_to_string;
 use foldhash::HashMap;
 use vintagedb_format::log::{Keys, Record};
 use vintagedb_format::{Column, ColumnType, Field, limits};
 
 use super::book::{KeyRows, compare_keys, first_slot, key_type};
 use crate::Result;
-use crate::columns::cast;
+use crate::columns::{cast, to_arrow};
 use crate::schema::{LibraryEntry, NEWEST, Recorder, Symbol};
 use crate::series::reader::Reader;
 
@@ -54,6 +55,7 @@ pub(crate) struct Numbering {
     slots: Vec<u64>,
     first_slot: u64,
     next_slot: u64,
+    held: KeyRows,
     /// The keys that the symbol did not have.
     new: Vec<KeyRows>,
 }
@@ -70,16 +72,42 @@ impl Numbering {
             slots: Vec::new(),
             first_slot: slots.start,
             next_slot: slots.end,
+            held: KeyRows::default(),
             new: Vec::new(),
         };
         if book.is_some() {
-            let numbers = numbering
-                .combinations
-                .number_rows(&reader.key_rows(symbol)?.columns);
+            numbering.held = reader.key_rows(symbol)?;
+            let numbers = numbering.combinations.number_rows(&numbering.held.columns);
             let rows = first_rows(&numbers, 0).into_iter();
             numbering.slots = rows.map(|row| slots.start + row as u64).collect();
         }
         Ok(numbering)
+    }
+
+    /// Gives a new symbol's keys the types that they have in the others, so that all can be read together.
+    pub fn typed_as_in(mut self, reader: Reader, library: &LibraryEntry) -> Result<Self> {
+        if self.fields.is_empty() {
+            self.fields = reader.key_fields(library)?;
+        }
+        Ok(self)
+    }
+
+    /// The keys of a slot, as a message names them.
+    pub fn describe(&self, slot: u64) -> Result<String> {
+        let mut named = Vec::new();
+        for rows in self
+            .new
+            .iter()
+            .chain([&self.held])
+            .filter(|rows| rows.slots.contains(&slot))
+        {
+            let row = (slot - rows.slots.start) as usize;
+            for (field, column) in self.fields.iter().zip(&rows.columns) {
+                let value = array_value_to_string(&to_arrow(&column.slice(row..row + 1))?, 0)?;
+                named.push(format!("{}={value}", field.name));
+            }
+        }
+        Ok(named.join(", "))
     }
 
     /// The slot of each row, given a column for each key.

@@ -145,8 +145,8 @@ impl Dater<'_> {
         let ids = rows.ids();
         for row in (1..rows.len()).filter(|row| ids.get().at(row - 1) == ids.get().at(*row)) {
             if submission.refuses_duplicates() {
-                let [earlier, later] = [row - 1, row].map(|row| rows.key(row).number as usize);
-                return Err(submission.duplicate(Duplicate { earlier, later }));
+                let (id, row) = (ids.get().at(row), rows.key(row).number as usize);
+                return submission.refuse(Duplicate { id, row });
             }
             datings[row - 1] = Dating::Superseded;
         }

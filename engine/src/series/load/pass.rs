@@ -4,6 +4,7 @@ use super::intake::Intake;
 use super::provenance::Carried;
 use super::rows::LoadRows;
 use crate::schema::{Mode, Tie};
+use crate::series::given_columns::GivenColumns;
 use crate::series::options::VintageOptions;
 use crate::series::write::Submission;
 use crate::{Result, Time};
@@ -58,7 +59,34 @@ impl<'a> Pass<'a> {
         } = &self.options;
         let has_metadata = metadata.is_some() || !self.intake.options.carried_metadata.is_empty();
         self.mode() != Mode::Replace
+            && self.intake.options.carried_columns.is_empty()
             && !(*force || *patch || *overwrite || has_metadata || self.replaces_events)
+    }
+
+    /// The values of some rows of one vintage. An exported history has every column in every row, and
+    /// says beside them which ones there were at the time.
+    pub fn values_of(&self, rows: &LoadRows) -> Result<GivenColumns> {
+        let names = self.intake.value_names.iter().cloned();
+        let mut values = GivenColumns(names.zip(rows.payload()).collect());
+        let key = rows.key(0);
+        let changes = self
+            .intake
+            .options
+            .carried_columns
+            .get(self.name(key.symbol));
+        let Some((_, shown)) = changes.and_then(|it| it.range(..=key.as_of).next_back()) else {
+            return Ok(values);
+        };
+        let own = shown
+            .iter()
+            .filter_map(|name| Some((name.clone(), values.take(name, "").ok()?)))
+            .collect();
+        match values.0.iter().find(|(_, column)| !column.is_all_null()) {
+            Some((name, _)) => Err(invalid!(
+                "column {name:?} has values from before the export says it existed; import the files by name, and not as a folder"
+            )),
+            None => Ok(GivenColumns(own)),
+        }
     }
 
     /// The provenance that some rows carry, if any.

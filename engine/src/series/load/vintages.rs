@@ -256,8 +256,7 @@ impl<'a> SortedLoad<'a> {
 
     /// Some sorted rows of one vintage as a frame.
     fn frame_of(&self, rows: &LoadRows) -> Result<Frame> {
-        let names = self.pass.intake.value_names.iter().cloned();
-        let values = GivenColumns(names.zip(rows.payload()).collect());
+        let values = self.pass.values_of(rows)?;
         let frame = match self
             .pass
             .carried_by(rows)

@@ -198,7 +198,9 @@ impl<'a> Union<'a> {
 
     /// Whether every value has an equal in its column's type.
     fn is_exact(&self) -> bool {
-        let rounds = |member: &Member| member.beyond_float && !member.field.ty.is_integer();
+        let rounds = |member: &Member| {
+            member.beyond_float && matches!(member.field.ty, ColumnType::Float(_))
+        };
         !self.members.iter().any(rounds)
     }
 

@@ -116,10 +116,16 @@ pub(super) fn symbols(
     let unreadable = |error| {
         invalid!("the pattern cannot be read ({error}); write [[] for a bracket and [*] for a star")
     };
+    // To the crate, two stars are about folders.
+    let with_single_stars = |pattern: &str| {
+        let mut letters: Vec<char> = pattern.chars().collect();
+        letters.dedup_by(|next, last| (*next, *last) == ('*', '*'));
+        Pattern::new(&String::from_iter(letters))
+    };
     let pattern = options
         .pattern
         .as_deref()
-        .map(Pattern::new)
+        .map(with_single_stars)
         .transpose()
         .map_err(unreadable)?;
     let mut chosen = Vec::new();

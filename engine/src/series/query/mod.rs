@@ -84,6 +84,17 @@ impl<'a> Query<'a> {
         listings::metadata(self.reading, &self.library, symbol)
     }
 
+    /// The columns of a symbol's history, from each as_of at which they change.
+    pub fn column_changes(
+        &self,
+        symbol: &str,
+    ) -> Result<std::collections::BTreeMap<i64, Vec<String>>> {
+        let series = self.reading.series(&self.library, symbol)?;
+        Ok(series
+            .symbol
+            .column_changes(self.reading.selection.before, series.is_table))
+    }
+
     /// A symbol as it was known.
     pub fn read_as_of(&self, symbol: &str) -> Result<RecordBatch> {
         self.read_one(symbol, self.reading.usual_question())

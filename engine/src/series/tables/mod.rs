@@ -10,7 +10,7 @@ use arrow_array::RecordBatch;
 use vintagedb_format::log::{self, Record};
 use vintagedb_format::{Column, ColumnType, TimeUnit};
 
-use super::column_names::{ROW_ORDER, VALID_TIME};
+use super::column_names::{PROVENANCE, RETRACTED, ROW_ORDER, VALID_TIME};
 use super::frame::Frame;
 use super::given_columns::GivenColumns;
 use super::ids::SharedIds;
@@ -60,7 +60,9 @@ impl Reader<'_> {
                 "{name:?} is a library, not a table; use it as a library"
             )),
             None => {
-                let names = some_of(self.tables(at)?.iter().map(|name| format!("{name:?}")));
+                // The history of another table may be discarded, which is no news about this one.
+                let held = self.tables(at).or_else(|_| self.tables(NEWEST))?;
+                let names = some_of(held.iter().map(|name| format!("{name:?}")));
                 Err(not_found!(
                     "there is no table {name:?}{} (the tables are: {names}); write creates one",
                     at_commit(at)
@@ -122,8 +124,7 @@ fn write_rows(
     let table = open(recorder, name, options.key.as_deref())?;
     let mut columns = GivenColumns::new(batch)?;
     columns.take_provenance()?;
-    columns.check_reserved()?;
-    check_timeless(&columns)?;
+    check_names(&columns)?;
     let keys = columns.take_keys(&table.keys)?;
     let vintage = options.vintage.clone().unwrap_or_default();
     let submission = Submission::new(&table, TABLE_SYMBOL, &vintage, recorder.stamp()?);
@@ -140,13 +141,18 @@ fn write_rows(
     write_frame(recorder, Submission { keys, ..submission }, frame)
 }
 
-fn check_timeless(columns: &GivenColumns) -> Result<()> {
-    match [VALID_TIME, ROW_ORDER]
-        .into_iter()
-        .find(|name| columns.has(name))
-    {
+fn check_names(columns: &GivenColumns) -> Result<()> {
+    check_lacks(columns, [VALID_TIME, ROW_ORDER, RETRACTED])?;
+    check_lacks(columns, PROVENANCE)
+}
+
+fn check_lacks<const N: usize>(columns: &GivenColumns, reserved: [&str; N]) -> Result<()> {
+    match reserved.into_iter().find(|name| columns.has(name)) {
+        Some(VALID_TIME) => Err(invalid!(
+            "the column name \"valid_time\" is reserved; rename the column, or keep rows with a valid_time in a library"
+        )),
         Some(name) => Err(invalid!(
-            "the column name {name:?} is reserved; rename the column, or keep rows with a valid_time in a library"
+            "the column name {name:?} is reserved for a table's history; rename the column, or use import if this is an export"
         )),
         None => Ok(()),
     }
@@ -164,7 +170,7 @@ pub(super) fn take_times(
         let misfit = |row| invalid!("column {ROW_ORDER:?} has to hold integers").at_row(row);
         times = cast(&labels, &ColumnType::INT64).map_err(misfit)?;
     }
-    check_timeless(columns)?;
+    check_lacks(columns, [VALID_TIME, ROW_ORDER])?;
     times.ty = ColumnType::Timestamp(TimeUnit::Nanosecond, None);
     Ok(times)
 }

@@ -16,6 +16,9 @@ use crate::series::write::{Baseline, Submission, fields_to_compare, fits};
 /// The distance between the labels of rows that are added at either end.
 const GAP: i64 = 1 << 24;
 
+/// Where labels run out, rows get new ones until they lie this far apart.
+const LEAST_NEW_GAP: i64 = 1 << 12;
+
 /// A held row that a new one equals.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Pair {
@@ -115,20 +118,36 @@ fn longest_rising(pairs: &[Pair]) -> Vec<Pair> {
 fn labels(held: &[i64], kept: &[Pair], rows: usize) -> Vec<i64> {
     let mut labels = Vec::with_capacity(rows);
     let mut next_held = 0;
+    let mut least_gap = 1;
     for pair in kept {
         let freed = &held[next_held..pair.held];
-        if fill(&mut labels, pair.new, freed, Some(held[pair.held])) {
+        if fill(
+            &mut labels,
+            pair.new,
+            freed,
+            Some(held[pair.held]),
+            least_gap,
+        ) {
             labels.push(held[pair.held]);
             next_held = pair.held + 1;
+            least_gap = 1;
+        } else {
+            least_gap = LEAST_NEW_GAP;
         }
     }
-    fill(&mut labels, rows, &held[next_held..], None);
+    fill(&mut labels, rows, &held[next_held..], None, 1);
     labels
 }
 
 /// Labels the rows up to `end` below a bound. They take those of the rows that they replace, if
 /// there are enough. Returns false where there is no room.
-fn fill(labels: &mut Vec<i64>, end: usize, freed: &[i64], bound: Option<i64>) -> bool {
+fn fill(
+    labels: &mut Vec<i64>,
+    end: usize,
+    freed: &[i64],
+    bound: Option<i64>,
+    least_gap: i64,
+) -> bool {
     let count = end - labels.len();
     if let Some(enough) = freed.get(..count) {
         labels.extend(enough);
@@ -140,10 +159,10 @@ fn fill(labels: &mut Vec<i64>, end: usize, freed: &[i64], bound: Option<i64>) ->
         (None, Some(bound)) => (bound.saturating_sub(steps * GAP), GAP),
         (last, None) => (last.copied().unwrap_or(0), GAP),
     };
-    if step > 0 {
+    if step >= least_gap {
         labels.extend((1..steps).map(|number| start.saturating_add(number * step)));
     }
-    step > 0
+    step >= least_gap
 }
 
 #[cfg(test)]
@@ -164,6 +183,26 @@ mod tests {
         assert_eq!(relabelled("abcd", "dabc"), [10 - GAP, 10, 20, 30]);
         assert_eq!(relabelled("aabaa", "abaa"), [20, 30, 40, 50]);
         assert_eq!(relabelled("aaaa", "aaaaa").len(), 5);
+    }
+
+    #[test]
+    fn rows_that_come_in_at_one_place_seldom_move_the_others() {
+        let mut held = vec![GAP, 2 * GAP, 3 * GAP];
+        let mut moved = 0;
+        for _ in 0..500 {
+            let pair = |held| Pair {
+                held,
+                new: held + usize::from(held > 0),
+            };
+            let kept: Vec<Pair> = (0..held.len()).map(pair).collect();
+            let new = labels(&held, &kept, held.len() + 1);
+            moved += kept
+                .iter()
+                .filter(|it| new[it.new] != held[it.held])
+                .count();
+            held = new;
+        }
+        assert!(moved < 500 * 20, "{moved}");
     }
 
     #[test]

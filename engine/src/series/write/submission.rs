@@ -8,7 +8,7 @@ use crate::series::frame::Duplicate;
 use crate::series::keys::Numbering;
 use crate::series::options::{OnDuplicate, VintageOptions};
 use crate::time::check_not_future;
-use crate::{Error, Result, Time};
+use crate::{Result, Time};
 
 /// A vintage that a caller wants stored, apart from its rows.
 #[derive(Clone, Copy)]
@@ -46,21 +46,21 @@ impl<'a> Submission<'a> {
         self.library.is_table || self.options.on_duplicate == Some(OnDuplicate::Error)
     }
 
-    /// The refusal of two rows with one id.
-    pub(in crate::series) fn duplicate(&self, Duplicate { earlier, later }: Duplicate) -> Error {
-        let keys = self.library.keys.join(", ");
-        let error = match self.library {
-            table if table.is_table => invalid!(
-                "it has the key ({keys}) of row {earlier}; drop one of them, or use a key that tells them apart"
+    /// Refuses two rows with one id.
+    pub(in crate::series) fn refuse(&self, Duplicate { id, row }: Duplicate) -> Result<()> {
+        let time = Time::from_nanos(id.time);
+        let error = match self.keys.map(|keys| keys.describe(id.slot)).transpose()? {
+            Some(key) if self.library.is_table => invalid!(
+                "an earlier row has the same key ({key}); drop one of them, or use a key that tells them apart"
             ),
-            keyed if keyed.has_keys() => invalid!(
-                "it has the valid_time and keys ({keys}) of row {earlier}; drop one of them, or use a library with more keys"
+            Some(keys) => invalid!(
+                "an earlier row has the same valid_time ({time}) and keys ({keys}); drop one of them, or use a library with more keys"
             ),
-            _ => invalid!(
-                "it has the valid_time of row {earlier}; drop one of them, or keep both in a library with keys or in events mode"
+            None => invalid!(
+                "an earlier row has the same valid_time ({time}); drop one of them, or keep both in a library with keys or in events mode"
             ),
         };
-        error.at_row(later)
+        Err(error.at_row(row))
     }
 
     /// Refuses what cannot be stored, and settles the vintage's times.

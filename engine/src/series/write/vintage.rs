@@ -145,7 +145,7 @@ impl<'a> NewVintage<'a> {
     fn check_duplicates(&self, frame: &Frame) -> Result<()> {
         match frame.first_duplicate {
             Some(duplicate) if self.submission.refuses_duplicates() => {
-                Err(self.submission.duplicate(duplicate))
+                self.submission.refuse(duplicate)
             }
             _ => Ok(()),
         }

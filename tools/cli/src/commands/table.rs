@@ -29,25 +29,25 @@ pub enum Command {
     #[command(after_help = "Example:\n  vintagedb table read s.vdb securities --where id=7")]
     Read {
         #[command(flatten)]
-        read: Read,
+        read: Rows,
         #[command(flatten)]
         origins: Origins,
     },
     /// Show every value that each row has had
     #[command(after_help = "Example:\n  vintagedb table history s.vdb securities --where id=7")]
-    History(Read),
+    History(Rows),
     /// Show the rows added, revised and removed between two as_of
     #[command(after_help = "Example:\n  vintagedb table diff s.vdb securities --since 2024-01-01")]
     Diff {
         #[command(flatten)]
-        read: Read,
+        read: Rows,
         /// The earlier as_of
         #[arg(long, value_name = "T")]
         since: Time,
     },
     /// List the writes of a table
     #[command(after_help = "Example:\n  vintagedb table vintages s.vdb securities")]
-    Vintages(Read),
+    Vintages(Rows),
 }
 
 impl Command {
@@ -122,7 +122,7 @@ impl Write {
 }
 
 #[derive(clap::Args)]
-pub struct Read {
+pub struct Rows {
     #[command(flatten)]
     store: Reader,
     /// The table
@@ -141,7 +141,7 @@ pub struct Read {
     output: Output,
 }
 
-impl Read {
+impl Rows {
     fn show(self, read: impl FnOnce(&Table, &ReadOptions) -> Result<RecordBatch>) -> Result<()> {
         let written = WrittenRead {
             columns: self.columns,

@@ -108,7 +108,7 @@ pub(super) fn cause(frame: &Frame) -> Option<String> {
             "they are no repeats, since column {:?} tells them apart, first at {place}. \
              To keep them all, write it into the times if it counts parts of an hour or a day, \
              add it to --symbol-column if it names a series, \
-             give it as --key-column to keep them in one symbol, \
+             give it as --key-column to keep them in one symbol (or --mode events, for trades or the like), \
              or give it as --as-of-column if it is the time of release",
             sheet.columns[column].name
         ));

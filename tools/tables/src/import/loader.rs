@@ -54,7 +54,7 @@ impl Loader<'_> {
         let mut load_options = first.options.clone().vintage(self.options.vintage.clone());
         load_options.known = self.options.known.clone();
         load_options.backfill = self.options.backfill;
-        load_options.carried_metadata = self.manifest.vintage_metadata();
+        self.manifest.inform(&mut load_options);
 
         let noted_batch = |frame: Result<Frame>| {
             let frame = frame?;

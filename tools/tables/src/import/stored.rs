@@ -1,12 +1,14 @@
 //! Reading a file's columns as those that a library or a table already has.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use arrow_array::ArrayRef;
+use arrow_array::{ArrayRef, DurationNanosecondArray, Int64Array};
+use jiff::SignedDuration;
 use vintagedb::Result;
 
 use super::shapes::Named;
-use crate::{Reading, Sheet, position};
+use crate::{Reading, Sheet, numbers, position};
 
 /// How a stored column is read, where that is not by what its cells show.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,6 +16,8 @@ enum Kind {
     Text,
     /// With this many places.
     Decimal(i8),
+    Duration,
+    Integer,
     Other,
 }
 
@@ -25,6 +29,8 @@ impl Kind {
         match places {
             Some(places) => Self::Decimal(places),
             None if type_name == "text" => Self::Text,
+            None if type_name == "int64" => Self::Integer,
+            None if type_name.starts_with("duration") => Self::Duration,
             None => Self::Other,
         }
     }
@@ -66,7 +72,8 @@ impl StoredColumns {
             .unwrap_or(own)
     }
 
-    /// A column of values, to be stored under a name. Stored text stays text, and decimals exact.
+    /// A column of values, to be stored under a name. It is read as the stored text, decimals or
+    /// durations are.
     pub fn values(&self, reading: &Reading, sheet: &Sheet, at: usize, name: &str) -> Result<Named> {
         let array = match self.0.get(name) {
             Some(Kind::Text) if sheet.columns[at].is_untyped => reading.text(sheet, at)?,
@@ -74,6 +81,19 @@ impl StoredColumns {
                 Some(asked) => asked,
                 None => reading.decimals(sheet, at, Some(*places))?,
             },
+            Some(Kind::Duration) if sheet.columns[at].is_untyped => {
+                let nanos = |cell: &str| {
+                    i64::try_from(cell.parse::<SignedDuration>().ok()?.as_nanos()).ok()
+                };
+                let cells = parsed(
+                    reading,
+                    sheet,
+                    at,
+                    nanos,
+                    "durations, such as PT90S or 1h 30m",
+                )?;
+                Arc::new(DurationNanosecondArray::from(cells))
+            }
             _ => reading.values(sheet, at)?,
         };
         Ok(Named::new(name, array))
@@ -83,9 +103,42 @@ impl StoredColumns {
     pub fn key(&self, reading: &Reading, sheet: &Sheet, at: usize, name: &str) -> Result<ArrayRef> {
         match self.0.get(name) {
             Some(Kind::Text) if sheet.columns[at].is_untyped => reading.text(sheet, at),
+            Some(Kind::Integer) if sheet.columns[at].is_untyped => {
+                let key = reading.key(sheet, at)?;
+                if key.data_type().is_integer() {
+                    return Ok(key);
+                }
+                // Programs that hold integers as floats write them with a point.
+                let mark = reading.decimal_mark(sheet, at)?;
+                let whole = |cell: &str| numbers::scaled(cell, mark, 0)?.try_into().ok();
+                Ok(Arc::new(Int64Array::from(parsed(
+                    reading, sheet, at, whole, "integers",
+                )?)))
+            }
             _ => reading.key(sheet, at),
         }
     }
+}
+
+/// The cells of a column that is stored as some `kind` of values.
+fn parsed<T>(
+    reading: &Reading,
+    sheet: &Sheet,
+    at: usize,
+    parse: impl Fn(&str) -> Option<T>,
+    kind: &str,
+) -> Result<Vec<Option<T>>> {
+    let value = |(row, cell): (usize, Option<&str>)| {
+        let Some(cell) = cell.filter(|cell| !reading.is_missing(cell)) else {
+            return Ok(None);
+        };
+        let misfit = || invalid!("it is stored as {kind}, and {cell:?} is none; correct it");
+        parse(cell.trim())
+            .map(Some)
+            .ok_or_else(|| sheet.blame_cell(at, row, misfit()))
+    };
+    let cells = sheet.columns[at].spelled();
+    cells.iter().flatten().enumerate().map(value).collect()
 }
 
 /// The keys that a user names, spelled as the stored ones are. With none named, they are those.

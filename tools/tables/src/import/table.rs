@@ -2,12 +2,14 @@
 
 use arrow_array::RecordBatch;
 use vintagedb::internals::{load_table_history, table_columns};
-use vintagedb::{ErrorKind, LoadOptions, Receipt, Result, Store, TableOptions, Transaction};
+use vintagedb::{
+    ErrorKind, LoadOptions, ReadOptions, Receipt, Result, Store, TableOptions, Transaction,
+};
 
 use super::options::ImportOptions;
 use super::report::Report;
 use super::stored::{StoredColumns, keys_as_stored};
-use crate::manifest::Manifest;
+use crate::manifest::{Manifest, as_ofs};
 use crate::{Reading, Sheet, Table};
 
 /// Stores a sheet as the whole table. With `columns`, it keeps only those and the key.
@@ -57,7 +59,7 @@ pub(super) fn load_history(
     report: &mut Report,
 ) -> Result<Transaction> {
     let mut load = LoadOptions::new().vintage(options.vintage.clone());
-    load.carried_metadata = manifest.vintage_metadata();
+    manifest.inform(&mut load);
     let as_it_is = |sheet: Result<Sheet>| {
         let columns = sheet?
             .columns
@@ -66,6 +68,23 @@ pub(super) fn load_history(
         Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
     };
     let mut transaction = store.transaction()?;
+    // The history lists changes, which over other writes would give a table that nobody wrote.
+    let has_other_writes = match store.table(&options.library).vintages(&ReadOptions::new()) {
+        Ok(held) => as_ofs(&held)
+            .iter()
+            .any(|as_of| manifest.writes.binary_search(as_of).is_err()),
+        Err(error) if error.kind() == ErrorKind::NotFound => false,
+        Err(error) => return Err(error),
+    };
+    let mixed = || {
+        invalid!(
+            "table {:?} has writes that the export lacks; import it under a new name",
+            options.library
+        )
+    };
+    if has_other_writes {
+        return Err(mixed());
+    }
     for layout in files {
         let batches = layout.sheets().map(as_it_is);
         report.receipt += load_table_history(
@@ -76,6 +95,9 @@ pub(super) fn load_history(
             &load,
         )?;
         report.files += layout.files();
+    }
+    if report.receipt.differing > 0 {
+        return Err(mixed());
     }
     manifest.restore_metadata(&mut transaction, &options.library)?;
     Ok(transaction)
