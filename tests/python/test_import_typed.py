@@ -162,7 +162,7 @@ UNSUPPORTED = {
     "(ods)": lambda path: save_zip(path, "META-INF/manifest.xml"),
     "past a limit: recursion": lambda path: path.write_text('[{"v":' + "[" * 200 + "]" * 200 + "}]"),
     "past a limit: number": lambda path: path.write_text('[{"v": 1e999}]'),
-    "cannot be stored": lambda path: pq.write_table(ROW.append_column("span", [[dt.timedelta(1)]]), path),
+    "cannot be stored": lambda path: pq.write_table(ROW.append_column("pair", [[{"a": 1}]]), path),
 }
 
 

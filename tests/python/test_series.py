@@ -110,7 +110,7 @@ def test_every_kind_of_time(lib, as_of):
         (lambda lib: lib.commit_vintage("a", frame(x=[1, 2]), as_of=dt.datetime(9999, 1, 1)), "2262"),
         (lambda lib: lib.commit_vintage("a", frame(mixed=[1, "a"])), "mixed"),
         (lambda lib: lib.commit_vintage("a", frame(huge=[1, 2**70])), "huge"),
-        (lambda lib: lib.commit_vintage("a", frame(span=pd.to_timedelta([1, 2]))), "span"),
+        (lambda lib: lib.commit_vintage("a", frame(clock=[dt.time(1), dt.time(2)])), "clock"),
         (lambda lib: lib.commit_vintage("a", frame(source=["a", "b"])), "reserved"),
         (lambda lib: lib.commit_vintage("a", [1, 2]), "not a frame"),
         (lambda lib: lib.commit_vintage(7, frame(x=[1, 2])), "symbol"),

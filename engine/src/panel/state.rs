@@ -298,6 +298,7 @@ impl PanelState {
         self.variables.push(VariableEntry {
             spec: spec.clone(),
             fills,
+            is_widened: false,
         });
         Ok(())
     }
@@ -324,6 +325,7 @@ impl PanelState {
         if !ty.is_valid() || !is_number(&from) || !is_number(ty) {
             return Err(misfit());
         }
+        variable.is_widened = true;
         let fills = variable.fills.iter_mut().map(|(_, fill)| fill);
         for fill in fills.chain(&mut variable.spec.fill) {
             if let Fill::Word(word) = fill {

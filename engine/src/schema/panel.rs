@@ -99,6 +99,8 @@ pub(crate) struct VariableEntry {
     /// What unwritten cells read as, from each symbol slot on. A time that is added has all its
     /// cells written, so the symbol alone decides.
     pub fills: Vec<(u32, Fill)>,
+    /// Whether it once had a narrower type.
+    pub is_widened: bool,
 }
 
 impl VariableEntry {

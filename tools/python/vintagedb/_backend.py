@@ -95,7 +95,7 @@ class PanelBackend:
     ) -> Self:
         """Add `data` after the last stored time, or create the panel.
 
-        An overlap, other symbols, other variables and a changed type are refused.
+        An overlap, other symbols, other variables and a changed type are refused, unless that only widens a variable.
         """
         return self._store("append", path, None, {"time_dim": append_dim, **kwargs})
 

@@ -159,7 +159,9 @@ def _with_time_level(frame: Any, taken: Collection[str | None], keys: Callable[[
     if isinstance(index, pd.DatetimeIndex) or "valid_time" in (*index.names, *getattr(frame, "columns", ())):
         return frame
     levels = index.levels if isinstance(index, pd.MultiIndex) else [index]
-    times = [at for at, level in enumerate(levels) if _holds_times(level) and (level.name is None or level.name not in taken)]
+    times = [
+        at for at, level in enumerate(levels) if _holds_times(level) and (level.name is None or level.name not in taken)
+    ]
     if len(times) > 1:
         times = [at for at in times if levels[at].name not in keys()]
     if len(times) != 1:

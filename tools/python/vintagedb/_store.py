@@ -60,7 +60,9 @@ class Transaction:
         return LibraryWriter(self._handle, name)
 
     @checked
-    def create_library(self, name: str, mode: str = "merge", *, keys: str | Iterable[str] | None = None) -> LibraryWriter:
+    def create_library(
+        self, name: str, mode: str = "merge", *, keys: str | Iterable[str] | None = None
+    ) -> LibraryWriter:
         """Create a library as part of this commit, unless one of this name and mode exists."""
         self._handle.create_library(name, mode, listed(keys) or [])
         return self[name]

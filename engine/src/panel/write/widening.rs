@@ -19,7 +19,7 @@ pub(super) fn fit(proposal: &mut Proposal, window: &mut Window, types: Types) ->
         };
         let held = proposal.state().variables[variable].ty();
         // A job goes on bringing its own type after one window has widened the variable.
-        if is_number(held)
+        if proposal.state().variables[variable].is_widened
             && wider_type(&given.column.ty, held).as_ref() == Some(held)
             && let Ok(column) = cast(&given.column, held)
         {
