@@ -79,10 +79,10 @@ def ensemble(count: int, members: int) -> Iterator[Vintage]:
 
 
 def trades(batches: int, rows: int) -> Iterator[Vintage]:
-    """Batches of trades some 20 ms apart, of which half have the time of the one before. Prices move in quarters."""
+    """Batches of trades some 20 ms apart, half at the time of the one before. DuckDB keeps only microseconds."""
     random, last, price = np.random.default_rng(14), START.value, 4_000.0
     for _ in range(batches):
-        nanos = last + (random.exponential(20e6, rows).astype(np.int64) * random.integers(0, 2, rows)).cumsum()
+        nanos = last + (random.exponential(20e3, rows).astype(np.int64) * 1_000 * random.integers(0, 2, rows)).cumsum()
         prices = price + random.choice([-0.25, 0, 0, 0, 0.25], rows).cumsum()
         index = pd.to_datetime(nanos, utc=True).rename("valid_time")
         last, price = nanos[-1], prices[-1]
