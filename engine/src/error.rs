@@ -56,6 +56,8 @@ pub enum Remedy {
     ExtendSymbolAxis,
     /// The panel operation of this name.
     ShortenAxis,
+    /// The panel operation of this name.
+    ExtendAxis,
 }
 
 /// The remedies that an error's message names.

@@ -22,6 +22,10 @@ pub const CHUNK_CELLS: usize = 1 << 24;
 pub const TIME_LABELS: usize = 1 << 24;
 /// Labels on a panel's symbol axis.
 pub const SYMBOL_LABELS: usize = 1 << 22;
+/// A panel's axes besides time and symbol. Each may have as many labels as the symbol axis.
+pub const FURTHER_AXES: usize = 8;
+/// Cells for one time in a variable on further axes, those of labels that were cut included.
+pub const VARIABLE_COLUMNS: u32 = 1 << 28;
 /// Key columns in a library or table.
 pub const KEY_COLUMNS: usize = 16;
 /// Combinations of keys that a symbol or table has ever had.

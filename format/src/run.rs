@@ -310,6 +310,13 @@ impl Run {
         rising(self.times()?, self.slots()?)
     }
 
+    /// Whether its rows have the ids of another run's, as far as that shows without decoding them.
+    pub fn has_ids_of(&self, other: &Self) -> bool {
+        self.rows == other.rows
+            && self.bytes[self.times.clone()] == other.bytes[other.times.clone()]
+            && self.bytes[self.slots.clone()] == other.bytes[other.slots.clone()]
+    }
+
     /// The ids that the run removes.
     pub fn removed(&self) -> Result<IdList> {
         let times = decode_numbers(&self.bytes[self.removed.clone()], self.removed_count)?;

@@ -18,8 +18,10 @@ fn read_records(payload: &[u8]) {
             for edit in &change.edits {
                 match edit {
                     PanelEdit::AddTimes(times) => drop(times.to_vec()),
-                    PanelEdit::AddSymbols(labels) => drop(labels.to_vec()),
-                    PanelEdit::TimesKnown(from) | PanelEdit::SymbolsKnown { from, .. } => {
+                    PanelEdit::AddSymbols(labels) | PanelEdit::AddLabels { labels, .. } => {
+                        drop(labels.to_vec())
+                    }
+                    PanelEdit::TimesKnown(from) | PanelEdit::LabelsKnown { from, .. } => {
                         drop(from.to_vec())
                     }
                     _ => {}

@@ -107,12 +107,14 @@ class Engine:
             attributes = dataset[name].attrs
             return {"name": name, "type": type_name(array.type), "attributes": attributes, "values": values(array)}
 
-        return {
+        further = [described(dim) for dim in info.further_labels]
+        return ({"further": further} if further else {}) | {
             "time": described(info.time_dim),
             "symbol": described(info.symbol_dim),
             "variables": [
                 described(name)
                 | {"on_time": info.time_dim in dataset[name].dims, "on_symbol": info.symbol_dim in dataset[name].dims}
+                | ({"dims": list(dataset[name].dims)} if further else {})
                 | {"is_coordinate": name in dataset.coords}
                 for name in sorted(set(dataset.variables) - set(dataset.dims))
             ],

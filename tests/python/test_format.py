@@ -291,6 +291,6 @@ def test_the_independent_reader_agrees_with_the_engine_on_a_random_history(seed,
         write_history(store, rng, steps=160)
         store.compact(tmp_path / "compacted", discard_replaced_cells=seed % 2 == 0)
     seen = spec_reader.Store(tmp_path / "written").seen
-    assert {"bundle one", "bundle several", "record Fetch", "edit SymbolsKnown"} <= set(seen)
+    assert {"bundle one", "bundle several", "record Fetch", "edit LabelsKnown"} <= set(seen)
     assert_agreement(tmp_path / "written", rng, reads=200)
     assert_agreement(tmp_path / "compacted", rng, reads=100)

@@ -37,6 +37,11 @@ LIBRARIES = {
     "bars": {"mode": "degenerate", "keys": ["fuel"]},
     "trades": {"mode": "events"},
 }
+AXES = {
+    "lat": np.array([52.25, -0.1, 1e-7]),
+    "lead": np.array([0, 5_400_000, -1], "m8[ms]"),
+    "run": np.array([-5, 86_400_000, 1], "M8[ms]"),
+}
 TABLES = {"master": ["fuel", "member"], "list": None}
 
 # What the random histories must use between them, under the names that the independent reader counts.
@@ -52,7 +57,8 @@ KINDS = {
     "Rename": "library symbol panel",
     "Discarded": "symbol panel",
     "book": "first again",
-    "edit": "Widen",
+    "edit": "Widen AddAxis AddLabels KeepLabels AddFurtherVariable LabelsKnown",
+    "owner": "axis",
 }
 
 
@@ -135,6 +141,24 @@ class History:
             library = self.library("mix", "trades")
             library.set_metadata(rng.choice([None, self.symbol(library)]), values, **when)
 
+    def change_cube(self):
+        rng, panel = self.rng, self.store.panel(self.name("cube", self.store.panels()))
+        times = panel.info().times if panel.exists() and rng.random() < 0.85 else []
+        as_of, axis = pd.Timestamp(self.today * DAY), rng.choice(list(AXES))
+        if len(times) and rng.random() < 0.2:
+            return panel.extend_axis(axis, AXES[axis], {"n": -rng.randrange(9)}, as_of=as_of)
+        if len(times) and rng.random() < 0.3:
+            return panel.shorten_axis(panel.read()[axis].values[0], axis, as_of=as_of)
+        labels = {dim: (dim, every[rng.sample(range(3), 2)], {"of": dim}) for dim, every in AXES.items()}
+        cells = np.array([rng.choice([0, 0, rng.randrange(99)]) for _ in range(16)]).reshape(2, 2, 2, 2)
+        waits = np.array([rng.randrange(9), "NaT"], "m8[s]")
+        variables = {"n": (("run", "t", "lat", "lead"), cells), "wait": (("t", "lead"), [waits, waits])}
+        window = xr.Dataset(variables, labels | {"t": pd.to_datetime(np.arange(len(times), len(times) + 2) * DAY)})
+        if len(times):
+            return panel.widen_and_append(window, as_of=as_of, time_dim="t")
+        when = {"known": "0s after"} if rng.random() < 0.5 else {"as_of": as_of}
+        return panel.write(window, grid=(3, 5), time_dim="t", symbol_dim="lat", fill_values={"n": 0}, **when)
+
     def change_panel(self):
         rng, panel = self.rng, self.store.panel(self.name("p", self.store.panels()))
         times = panel.info().times.tolist() if panel.exists() and rng.random() < 0.8 else []
@@ -186,7 +210,7 @@ class History:
 
     def run(self, steps):
         weights = {self.write: 30, self.retract: 7, self.load: 6, self.write_table: 12, self.set_metadata: 10}
-        weights |= {self.change_panel: 8, self.rename: 8, self.drop: 2, self.revert: 20, self.pin: 0.7}
+        weights |= {self.change_cube: 10, self.change_panel: 8, self.rename: 8, self.drop: 2, self.revert: 20, self.pin: 0.7}
         for step in range(steps):
             self.today = step * DAYS // steps
             try:
@@ -207,7 +231,7 @@ def random_question(rng, reader):
     if question["read"] == "table":
         question["name"] = name(TABLES, view.libraries)
     elif question["read"] == "panel":
-        question["name"] = name("p", view.panels)
+        question["name"] = name(["p", "cube"], view.panels)
     else:
         library = question["library"] = name(LIBRARIES, view.libraries)
         if question["read"] != "metadata" or rng.random() < 0.7:
@@ -333,6 +357,8 @@ FEATURES = {
     "duration": lambda store: store["l"].commit_vintage("T", one_row([timedelta(1)])),
     "wider column": lambda store: store["l"].commit_vintage("S", one_row([2**40])),
     "wider column in a load": lambda store: store["l"].load(one_row([2**40]), symbol="S"),
+    "further axis": lambda store: store.panel("new").write(one_cell(1, 1).expand_dims(member=[1])),
+    "variable of durations": lambda store: store.panel("new").write(one_cell(1, np.timedelta64(1, "s"))),
     "wider variable": lambda store: store.panel("cells").append(one_cell(1, 0.5)),
 }
 

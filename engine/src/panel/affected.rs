@@ -1,10 +1,11 @@
 //! Saying which cells a damaged chunk held.
 
-use vintagedb_format::log::{Cells, Stretches};
+use vintagedb_format::log::{Cells, SYMBOL_AXIS, Stretches};
 
 use super::applier::OpenPanel;
+use super::combinations::strides;
 use super::labels::time_value;
-use super::state::AxisState;
+use super::state::PanelState;
 
 /// The cells that a chunk holds, in words.
 pub(crate) fn affected(open: &OpenPanel, cells: &Cells) -> String {
@@ -15,28 +16,46 @@ pub(crate) fn affected(open: &OpenPanel, cells: &Cells) -> String {
     };
     words += &format!(", variable {:?}", variable.name());
     if variable.spec.on_time {
-        let show = |label: &i64| time_value(&state.time.field, *label).to_string();
-        let times = first_to_last(&state.time, &cells.rows, show);
-        words += &format!(", times {times}");
+        let positions =
+            (0..state.time.len()).filter(|at| contains(&cells.rows, state.time.slots[*at]));
+        let show = |at: usize| time_value(&state.time.field, state.time.labels[at]).to_string();
+        words += &format!(", times {}", first_to_last(positions, show));
     }
-    if variable.spec.on_symbol {
-        let symbols = first_to_last(&state.symbol, &cells.columns, |label| format!("{label:?}"));
-        words += &format!(", symbols {symbols}");
+    words + &labels_across(state, cells)
+}
+
+/// The labels of a chunk's columns, axis by axis.
+fn labels_across(state: &PanelState, cells: &Cells) -> String {
+    let variable = cells.variable as usize;
+    let columns = state.columns(variable);
+    let held: Vec<usize> = (0..columns.len())
+        .filter(|at| contains(&cells.columns, columns[*at]))
+        .collect();
+    let axes = state.variables[variable].columns.axes();
+    let lengths: Vec<usize> = axes.iter().map(|axis| state.axis(*axis).len()).collect();
+    let mut words = String::new();
+    for (&number, stride) in axes.iter().zip(strides(&lengths)) {
+        let axis = state.axis(number);
+        let name = if number == SYMBOL_AXIS {
+            "symbols"
+        } else {
+            axis.name()
+        };
+        let positions = held.iter().map(|at| at / stride % axis.len());
+        let labels = first_to_last(positions, |at| format!("{:?}", axis.labels[at]));
+        words += &format!(", {name} {labels}");
     }
     words
 }
 
-/// The first and last of the labels that have these slots.
-fn first_to_last<T>(axis: &AxisState<T>, slots: &Stretches, show: impl Fn(&T) -> String) -> String {
-    let positions = 0..axis.slots.len();
-    let mut positions = positions.filter(|at| contains(slots, axis.slots[*at]));
-    let Some(first) = positions.next() else {
-        return String::new();
-    };
-    let first = show(&axis.labels[first]);
-    match positions.next_back() {
-        Some(last) => format!("{first} to {}", show(&axis.labels[last])),
-        None => first,
+/// The labels at the least and the greatest of some positions.
+fn first_to_last(
+    positions: impl Iterator<Item = usize> + Clone,
+    show: impl Fn(usize) -> String,
+) -> String {
+    match (positions.clone().min(), positions.max()) {
+        (Some(first), Some(last)) if first < last => format!("{} to {}", show(first), show(last)),
+        (only, _) => only.map(show).unwrap_or_default(),
     }
 }
 

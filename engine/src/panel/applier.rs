@@ -157,7 +157,11 @@ impl<'a> Applier<'a> {
     /// Storing the axes whole costs what they do, so it waits for an operation that adds times, and
     /// is rarer for long axes.
     fn changes_between_stored_axes(&self, state: &PanelState, edits: &[PanelEdit]) -> u64 {
-        let labels = state.time.len() + state.symbol.len();
+        let labels = state.time.len()
+            + state
+                .axes()
+                .map(|axis| state.axis(axis).len())
+                .sum::<usize>();
         let least = self.0.state().tuning().snapshot_changes;
         let changes = least.max(labels / 1024) as u64;
         let adds_times = edits

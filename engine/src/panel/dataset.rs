@@ -5,6 +5,15 @@ use std::fmt;
 use arrow_array::ArrayRef;
 use vintagedb_format::log::VariableSpec;
 
+use super::combinations;
+use super::labels::quoted;
+use crate::Result;
+
+/// The numbers of a dataset's axes.
+pub(super) const TIME: usize = 0;
+pub(super) const SYMBOL: usize = 1;
+const FIRST_FURTHER: usize = 2;
+
 /// Free metadata, as a JSON object.
 pub type Attributes = serde_json::Map<String, serde_json::Value>;
 
@@ -15,10 +24,21 @@ pub struct Axis {
     /// By default `timestamp` and `symbol`.
     pub name: String,
     /// For time: timestamps, dates or integers, strictly rising. For symbols: unique texts or
-    /// integers.
+    /// integers. In a panel with further axes, all but time may also hold floats, timestamps or
+    /// durations.
     pub labels: ArrayRef,
     /// Its metadata.
     pub attributes: Attributes,
+}
+
+impl Axis {
+    fn new(name: impl Into<String>, labels: ArrayRef) -> Self {
+        Self {
+            name: name.into(),
+            labels,
+            attributes: Attributes::new(),
+        }
+    }
 }
 
 impl PartialEq for Axis {
@@ -29,7 +49,7 @@ impl PartialEq for Axis {
     }
 }
 
-/// The axes that a variable lies on.
+/// Which of the time and the symbol axis a variable lies on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Axes {
@@ -42,24 +62,6 @@ pub enum Axes {
     Symbol,
     /// One value.
     Neither,
-}
-
-/// The rows and columns of a variable. It has one of each along an axis that it lacks.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Extent {
-    pub rows: usize,
-    pub columns: usize,
-}
-
-impl Extent {
-    pub fn cells(self) -> usize {
-        self.rows * self.columns
-    }
-
-    /// Which of the variable's cells holds at these positions on the two axes.
-    pub fn cell_at(self, time: usize, symbol: usize) -> usize {
-        time % self.rows * self.columns + symbol % self.columns
-    }
 }
 
 impl Axes {
@@ -81,14 +83,6 @@ impl Axes {
     pub fn has_symbol(self) -> bool {
         matches!(self, Self::Both | Self::Symbol)
     }
-
-    /// The rows and columns of such a variable in a panel of this size.
-    pub(super) fn extent(self, times: usize, symbols: usize) -> Extent {
-        Extent {
-            rows: if self.has_time() { times } else { 1 },
-            columns: if self.has_symbol() { symbols } else { 1 },
-        }
-    }
 }
 
 impl fmt::Display for Axes {
@@ -102,16 +96,32 @@ impl fmt::Display for Axes {
     }
 }
 
-/// Floats, integers, bools, texts or timestamps, on some axes.
+/// The axes of a variable, in words.
+pub(super) fn place(axes: Axes, further: &[impl AsRef<str>]) -> String {
+    match (axes, further) {
+        (_, []) => axes.to_string(),
+        (Axes::Neither, _) => quoted(further),
+        _ => format!("{axes} and {}", quoted(further)),
+    }
+}
+
+/// Floats, integers, bools, texts, timestamps or durations, on some axes.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Variable {
     /// Its name.
     pub name: String,
-    /// The axes that it lies on.
+    /// Which of the time and the symbol axis it lies on.
     pub axes: Axes,
+    /// The names of the further axes that it lies on. Its cells run by time, then along these in
+    /// this order, and fastest by symbol.
+    pub further: Vec<String>,
+    /// The names of all its axes, in the order that xarray shows. A write heeds it only for a new
+    /// variable on further axes.
+    #[doc(hidden)]
+    pub dims: Vec<String>,
     /// Its cells. In a write, a null is a cell that is not given: a new cell takes the fill value,
-    /// and a held one stays. In a read, only a missing timestamp is null.
+    /// and a held one stays. In a read, only a missing timestamp or duration is null.
     pub values: ArrayRef,
     /// Whether xarray counts it as a coordinate.
     pub is_coordinate: bool,
@@ -123,6 +133,7 @@ impl PartialEq for Variable {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name
             && self.axes == other.axes
+            && self.further == other.further
             && *self.values == *other.values
             && self.is_coordinate == other.is_coordinate
             && self.attributes == other.attributes
@@ -135,10 +146,24 @@ impl Variable {
         Self {
             name: name.into(),
             axes,
+            further: Vec::new(),
+            dims: Vec::new(),
             values,
             is_coordinate: false,
             attributes: Attributes::new(),
         }
+    }
+
+    /// Its axes, in words.
+    #[doc(hidden)]
+    pub fn place(&self) -> String {
+        place(self.axes, &self.further)
+    }
+
+    /// On these further axes too.
+    pub fn on(mut self, further: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.further = further.into_iter().map(Into::into).collect();
+        self
     }
 }
 
@@ -150,6 +175,8 @@ pub struct Dataset {
     pub time: Axis,
     /// The symbol axis.
     pub symbol: Axis,
+    /// Any further axes.
+    pub further: Vec<Axis>,
     /// The variables.
     pub variables: Vec<Variable>,
     /// Its metadata.
@@ -165,14 +192,10 @@ pub struct Dataset {
 impl Dataset {
     /// A dataset with these labels on axes named `timestamp` and `symbol`, and no variables.
     pub fn new(times: ArrayRef, symbols: ArrayRef) -> Self {
-        let axis = |name: &str, labels| Axis {
-            name: name.into(),
-            labels,
-            attributes: Attributes::new(),
-        };
         Self {
-            time: axis("timestamp", times),
-            symbol: axis("symbol", symbols),
+            time: Axis::new("timestamp", times),
+            symbol: Axis::new("symbol", symbols),
+            further: Vec::new(),
             variables: Vec::new(),
             attributes: Attributes::new(),
             is_long: false,
@@ -180,7 +203,13 @@ impl Dataset {
         }
     }
 
-    /// With one more variable.
+    /// With one more further axis.
+    pub fn with_axis(mut self, name: impl Into<String>, labels: ArrayRef) -> Self {
+        self.further.push(Axis::new(name, labels));
+        self
+    }
+
+    /// With one more variable, which lies on no further axis.
     pub fn with(mut self, name: impl Into<String>, axes: Axes, values: ArrayRef) -> Self {
         self.variables.push(Variable::new(name, axes, values));
         self
@@ -190,17 +219,43 @@ impl Dataset {
     pub fn variable(&self, name: &str) -> Option<&Variable> {
         self.variables.iter().find(|variable| variable.name == name)
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+    /// The time axis, the symbol axis and the further ones. An axis's place here is its number in
+    /// the dataset.
+    pub(super) fn axes(&self) -> Vec<&Axis> {
+        [&self.time, &self.symbol]
+            .into_iter()
+            .chain(&self.further)
+            .collect()
+    }
 
-    #[test]
-    fn a_variable_repeats_along_the_axes_that_it_lacks() {
-        let all = [Axes::Both, Axes::Time, Axes::Symbol, Axes::Neither];
-        let extents = all.map(|axes| axes.extent(3, 4));
-        assert_eq!(extents.map(Extent::cells), [12, 3, 4, 1]);
-        assert_eq!(extents.map(|extent| extent.cell_at(2, 1)), [9, 2, 1, 0]);
+    /// The numbers of a variable's axes, in the order in which its cells run. Refuses a variable that
+    /// has not one cell for each combination of their labels.
+    pub(super) fn axes_of(&self, variable: &Variable) -> Result<Vec<usize>> {
+        let name = &variable.name;
+        let mut numbers = Vec::from_iter(variable.axes.has_time().then_some(TIME));
+        for axis in &variable.further {
+            match self.further.iter().position(|own| own.name == *axis) {
+                Some(at) if !numbers.contains(&(FIRST_FURTHER + at)) => {
+                    numbers.push(FIRST_FURTHER + at)
+                }
+                _ => {
+                    return Err(invalid!(
+                        "variable {name:?} lies on {axis:?} twice, or the dataset has no such further axis; correct either"
+                    ));
+                }
+            }
+        }
+        numbers.extend(variable.axes.has_symbol().then_some(SYMBOL));
+        let axes = self.axes();
+        let needed = combinations::count(numbers.iter().map(|at| axes[*at].labels.len()));
+        let len = variable.values.len();
+        if len != needed {
+            return Err(invalid!(
+                "variable {name:?} lies on {} and needs {needed} values, not {len}",
+                variable.place()
+            ));
+        }
+        Ok(numbers)
     }
 }

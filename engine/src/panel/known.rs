@@ -1,8 +1,10 @@
-//! Changes whose times and symbols become known one after another, as a rule dates them.
+//! Changes whose times and other labels become known one after another, as a rule dates them.
 //!
 //! Such a change is stored once, under the as_of of its first time. A read before its last time
 //! takes the panel after it, and leaves out what was not yet known. No later change lies before
 //! that last time, so only the last change that a read sees can be partly known.
+
+use std::collections::BTreeMap;
 
 use vintagedb_format::log::PanelEdit;
 use vintagedb_format::{Numbers, limits};
@@ -15,8 +17,8 @@ use crate::Result;
 pub(super) struct KnownFrom {
     /// For each of the times that it adds, which are the last on their axis. It never falls.
     pub times: Vec<i64>,
-    /// The position of each symbol that is not known from its start, rising, and when it is.
-    pub symbols: Vec<(u32, i64)>,
+    /// By axis, the position of each label that is not known from its start, rising, and when it is.
+    pub labels: BTreeMap<u32, Vec<(u32, i64)>>,
 }
 
 impl KnownFrom {
@@ -27,20 +29,32 @@ impl KnownFrom {
         for edit in edits {
             match edit {
                 PanelEdit::TimesKnown(from) => known.times.extend(from.to_vec()?),
-                PanelEdit::SymbolsKnown { positions, from } => {
+                PanelEdit::LabelsKnown {
+                    axis,
+                    positions,
+                    from,
+                } => {
                     is_sound &= positions.count() == from.count();
-                    known.symbols.extend(positions.iter().zip(from.to_vec()?));
+                    known
+                        .labels
+                        .entry(*axis)
+                        .or_default()
+                        .extend(positions.iter().zip(from.to_vec()?));
                 }
                 _ => {}
             }
         }
-        let positions = || known.symbols.iter().map(|(position, _)| *position as usize);
+        let fits = |(axis, labels): (&u32, &Vec<(u32, i64)>)| {
+            let positions = labels.iter().map(|(position, _)| *position as usize);
+            state.axes().contains(axis)
+                && positions
+                    .chain([state.axis(*axis).len()])
+                    .is_sorted_by(|at, next| at < next)
+        };
         if is_sound
             && known.times.len() <= state.time.len()
             && known.times.is_sorted()
-            && positions()
-                .chain([state.symbol.len()])
-                .is_sorted_by(|at, next| at < next)
+            && known.labels.iter().all(fits)
         {
             return Ok(known);
         }
@@ -52,45 +66,51 @@ impl KnownFrom {
         for times in self.times.chunks(limits::BLOCK_ROWS) {
             edits.push(PanelEdit::TimesKnown(Numbers::new(times)?));
         }
-        for symbols in self.symbols.chunks(limits::BLOCK_ROWS) {
-            let (positions, from): (Vec<u32>, Vec<i64>) = symbols.iter().copied().unzip();
-            edits.push(PanelEdit::SymbolsKnown {
-                positions: positions.into_iter().collect(),
-                from: Numbers::new(&from)?,
-            });
+        for (&axis, labels) in &self.labels {
+            for labels in labels.chunks(limits::BLOCK_ROWS) {
+                let (positions, from): (Vec<u32>, Vec<i64>) = labels.iter().copied().unzip();
+                edits.push(PanelEdit::LabelsKnown {
+                    axis,
+                    positions: positions.into_iter().collect(),
+                    from: Numbers::new(&from)?,
+                });
+            }
         }
         Ok(edits)
     }
 
     /// Takes what is not known at an as_of out of the panel. Returns when its last time then became
     /// known, if this change added that time.
-    pub fn leave_out_later(&self, state: &mut PanelState, as_of: i64) -> Option<i64> {
+    pub fn leave_out_later(&self, state: &mut PanelState, as_of: i64) -> Result<Option<i64>> {
         let known = self.times.partition_point(|from| *from <= as_of);
         state
             .time
             .keep((state.time.len() - (self.times.len() - known)) as u32);
 
-        let mut is_known = vec![true; state.symbol.len()];
-        for (position, from) in &self.symbols {
-            is_known[*position as usize] = *from <= as_of;
+        for (axis, labels) in &self.labels {
+            let axis = state.axis_mut(*axis)?;
+            let mut is_known = vec![true; axis.len()];
+            for (position, from) in labels {
+                is_known[*position as usize] = *from <= as_of;
+            }
+            if is_known.contains(&false) {
+                let kept: Vec<usize> = (0..is_known.len()).filter(|at| is_known[*at]).collect();
+                axis.reorder(&kept);
+            }
         }
-        if is_known.contains(&false) {
-            let kept: Vec<usize> = (0..is_known.len()).filter(|at| is_known[*at]).collect();
-            state.symbol.reorder(&kept);
-        }
-        self.times[..known].last().copied()
+        Ok(self.times[..known].last().copied())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::state::{edits_adding_symbols, edits_adding_times};
+    use super::super::state::{edits_adding_labels, edits_adding_times};
     use super::*;
 
     fn panel() -> PanelState {
         let mut state = PanelState::default();
         let symbols = ["a".into(), "b".into(), "c".into()];
-        for edit in edits_adding_times(&[1, 2, 3]).chain(edits_adding_symbols(&symbols)) {
+        for edit in edits_adding_times(&[1, 2, 3]).chain(edits_adding_labels(1, &symbols)) {
             state.apply(&edit.unwrap()).unwrap();
         }
         state
@@ -100,26 +120,28 @@ mod tests {
     fn a_read_has_only_the_times_and_symbols_known_by_then() {
         let known = KnownFrom {
             times: vec![20, 30],
-            symbols: vec![(0, 30), (2, 20)],
+            labels: [(1, vec![(0, 30), (2, 20)])].into(),
         };
         let mut state = panel();
         assert_eq!(
             KnownFrom::of(&known.edits().unwrap(), &state).unwrap(),
             known
         );
-        assert_eq!(known.leave_out_later(&mut state, 29), Some(20));
+        assert_eq!(known.leave_out_later(&mut state, 29).unwrap(), Some(20));
         assert_eq!(state.time.labels, [1, 2]);
-        assert_eq!(state.symbol.slots, [1, 2]);
+        assert_eq!(state.symbol().slots, [1, 2]);
     }
 
     #[test]
     fn known_times_that_do_not_fit_are_refused() {
-        for (times, symbols) in [
-            (vec![2, 1], vec![]),
-            (vec![1; 4], vec![]),
-            (vec![], vec![(3, 0)]),
+        for (times, axis, position) in [
+            (vec![2, 1], 1, 0),
+            (vec![1; 4], 1, 0),
+            (vec![], 1, 3),
+            (vec![], 2, 0),
         ] {
-            let edits = KnownFrom { times, symbols }.edits().unwrap();
+            let labels = [(axis, vec![(position, 0)])].into();
+            let edits = KnownFrom { times, labels }.edits().unwrap();
             assert!(KnownFrom::of(&edits, &panel()).is_err());
         }
     }

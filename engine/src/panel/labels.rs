@@ -5,15 +5,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
-use vintagedb_format::{Column, ColumnType, Field, TimeUnit};
+use vintagedb_format::{Column, ColumnType, Field};
 
+use super::spelling;
 use super::value::{Value, ZONELESS_NANOS};
 use crate::columns::{cast, from_arrow, instants, to_arrow, zone_of};
 use crate::error::some_of;
 use crate::time::civil::Civil;
 use crate::{Period, Result, Time};
 
-/// A symbol. On an integer axis it is the number in plain decimal.
+/// A symbol, or a label of a further axis. `spelling` says how one that is no text is written.
 pub(crate) type Label = Arc<str>;
 
 /// Labels in the engine's terms.
@@ -62,33 +63,44 @@ fn integer_labels(column: &Column, name: &str) -> Result<Vec<i64>> {
     Ok(wide.words.iter().map(|word| *word as i64).collect())
 }
 
-pub(super) fn symbol_labels(array: &dyn Array, name: &str) -> Result<AxisLabels<Label>> {
+/// The labels of an axis other than time.
+pub(super) fn axis_labels(array: &dyn Array, name: &str) -> Result<AxisLabels<Label>> {
     let column = axis_column(array, name)?;
-    let labels = (0..column.rows())
-        .map(|row| symbol_label(&column, row, name))
-        .collect::<Result<_>>()?;
-    let ty = if column.ty.is_integer() {
-        column.ty
-    } else {
-        ColumnType::Text
+    let ty = match &column.ty {
+        ColumnType::Null => ColumnType::Text,
+        ColumnType::Date32 | ColumnType::Date64 => ZONELESS_NANOS,
+        ty @ (ColumnType::Bool | ColumnType::Decimal(..) | ColumnType::List(..)) => {
+            return Err(invalid!(
+                "axis {name:?} is {ty}; give it texts or integers as labels"
+            ));
+        }
+        ty => ty.clone(),
     };
+    let column = match ty {
+        ColumnType::Timestamp(..) | ColumnType::Duration(_) => {
+            let flawed = |row| {
+                invalid!("axis {name:?}: a label is missing or out of range; correct it")
+                    .at_row(row)
+            };
+            cast(&column, &spelling::wide_type(&ty)).map_err(flawed)?
+        }
+        _ => column,
+    };
+    let labels = (0..column.rows())
+        .map(|row| label_at(&column, row, name))
+        .collect::<Result<_>>()?;
     Ok(AxisLabels::new(name, ty, labels))
 }
 
-fn symbol_label(column: &Column, row: usize, name: &str) -> Result<Label> {
-    if column.is_null(row) {
-        let error = invalid!("axis {name:?}: the symbol is missing; fill it in or leave it out");
-        return Err(error.at_row(row));
-    }
-    let word = column.words[row];
-    match &column.ty {
-        ColumnType::Text => Ok(column.texts[word as usize].clone()),
-        ColumnType::Int(_) => Ok((word as i64).to_string().into()),
-        ColumnType::UInt(_) => Ok(word.to_string().into()),
-        ty => Err(invalid!(
-            "axis {name:?} is {ty}; symbols are texts or integers"
-        )),
-    }
+fn label_at(column: &Column, row: usize, name: &str) -> Result<Label> {
+    let label = match &column.ty {
+        _ if column.is_null(row) => None,
+        ColumnType::Text => Some(column.texts[column.words[row] as usize].clone()),
+        ty => spelling::spell(ty, column.words[row]),
+    };
+    let missing =
+        || invalid!("axis {name:?}: the label is missing; fill it in or leave it out").at_row(row);
+    label.ok_or_else(missing)
 }
 
 /// A few labels or names, for a message.
@@ -105,29 +117,25 @@ fn quote(label: &str) -> String {
 pub(super) fn respell(axis: &Field, labels: Vec<Label>) -> Result<Vec<Label>> {
     if labels.iter().any(|label| label.is_empty()) {
         return Err(invalid!(
-            "a symbol is empty; give it a label or leave it out"
+            "a label of axis {:?} is empty; fill it in or leave it out",
+            axis.name
         ));
     }
-    if !axis.ty.is_integer() {
+    if axis.ty == ColumnType::Text {
         return Ok(labels);
     }
-    if let Some(integers) = labels.iter().map(in_plain_decimal).collect() {
-        return Ok(integers);
+    let wide = spelling::wide_type(&axis.ty);
+    let respelled = |label: &Label| spelling::spell(&wide, spelling::word_of(axis, label)?);
+    if let Some(all) = labels.iter().map(respelled).collect() {
+        return Ok(all);
     }
-    let others = labels
-        .iter()
-        .filter(|label| in_plain_decimal(label).is_none());
+    let others = quoted(labels.iter().filter(|label| respelled(label).is_none()));
+    let kind = spelling::kind_of(&axis.ty);
     Err(invalid!(
-        "axis {:?} holds integers, and {} cannot be; use numbers, or write the panel anew with \
-         text symbols",
-        axis.name,
-        quoted(others)
+        "axis {:?} holds {kind}, and {others} cannot be; use {kind}, or write the panel anew with \
+         text labels",
+        axis.name
     ))
-}
-
-fn in_plain_decimal(label: &Label) -> Option<Label> {
-    let integer: i64 = label.parse().ok()?;
-    Some(integer.to_string().into())
 }
 
 /// The labels that values stand for on an axis.
@@ -136,14 +144,15 @@ pub(super) fn spelled(axis: &Field, values: &[Value]) -> Result<Vec<Label>> {
     respell(axis, labels.collect())
 }
 
-pub(super) fn check_unique(labels: &[Label]) -> Result<()> {
+pub(super) fn check_unique(axis: &Field, labels: &[Label]) -> Result<()> {
     let mut seen = HashSet::<&str>::with_capacity(labels.len());
     let twice: Vec<&Label> = labels.iter().filter(|label| !seen.insert(label)).collect();
     if twice.is_empty() {
         return Ok(());
     }
     Err(invalid!(
-        "these symbols are given twice: {}; give each once",
+        "these labels of axis {:?} are given twice: {}; give each once",
+        axis.name,
         quoted(twice)
     ))
 }
@@ -157,10 +166,13 @@ pub(super) fn without<'a>(labels: &'a [Label], others: &[Label]) -> Vec<&'a Labe
         .collect()
 }
 
-/// Sorts by number where every label is an integer or a string of digits, and otherwise by text.
+/// Sorts by value. Texts sort by number where each is a string of digits.
 pub(super) fn sort(axis: &Field, labels: &mut [Label]) {
-    if axis.ty.is_integer() {
-        labels.sort_by_cached_key(|label| label.parse::<i64>().ok());
+    if matches!(axis.ty, ColumnType::Float(_)) {
+        let number = |label: &Label| label.parse::<f64>().unwrap_or_default();
+        labels.sort_by(|label, other| number(label).total_cmp(&number(other)));
+    } else if axis.ty != ColumnType::Text {
+        labels.sort_by_cached_key(|label| spelling::word_of(axis, label).map(|word| word as i64));
     } else if labels.iter().all(|label| is_digits(label)) {
         labels.sort_by(|label, other| numeric_order(label).cmp(&numeric_order(other)));
     } else {
@@ -216,25 +228,18 @@ fn narrowest(wide: Column, axis: &Field) -> Column {
 
 /// Some of a time axis's labels, in a type that holds `all` of them.
 pub(super) fn time_array(axis: &Field, all: &[i64], positions: Range<usize>) -> Result<ArrayRef> {
-    let wide_type = match &axis.ty {
-        ColumnType::Timestamp(_, zone) => ColumnType::Timestamp(TimeUnit::Nanosecond, zone.clone()),
-        _ => ColumnType::INT64,
-    };
     let words: Vec<u64> = all.iter().map(|label| *label as u64).collect();
-    let all = narrowest(Column::new(wide_type, words), axis);
+    let all = narrowest(Column::new(spelling::wide_type(&axis.ty), words), axis);
     to_arrow(&all.slice(positions))
 }
 
-/// Some of a symbol axis's labels, in a type that holds `all` of them.
-pub(super) fn symbol_array(axis: &Field, all: &[Label], positions: &[usize]) -> Result<ArrayRef> {
-    if !axis.ty.is_integer() {
+/// Some of any other axis's labels, in a type that holds `all` of them.
+pub(super) fn label_array(axis: &Field, all: &[Label], positions: &[usize]) -> Result<ArrayRef> {
+    if axis.ty == ColumnType::Text {
         let texts = positions.iter().map(|at| all[*at].clone());
         return to_arrow(&Column::of_texts(texts));
     }
-    let word = |label: &Label| label.parse::<i64>().unwrap_or_default() as u64;
-    let words: Vec<u64> = all.iter().map(word).collect();
-    let all = narrowest(Column::new(ColumnType::INT64, words), axis);
-    to_arrow(&all.take(positions))
+    to_arrow(&narrowest(spelling::column_of(axis, all), axis).take(positions))
 }
 
 #[cfg(test)]

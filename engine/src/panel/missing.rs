@@ -4,7 +4,7 @@ use arrow_array::ArrayRef;
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use vintagedb_format::{Column, ColumnType};
 
-use super::value::NOT_A_TIME;
+use super::value::{NOT_A_TIME, has_not_a_time};
 use crate::Result;
 use crate::columns::to_arrow;
 
@@ -20,9 +20,9 @@ pub(super) fn nulls_unless(is_present: Vec<bool>) -> Option<NullBuffer> {
     Some(NullBuffer::from(is_present)).filter(|nulls| nulls.null_count() > 0)
 }
 
-/// The column with its missing timestamps marked as null.
+/// The column with its missing timestamps or durations marked as null.
 pub(super) fn with_missing_times(mut column: Column) -> Column {
-    if matches!(column.ty, ColumnType::Timestamp(..)) && column.words.contains(&NOT_A_TIME) {
+    if has_not_a_time(&column.ty) && column.words.contains(&NOT_A_TIME) {
         let is_present = |at: usize| column.words[at] != NOT_A_TIME;
         let present = NullBuffer::new(BooleanBuffer::collect_bool(column.rows(), is_present));
         column.nulls = NullBuffer::union(column.nulls.as_ref(), Some(&present));

@@ -1,8 +1,9 @@
-//! Panels: variables on a time axis and a symbol axis that grow in place.
+//! Panels: variables on a time axis, a symbol axis and any further axes, all of which grow in place.
 //!
 //! Each label gets a *slot* when it is added, and keeps it however its axis is reordered. Cells are
-//! stored by slot: a grid cuts the slots into *squares*, and each write lays a chunk, a *layer*,
-//! over the squares that it touches. A *seal* is a layer that stands for all those beneath it.
+//! stored in a row for each time slot, and a *column* for each combination of the other slots. A grid
+//! cuts those into *squares*, and each write lays a chunk, a *layer*, over the squares that it
+//! touches. A *seal* is a layer that stands for all those beneath it.
 //!
 //! - [`Writer`] checks an operation against the panel, and turns it into records and chunks.
 //! - [`Applier`] keeps what those records say in the index.
@@ -11,8 +12,11 @@
 
 mod affected;
 mod applier;
+mod axis;
 mod cells;
+mod choice;
 mod clock;
+mod combinations;
 mod dataset;
 mod known;
 mod labels;
@@ -23,6 +27,7 @@ mod options;
 mod query;
 mod reader;
 mod resample;
+mod spelling;
 mod state;
 mod value;
 mod write;

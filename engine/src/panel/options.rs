@@ -57,6 +57,8 @@ options! {
         end: Option<Value>,
         /// The symbols, in this order. The default is all.
         symbols: List<Value>,
+        /// By the name of an axis other than time, its labels, in this order. The default is all.
+        select: List<(String, Vec<Value>)>,
         /// Reads the axes, variables and cells of this moment.
         as_of: Option<Time>,
         /// Reads the store as it was after this commit or pin.
@@ -66,5 +68,20 @@ options! {
         tz: Option<String>,
         /// Gives the time labels as a clock in their zone shows them, without the zone.
         zoneless: bool,
+    }
+}
+
+impl PanelReadOptions {
+    /// With only these labels of one more axis.
+    pub fn labels(
+        mut self,
+        axis: impl Into<String>,
+        labels: impl IntoIterator<Item = impl Into<Value>>,
+    ) -> Self {
+        let labels = labels.into_iter().map(Into::into).collect();
+        self.select
+            .get_or_insert_default()
+            .push((axis.into(), labels));
+        self
     }
 }

@@ -1,24 +1,23 @@
 //! Reading a panel by label.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use vintagedb_format::Field;
-use vintagedb_format::log::Owner;
+use vintagedb_format::log::{Owner, SYMBOL_AXIS};
 
 use super::cells::{CellReader, decoded_cells};
-use super::clock;
+use super::choice::Choice;
 use super::dataset::{Axes, Axis, Dataset, Variable};
-use super::labels::{self, Label, quoted};
 use super::moment::Moment;
 use super::options::PanelReadOptions;
 use super::reader::Reader;
 use super::resample::{self, Grouping, Groups, Method, Rules, Tallies};
-use super::state::{AxisState, ONLY_SLOT, PanelState};
+use super::state::{ONLY_SLOT, axis_owner};
+use super::{clock, combinations, labels};
+use crate::schema::{SlotsAlong, VariableEntry};
 use crate::storage::State;
-use crate::time::between;
-use crate::{Period, Result, Time, machine};
+use crate::{Result, Time, machine};
 
 /// Cells of one variable that a resample has in memory at once.
 const RESAMPLED_CELLS: usize = 1 << 22;
@@ -35,14 +34,6 @@ pub struct PanelInfo {
     pub as_of: Time,
     /// The commit of its last change.
     pub commit: u64,
-}
-
-/// The part of a panel that a read asks for, by position.
-#[derive(Default)]
-struct Choice {
-    times: Range<usize>,
-    symbols: Vec<usize>,
-    variables: Vec<usize>,
 }
 
 /// One read of a panel.
@@ -70,7 +61,7 @@ impl<'a> Query<'a> {
         let mut moment = reader.moment(entry, change)?;
         if let Some(as_of) = options.as_of {
             let known_from = reader.known_from(&moment)?;
-            let last_known = known_from.leave_out_later(&mut moment.state, as_of.nanos());
+            let last_known = known_from.leave_out_later(&mut moment.state, as_of.nanos())?;
             let first_known = known_from.times.first().copied();
             moment.as_of = last_known.or(first_known).unwrap_or(moment.as_of);
         }
@@ -83,7 +74,7 @@ impl<'a> Query<'a> {
         } else {
             // Before its first as_of a panel has axes, as it first had them, and nothing else.
             moment.state = moment.state.emptied();
-            Choice::default()
+            Choice::nothing(&moment.state)
         };
         Ok(Self {
             reader,
@@ -108,10 +99,7 @@ impl<'a> Query<'a> {
 
     /// The first rows of the long frame.
     pub fn head(mut self, rows: usize) -> Result<RecordBatch> {
-        let Choice { times, symbols, .. } = &mut self.choice;
-        symbols.truncate(rows);
-        let times_needed = rows.div_ceil(symbols.len().max(1));
-        times.end = times.end.min(times.start.saturating_add(times_needed));
+        self.choice.narrow_to_rows(rows);
         let long = self.read()?.to_long()?;
         Ok(long.slice(0, rows.min(long.num_rows())))
     }
@@ -144,18 +132,23 @@ impl<'a> Query<'a> {
         &state.time.slots[self.choice.times.clone()]
     }
 
-    fn column_slots(&self, variable: usize) -> Vec<u32> {
+    fn columns(&self, variable: usize) -> Vec<u32> {
         let state = &self.moment.state;
-        if !state.variables[variable].spec.on_symbol {
-            return ONLY_SLOT.to_vec();
-        }
-        let positions = self.choice.symbols.iter();
-        positions.map(|at| state.symbol.slots[*at]).collect()
+        let along = |&axis: &u32| {
+            let slots = &state.axis(axis).slots;
+            let slots = self.choice.across[&axis]
+                .iter()
+                .map(|at| slots[*at])
+                .collect();
+            SlotsAlong { axis, slots }
+        };
+        let map = &state.variables[variable].columns;
+        map.columns(&Vec::from_iter(map.axes().iter().map(along)))
     }
 
     /// The chosen cells of a variable.
     fn values(&self, variable: usize) -> Result<ArrayRef> {
-        let columns = self.column_slots(variable);
+        let columns = self.columns(variable);
         self.cells(variable)
             .array(self.row_slots(variable), &columns)
     }
@@ -163,7 +156,7 @@ impl<'a> Query<'a> {
     /// The chosen cells of a variable on the time axis, with a row for each group.
     fn reduced(&self, variable: usize, method: Method, groups: &Groups) -> Result<ArrayRef> {
         let field = &self.moment.state.variables[variable].spec.field;
-        let columns = self.column_slots(variable);
+        let columns = self.columns(variable);
         let mut tallies = Tallies::new(
             field,
             method,
@@ -199,20 +192,17 @@ impl<'a> Query<'a> {
             labels: self.time_array(&state.time.field, &state.time.labels, choice.times.clone())?,
             attributes: state.attributes_of(Owner::TimeAxis),
         };
-        let symbol = Axis {
-            name: state.symbol.field.name.clone(),
-            labels: labels::symbol_array(
-                &state.symbol.field,
-                &state.symbol.labels,
-                &choice.symbols,
-            )?,
-            attributes: state.attributes_of(Owner::SymbolAxis),
-        };
-        let work = decoded_cells(choice.times.len(), choice.symbols.len()) * choice.variables.len();
+        let further = choice.across.keys().filter(|axis| **axis != SYMBOL_AXIS);
+        let width =
+            combinations::count(choice.across.values().map(Vec::len)).min(u32::MAX as usize);
+        let work = decoded_cells(choice.times.len(), width).saturating_mul(choice.variables.len());
         let variable = |at| Ok(self.variable(at, values(at)?));
         Ok(Dataset {
             time,
-            symbol,
+            symbol: self.axis(SYMBOL_AXIS)?,
+            further: further
+                .map(|axis| self.axis(*axis))
+                .collect::<Result<_>>()?,
             variables: machine::map(choice.variables.clone(), work, variable)?,
             attributes: state.attributes_of(Owner::Panel),
             is_long: false,
@@ -220,87 +210,32 @@ impl<'a> Query<'a> {
         })
     }
 
+    fn axis(&self, number: u32) -> Result<Axis> {
+        let state = &self.moment.state;
+        let axis = state.axis(number);
+        Ok(Axis {
+            name: axis.name().into(),
+            labels: labels::label_array(&axis.field, &axis.labels, &self.choice.across[&number])?,
+            attributes: state.attributes_of(axis_owner(number)),
+        })
+    }
+
     fn variable(&self, variable: usize, values: ArrayRef) -> Variable {
         let state = &self.moment.state;
-        let spec = &state.variables[variable].spec;
+        let VariableEntry { spec, dims, .. } = &state.variables[variable];
+        let name = |axis: &u32| state.axis_name(*axis).to_owned();
         Variable {
             name: spec.field.name.clone(),
             axes: Axes::of(spec),
+            further: dims
+                .iter()
+                .filter(|axis| **axis > SYMBOL_AXIS)
+                .map(name)
+                .collect(),
+            dims: dims.iter().map(name).collect(),
             values,
             is_coordinate: spec.is_coordinate,
             attributes: state.attributes_of(Owner::Variable(variable as u32)),
         }
     }
-}
-
-impl Choice {
-    fn new(state: &PanelState, panel: &str, options: &PanelReadOptions) -> Result<Self> {
-        Ok(Self {
-            times: chosen_times(&state.time, options)?,
-            symbols: chosen_symbols(&state.symbol, panel, options)?,
-            variables: chosen_variables(state, panel, options)?,
-        })
-    }
-}
-
-fn chosen_times(axis: &AxisState<i64>, options: &PanelReadOptions) -> Result<Range<usize>> {
-    let first = match &options.start {
-        Some(start) => labels::time_bound(&axis.field, start, Period::start)?,
-        None => i64::MIN,
-    };
-    let last = match &options.end {
-        Some(end) => labels::time_bound(&axis.field, end, Period::end)?,
-        None => i64::MAX,
-    };
-    if first > last {
-        return Err(invalid!("the range starts after its end; swap the two"));
-    }
-    Ok(between(&axis.labels, first, last))
-}
-
-fn chosen_symbols(
-    axis: &AxisState<Label>,
-    panel: &str,
-    options: &PanelReadOptions,
-) -> Result<Vec<usize>> {
-    let Some(wanted) = &options.symbols else {
-        return Ok((0..axis.len()).collect());
-    };
-    let wanted = labels::spelled(&axis.field, wanted)?;
-    labels::check_unique(&wanted)?;
-    let positions = axis.positions();
-    let position = |label: &Label| positions.get(&**label).copied();
-    if let Some(chosen) = wanted.iter().map(position).collect() {
-        return Ok(chosen);
-    }
-    let unknown = quoted(wanted.iter().filter(|label| position(label).is_none()));
-    let when = match options.as_of {
-        Some(as_of) => format!(" as of {as_of}"),
-        None => String::new(),
-    };
-    Err(not_found!("panel {panel:?} has no symbols {unknown}{when}"))
-}
-
-/// The variables that are asked for and then the coordinates, each once.
-fn chosen_variables(
-    state: &PanelState,
-    panel: &str,
-    options: &PanelReadOptions,
-) -> Result<Vec<usize>> {
-    let all = 0..state.variables.len();
-    let Some(wanted) = &options.variables else {
-        return Ok(all.collect());
-    };
-    let numbers: Option<Vec<usize>> = wanted.iter().map(|name| state.variable(name)).collect();
-    let Some(mut chosen) = numbers else {
-        let unknown = quoted(state.unknown_variables(wanted.iter().map(String::as_str)));
-        let held = quoted(state.variable_names());
-        return Err(not_found!(
-            "panel {panel:?} has no variables {unknown}; it has {held}"
-        ));
-    };
-    chosen.extend(all.filter(|at| state.variables[*at].spec.is_coordinate));
-    let mut seen = HashSet::new();
-    chosen.retain(|at| seen.insert(*at));
-    Ok(chosen)
 }

@@ -1,21 +1,24 @@
 //! A panel's axes and variables at one moment, and what each edit does to them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use vintagedb_format::log::{Fill, Labels, Owner, PanelEdit, Stretches, VariableSpec};
+use vintagedb_format::log::{
+    Fill, Labels, Owner, PanelEdit, SYMBOL_AXIS, Stretches, TIME_AXIS, VariableSpec,
+};
 use vintagedb_format::{ColumnType, Field, Times, limits};
 
+use super::axis::AxisState;
 use super::dataset::Attributes;
-use super::labels::Label;
+use super::labels::{Label, quoted};
 use super::value::ZONELESS_NANOS;
 use crate::columns::cast_word;
-use crate::schema::{StoredAxes, StoredSlots, VariableEntry};
+use crate::schema::{ColumnMap, SlotsAlong, StoredAxes, VariableEntry};
 use crate::{Error, Result};
 
-/// The slots of a variable along an axis that it lacks.
+/// The time slots of a variable that lacks that axis.
 pub(super) const ONLY_SLOT: &[u32] = &[0];
 
-/// The slots in one square, along each axis.
+/// The time slots and the columns in one square.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Grid {
     pub times: u32,
@@ -33,89 +36,13 @@ impl Grid {
     }
 }
 
-/// The labels in their order, and the slot of each.
-#[derive(Debug, Clone)]
-pub(crate) struct AxisState<T> {
-    pub field: Field,
-    pub labels: Vec<T>,
-    pub slots: Vec<u32>,
-    pub next_slot: u32,
-}
-
-impl<T: Clone> AxisState<T> {
-    fn new(field: Field) -> Self {
-        Self {
-            field,
-            labels: Vec::new(),
-            slots: Vec::new(),
-            next_slot: 0,
-        }
-    }
-
-    pub fn len(&self) -> usize {
-        self.labels.len()
-    }
-
-    fn add(&mut self, labels: Vec<T>, limit: usize) -> Result<()> {
-        let has_room = self.len() + labels.len() <= limit;
-        let next_slot = self.next_slot.checked_add(labels.len() as u32);
-        let Some(next_slot) = next_slot.filter(|_| has_room) else {
-            return Err(invalid!(
-                "axis {:?} is limited to {limit} labels; use more panels",
-                self.field.name
-            ));
-        };
-        self.slots.extend(self.next_slot..next_slot);
-        self.labels.extend(labels);
-        self.next_slot = next_slot;
-        Ok(())
-    }
-
-    pub(super) fn keep(&mut self, count: u32) {
-        self.labels.truncate(count as usize);
-        self.slots.truncate(count as usize);
-    }
-
-    pub(super) fn reorder(&mut self, positions: &[usize]) {
-        self.labels = positions
-            .iter()
-            .map(|at| self.labels[*at].clone())
-            .collect();
-        self.slots = positions.iter().map(|at| self.slots[*at]).collect();
-    }
-
-    fn stored_slots(&self) -> StoredSlots {
-        StoredSlots {
-            slots: self.slots.iter().copied().collect(),
-            next_slot: self.next_slot,
-        }
-    }
-
-    fn restore_slots(&mut self, stored: &StoredSlots) {
-        self.slots = stored.slots.iter().collect();
-        self.next_slot = stored.next_slot;
-    }
-}
-
-impl AxisState<i64> {
-    pub fn slot_of(&self, label: i64) -> Option<u32> {
-        let position = self.labels.binary_search(&label).ok()?;
-        Some(self.slots[position])
-    }
-}
-
-impl AxisState<Label> {
-    pub fn positions(&self) -> HashMap<&str, usize> {
-        self.labels.iter().map(|label| &**label).zip(0..).collect()
-    }
-}
-
 /// All of a panel but its cells.
 #[derive(Debug, Clone)]
 pub(crate) struct PanelState {
     pub grid: Grid,
     pub time: AxisState<i64>,
-    pub symbol: AxisState<Label>,
+    /// The axes that run across a row of cells: the symbol axis, and then each further one.
+    across: Vec<AxisState<Label>>,
     pub variables: Vec<VariableEntry>,
     pub attributes: BTreeMap<Owner, String>,
 }
@@ -126,10 +53,34 @@ pub(super) fn edits_adding_times(times: &[i64]) -> impl Iterator<Item = Result<P
     blocks.map(|times| Ok(PanelEdit::AddTimes(Times::new(times)?)))
 }
 
-/// The edits that add these symbols.
-pub(super) fn edits_adding_symbols(labels: &[Label]) -> impl Iterator<Item = Result<PanelEdit>> {
-    let blocks = labels.chunks(limits::BLOCK_ROWS);
-    blocks.map(|labels| Ok(PanelEdit::AddSymbols(Labels::new(labels)?)))
+/// The edits that add these labels to an axis other than time.
+pub(super) fn edits_adding_labels(
+    axis: u32,
+    labels: &[Label],
+) -> impl Iterator<Item = Result<PanelEdit>> {
+    labels.chunks(limits::BLOCK_ROWS).map(move |labels| {
+        let labels = Labels::new(labels)?;
+        Ok(match axis {
+            SYMBOL_AXIS => PanelEdit::AddSymbols(labels),
+            _ => PanelEdit::AddLabels { axis, labels },
+        })
+    })
+}
+
+/// What the attributes of an axis other than time belong to.
+pub(super) fn axis_owner(axis: u32) -> Owner {
+    match axis {
+        SYMBOL_AXIS => Owner::SymbolAxis,
+        _ => Owner::FurtherAxis(axis),
+    }
+}
+
+/// Those of the time and the symbol axis that a variable lies on.
+fn plain_dims(spec: &VariableSpec) -> Vec<u32> {
+    let time = spec.on_time.then_some(TIME_AXIS);
+    time.into_iter()
+        .chain(spec.on_symbol.then_some(SYMBOL_AXIS))
+        .collect()
 }
 
 pub(super) fn is_reset(edit: &PanelEdit) -> bool {
@@ -146,6 +97,17 @@ fn fits(ty: &ColumnType, fill: &Fill) -> bool {
 
 fn misfit() -> Error {
     invalid!("an edit does not fit the panel")
+}
+
+fn check_width(variable: &VariableEntry) -> Result<()> {
+    if variable.columns.is_within_limit() {
+        return Ok(());
+    }
+    Err(invalid!(
+        "variable {:?} is limited to {} cells for each time, counting labels that were cut; use more panels",
+        variable.name(),
+        limits::VARIABLE_COLUMNS
+    ))
 }
 
 impl Default for PanelState {
@@ -171,7 +133,7 @@ impl PanelState {
         Self {
             grid,
             time: AxisState::new(time),
-            symbol: AxisState::new(symbol),
+            across: vec![AxisState::new(symbol)],
             variables: Vec::new(),
             attributes: BTreeMap::new(),
         }
@@ -179,7 +141,102 @@ impl PanelState {
 
     /// The same axes, with no labels, variables or attributes.
     pub fn emptied(self) -> Self {
-        Self::new(self.time.field, self.symbol.field, self.grid)
+        let across = self
+            .across
+            .into_iter()
+            .map(|axis| AxisState::new(axis.field));
+        Self {
+            grid: self.grid,
+            time: AxisState::new(self.time.field),
+            across: across.collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn symbol(&self) -> &AxisState<Label> {
+        self.axis(SYMBOL_AXIS)
+    }
+
+    /// An axis other than time, which the panel has.
+    pub fn axis(&self, axis: u32) -> &AxisState<Label> {
+        &self.across[(axis - SYMBOL_AXIS) as usize]
+    }
+
+    pub fn axis_mut(&mut self, axis: u32) -> Result<&mut AxisState<Label>> {
+        let at = axis.checked_sub(SYMBOL_AXIS).ok_or_else(misfit)?;
+        self.across.get_mut(at as usize).ok_or_else(misfit)
+    }
+
+    /// The numbers of the axes other than time.
+    pub fn axes(&self) -> std::ops::Range<u32> {
+        SYMBOL_AXIS..SYMBOL_AXIS + self.across.len() as u32
+    }
+
+    pub fn has_further_axes(&self) -> bool {
+        self.across.len() > 1
+    }
+
+    /// The number of the axis of this name, unless that is the time axis.
+    pub fn axis_named(&self, name: &str) -> Option<u32> {
+        self.axes().find(|axis| self.axis(*axis).name() == name)
+    }
+
+    /// The name of any axis.
+    pub fn axis_name(&self, axis: u32) -> &str {
+        match axis {
+            TIME_AXIS => self.time.name(),
+            _ => self.axis(axis).name(),
+        }
+    }
+
+    /// The number of labels on any axis.
+    pub fn axis_len(&self, axis: u32) -> usize {
+        match axis {
+            TIME_AXIS => self.time.len(),
+            _ => self.axis(axis).len(),
+        }
+    }
+
+    /// The names of all axes, for a message.
+    pub fn quoted_axes(&self) -> String {
+        quoted((TIME_AXIS..self.axes().end).map(|axis| self.axis_name(axis)))
+    }
+
+    /// Some labels of an axis and what they are, for a message.
+    pub fn named_labels<'l>(
+        &self,
+        axis: u32,
+        labels: impl IntoIterator<Item = &'l Label>,
+    ) -> String {
+        match axis {
+            SYMBOL_AXIS => format!("symbols {}", quoted(labels)),
+            _ => format!("{:?} labels {}", self.axis(axis).name(), quoted(labels)),
+        }
+    }
+
+    /// The time slots of all of a variable's cells.
+    pub fn rows(&self, variable: usize) -> &[u32] {
+        if self.variables[variable].spec.on_time {
+            &self.time.slots
+        } else {
+            ONLY_SLOT
+        }
+    }
+
+    /// The columns of all of a variable's cells.
+    pub fn columns(&self, variable: usize) -> Vec<u32> {
+        self.columns_along(variable, self.variables[variable].columns.axes())
+    }
+
+    /// The same, with the variable's axes in this order.
+    pub fn columns_along(&self, variable: usize, axes: &[u32]) -> Vec<u32> {
+        let along = |&axis: &u32| SlotsAlong {
+            axis,
+            slots: self.axis(axis).slots.clone(),
+        };
+        self.variables[variable]
+            .columns
+            .columns(&Vec::from_iter(axes.iter().map(along)))
     }
 
     /// The number of the variable of this name.
@@ -216,24 +273,28 @@ impl PanelState {
         match edit {
             PanelEdit::Reset { time, symbol, grid } => self.reset(time, symbol, *grid)?,
             PanelEdit::AddTimes(times) => self.add_times(times.to_vec()?)?,
-            PanelEdit::AddSymbols(labels) => {
-                self.symbol.add(labels.to_vec()?, limits::SYMBOL_LABELS)?
-            }
+            PanelEdit::AddSymbols(labels) => self.add_labels(SYMBOL_AXIS, labels.to_vec()?)?,
             PanelEdit::OrderSymbols(order) => self.order_symbols(order)?,
             PanelEdit::KeepTimes(count) => self.time.keep(*count),
-            PanelEdit::KeepSymbols(count) => self.symbol.keep(*count),
-            PanelEdit::AddVariable(spec) => self.add_variable(spec)?,
+            PanelEdit::KeepSymbols(count) => self.axis_mut(SYMBOL_AXIS)?.keep(*count),
+            PanelEdit::AddAxis(field) => self.add_axis(field)?,
+            PanelEdit::AddLabels { axis, labels } => self.add_labels(*axis, labels.to_vec()?)?,
+            PanelEdit::KeepLabels { axis, count } => self.axis_mut(*axis)?.keep(*count),
+            PanelEdit::AddVariable(spec) => self.add_variable(spec, plain_dims(spec))?,
+            PanelEdit::AddFurtherVariable { spec, dims } => {
+                self.add_variable(spec, dims.clone())?
+            }
             PanelEdit::Fill {
                 variable,
-                from_slot,
+                from_column,
                 value,
-            } => self.set_fill(*variable, *from_slot, value)?,
+            } => self.set_fill(*variable, *from_column, value)?,
             PanelEdit::Attributes { owner, json } => {
                 self.attributes.insert(*owner, json.clone());
             }
             PanelEdit::Widen { variable, ty } => self.widen(*variable, ty)?,
             // They concern only reads of their own change.
-            PanelEdit::TimesKnown(_) | PanelEdit::SymbolsKnown { .. } => {}
+            PanelEdit::TimesKnown(_) | PanelEdit::LabelsKnown { .. } => {}
         }
         Ok(())
     }
@@ -264,10 +325,35 @@ impl PanelState {
         Ok(())
     }
 
+    fn add_axis(&mut self, field: &Field) -> Result<()> {
+        let limit = limits::FURTHER_AXES;
+        if self.across.len() > limit {
+            return Err(invalid!(
+                "a panel is limited to {limit} axes besides time and symbol; join some, or use more panels"
+            ));
+        }
+        if !field.ty.is_valid() || field.ty.words_per_row() != 1 {
+            return Err(misfit());
+        }
+        self.across.push(AxisState::new(field.clone()));
+        Ok(())
+    }
+
+    fn add_labels(&mut self, axis: u32, labels: Vec<Label>) -> Result<()> {
+        let grown = self.axis_mut(axis)?;
+        grown.add(labels, limits::SYMBOL_LABELS)?;
+        let slots = grown.next_slot;
+        for variable in &mut self.variables {
+            variable.columns.grow(axis, slots);
+            check_width(variable)?;
+        }
+        Ok(())
+    }
+
     /// The order has to list each position once.
     fn order_symbols(&mut self, order: &Stretches) -> Result<()> {
-        let mut is_listed = vec![false; self.symbol.len()];
-        let mut positions = Vec::with_capacity(self.symbol.len());
+        let mut is_listed = vec![false; self.symbol().len()];
+        let mut positions = Vec::with_capacity(self.symbol().len());
         for position in order.iter().map(|position| position as usize) {
             if is_listed.get(position) != Some(&false) {
                 return Err(misfit());
@@ -275,14 +361,14 @@ impl PanelState {
             is_listed[position] = true;
             positions.push(position);
         }
-        if positions.len() < self.symbol.len() {
+        if positions.len() < self.symbol().len() {
             return Err(misfit());
         }
-        self.symbol.reorder(&positions);
+        self.axis_mut(SYMBOL_AXIS)?.reorder(&positions);
         Ok(())
     }
 
-    fn add_variable(&mut self, spec: &VariableSpec) -> Result<()> {
+    fn add_variable(&mut self, spec: &VariableSpec, dims: Vec<u32>) -> Result<()> {
         let limit = limits::COLUMNS;
         if self.variables.len() == limit {
             return Err(invalid!(
@@ -290,20 +376,45 @@ impl PanelState {
             ));
         }
         let ty = &spec.field.ty;
-        let is_storable = ty.is_valid() && ty.words_per_row() == 1 && ty.format() == 1;
+        let is_storable = ty.is_valid() && ty.words_per_row() == 1;
         if !is_storable || spec.fill.as_ref().is_some_and(|fill| !fits(ty, fill)) {
             return Err(misfit());
         }
         let fills = spec.fill.iter().map(|fill| (0, fill.clone())).collect();
-        self.variables.push(VariableEntry {
+        let variable = VariableEntry {
             spec: spec.clone(),
+            columns: self.column_map(spec, &dims)?,
+            dims,
             fills,
             is_widened: false,
-        });
+        };
+        check_width(&variable)?;
+        self.variables.push(variable);
         Ok(())
     }
 
-    fn set_fill(&mut self, variable: u32, from_slot: u32, fill: &Fill) -> Result<()> {
+    /// `dims` has to list each axis of the variable once.
+    fn column_map(&self, spec: &VariableSpec, dims: &[u32]) -> Result<ColumnMap> {
+        let mut sorted = dims.to_vec();
+        sorted.sort_unstable();
+        let plain = &sorted[..sorted.partition_point(|axis| *axis <= SYMBOL_AXIS)];
+        let is_sound = plain == plain_dims(spec)
+            && sorted
+                .iter()
+                .chain([&self.axes().end])
+                .is_sorted_by(|axis, next| axis < next);
+        if !is_sound {
+            return Err(misfit());
+        }
+        let further = dims.iter().copied().filter(|axis| *axis > SYMBOL_AXIS);
+        let axes: Vec<u32> = further
+            .chain(spec.on_symbol.then_some(SYMBOL_AXIS))
+            .collect();
+        let sides = axes.iter().map(|axis| self.axis(*axis).next_slot).collect();
+        Ok(ColumnMap::new(axes, sides))
+    }
+
+    fn set_fill(&mut self, variable: u32, from_column: u32, fill: &Fill) -> Result<()> {
         let variable = self
             .variables
             .get_mut(variable as usize)
@@ -311,8 +422,8 @@ impl PanelState {
         if !fits(variable.ty(), fill) {
             return Err(misfit());
         }
-        variable.fills.retain(|(from, _)| *from < from_slot);
-        variable.fills.push((from_slot, fill.clone()));
+        variable.fills.retain(|(from, _)| *from < from_column);
+        variable.fills.push((from_column, fill.clone()));
         Ok(())
     }
 
@@ -340,18 +451,21 @@ impl PanelState {
     pub fn to_stored(&self) -> Result<StoredAxes> {
         let mut edits = vec![PanelEdit::Reset {
             time: self.time.field.clone(),
-            symbol: self.symbol.field.clone(),
+            symbol: self.symbol().field.clone(),
             grid: self.grid.pair(),
         }];
-        let times = edits_adding_times(&self.time.labels);
-        let symbols = edits_adding_symbols(&self.symbol.labels);
-        for edit in times.chain(symbols) {
+        let further = self.across.iter().skip(1);
+        edits.extend(further.map(|axis| PanelEdit::AddAxis(axis.field.clone())));
+        let labels = self
+            .axes()
+            .flat_map(|axis| edits_adding_labels(axis, &self.axis(axis).labels));
+        for edit in edits_adding_times(&self.time.labels).chain(labels) {
             edits.push(edit?);
         }
         Ok(StoredAxes {
             edits,
             time: self.time.stored_slots(),
-            symbol: self.symbol.stored_slots(),
+            across: self.across.iter().map(AxisState::stored_slots).collect(),
             variables: self.variables.clone(),
             attributes: self.attributes.clone(),
         })
@@ -361,7 +475,9 @@ impl PanelState {
         let mut state = Self::default();
         state.apply_all(&stored.edits)?;
         state.time.restore_slots(&stored.time);
-        state.symbol.restore_slots(&stored.symbol);
+        for (axis, slots) in state.across.iter_mut().zip(&stored.across) {
+            axis.restore_slots(slots);
+        }
         state.variables = stored.variables;
         state.attributes = stored.attributes;
         Ok(state)
@@ -389,12 +505,14 @@ mod tests {
     #[test]
     fn an_order_lists_each_symbol_once() {
         let mut state = PanelState::default();
-        state.symbol.add(vec!["a".into(), "b".into()], 2).unwrap();
+        state
+            .add_labels(SYMBOL_AXIS, vec!["a".into(), "b".into()])
+            .unwrap();
         for order in [vec![0], vec![0, 0], vec![0, 2], vec![1, 0, 1]] {
             assert!(state.order_symbols(&order.into_iter().collect()).is_err());
         }
         state.order_symbols(&[1, 0].into_iter().collect()).unwrap();
-        assert_eq!(state.symbol.labels.join(" "), "b a");
-        assert_eq!(state.symbol.slots, [1, 0]);
+        assert_eq!(state.symbol().labels.join(" "), "b a");
+        assert_eq!(state.symbol().slots, [1, 0]);
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use vintagedb_format::log::Fill;
 use vintagedb_format::{Column, ColumnType, TimeUnit};
 
+use super::spelling;
 use crate::columns::cast;
 use crate::{Period, Time};
 
@@ -65,11 +66,16 @@ impl fmt::Display for Value {
     }
 }
 
+/// Whether a type's missing value is [`NOT_A_TIME`].
+pub(super) fn has_not_a_time(ty: &ColumnType) -> bool {
+    matches!(ty, ColumnType::Timestamp(..) | ColumnType::Duration(_))
+}
+
 /// The fill of a type that has one of its own: NaN, NaT or the empty text.
 pub(super) fn natural_fill(ty: &ColumnType) -> Option<Fill> {
     match ty {
         ColumnType::Text => Some(Fill::Text(String::new())),
-        ColumnType::Timestamp(..) => Some(Fill::Word(NOT_A_TIME)),
+        _ if has_not_a_time(ty) => Some(Fill::Word(NOT_A_TIME)),
         ColumnType::Float(_) => Value::Float(f64::NAN).as_fill(ty),
         _ => None,
     }
@@ -121,10 +127,17 @@ impl Value {
 fn text_as_fill(text: &str, ty: &ColumnType) -> Option<Fill> {
     match ty {
         ColumnType::Text => Some(Fill::Text(text.into())),
-        ColumnType::Timestamp(..) if text.eq_ignore_ascii_case("nat") => natural_fill(ty),
+        _ if has_not_a_time(ty) && text.eq_ignore_ascii_case("nat") => natural_fill(ty),
         ColumnType::Timestamp(..) | ColumnType::Date32 => {
             let period: Period = text.parse().ok()?;
             Value::Time(period.start()).as_fill(ty)
+        }
+        ColumnType::Duration(_) => {
+            let nanos = Column::new(
+                spelling::wide_type(ty),
+                vec![spelling::nanos_of(text)? as u64],
+            );
+            Some(Fill::Word(cast(&nanos, ty).ok()?.words[0]))
         }
         _ => Value::spelled_by(text)?.as_fill(ty),
     }

@@ -7,6 +7,7 @@
 mod bundle;
 mod catalog;
 mod catalog_applier;
+mod column_map;
 mod entries;
 pub(crate) mod keys;
 mod mode;
@@ -21,6 +22,7 @@ pub(crate) use bundle::{Bundle, BundledVintages};
 pub use catalog::At;
 pub(crate) use catalog::{Catalog, CommitEntry, LibraryEntry, NEWEST, at_commit, describe};
 pub(crate) use catalog_applier::CatalogApplier;
+pub(crate) use column_map::{ColumnMap, SlotsAlong};
 pub(crate) use entries::{Entries, EntriesMut, Found};
 pub use mode::Mode;
 pub(crate) use panel::{

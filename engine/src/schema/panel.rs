@@ -8,7 +8,7 @@ use vintagedb_format::key::{Key, KeyReader};
 use vintagedb_format::log::{Cells, Fill, Owner, PanelEdit, Stretches, VariableSpec};
 
 use super::parts::{Part, StoredPart};
-use super::{PanelId, Shown};
+use super::{ColumnMap, PanelId, Shown};
 use crate::Result;
 
 /// A panel's entry in the catalog.
@@ -96,8 +96,11 @@ pub(crate) struct LayerEntry {
 #[derive(Debug, Clone, Encode, Decode)]
 pub(crate) struct VariableEntry {
     pub spec: VariableSpec,
-    /// What unwritten cells read as, from each symbol slot on. A time that is added has all its
-    /// cells written, so the symbol alone decides.
+    /// The numbers of its axes, in the order shown.
+    pub dims: Vec<u32>,
+    pub columns: ColumnMap,
+    /// What unwritten cells read as, from each column on. A time that is added has all its cells
+    /// written, so the column alone decides.
     pub fills: Vec<(u32, Fill)>,
     /// Whether it once had a narrower type.
     pub is_widened: bool,
@@ -112,10 +115,10 @@ impl VariableEntry {
         &self.spec.field.ty
     }
 
-    /// Which of `fills` holds at a symbol slot.
-    pub fn fill_at(&self, slot: u32) -> Option<usize> {
+    /// Which of `fills` holds in a column.
+    pub fn fill_at(&self, column: u32) -> Option<usize> {
         self.fills
-            .partition_point(|(from, _)| *from <= slot)
+            .partition_point(|(from, _)| *from <= column)
             .checked_sub(1)
     }
 }
@@ -134,7 +137,8 @@ pub(crate) struct StoredAxes {
     /// A reset and the labels, which leave the slots to be put right.
     pub edits: Vec<PanelEdit>,
     pub time: StoredSlots,
-    pub symbol: StoredSlots,
+    /// Those of the symbol axis, and of each further one.
+    pub across: Vec<StoredSlots>,
     pub variables: Vec<VariableEntry>,
     pub attributes: BTreeMap<Owner, String>,
 }

@@ -9,7 +9,7 @@ use crate::panel::{
 };
 use crate::schema::NEWEST;
 
-/// Variables on a time axis and a symbol axis. The panel need not exist yet.
+/// Variables on a time axis, a symbol axis and any further axes. The panel need not exist yet.
 ///
 /// Each operation is one commit, whose number it returns, or `None` where nothing changes. One that
 /// is refused changes nothing. [`crate::Transaction::panel`] joins operations with other changes.
@@ -52,14 +52,14 @@ impl Panel {
         self.change(|panel| panel.create(dataset, options))
     }
 
-    /// Creates the panel, or adds later times. The window has the panel's symbols, in its order,
-    /// and its variables.
+    /// Creates the panel, or adds later times. The window has the panel's other labels, in its
+    /// order, and its variables. One that the panel holds, cell for cell, changes nothing.
     pub fn append(&self, window: &Dataset, options: &PanelOptions) -> Result<Option<u64>> {
         self.change(|panel| panel.append(window, options))
     }
 
     /// As `append`, but aligns the window by label, adds its new symbols at the end, sorted, and
-    /// adds its new variables.
+    /// adds its new variables, axes and labels of further axes.
     pub fn widen_and_append(
         &self,
         window: &Dataset,
@@ -87,6 +87,16 @@ impl Panel {
         self.change(|panel| panel.extend_symbol_axis(symbols, options))
     }
 
+    /// The same for any axis but time, by its name.
+    pub fn extend_axis(
+        &self,
+        axis: &str,
+        labels: &[Value],
+        options: &PanelOptions,
+    ) -> Result<Option<u64>> {
+        self.change(|panel| panel.extend_axis(axis, labels, options))
+    }
+
     /// Moves to exactly these symbols, which include all that are held. Each keeps its history.
     pub fn widen_symbol_axis(
         &self,
@@ -97,7 +107,7 @@ impl Panel {
     }
 
     /// Adds variables that read as their fill over all history, and skips those held. Of their
-    /// values only the type counts.
+    /// values only the type counts. One on both axes that names no further ones lies on them all.
     pub fn widen_data_vars(
         &self,
         variables: &[Variable],

@@ -72,6 +72,15 @@ impl PanelWriter<'_> {
         self.run(options, |writer| writer.extend_symbol_axis(symbols))
     }
 
+    pub fn extend_axis(
+        &mut self,
+        axis: &str,
+        labels: &[Value],
+        options: &PanelOptions,
+    ) -> Result<Option<u64>> {
+        self.run(options, |writer| writer.extend_axis(axis, labels))
+    }
+
     pub fn widen_symbol_axis(
         &mut self,
         symbols: &[Value],

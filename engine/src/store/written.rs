@@ -11,7 +11,7 @@ use crate::{Error, Period, Result};
 /// An argument that could not be read.
 #[derive(Debug, Clone, Copy)]
 pub struct Argument<'a> {
-    /// `as_of`, `start`, `end`, `ahead` or `where`.
+    /// `as_of`, `start`, `end`, `ahead`, `where` or `select`.
     pub name: &'static str,
     /// What was written.
     pub text: &'a str,
@@ -34,6 +34,8 @@ pub struct WrittenRead {
     pub exclude_reconstructed: bool,
     /// Each as `KEY=VALUE`.
     pub where_keys: Vec<String>,
+    /// For a panel. Each as `AXIS=LABEL,LABEL`.
+    pub select: Vec<String>,
 }
 
 /// Names the argument in an error, as the caller's interface spells it.
@@ -48,6 +50,17 @@ fn parsed<T>(
     let Some(text) = text else { return Ok(None) };
     let value = parse(text).map_err(|error| blame(Argument { name, text }, error))?;
     Ok(Some(value))
+}
+
+/// An axis and its labels, from `AXIS=LABEL,LABEL`.
+fn selected(text: &str) -> Result<(String, Vec<Value>)> {
+    let Some((axis, labels)) = text.split_once('=') else {
+        return Err(invalid!(
+            "{text:?} does not say which axis; write it like member=0,1"
+        ));
+    };
+    let labels = labels.split(',').map(|label| label.trim().into());
+    Ok((axis.trim().into(), labels.collect()))
 }
 
 impl WrittenRead {
@@ -96,7 +109,12 @@ impl WrittenRead {
     /// The options for a read of a panel, whose range is in labels of its own axis. The caller has
     /// refused `ahead`, `provenance` and `exclude_reconstructed`, which are for series.
     pub fn panel(self, blame: Blame) -> Result<PanelReadOptions> {
+        let mut select = Vec::new();
+        for text in &self.select {
+            select.extend(parsed("select", Some(text), selected, blame)?);
+        }
         Ok(PanelReadOptions {
+            select: Some(select),
             as_of: self
                 .period("as_of", self.as_of.as_deref(), blame)?
                 .map(Period::as_of),

@@ -7,7 +7,8 @@ mod segment;
 
 pub use frame::{Closing, FrameHeader, FrameKind, chain, decode_records, encode_records};
 pub use panel::{
-    Cells, ChunkPlace, FileId, Fill, Labels, Owner, PanelChange, PanelEdit, Stretches, VariableSpec,
+    Cells, ChunkPlace, FileId, Fill, Labels, Owner, PanelChange, PanelEdit, SYMBOL_AXIS, Stretches,
+    TIME_AXIS, VariableSpec,
 };
 pub use record::{
     Bundle, BundledSymbol, Clears, Data, Keys, Metadata, Mode, Record, Rows, Target, Vintage,

@@ -2,12 +2,18 @@
 //!
 //! Each label takes the next *slot* of its axis when it is added, and keeps it. Cells are stored by
 //! slot, so reordering, inserting and dropping labels move no cell, and a dropped slot is never
-//! used again.
+//! used again. A variable's *columns* are its symbol slots or, where it lies on further axes, the
+//! combinations of slots on all its axes but time.
 
 use bincode::{Decode, Encode};
 
 use super::Data;
 use crate::{Column, ColumnType, Field, Numbers, Result, Times, ensure};
+
+/// The number of the time axis, where a record names an axis by number.
+pub const TIME_AXIS: u32 = 0;
+/// The number of the symbol axis. Further axes take the next numbers, as they are added.
+pub const SYMBOL_AXIS: u32 = 1;
 
 /// A list of slots or positions, as stretches of a first number and a count.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Encode, Decode)]
@@ -45,7 +51,7 @@ impl FromIterator<u32> for Stretches {
     }
 }
 
-/// Symbol labels. Integers are spelled in decimal.
+/// Labels of any axis but time, spelled as texts.
 #[derive(Debug, Clone, PartialEq, Eq, Encode, Decode)]
 pub struct Labels {
     count: u32,
@@ -108,6 +114,7 @@ pub enum Owner {
     TimeAxis,
     SymbolAxis,
     Variable(u32),
+    FurtherAxis(u32),
 }
 
 /// One step in changing a panel's axes and variables.
@@ -132,10 +139,10 @@ pub enum PanelEdit {
     KeepSymbols(u32),
     /// Adds a variable. Variables are numbered from 0 after a reset.
     AddVariable(VariableSpec),
-    /// Sets what a variable's unwritten cells read as, from a symbol slot on.
+    /// Sets what a variable's unwritten cells read as, from a column on.
     Fill {
         variable: u32,
-        from_slot: u32,
+        from_column: u32,
         value: Fill,
     },
     /// Replaces attributes with this JSON object.
@@ -145,8 +152,9 @@ pub enum PanelEdit {
     },
     /// Says from when the next of the times that this change adds are known.
     TimesKnown(Numbers),
-    /// Hides the symbols at these positions, as they are after this change, until these instants.
-    SymbolsKnown {
+    /// Hides the labels at these positions, as they are after this change, until these instants.
+    LabelsKnown {
+        axis: u32,
         positions: Stretches,
         from: Numbers,
     },
@@ -155,13 +163,40 @@ pub enum PanelEdit {
         variable: u32,
         ty: ColumnType,
     },
+    /// Adds a further axis, without labels.
+    AddAxis(Field),
+    /// As `AddSymbols` and `KeepSymbols`, for a further axis.
+    AddLabels {
+        axis: u32,
+        labels: Labels,
+    },
+    KeepLabels {
+        axis: u32,
+        count: u32,
+    },
+    /// Adds a variable that lies on further axes. `dims` has all its axes, in the order shown.
+    AddFurtherVariable {
+        spec: VariableSpec,
+        dims: Vec<u32>,
+    },
 }
 
 impl PanelEdit {
     /// The first version of the format that has this edit.
     pub fn format(&self) -> u32 {
         match self {
-            Self::TimesKnown(_) | Self::SymbolsKnown { .. } | Self::Widen { .. } => 2,
+            Self::AddVariable(spec) => spec.field.ty.format(),
+            Self::Attributes {
+                owner: Owner::FurtherAxis(_),
+                ..
+            }
+            | Self::TimesKnown(_)
+            | Self::LabelsKnown { .. }
+            | Self::Widen { .. }
+            | Self::AddAxis(_)
+            | Self::AddLabels { .. }
+            | Self::KeepLabels { .. }
+            | Self::AddFurtherVariable { .. } => 2,
             _ => 1,
         }
     }
@@ -213,8 +248,8 @@ pub enum ChunkPlace {
 #[allow(missing_docs)]
 pub struct Cells {
     pub variable: u32,
-    /// The slots of the chunk's rows and columns, rising. A variable has slot 0 on an axis that it
-    /// lacks.
+    /// The chunk's time slots and columns, rising. A variable off the time axis has the one slot 0,
+    /// and one off all other axes the one column 0.
     pub rows: Stretches,
     pub columns: Stretches,
     /// Whether it has every cell of its square that the panel still shows, so that earlier ones can

@@ -1,5 +1,9 @@
 """SPEC.md, "Panels": one panel's changes, and the panel as known at a time."""
 
+import re
+from datetime import datetime
+from decimal import Decimal
+from itertools import product
 from types import SimpleNamespace
 
 from . import blocks
@@ -9,53 +13,78 @@ from .types import TICK_NANOS, Cell, cast, value_of
 NUMBERS = ("int", "uint", "float")
 
 
-def add_fill(variable, from_slot, word):
-    variable.fills.append((from_slot, Cell(value_of(word, variable.type), variable.type)))
+def add_fill(variable, from_column, word):
+    variable.fills.append((from_column, Cell(value_of(word, variable.type), variable.type)))
+
+
+def label_of(text, type):
+    """The value that a label of any axis but time spells."""
+    if type.kind == "timestamp":
+        whole, fraction = re.fullmatch(r"(.*?)(\.\d+)?Z", text).groups("0")
+        seconds = int(datetime.fromisoformat(f"{whole}+00:00").timestamp()) + Decimal(fraction)
+    elif type.kind == "duration":
+        sign, *parts = re.fullmatch(r"(-?)PT(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?", text).groups("0")
+        seconds = sum(Decimal(part) * unit for part, unit in zip(parts, (3600, 60, 1), strict=True)) * int(f"{sign}1")
+    else:
+        return {"text": str, "float": float}.get(type.kind, int)(text)
+    return int(seconds * 10**9) // TICK_NANOS[type.unit]
 
 
 class State:
-    """A panel from a Reset on. Each axis is a list of (label, slot) in the order shown."""
+    """A panel from a Reset on. Axes go by their numbers, and each is a list of (label, slot) in the order shown."""
 
     def __init__(self, reset):
         self.reset, self.variables, self.attributes = reset, [], {}
-        self.axes, self.next_slot = {"time": [], "symbol": []}, {"time": 0, "symbol": 0}
+        self.fields, self.axes, self.next_slot = [reset.time, reset.symbol], [[], []], [0, 0]
 
     def add_labels(self, axis, labels):
         self.axes[axis] += [(label, slot) for slot, label in enumerate(labels, self.next_slot[axis])]
         self.next_slot[axis] += len(labels)
         require(len(dict(self.axes[axis])) == len(self.axes[axis]), "a label is repeated")
+        for variable in self.variables:
+            self.give_columns(variable)
+
+    def give_columns(self, variable):
+        for slots in product(*(range(self.next_slot[axis]) for axis in variable.across)):
+            variable.columns.setdefault(slots, len(variable.columns))
+
+    def add_variable(self, edit):
+        require(edit.type.items == 1 and edit.type.kind != "decimal", "not a variable's type")
+        across = [axis for axis in edit.dims if axis > 1] + [1] * edit.on_symbol
+        variable = SimpleNamespace(**vars(edit), added_as=edit.type, across=across, columns={}, fills=[], layers=[])
+        self.variables.append(variable)
+        self.give_columns(variable)
+        if edit.fill is not None:
+            add_fill(variable, 0, edit.fill)
 
     def edit(self, edit):
         match edit.kind:
             case "AddTimes":
                 tick = TICK_NANOS.get(self.reset.time.type.unit, 1)
-                self.add_labels("time", [label // tick for label in edit.labels])
-                self.axes["time"].sort()
-            case "AddSymbols":
-                self.add_labels(
-                    "symbol", [(str if self.reset.symbol.type.kind == "text" else int)(s) for s in edit.labels]
-                )
+                self.add_labels(0, [label // tick for label in edit.labels])
+                self.axes[0].sort()
+            case "AddAxis":
+                self.fields.append(edit.field)
+                self.axes.append([])
+                self.next_slot.append(0)
+            case "AddSymbols" | "AddLabels":
+                self.add_labels(edit.axis, [label_of(text, self.fields[edit.axis].type) for text in edit.labels])
             case "OrderSymbols":
-                require(sorted(edit.positions) == list(range(len(self.axes["symbol"]))), "not an order of the symbols")
-                self.axes["symbol"] = [self.axes["symbol"][position] for position in edit.positions]
-            case "KeepTimes":
-                del self.axes["time"][edit.count :]
-            case "KeepSymbols":
-                del self.axes["symbol"][edit.count :]
-            case "AddVariable":
-                require(edit.type.items == 1 and edit.type.kind not in ("decimal", "duration"), "not a variable's type")
-                self.variables.append(SimpleNamespace(**vars(edit), added_as=edit.type, fills=[], layers=[]))
-                if edit.fill is not None:
-                    add_fill(self.variables[-1], 0, edit.fill)
+                require(sorted(edit.positions) == list(range(len(self.axes[1]))), "not an order of the symbols")
+                self.axes[1] = [self.axes[1][position] for position in edit.positions]
+            case "KeepTimes" | "KeepSymbols" | "KeepLabels":
+                del self.axes[edit.axis][edit.count :]
+            case "AddVariable" | "AddFurtherVariable":
+                self.add_variable(edit)
             case "Fill":
-                add_fill(self.variables[edit.variable], edit.from_slot, edit.value)
+                add_fill(self.variables[edit.variable], edit.from_column, edit.value)
             case "Widen":
                 variable = self.variables[edit.variable]
                 require(variable.type.kind in NUMBERS and edit.type.kind in NUMBERS, "only numbers widen")
                 variable.type = edit.type
             case "Attributes":
                 self.attributes[edit.owner] = edit.json
-            case "TimesKnown" | "SymbolsKnown":
+            case "TimesKnown" | "LabelsKnown":
                 pass
             case _:
                 require(False, "a Reset is not the first edit")
@@ -63,12 +92,16 @@ class State:
     def leave_out_later(self, change, as_of):
         """Takes out what the last change says is not known yet."""
         later = sum(known > as_of for known in times_known(change))
-        del self.axes["time"][len(self.axes["time"]) - later :]
-        known = {at: known for edit in change.edits if edit.kind == "SymbolsKnown" for at, known in edit.known.items()}
-        self.axes["symbol"] = [label for at, label in enumerate(self.axes["symbol"]) if known.get(at, as_of) <= as_of]
+        del self.axes[0][len(self.axes[0]) - later :]
+        dated = [edit for edit in change.edits if edit.kind == "LabelsKnown"]
+        hidden = {(edit.axis, at) for edit in dated for at, known in edit.known.items() if known > as_of}
+        self.axes = [
+            [label for at, label in enumerate(labels) if (axis, at) not in hidden]
+            for axis, labels in enumerate(self.axes)
+        ]
 
     def cells(self, variable):
-        """The variable's values, row after row."""
+        """The variable's values, in the order of its dims."""
         laid = {}
         for layer in variable.layers:
             laid |= layer.cells
@@ -82,27 +115,32 @@ class State:
             require(fills or variable.added_as.kind in ("bool", "int", "uint"), "a cell has neither a layer nor a fill")
             return cast(*fills[-1], variable.type) if fills else value_of(0, variable.type)
 
-        rows = [slot for _, slot in self.axes["time"]] if variable.on_time else [0]
-        columns = [slot for _, slot in self.axes["symbol"]] if variable.on_symbol else [0]
-        values = [cell(row, column) for row in rows for column in columns]
-        return [None if variable.type.kind == "timestamp" and value == -(2**63) else value for value in values]
+        values = []
+        for labels in product(*(self.axes[axis] for axis in variable.dims)):
+            slots = {axis: slot for axis, (_, slot) in zip(variable.dims, labels, strict=True)}
+            values.append(cell(slots.get(0, 0), variable.columns[tuple(slots[axis] for axis in variable.across)]))
+        has_not_a_time = variable.type.kind in ("timestamp", "duration")
+        return [None if has_not_a_time and value == -(2**63) else value for value in values]
 
     def read(self, names):
         def described(field, owner):
             return {"name": field.name, "type": str(field.type), "attributes": self.attributes.get(owner, {})}
 
-        axes = {
-            axis: described(getattr(self.reset, axis), axis) | {"values": [label for label, _ in labels]}
-            for axis, labels in self.axes.items()
-        }
+        time, symbol, *further = (
+            described(self.fields[axis], ("axis", axis)) | {"values": [label for label, _ in labels]}
+            for axis, labels in enumerate(self.axes)
+        )
         variables = [
-            described(v, number)
+            described(v, ("variable", number))
             | {"on_time": v.on_time, "on_symbol": v.on_symbol, "is_coordinate": v.is_coordinate}
+            | ({"dims": [self.fields[axis].name for axis in v.dims]} if further else {})
             | {"values": self.cells(v)}
             for number, v in enumerate(self.variables)
             if names is None or v.name in names
         ]
-        return axes | {
+        return ({"further": further} if further else {}) | {
+            "time": time,
+            "symbol": symbol,
             "variables": sorted(variables, key=lambda v: v["name"]),
             "attributes": self.attributes.get("panel", {}),
         }
@@ -145,7 +183,7 @@ class Panel:
                 layer.cells = self.decode(layer, replay(self.changes))
 
     def decode(self, layer, state):
-        """{(time slot, symbol slot): Cell}, with None for each cell of a lost layer."""
+        """{(time slot, column): Cell}, with None for each cell of a lost layer."""
         for slots, size in zip((layer.rows, layer.columns), state.reset.grid, strict=True):
             require(slots and blocks.rising(slots), "a chunk's slots do not rise")
             require(slots[0] // size == slots[-1] // size, "a chunk crosses squares")
@@ -175,7 +213,13 @@ class Panel:
 
     def read(self, as_of, names):
         known = self.known(as_of)
-        state = replay(known) or State(self.history()[0].edits[0])
+        state = replay(known)
+        if not state:
+            first = self.history()[0].edits
+            state = State(first[0])
+            for edit in first:
+                if edit.kind == "AddAxis":
+                    state.edit(edit)
         if known and as_of is not None:
             state.leave_out_later(known[-1], as_of)
         return state.read(names)

@@ -146,31 +146,37 @@ def clears(c):
 
 def edit(c):
     kinds = "Reset AddTimes AddSymbols OrderSymbols KeepTimes KeepSymbols AddVariable Fill Attributes"
-    kind = c.enum("edit", kinds, "TimesKnown SymbolsKnown Widen")
+    kind = c.enum("edit", kinds, "TimesKnown LabelsKnown Widen AddAxis AddLabels KeepLabels AddFurtherVariable")
     match kind:
         case "Reset":
             fields = dict(time=field(c), symbol=field(c), grid=(c.var(), c.var()))
         case "AddTimes":
             fields = dict(labels=times(c))
-        case "AddSymbols":
-            count = c.var()
-            fields = dict(labels=blocks.column(c.over(c.bytes()), count, Type("text"), masks=False))
+        case "AddAxis":
+            fields = dict(field=field(c))
+        case "AddSymbols" | "AddLabels":
+            axis, count = c.var() if kind == "AddLabels" else 1, c.var()
+            fields = dict(axis=axis, labels=blocks.column(c.over(c.bytes()), count, Type("text"), masks=False))
         case "OrderSymbols":
             fields = dict(positions=stretches(c))
-        case "KeepTimes" | "KeepSymbols":
-            fields = dict(count=c.var())
-        case "AddVariable":
+        case "KeepTimes" | "KeepSymbols" | "KeepLabels":
+            fields = dict(axis=c.var() if kind == "KeepLabels" else int(kind == "KeepSymbols"), count=c.var())
+        case "AddVariable" | "AddFurtherVariable":
             fields = vars(field(c)) | dict(on_time=c.bool(), on_symbol=c.bool(), is_coordinate=c.flag("coordinate"))
             fields["fill"] = c.option("fill", lambda: value(c))
+            plain = [0] * fields["on_time"] + [1] * fields["on_symbol"]
+            fields["dims"] = plain if kind == "AddVariable" else [c.var() for _ in range(c.var())]
+            require(sorted(axis for axis in fields["dims"] if axis < 2) == plain, "a variable's axes disagree")
         case "Fill":
-            fields = dict(variable=c.var(), from_slot=c.var(), value=value(c))
+            fields = dict(variable=c.var(), from_column=c.var(), value=value(c))
         case "Attributes":
-            owner = c.enum("owner", "panel time symbol variable")
-            fields = dict(owner=c.var() if owner == "variable" else owner, json=json_object(c))
+            owner = c.enum("owner", "panel time symbol variable", "axis")
+            numbered = {"time": ("axis", 0), "symbol": ("axis", 1)}.get(owner, owner)
+            fields = dict(owner=(owner, c.var()) if owner in ("variable", "axis") else numbered, json=json_object(c))
         case "TimesKnown":
             fields = dict(known=numbers(c))
-        case "SymbolsKnown":
-            fields = dict(known=dict(zip(stretches(c), numbers(c), strict=True)))
+        case "LabelsKnown":
+            fields = dict(axis=c.var(), known=dict(zip(stretches(c), numbers(c), strict=True)))
         case "Widen":
             fields = dict(variable=c.var(), type=read_type(c))
     return Record(kind=kind, **fields)

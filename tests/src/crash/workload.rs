@@ -32,7 +32,42 @@ fn window(random: &mut Rng, times: std::ops::Range<i64>) -> Dataset {
     )
 }
 
-/// One commit of series and a panel together, or now and then an abandoned one.
+/// A window on a further axis too, whose labels change from one window to the next.
+fn cube(random: &mut Rng, times: std::ops::Range<i64>) -> Dataset {
+    let first = random.i64(0..3);
+    let members = arrow_array::Int64Array::from_iter_values(first..first + 2);
+    let mut cube = window(random, times).with_axis("member", Arc::new(members));
+    let cells = (0..cube.variables[0].values.len() * 2).map(|_| random.f64());
+    let cells = Arc::new(Float64Array::from_iter_values(cells));
+    cube.variables = vec![vintagedb::Variable::new("x", Axes::Both, cells).on(["member"])];
+    cube
+}
+
+/// Changes a panel with a further axis.
+fn change_cube(
+    store: &Store,
+    transaction: &mut vintagedb::Transaction,
+    random: &mut Rng,
+    step: i64,
+) -> Result<Option<u64>> {
+    let options = PanelOptions::new()
+        .as_of(Time::from_nanos(step))
+        .grid((2, 5));
+    let mut panel = transaction.panel("cube");
+    match random.u8(0..4) {
+        0 if store.panel("cube").exists()? => panel.extend_axis("member", &[step.into()], &options),
+        1 if store.panel("cube").exists()? => {
+            let held = store.panel("cube").info(&PanelReadOptions::new())?.outline;
+            let first = cells(&held.further[0].labels)[0]
+                .clone()
+                .unwrap_or_default();
+            panel.shorten_axis(&first.into(), Some("member"), &options)
+        }
+        _ => panel.widen_and_append(&cube(random, step * 2..step * 2 + 2), &options),
+    }
+}
+
+/// One commit of series and panels together, or now and then an abandoned one.
 fn mixed_commit(store: &Store, random: &mut Rng, step: i64) -> Result<()> {
     let mut transaction = store.transaction()?;
     for (library, mode) in LIBRARIES {
@@ -68,6 +103,9 @@ fn mixed_commit(store: &Store, random: &mut Rng, step: i64) -> Result<()> {
             .widen_and_append(&window(random, step * 10..step * 10 + len), &options),
         _ => Ok(None),
     }?;
+    if random.bool() {
+        change_cube(store, &mut transaction, random, step)?;
+    }
     if random.u8(0..8) > 0 {
         transaction.commit().map(drop)
     } else {

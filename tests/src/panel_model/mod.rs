@@ -1,96 +1,17 @@
 //! Random operations on a panel and on a dense model, with every read compared.
 
 pub mod model;
+mod operations;
+mod windows;
 
-use std::sync::Arc;
-
-use arrow_array::{ArrayRef, StringArray};
-use arrow_schema::DataType;
 use fastrand::Rng;
-use vintagedb::{
-    Axes, Dataset, ErrorKind, PanelOptions, PanelReadOptions, Store, Time, Transaction, Value,
-};
+use vintagedb::{Dataset, ErrorKind, PanelOptions, PanelReadOptions, Store, Time, Transaction};
 
 use crate::files::scratch;
-use crate::frames::{cells, instants, nanos};
-use model::{Dense, Fills, VARIABLES, Variable};
-
-fn array(id: usize, cells: impl Iterator<Item = Option<String>>) -> ArrayRef {
-    use DataType::*;
-    arrow_cast::cast(
-        &cells.collect::<StringArray>(),
-        &[Float64, Float32, Int16, Utf8, Int64, Utf8, Float64][id],
-    )
-    .unwrap()
-}
-
-fn spelled(symbols: &[i64]) -> Vec<Value> {
-    symbols
-        .iter()
-        .map(|symbol| symbol.to_string().into())
-        .collect()
-}
-
-fn dataset(window: &Dense) -> Dataset {
-    let symbols = StringArray::from_iter_values(window.symbols.iter().map(i64::to_string));
-    window.variables.iter().fold(
-        Dataset::new(instants(window.times.clone()), Arc::new(symbols)),
-        |dataset, Variable { id, cells, .. }| {
-            dataset.with(
-                VARIABLES[*id].0,
-                VARIABLES[*id].1,
-                array(
-                    *id,
-                    window
-                        .labels(*id)
-                        .iter()
-                        .map(|label| cells.get(label).cloned()),
-                ),
-            )
-        },
-    )
-}
-
-/// A window on these labels, with now and then a cell that is not given.
-fn window(
-    random: &mut Rng,
-    times: Vec<i64>,
-    symbols: Vec<i64>,
-    ids: impl IntoIterator<Item = usize>,
-) -> Dense {
-    let (mut window, has_gaps) = (
-        Dense {
-            times,
-            symbols,
-            variables: Vec::new(),
-        },
-        random.u8(0..4) == 0,
-    );
-    for id in ids {
-        let labels = some(random, window.labels(id), if has_gaps { 6 } else { 8 });
-        let cells = labels
-            .into_iter()
-            .map(|label| (label, random.u8(0..90).to_string()));
-        window.variables.push(Variable {
-            id,
-            fill: None,
-            cells: cells.collect(),
-        });
-    }
-    window
-}
-
-fn some<T: Copy>(random: &mut Rng, items: impl IntoIterator<Item = T>, in_eight: u8) -> Vec<T> {
-    items
-        .into_iter()
-        .filter(|_| random.u8(0..8) < in_eight)
-        .collect()
-}
-
-fn shuffled(random: &mut Rng, mut items: Vec<i64>) -> Vec<i64> {
-    random.shuffle(&mut items);
-    items
-}
+use crate::frames::{cells, nanos};
+use model::{Dense, FURTHER, VARIABLES, further_of};
+use operations::{Operation, Outcome};
+use windows::{dataset, part_of, spelled};
 
 /// One change that counts or counted.
 #[derive(Debug, Clone)]
@@ -117,206 +38,29 @@ impl Model {
     /// One random operation, as part of the transaction that makes this commit.
     pub fn operate(&mut self, transaction: &mut Transaction, random: &mut Rng, commit: u64) {
         let latest = self.counted(u64::MAX).next_back();
-        let (held, as_of) = (
-            latest
-                .map(|change| change.dense.clone())
-                .unwrap_or_default(),
-            latest.map_or(0, |change| change.as_of) + random.i64(0..2),
-        );
-        let (held_ids, last) = (
-            held.variables
-                .iter()
-                .map(|variable| variable.id)
-                .collect::<Vec<_>>(),
-            held.times.last().copied().unwrap_or(20),
-        );
-        let kind = if latest.is_none() {
-            random.u8(0..2)
-        } else {
-            random.u8(0..24)
-        };
-        let new_ids = some(
+        let as_of = latest.map_or(0, |change| change.as_of) + random.i64(0..2);
+        let kind = random.u8(0..if latest.is_some() { 28 } else { 2 });
+        let kept = latest.filter(|_| kind >= 2);
+        let held = kept.map(|change| change.dense.clone()).unwrap_or_default();
+        let grid = (random.u32(1..6), random.u32(1..5) * random.u32(1..4));
+        let operation = Operation {
+            panel: transaction.panel("p"),
             random,
-            (0..VARIABLES.len()).filter(|id| kind < 2 || !held.has(*id)),
-            if kind < 2 { 5 } else { 2 },
-        );
-        let ids = match kind {
-            0 | 1 => new_ids.clone(),
-            8..=11 | 19 => [&held_ids[..], &new_ids].concat(),
-            _ => held_ids.clone(),
+            held: &held,
+            options: PanelOptions::new()
+                .as_of(Time::from_nanos(as_of))
+                .grid(grid),
         };
-        let fills: Fills = some(random, ids.clone(), 5)
-            .into_iter()
-            .map(|id| (id, random.u8(90..99).to_string()))
-            .collect();
-        let options = PanelOptions::new()
-            .as_of(Time::from_nanos(as_of))
-            .grid((random.u32(1..6), random.u32(1..5)));
-        let options = fills.iter().fold(options, |options, (id, fill)| {
-            options.fill_value(VARIABLES[*id].0, fill)
-        });
-        let (later, any_symbols) = (
-            some(random, last + 1..last + 9, if kind < 2 { 6 } else { 2 }),
-            some(random, 5..14, 4),
-        );
-        let (any_symbols, mut panel) = (shuffled(random, any_symbols), transaction.panel("p"));
-        let (done, expected) = match kind {
-            0 | 1 => {
-                let window = window(random, later, any_symbols, ids);
-                let done = if kind == 0 {
-                    panel.write(&dataset(&window), &options)
-                } else {
-                    panel.create(&dataset(&window), &options)
-                };
-                (done, Dense::default().merged(&window, kind == 1, &fills))
-            }
-            2..=7 => {
-                // One in six departs from the panel in a way that append refuses.
-                let flaw = if kind == 2 { random.u8(0..3) } else { 9 };
-                let times = if flaw == 0 {
-                    vec![last - random.i64(0..2), last + 1]
-                } else {
-                    later
-                };
-                let symbols = if flaw == 1 {
-                    any_symbols
-                } else {
-                    held.symbols.clone()
-                };
-                let window = window(
-                    random,
-                    times,
-                    symbols,
-                    ids.iter().copied().skip(usize::from(flaw == 2)),
-                );
-                let is_sound = (flaw != 0 || held.times.is_empty())
-                    && window.symbols == held.symbols
-                    && ids
-                        .iter()
-                        .all(|id| window.has(*id) || !VARIABLES[*id].1.has_time());
-                (
-                    panel.append(&dataset(&window), &options),
-                    held.merged(&window, false, &fills).filter(|_| is_sound),
-                )
-            }
-            8..=11 => {
-                let window = window(random, later, any_symbols, ids);
-                (
-                    panel.widen_and_append(&dataset(&window), &options),
-                    held.merged(&window, true, &fills),
-                )
-            }
-            12 | 13 => {
-                let times = some(
-                    random,
-                    (last - 25..last + 2).filter(|time| !held.times.contains(time)),
-                    1,
-                );
-                let window = window(random, times, held.symbols.clone(), ids);
-                (
-                    panel.insert(&dataset(&window), &options),
-                    held.merged(&window, false, &fills),
-                )
-            }
-            14..=16 => {
-                let (times, symbols, ids) = (
-                    some(random, held.times.clone(), 5),
-                    some(random, held.symbols.clone(), 6),
-                    some(random, ids, 5),
-                );
-                let symbols = shuffled(random, symbols);
-                let window = window(random, times, symbols, ids);
-                (
-                    panel.revise(&dataset(&window), &options),
-                    held.merged(&window, false, &fills),
-                )
-            }
-            17 => (
-                panel.extend_symbol_axis(&spelled(&any_symbols), &options),
-                held.merged(&window(random, Vec::new(), any_symbols, []), false, &fills),
-            ),
-            18 => {
-                let wider = held.merged(
-                    &window(random, Vec::new(), any_symbols.clone(), []),
-                    false,
-                    &fills,
-                );
-                let symbols = shuffled(
-                    random,
-                    held.symbols
-                        .iter()
-                        .copied()
-                        .chain(
-                            any_symbols
-                                .into_iter()
-                                .filter(|symbol| !held.symbols.contains(symbol)),
-                        )
-                        .collect(),
-                );
-                (
-                    panel.widen_symbol_axis(&spelled(&symbols), &options),
-                    wider.map(|wider| Dense { symbols, ..wider }),
-                )
-            }
-            19 => {
-                let variables = ids.iter().map(|id| {
-                    vintagedb::Variable::new(
-                        VARIABLES[*id].0,
-                        VARIABLES[*id].1,
-                        array(*id, std::iter::empty()),
-                    )
-                });
-                let empty = Dense {
-                    variables: ids
-                        .iter()
-                        .map(|id| Variable {
-                            id: *id,
-                            ..Variable::default()
-                        })
-                        .collect(),
-                    ..Dense::default()
-                };
-                (
-                    panel.widen_data_vars(&variables.collect::<Vec<_>>(), &options),
-                    held.merged(&empty, false, &fills),
-                )
-            }
-            20 if !held.symbols.is_empty() => {
-                let symbols = held.symbols[..random.usize(1..=held.symbols.len())].to_vec();
-                (
-                    panel.shorten_axis(
-                        &spelled(&symbols)[symbols.len() - 1],
-                        Some("symbol"),
-                        &options,
-                    ),
-                    Some(
-                        Dense {
-                            symbols,
-                            ..held.clone()
-                        }
-                        .trimmed(),
-                    ),
-                )
-            }
-            _ => {
-                let kept = last - random.i64(-1..6);
-                let times = held
-                    .times
-                    .iter()
-                    .copied()
-                    .filter(|time| *time <= kept)
-                    .collect();
-                (
-                    panel.shorten_axis(&Time::from_nanos(kept).into(), None, &options),
-                    Some(
-                        Dense {
-                            times,
-                            ..held.clone()
-                        }
-                        .trimmed(),
-                    ),
-                )
-            }
+        let Outcome { done, expected } = match kind {
+            0 | 1 => operation.replace(),
+            2..=7 => operation.append(),
+            8..=11 => operation.widen_and_append(),
+            12 | 13 => operation.insert(),
+            14..=16 => operation.revise(),
+            17..=20 => operation.extend(),
+            21 => operation.widen_data_vars(),
+            22 | 23 => operation.append_again(),
+            _ => operation.shorten(),
         };
         let outcome = expected
             .as_ref()
@@ -378,54 +122,61 @@ impl Model {
         };
         assert_holds(&store.panel("p").read(&options).unwrap(), &latest.dense);
         let as_of = random.i64(-1..=latest.as_of);
-        let mut part = self
-            .counted(at)
-            .rfind(|change| change.as_of <= as_of)
-            .map(|change| change.dense.clone())
-            .unwrap_or_default();
-        let (start, len) = (random.i64(0..50), random.i64(0..30));
-        part.times
-            .retain(|time| (start..=start + len).contains(time));
-        part.symbols = some(random, part.symbols, 5);
-        random.shuffle(&mut part.symbols);
+        let known = self.counted(at).rfind(|change| change.as_of <= as_of);
+        let known = known.map(|change| change.dense.clone()).unwrap_or_default();
+        let start = random.i64(0..50);
+        let end = start + random.i64(0..30);
+        let mut part = Dense {
+            times: known.times.clone(),
+            ..part_of(random, &known)
+        };
+        part.times.retain(|time| (start..=end).contains(time));
         part.variables.retain(|_| random.bool());
-        let options = options
+        let names = part
+            .variables
+            .iter()
+            .map(|variable| VARIABLES[variable.id].0);
+        let mut options = options
             .as_of(Time::from_nanos(as_of))
             .start(Time::from_nanos(start))
-            .end(Time::from_nanos(start + len));
-        let options = options.symbols(spelled(&part.symbols)).variables(
-            part.variables
-                .iter()
-                .map(|variable| VARIABLES[variable.id].0),
-        );
+            .end(Time::from_nanos(end))
+            .symbols(spelled(&part.symbols))
+            .variables(names);
+        for (axis, labels) in FURTHER.iter().zip(&part.further) {
+            options = options.labels(*axis, labels.clone());
+        }
         assert_holds(&store.panel("p").read(&options).unwrap(), &part);
     }
 }
 
+/// A read may lack a further axis that none of its variables lies on.
 pub fn assert_holds(read: &Dataset, dense: &Dense) {
     assert_eq!(nanos(&read.time.labels), dense.times);
-    assert_eq!(
-        cells(&read.symbol.labels),
-        dense
-            .symbols
+    let expected = dataset(dense, false);
+    assert_eq!(read.symbol, expected.symbol);
+    for (at, axis) in expected.further.iter().enumerate() {
+        let is_used = dense
+            .variables
             .iter()
-            .map(|symbol| Some(symbol.to_string()))
-            .collect::<Vec<_>>()
-    );
-    let shape = |variable: &vintagedb::Variable| {
-        (
-            variable.name.clone(),
-            variable.axes,
-            variable.values.data_type().clone(),
-            cells(&variable.values),
-        )
+            .any(|variable| further_of(variable.id).contains(&at));
+        let own = read.further.iter().find(|own| own.name == axis.name);
+        assert!(
+            own == Some(axis) || (own.is_none() && !is_used),
+            "{own:?} is not {axis:?}"
+        );
+    }
+    let shapes = |dataset: &Dataset| {
+        let shape = |variable: &vintagedb::Variable| {
+            (
+                variable.name.clone(),
+                variable.place(),
+                variable.values.data_type().clone(),
+                cells(&variable.values),
+            )
+        };
+        Vec::from_iter(dataset.variables.iter().map(shape))
     };
-    let expected: Vec<(String, Axes, DataType, _)> =
-        dataset(dense).variables.iter().map(shape).collect();
-    assert_eq!(
-        read.variables.iter().map(shape).collect::<Vec<_>>(),
-        expected
-    );
+    assert_eq!(shapes(read), shapes(&expected));
 }
 
 /// Runs a step for each seed, and compares all that can be read.

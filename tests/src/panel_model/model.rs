@@ -1,13 +1,13 @@
 //! A panel the naive way: every cell, by label.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 use vintagedb::Axes;
 
 /// The variables that the random operations draw from: name, axes, and the fill that its type has
 /// by nature.
-pub const VARIABLES: [(&str, Axes, Option<&str>); 7] = [
+pub const VARIABLES: [(&str, Axes, Option<&str>); 12] = [
     ("float", Axes::Both, Some("NaN")),
     ("single", Axes::Both, Some("NaN")),
     ("integer", Axes::Both, None),
@@ -15,10 +15,28 @@ pub const VARIABLES: [(&str, Axes, Option<&str>); 7] = [
     ("daily", Axes::Time, None),
     ("sector", Axes::Symbol, Some("")),
     ("scalar", Axes::Neither, Some("NaN")),
+    ("cube", Axes::Both, Some("NaN")),
+    ("deep", Axes::Both, None),
+    ("mean", Axes::Time, Some("NaN")),
+    ("mask", Axes::Symbol, None),
+    ("title", Axes::Neither, Some("")),
 ];
 
-/// A cell's time and symbol, each 0 where its variable lacks that axis.
-pub type Label = (i64, i64);
+/// The further axes. A panel has both or neither.
+pub const FURTHER: [&str; 2] = ["member", "lead"];
+
+/// The further axes that a variable lies on.
+pub fn further_of(id: usize) -> &'static [usize] {
+    match VARIABLES[id].0 {
+        "cube" | "title" => &[0],
+        "deep" | "mean" => &[0, 1],
+        "mask" => &[1],
+        _ => &[],
+    }
+}
+
+/// A cell's time, symbol, member and lead, each 0 where its variable lacks that axis.
+pub type Label = [i64; 4];
 /// By position in [`VARIABLES`], the fill values of a call.
 pub type Fills = BTreeMap<usize, String>;
 
@@ -33,21 +51,35 @@ pub struct Variable {
 pub struct Dense {
     pub times: Vec<i64>,
     pub symbols: Vec<i64>,
+    pub further: Vec<Vec<i64>>,
     pub variables: Vec<Variable>,
 }
 
 impl Dense {
     /// The labels of a variable's cells, row by row.
     pub fn labels(&self, id: usize) -> Vec<Label> {
-        let along = |is_on: bool, labels: &[i64]| if is_on { labels.to_vec() } else { vec![0] };
-        let (times, symbols) = (
-            along(VARIABLES[id].1.has_time(), &self.times),
-            along(VARIABLES[id].1.has_symbol(), &self.symbols),
+        self.labels_along(id, further_of(id))
+    }
+
+    /// The same, with its further axes in this order.
+    pub fn labels_along(&self, id: usize, further: &[usize]) -> Vec<Label> {
+        let mut axes = Vec::from_iter(VARIABLES[id].1.has_time().then_some((0, &self.times)));
+        axes.extend(
+            further
+                .iter()
+                .filter_map(|axis| Some((2 + axis, self.further.get(*axis)?))),
         );
-        times
-            .iter()
-            .flat_map(|time| symbols.iter().map(|symbol| (*time, *symbol)))
-            .collect()
+        axes.extend(VARIABLES[id].1.has_symbol().then_some((1, &self.symbols)));
+        let mut all = vec![[0; 4]];
+        for (axis, labels) in axes {
+            for mut label in std::mem::take(&mut all) {
+                for own in labels {
+                    label[axis] = *own;
+                    all.push(label);
+                }
+            }
+        }
+        all
     }
 
     pub fn has(&self, id: usize) -> bool {
@@ -73,6 +105,17 @@ impl Dense {
         );
         if sorts {
             after.symbols[self.symbols.len()..].sort_unstable();
+        }
+        after
+            .further
+            .resize(self.further.len().max(window.further.len()), Vec::new());
+        for (held, given) in after.further.iter_mut().zip(&window.further) {
+            let new: Vec<i64> = given
+                .iter()
+                .copied()
+                .filter(|label| !held.contains(label))
+                .collect();
+            held.extend(new);
         }
         for given in &window.variables {
             if !self.has(given.id) {
@@ -107,7 +150,7 @@ impl Dense {
     /// Forgets the cells whose labels are gone.
     pub fn trimmed(mut self) -> Self {
         for at in 0..self.variables.len() {
-            let labels = self.labels(self.variables[at].id);
+            let labels = BTreeSet::from_iter(self.labels(self.variables[at].id));
             self.variables[at]
                 .cells
                 .retain(|label, _| labels.contains(label));

@@ -15,7 +15,7 @@ import results
 import workloads
 from history_systems import ArcticHistory, DuckDBHistory, DuckDBHistoryByDay, VintageDBHistory
 from measuring import in_new_process
-from panel_systems import Icechunk, VintageDBPanel, Zarr, ZarrSharded
+from panel_systems import Icechunk, IcechunkCube, VintageDBPanel, Zarr, ZarrCube, ZarrCubeByDay, ZarrSharded
 from run import Run
 from series_systems import ArcticFull, ArcticLong, ArcticUpdate, DuckDB, DuckDBSorted, Polars, VintageDB
 from shape_systems import ArcticAppend, ArcticKeyed, DuckDBEvents, DuckDBKeyed, VintageDBEvents, VintageDBKeyed
@@ -29,6 +29,7 @@ SYSTEMS: dict[str, list[type[System]]] = {
     "forecast": [VintageDB, ArcticFull, ArcticUpdate, DuckDB],
     "cdc": [VintageDB, ArcticUpdate, ArcticLong, DuckDB, DuckDBSorted],
     "panel": [VintageDBPanel, Zarr, Icechunk, ZarrSharded],
+    "cube": [VintageDBPanel, ZarrCube, ZarrCubeByDay, IcechunkCube],
     "join": [VintageDB, DuckDB, Polars],
     "wide": [VintageDB, ArcticUpdate, DuckDB],
     "vendor": [VintageDBHistory, ArcticHistory, DuckDBHistory, DuckDBHistoryByDay],

@@ -134,3 +134,14 @@ def panel(days: int, symbols: int, first_day: int = 0) -> xr.Dataset:
 
     dates = business_days(first_day, days)
     return xr.Dataset({name: prices() for name in "abcde"}, {"timestamp": dates, "symbol": names(symbols)})
+
+
+def cube(days: int, sites: int, members: int, first_day: int = 0) -> xr.Dataset:
+    """A temperature in hundredths of a degree for each day, site and member: a season, the weather, and a spread."""
+    random, day = np.random.default_rng(16 + first_day), first_day + np.arange(days)
+    season = 10 + 8 * np.sin(day * 2 * np.pi / 365)[:, None] + random.normal(0, 4, sites)
+    weather = season + random.normal(0, 3, (days, sites))
+    cells = (weather[:, :, None] + random.normal(0, 1, (days, sites, members))).round(2)
+    dates = START.tz_localize(None) + pd.to_timedelta(day, "D")
+    labels = {"timestamp": dates, "symbol": names(sites), "member": np.arange(members)}
+    return xr.Dataset({"temperature": (tuple(labels), cells)}, labels)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import arguments
 import growth_commands
+import growth_migration
 import growth_panels
 import growth_series
 import machine
@@ -19,6 +20,7 @@ LINES = {
     "panel": growth_panels.panel,
     "series-memory": growth_series.read_memory,
     "panel-memory": growth_panels.read_memory,
+    "zarr": growth_migration.zarr,
     "import": growth_commands.commands,
 }
 

@@ -21,6 +21,9 @@ class VintageDBPanel(VintageDBStore):
     def read(self, day: Any = None, symbol: str | None = None) -> xr.Dataset:
         return self.panel.read(date_range=(day, day), symbols=symbol)
 
+    def read_member(self, member: int) -> xr.Dataset:
+        return self.panel.read(select={"member": member})
+
 
 class Zarr(System):
     """Chunks of 512 x 1,024. The dataset stays open from one read to the next, with its axes but none of its cells."""
@@ -48,10 +51,16 @@ class Zarr(System):
         self._save(dataset, append_dim="timestamp")
         self.opened = None
 
-    def read(self, day: Any = None, symbol: str | None = None) -> xr.Dataset:
+    def _dataset(self) -> xr.Dataset:
         if self.opened is None:
             self.opened = xr.open_dataset(self._store(), engine="zarr", cache=False, consolidated=False)
-        dataset = self.opened.sel(timestamp=slice(day, day))
+        return self.opened
+
+    def read_member(self, member: int) -> xr.Dataset:
+        return self._dataset().sel(member=[member]).load()
+
+    def read(self, day: Any = None, symbol: str | None = None) -> xr.Dataset:
+        dataset = self._dataset().sel(timestamp=slice(day, day))
         return (dataset if symbol is None else dataset.sel(symbol=[symbol])).load()
 
 
@@ -79,3 +88,19 @@ class Icechunk(Zarr):
 
     def _store(self) -> Any:
         return self.repository.readonly_session("main").store
+
+
+class ZarrCube(Zarr):
+    """Chunks of 100 days x 50 sites x all members, which suit whole reads and one site."""
+
+    layout = (("chunks", (100, 50, 50)),)
+
+
+class ZarrCubeByDay(Zarr):
+    """A chunk for each day, which suits appends."""
+
+    layout = (("chunks", (1, 500, 50)),)
+
+
+class IcechunkCube(Icechunk):
+    layout = ZarrCube.layout

@@ -12,6 +12,7 @@ TARGETS: dict[str, dict[str, float]] = {
         "one day, ms": 15,
         "disk, MB": 1.3,
     },
+    "cube": {"write, ms": 2, "append a day, ms": 20, "read all, ms": 3, "one site, ms": 3},
     "join": {"asof_join, ms": 2},
     "cdc": {"load, ms": 1},
     "wide": {"one commit, ms": 1, "read_many, ms": 2},

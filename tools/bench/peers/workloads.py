@@ -66,6 +66,18 @@ def panel(run: Run) -> None:
     run.finish(first_read=())
 
 
+def cube(run: Run) -> None:
+    """1,000 days x 500 sites x 50 members of float64."""
+    days = run.size(1_000, 10)
+    dataset = generators.cube(days + 7, 500, 50)
+    run.time_in_fresh_stores("write", "write", dataset.isel(timestamp=slice(days)))
+    run.time("read all", "read", [()] * 7)
+    run.time("one site", "read", [(None, site) for site in dataset.indexes["symbol"][::50]])
+    run.time("one member", "read_member", [(member,) for member in range(0, 50, 5)])
+    run.time("append a day", "append", [(dataset.isel(timestamp=[day]),) for day in range(days, days + 7)])
+    run.finish()
+
+
 def join(run: Run) -> None:
     """1 million random requests over 100 symbols, each with 200 forecasts of 168 hours."""
     long, random, count = generators.long(run.size(100, 2), 200, 168), np.random.default_rng(6), run.size(1_000_000)

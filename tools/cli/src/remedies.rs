@@ -29,6 +29,7 @@ fn spelling(remedy: Remedy, all: &[Remedy]) -> &'static str {
         Remedy::WidenAndAppend => "`panel append --widen`",
         Remedy::WidenDataVars => "`panel widen --variable`",
         Remedy::ExtendSymbolAxis => "`panel extend`",
+        Remedy::ExtendAxis => "`panel extend --axis`",
         Remedy::ShortenAxis => "`panel shorten`",
     }
 }

@@ -21,7 +21,7 @@ const READ_CELLS: usize = 1 << 24;
 const EMPTY: RGBColor = RGBColor(250, 228, 190);
 
 /// The share of cells that hold a value, by time and symbol, in the first of the chosen variables
-/// that has both axes.
+/// that has both axes. A time and symbol have a cell for each chosen label of its further axes.
 pub fn coverage(panel: &Panel, options: &PanelReadOptions) -> Result<Picture> {
     let info = panel.info(options)?;
     let outline = &info.outline;
@@ -38,18 +38,18 @@ pub fn coverage(panel: &Panel, options: &PanelReadOptions) -> Result<Picture> {
     let mut options = options.clone();
     options.variables = Some(vec![variable.name.clone()]);
     options.as_of = options.as_of.or(Some(info.as_of));
-    let map = HeatMap::read(panel, outline, options)?;
+    let map = HeatMap::read(panel, &panel.info(&options)?.outline, options)?;
 
     let HeatMap { times, symbols, .. } = map;
+    let cells: usize = map.rows.iter().flatten().map(|square| square.all).sum();
     let time_label = |at| time_label(&outline.time.labels, at);
     // The first symbol is at the top.
     let symbol_label = |at| label(&outline.symbol.labels, symbols - 1 - at);
     Ok(Picture {
         title: format!("{}: coverage of {}", panel.name(), variable.name),
         note: format!(
-            "{} of {} cells hold a value; times: {times}, symbols: {symbols}",
+            "{} of {cells} cells hold a value; times: {times}, symbols: {symbols}",
             map.held(),
-            times * symbols
         ),
         x: Axis::of_labels(&outline.time.name, times, 6, time_label),
         y: Axis::of_labels(&outline.symbol.name, symbols, 16, symbol_label),
@@ -153,15 +153,24 @@ impl HeatMap {
         let times = outline.time.labels.len();
         let symbols = outline.symbol.labels.len();
         let symbol_at = |at| Value::from(label(&outline.symbol.labels, at));
-        let symbols_per_read = (READ_CELLS / times.max(1)).max(1);
+        let rows_per_time: usize = outline
+            .further
+            .iter()
+            .map(|axis| axis.labels.len())
+            .product();
+        let symbols_per_read = (READ_CELLS / (times * rows_per_time).max(1)).max(1);
+        options
+            .select
+            .iter_mut()
+            .for_each(|select| select.retain(|(axis, _)| *axis != outline.symbol.name));
         let mut map = Self::new(times, symbols);
         for first in (0..symbols).step_by(symbols_per_read) {
             let chosen = first..symbols.min(first + symbols_per_read);
             options.symbols = Some(chosen.clone().map(symbol_at).collect());
             let cells = presence(&panel.read(&options)?.variables[0].values)?;
-            for (time, row) in cells.chunks(chosen.len()).take(times).enumerate() {
+            for (at, row) in cells.chunks(chosen.len()).enumerate() {
                 for (symbol, is_held) in chosen.clone().zip(row) {
-                    let square = map.square(time, symbol);
+                    let square = map.square(at / rows_per_time, symbol);
                     square.held += usize::from(*is_held);
                     square.all += 1;
                 }

@@ -8,20 +8,40 @@ use crate::call::{exception, invalid};
 
 /// Name, labels, attributes.
 type AxisTuple<A> = (String, A, String);
-/// Name, values, attributes, whether it lies on time and on symbols, whether it is a coordinate.
-pub type VariableTuple<A> = (String, A, String, bool, bool, bool);
-/// The time axis, the symbol axis, the variables, the attributes.
-pub type DatasetTuple<A> = (AxisTuple<A>, AxisTuple<A>, Vec<VariableTuple<A>>, String);
+/// Name, values, attributes, whether it lies on time and on symbols, whether it is a coordinate,
+/// and the names of its further axes and of all its axes.
+pub type VariableTuple<A> = (
+    String,
+    A,
+    String,
+    bool,
+    bool,
+    bool,
+    Vec<String>,
+    Vec<String>,
+);
+/// The time axis, the symbol axis, the further axes, the variables, the attributes.
+pub type DatasetTuple<A> = (
+    AxisTuple<A>,
+    AxisTuple<A>,
+    Vec<AxisTuple<A>>,
+    Vec<VariableTuple<A>>,
+    String,
+);
 
 pub fn dataset_in(given: DatasetTuple<Bound<PyAny>>) -> PyResult<Dataset> {
-    let (time, symbol, variables, attributes) = given;
-    let (time_name, times, time_attributes) = time;
-    let (symbol_name, symbols, symbol_attributes) = symbol;
-    let mut dataset = Dataset::new(array_in(&times)?, array_in(&symbols)?);
-    dataset.time.name = time_name;
-    dataset.time.attributes = attributes_in(&time_attributes)?;
-    dataset.symbol.name = symbol_name;
-    dataset.symbol.attributes = attributes_in(&symbol_attributes)?;
+    let (time, symbol, further, variables, attributes) = given;
+    let mut dataset = Dataset::new(array_in(&time.1)?, array_in(&symbol.1)?);
+    for (name, labels, _) in &further {
+        dataset = dataset.with_axis(name, array_in(labels)?);
+    }
+    let axes = [&mut dataset.time, &mut dataset.symbol]
+        .into_iter()
+        .chain(&mut dataset.further);
+    for (axis, (name, _, attributes)) in axes.zip([time, symbol].into_iter().chain(further)) {
+        axis.name = name;
+        axis.attributes = attributes_in(&attributes)?;
+    }
     dataset.variables = variables_in(variables)?;
     dataset.attributes = attributes_in(&attributes)?;
     Ok(dataset)
@@ -32,16 +52,17 @@ pub fn variables_in(given: Vec<VariableTuple<Bound<PyAny>>>) -> PyResult<Vec<Var
 }
 
 fn variable_in(given: VariableTuple<Bound<PyAny>>) -> PyResult<Variable> {
-    let (name, values, attributes, on_time, on_symbol, is_coordinate) = given;
+    let (name, values, attributes, on_time, on_symbol, is_coordinate, further, dims) = given;
     let axes = match (on_time, on_symbol) {
         (true, true) => Axes::Both,
         (true, false) => Axes::Time,
         (false, true) => Axes::Symbol,
         (false, false) => Axes::Neither,
     };
-    let mut variable = Variable::new(name, axes, array_in(&values)?);
+    let mut variable = Variable::new(name, axes, array_in(&values)?).on(further);
     variable.attributes = attributes_in(&attributes)?;
     variable.is_coordinate = is_coordinate;
+    variable.dims = dims;
     Ok(variable)
 }
 
@@ -54,6 +75,7 @@ pub fn dataset_out(dataset: Dataset) -> DatasetTuple<Array> {
     (
         axis_out(dataset.time),
         axis_out(dataset.symbol),
+        dataset.further.into_iter().map(axis_out).collect(),
         dataset.variables.into_iter().map(variable_out).collect(),
         attributes_out(dataset.attributes),
     )
@@ -75,6 +97,8 @@ fn variable_out(variable: Variable) -> VariableTuple<Array> {
         variable.axes.has_time(),
         variable.axes.has_symbol(),
         variable.is_coordinate,
+        variable.further,
+        variable.dims,
     )
 }
 

@@ -103,7 +103,7 @@ impl<'py> Given<'_, 'py> {
             start: self.with("start", text)?,
             end: self.with("end", text)?,
             columns: self.get("columns")?,
-            where_keys: Vec::new(),
+            ..WrittenRead::default()
         };
         let mut options = written.series(&blame).map_err(exception)?;
         options.where_keys = self.choice()?;
@@ -152,6 +152,7 @@ impl<'py> Given<'_, 'py> {
         options.start = self.with("start", value)?;
         options.end = self.with("end", value)?;
         options.symbols = self.values("symbols")?;
+        options.select = self.with("select", labels_by_axis)?;
         Ok(options)
     }
 }
@@ -194,6 +195,14 @@ fn commit_or_pin(object: &Bound<PyAny>) -> PyResult<At> {
         Ok(name) => Ok(At::from(name.as_str())),
         Err(_) => object.extract().map(At::Commit),
     }
+}
+
+fn labels_by_axis(object: &Bound<PyAny>) -> PyResult<Vec<(String, Vec<Value>)>> {
+    let mut select = Vec::new();
+    for (axis, labels) in object.extract::<Vec<(String, Vec<Bound<PyAny>>)>>()? {
+        select.push((axis, labels.iter().map(value).collect::<PyResult<_>>()?));
+    }
+    Ok(select)
 }
 
 fn fill_values(object: &Bound<PyAny>) -> PyResult<Vec<(String, Value)>> {

@@ -4,7 +4,7 @@ use arrow_array::RecordBatch;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use vintagedb::{
-    Axis, Dataset, Grouping, Method, Panel, PanelReadOptions, PanelWriter, Result, Store, internals,
+    Axis, Dataset, Grouping, Method, PanelReadOptions, PanelWriter, Store, Value, internals,
 };
 
 use crate::arrow::{Array, Frame, array_in, frame_in};
@@ -16,40 +16,53 @@ use crate::options::{Given, value};
 /// The outline, the grid, and the as_of and commit of the last change.
 type InfoTuple = (DatasetTuple<Array>, (u32, u32), i64, u64);
 
-/// The cells to write: a dataset's tuple, or a long frame with the names of its time and symbol
-/// columns.
+/// A long frame, and the names of its columns of times, of symbols and of further labels.
+type LongTuple<'py> = (
+    Bound<'py, PyAny>,
+    Option<String>,
+    Option<String>,
+    Option<Vec<String>>,
+);
+
+/// The cells to write: a dataset's tuple, or a long frame's.
 fn cells_in(handle: &Handle, panel: &str, source: &Bound<PyAny>) -> PyResult<Dataset> {
-    let is_long = source.len()? == 3;
+    let is_long = source.len()? == 4;
     if !is_long {
         return dataset_in(source.extract()?);
     }
-    let (frame, time, symbol): (Bound<PyAny>, Option<String>, Option<String>) = source.extract()?;
+    let (frame, time, symbol, further): LongTuple = source.extract()?;
     let rows = frame_in(&frame)?;
     handle.call(source.py(), |store| {
         let panel = store.panel(panel);
-        let time = label_column(time, "timestamp", &rows, &panel, |held| held.time)?;
-        let symbol = label_column(symbol, "symbol", &rows, &panel, |held| held.symbol)?;
-        Dataset::from_long(&rows, &time, &symbol)
+        let mut held = None;
+        if panel.exists()? {
+            held = Some(
+                panel
+                    .info(&PanelReadOptions::new().symbols(Vec::<Value>::new()))?
+                    .outline,
+            );
+        }
+        let held = held.as_ref();
+        let time =
+            time.unwrap_or_else(|| label_column("timestamp", &rows, held.map(|held| &held.time)));
+        let symbol =
+            symbol.unwrap_or_else(|| label_column("symbol", &rows, held.map(|held| &held.symbol)));
+        let own = held
+            .iter()
+            .flat_map(|held| &held.further)
+            .map(|axis| &axis.name);
+        let is_free = |name: &&String| rows.column_by_name(name).is_some() && **name != symbol;
+        let further = further.unwrap_or_else(|| own.filter(is_free).cloned().collect());
+        let further: Vec<&str> = further.iter().map(String::as_str).collect();
+        Dataset::from_long_on(&rows, &time, &symbol, &further)
     })
 }
 
-/// The name of the column with an axis's labels. Where none is given and the rows have no column
-/// of the usual name, it is that of the panel's own axis.
-fn label_column(
-    given: Option<String>,
-    usual: &str,
-    rows: &RecordBatch,
-    panel: &Panel,
-    axis: fn(Dataset) -> Axis,
-) -> Result<String> {
-    if let Some(name) = given {
-        return Ok(name);
-    }
-    if rows.column_by_name(usual).is_some() || !panel.exists()? {
-        return Ok(usual.into());
-    }
-    let outline = panel.info(&PanelReadOptions::new())?.outline;
-    Ok(axis(outline).name)
+/// The name of the column with an axis's labels: the usual one, unless the rows have no such column
+/// and the panel has the axis already.
+fn label_column(usual: &str, rows: &RecordBatch, held: Option<&Axis>) -> String {
+    let held = held.filter(|_| rows.column_by_name(usual).is_none());
+    held.map_or(usual, |axis| &axis.name).into()
 }
 
 /// The operations that take cells, by their names in the engine.
@@ -92,6 +105,20 @@ fn panel_symbols(
             _ => PanelWriter::extend_symbol_axis,
         };
         change(&mut transaction.panel(name), &symbols, &options)
+    })
+}
+
+#[pyfunction]
+fn panel_extend(
+    handle: &Handle,
+    name: &str,
+    axis: &str,
+    given: &Bound<PyDict>,
+) -> PyResult<Option<u64>> {
+    let labels = Given(given).values("labels")?.unwrap_or_default();
+    let options = Given(given).panel()?;
+    handle.write(given.py(), |transaction| {
+        transaction.panel(name).extend_axis(axis, &labels, &options)
     })
 }
 
@@ -207,6 +234,7 @@ fn reduce_groups(
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(panel_write, module)?)?;
     module.add_function(wrap_pyfunction!(panel_symbols, module)?)?;
+    module.add_function(wrap_pyfunction!(panel_extend, module)?)?;
     module.add_function(wrap_pyfunction!(panel_variables, module)?)?;
     module.add_function(wrap_pyfunction!(panel_shorten, module)?)?;
     module.add_function(wrap_pyfunction!(panel_read, module)?)?;

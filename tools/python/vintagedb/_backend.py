@@ -117,6 +117,12 @@ class PanelBackend:
         """Put the symbols that the stored axis lacks at its end, in the given order."""
         return self._change_symbols("extend_symbol_axis", path, symbols, fill_values, as_of, dim=dim)
 
+    def extend_axis(self, path: StrPath, dim: str, labels: Iterable[Any], fill_values: Fills = None, *, as_of: Any = None) -> Self:
+        """The same for any axis but time."""
+        with _existing(path) as panel:
+            panel.extend_axis(dim, labels, _fills_for(fill_values, panel.info().variables), as_of=as_of)
+        return self
+
     def widen_symbol_axis(
         self,
         path: StrPath,
@@ -204,7 +210,7 @@ class PanelBackend:
         return require("xarray").Dataset(variables, attrs=kept.attrs).set_coords(list(kept.coords))
 
     def get_lazyframe(self) -> pl.LazyFrame:
-        """Return `data` as long rows: the time, the symbol, then the variables."""
+        """Return `data` as long rows: the time, the other axes, then the variables."""
         dims = sorted(self.data.dims, key=lambda dim: dim != _TIME)
         rows = self.data.to_dataframe(dims).reset_index()
         return require("polars").from_pandas(rows, nan_to_null=False).lazy()
@@ -227,7 +233,14 @@ class PanelBackend:
             if operation in ("write", "create") or not panel.exists():
                 options.setdefault("grid", (self.APPEND_DIM_CHUNK, self.SYMBOL_DIM_CHUNK))
             options.setdefault("fill_values", _fills_for(fill_values, data.variables))
-            getattr(panel, operation)(data, **options)
+            commit = getattr(panel, operation)(data, **options)
+            time_dim = options.get("time_dim", _TIME)
+            # A panel lets a job that is run again bring a window that it holds. Zarr's backend does not.
+            if commit is None and data.sizes.get(time_dim):
+                raise InvalidInput(
+                    f"the window overlaps the panel, which already has {data.indexes[time_dim][0]}; "
+                    "leave out the times that it holds, or use shorten_axis first"
+                )
         return self
 
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ._attributes import from_json, to_json
+from ._attributes import KIND, from_json, to_json
 from ._errors import InvalidInput, require
 from ._frames import array_in, frame_in, pandas_values
 from ._results import PanelInfo, VariableInfo
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _TIME_NAMES = ("timestamp", "time", "date", "valid_time")
+# The attribute of an axis that xarray had no labels for, and whose labels here are its positions.
+_UNLABELLED = f"{KIND}.unlabelled"
 
 
 class _Axis(NamedTuple):
@@ -33,10 +35,24 @@ class _Variable(NamedTuple):
     on_time: bool
     on_symbol: bool
     is_coordinate: bool
+    further: list[str]
+    dims: list[str]
 
-    def dims(self, time: _Axis, symbol: _Axis) -> tuple[str, ...]:
-        """The names of the axes that it lies on."""
-        return (time.name,) * self.on_time + (symbol.name,) * self.on_symbol
+
+class _Parts(NamedTuple):
+    time: _Axis
+    symbol: _Axis
+    further: list[_Axis]
+    variables: list[_Variable]
+    attrs_json: str
+
+    def axes(self) -> list[_Axis]:
+        """All of them, time first."""
+        return [self.time, self.symbol, *self.further]
+
+    def layout(self, variable: _Variable) -> list[str]:
+        """The names of a variable's axes, in the order in which the engine's cells run."""
+        return [self.time.name] * variable.on_time + variable.further + [self.symbol.name] * variable.on_symbol
 
 
 def _likeliest_time(dataset: xr.Dataset, dims: list[str]) -> str:
@@ -46,16 +62,15 @@ def _likeliest_time(dataset: xr.Dataset, dims: list[str]) -> str:
 
 
 def _axes(dataset: xr.Dataset, time: str | None, symbol: str | None) -> tuple[str, str]:
-    """The names of the two axes: as given, by their usual names, by the type of their labels, or in order."""
+    """The names of the time and the symbol axis: as given, by their usual names, or by their labels."""
     dims = [str(dim) for dim in dataset.dims]
     if not symbol and "symbol" in dims and time != "symbol":
         symbol = "symbol"
     time = time or _likeliest_time(dataset, [dim for dim in dims if dim != symbol])
-    symbol = symbol or next((dim for dim in dims if dim != time), "symbol")
-    if further := [dim for dim in dims if dim not in (time, symbol)]:
-        raise InvalidInput(
-            f"a panel has the axes {time!r} and {symbol!r} only; select or unstack the dimensions {further}"
-        )
+    others = [dim for dim in dims if dim != time]
+    symbol = symbol or max(others, key=dataset.sizes.__getitem__, default="symbol")
+    if (absent := [name for name in (time, symbol) if name not in dims]) and set(dims) - {time, symbol}:
+        raise InvalidInput(f"the data has no dimension {absent[0]!r}; it has {dims}")
     return time, symbol
 
 
@@ -64,10 +79,10 @@ def cells_in(name: object, values: Any) -> pa.Array:
     if isinstance(values, pd.api.extensions.ExtensionArray):
         return array_in(name, pd.Series(values))
     flat = np.asarray(values).ravel()
-    if flat.dtype.kind == "M":
+    if flat.dtype.kind in "Mm":
         unit, _ = np.datetime_data(flat.dtype)
         if unit not in ("s", "ms", "us", "ns"):
-            flat = flat.astype("M8[s]")
+            flat = flat.astype(f"{flat.dtype.kind}8[s]")
         return pa.array(flat.view("i8")).view(pa.from_numpy_dtype(flat.dtype))
     if flat.dtype.kind in "OUST":
         texts = flat.astype(str) if flat.dtype.kind == "S" else flat
@@ -77,9 +92,9 @@ def cells_in(name: object, values: Any) -> pa.Array:
 
 
 def empty_variable(name: str, dtype: Any) -> _Variable:
-    """A variable on both axes, with a type and no cells."""
+    """A variable on all axes, with a type and no cells."""
     cells = cells_in(name, np.empty(0, dtype))
-    return _Variable(name, cells, "{}", on_time=True, on_symbol=True, is_coordinate=False)
+    return _Variable(name, cells, "{}", on_time=True, on_symbol=True, is_coordinate=False, further=[], dims=[])
 
 
 def _axis_in(dataset: xr.Dataset, dim: str, empty_type: pa.DataType) -> _Axis:
@@ -89,6 +104,8 @@ def _axis_in(dataset: xr.Dataset, dim: str, empty_type: pa.DataType) -> _Axis:
             raise InvalidInput(f"{dim!r} is one label and not an axis; select it with a list, or use expand_dims")
         return _Axis(dim, pa.array([], empty_type), "{}")
     if dim not in dataset.indexes:
+        if len(dataset.dims) > 2 and not pa.types.is_timestamp(empty_type):
+            return _Axis(dim, pa.array(np.arange(dataset.sizes[dim])), to_json({_UNLABELLED: True}, dim))
         raise InvalidInput(f"dimension {dim!r} has no labels; give it a coordinate")
     labels = array_in(dim, dataset.indexes[dim])
     if len(labels) == 0 and pa.types.is_null(labels.type):
@@ -98,28 +115,33 @@ def _axis_in(dataset: xr.Dataset, dim: str, empty_type: pa.DataType) -> _Axis:
 
 def _variable_in(dataset: xr.Dataset, name: Hashable, time: str, symbol: str) -> _Variable:
     variable = dataset.variables[name]
-    dims = [dim for dim in (time, symbol) if dim in variable.dims]
+    dims = [str(dim) for dim in variable.dims]
+    further = [dim for dim in dims if dim not in (time, symbol)]
+    layout = [dim for dim in (time, *further, symbol) if dim in dims]
     return _Variable(
         name,
-        cells_in(name, variable.transpose(*dims).data),
+        cells_in(name, variable.transpose(*layout).data),
         to_json(variable.attrs, name),
         on_time=time in dims,
         on_symbol=symbol in dims,
         is_coordinate=name in dataset.coords,
+        further=further,
+        dims=dims,
     )
 
 
-def dataset_in(data: Any, time_dim: str | None, symbol_dim: str | None) -> tuple[Any, ...]:
-    """The parts of a dataset, or a long frame with the names of its two label columns."""
+def dataset_in(data: Any, time_dim: str | None, symbol_dim: str | None, further_dims: list[str] | None) -> tuple[Any, ...]:
+    """The parts of a dataset, or a long frame with the names of its label columns."""
     if not type(data).__module__.startswith("xarray"):
-        return frame_in(data, time_dim or "timestamp"), time_dim, symbol_dim
+        return frame_in(data, time_dim or "timestamp"), time_dim, symbol_dim, further_dims
     dataset = data if hasattr(data, "data_vars") else data.to_dataset(name=data.name or "value")
     time_dim, symbol_dim = _axes(dataset, time_dim, symbol_dim)
     time = _axis_in(dataset, time_dim, pa.timestamp("ns"))
     symbol = _axis_in(dataset, symbol_dim, pa.string())
-    names = [name for name in dataset.variables if name not in (time_dim, symbol_dim)]
+    further = [_axis_in(dataset, dim, pa.string()) for dim in dataset.dims if dim not in (time_dim, symbol_dim)]
+    names = [name for name in dataset.variables if name not in dataset.dims]
     variables = [_variable_in(dataset, name, time_dim, symbol_dim) for name in names]
-    return time, symbol, variables, to_json(dataset.attrs, "the dataset")
+    return _Parts(time, symbol, further, variables, to_json(dataset.attrs, "the dataset"))
 
 
 def cells_out(array: Any) -> np.ndarray[Any, Any]:
@@ -134,36 +156,44 @@ def _labels_out(axis: _Axis) -> pd.Index:
     return pd.Index(values, dtype=values.dtype, name=axis.name, copy=False)
 
 
-def _named(parts: Any) -> tuple[_Axis, _Axis, list[_Variable], dict[str, Any]]:
-    """The time axis, the symbol axis, the variables and the attributes, from the native module's plain tuples."""
-    time, symbol, variables, attrs_json = parts
-    return _Axis(*time), _Axis(*symbol), [_Variable(*variable) for variable in variables], from_json(attrs_json)
+def _named(parts: Any) -> _Parts:
+    """From the native module's plain tuples."""
+    time, symbol, further, variables, attrs_json = parts
+    axes = [_Axis(*axis) for axis in further]
+    return _Parts(_Axis(*time), _Axis(*symbol), axes, [_Variable(*variable) for variable in variables], attrs_json)
 
 
-def dataset_out(parts: Any) -> xr.Dataset:
+def coordinates(labels: Mapping[str, pd.Index], attrs: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """What xarray takes for the axes that have labels of their own. `attrs` has those of each."""
+    axes = zip(labels.items(), attrs, strict=True)
+    return {dim: (dim, index, own) for (dim, index), own in axes if _UNLABELLED not in own}
+
+
+def dataset_out(read: Any) -> xr.Dataset:
     """A dataset over the arrays of a read, without a copy."""
     xarray = require("xarray")
-    time, symbol, variables, attrs = _named(parts)
-    labels = {axis.name: _labels_out(axis) for axis in (time, symbol)}
-    coords = {axis.name: (axis.name, labels[axis.name], from_json(axis.attrs_json)) for axis in (time, symbol)}
+    parts = _named(read)
+    labels = {axis.name: _labels_out(axis) for axis in parts.axes()}
+    coords = coordinates(labels, [from_json(axis.attrs_json) for axis in parts.axes()])
     data: dict[str, Any] = {}
-    for variable in variables:
-        dims = variable.dims(time, symbol)
-        values = cells_out(variable.cells).reshape([len(labels[dim]) for dim in dims])
+    for variable in parts.variables:
+        dims, layout = tuple(variable.dims), parts.layout(variable)
+        values = cells_out(variable.cells).reshape([len(labels[dim]) for dim in layout])
+        values = values.transpose([layout.index(dim) for dim in dims])
         held = coords if variable.is_coordinate else data
         held[variable.name] = xarray.Variable(dims, values, from_json(variable.attrs_json), fastpath=bool(dims))
-    dataset: xr.Dataset = xarray.Dataset(data, coords, attrs)
+    dataset: xr.Dataset = xarray.Dataset(data, coords, from_json(parts.attrs_json))
     return dataset
 
 
-def _variable_info(variable: _Variable, time: _Axis, symbol: _Axis) -> VariableInfo:
+def _variable_info(variable: _Variable) -> VariableInfo:
     dtype = cells_out(variable.cells).dtype
-    return VariableInfo(variable.dims(time, symbol), dtype, from_json(variable.attrs_json), variable.is_coordinate)
+    return VariableInfo(tuple(variable.dims), dtype, from_json(variable.attrs_json), variable.is_coordinate)
 
 
 def info_out(parts: Any, grid: tuple[int, int], as_of: int, commit: int) -> PanelInfo:
     """What a panel is, from the parts of its outline."""
-    time, symbol, variables, attrs = _named(parts)
+    time, symbol, further, variables, attrs_json = _named(parts)
     return PanelInfo(
         time_dim=time.name,
         symbol_dim=symbol.name,
@@ -171,9 +201,11 @@ def info_out(parts: Any, grid: tuple[int, int], as_of: int, commit: int) -> Pane
         symbols=_labels_out(symbol),
         time_attrs=from_json(time.attrs_json),
         symbol_attrs=from_json(symbol.attrs_json),
-        variables={variable.name: _variable_info(variable, time, symbol) for variable in variables},
-        attrs=attrs,
+        variables={variable.name: _variable_info(variable) for variable in variables},
+        attrs=from_json(attrs_json),
         grid=grid,
         as_of=pd.Timestamp(as_of, tz="UTC"),
         commit=commit,
+        further_labels={axis.name: _labels_out(axis) for axis in further},
+        further_attrs={axis.name: from_json(axis.attrs_json) for axis in further},
     )

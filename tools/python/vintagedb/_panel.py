@@ -1,4 +1,4 @@
-"""Panels: variables on a time axis and a symbol axis that grow in place."""
+"""Panels: variables on a time axis, a symbol axis and any further axes, which grow in place."""
 
 from __future__ import annotations
 
@@ -21,13 +21,15 @@ if TYPE_CHECKING:
     import xarray as xr
 
 Fills = Mapping[str, Any] | None
+Dims = str | Iterable[str] | None
 
 _WRITE_ARGUMENTS = """
 
     `data` is an `xarray.Dataset`, or a long frame with a row for each time and symbol. `time_dim` and `symbol_dim`
-    name its axes where their names or types do not show them. `as_of` defaults to now. `fill_values` gives, by
-    variable, what added cells without a value read as. `grid` is the chunk size of a new panel. Returns the
-    commit, or None where nothing changed.
+    name its axes where their names or types do not show them. `further_dims` names a long frame's columns for further
+    axes, which by default are the panel's. `as_of` defaults to now. `fill_values` gives, by variable, what added
+    cells without a value read as. `grid` is the chunk size of a new panel. Returns the commit, or None where nothing
+    changed.
     """
 _KNOWN_ARGUMENT = """
     In place of `as_of`, `known` is a rule for when each time became known, such as
@@ -46,6 +48,7 @@ class _Write(Protocol):
         time_dim: str | None = None,
         symbol_dim: str | None = None,
         allow_future: bool = False,
+        further_dims: Dims = None,
     ) -> int | None: ...
 
 
@@ -61,6 +64,7 @@ class _RuledWrite(Protocol):
         symbol_dim: str | None = None,
         allow_future: bool = False,
         known: str | None = None,
+        further_dims: Dims = None,
     ) -> int | None: ...
 
 
@@ -84,9 +88,10 @@ def _write_method(operation: str, summary: str) -> Callable[..., int | None]:
         symbol_dim: str | None = None,
         allow_future: bool = False,
         known: str | None = None,
+        further_dims: Dims = None,
     ) -> int | None:
         options = changing(as_of, fill_values, allow_future, grid=grid and tuple(grid), known=length(known))
-        parts = dataset_in(data, time_dim, symbol_dim)
+        parts = dataset_in(data, time_dim, symbol_dim, listed(further_dims))
         commit: int | None = _native.panel_write(self._handle, operation, self.name, parts, options)
         return commit
 
@@ -100,9 +105,10 @@ def _write_method(operation: str, summary: str) -> Callable[..., int | None]:
         time_dim: str | None = None,
         symbol_dim: str | None = None,
         allow_future: bool = False,
+        further_dims: Dims = None,
     ) -> int | None:
-        options: dict[str, Any] = {"as_of": as_of, "fill_values": fill_values, "allow_future": allow_future}
-        return write_by_rule(self, data, grid=grid, time_dim=time_dim, symbol_dim=symbol_dim, **options)
+        dims: dict[str, Any] = {"time_dim": time_dim, "symbol_dim": symbol_dim, "further_dims": further_dims}
+        return write_by_rule(self, data, as_of=as_of, fill_values=fill_values, grid=grid, allow_future=allow_future, **dims)
 
     # A rule dates only times that come last.
     takes_rule = operation not in ("insert", "revise")
@@ -125,7 +131,7 @@ class PanelWriter:
     else:
         write = _write_method("write", "Replace the panel, with the symbols in the given order.")
         create = _write_method("create", "Replace the panel, with the symbols sorted.")
-        append = _write_method("append", "Create the panel, or add later times with the same symbols and variables.")
+        append = _write_method("append", "Create the panel, or add later times. A window that is held changes nothing.")
         widen_and_append = _write_method("widen_and_append", "Append, aligning by label and adding what is new.")
         insert = _write_method("insert", "Add times before or between those held.")
         revise = _write_method("revise", "Overwrite cells at held labels, and leave the rest.")
@@ -145,6 +151,20 @@ class PanelWriter:
     ) -> int | None:
         """Add symbols at the end, in the given order, and skip those held."""
         return self._change_symbols("extend_symbol_axis", symbols, changing(as_of, fill_values, allow_future))
+
+    @checked
+    def extend_axis(
+        self,
+        name: str,
+        labels: Iterable[Any],
+        fill_values: Fills = None,
+        *,
+        as_of: Time | None = None,
+        allow_future: bool = False,
+    ) -> int | None:
+        """Add labels at the end of any axis but time, in the given order, and skip those held."""
+        options = changing(as_of, fill_values, allow_future, labels=listed(labels))
+        return _native.panel_extend(self._handle, self.name, name, options)
 
     @checked
     def widen_symbol_axis(
@@ -170,7 +190,7 @@ class PanelWriter:
         as_of: Time | None = None,
         allow_future: bool = False,
     ) -> int | None:
-        """Add variables, given as a dtype by name, that read as their fill over all history. Skip those held."""
+        """Add variables, given as a dtype by name, that lie on all axes and read as their fill. Skip those held."""
         parts = [empty_variable(name, dtype) for name, dtype in dict(variables).items()]
         return _native.panel_variables(self._handle, self.name, parts, changing(as_of, fill_values, allow_future))
 
@@ -186,6 +206,7 @@ class PanelWriter:
 class _Rows(TypedDict, total=False):
     date_range: Range
     symbols: Iterable[Any] | None
+    select: Mapping[str, Any] | None
     as_of: Time | None
     at_commit: int | str | None
 
@@ -204,8 +225,10 @@ def _choice(
     at_commit: int | str | None = None,
     tz: str | None = None,
     zoneless: bool = False,
+    select: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    chosen = {"variables": listed(variables), "symbols": listed(symbols), "tz": tz, "zoneless": zoneless}
+    chosen: dict[str, Any] = {"variables": listed(variables), "symbols": listed(symbols), "tz": tz, "zoneless": zoneless}
+    chosen["select"] = [(axis, listed(labels)) for axis, labels in dict(select or {}).items()]
     return chosen | moment(as_of, date_range, at_commit)
 
 
@@ -216,7 +239,8 @@ class Panel(PanelWriter):
         if not self.exists():
             return f"<Panel {self.name!r}, not yet written>"
         info = self.info()
-        sizes = f"{len(info.times)} {info.time_dim} x {len(info.symbols)} {info.symbol_dim}"
+        axes = {info.time_dim: info.times, info.symbol_dim: info.symbols, **info.further_labels}
+        sizes = " x ".join(f"{len(labels)} {name}" for name, labels in axes.items())
         return f"<Panel {self.name!r}: {sizes}; {', '.join(info.variables)}>"
 
     def exists(self) -> bool:
@@ -239,18 +263,20 @@ class Panel(PanelWriter):
         *,
         tz: str | None = None,
         zoneless: bool = False,
+        select: Mapping[str, Any] | None = None,
     ) -> xr.Dataset:
         """Read some or all cells, with the axes and variables of that moment. `date_range` includes both ends.
 
+        `select` gives a label or a list of them for any other axis, as in `{"member": [0, 1]}`.
         `tz` shows the time axis in that zone, and is the zone of times given here without one. `zoneless` gives the
         labels as a clock in their zone shows them, without the zone, which xarray needs for `.dt` and `groupby`.
         """
-        choice = _choice(variables, date_range, symbols, as_of, at_commit, tz, zoneless)
+        choice = _choice(variables, date_range, symbols, as_of, at_commit, tz, zoneless, select)
         return dataset_out(_native.panel_read(self._handle, self.name, choice))
 
     @checked
     def read_long(self, *, output: Output = "pandas", **choice: Unpack[_Choice]) -> Any:
-        """A row for each time and symbol. It takes the arguments of `read`."""
+        """A row for each time, symbol and label of any further axis. It takes the arguments of `read`."""
         return frame_out(_native.panel_long(self._handle, self.name, _choice(**choice)), output, None)
 
     @checked

@@ -1,6 +1,6 @@
 """What calls return beside frames and datasets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -48,7 +48,10 @@ class VariableInfo:
 
 @dataclass(frozen=True)
 class PanelInfo:
-    """A panel without its cells. `as_of` and `commit` are those of its last change."""
+    """A panel without its cells. `as_of` and `commit` are those of its last change.
+
+    `further_labels` and `further_attrs` have each axis besides time and symbol, by its name.
+    """
 
     time_dim: str
     symbol_dim: str
@@ -61,6 +64,8 @@ class PanelInfo:
     grid: tuple[int, int]
     as_of: pd.Timestamp
     commit: int
+    further_labels: dict[str, pd.Index] = field(default_factory=dict)
+    further_attrs: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,9 @@ Range: TypeAlias = tuple[Any, Any] | None
 
 
 def plain(value: Any) -> Any:
-    """A time as ISO text, a NumPy scalar as Python's own, and anything else as it is. A period is its start."""
+    """A time or a length as text, a NumPy scalar as Python's own, and anything else as it is. A period is its start."""
+    if isinstance(value, dt.timedelta | np.timedelta64):
+        return "NaT" if pd.isna(value) else f"{pd.Timedelta(value).value}ns"
     if isinstance(value, pd.Period):
         return value.start_time.isoformat()
     if isinstance(value, dt.date):

@@ -14,6 +14,8 @@ from xarray.core import indexing
 
 import vintagedb
 
+from ._datasets import coordinates
+
 # Selected times that lie further apart than a tile is long are read separately.
 _TILE_LENGTH = 64
 
@@ -56,11 +58,9 @@ class _LazyVariable(BackendArray):
         variable = info.variables[name]
         self._snapshot = snapshot
         self._name = name
-        self._times = info.times
-        self._symbols = info.symbols
-        self._on_time = info.time_dim in variable.dims
-        self._on_symbol = info.symbol_dim in variable.dims
-        self.shape = (len(info.times),) * self._on_time + (len(info.symbols),) * self._on_symbol
+        self._time_dim = info.time_dim
+        self._labels = {dim: _labels(info)[dim] for dim in variable.dims}
+        self.shape = tuple(len(labels) for labels in self._labels.values())
         self.dtype = np.dtype(variable.dtype)
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
@@ -71,23 +71,43 @@ class _LazyVariable(BackendArray):
         shape = tuple(length for part in positions for length in np.shape(part))
         if 0 in shape:
             return np.empty(shape, self.dtype)
-        # Of an axis that the variable does not lie on, one label is enough.
-        first = np.zeros(1, int)
-        rows, row_order = np.unique(positions[0] if self._on_time else first, return_inverse=True)
-        columns, column_order = np.unique(positions[-1] if self._on_symbol else first, return_inverse=True)
-        run_starts = np.flatnonzero(np.diff(rows) > _TILE_LENGTH) + 1
-        runs = np.split(rows, run_starts)
-        blocks = [self._read_run(run, columns) for run in runs]
-        cells = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
-        cells = _take(cells, row_order.ravel(), axis=0)
-        cells = _take(cells, column_order.ravel(), axis=1)
+        wanted = {dim: np.unique(part) for dim, part in zip(self._labels, positions, strict=True)}
+        cells = self._read_rising(wanted)
+        for axis, (read, part) in enumerate(zip(wanted.values(), positions, strict=True)):
+            cells = _take(cells, np.searchsorted(read, np.ravel(part)), axis)
         return cells.reshape(shape)
 
-    def _read_run(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        date_range = tuple(self._times[[rows[0], rows[-1]]]) if len(self._times) else None
-        symbols = self._symbols[columns].tolist() if len(columns) < len(self._symbols) else None
-        cells = self._snapshot.read(self._name, date_range=date_range, symbols=symbols)
-        return _take(cells.reshape(-1, len(columns)), rows - rows[0], 0)
+    def _read_rising(self, wanted: dict[str, np.ndarray]) -> np.ndarray:
+        """The cells at these rising positions of each axis."""
+        select = {
+            dim: self._labels[dim][positions]
+            for dim, positions in wanted.items()
+            if dim != self._time_dim and len(positions) < len(self._labels[dim])
+        }
+        if self._time_dim not in wanted:
+            return self._snapshot.read(self._name, select=select)
+        rows, axis = wanted[self._time_dim], list(wanted).index(self._time_dim)
+        blocks = []
+        for run in np.split(rows, np.flatnonzero(np.diff(rows) > _TILE_LENGTH) + 1):
+            date_range = tuple(self._labels[self._time_dim][[run[0], run[-1]]])
+            cells = self._snapshot.read(self._name, date_range=date_range, select=select)
+            blocks.append(_take(cells, run - run[0], axis))
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis)
+
+
+def _labels(info: vintagedb.PanelInfo) -> dict[str, pd.Index]:
+    return {info.time_dim: info.times, info.symbol_dim: info.symbols, **info.further_labels}
+
+
+def _preferred_chunks(info: vintagedb.PanelInfo, dims: tuple[str, ...]) -> dict[str, int]:
+    """About a square of the grid. Its columns run by symbol first, and then from the last further axis back."""
+    times, columns = info.grid
+    chunks = {info.time_dim: times}
+    further = [dim for dim in reversed(dims) if dim in info.further_labels]
+    for dim in [info.symbol_dim] * (info.symbol_dim in dims) + further:
+        chunks[dim] = columns
+        columns = max(1, columns // max(1, len(_labels(info)[dim])))
+    return {dim: chunks[dim] for dim in dims}
 
 
 def _take(cells: np.ndarray, positions: np.ndarray, axis: int) -> np.ndarray:
@@ -141,22 +161,19 @@ class VintageDBBackendEntrypoint(BackendEntrypoint):
             commit = _commit_number(store, at_commit)
             info = store.panel(panel).info(as_of=as_of, at_commit=commit)
             snapshot = _Snapshot(path, store._handle.commit_id(commit), panel, as_of, commit)
-        grid = dict(zip((info.time_dim, info.symbol_dim), info.grid, strict=True))
-        coordinates = {
-            info.time_dim: _axis(info.time_dim, info.times, info.time_attrs),
-            info.symbol_dim: _axis(info.symbol_dim, info.symbols, info.symbol_attrs),
-        }
+        labels = {dim: _coordinate(index) for dim, index in _labels(info).items()}
+        coords = coordinates(labels, [info.time_attrs, info.symbol_attrs, *info.further_attrs.values()])
         variables: dict[str, xr.Variable] = {}
         for name, variable in info.variables.items():
             cells = indexing.LazilyIndexedArray(_LazyVariable(snapshot, name, info))
-            encoding = {"preferred_chunks": {dim: grid[dim] for dim in variable.dims}}
-            held = coordinates if variable.is_coordinate else variables
+            encoding = {"preferred_chunks": _preferred_chunks(info, variable.dims)}
+            held = coords if variable.is_coordinate else variables
             held[name] = xr.Variable(variable.dims, cells, variable.attrs, encoding)
-        dataset = xr.Dataset(variables, coordinates, info.attrs).drop_vars(drop_variables or [], errors="ignore")
+        dataset = xr.Dataset(variables, coords, info.attrs).drop_vars(drop_variables or [], errors="ignore")
         dataset.encoding["commit"] = commit
         dataset.set_close(snapshot.close)
         return dataset
 
 
-def _axis(dim: str, labels: pd.Index, attrs: dict[str, Any]) -> xr.Variable:
-    return xr.Variable(dim, labels if isinstance(labels, pd.DatetimeIndex) else labels.to_numpy(), attrs)
+def _coordinate(labels: pd.Index) -> Any:
+    return labels if isinstance(labels, pd.DatetimeIndex) else labels.to_numpy()

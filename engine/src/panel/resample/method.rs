@@ -57,7 +57,9 @@ impl Rules {
         match (self, ty) {
             (_, ColumnType::List(..)) => false,
             (Self::Stored, ColumnType::Text) => !matches!(method, Min | Max | Mean | Sum),
-            (Self::Stored, ColumnType::Timestamp(..)) => !matches!(method, Mean | Sum),
+            (Self::Stored, ColumnType::Timestamp(..) | ColumnType::Duration(_)) => {
+                !matches!(method, Mean | Sum)
+            }
             (Self::InMemory, ColumnType::Text) => method != Mean,
             (Self::InMemory, ColumnType::Timestamp(..)) => method != Sum,
             (Self::InMemory, ColumnType::Date32 | ColumnType::Date64) => {

@@ -32,7 +32,9 @@ impl Number {
                 let float = f64::from_bits(floats[at]);
                 return (!float.is_nan()).then_some(Self { float, integer: 0 });
             }
-            ColumnType::Timestamp(..) if word == NOT_A_TIME => return None,
+            ColumnType::Timestamp(..) | ColumnType::Duration(_) if word == NOT_A_TIME => {
+                return None;
+            }
             ColumnType::UInt(_) => i128::from(word),
             _ => i128::from(word as i64),
         };

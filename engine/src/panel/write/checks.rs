@@ -1,6 +1,9 @@
 //! Which windows each operation refuses, and what it advises instead.
 
-use super::window::{Given, Window};
+use vintagedb_format::log::SYMBOL_AXIS;
+
+use super::given::Given;
+use super::window::{GivenAxis, Window};
 use crate::error::Remedy;
 use crate::panel::labels::{self, quoted, shown_times};
 use crate::panel::state::PanelState;
@@ -9,11 +12,11 @@ use crate::{Error, Result};
 /// How far a window may depart from the panel that it joins.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Joining {
-    /// Later times, with the panel's symbols and variables.
+    /// Later times, with the panel's labels and variables.
     Append,
-    /// Later times, with any symbols and with further variables.
+    /// Later times, with any labels, and with new axes and variables.
     Widen,
-    /// Any new times, with the panel's symbols and variables.
+    /// Any new times, with the panel's labels and variables.
     Insert,
 }
 
@@ -44,6 +47,18 @@ impl Advice {
         text: "use extend_symbol_axis first",
         remedies: &[Remedy::ExtendSymbolAxis],
     };
+    const MATCH_LABELS: Self = Self {
+        text: "give the panel's labels in its order, after extend_axis for new ones",
+        remedies: &[Remedy::ExtendAxis],
+    };
+    const EXTEND_AXIS_FIRST: Self = Self {
+        text: "use extend_axis first",
+        remedies: &[Remedy::ExtendAxis],
+    };
+    const ADD_AXIS: Self = Self {
+        text: "use widen_and_append, which adds axes",
+        remedies: &[Remedy::WidenAndAppend],
+    };
     const REVISE_OR_SHORTEN: Self = Self {
         text: "use revise to overwrite cells there, or shorten_axis first",
         remedies: &[Remedy::ShortenAxis],
@@ -61,17 +76,35 @@ pub(super) fn check_joins(state: &PanelState, window: &Window, joining: Joining)
         check_times_are_later(state, window)?;
     }
     check_no_variable_is_lacking(state, window)?;
-    match joining {
-        Joining::Widen => Ok(()),
-        Joining::Append => {
-            check_same_symbols(state, window, Advice::ALIGN)?;
-            check_variables_are_held(state, window, Advice::WIDEN_NOW_OR_FIRST)
-        }
-        Joining::Insert => {
-            check_same_symbols(state, window, Advice::MATCH_SYMBOLS)?;
-            check_variables_are_held(state, window, Advice::WIDEN_FIRST)
+    if joining == Joining::Widen {
+        return Ok(());
+    }
+    check_axes_are_held(state, window)?;
+    for (axis, given) in window.numbered_axes(state) {
+        let advice = match (joining, axis) {
+            (Joining::Append, _) => Advice::ALIGN,
+            (_, SYMBOL_AXIS) => Advice::MATCH_SYMBOLS,
+            _ => Advice::MATCH_LABELS,
+        };
+        if let Some(flaw) = label_difference(state, window, axis, given) {
+            return Err(advice.after(&format!("the window {flaw}")));
         }
     }
+    let advice = if joining == Joining::Append {
+        Advice::WIDEN_NOW_OR_FIRST
+    } else {
+        Advice::WIDEN_FIRST
+    };
+    check_variables_are_held(state, window, advice)
+}
+
+/// Whether the window has times, and nothing that the panel has no place for.
+pub(super) fn has_all_labels(state: &PanelState, window: &Window) -> bool {
+    let starts_at_held_time = window
+        .times
+        .first()
+        .is_some_and(|first| state.time.slot_of(*first).is_some());
+    starts_at_held_time && check_revises(state, window).is_ok()
 }
 
 /// Refuses a window with a label or a variable that the panel lacks.
@@ -86,10 +119,20 @@ pub(super) fn check_revises(state: &PanelState, window: &Window) -> Result<()> {
             shown_times(&state.time.field, new_times)
         ));
     }
-    let new_symbols = labels::without(&window.symbols, &state.symbol.labels);
-    if !new_symbols.is_empty() {
-        let flaw = format!("it does not have the symbols {}", quoted(new_symbols));
-        return Err(Advice::EXTEND_FIRST.after(&flaw));
+    check_axes_are_held(state, window)?;
+    for (axis, given) in window.numbered_axes(state) {
+        let new = labels::without(&given.labels, &state.axis(axis).labels);
+        if !new.is_empty() {
+            let advice = if axis == SYMBOL_AXIS {
+                Advice::EXTEND_FIRST
+            } else {
+                Advice::EXTEND_AXIS_FIRST
+            };
+            return Err(advice.after(&format!(
+                "it does not have the {}",
+                state.named_labels(axis, new)
+            )));
+        }
     }
     check_variables_are_held(state, window, Advice::WIDEN_FIRST)
 }
@@ -140,30 +183,46 @@ fn check_no_variable_is_lacking(state: &PanelState, window: &Window) -> Result<(
     ))
 }
 
-fn check_same_symbols(state: &PanelState, window: &Window, advice: Advice) -> Result<()> {
-    let held = &state.symbol.labels;
-    let given = &window.symbols;
-    if held == given {
+fn check_axes_are_held(state: &PanelState, window: &Window) -> Result<()> {
+    let names = window.across.iter().map(GivenAxis::name);
+    let new: Vec<&str> = names
+        .filter(|name| state.axis_named(name).is_none())
+        .collect();
+    if new.is_empty() {
         return Ok(());
+    }
+    Err(Advice::ADD_AXIS.after(&format!("the window has the new axes {}", quoted(new))))
+}
+
+/// How the window's labels on an axis differ from the panel's, in words.
+fn label_difference(
+    state: &PanelState,
+    window: &Window,
+    axis: u32,
+    given: &GivenAxis,
+) -> Option<String> {
+    let held = &state.axis(axis).labels;
+    let given = &given.labels;
+    if held == given {
+        return None;
     }
     let new = labels::without(given, held);
     let lacking = labels::without(held, given);
-    let flaw = match (new.as_slice(), lacking.as_slice()) {
-        ([], []) if window.dataset.is_long => return Ok(()),
-        ([], []) => {
+    Some(match (new.is_empty(), lacking.is_empty()) {
+        (true, true) if window.dataset.is_long => return None,
+        (true, true) => {
             let moved = given.iter().zip(held).filter(|(given, held)| given != held);
-            let moved = quoted(moved.map(|(given, _)| given));
-            format!("has the symbols {moved} in another order")
+            let moved = state.named_labels(axis, moved.map(|(given, _)| given));
+            format!("has the {moved} in another order")
         }
-        (new, []) => format!("has the new symbols {}", quoted(new)),
-        ([], lacking) => format!("lacks the symbols {}", quoted(lacking)),
-        (new, lacking) => format!(
-            "has the new symbols {} and lacks {}",
-            quoted(new),
+        (false, true) => format!("has the new {}", state.named_labels(axis, new)),
+        (true, false) => format!("lacks the {}", state.named_labels(axis, lacking)),
+        (false, false) => format!(
+            "has the new {} and lacks {}",
+            state.named_labels(axis, new),
             quoted(lacking)
         ),
-    };
-    Err(advice.after(&format!("the window {flaw}")))
+    })
 }
 
 fn check_variables_are_held(state: &PanelState, window: &Window, advice: Advice) -> Result<()> {

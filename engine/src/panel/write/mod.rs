@@ -6,9 +6,11 @@
 
 mod checks;
 mod chunks;
+mod given;
 mod operations;
 mod proposal;
 mod record;
+mod reshape;
 mod ruled;
 mod seal;
 mod widening;
@@ -17,6 +19,8 @@ mod window_cells;
 
 pub(crate) use chunks::{Encoded, Placement, record_chunks};
 pub(crate) use seal::seal;
+
+use vintagedb_format::log::SYMBOL_AXIS;
 
 use super::dataset::{Dataset, Variable};
 use super::moment::Moment;
@@ -112,25 +116,31 @@ impl<'a> Writer<'a> {
 
     pub fn extend_symbol_axis(self, symbols: &[Value]) -> Result<Option<u64>> {
         self.run("extend_symbol_axis", Stance::Changes, |proposal| {
-            operations::extend_symbol_axis(proposal, symbols)
+            reshape::extend(proposal, SYMBOL_AXIS, symbols)
+        })
+    }
+
+    pub fn extend_axis(self, axis: &str, labels: &[Value]) -> Result<Option<u64>> {
+        self.run("extend_axis", Stance::Changes, |proposal| {
+            reshape::extend_axis(proposal, axis, labels)
         })
     }
 
     pub fn widen_symbol_axis(self, symbols: &[Value]) -> Result<Option<u64>> {
         self.run("widen_symbol_axis", Stance::Changes, |proposal| {
-            operations::widen_symbol_axis(proposal, symbols)
+            reshape::widen_symbol_axis(proposal, symbols)
         })
     }
 
     pub fn widen_data_vars(self, variables: &[Variable]) -> Result<Option<u64>> {
         self.run("widen_data_vars", Stance::Changes, |proposal| {
-            operations::widen_data_vars(proposal, variables)
+            reshape::widen_data_vars(proposal, variables)
         })
     }
 
     pub fn shorten_axis(self, last: &Value, axis: Option<&str>) -> Result<Option<u64>> {
         self.run("shorten_axis", Stance::Changes, |proposal| {
-            operations::shorten_axis(proposal, last, axis)
+            reshape::shorten_axis(proposal, last, axis)
         })
     }
 

@@ -1,22 +1,20 @@
-//! What each operation adds to a proposal.
+//! What each operation that takes a window adds to a proposal.
 
-use std::collections::HashSet;
-
-use vintagedb_format::log::{Owner, PanelEdit};
+use vintagedb_format::log::{Owner, SYMBOL_AXIS};
 
 use super::checks::{self, Joining};
+use super::given::{Given, Types};
 use super::proposal::{Coverage, Proposal};
 use super::ruled::Dating;
-use super::window::{Given, Types, Window, variable_column};
+use super::window::Window;
 use super::{widening, window_cells};
-use crate::error::Remedy;
-use crate::panel::dataset::{Dataset, Variable};
-use crate::panel::labels::{self, Label, quoted};
+use crate::panel::dataset::{Dataset, SYMBOL};
+use crate::panel::labels::{self, Label};
 use crate::panel::missing::has_nulls;
-use crate::panel::value::Value;
-use crate::{Period, Result, Time};
+use crate::panel::state::{PanelState, axis_owner};
+use crate::{Result, Time};
 
-/// The order in which a window's new symbols join the axis.
+/// The order in which a window's new symbols join the axis. Labels of further axes join as given.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum NewSymbols {
     AsGiven,
@@ -30,8 +28,10 @@ pub(super) fn join(
     joining: Joining,
     order: NewSymbols,
 ) -> Result<()> {
-    let window = joining_window(proposal, dataset, joining)?;
-    add_window(proposal, &window, order)
+    match joining_window(proposal, dataset, joining)? {
+        Some(window) => add_window(proposal, &window, order),
+        None => Ok(()),
+    }
 }
 
 /// What [`join_ruled`] found.
@@ -52,21 +52,27 @@ pub(super) fn join_ruled(
     order: NewSymbols,
     dating: Dating,
 ) -> Result<Joined> {
-    let mut window = joining_window(proposal, dataset, joining)?;
+    let Some(mut window) = joining_window(proposal, dataset, joining)? else {
+        return Ok(Joined::default());
+    };
     if window.times.is_empty() {
         add_window(proposal, &window, order)?;
         return Ok(Joined::default());
     }
     let timeless: Vec<Given> = window
         .variables
-        .extract_if(.., |it| !it.axes.has_time())
+        .extract_if(.., |it| !it.has_time())
         .collect();
     for given in &timeless {
         proposal.postpone(given.name());
     }
-    let first_new = proposal.state().symbol.len();
+    let state = proposal.state();
+    let lengths_before = state
+        .axes()
+        .map(|axis| (axis, state.axis(axis).len()))
+        .collect();
     add_window(proposal, &window, order)?;
-    let dated = dating.date(proposal, &window, first_new)?;
+    let dated = dating.date(proposal, &window, &lengths_before)?;
     proposal.date(&dated.known)?;
     Ok(Joined {
         has_timeless: !timeless.is_empty(),
@@ -79,32 +85,39 @@ pub(super) fn add_timeless(proposal: &mut Proposal, dataset: &Dataset) -> Result
     let mut window = Window::new(dataset)?;
     widening::fit(proposal, &mut window, Types::Same)?;
     add_new_variables(proposal, &window)?;
-    window_cells::overwrite(proposal, &window, |axes| !axes.has_time())?;
+    window_cells::overwrite(proposal, &window, |given| !given.has_time())?;
     add_attributes(proposal, &window)
 }
 
 /// The dataset as a window that fits the panel, which is first emptied if it is to be replaced.
+/// `None` where the panel holds it already, as when a job is run again.
 fn joining_window<'d>(
     proposal: &mut Proposal,
     dataset: &'d Dataset,
     joining: Joining,
-) -> Result<Window<'d>> {
+) -> Result<Option<Window<'d>>> {
     let mut window = Window::new(dataset)?;
     if !proposal.builds_on_panel() {
-        proposal.reset(window.time.clone(), window.symbol.clone())?;
+        proposal.reset(window.time.clone(), window.axis(SYMBOL).field.clone())?;
     }
     widening::fit(proposal, &mut window, Types::Same)?;
     if proposal.builds_on_panel() {
+        if checks::has_all_labels(proposal.state(), &window)
+            && window_cells::are_held(proposal, &window)?
+        {
+            proposal.take_back_edits();
+            return Ok(None);
+        }
         checks::check_joins(proposal.state(), &window, joining)?;
     }
-    Ok(window)
+    Ok(Some(window))
 }
 
 fn add_window(proposal: &mut Proposal, window: &Window, order: NewSymbols) -> Result<()> {
-    add_new_symbols(proposal, window, order)?;
+    add_new_labels(proposal, window, order)?;
     add_new_variables(proposal, window)?;
     window_cells::add_times(proposal, window)?;
-    window_cells::overwrite(proposal, window, |axes| !axes.has_time())?;
+    window_cells::overwrite(proposal, window, |given| !given.has_time())?;
     add_attributes(proposal, window)
 }
 
@@ -116,40 +129,55 @@ pub(super) fn revise(proposal: &mut Proposal, dataset: &Dataset) -> Result<()> {
     add_attributes(proposal, &window)
 }
 
-/// Whether a variable has a value for each of the window's symbols, and no times to lack one at.
-fn is_whole(given: &Given) -> bool {
-    !given.axes.has_time() && !has_nulls(&given.column)
+/// Whether the window has all of a variable's cells that the panel shows, apart from the labels of
+/// an axis that is `growing`. It has none of the earlier times.
+fn coverage(state: &PanelState, window: &Window, given: &Given, growing: Option<u32>) -> Coverage {
+    let has_all_labels = || {
+        let mut axes = window.axes_of(given, state).into_iter();
+        axes.all(|(axis, own)| {
+            Some(axis) == growing
+                || labels::without(&state.axis(axis).labels, &own.labels).is_empty()
+        })
+    };
+    if !given.has_time() && !has_nulls(&given.column) && has_all_labels() {
+        Coverage::Whole
+    } else {
+        Coverage::Partial
+    }
 }
 
-fn add_new_symbols(proposal: &mut Proposal, window: &Window, order: NewSymbols) -> Result<()> {
-    let axis = &proposal.state().symbol;
-    if window.symbols == axis.labels {
-        return Ok(());
+/// Adds the axes that the panel lacks too.
+fn add_new_labels(proposal: &mut Proposal, window: &Window, order: NewSymbols) -> Result<()> {
+    for given in &window.across {
+        let number = match proposal.state().axis_named(given.name()) {
+            Some(number) => number,
+            None => proposal.add_axis(given.field.clone())?,
+        };
+        let axis = proposal.state().axis(number);
+        if given.labels == axis.labels {
+            continue;
+        }
+        let new = labels::without(&given.labels, &axis.labels);
+        let mut new: Vec<Label> = new.into_iter().cloned().collect();
+        if order == NewSymbols::Sorted && number == SYMBOL_AXIS {
+            labels::sort(&axis.field, &mut new);
+        }
+        proposal.add_labels(number, &new, |state, name| match window.variable(name) {
+            Some(given) => coverage(state, window, given, Some(number)),
+            None => Coverage::Partial,
+        })?;
     }
-    let new = labels::without(&window.symbols, &axis.labels);
-    let mut new: Vec<Label> = new.into_iter().cloned().collect();
-    if order == NewSymbols::Sorted {
-        labels::sort(&axis.field, &mut new);
-    }
-    let coverage = |name: &str| match window.variable(name) {
-        Some(given) if is_whole(given) => Coverage::Whole,
-        _ => Coverage::Partial,
-    };
-    proposal.add_symbols(&new, coverage)
+    Ok(())
 }
 
 fn add_new_variables(proposal: &mut Proposal, window: &Window) -> Result<()> {
-    let has_all_symbols = window.symbols.len() == proposal.state().symbol.len();
     for given in &window.variables {
-        if proposal.state().variable(given.name()).is_some() {
-            continue;
+        let state = proposal.state();
+        if state.variable(given.name()).is_none() {
+            let coverage = coverage(state, window, given, None);
+            let dims = window.dims_of(given, state);
+            proposal.add_variable(given.variable, dims, &given.column.ty, coverage)?;
         }
-        let coverage = if is_whole(given) && (has_all_symbols || !given.axes.has_symbol()) {
-            Coverage::Whole
-        } else {
-            Coverage::Partial
-        };
-        proposal.add_variable(given.variable, &given.column.ty, coverage)?;
     }
     Ok(())
 }
@@ -159,102 +187,11 @@ fn add_attributes(proposal: &mut Proposal, window: &Window) -> Result<()> {
     let dataset = window.dataset;
     proposal.add_attributes(Owner::Panel, &dataset.attributes)?;
     proposal.add_attributes(Owner::TimeAxis, &dataset.time.attributes)?;
-    proposal.add_attributes(Owner::SymbolAxis, &dataset.symbol.attributes)?;
+    for (axis, given) in window.numbered_axes(proposal.state()) {
+        proposal.add_attributes(axis_owner(axis), given.attributes)?;
+    }
     for (variable, given) in window.numbered_variables(proposal.state()) {
         proposal.add_attributes(Owner::Variable(variable as u32), &given.variable.attributes)?;
-    }
-    Ok(())
-}
-
-pub(super) fn extend_symbol_axis(proposal: &mut Proposal, symbols: &[Value]) -> Result<()> {
-    let labels = labels::spelled(&proposal.state().symbol.field, symbols)?;
-    add_lacking_symbols(proposal, &labels)
-}
-
-/// Adds those of the labels that the panel lacks, each once.
-fn add_lacking_symbols(proposal: &mut Proposal, labels: &[Label]) -> Result<()> {
-    let mut seen: HashSet<&Label> = proposal.state().symbol.labels.iter().collect();
-    let new = labels.iter().filter(|label| seen.insert(label));
-    let new: Vec<Label> = new.cloned().collect();
-    proposal.add_symbols(&new, |_| Coverage::Partial)
-}
-
-pub(super) fn widen_symbol_axis(proposal: &mut Proposal, symbols: &[Value]) -> Result<()> {
-    let axis = &proposal.state().symbol;
-    let wanted = labels::spelled(&axis.field, symbols)?;
-    labels::check_unique(&wanted)?;
-    let dropped = labels::without(&axis.labels, &wanted);
-    if !dropped.is_empty() {
-        let error = invalid!(
-            "the new axis would drop the symbols {}; include them, or use extend_symbol_axis to \
-             add some",
-            quoted(dropped)
-        );
-        return Err(error.with_remedies(&[Remedy::ExtendSymbolAxis]));
-    }
-    add_lacking_symbols(proposal, &wanted)?;
-    let axis = &proposal.state().symbol;
-    if wanted == axis.labels {
-        return Ok(());
-    }
-    let positions = axis.positions();
-    let order = wanted
-        .iter()
-        .map(|label| positions[&**label] as u32)
-        .collect();
-    proposal.edit(PanelEdit::OrderSymbols(order))
-}
-
-pub(super) fn widen_data_vars(proposal: &mut Proposal, variables: &[Variable]) -> Result<()> {
-    for variable in variables {
-        if proposal.state().variable(&variable.name).is_none() {
-            let no_cells = variable_column(&variable.name, &variable.values.slice(0, 0))?;
-            proposal.add_variable(variable, &no_cells.ty, Coverage::Partial)?;
-        }
-    }
-    Ok(())
-}
-
-pub(super) fn shorten_axis(
-    proposal: &mut Proposal,
-    last: &Value,
-    axis: Option<&str>,
-) -> Result<()> {
-    let time = &proposal.state().time.field.name;
-    let symbol = &proposal.state().symbol.field.name;
-    if axis.is_none_or(|axis| axis == time) {
-        shorten_time_axis(proposal, last)
-    } else if axis == Some(symbol) {
-        shorten_symbol_axis(proposal, last)
-    } else {
-        Err(invalid!(
-            "its axes are {time:?} and {symbol:?}; name one of them"
-        ))
-    }
-}
-
-fn shorten_time_axis(proposal: &mut Proposal, last: &Value) -> Result<()> {
-    let axis = &proposal.state().time;
-    let last = labels::time_bound(&axis.field, last, Period::end)?;
-    let kept = axis.labels.partition_point(|label| *label <= last);
-    if kept < axis.len() {
-        proposal.edit(PanelEdit::KeepTimes(kept as u32))?;
-    }
-    Ok(())
-}
-
-fn shorten_symbol_axis(proposal: &mut Proposal, last: &Value) -> Result<()> {
-    let axis = &proposal.state().symbol;
-    let last = labels::spelled(&axis.field, std::slice::from_ref(last))?;
-    let Some(position) = axis.labels.iter().position(|label| *label == last[0]) else {
-        return Err(not_found!(
-            "the panel has no symbol {}; name the last one to keep",
-            quoted(&last)
-        ));
-    };
-    let kept = position + 1;
-    if kept < axis.len() {
-        proposal.edit(PanelEdit::KeepSymbols(kept as u32))?;
     }
     Ok(())
 }

@@ -1,18 +1,18 @@
 //! What an operation will do to a panel, worked out in full before anything is written.
 
-use vintagedb_format::log::{Fill, Owner, PanelEdit, VariableSpec};
+use vintagedb_format::log::{Fill, Owner, PanelEdit, SYMBOL_AXIS, TIME_AXIS, VariableSpec};
 use vintagedb_format::{ColumnType, Field, limits};
 
 use super::chunks::Block;
 use crate::error::Remedy;
 use crate::panel::cells::CellReader;
-use crate::panel::dataset::{Attributes, Axes, Variable};
+use crate::panel::dataset::{Attributes, Variable};
 use crate::panel::known::KnownFrom;
 use crate::panel::labels::{Label, quoted};
 use crate::panel::moment::Moment;
 use crate::panel::options::PanelOptions;
 use crate::panel::reader::Reader;
-use crate::panel::state::{PanelState, edits_adding_symbols};
+use crate::panel::state::{PanelState, edits_adding_labels};
 use crate::panel::value::natural_fill;
 use crate::{Error, Result};
 
@@ -108,6 +108,11 @@ impl<'a> Proposal<'a> {
         Ok(())
     }
 
+    /// Leaves nothing to record.
+    pub fn take_back_edits(&mut self) {
+        self.edits.clear();
+    }
+
     pub fn add_block(&mut self, block: Block) {
         self.blocks.push(block);
     }
@@ -137,35 +142,57 @@ impl<'a> Proposal<'a> {
         self.edit(PanelEdit::Attributes { owner, json })
     }
 
-    /// Adds symbols at the end. `coverage` is asked by the name of a variable.
-    pub fn add_symbols(
+    /// Adds a further axis, and returns its number.
+    pub fn add_axis(&mut self, field: Field) -> Result<u32> {
+        let name = &field.name;
+        if self.state().variable(name).is_some() || name == self.state().time.name() {
+            return Err(invalid!(
+                "the panel has a variable or times named {name:?}; give the axis another name"
+            ));
+        }
+        let number = self.state().axes().end;
+        self.edit(PanelEdit::AddAxis(field))?;
+        Ok(number)
+    }
+
+    /// Adds labels at the end of an axis. `coverage` is asked by the name of a variable.
+    pub fn add_labels(
         &mut self,
+        axis: u32,
         labels: &[Label],
-        coverage: impl Fn(&str) -> Coverage,
+        coverage: impl Fn(&PanelState, &str) -> Coverage,
     ) -> Result<()> {
         if labels.is_empty() {
             return Ok(());
         }
         for variable in 0..self.state().variables.len() {
-            let coverage = coverage(self.state().variables[variable].name());
-            self.set_fill_of_new_symbols(variable, coverage)?;
+            let coverage = coverage(self.state(), self.state().variables[variable].name());
+            self.set_fill_of_new_labels(variable, axis, coverage)?;
         }
-        for edit in edits_adding_symbols(labels) {
+        for edit in edits_adding_labels(axis, labels) {
             self.edit(edit?)?;
         }
         Ok(())
     }
 
-    fn set_fill_of_new_symbols(&mut self, variable: usize, coverage: Coverage) -> Result<()> {
+    fn set_fill_of_new_labels(
+        &mut self,
+        variable: usize,
+        axis: u32,
+        coverage: Coverage,
+    ) -> Result<()> {
         let fill = self.fill(variable)?;
         let state = self.state();
         let held = &state.variables[variable];
-        if !held.spec.on_symbol {
+        if !held.dims.contains(&axis) {
             return Ok(());
         }
         let Some(value) = fill else {
-            let has_rows = !held.spec.on_time || state.time.len() > 0;
-            if has_rows && coverage == Coverage::Partial {
+            let gains_cells = held
+                .dims
+                .iter()
+                .all(|other| *other == axis || state.axis_len(*other) > 0);
+            if gains_cells && coverage == Coverage::Partial {
                 return Err(self.no_fill(variable));
             }
             return Ok(());
@@ -173,10 +200,10 @@ impl<'a> Proposal<'a> {
         if held.fills.last().is_some_and(|(_, last)| *last == value) {
             return Ok(());
         }
-        let from_slot = state.symbol.next_slot;
+        let from_column = held.columns.count();
         self.edit(PanelEdit::Fill {
             variable: variable as u32,
-            from_slot,
+            from_column,
             value,
         })
     }
@@ -185,19 +212,20 @@ impl<'a> Proposal<'a> {
     pub fn add_variable(
         &mut self,
         variable: &Variable,
+        dims: Vec<u32>,
         ty: &ColumnType,
         coverage: Coverage,
     ) -> Result<()> {
         let name = &variable.name;
         let state = self.state();
-        if *name == state.time.field.name || *name == state.symbol.field.name {
+        if name == state.time.name() || state.axis_named(name).is_some() {
             return Err(invalid!(
                 "{name:?} names an axis of the panel; give the variable another name"
             ));
         }
         let number = state.variables.len();
-        let extent = variable.axes.extent(state.time.len(), state.symbol.len());
-        let needs_fill = coverage == Coverage::Partial && extent.cells() > 0;
+        let has_cells = dims.iter().all(|axis| state.axis_len(*axis) > 0);
+        let needs_fill = coverage == Coverage::Partial && has_cells;
 
         let ty = match ty {
             ColumnType::Null => ColumnType::FLOAT64,
@@ -209,13 +237,18 @@ impl<'a> Proposal<'a> {
         };
         let fill = self.given_fill(&field)?.or_else(|| natural_fill(&field.ty));
         let has_fill = fill.is_some();
-        self.edit(PanelEdit::AddVariable(VariableSpec {
+        let spec = VariableSpec {
             field,
-            on_time: variable.axes.has_time(),
-            on_symbol: variable.axes.has_symbol(),
+            on_time: dims.contains(&TIME_AXIS),
+            on_symbol: dims.contains(&SYMBOL_AXIS),
             is_coordinate: variable.is_coordinate,
             fill,
-        }))?;
+        };
+        if dims.iter().any(|axis| *axis > SYMBOL_AXIS) {
+            self.edit(PanelEdit::AddFurtherVariable { spec, dims })?;
+        } else {
+            self.edit(PanelEdit::AddVariable(spec))?;
+        }
         if needs_fill && !has_fill {
             return Err(self.no_fill(number));
         }
@@ -253,7 +286,7 @@ impl<'a> Proposal<'a> {
         let variables = &self.state().variables;
         let mut names = vec![variables[variable].name()];
         for (later, held) in variables.iter().enumerate().skip(variable + 1) {
-            if Axes::of(&held.spec) == Axes::Both && matches!(self.fill(later), Ok(None)) {
+            if held.spec.on_time && held.dims.len() > 1 && matches!(self.fill(later), Ok(None)) {
                 names.push(held.name());
             }
         }

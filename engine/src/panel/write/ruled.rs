@@ -1,6 +1,6 @@
-//! Dating the times and symbols of a window by a rule.
+//! Dating the times and other labels of a window by a rule.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use vintagedb_format::{Column, ColumnType};
 
@@ -8,8 +8,9 @@ use super::proposal::Proposal;
 use super::window::Window;
 use crate::columns::zone_of;
 use crate::error::without_row;
-use crate::panel::dataset::Axes;
+use crate::panel::combinations::{count, strides};
 use crate::panel::known::KnownFrom;
+use crate::panel::labels::Label;
 use crate::panel::value::{fill_column, natural_fill};
 use crate::time::TimesSeen;
 use crate::{Known, Result, Time};
@@ -29,9 +30,14 @@ pub(super) struct Dated {
 }
 
 impl Dating<'_> {
-    /// When the times and symbols of a window are known. The proposal has them all added, the
-    /// symbols from the position `first_new` on.
-    pub fn date(self, proposal: &Proposal, window: &Window, first_new: usize) -> Result<Dated> {
+    /// When the labels of a window are known. The proposal has them all added, to axes that had these
+    /// lengths before.
+    pub fn date(
+        self,
+        proposal: &Proposal,
+        window: &Window,
+        lengths_before: &BTreeMap<u32, usize>,
+    ) -> Result<Dated> {
         let earliest = proposal.last_as_of().unwrap_or(i64::MIN);
         let mut times = self.by_rule(proposal, window)?;
         let held_back_to = (times[0] < earliest).then_some(Time::from_nanos(earliest));
@@ -41,28 +47,26 @@ impl Dating<'_> {
             *time = latest;
         }
 
-        // A symbol waits for its first value, even one that a later call brings.
+        // A label waits for its first value, even one that a later call brings.
         let called_at = latest.max(self.now.nanos());
-        let mut waiting = BTreeMap::from_iter(proposal.known_from()?.symbols);
-        let new = first_new as u32..proposal.state().symbol.len() as u32;
-        waiting.extend(new.map(|position| (position, called_at)));
-        waiting.retain(|_, from| *from > times[0]);
-        let values = cell_values(proposal, window)?;
-        let positions = proposal.state().symbol.positions();
-        let width = window.symbols.len();
-        for (column, label) in window.symbols.iter().enumerate() {
-            let has_value =
-                |row: &usize| values.iter().any(|it| it.has_value(row * width + column));
-            if let Some(from) = waiting.get_mut(&(positions[&**label] as u32))
-                && let Some(row) = (0..times.len()).find(has_value)
-            {
-                *from = times[row].min(*from);
+        let state = proposal.state();
+        let first_rows = first_rows_with_values(proposal, window)?;
+        let mut labels = proposal.known_from()?.labels;
+        for axis in state.axes() {
+            let mut waiting = BTreeMap::from_iter(labels.remove(&axis).unwrap_or_default());
+            let new = lengths_before.get(&axis).copied().unwrap_or(0)..state.axis(axis).len();
+            waiting.extend(new.map(|position| (position as u32, called_at)));
+            for (position, from) in &mut waiting {
+                let label = &state.axis(axis).labels[*position as usize];
+                if let Some(row) = first_rows.get(&(axis, label)) {
+                    *from = times[*row].min(*from);
+                }
             }
+            waiting.retain(|_, from| *from > times[0]);
+            labels.insert(axis, waiting.into_iter().collect());
         }
-        waiting.retain(|_, from| *from > times[0]);
-        let symbols = waiting.into_iter().collect();
         Ok(Dated {
-            known: KnownFrom { times, symbols },
+            known: KnownFrom { times, labels },
             held_back_to,
         })
     }
@@ -85,31 +89,40 @@ impl Dating<'_> {
     }
 }
 
-/// The cells that a window gives for a variable on both axes.
-struct CellValues {
-    cells: Column,
-    /// What stands for no value in it, each as one cell.
-    fills: Vec<Column>,
-}
-
-impl CellValues {
-    fn has_value(&self, cell: usize) -> bool {
-        let is_fill = |fill: &Column| self.cells.same(cell, fill, 0);
-        !self.cells.is_null(cell) && !self.fills.iter().any(is_fill)
-    }
-}
-
-fn cell_values(proposal: &Proposal, window: &Window) -> Result<Vec<CellValues>> {
-    let mut all = Vec::new();
+/// By axis and label, the first of the window's rows in which a variable has a value there.
+fn first_rows_with_values<'w>(
+    proposal: &Proposal,
+    window: &'w Window,
+) -> Result<HashMap<(u32, &'w Label), usize>> {
+    let mut first_rows = HashMap::new();
     for (variable, given) in window.numbered_variables(proposal.state()) {
-        let ty = &given.column.ty;
-        if given.axes == Axes::Both && *ty != ColumnType::Null {
-            let fills = proposal.fill(variable)?.into_iter().chain(natural_fill(ty));
-            all.push(CellValues {
-                cells: given.column.clone(),
-                fills: fills.map(|fill| fill_column(ty, &fill)).collect(),
-            });
+        let cells = &given.column;
+        if !given.has_time() || cells.ty == ColumnType::Null {
+            continue;
+        }
+        let fills = proposal
+            .fill(variable)?
+            .into_iter()
+            .chain(natural_fill(&cells.ty));
+        let fills: Vec<Column> = fills.map(|fill| fill_column(&cells.ty, &fill)).collect();
+        let has_value =
+            |cell| !cells.is_null(cell) && !fills.iter().any(|fill| cells.same(cell, fill, 0));
+
+        let axes = window.axes_of(given, proposal.state());
+        let lengths: Vec<usize> = axes.iter().map(|(_, own)| own.labels.len()).collect();
+        let strides = strides(&lengths);
+        let width = count(lengths);
+        for column in 0..width {
+            let Some(row) = (0..window.times.len()).find(|row| has_value(row * width + column))
+            else {
+                continue;
+            };
+            for ((axis, own), stride) in axes.iter().zip(&strides) {
+                let label = &own.labels[column / stride % own.labels.len()];
+                let first = first_rows.entry((*axis, label)).or_insert(row);
+                *first = row.min(*first);
+            }
         }
     }
-    Ok(all)
+    Ok(first_rows)
 }

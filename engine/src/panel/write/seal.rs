@@ -1,13 +1,15 @@
 //! Sealing: when the layers of a square are worth one chunk, and writing that chunk.
 
+use std::collections::BTreeMap;
+
 use vintagedb_format::log::{Cells, ChunkPlace};
 
 use super::chunks::{Block, Encoded, Placement, record_chunks};
 use crate::panel::cells::CellReader;
-use crate::panel::dataset::Axes;
+use crate::panel::cells::slots::{Link, by_square};
 use crate::panel::moment::Moment;
 use crate::panel::reader::Reader;
-use crate::panel::state::{ONLY_SLOT, PanelState};
+use crate::panel::state::PanelState;
 use crate::schema::{Recorder, Square};
 use crate::storage::State;
 use crate::{Result, machine};
@@ -55,10 +57,13 @@ pub(super) fn is_due(
 }
 
 fn is_slow_to_read(state: &PanelState, square: Square, layers: &[Cells]) -> bool {
-    let times = state.grid.times.min(state.time.next_slot);
-    let symbols = state.grid.symbols.min(state.symbol.next_slot);
-    let axes = Axes::of(&state.variables[square.variable as usize].spec);
-    let own_cells = axes.extent(times as usize, symbols as usize).cells();
+    let variable = &state.variables[square.variable as usize];
+    let rows = if variable.spec.on_time {
+        state.grid.times.min(state.time.next_slot)
+    } else {
+        1
+    };
+    let own_cells = rows as usize * state.grid.symbols.min(variable.columns.count()) as usize;
     let size = |cells: &Cells| cells.rows.count() * cells.columns.count();
     let layered_cells: usize = layers.iter().map(size).sum();
     layers.len() > state.grid.times as usize + MOST_EXTRA_LAYERS
@@ -72,12 +77,24 @@ pub(crate) fn seal(
     moment: &Moment,
     squares: &[Square],
 ) -> Result<()> {
-    let square_cells = moment.state.grid.cells();
-    let squares_in_file = recorder.state().tuning().file_cells.div_ceil(square_cells);
+    let state = &moment.state;
+    let squares_in_file = recorder
+        .state()
+        .tuning()
+        .file_cells
+        .div_ceil(state.grid.cells());
+    let mut shown = BTreeMap::new();
+    for square in squares {
+        let variable = square.variable as usize;
+        shown.entry(square.variable).or_insert_with(|| Shown {
+            rows: by_square(state.rows(variable), state.grid.times),
+            columns: by_square(&state.columns(variable), state.grid.symbols),
+        });
+    }
     for squares in squares.chunks(squares_in_file) {
-        let work = squares.len() * square_cells;
+        let work = squares.len() * state.grid.cells();
         let seals = machine::map(squares.to_vec(), work, |square| {
-            sealed(source, moment, square)
+            sealed(source, moment, square, &shown[&square.variable])
         })?;
         let seals = seals.into_iter().flatten().collect();
         record_chunks(recorder, seals, Placement::File)?;
@@ -85,21 +102,26 @@ pub(crate) fn seal(
     Ok(())
 }
 
+/// The time slots and the columns that a panel shows of a variable, by their squares.
+struct Shown {
+    rows: BTreeMap<u32, Vec<Link>>,
+    columns: BTreeMap<u32, Vec<Link>>,
+}
+
 /// All the cells of a square that the panel shows, as one chunk. `None` where it shows none.
-fn sealed(source: &State, moment: &Moment, square: Square) -> Result<Option<Encoded>> {
+fn sealed(
+    source: &State,
+    moment: &Moment,
+    square: Square,
+    shown: &Shown,
+) -> Result<Option<Encoded>> {
     let state = &moment.state;
     let variable = square.variable as usize;
-    let spec = &state.variables[variable].spec;
-    let rows = if spec.on_time {
-        slots_in_square(&state.time.slots, state.grid.times, square.down)
-    } else {
-        ONLY_SLOT.to_vec()
+    let stored = |links: Option<&Vec<Link>>| {
+        Vec::from_iter(links.into_iter().flatten().map(|link| link.stored))
     };
-    let columns = if spec.on_symbol {
-        slots_in_square(&state.symbol.slots, state.grid.symbols, square.across)
-    } else {
-        ONLY_SLOT.to_vec()
-    };
+    let rows = stored(shown.rows.get(&square.down));
+    let columns = stored(shown.columns.get(&square.across));
     let cells = CellReader::new(Reader::new(source), moment, variable);
     let values = cells.column(&rows, &columns)?;
     let block = Block {
@@ -117,9 +139,4 @@ fn sealed(source: &State, moment: &Moment, square: Square) -> Result<Option<Enco
         seals: true,
         ..layer
     }))
-}
-
-fn slots_in_square(slots: &[u32], side: u32, square: u32) -> Vec<u32> {
-    let inside = slots.iter().filter(|slot| *slot / side == square);
-    inside.copied().collect()
 }

@@ -3,11 +3,15 @@
 use vintagedb_format::ColumnType;
 use vintagedb_format::log::PanelEdit;
 
+use super::given::Types;
 use super::proposal::Proposal;
-use super::window::{Types, Window};
+use super::window::Window;
 use crate::Result;
 use crate::columns::{cast, holds_all_of, wider_type};
-use crate::panel::state::{ONLY_SLOT, is_number};
+use crate::panel::state::is_number;
+
+/// Cells that are checked at once.
+const CHECKED_CELLS: usize = 1 << 22;
 
 /// Fits a window to the panel, and first the panel's variables to the window where they are too
 /// narrow.
@@ -44,20 +48,10 @@ pub(super) fn fit(proposal: &mut Proposal, window: &mut Window, types: Types) ->
 
 /// Whether a type holds every cell that a variable shows.
 fn holds_cells(proposal: &Proposal, variable: usize, ty: &ColumnType) -> Result<bool> {
-    let state = proposal.state();
-    let spec = &state.variables[variable].spec;
-    let rows = if spec.on_time {
-        &state.time.slots
-    } else {
-        ONLY_SLOT
-    };
-    let columns = if spec.on_symbol {
-        &state.symbol.slots
-    } else {
-        ONLY_SLOT
-    };
-    for rows in rows.chunks(state.grid.times as usize) {
-        if cast(&proposal.held_cells(variable).column(rows, columns)?, ty).is_err() {
+    let columns = proposal.state().columns(variable);
+    let height = (CHECKED_CELLS / columns.len().max(1)).max(1);
+    for rows in proposal.state().rows(variable).chunks(height) {
+        if cast(&proposal.held_cells(variable).column(rows, &columns)?, ty).is_err() {
             return Ok(false);
         }
     }

@@ -2,72 +2,38 @@
 
 use std::collections::HashSet;
 
-use arrow_array::Array;
-use vintagedb_format::{Column, ColumnType, Field, TimeUnit};
+use vintagedb_format::log::{SYMBOL_AXIS, TIME_AXIS};
+use vintagedb_format::{ColumnType, Field};
 
-use crate::columns::{cast, from_arrow};
-use crate::error::Remedy;
+use super::given::{Given, Types};
 use crate::names::check_name;
-use crate::panel::dataset::{Axes, Dataset, Variable};
-use crate::panel::labels::{self, AxisLabels, Label};
-use crate::panel::missing::{gather, with_missing_times};
+use crate::panel::dataset::{Attributes, Axes, Axis, Dataset, SYMBOL, TIME, place};
+use crate::panel::labels::{self, AxisLabels, Label, quoted};
 use crate::panel::state::PanelState;
-use crate::panel::value::NOT_A_TIME;
+use crate::schema::VariableEntry;
 use crate::{Error, Result};
 
-/// Which types a window's variable may have, given the panel's.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Types {
-    /// The same, but for the unit and zone of a timestamp.
-    Same,
-    /// Any whose values the panel's type holds.
-    Castable,
-}
-
-/// One variable of a window.
-pub(super) struct Given<'a> {
-    pub variable: &'a Variable,
-    pub axes: Axes,
-    pub column: Column,
+/// An axis of a window, other than time.
+pub(super) struct GivenAxis<'a> {
+    pub field: Field,
+    pub labels: Vec<Label>,
+    pub attributes: &'a Attributes,
 }
 
 pub(super) struct Window<'a> {
     pub dataset: &'a Dataset,
     pub time: Field,
-    pub symbol: Field,
     pub times: Vec<i64>,
-    pub symbols: Vec<Label>,
+    /// The dataset's symbol axis, and then its further ones. Each is the panel's axis of its name.
+    pub across: Vec<GivenAxis<'a>>,
     pub variables: Vec<Given<'a>>,
 }
 
-/// An array as a column of a type that a variable can have.
-pub(super) fn variable_column(name: &str, values: &dyn Array) -> Result<Column> {
-    check_name("variable", name)?;
-    let column =
-        from_arrow(values).map_err(|error| error.within(format_args!("variable {name:?}")))?;
-    match column.ty {
-        ColumnType::Date32 | ColumnType::Date64 => {
-            let flawed =
-                |row| invalid!("variable {name:?} holds a date that is out of range").at_row(row);
-            cast(&column, &ColumnType::Timestamp(TimeUnit::Millisecond, None)).map_err(flawed)
-        }
-        ColumnType::List(..) => Err(invalid!(
-            "variable {name:?} has a further dimension; a panel has time and symbol only, so \
-             store each part as a variable"
-        )),
-        ColumnType::Decimal(..) | ColumnType::Duration(_) => Err(invalid!(
-            "variable {name:?} is {}, which a panel cannot hold; convert it to a float or an integer, or leave it out",
-            column.ty
-        )),
-        _ => Ok(column),
-    }
-}
-
 fn check_names(dataset: &Dataset) -> Result<()> {
-    let axes = [&dataset.time.name, &dataset.symbol.name];
+    let axes = dataset.axes().into_iter().map(|axis| &axis.name);
     let variables = dataset.variables.iter().map(|variable| &variable.name);
     let mut seen = HashSet::new();
-    for name in axes.into_iter().chain(variables) {
+    for name in axes.chain(variables) {
         check_name("variable or axis", name)?;
         if !seen.insert(name) {
             return Err(invalid!(
@@ -90,23 +56,107 @@ fn check_rising(time: &AxisLabels<i64>) -> Result<()> {
     ))
 }
 
+fn check_zones(held: &ColumnType, given: &ColumnType) -> Result<()> {
+    if let ColumnType::Timestamp(_, held_zone) = held
+        && let ColumnType::Timestamp(_, given_zone) = given
+        && let Some(zone) = held_zone.as_ref().xor(given_zone.as_ref())
+        && zone != "UTC"
+    {
+        return Err(invalid!(
+            "times without a zone are UTC, and would not line up with those in {zone}; give \
+             the window's times a zone just if the panel's have one"
+        ));
+    }
+    Ok(())
+}
+
+impl<'a> GivenAxis<'a> {
+    fn new(axis: &'a Axis) -> Result<Self> {
+        let AxisLabels { field, labels } = labels::axis_labels(&axis.labels, &axis.name)?;
+        Ok(Self {
+            labels: labels::respell(&field, labels)?,
+            field,
+            attributes: &axis.attributes,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.field.name
+    }
+
+    /// Spells the labels as the panel's axis of this name does, if it has one.
+    fn fit(&mut self, state: &PanelState) -> Result<()> {
+        let held = state.axis_named(self.name()).map(|axis| state.axis(axis));
+        if let Some(held) = held.filter(|held| held.field.ty != self.field.ty) {
+            check_zones(&held.field.ty, &self.field.ty)?;
+            self.labels = labels::respell(&held.field, std::mem::take(&mut self.labels))?;
+        }
+        if held.is_none_or(|held| held.labels != self.labels) {
+            labels::check_unique(&self.field, &self.labels)?;
+        }
+        Ok(())
+    }
+}
+
 impl<'a> Window<'a> {
     pub fn new(dataset: &'a Dataset) -> Result<Self> {
         check_names(dataset)?;
         let time = labels::time_labels(&dataset.time.labels, &dataset.time.name)?;
         check_rising(&time)?;
-        let symbol = labels::symbol_labels(&dataset.symbol.labels, &dataset.symbol.name)?;
-        let given = |variable| Given::new(variable, time.labels.len(), symbol.labels.len());
-        let variables = dataset.variables.iter().map(given).collect::<Result<_>>()?;
-        let symbols = labels::respell(&symbol.field, symbol.labels)?;
+        let across = dataset.axes().into_iter().skip(SYMBOL).map(GivenAxis::new);
+        let mut across: Vec<GivenAxis> = across.collect::<Result<_>>()?;
+        // NumPy takes an empty list for floats.
+        if let [symbol] = &mut across[..]
+            && symbol.labels.is_empty()
+            && !symbol.field.ty.is_integer()
+        {
+            symbol.field.ty = ColumnType::Text;
+        }
+        let variables = dataset
+            .variables
+            .iter()
+            .map(|variable| Given::new(dataset, variable));
         Ok(Self {
             dataset,
             time: time.field,
-            symbol: symbol.field,
             times: time.labels,
-            symbols,
-            variables,
+            across,
+            variables: variables.collect::<Result<_>>()?,
         })
+    }
+
+    /// An axis other than time, by its number in the dataset.
+    pub fn axis(&self, number: usize) -> &GivenAxis<'a> {
+        &self.across[number - SYMBOL]
+    }
+
+    /// The axes other than time that the panel has, each with its number there.
+    pub fn numbered_axes(&self, state: &PanelState) -> Vec<(u32, &GivenAxis<'a>)> {
+        let axes = self.across.iter();
+        axes.filter_map(|axis| Some((state.axis_named(axis.name())?, axis)))
+            .collect()
+    }
+
+    /// A variable's axes other than time, as far as the panel has them, each with its number there.
+    pub fn axes_of(&self, given: &Given, state: &PanelState) -> Vec<(u32, &GivenAxis<'a>)> {
+        let axes = given.across().iter().map(|number| self.axis(*number));
+        axes.filter_map(|axis| Some((state.axis_named(axis.name())?, axis)))
+            .collect()
+    }
+
+    /// The panel's numbers for all of a variable's axes, in the order that it asks to be shown in.
+    pub fn dims_of(&self, given: &Given, state: &PanelState) -> Vec<u32> {
+        let mut dims = Vec::from_iter(given.has_time().then_some(TIME_AXIS));
+        dims.extend(self.axes_of(given, state).iter().map(|(axis, _)| axis));
+        let asked = |axis: u32| {
+            given
+                .variable
+                .dims
+                .iter()
+                .position(|name| name == state.axis_name(axis))
+        };
+        dims.sort_by_key(|axis| (asked(*axis), *axis));
+        dims
     }
 
     pub fn variable(&self, name: &str) -> Option<&Given<'a>> {
@@ -123,41 +173,61 @@ impl<'a> Window<'a> {
 
     /// Re-spells the labels and casts the variables that the panel has.
     pub fn fit(&mut self, state: &PanelState, types: Types) -> Result<()> {
-        self.check_axis_names(state)?;
+        self.match_axis_names(state)?;
+        self.check_symbol_type(state)?;
         if !self.times.is_empty() {
             self.check_time_type(&state.time.field)?;
         }
-        self.symbols = labels::respell(&state.symbol.field, std::mem::take(&mut self.symbols))?;
-        if self.symbols != state.symbol.labels {
-            labels::check_unique(&self.symbols)?;
+        for axis in &mut self.across {
+            axis.fit(state)?;
         }
-        let is_long = self.dataset.is_long;
-        let types = if is_long { Types::Castable } else { types };
-        for given in &mut self.variables {
-            let Some(at) = state.variable(given.name()) else {
-                continue;
-            };
-            let held = &state.variables[at];
-            let axes = Axes::of(&held.spec);
-            if given.axes != axes {
-                if !is_long {
-                    return Err(given.misplaced(axes));
-                }
-                given.drop_repeats(axes, self.times.len(), self.symbols.len())?;
+        let types = if self.dataset.is_long {
+            Types::Castable
+        } else {
+            types
+        };
+        let mut variables = std::mem::take(&mut self.variables);
+        for given in &mut variables {
+            if let Some(at) = state.variable(given.name()) {
+                self.fit_axes(given, &state.variables[at], state)?;
+                given.fit_type(state.variables[at].ty(), types)?;
             }
-            given.fit_type(held.ty(), types)?;
         }
+        self.variables = variables;
         Ok(())
     }
 
-    fn check_axis_names(&self, state: &PanelState) -> Result<()> {
-        let held = [&state.time.field.name, &state.symbol.field.name];
-        let given = [&self.time.name, &self.symbol.name];
-        if held == given || self.dataset.is_long {
+    /// Any of the panel's axes may stand as the window's symbol axis. A long frame may have other
+    /// names for its times and symbols.
+    fn match_axis_names(&mut self, state: &PanelState) -> Result<()> {
+        let symbol = state.symbol().name();
+        let has_symbols = self.across.iter().any(|axis| axis.name() == symbol);
+        let is_placed = has_symbols || state.axis_named(self.axis(SYMBOL).name()).is_some();
+        if self.dataset.is_long {
+            if !is_placed {
+                self.across[0].field.name = symbol.into();
+            }
+            return Ok(());
+        }
+        if is_placed && self.time.name == state.time.name() {
             return Ok(());
         }
         Err(invalid!(
-            "the panel's axes are {held:?} and the window's are {given:?}; rename them"
+            "the panel's axes are {} and the window's are {}; rename them",
+            state.quoted_axes(),
+            quoted(self.dataset.axes().iter().map(|axis| &axis.name))
+        ))
+    }
+
+    /// Floats as symbols are most likely a slip, unless they are one side of a cube.
+    fn check_symbol_type(&self, state: &PanelState) -> Result<()> {
+        let Field { name, ty } = &self.axis(SYMBOL).field;
+        let is_cube = state.has_further_axes() || self.across.len() > 1;
+        if is_cube || ty.is_integer() || *ty == ColumnType::Text {
+            return Ok(());
+        }
+        Err(invalid!(
+            "axis {name:?} is {ty}; symbols are texts or integers"
         ))
     }
 
@@ -171,109 +241,39 @@ impl<'a> Window<'a> {
                 self.time.ty
             ));
         }
-        if let ColumnType::Timestamp(_, held_zone) = &held.ty
-            && let ColumnType::Timestamp(_, given_zone) = &self.time.ty
-            && let Some(zone) = held_zone.as_ref().xor(given_zone.as_ref())
-            && zone != "UTC"
-        {
-            return Err(invalid!(
-                "times without a zone are UTC, and would not line up with those in {zone}; give \
-                 the window's times a zone just if the panel's have one"
-            ));
+        check_zones(&held.ty, &self.time.ty)
+    }
+
+    /// Refuses a variable that lies on other axes than the panel's of its name.
+    fn fit_axes(&self, given: &mut Given, held: &VariableEntry, state: &PanelState) -> Result<()> {
+        let is_held = |number: &usize| {
+            let axis = match *number {
+                TIME => Some(TIME_AXIS),
+                _ => state.axis_named(self.axis(*number).name()),
+            };
+            axis.is_some_and(|axis| held.dims.contains(&axis))
+        };
+        let own: Vec<usize> = given.axes.iter().copied().filter(is_held).collect();
+        let axes = self.dataset.axes();
+        let fits = own.len() == held.dims.len()
+            && (own == given.axes
+                || (self.dataset.is_long
+                    && given.drop_repeats(own, |at| axes[at].labels.len())?));
+        if fits {
+            Ok(())
+        } else {
+            Err(misplaced(held, state))
         }
-        Ok(())
     }
 }
 
-impl<'a> Given<'a> {
-    fn new(variable: &'a Variable, times: usize, symbols: usize) -> Result<Self> {
-        let name = &variable.name;
-        let axes = variable.axes;
-        let needed = axes.extent(times, symbols).cells();
-        let len = variable.values.len();
-        if len != needed {
-            return Err(invalid!(
-                "variable {name:?} lies on {axes} and needs {needed} values, not {len}"
-            ));
-        }
-        let column = variable_column(name, &variable.values)?;
-        Ok(Self {
-            variable,
-            axes,
-            column,
-        })
-    }
-
-    pub fn name(&self) -> &str {
-        &self.variable.name
-    }
-
-    fn fit_type(&mut self, to: &ColumnType, types: Types) -> Result<()> {
-        let from = &self.column.ty;
-        if from == to {
-            return Ok(());
-        }
-        let are_times = matches!(
-            (from, to),
-            (ColumnType::Timestamp(..), ColumnType::Timestamp(..))
-        );
-        let may_cast = types == Types::Castable || are_times || *from == ColumnType::Null;
-        if !may_cast {
-            return Err(self.mistyped(to));
-        }
-        let given = with_missing_times(self.column.clone());
-        let mut fitted = cast(&given, to).map_err(|_| self.mistyped(to))?;
-        if are_times {
-            // The cast saw NaT as null, but it is a value that was given.
-            let word = |(given, fitted): (&u64, &u64)| {
-                if *given == NOT_A_TIME {
-                    NOT_A_TIME
-                } else {
-                    *fitted
-                }
-            };
-            let pairs = given.words.iter().zip(fitted.words.iter());
-            fitted.words = pairs.map(word).collect();
-            fitted.nulls = self.column.nulls.clone();
-        }
-        self.column = fitted;
-        Ok(())
-    }
-
-    fn mistyped(&self, held: &ColumnType) -> Error {
-        let error = invalid!(
-            "variable {:?} is stored as {held} and arrives as {}; convert it if {held} holds it, \
-             or else write the panel anew in the right type",
-            self.name(),
-            self.column.ty
-        );
-        error.with_remedies(&[Remedy::VariableType])
-    }
-
-    /// A long frame repeats a variable along the axes that it lacks. This takes one of each.
-    fn drop_repeats(&mut self, axes: Axes, times: usize, symbols: usize) -> Result<()> {
-        let extent = axes.extent(times, symbols);
-        let mut picks = vec![None; extent.cells()];
-        for cell in 0..times * symbols {
-            if self.column.is_null(cell) {
-                continue;
-            }
-            let own_cell = extent.cell_at(cell / symbols, cell % symbols);
-            let pick = *picks[own_cell].get_or_insert(cell);
-            if !self.column.same(pick, &self.column, cell) {
-                return Err(self.misplaced(axes));
-            }
-        }
-        self.column = gather(&self.column, picks.into_iter());
-        self.axes = axes;
-        Ok(())
-    }
-
-    fn misplaced(&self, held: Axes) -> Error {
-        invalid!(
-            "variable {:?} lies on {held} in the panel, and varies otherwise here; correct it, or \
-             replace the panel with write",
-            self.name()
-        )
-    }
+fn misplaced(held: &VariableEntry, state: &PanelState) -> Error {
+    let further = held.dims.iter().filter(|axis| **axis > SYMBOL_AXIS);
+    let further: Vec<&str> = further.map(|axis| state.axis_name(*axis)).collect();
+    invalid!(
+        "variable {:?} lies on {} in the panel, and varies otherwise here; correct it, or \
+         replace the panel with write",
+        held.name(),
+        place(Axes::of(&held.spec), &further)
+    )
 }

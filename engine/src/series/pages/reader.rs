@@ -71,7 +71,7 @@ impl<'a> PageReader<'a> {
             let deltas = self.entries::<Deltas>(start, before, at)?;
             for (place, delta) in deltas.holding {
                 let layer = self.delta_layer(place, delta)?;
-                stack.layers.push((place.as_of, layer));
+                stack.push(place.as_of, layer);
             }
             overridden = deltas.places;
         }

@@ -110,6 +110,14 @@ pub(crate) struct Stack {
 }
 
 impl Stack {
+    /// Adds a delta. One that gives every row of the last layer a new value takes that layer's place,
+    /// as each forecast does with the one before.
+    pub(super) fn push(&mut self, as_of: i64, layer: Layer) {
+        let is_hidden = |(_, last): &mut (i64, Layer)| last.run.removed_count() == 0 && layer.run.has_ids_of(&last.run);
+        self.layers.pop_if(is_hidden);
+        self.layers.push((as_of, layer));
+    }
+
     /// Takes the one run that is all of it, with the origin of all its rows. A run whose rows each
     /// have their own will do only if no origins are needed.
     pub fn take_only_run(&mut self, needs_origins: bool) -> Option<(Run, Option<Origin>)> {

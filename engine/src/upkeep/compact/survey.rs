@@ -191,6 +191,9 @@ fn replaces_cells(edits: &[PanelEdit], cells: &[Record]) -> bool {
 fn cuts(edit: &PanelEdit) -> bool {
     matches!(
         edit,
-        PanelEdit::Reset { .. } | PanelEdit::KeepTimes(_) | PanelEdit::KeepSymbols(_)
+        PanelEdit::Reset { .. }
+            | PanelEdit::KeepTimes(_)
+            | PanelEdit::KeepSymbols(_)
+            | PanelEdit::KeepLabels { .. }
     )
 }

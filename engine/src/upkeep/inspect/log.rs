@@ -306,12 +306,23 @@ fn describe_edit(edit: &PanelEdit) -> String {
         PanelEdit::AddVariable(spec) => format!("add {}: {}", spec.field.name, spec.field.ty),
         PanelEdit::Fill {
             variable,
-            from_slot,
+            from_column,
             ..
-        } => format!("fill variable {variable} from symbol slot {from_slot}"),
+        } => format!("fill variable {variable} from column {from_column}"),
         PanelEdit::Widen { variable, ty } => format!("widen variable {variable} to {ty}"),
         PanelEdit::TimesKnown(from) => format!("date {} times", from.count()),
-        PanelEdit::SymbolsKnown { from, .. } => format!("date {} symbols", from.count()),
+        PanelEdit::LabelsKnown { axis, from, .. } => {
+            format!("date {} labels of axis {axis}", from.count())
+        }
+        PanelEdit::AddAxis(field) => format!("add the axis {}: {}", field.name, field.ty),
+        PanelEdit::AddLabels { axis, labels } => {
+            format!("add {} labels to axis {axis}", labels.count())
+        }
+        PanelEdit::KeepLabels { axis, count } => format!("keep {count} labels of axis {axis}"),
+        PanelEdit::AddFurtherVariable { spec, dims } => format!(
+            "add {}: {} on the axes {dims:?}",
+            spec.field.name, spec.field.ty
+        ),
         PanelEdit::Attributes { owner, .. } => format!("set the attributes of {owner:?}"),
     }
 }

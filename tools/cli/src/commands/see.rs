@@ -31,6 +31,9 @@ pub struct Plot {
     valid_time: Option<Period>,
     #[command(flatten)]
     selection: SelectionAhead,
+    /// For a panel: only these labels of an axis, such as member=0,1; may be repeated
+    #[arg(long, value_name = "AXIS=LABELS")]
+    select: Vec<String>,
     /// The file, .svg or .png [default: SVG on standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -60,10 +63,13 @@ impl Plot {
         if self.valid_time.is_some() {
             return Err(invalid!("--valid-time is for series; leave it out"));
         }
-        vintagedb_plot::coverage(panel, &self.selection.panel_options()?)
+        vintagedb_plot::coverage(panel, &self.selection.panel_options(&self.select)?)
     }
 
     fn series_picture(&self, store: &Store) -> Result<Picture> {
+        if !self.select.is_empty() {
+            return Err(invalid!("--select is for panels; choose keys with --where"));
+        }
         let options = self.selection.options(None)?;
         let draw = |library: &str, symbol: &str| {
             let library = store.library_at(library, options.at_commit.as_ref())?;

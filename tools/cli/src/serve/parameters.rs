@@ -161,6 +161,7 @@ impl Parameters {
         written.start = self.text("start")?;
         written.end = self.text("end")?;
         written.columns = self.list("variables");
+        written.select = self.all("select");
         let mut options = written.panel(&blame)?;
         if let Some(symbols) = self.list("symbols") {
             options.symbols = Some(symbols.into_iter().map(Value::from).collect());

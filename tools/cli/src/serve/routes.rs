@@ -199,11 +199,7 @@ fn panels(store: &Store, asked: Parameters) -> Result<RecordBatch> {
 fn panel(store: &Store, mut asked: Parameters, max_rows: usize) -> Result<RecordBatch> {
     let panel = store.panel(&asked.needed("panel")?);
     let options = asked.into_panel_options()?;
-    let outline = panel.info(&options)?.outline;
-    check_limit(
-        outline.time.labels.len() * outline.symbol.labels.len(),
-        max_rows,
-    )?;
+    check_limit(panel.info(&options)?.outline.long_rows(), max_rows)?;
     panel.read(&options)?.to_long()
 }
 

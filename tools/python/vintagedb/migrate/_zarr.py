@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,12 +13,14 @@ import vintagedb
 
 from .._datasets import _axes
 from .._errors import InvalidInput, require
+from ._progress import Progress
 from ._target import opened
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_WINDOW_BYTES = 256 << 20
+# The engine holds a cell of any type in eight bytes, so a window takes 128 MiB there.
+_WINDOW_CELLS = 1 << 24
 _CHUNK_LENGTH = 512
 _TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 
@@ -33,13 +36,15 @@ def from_zarr(
     as_of: Any = None,
     window: int | None = None,
     known: str | None = None,
+    progress: bool | None = None,
     **options: Any,
 ) -> None:
     """Copy a Zarr dataset of format 2 or 3 into ``panel``, in one commit that replaces any panel of that name.
 
     The default name is the one that `PanelBackend` uses. The whole copy is known from ``as_of`` (default: now), or
     each time from when the rule ``known`` says. ``window`` is the number of times held in memory at once (default: up
-    to 256 MiB of them). Further arguments, such as ``group`` and ``storage_options``, go to ``xarray.open_zarr``.
+    to 16 million cells). ``progress`` is shown on standard error, by default where that is a terminal. Further
+    arguments, such as ``group`` and ``storage_options``, go to ``xarray.open_zarr``.
     """
     require("zarr")
     with require("xarray").open_zarr(source, chunks=None, **options) as dataset:
@@ -48,19 +53,18 @@ def from_zarr(
             writer = transaction.panel(panel)
             if as_of is None and known is None:
                 as_of = transaction._handle.stamp()
-            windows = _windows(dataset, time_dim, window)
-            # Under a rule these are known from now, and would hold back every later window.
-            timeless = [
-                name for name, it in dataset.variables.items() if time_dim not in it.dims and name != symbol_dim
-            ]
-            times_left = dataset.sizes[time_dim]
-            for number, part in enumerate(windows):
-                times_left -= part.sizes[time_dim]
-                held_back = timeless if known is not None and times_left else []
-                fills = {name: fill for name, fill in (fill_values or {}).items() if name not in held_back}
-                write = writer.widen_and_append if number else writer.write
-                cells = part.drop_vars(held_back)
-                write(cells, as_of=as_of, known=known, fill_values=fills, time_dim=time_dim, symbol_dim=symbol_dim)
+            timeless = _timeless(dataset, time_dim)
+            length = _window_length(dataset, time_dim, window)
+            # Under a rule, variables without times are known from now, and would hold back every later window.
+            with_timeless = 0 if known is None else max(0, dataset.sizes[time_dim] - 1) // length
+            with Progress("copying", dataset.sizes[time_dim], "times", progress) as bar:
+                for number, part in enumerate(_windows(dataset, time_dim, length)):
+                    left_out = [] if number == with_timeless else timeless
+                    fills = {name: fill for name, fill in (fill_values or {}).items() if name not in left_out}
+                    write = writer.widen_and_append if number else writer.write
+                    cells = part.drop_vars(left_out)
+                    write(cells, as_of=as_of, known=known, fill_values=fills, time_dim=time_dim, symbol_dim=symbol_dim)
+                    bar.advance(part.sizes[time_dim])
 
 
 def to_zarr(
@@ -73,12 +77,13 @@ def to_zarr(
     at_commit: int | str | None = None,
     window: int | None = None,
     overwrite: bool = False,
+    progress: bool | None = None,
     **options: Any,
 ) -> None:
     """Write ``panel``, as known at ``as_of`` and ``at_commit``, as a Zarr dataset chunked like its grid.
 
     An existing destination is refused without ``overwrite``. Zarr has no time zones, so times with one are written in
-    UTC. ``window`` is as for `from_zarr`. Further arguments go to ``xarray.Dataset.to_zarr``.
+    UTC. ``window`` and ``progress`` are as for `from_zarr`. Further arguments go to ``xarray.Dataset.to_zarr``.
     """
     require("zarr")
     xarray = require("xarray")
@@ -88,34 +93,63 @@ def to_zarr(
     moment = {"panel": panel, "as_of": as_of, "at_commit": at_commit}
     with xarray.open_dataset(path, engine=VintageDBBackendEntrypoint, cache=False, **moment) as dataset:
         time_dim = next(iter(dataset.indexes))
-        if getattr(times := dataset.indexes[time_dim], "tz", None) is not None:
-            dataset = dataset.assign_coords({time_dim: (time_dim, times.tz_convert(None), dataset[time_dim].attrs)})
+        for dim, labels in dataset.indexes.items():
+            if getattr(labels, "tz", None) is not None:
+                dataset = dataset.assign_coords({dim: (dim, labels.tz_convert(None), dataset[dim].attrs)})
+        length = _window_length(dataset, time_dim, window)
         given = options.pop("encoding", {})
-        encoding = {name: _encoding(variable) | given.get(name, {}) for name, variable in dataset.variables.items()}
+        encoding = {
+            name: {"chunks": _chunks(variable, time_dim, length), **_time_encoding(variable), **given.get(name, {})}
+            for name, variable in dataset.variables.items()
+        }
         first = {"mode": "w" if overwrite else "w-", "encoding": encoding}
-        for number, part in enumerate(_windows(dataset, time_dim, window)):
-            step = {"append_dim": time_dim} if number else first
-            part.compute().to_zarr(destination, zarr_format=zarr_format, **step, **options)
+        with Progress("copying", dataset.sizes[time_dim], "times", progress) as bar:
+            for number, part in enumerate(_windows(dataset, time_dim, length)):
+                step = {"append_dim": time_dim} if number else first
+                cells = part.drop_vars(_timeless(dataset, time_dim) if number else [])
+                cells.compute().to_zarr(destination, zarr_format=zarr_format, **step, **options)
+                bar.advance(part.sizes[time_dim])
 
 
-def _encoding(variable: xr.Variable) -> dict[str, Any]:
-    grid = variable.encoding.get("preferred_chunks", {})
-    chunks = tuple(max(1, min(length, grid.get(dim, length))) for dim, length in variable.sizes.items())
-    if variable.dtype.kind != "M":
-        return {"chunks": chunks}
+def _chunks(variable: xr.Variable, time_dim: str, window: int) -> tuple[int, ...]:
+    """The panel's own chunks. Where they are longer than a window, which would rewrite them, shorter and wider ones."""
+    preferred = variable.encoding.get("preferred_chunks", {})
+    chunks = {dim: max(1, min(length, preferred.get(dim, length))) for dim, length in variable.sizes.items()}
+    if time_dim in preferred and chunks[time_dim] > window:
+        room = chunks[time_dim] // window
+        chunks[time_dim] = window
+        for dim in reversed([dim for dim in chunks if dim != time_dim]):
+            wider = max(1, min(variable.sizes[dim], chunks[dim] * room))
+            room //= math.ceil(wider / chunks[dim])
+            chunks[dim] = wider
+    return tuple(chunks.values())
+
+
+def _time_encoding(variable: xr.Variable) -> dict[str, Any]:
+    if variable.dtype.kind not in "Mm":
+        return {}
     # Left to itself, xarray picks a unit that suits the first window and may be too coarse for the next. Asked for
     # one that is finer than the variable's own, it writes NaT.
     unit = _TIME_UNITS[np.datetime_data(variable.dtype)[0]]
-    return {"chunks": chunks, "units": f"{unit} since 1970-01-01", "dtype": "int64"}
+    return {"units": f"{unit} since 1970-01-01" if variable.dtype.kind == "M" else unit, "dtype": "int64"}
 
 
-def _windows(dataset: xr.Dataset, time_dim: str, length: int | None) -> Iterator[xr.Dataset]:
+def _timeless(dataset: xr.Dataset, time_dim: str) -> list[Hashable]:
+    """The variables off the time axis, other than the labels of axes."""
+    return [name for name, it in dataset.variables.items() if time_dim not in it.dims and name not in dataset.dims]
+
+
+def _window_length(dataset: xr.Dataset, time_dim: str, asked: int | None) -> int:
+    if asked is not None:
+        if asked < 1:
+            raise InvalidInput(f"window is {asked}; give a number of times, 1 or more")
+        return asked
+    cells = sum(variable.size for variable in dataset.variables.values() if time_dim in variable.dims)
+    length = max(1, _WINDOW_CELLS * dataset.sizes[time_dim] // max(1, cells))
+    return length // _CHUNK_LENGTH * _CHUNK_LENGTH or length
+
+
+def _windows(dataset: xr.Dataset, time_dim: str, length: int) -> Iterator[xr.Dataset]:
     """Cut a lazy dataset along time. One without times is still one window."""
-    times = max(1, dataset.sizes[time_dim])
-    if length is None:
-        size = sum(variable.nbytes for variable in dataset.variables.values() if time_dim in variable.dims)
-        length = max(1, _WINDOW_BYTES * times // max(1, size))
-        length = length // _CHUNK_LENGTH * _CHUNK_LENGTH or length
-    if length < 1:
-        raise InvalidInput(f"window is {length}; give a number of times, 1 or more")
-    return (dataset.isel({time_dim: slice(start, start + length)}) for start in range(0, times, length))
+    starts = range(0, max(1, dataset.sizes[time_dim]), length)
+    return (dataset.isel({time_dim: slice(start, start + length)}) for start in starts)

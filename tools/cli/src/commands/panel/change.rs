@@ -30,9 +30,12 @@ pub fn report(panel: &Panel, commit: Option<u64>) -> Result<String> {
         .info(&PanelReadOptions::new().at_commit(commit))?
         .outline;
     let times = counted(outline.time.labels.len() as u64, "time");
-    let symbols = counted(outline.symbol.labels.len() as u64, "symbol");
+    let mut across = counted(outline.symbol.labels.len() as u64, "symbol");
+    for axis in &outline.further {
+        across += &format!(" x {} {}", axis.labels.len(), axis.name);
+    }
     let variables = counted(outline.variables.len() as u64, "variable");
     Ok(format!(
-        "commit {commit}: panel {name:?} has {times} x {symbols}, {variables}"
+        "commit {commit}: panel {name:?} has {times} x {across}, {variables}"
     ))
 }

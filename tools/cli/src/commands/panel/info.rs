@@ -18,6 +18,7 @@ pub fn describe(panel: &Panel, options: &PanelReadOptions) -> Result<RecordBatch
         Line::of_axis(&outline.time),
         Line::of_axis(&outline.symbol),
     ];
+    lines.extend(outline.further.iter().map(Line::of_axis));
     lines.extend(outline.variables.iter().map(Line::of_variable));
 
     let column = |field: fn(&Line) -> &str| -> ArrayRef {
@@ -79,7 +80,7 @@ impl Line {
                 "variable"
             },
             ty: type_name(variable.values.data_type()),
-            detail: format!("on {}", variable.axes),
+            detail: format!("on {}", variable.place()),
             attributes: json(&variable.attributes),
         }
     }

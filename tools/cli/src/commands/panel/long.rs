@@ -1,11 +1,11 @@
-//! A dataset from long files, which have a row for each time and symbol.
+//! A dataset from long files, which have a row for each time, symbol and label of any further axis.
 
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::DataType;
 use vintagedb::internals::type_name;
-use vintagedb::{Dataset, Result, Variable};
+use vintagedb::{Axis, Dataset, Result, Variable};
 use vintagedb_tables::{Reading, Sheet, ValidTimes, position};
 
 use super::flags::{TypedName, typed_name};
@@ -19,6 +19,9 @@ pub struct Columns {
     /// The column of symbols [default: the panel's, or symbol]
     #[arg(long, value_name = "COL")]
     symbol_column: Option<String>,
+    /// A column whose values label a further axis; may be repeated [default: the panel's]
+    #[arg(long, value_name = "COL")]
+    axis_column: Vec<String>,
     /// The variables to take [default: all]
     #[arg(
         long,
@@ -79,28 +82,34 @@ impl LongSheet<'_> {
         let symbol = self.symbol_column()?;
         let helpers = ValidTimes::new(self.reading).helpers(self.sheet)?;
         let mut taken: Vec<usize> = helpers.into_iter().flatten().collect();
-        taken.push(symbol);
+        let further = self.further_columns()?;
+        let across = [&[symbol], &further[..]].concat();
+        taken.extend(&across);
         let time = self.time_column(&taken)?;
         taken.push(time);
 
-        let TimedRows { sheet, times } = self.timed_rows(time, symbol)?;
+        let TimedRows { sheet, times } = self.timed_rows(time, &across)?;
         let kept = LongSheet {
             sheet: &sheet,
             ..*self
         };
         let time_name = &sheet.columns[time].name;
-        let symbol_name = &sheet.columns[symbol].name;
+        let symbol_name = kept.axis_name(symbol);
+        let further_names: Vec<&str> = further.iter().map(|at| kept.axis_name(*at)).collect();
         let mut columns = vec![
             (time_name.as_str(), times),
             (symbol_name, kept.symbols(symbol)?),
         ];
+        for at in further {
+            columns.push((kept.axis_name(at), kept.further_labels(at)?));
+        }
         for at in self.columns.chosen(&sheet)? {
             if !taken.contains(&at) {
                 columns.push((kept.variable_name(at), kept.cells(at)?));
             }
         }
         let rows = RecordBatch::try_from_iter(columns)?;
-        Dataset::from_long(&rows, time_name, symbol_name)
+        Dataset::from_long_on(&rows, time_name, symbol_name, &further_names)
             .map_err(|error| sheet.blame(error.row(), error))
     }
 
@@ -116,6 +125,45 @@ impl LongSheet<'_> {
         self.sheet.require(name, "--symbol-column")
     }
 
+    fn further_columns(&self) -> Result<Vec<usize>> {
+        let held = self.held.iter().flat_map(|held| &held.further);
+        let mut columns: Vec<usize> = held
+            .filter_map(|axis| self.sheet.find(&axis.name))
+            .collect();
+        for name in &self.columns.axis_column {
+            let at = self.sheet.require(name, "--axis-column")?;
+            if !columns.contains(&at) {
+                columns.push(at);
+            }
+        }
+        Ok(columns)
+    }
+
+    /// The panel's axis, other than time, that a column names.
+    fn held_axis(&self, at: usize) -> Option<&Axis> {
+        let held = self.held?;
+        let mut axes = held.further.iter().chain([&held.symbol]);
+        let names = axes.clone().map(|axis| axis.name.as_str());
+        axes.nth(position(names, &self.sheet.columns[at].name)?)
+    }
+
+    fn axis_name(&self, at: usize) -> &str {
+        self.held_axis(at)
+            .map_or(&self.sheet.columns[at].name, |held| &held.name)
+    }
+
+    /// Numbers and times keep their type, unless the panel's axis holds texts.
+    fn further_labels(&self, at: usize) -> Result<ArrayRef> {
+        let held = self.held_axis(at).map(|held| held.labels.data_type());
+        if held != Some(&DataType::Utf8) {
+            let values = self.reading.values(self.sheet, at)?;
+            if values.data_type().is_numeric() || values.data_type().is_temporal() {
+                return Ok(values);
+            }
+        }
+        self.reading.text(self.sheet, at)
+    }
+
     fn time_column(&self, taken: &[usize]) -> Result<usize> {
         let given = self.columns.time_column.as_deref();
         let held = self.held.and_then(|held| self.present(&held.time.name));
@@ -125,13 +173,20 @@ impl LongSheet<'_> {
 
     fn symbols(&self, at: usize) -> Result<ArrayRef> {
         let symbols = &self.sheet.columns[at].array;
+        let is_cube = !self.further_columns()?.is_empty();
+        let is_typed = |axis: &Axis| *axis.labels.data_type() != DataType::Utf8;
+        if is_cube
+            && (symbols.data_type().is_floating() || self.held_axis(at).is_some_and(is_typed))
+        {
+            return self.further_labels(at);
+        }
         if symbols.data_type().is_integer() {
             return Ok(symbols.clone());
         }
         self.reading.text(self.sheet, at)
     }
 
-    fn timed_rows(&self, time: usize, symbol: usize) -> Result<TimedRows> {
+    fn timed_rows(&self, time: usize, across: &[usize]) -> Result<TimedRows> {
         let sheet = self.sheet.clone();
         if let Some(times) = self.times_as_written(time)? {
             return Ok(TimedRows { sheet, times });
@@ -141,8 +196,8 @@ impl LongSheet<'_> {
             reading.tz = self.held_zone_for(time);
         }
         let mut valid_times = ValidTimes::new(&reading);
-        let sheet = valid_times.without_skipped(sheet, time, &[symbol])?;
-        let times = valid_times.read(&sheet, time, &[symbol])?;
+        let sheet = valid_times.without_skipped(sheet, time, across)?;
+        let times = valid_times.read(&sheet, time, across)?;
         let zone = reading.zone_of(&sheet, time)?;
         let times = Arc::new(times.with_timezone(zone.iana_name().unwrap_or("UTC")));
         Ok(TimedRows { sheet, times })

@@ -32,6 +32,9 @@ struct Shown {
     /// The symbols to show [default: all]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     symbols: Option<Vec<String>>,
+    /// Only these labels of an axis, such as member=0,1; may be repeated
+    #[arg(long, value_name = "AXIS=LABELS")]
+    select: Vec<String>,
     /// The first time
     #[arg(long, value_name = "T", allow_negative_numbers = true)]
     from: Option<String>,
@@ -52,6 +55,7 @@ impl Shown {
         written.start = self.from.clone();
         written.end = self.to.clone();
         written.columns = self.variables.clone();
+        written.select = self.select.clone();
         let mut options = written.panel(&blame_flag)?;
         options.zoneless = self.clock.zoneless;
         options.symbols = self.symbols.as_deref().map(labels);

@@ -8,7 +8,7 @@ use super::flags::{Changing, labels, typed_name};
 use crate::commands::access::Writer;
 use crate::commands::provenance::AsOfFlags;
 
-/// Add symbols at the end, skipping those held
+/// Add symbols, or labels of a further axis, at the end, skipping those held
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   vintagedb panel extend s.vdb prices ARM CART --fill-value volume=0")]
@@ -17,9 +17,17 @@ pub struct Extend {
     store: Writer,
     /// The panel
     name: String,
-    /// The symbols, in order
-    #[arg(required = true, value_name = "SYMBOL", value_delimiter = ',')]
+    /// The symbols or labels, in order
+    #[arg(
+        required = true,
+        value_name = "SYMBOL",
+        value_delimiter = ',',
+        allow_negative_numbers = true
+    )]
     symbols: Vec<String>,
+    /// The name of the axis [default: the symbol axis]
+    #[arg(long, value_name = "NAME")]
+    axis: Option<String>,
     #[command(flatten)]
     changing: Changing,
 }
@@ -28,7 +36,11 @@ impl Extend {
     pub fn run(self) -> Result<()> {
         change(&self.store, &self.name, |_, panel| {
             let options = self.changing.options(None)?;
-            panel.extend_symbol_axis(&labels(&self.symbols), &options)
+            let labels = labels(&self.symbols);
+            match &self.axis {
+                Some(axis) => panel.extend_axis(axis, &labels, &options),
+                None => panel.extend_symbol_axis(&labels, &options),
+            }
         })
     }
 }

@@ -56,7 +56,7 @@ pub struct Write {
     store: Writer,
     /// The panel
     name: String,
-    /// Files with a row for each time and symbol, and a column for each variable
+    /// Files with a row for each time, symbol and label of any further axis, and a column for each variable
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]

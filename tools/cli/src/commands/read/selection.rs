@@ -131,7 +131,7 @@ impl SelectionAhead {
     }
 
     /// The same flags, given for a panel.
-    pub fn panel_options(&self) -> Result<PanelReadOptions> {
+    pub fn panel_options(&self, select: &[String]) -> Result<PanelReadOptions> {
         if self.ahead.is_some() || self.selection.exclude_reconstructed {
             return Err(invalid!(
                 "--ahead and --exclude-reconstructed are for series; leave them out"
@@ -140,7 +140,9 @@ impl SelectionAhead {
         if !self.selection.keys.written.is_empty() {
             return Err(invalid!("--where is for series with keys; leave it out"));
         }
-        self.selection.written(None).panel(&blame_flag)
+        let mut written = self.selection.written(None);
+        written.select = select.to_vec();
+        written.panel(&blame_flag)
     }
 }
 
