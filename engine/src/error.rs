@@ -58,6 +58,8 @@ pub enum Remedy {
     ShortenAxis,
     /// The panel operation of this name.
     ExtendAxis,
+    /// Making a column of a long frame a further axis.
+    FurtherAxis,
 }
 
 /// The remedies that an error's message names.

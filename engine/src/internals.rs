@@ -50,6 +50,11 @@ pub fn stamp(transaction: &mut Transaction) -> Result<Time> {
     transaction.step(|draft| draft.stamp())
 }
 
+/// The version of the format that a store is in.
+pub fn format(store: &Store) -> Result<u32> {
+    store.read(|snapshot| snapshot.state().files.log.format())
+}
+
 /// Refuses a store whose directory was moved, deleted or replaced since it was opened.
 pub fn check_in_place(store: &Store) -> Result<()> {
     store.open.files.log.check_in_place()

@@ -210,7 +210,14 @@ class History:
 
     def run(self, steps):
         weights = {self.write: 30, self.retract: 7, self.load: 6, self.write_table: 12, self.set_metadata: 10}
-        weights |= {self.change_cube: 10, self.change_panel: 8, self.rename: 8, self.drop: 2, self.revert: 20, self.pin: 0.7}
+        weights |= {
+            self.change_cube: 10,
+            self.change_panel: 8,
+            self.rename: 8,
+            self.drop: 2,
+            self.revert: 20,
+            self.pin: 0.7,
+        }
         for step in range(steps):
             self.today = step * DAYS // steps
             try:
@@ -266,7 +273,7 @@ def check_history(seed, folder):
 
 def test_the_independent_reader_agrees_with_the_engine_on_random_histories_of_every_shape(tmp_path):
     seen = Counter()
-    for seed in (2, 4, 11):
+    for seed in (1, 2, 4):
         (tmp_path / str(seed)).mkdir()
         seen += check_history(seed, tmp_path / str(seed))
     assert {f"{what} {kind}" for what, kinds in KINDS.items() for kind in kinds.split()} - set(seen) == set()

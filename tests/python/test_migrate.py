@@ -54,7 +54,7 @@ def test_the_default_panel_is_that_of_the_backend(tmp_path):
 
 def test_a_refused_window_leaves_nothing(store, tmp_path):
     PRICES.isel(timestamp=[0, 1, 2, 1]).to_zarr(tmp_path / "in")
-    with pytest.raises(vintagedb.InvalidInput):
+    with pytest.raises(vintagedb.InvalidInput, match="must rise"):
         from_zarr(tmp_path / "in", store, window=3)
     assert (store.panels(), store.last_commit()) == ([], 0)
 
@@ -82,3 +82,66 @@ def test_to_zarr_keeps_times_of_any_unit(store, tmp_path, unit, zone, zarr_forma
     back = xr.open_zarr(tmp_path / "out.zarr", chunks=None)
     np.testing.assert_array_equal(back["timestamp"].values, days.values)
     np.testing.assert_array_equal(back["announced"].values.ravel(), announced.values)
+
+
+def cube(dims, unit):
+    """Generated data on some of five axes, in the order given, with variables on a part of them."""
+    start = np.datetime64("2024-01-01", unit)
+    labels = {
+        "time": start + np.array([0, 1, 5], f"m8[{unit}]"),
+        "site": np.array(["north", "south", "east", "west"], object),
+        "member": [2, 0, 1],
+        "step": np.array([0, 1], f"m8[{unit}]"),
+        "level": [850.0, 0.5],
+    }
+    shape = [len(labels[dim]) for dim in dims]
+    cells = np.arange(np.prod(shape)).reshape(shape)
+    variables = {
+        "heat": (dims, np.where(cells % 5, cells / 4, np.nan).astype("float32"), {"unit": "K"}),
+        "count": (dims[::-1], cells.T),
+        "weight": ([dim for dim in dims if dim != "time"], cells.take(0, dims.index("time"))),
+        "issued": ("time", labels["time"] - np.timedelta64(1, unit)),
+    }
+    return xr.Dataset(variables, {dim: (dim, labels[dim], {"about": dim}) for dim in dims}, {"made": "up"})
+
+
+@pytest.mark.filterwarnings("ignore:.*Zarr V3 specification")
+@pytest.mark.parametrize("zarr_format", [2, 3])
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+@pytest.mark.parametrize(
+    "dims",
+    [("time", "site", "member"), ("member", "time", "step", "site"), ("level", "site", "step", "member", "time")],
+    ids=len,
+)
+def test_cubes_go_in_and_out_identical(store, tmp_path, dims, unit, zarr_format):
+    cube(dims, unit).to_zarr(tmp_path / "in", zarr_format=zarr_format)
+    options = {"decode_times": xr.coders.CFDatetimeCoder(time_unit=unit)}
+    source = xr.open_zarr(tmp_path / "in", chunks=None, **options).load()
+    from_zarr(tmp_path / "in", store, window=2, **options)
+    xr.testing.assert_identical(store.panel("panel").read(), source)
+    to_zarr(store, tmp_path / "out", zarr_format=zarr_format, window=2)
+    back = xr.open_zarr(tmp_path / "out", chunks=None, **options).load()
+    xr.testing.assert_identical(back, cube(dims, unit))
+    assert {name: it.dtype for name, it in back.variables.items()} == {
+        name: it.dtype for name, it in source.variables.items()
+    }
+
+
+def test_a_rule_dates_the_times_of_a_cube(store, tmp_path):
+    source = cube(("time", "site", "member"), "s")
+    source["time"] = source["time"].astype("M8[ns]")
+    source.to_zarr(tmp_path / "in", zarr_format=2)
+    from_zarr(tmp_path / "in", store, window=1, known="1h after", fill_values={"count": 0, "weight": 0})
+    assert store.panel("panel").read(as_of="2024-01-01T01:00:01Z").sizes["time"] == 2
+    xr.testing.assert_identical(store.panel("panel").read(), source)
+
+
+def test_the_command_copies_zarr_in_and_out(tmp_path, command):
+    PRICES.to_zarr(tmp_path / "in", zarr_format=2)
+    copy_in = ["migrate", "from-zarr", "in", "s.vdb", "prices", "--as-of", "2024-03-01T00:00Z", "--fill", "volume=0"]
+    assert "copying: 5 of 5 times" in command(*copy_in, "--progress").stderr
+    copy_out = ["migrate", "to-zarr", "s.vdb", "out", "prices", "--zarr-format", "2", "--at-commit", "1"]
+    command(*copy_out)
+    xr.testing.assert_identical(xr.open_zarr(tmp_path / "out", chunks=None).load(), PRICES)
+    assert "error: " in command(*copy_out, status=2).stderr
+    assert "absent" in command("migrate", "from-zarr", "absent", "s.vdb", status=3).stderr

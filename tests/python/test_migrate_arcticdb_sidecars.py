@@ -3,7 +3,6 @@
 import pandas as pd
 import pytest
 
-import vintagedb
 from vintagedb.migrate import from_arcticdb
 
 pytestmark = pytest.mark.filterwarnings("ignore:Passing a BlockManager")
@@ -121,15 +120,22 @@ def test_a_library_per_mode(arctic, store):
     assert_equal_at_every_as_of(arctic, store["one"], "heat", ["value"])
 
 
-def test_what_cannot_be_copied_is_named(arctic, store):
-    arctic.write("table", pd.DataFrame({"value": [1]}))
-    arctic.write("ticks", pd.concat([frame({1: 1}), frame({1: 2})]))
+def test_a_column_can_be_renamed(arctic, store):
     arctic.write("news", frame({1: 1}).assign(source="wire"))
-    for symbol in ("table", "ticks", "news"):
-        with pytest.raises(vintagedb.InvalidInput, match=symbol):
-            from_arcticdb(arctic, store, "new", symbols=[symbol])
-    with pytest.raises(vintagedb.NotFound, match="absent"):
-        from_arcticdb(arctic, store, "new", symbols=["absent"])
-    assert store.libraries() == []
-    from_arcticdb(arctic, store, "new", symbols=["news"], rename={"source": "outlet"})
+    from_arcticdb(arctic, store, "new", rename={"source": "outlet"})
     assert known(store["new"], "news", column="outlet") == {1: "wire"}
+
+
+def test_snapshots_of_vintages_and_bars_become_pins(arctic, store):
+    for number in (1, 2, 3):
+        commit(arctic, "load", {number: 10 * number}, day(number, 2))
+        arctic.append("wti", stamped({number: 70.0}, day(number, 2), day(number, 2)))
+        arctic.snapshot(f"day {number}")
+    arctic.write("load", stamped({1: -1}, day(5, 2)))
+    arctic.snapshot("orphan")
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="snapshot 'orphan' has no pin: its version of 'load' is not copied"):
+            copied = from_arcticdb(arctic, store, "new", verify=True)
+        assert (len(copied.pins), store.last_commit()) == (3, 9)
+    for symbol, library in copied.items():
+        assert [len(store[library].read_as_of(symbol, at_commit=pin)) for pin in copied.pins.values()] == [1, 2, 3]

@@ -76,7 +76,6 @@ def test_a_panel_grows_and_remembers(store):
 def test_what_is_no_panel_is_refused_by_name(store):
     panel, given = store.panel("p"), window("2024-01-01", ["A"])
     for dataset, words in [
-        (given.expand_dims(scenario=2), "scenario"),
         (given.drop_vars("symbol"), "no labels"),
         (given.isel(timestamp=0), "expand_dims"),
         (given.assign(z=given["close"] * 1j), "'z'"),

@@ -11,6 +11,7 @@ use super::options::PanelOptions;
 use super::{clock, combinations};
 use crate::Result;
 use crate::columns::BatchBuilder;
+use crate::error::Remedy;
 use crate::error::some_of;
 use crate::time::Schedule;
 
@@ -87,9 +88,9 @@ impl SourceRows {
                 let time = time_value(&time.field, time.labels[row]);
                 let error = invalid!(
                     "{labels} at {time} has a row already, and a cell holds one value; reduce its rows to \
-                     one, or make the column that tells them apart a further axis"
+                     one, or make the column that tells them apart a further axis, with further_dims in Python"
                 );
-                return Err(error.at_row(row));
+                return Err(error.at_row(row).with_remedies(&[Remedy::FurtherAxis]));
             }
         }
         Ok(Self {

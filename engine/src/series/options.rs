@@ -30,18 +30,21 @@ options! {
         force: bool,
         /// Accepts an as_of more than a day ahead of the clock.
         allow_future: bool,
-/// Takes the columns that the frame lacks from its rows as known at its as_of, where they would
-/// otherwise be null. For merge and degenerate mode.
-patch: bool,
-/// Makes a batch of events take the place of those from its first to its last time.
-overwrite: bool,
-/// What to do where rows have one valid_time and the same keys. The default keeps the last.
-on_duplicate: Option<OnDuplicate>,
-/// Anything else to be kept with the vintage, up to 1 MiB of JSON.
-metadata: Option<Attributes>,
-/// The frame's column of valid times. The default is `valid_time`.
-time_column: Option<String>,
-} hidden {
+        /// Takes the columns that the frame lacks from its rows as known at its as_of, where they
+        /// would otherwise be null. For merge and degenerate mode.
+        patch: bool,
+        /// Makes a batch of events take the place of those from its first to its last time.
+        overwrite: bool,
+        /// What to do where rows have one valid_time and the same keys. The default keeps the last.
+        on_duplicate: Option<OnDuplicate>,
+        /// Anything else to be kept with the vintage, up to 1 MiB of JSON.
+        metadata: Option<Attributes>,
+        /// The frame's column of valid times. The default is `valid_time`.
+        time_column: Option<String>,
+    } hidden {
+        /// The first and last time that `write_events` overwrites, in nanoseconds, where those reach
+        /// further than its batch. The batch may then be empty.
+        overwritten: Option<(i64, i64)>,
         /// Whether the caller has said that it is reconstructed, or that it is not.
         is_marked: bool,
         /// Whether the as_of was written as a date alone, where that is known.
@@ -64,36 +67,37 @@ options! {
         /// known from then, and a revised one only from the fetch.
         known: Option<Known>,
         /// With `known`: dates a row by the rule even where an earlier fetch should have had it.
-        backfill: bool, }
-hidden {
-/// The metadata of the vintages that an exported history names, by symbol and version.
-carried_metadata: HashMap<(String, u64), Attributes>,
-/// For each symbol of that history whose columns changed, those that it has from each as_of on.
-carried_columns: HashMap<String, BTreeMap<i64, Vec<String>>>,
-} }
-
-options! {
-/// How a table's rows are told apart, and when they became known.
-TableOptions {
-    /// The columns that identify a row. The default is the table's own key, and in a new table none.
-    key: List<String>,
-    /// When the table stood so, and where it came from.
-    vintage: Option<VintageOptions>,
-}
+        backfill: bool,
+    } hidden {
+        /// The metadata of the vintages that an exported history names, by symbol and version.
+        carried_metadata: HashMap<(String, u64), Attributes>,
+        /// For each symbol of that history whose columns changed, those that it has from each as_of on.
+        carried_columns: HashMap<String, BTreeMap<i64, Vec<String>>>,
+    }
 }
 
 options! {
-/// Which of a library's symbols to list.
-SymbolOptions {
-    /// A pattern for their names, in which `*` stands for any text and `?` for one letter.
-    pattern: Option<String>,
-    /// The values that some keys of their metadata may have.
-    where_metadata: Option<Where>,
-    /// Leaves out the symbols and the metadata that became known after this instant.
-    as_of: Option<Time>,
-    /// Reads the store as it was after this commit or pin.
-    at_commit: Option<At>,
+    /// How a table's rows are told apart, and when they became known.
+    TableOptions {
+        /// The columns that identify a row. The default is the table's own key, and in a new table none.
+        key: List<String>,
+        /// When the table stood so, and where it came from.
+        vintage: Option<VintageOptions>,
+    }
 }
+
+options! {
+    /// Which of a library's symbols to list.
+    SymbolOptions {
+        /// A pattern for their names, in which `*` stands for any text and `?` for one letter.
+        pattern: Option<String>,
+        /// The values that some keys of their metadata may have.
+        where_metadata: Option<Where>,
+        /// Leaves out the symbols and the metadata that became known after this instant.
+        as_of: Option<Time>,
+        /// Reads the store as it was after this commit or pin.
+        at_commit: Option<At>,
+    }
 }
 
 impl SymbolOptions {
@@ -179,8 +183,8 @@ options! {
         exclude_reconstructed: bool,
         /// Takes each row as it was known this long before its own valid_time.
         ahead: Option<Ahead>,
-/// Takes only the rows with these keys.
-where_keys: Option<Where>,
+        /// Takes only the rows with these keys.
+        where_keys: Option<Where>,
     }
 }
 
@@ -212,7 +216,7 @@ options! {
     /// How [`Library::asof_join`](crate::Library::asof_join) matches rows.
     JoinOptions {
         /// The default is exact, and for events backward. Requests without valid_time always match
-/// backward, from their as_of.
+        /// backward, from their as_of.
         matching: Option<Match>,
         /// How much older than asked a row that is matched backward may be.
         tolerance: Option<Duration>,

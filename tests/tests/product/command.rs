@@ -339,7 +339,7 @@ fn the_engines_advice_is_given_in_flags() {
         "`panel append --widen`",
     );
     panel(
-        "n\n2024-01-01,A,1",
+        "n\n2024-01-01,A,2",
         "append s.vdb p p.csv",
         "`panel shorten`",
     );

@@ -13,6 +13,7 @@ mod log;
 mod no_leak;
 mod panel;
 mod panel_command;
+mod panel_resample;
 mod processes;
 mod real_data;
 mod series;

@@ -6,8 +6,7 @@ use arrow_array::*;
 use proptest::prelude::*;
 use vintagedb::internals::{Dump, dump};
 use vintagedb::{
-    Axes, Dataset, ErrorKind, Grouping, Method, Mode, Panel, PanelOptions, PanelReadOptions, Store,
-    Value, Variable,
+    Axes, Dataset, ErrorKind, Mode, Panel, PanelOptions, PanelReadOptions, Store, Value, Variable,
 };
 use vintagedb_tests::files::{contents, scratch, size};
 use vintagedb_tests::frames::*;
@@ -24,20 +23,20 @@ proptest! {
     }
 }
 
-const DAY: i64 = 86_400_000_000_000;
+pub const DAY: i64 = 86_400_000_000_000;
 
-fn new_panel() -> (tempfile::TempDir, Store, Panel) {
+pub fn new_panel() -> (tempfile::TempDir, Store, Panel) {
     let dir = scratch();
     let store = Store::open(dir.path()).unwrap();
     let panel = store.panel("p");
     (dir, store, panel)
 }
 
-fn texts(labels: &[&str]) -> ArrayRef {
+pub fn texts(labels: &[&str]) -> ArrayRef {
     Arc::new(StringArray::from(labels.to_vec()))
 }
 
-fn floats(values: impl IntoIterator<Item = f64>) -> ArrayRef {
+pub fn floats(values: impl IntoIterator<Item = f64>) -> ArrayRef {
     Arc::new(Float64Array::from_iter_values(values))
 }
 
@@ -50,7 +49,7 @@ pub fn days(days: impl IntoIterator<Item = i64>, symbols: &[&str], x: &[f64]) ->
     .with("x", Axes::Both, floats(x.to_vec()))
 }
 
-fn joined(array: &ArrayRef) -> String {
+pub fn joined(array: &ArrayRef) -> String {
     cells(array)
         .into_iter()
         .map(|cell| cell.unwrap_or("null".into()))
@@ -67,7 +66,7 @@ fn shown(panel: &Panel, name: &str) -> String {
     })
 }
 
-fn plain() -> PanelOptions {
+pub fn plain() -> PanelOptions {
     PanelOptions::new()
 }
 
@@ -260,11 +259,9 @@ fn a_refusal_names_the_offenders_and_the_way_out_and_changes_nothing() {
     let single = Dataset::new(instants([6 * DAY]), texts(&["A", "B"]))
         .with("x", Axes::Both, Arc::new(Float32Array::from(vec![1.0; 2])))
         .with("n", Axes::Both, counts(2));
+    let revised = days([5], &["A", "B"], &[1.0, 2.0]).with("n", Axes::Both, counts(2));
     let refusals = [
-        (
-            panel.append(&window(5, &["A", "B"]), &plain()),
-            ["1970-01-06", "revise"],
-        ),
+        (panel.append(&revised, &plain()), ["1970-01-06", "revise"]),
         (
             panel.append(&window(4, &["A", "B"]), &plain()),
             ["1970-01-05", "insert"],
@@ -328,10 +325,7 @@ fn a_refusal_names_the_offenders_and_the_way_out_and_changes_nothing() {
             panel.revise(&window(5, &["C"]), &plain()),
             ["\"C\"", "extend_symbol_axis"],
         ),
-        (
-            panel.insert(&window(5, &["A", "B"]), &plain()),
-            ["1970-01-06", "revise"],
-        ),
+        (panel.insert(&revised, &plain()), ["1970-01-06", "revise"]),
         (
             panel.write(&days([1, 1], &["A"], &[1.0; 2]), &plain()),
             ["rise strictly", "sort"],
@@ -512,105 +506,4 @@ fn a_panel_and_a_series_share_one_commit() {
     }
     store.revert(1).unwrap();
     assert!(!panel.exists().unwrap() && store.library("l").unwrap().symbols().unwrap().is_empty());
-}
-
-#[test]
-fn resample_skips_nan_and_passes_other_variables_through() {
-    let (_dir, _, panel) = new_panel();
-    let nan = f64::NAN;
-    let dataset = days(
-        [29, 30, 31, 32],
-        &["A", "B"],
-        &[3.0, nan, 1.0, nan, nan, 5.0, 2.0, 6.0],
-    )
-    .with("sector", Axes::Symbol, texts(&["oil", "gas"]));
-    panel
-        .write(
-            &dataset.with(
-                "n",
-                Axes::Time,
-                Arc::new(Int8Array::from(vec![100, 100, -1, 2])),
-            ),
-            &plain(),
-        )
-        .unwrap();
-    let (month, all) = (Grouping::Period("month".into()), PanelReadOptions::new());
-    for (method, x, n) in [
-        ("first", "3.0 NaN 2.0 5.0", "100 -1"),
-        ("last", "1.0 NaN 2.0 6.0", "100 2"),
-        ("min", "1.0 NaN 2.0 5.0", "100 -1"),
-        ("max", "3.0 NaN 2.0 6.0", "100 2"),
-        ("mean", "2.0 NaN 2.0 5.5", "100.0 0.5"),
-        ("sum", "4.0 0.0 2.0 11.0", "200 1"),
-        ("count", "2 0 1 2", "2 2"),
-    ] {
-        let method: Method = method.parse().unwrap();
-        let read = panel
-            .resample(&month, &[("x", method), ("n", method)], &all)
-            .unwrap();
-        assert_eq!(
-            read.variables
-                .iter()
-                .map(|variable| joined(&variable.values))
-                .collect::<Vec<_>>(),
-            [x, "oil gas", n]
-        );
-        assert_eq!(nanos(&read.time.labels), [0, 31 * DAY]);
-    }
-    let how = [("x", Method::Sum), ("n", Method::Sum)];
-    let mapping = |len| Grouping::Mapping {
-        from: instants((29..29 + len).map(|day| day * DAY)),
-        to: instants((0..len).map(|day| day % 2)),
-    };
-    assert_eq!(
-        joined(&panel.resample(&mapping(4), &how, &all).unwrap().variables[2].values),
-        "99 102"
-    );
-    assert!(
-        panel
-            .resample(&mapping(3), &how, &all)
-            .unwrap_err()
-            .message()
-            .contains("1970-02-02T00:00:00Z have no group")
-    );
-    assert!(
-        panel
-            .resample(&month, &how[..1], &all)
-            .unwrap_err()
-            .message()
-            .contains("\"n\" have no method")
-    );
-}
-
-#[test]
-fn periods_follow_the_calendar_of_the_axis() {
-    let (_dir, _, panel) = new_panel();
-    let start = time("2024-10-26T22:00Z").nanos();
-    let hours =
-        TimestampNanosecondArray::from_iter_values((0..27).map(|hour| start + hour * DAY / 24))
-            .with_timezone("Europe/Berlin");
-    panel
-        .write(
-            &Dataset::new(Arc::new(hours), texts(&["A"])).with("x", Axes::Both, floats([1.0; 27])),
-            &plain(),
-        )
-        .unwrap();
-    let counts = |period: &str| {
-        panel
-            .resample(
-                &Grouping::Period(period.into()),
-                &[("x", Method::Count)],
-                &PanelReadOptions::new(),
-            )
-            .map(|read| joined(&read.variables[0].values))
-    };
-    assert_eq!(
-        ["day", "week", "quarter"].map(|period| counts(period).unwrap()),
-        ["25 2", "25 2", "27"]
-    );
-    assert_eq!(
-        ["hour", "15min"].map(|period| counts(period).unwrap().split(' ').count()),
-        [27, 27]
-    );
-    assert!(counts("7h").is_err() && counts("1m").is_err());
 }

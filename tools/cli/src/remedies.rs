@@ -30,6 +30,7 @@ fn spelling(remedy: Remedy, all: &[Remedy]) -> &'static str {
         Remedy::WidenDataVars => "`panel widen --variable`",
         Remedy::ExtendSymbolAxis => "`panel extend`",
         Remedy::ExtendAxis => "`panel extend --axis`",
+        Remedy::FurtherAxis => "--axis-column",
         Remedy::ShortenAxis => "`panel shorten`",
     }
 }

@@ -28,4 +28,6 @@ def _native() -> ModuleType:
 def main() -> int:
     """Run the command line. Ctrl-C ends it at once, which a store survives as it does any crash."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if sys.argv[1:2] == ["migrate"]:
+        return int(importlib.import_module("vintagedb.migrate._command").main(sys.argv[2:]))
     return int(_native().command(sys.argv))

@@ -349,6 +349,10 @@ impl Handle {
         self.call(py, Store::rebuild)
     }
 
+    fn format(&self, py: Python) -> PyResult<u32> {
+        self.call(py, internals::format)
+    }
+
     fn upgrade(&self, py: Python) -> PyResult<Option<u64>> {
         self.call(py, Store::upgrade)
     }

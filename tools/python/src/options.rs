@@ -85,6 +85,7 @@ impl<'py> Given<'_, 'py> {
         options.as_of_is_date = as_of.or(fetched_at).map(Period::is_day);
         options.fetched_at = fetched_at.map(Period::as_of);
         options.on_duplicate = self.parsed("on_duplicate")?;
+        options.overwritten = self.get("overwritten")?;
         options.time_column = self.get("time_column")?;
         options.metadata = self.metadata()?;
         options.source = self.get("source")?;

@@ -117,7 +117,9 @@ class PanelBackend:
         """Put the symbols that the stored axis lacks at its end, in the given order."""
         return self._change_symbols("extend_symbol_axis", path, symbols, fill_values, as_of, dim=dim)
 
-    def extend_axis(self, path: StrPath, dim: str, labels: Iterable[Any], fill_values: Fills = None, *, as_of: Any = None) -> Self:
+    def extend_axis(
+        self, path: StrPath, dim: str, labels: Iterable[Any], fill_values: Fills = None, *, as_of: Any = None
+    ) -> Self:
         """The same for any axis but time."""
         with _existing(path) as panel:
             panel.extend_axis(dim, labels, _fills_for(fill_values, panel.info().variables), as_of=as_of)

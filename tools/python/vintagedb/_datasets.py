@@ -130,7 +130,9 @@ def _variable_in(dataset: xr.Dataset, name: Hashable, time: str, symbol: str) ->
     )
 
 
-def dataset_in(data: Any, time_dim: str | None, symbol_dim: str | None, further_dims: list[str] | None) -> tuple[Any, ...]:
+def dataset_in(
+    data: Any, time_dim: str | None, symbol_dim: str | None, further_dims: list[str] | None
+) -> tuple[Any, ...]:
     """The parts of a dataset, or a long frame with the names of its label columns."""
     if not type(data).__module__.startswith("xarray"):
         return frame_in(data, time_dim or "timestamp"), time_dim, symbol_dim, further_dims

@@ -136,7 +136,7 @@ class LibraryWriter:
         symbol_columns = listed(symbol_column)
         roles = {"symbol": symbol, "symbol_column": symbol_columns, "as_of_column": as_of_column}
         rule = {"known": length(known), "backfill": plain(backfill), "overwrite": plain(overwrite)}
-        options = writing(as_of, provenance) | roles | rule
+        options: dict[str, Any] = writing(as_of, provenance) | roles | rule
         as_of_columns = (as_of_column, "as_of", "fetched_at")
         rows = series_in(frame, options.get("time_column"), self._committed_keys, as_of_columns, symbol_columns or ())
         commit, counts = _native.load(self._writer(), self.name, rows, options)

@@ -108,7 +108,9 @@ def _write_method(operation: str, summary: str) -> Callable[..., int | None]:
         further_dims: Dims = None,
     ) -> int | None:
         dims: dict[str, Any] = {"time_dim": time_dim, "symbol_dim": symbol_dim, "further_dims": further_dims}
-        return write_by_rule(self, data, as_of=as_of, fill_values=fill_values, grid=grid, allow_future=allow_future, **dims)
+        return write_by_rule(
+            self, data, as_of=as_of, fill_values=fill_values, grid=grid, allow_future=allow_future, **dims
+        )
 
     # A rule dates only times that come last.
     takes_rule = operation not in ("insert", "revise")
@@ -227,7 +229,12 @@ def _choice(
     zoneless: bool = False,
     select: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    chosen: dict[str, Any] = {"variables": listed(variables), "symbols": listed(symbols), "tz": tz, "zoneless": zoneless}
+    chosen: dict[str, Any] = {
+        "variables": listed(variables),
+        "symbols": listed(symbols),
+        "tz": tz,
+        "zoneless": zoneless,
+    }
     chosen["select"] = [(axis, listed(labels)) for axis, labels in dict(select or {}).items()]
     return chosen | moment(as_of, date_range, at_commit)
 

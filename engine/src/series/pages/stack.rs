@@ -113,7 +113,9 @@ impl Stack {
     /// Adds a delta. One that gives every row of the last layer a new value takes that layer's place,
     /// as each forecast does with the one before.
     pub(super) fn push(&mut self, as_of: i64, layer: Layer) {
-        let is_hidden = |(_, last): &mut (i64, Layer)| last.run.removed_count() == 0 && layer.run.has_ids_of(&last.run);
+        let is_hidden = |(_, last): &mut (i64, Layer)| {
+            last.run.removed_count() == 0 && layer.run.has_ids_of(&last.run)
+        };
         self.layers.pop_if(is_hidden);
         self.layers.push((as_of, layer));
     }

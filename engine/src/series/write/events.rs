@@ -23,8 +23,8 @@ use crate::series::selection::{Question, Selection};
 use crate::{Result, Time};
 
 /// The times that a frame of an overwriting batch speaks for. It goes on from the frame before it.
-pub(super) fn overwritten_by(frame: &Frame) -> Cleared {
-    let Some(span) = Span::of(frame.ids()) else {
+pub(super) fn overwritten_by(frame: &Frame, options: &VintageOptions) -> Cleared {
+    let Some(span) = with_overwritten(Span::of(frame.ids()), options) else {
         return Cleared::default();
     };
     let is_first = frame.reach.first == Span::ALL.first;
@@ -34,6 +34,14 @@ pub(super) fn overwritten_by(frame: &Frame) -> Cleared {
         frame.reach.first
     };
     Cleared::stretch(first.time, span.last.time)
+}
+
+/// A batch's own times, with any further ones that the caller has it overwrite.
+fn with_overwritten(own: Option<Span>, options: &VintageOptions) -> Option<Span> {
+    match options.overwritten {
+        Some((first, last)) if first <= last => Some(Span::of_times(first, last).joined(own)),
+        _ => own,
+    }
 }
 
 /// The same frame, taking the place of the events that its symbol holds at any of its times.
@@ -174,7 +182,7 @@ pub(crate) struct RepeatCheck<'a> {
     reader: Reader<'a>,
     /// The series as known at the batch's as_of.
     baseline: Baseline<'a>,
-    overwrites: bool,
+    options: &'a VintageOptions,
     /// The times of its frames so far.
     span: Option<Span>,
     /// The version and the last time of each stored batch that has had the same events so far.
@@ -187,7 +195,7 @@ impl<'a> RepeatCheck<'a> {
         reader: Reader<'a>,
         symbol: &'a Symbol,
         as_of: i64,
-        options: &VintageOptions,
+        options: &'a VintageOptions,
     ) -> Self {
         Self {
             reader,
@@ -195,7 +203,7 @@ impl<'a> RepeatCheck<'a> {
                 before: Place::after(as_of),
                 ..Baseline::latest(Mode::Events, symbol)
             },
-            overwrites: options.overwrite,
+            options,
             span: None,
             candidates: Vec::new(),
             is_news: options.force,
@@ -204,15 +212,14 @@ impl<'a> RepeatCheck<'a> {
 
     /// Takes in the next frame, whose times lie after those before it.
     pub fn add(&mut self, mut frame: Frame) -> Result<()> {
-        let Some(own) = Span::of(frame.ids()) else {
+        let Some(own) = with_overwritten(Span::of(frame.ids()), self.options) else {
             return Ok(());
         };
         let symbol = self.baseline.symbol;
+        let tip = self.reader.tip(symbol.id)?;
+        let last_time = frame.ids().times().last().copied();
         self.is_news = self.is_news
-            || !self
-                .reader
-                .tip(symbol.id)?
-                .reaches(RowId::first_at(own.last.time))
+            || last_time.is_none_or(|time| !tip.reaches(RowId::first_at(time)))
             || !fits(self.reader, &mut frame, symbol)?;
         if self.is_news {
             return Ok(());
@@ -223,7 +230,7 @@ impl<'a> RepeatCheck<'a> {
         let reach = Span::of_times(start, own.last.time);
         let is_first = self.span.is_none();
         let so_far = *self.span.insert(own.joined(self.span));
-        if self.overwrites {
+        if self.options.overwrite {
             let fields = fields_to_compare(&frame, symbol);
             let held = HeldRows::read(self.reader, self.baseline, reach, Question::Last, &fields)?;
             self.is_news = !held.same_list(0..held.ids().len(), &frame, 0..frame.ids().len());
@@ -250,6 +257,6 @@ impl<'a> RepeatCheck<'a> {
         !self.is_news
             && self
                 .span
-                .is_some_and(|span| self.overwrites || ends_alike(span))
+                .is_some_and(|span| self.options.overwrite || ends_alike(span))
     }
 }

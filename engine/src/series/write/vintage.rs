@@ -158,7 +158,7 @@ impl<'a> NewVintage<'a> {
             patch(reader, self.as_known(), &mut frame)?;
         }
         if options.overwrite {
-            frame.cleared = overwritten_by(&frame);
+            frame.cleared = overwritten_by(&frame, options);
             if !options.force && self.tip.newest > Some(self.through()) {
                 check_not_dated_back(reader, self.as_known(), &frame.cleared)?;
             }

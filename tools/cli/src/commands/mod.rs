@@ -35,6 +35,8 @@ pub use metadata::read_metadata;
   vintagedb import s.vdb macro gdp.csv --symbol GDP --as-of 2024-04-25T12:30Z
   vintagedb read s.vdb macro GDP --as-of 2024-05-01
 
+With the Python package, `vintagedb migrate` copies from ArcticDB, and from and to Zarr.
+
 Exit status: 2 invalid input, 3 not found, 4 store busy, 5 damage or a newer format, 1 I/O.")]
 pub struct Cli {
     #[command(subcommand)]

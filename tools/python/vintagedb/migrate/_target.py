@@ -3,11 +3,28 @@
 from __future__ import annotations
 
 import os
-from contextlib import AbstractContextManager, nullcontext
+import tempfile
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from typing import TypeAlias
 
 import vintagedb
 
+Target: TypeAlias = "vintagedb.Store | str | os.PathLike[str]"
 
-def opened(store: vintagedb.Store | str | os.PathLike[str]) -> AbstractContextManager[vintagedb.Store]:
+
+def opened(store: Target) -> AbstractContextManager[vintagedb.Store]:
     """Open a path for the length of a block. A store that the caller opened stays open."""
     return nullcontext(store) if isinstance(store, vintagedb.Store) else vintagedb.open(store)
+
+
+@contextmanager
+def inspected(store: Target | None) -> Iterator[vintagedb.Store]:
+    """Open a store only to look at it. An empty one in a temporary folder stands for one that does not exist yet."""
+    with ExitStack() as stack:
+        if isinstance(store, vintagedb.Store):
+            yield store
+        elif store is not None and os.path.exists(os.path.expanduser(store)) and os.listdir(os.path.expanduser(store)):
+            yield stack.enter_context(vintagedb.open(store, read_only=True))
+        else:
+            yield stack.enter_context(vintagedb.open(stack.enter_context(tempfile.TemporaryDirectory())))

@@ -49,6 +49,7 @@ def from_zarr(
     require("zarr")
     with require("xarray").open_zarr(source, chunks=None, **options) as dataset:
         time_dim, symbol_dim = _axes(dataset, time_dim, symbol_dim)
+        _check_times_rise(dataset, time_dim)
         with opened(store) as target, target.transaction() as transaction:
             writer = transaction.panel(panel)
             if as_of is None and known is None:
@@ -109,6 +110,14 @@ def to_zarr(
                 cells = part.drop_vars(_timeless(dataset, time_dim) if number else [])
                 cells.compute().to_zarr(destination, zarr_format=zarr_format, **step, **options)
                 bar.advance(part.sizes[time_dim])
+
+
+def _check_times_rise(dataset: xr.Dataset, time_dim: str) -> None:
+    """The engine sees one window at a time, and would take one that repeats an earlier one for a second run."""
+    times = dataset[time_dim].values
+    if len(falls := np.flatnonzero(times[1:] <= times[:-1])):
+        before, after = times[falls[0] : falls[0] + 2]
+        raise InvalidInput(f"the times must rise, and {after} follows {before}; sort {time_dim!r} and drop its repeats")
 
 
 def _chunks(variable: xr.Variable, time_dim: str, window: int) -> tuple[int, ...]:

@@ -1,0 +1,190 @@
+"""Copying a symbol whose versions are known only by when they were written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pandas as pd
+
+import vintagedb
+
+from ..._library_writer import LibraryWriter
+from ..._options import writing
+from .history import TABLE, History, Moment, Step
+from .rows import TIME, Rows, absent_from, joined, within
+from .source import ALL, Change, Window
+
+
+class PlainHistory(History):
+    """A vintage for each version. Each is read only where it differs from the one before."""
+
+    # Its newest rows, for their columns.
+    template: Rows
+    # The rule that dates its rows.
+    known: str | None = None
+    # Whether its mode was chosen by its history, and not by the caller.
+    is_auto = False
+    # Whether its first version has rows from long before it was written.
+    is_backdated = False
+
+    @property
+    def needs_format_2(self) -> bool:
+        return super().needs_format_2 or self.known is not None
+
+    def read(self, step: Step, window: Window = ALL) -> pd.DataFrame:
+        rows = self.flattener.flatten(self.source.read(step.version, window))
+        frame = rows.frame.rename(columns=step.retyped) if step.retyped else rows.frame
+        # An empty version may have any index, or none.
+        ids = self.id_columns()
+        if not len(frame) and not (set(ids) <= set(frame) and rows.has_time == (self.shape.mode != TABLE)):
+            frame = self.template.frame.head(0)
+        return (
+            frame if TIME in frame or self.shape.mode == TABLE else frame.assign(**{TIME: pd.to_datetime([], utc=True)})
+        )
+
+    def copied_vintages(self, store: vintagedb.Store) -> pd.Series:
+        commits: dict[pd.Timestamp, int] = {}
+        for vintages in self.stored_vintages(store):
+            is_ours = vintages["source"].isin(["arcticdb", self.provenance["source"]])
+            if self.shape.symbol_column:
+                is_ours &= vintages["source_url"] == self.provenance["source_url"]
+            ours = vintages[is_ours].drop_duplicates("fetched_at")
+            commits.update(zip(ours["fetched_at"], ours["commit"], strict=True))
+        return pd.Series(list(commits.values()), pd.DatetimeIndex(list(commits), tz="UTC"), "int64")
+
+    def resume(self, store: vintagedb.Store) -> None:
+        super().resume(store)
+        self.position = self.held
+        if self._follows_lost_version(self.held) and self.held < len(self.steps):
+            self.steps[self.held].change = Change(self.steps[self.held].windows)
+
+    def moments(self) -> Iterator[Moment]:
+        for step in self.steps[: self.position]:
+            yield Moment(step, step.known_from, is_exact=self.known is None or step is self.steps[self.position - 1])
+
+    def write(self, store: vintagedb.Store, transaction: vintagedb.Transaction, positions: range) -> None:
+        if self.shape.mode == TABLE:
+            return self._write_table(transaction, positions)
+        library = transaction.create_library(self.target, self.shape.mode, keys=self.shape.keys)
+        if self.shape.mode == "replace":
+            return self._write_wholes(store, library, positions)
+        for position in positions:
+            if self.shape.mode == "events":
+                self._write_events(store, library, position)
+            else:
+                self._write_merged(store, library, position)
+
+    def _follows_lost_version(self, position: int) -> bool:
+        """Whether the last version that an earlier run copied comes just before this step, and was since pruned."""
+        if position != self.held or self.held_until is None:
+            return False
+        return position == 0 or self.steps[position - 1].known_from != self.held_until
+
+    def _before(self, store: vintagedb.Store, position: int, window: Window) -> pd.DataFrame:
+        """The rows that a step's window had before it."""
+        step = self.steps[position]
+        if self._follows_lost_version(position):
+            return self.read_copy(store, window, as_of=self.held_until)
+        if step.change.only_adds:
+            return self.template.frame.head(0)
+        earlier = self.steps[position - 1]
+        return self.read(earlier, window) if earlier.is_cut else within(self.read(earlier), window)
+
+    def _stamps(self, step: Step) -> dict[str, Any]:
+        return {"fetched_at": step.known_from, **self.provenance}
+
+    def _naming_symbols(self) -> dict[str, Any]:
+        return {"symbol_column": self.shape.symbol_column} if self.shape.symbol_column else {"symbol": self.name}
+
+    def _symbols_in(self, frame: pd.DataFrame) -> set[str]:
+        if not len(frame):
+            return set()
+        return set(frame[self.shape.symbol_column].unique()) if self.shape.symbol_column else {self.name}
+
+    def _by_symbol(self, frame: pd.DataFrame, others: Iterable[str] = ()) -> Iterator[tuple[str, pd.DataFrame]]:
+        """The rows of each symbol that it becomes, and none for those of `others` that it lacks."""
+        column = self.shape.symbol_column
+        if column is None:
+            yield self.name, frame
+            return
+        values = frame.drop(columns=column)
+        yield from values.groupby(frame[column], sort=True)
+        for symbol in sorted(set(others) - self._symbols_in(frame)):
+            yield symbol, values.head(0)
+
+    def _write_table(self, transaction: vintagedb.Transaction, positions: range) -> None:
+        for position in positions:
+            step = self.steps[position]
+            frame = self.read(step)
+            table = transaction.table(self.target)
+            table.write(frame, step.known_from, self.shape.keys or None, force=not len(frame), **self._stamps(step))
+
+    def _write_wholes(self, store: vintagedb.Store, library: LibraryWriter, positions: range) -> None:
+        whole = None
+        for position in positions:
+            step = self.steps[position]
+            if not step.change.windows:
+                continue
+            span = step.change.span
+            if whole is None or span == ALL:
+                whole = self.read(step)
+            else:
+                earlier, later = Window(ALL.first, span.first - 1), Window(span.last + 1, ALL.last)
+                whole = joined([within(whole, earlier), self.read(step, span), within(whole, later)])
+            if self.shape.symbol_column:
+                self._replace_symbols(library, step, whole, self._symbols_in(self._before(store, position, span)))
+            else:
+                library.commit_vintage(self.name, whole, step.known_from, force=not len(whole), **self._stamps(step))
+
+    def _replace_symbols(self, library: LibraryWriter, step: Step, whole: pd.DataFrame, before: set[str]) -> None:
+        for symbol, rows in self._by_symbol(whole, before):
+            library.commit_vintage(symbol, rows, step.known_from, force=not len(rows), **self._stamps(step))
+
+    def _write_merged(self, store: vintagedb.Store, library: LibraryWriter, position: int) -> None:
+        step = self.steps[position]
+        if not step.change.windows:
+            return
+        rows = self.read(step, step.change.span)
+        gone = absent_from(rows, self._before(store, position, step.change.span), self.id_columns())
+        if self.known is not None:
+            self._retract(library, step, gone, beside=rows.head(0))
+            self._load_by_rule(library, step, rows)
+        elif len(gone) or self.shape.symbol_column:
+            self._retract(library, step, gone, beside=rows)
+        elif len(rows):
+            library.commit_vintage(self.name, rows, step.known_from, **self._stamps(step))
+        if position == 0 and not len(rows) and not len(gone) and not self.shape.symbol_column:
+            library.commit_vintage(self.name, rows, step.known_from, force=True, **self._stamps(step))
+
+    def _retract(self, library: LibraryWriter, step: Step, gone: pd.DataFrame, beside: pd.DataFrame) -> None:
+        """Only a load states some rows and retracts others in one vintage."""
+        ids = gone.reindex(columns=self.id_columns()).reset_index(drop=True)
+        if len(beside):
+            # The values of a retracted row are not stored. Nulls in their place would turn integers into floats.
+            ids = beside.iloc[[0] * len(ids)].reset_index(drop=True).assign(**ids)
+        rows = joined([beside.assign(retracted=False), ids.assign(retracted=True)])
+        stamps = {"as_of": step.known_from, "version": 0, "source_url": None, "vintage_reconstructed": False}
+        if len(rows):
+            library.load(rows.assign(**stamps | self._stamps(step)), **self._naming_symbols())
+
+    def _load_by_rule(self, library: LibraryWriter, step: Step, rows: pd.DataFrame) -> None:
+        # That a version lacked a row says nothing of when it was known, so no row is late.
+        if len(rows):
+            library.load(rows, known=self.known, backfill=True, **self._naming_symbols(), **self._stamps(step))
+
+    def _write_events(self, store: vintagedb.Store, library: LibraryWriter, position: int) -> None:
+        step = self.steps[position]
+        only_adds = step.change.only_adds
+        for window in step.change.windows:
+            rows = self.read(step, window)
+            if self.known is not None:
+                self._load_by_rule(library, step, rows)
+            if only_adds and (self.known is None or not len(rows)):
+                for symbol, batch in self._by_symbol(rows):
+                    library.write_events(symbol, batch, force=True, **self._stamps(step))
+            elif not only_adds:
+                before = self._symbols_in(self._before(store, position, window)) if self.shape.symbol_column else ()
+                overwriting = writing(None, self._stamps(step)) | {"overwrite": True, "overwritten": tuple(window)}
+                for symbol, batch in self._by_symbol(rows, before):
+                    library._write("write_events", symbol, batch, overwriting)

@@ -1,0 +1,39 @@
+"""What a copy from ArcticDB did, or would do."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+
+class Migration(dict[str, str]):
+    """The library or table of each symbol. `report` says the rest in words, and these attributes for a program:
+
+    - `notes`: for each symbol, what was renamed, changed or left out of it
+    - `left_out`: for each symbol that did not move whole, why not
+    - `pins`: the pin of each snapshot
+    - `unmatched`: for each snapshot without a pin, why not
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.notes: dict[str, list[str]] = defaultdict(list)
+        self.left_out: dict[str, str] = {}
+        self.pins: dict[str, str] = {}
+        self.unmatched: dict[str, str] = {}
+        self._pin_notes: dict[str, list[str]] = {}
+        self._destinations: dict[str, str] = {}
+        self._remarks: list[str] = []
+
+    @property
+    def report(self) -> str:
+        """Each symbol with where it goes, each snapshot with its pin, and all that is changed or left out."""
+        lines = []
+        for symbol, destination in self._destinations.items():
+            lines.append(f"symbol {symbol!r} -> {destination}")
+            lines += [f"    {note}" for note in self.notes.get(symbol, ())]
+        lines += [f"symbol {symbol!r} is left out: {reason}" for symbol, reason in self.left_out.items()]
+        for snapshot, pin in self.pins.items():
+            lines.append(f"snapshot {snapshot!r} -> pin {pin!r}")
+            lines += [f"    it {note}" for note in self._pin_notes.get(snapshot, ())]
+        lines += [f"snapshot {snapshot!r} has no pin: {reason}" for snapshot, reason in self.unmatched.items()]
+        return "\n".join([*lines, *self._remarks])

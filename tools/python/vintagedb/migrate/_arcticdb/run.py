@@ -1,0 +1,239 @@
+"""One copy, in its stages: survey, plan, write, verify."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import vintagedb
+
+from ..._errors import Error, InvalidInput
+from .._progress import Progress
+from . import metadata, snapshots, verify
+from .history import TABLE, History, Moment, Shape
+from .placing import Placing
+from .plain import PlainHistory
+from .report import Migration
+from .rows import Flattener
+from .snapshots import Snapshot
+from .source import Source, Unreadable
+from .stamped import SIDECAR, BarHistory, SidecarHistory
+from .survey import Survey
+
+_MODES = ("merge", "replace", "degenerate", "events", "auto")
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The caller's arguments."""
+
+    library: str
+    modes: Mapping[str, str]
+    flattener: Flattener
+    known: str | None
+    goes_on: bool
+    progress: bool | None
+
+
+def mode_named(word: str) -> str:
+    mode = str(word).lower().removeprefix("bitemporal_")
+    if mode not in _MODES:
+        raise InvalidInput(f"argument modes: {word!r} is not a mode; use one of {', '.join(_MODES)}")
+    return mode
+
+
+class Run:
+    def __init__(self, source: Source, choices: Choices) -> None:
+        self.report = Migration()
+        self._source = source
+        self._choices = choices
+        self._histories: list[History] = []
+        # The snapshots that are to get a pin, and those that have one.
+        self._scheduled: list[Snapshot] = []
+        self._pinned: list[Snapshot] = []
+        self._keeps_metadata = True
+        self._metadata_positions: dict[History, int] = {}
+
+    def survey(self, names: list[str]) -> None:
+        """Decide what each symbol becomes. Unless the run goes on past errors, refuse all that cannot move at once."""
+        refusals: list[Error] = []
+        with Progress("reading", len(names), "symbols", self._choices.progress) as bar:
+            for name in names:
+                try:
+                    with self._naming(name):
+                        self._histories += filter(None, [self._history(name)])
+                except (InvalidInput, Unreadable) as error:
+                    refusals.append(error)
+                bar.advance()
+        if refusals:
+            advice = 'nothing was copied; to copy the others, give errors="report" or leave it out with symbols='
+            raise type(refusals[0])("\n".join([*map(str, refusals), advice])) from refusals[0]
+        level = self._choices.flattener.symbol_level
+        if level is not None and not any(it.shape.symbol_column for it in self._histories) and not self.report.left_out:
+            raise InvalidInput(f"argument symbol_level: no symbol has the index level {level!r} beside its times")
+
+    def _history(self, name: str) -> History | None:
+        flattener, notes = self._choices.flattener, self.report.notes[name]
+        word = self._choices.modes.get(name)
+        mode = word and mode_named(word)
+        newest = self._source.newest(name)
+        history: SidecarHistory | BarHistory
+        if newest and (sidecar := self._source.newest(name + SIDECAR)):
+            if mode in ("degenerate", "events"):
+                raise InvalidInput(f"it holds vintages, not what mode {mode} does; choose the mode merge or replace")
+            history = SidecarHistory(self._source, flattener, name, sidecar)
+            if mode in ("merge", "replace"):
+                history.shape = Shape(mode, mode_word=word)
+            else:
+                history.tell_mode()
+            is_committed = bool(history.steps)
+        elif newest and mode in (None, "auto", "degenerate") and self._has_stamps(name):
+            history = BarHistory(self._source, flattener, name, newest)
+            is_committed = history.are_bars or mode == "degenerate"
+        else:
+            return Survey(self._source, flattener, name, notes).history(word, mode, self._choices.known)
+        if not is_committed:
+            self.report.left_out[name] = "it has vintages, but no sidecar has committed any"
+            return None
+        history.survey_names(notes)
+        if self._choices.known is not None:
+            notes.append("its rows say when they were known, so the rule for known is not applied")
+        return history
+
+    def _has_stamps(self, name: str) -> bool:
+        newest = self._source.newest(name)
+        return (
+            newest is not None and self._choices.flattener.flatten(self._source.outline(newest).head).stamps is not None
+        )
+
+    @contextmanager
+    def _naming(self, name: str) -> Iterator[None]:
+        """Put a symbol's name in its errors, or in the report where the run goes on past them."""
+        try:
+            yield
+        except Error as error:
+            if not self._choices.goes_on or not isinstance(error, InvalidInput | Unreadable | verify.Differs):
+                raise type(error)(f"symbol {name!r}: {error}") from error
+            self.report.left_out[name] = str(error)
+
+    def plan(self, store: vintagedb.Store) -> None:
+        """Find where each symbol goes, how much of it is there, and in which order the snapshots come."""
+        Placing(store, self._choices.library).place(self._histories, self.report.notes)
+        self._keeps_metadata = store._handle.format() > 1 or any(it.needs_format_2 for it in self._histories)
+        for history in self._histories:
+            with self._naming(history.name):
+                history.resume(store)
+                self._metadata_positions[history] = metadata.copied_position(history, store)
+        found = snapshots.find(self._histories, self._choices.library, self.report)
+        pins = store.pins()
+        self._pinned = [it for it in found if it.pin in pins]
+        self._scheduled = snapshots.schedule([it for it in found if it.pin not in pins], self._histories, self.report)
+        snapshots.remark_on(self._scheduled, self._source, self._histories, self.report)
+
+    def write(self, store: vintagedb.Store) -> None:
+        """Bring the symbols to each snapshot in turn and pin that, and then to their newest versions."""
+        if any(it.needs_format_2 for it in self._histories):
+            store.upgrade()
+        live = [it for it in self._histories if not it.is_deleted]
+        last_with = {history: snapshot for snapshot in self._scheduled for history in snapshot.positions}
+        ends = {it: last_with[it].positions[it] for it in last_with} | {it: len(it.steps) for it in live}
+        # An interrupted run may have pinned the last snapshot of a deleted symbol, and not yet dropped it.
+        self._drop(store, [it for it in self._histories if it.is_deleted and it not in last_with])
+        total = sum(max(0, end - it.position) for it, end in ends.items())
+        with Progress("copying", total, "versions", self._choices.progress) as bar:
+            for snapshot in self._scheduled:
+                for history, position in snapshot.positions.items():
+                    self._advance(store, history, position, bar)
+                if failed := next((it.name for it in snapshot.positions if it.name in self.report.left_out), None):
+                    self.report.unmatched[snapshot.name] = f"its version of {failed!r} is not copied"
+                else:
+                    store.pin(snapshot.pin)
+                self._drop(store, [it for it in snapshot.positions if it.is_deleted and last_with[it] is snapshot])
+            for history in live:
+                self._advance(store, history, len(history.steps), bar)
+
+    def _advance(self, store: vintagedb.Store, history: History, position: int, bar: Progress) -> None:
+        """Copy a symbol up to a position, in one commit."""
+        positions = range(history.position, position)
+        of_metadata = range(self._metadata_positions.get(history, 0), position if self._keeps_metadata else 0)
+        if history.name in self.report.left_out or not (positions or of_metadata):
+            return
+        with self._naming(history.name):
+            with store.transaction() as transaction:
+                if positions:
+                    history.write(store, transaction, positions)
+                metadata.write(history, transaction, of_metadata)
+            history.position = max(history.position, position)
+            self._metadata_positions[history] = position
+        bar.advance(len(positions))
+
+    def _drop(self, store: vintagedb.Store, deleted: list[History]) -> None:
+        """Drop symbols that only snapshots have. One that was copied while it was live stays."""
+        for history in deleted:
+            with self._naming(history.name):
+                if history.is_only_copied(store):
+                    history.drop(store)
+
+    def settle_pins(self, store: vintagedb.Store) -> None:
+        scheduled = [it for it in self._scheduled if it.name not in self.report.unmatched]
+        self._pinned = sorted(snapshots.check_pinned(self._pinned, store, self.report) + scheduled, key=Snapshot.order)
+        self.report.pins = {it.name: it.pin for it in self._pinned}
+
+    def verify(self, store: vintagedb.Store) -> None:
+        """Compare each version with the copy as of its time, and each snapshot with its pin."""
+        moments = {it: [] if it.is_deleted else list(it.moments()) for it in self._moved()}
+        for snapshot in self._pinned:
+            for history, position in snapshot.positions.items():
+                moments.get(history, []).append(Moment(history.steps[position - 1], at_commit=snapshot.pin))
+        with Progress("verifying", sum(map(len, moments.values())), "versions", self._choices.progress) as bar:
+            for history, own in moments.items():
+                with self._naming(history.name):
+                    for moment in own:
+                        verify.compare(history, store, moment, self._keeps_metadata)
+                        bar.advance()
+
+    def _moved(self) -> list[History]:
+        return [it for it in self._histories if it.name not in self.report.left_out]
+
+    def finish(self) -> Migration:
+        """Complete the report."""
+        report, moved = self.report, self._moved()
+        for history in moved:
+            if not history.is_deleted:
+                report[history.name] = history.target
+            report._destinations[history.name] = _destination(history)
+            report.notes[history.name] += self._notes_on(history)
+        report.notes = {name: notes for name, notes in report.notes.items() if notes and name in report._destinations}
+        report._remarks = _remarks([it for it in moved if isinstance(it, PlainHistory) and not it.is_deleted])
+        return report
+
+    def _notes_on(self, history: History) -> Iterator[str]:
+        if history.is_deleted:
+            yield "it is deleted, so only the pins of its snapshots show it"
+        elif history.held_until is not None and history.held_until > history.steps[-1].known_from:
+            yield "the store has a later version of it than ArcticDB now does, and keeps that"
+        if not self._keeps_metadata and any(step.has_metadata for step in history.steps):
+            yield "left out its metadata, which a store in format 1 cannot hold; upgrade the store and copy again"
+
+
+def _destination(history: History) -> str:
+    kind = "table" if history.shape.mode == TABLE else "library"
+    shape = str(history.shape).removeprefix(TABLE).removeprefix(", ")
+    count = len(history.steps)
+    held = f"{history.held:,} of them there before" if history.held else ""
+    details = ", ".join(filter(None, [shape, f"{count:,} version{'s' if count != 1 else ''}", held]))
+    return f"{kind} {history.target!r} ({details})"
+
+
+def _remarks(histories: list[PlainHistory]) -> list[str]:
+    """The two defaults that may surprise."""
+    remarks = []
+    if replaced := [it for it in histories if it.shape.mode == "replace"]:
+        effect = "each write states a symbol's whole series, so a write of one row hides all the others"
+        remedy = 'modes="merge"' if replaced[0].is_auto else 'modes="auto"'
+        remarks.append(f"In a replace library, such as {replaced[0].target!r}, {effect}. To add rows, give {remedy}.")
+    if backdated := [it.name for it in histories if it.is_backdated]:
+        effect = "are known only from when it was written, so a backtest sees none of them earlier"
+        remarks.append(f"The old rows of a first version, as in {backdated[0]!r}, {effect}. To date them, give known=.")
+    return remarks
