@@ -93,8 +93,14 @@ def reader(tmp_path, monkeypatch):
     """A reader's machine: an empty home, the commands on the path, and a mock in place of ENTSO-E."""
     tools, home = tmp_path / "bin", tmp_path / "home"
     tools.mkdir()
-    for name, words in {"python": [], "vintagedb": ["-I", "-S", "-c", COMMAND]}.items():
-        (tools / name).write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, *words])} "$@"\n')
+    python = shlex.quote(sys.executable)
+    migrating = f'[ "$1" = migrate ] && exec {python} -m _vintagedb_command "$@"'
+    scripts = {
+        "python": f'exec {python} "$@"',
+        "vintagedb": f'{migrating}\nexec {python} -I -S -c {shlex.quote(COMMAND)} "$@"',
+    }
+    for name, script in scripts.items():
+        (tools / name).write_text(f"#!/bin/sh\n{script}\n")
         (tools / name).chmod(0o755)
     shutil.copytree(ROOT / "tools/python/examples", home / "tools/python/examples")
     monkeypatch.chdir(home)

@@ -73,7 +73,7 @@ def test_a_symbol_that_the_engine_refuses_is_named_and_spoils_its_snapshots(old,
     old.write("a", days(1, x=[0.5]))
     old.write("b", days(1))
     old.snapshot("second")
-    with pytest.raises(vintagedb.InvalidInput, match="symbol 'a': .*\"x\""):
+    with pytest.raises(vintagedb.InvalidInput, match=r"symbol 'a': .*\"x\""):
         from_arcticdb(old, store, "new")
     copied = from_arcticdb(old, store, "new", errors="report")
     assert (copied, list(copied.left_out), list(store.pins())) == ({"b": "new"}, ["a"], ["new/first"])
@@ -148,7 +148,7 @@ def test_verify_finds_a_copy_that_differs(old, store, change):
     from_arcticdb(old, store, "new", modes="merge", verify=True)
     first = min(info.date for info in old.list_versions("a").values())
     store["new"].commit_vintage("a", change, first + pd.Timedelta(1))
-    with pytest.raises(vintagedb.Error, match="symbol 'a': 'new' as of .* is not version 1: it"):
+    with pytest.raises(vintagedb.Error, match=r"symbol 'a': 'new' as of .* is not version 1: it"):
         from_arcticdb(old, store, "new", modes="merge", verify=True)
     assert list(from_arcticdb(old, store, "new", modes="merge", verify=True, errors="report").left_out) == ["a"]
 

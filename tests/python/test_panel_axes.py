@@ -33,7 +33,7 @@ def test_a_read_chooses_by_any_axis(panel):
     chosen = panel.read(symbols=["C", "A"], select={"member": 1}, date_range=("2024-01-02", None))
     xr.testing.assert_identical(chosen, cube([2], ("C", "A"), [1]))
     assert panel.info().further_labels["member"].tolist() == [0, 1]
-    with pytest.raises(vintagedb.NotFound, match="member.*7|7.*member"):
+    with pytest.raises(vintagedb.NotFound, match=r"member.*7|7.*member"):
         panel.read(select={"member": [7]})
     with pytest.raises(vintagedb.NotFound, match="membr"):
         panel.read(select={"membr": [0]})
@@ -100,7 +100,7 @@ def test_an_append_that_is_run_again_does_nothing(store, panel):
     for again in (panel.append, panel.widen_and_append):
         assert (again(cube([3, 4])), again(cube([2]))) == (None, None)
         for other in (cube([3, 4]) + 1, cube([4, 5])):
-            with pytest.raises(vintagedb.InvalidInput, match="2024-01-0[34]"):
+            with pytest.raises(vintagedb.InvalidInput, match=r"2024-01-0[34]"):
                 again(other)
     assert store.last_commit() == last
 

@@ -119,7 +119,7 @@ class Source:
         self.snapshots: dict[str, Any] = library.list_snapshots()
         # Asked for all its symbols or versions in the usual way, ArcticDB rewrites its own list of them.
         names = library._nvs.list_symbols(use_symbol_list=False) if symbols is None else symbols
-        written = {}
+        written: dict[tuple[str, int], pd.Timestamp] = {}
         for name in names:
             written |= _dates(library.list_versions(name, skip_snapshots=True))
         live = set(written)
