@@ -31,7 +31,7 @@ impl Shape {
             rows,
             columns,
             tile_rows: stretch(columns, 64),
-            tile_columns: stretch(rows, 4),
+            tile_columns: stretch(rows, 16),
         }
     }
 
@@ -203,14 +203,29 @@ impl Chunk {
         ty: &ColumnType,
         room: Vec<u64>,
     ) -> Result<ColumnBuilder> {
+        let (_, columns) = self.shape.tile(down, across);
+        self.tile_part(down, across, columns, ty, room)
+    }
+
+    /// The same for some of the tile's columns, by their places in the chunk, which costs less.
+    pub fn tile_part(
+        &self,
+        down: usize,
+        across: usize,
+        wanted: Range<usize>,
+        ty: &ColumnType,
+        room: Vec<u64>,
+    ) -> Result<ColumnBuilder> {
         let at = down * self.shape.tiles_across() + across;
         let (rows, columns) = self.shape.tile(down, across);
         ensure(
-            at < self.shape.tiles() && ty.words_per_row() == 1,
+            at < self.shape.tiles() && ty.words_per_row() == 1 && columns.start <= wanted.start,
             "a chunk has no such tile",
         )?;
         let mut cells = ColumnBuilder::new(ty.clone(), room);
-        cells.push_block(self.checked_block(at)?, rows.len() * columns.len())?;
+        let cell_at = |column: usize| column.saturating_sub(columns.start) * rows.len();
+        let part = cell_at(wanted.start)..cell_at(wanted.end);
+        cells.push_part(self.checked_block(at)?, cell_at(columns.end), part)?;
         Ok(cells)
     }
 }

@@ -159,3 +159,12 @@ def test_each_mode_names_its_own_call(store, ticks, lib):
         lib.write_events("ES", BATCH)
     with refused(store, "overwrite is for events"):
         lib.load(BATCH, symbol="ES", overwrite=True)
+
+
+def test_a_ruled_event_in_a_range_that_was_overwritten_later_is_known_from_its_fetch(ticks):
+    ticks.write_events("ES", trades((1, 1), (4, 4)), SECOND, overwrite=True)
+    with pytest.raises(vintagedb.InvalidInput, match="never dated back"):
+        ticks.write_events("ES", trades((3, 3)), FIRST, known="0s after")
+    ticks.write_events("ES", trades((3, 3), (5, 5)), THIRD, known="0s after")
+    assert read(ticks, just_before(THIRD)) == [(1, 1), (4, 4), (5, 5)]
+    assert read(ticks) == [(1, 1), (3, 3), (4, 4), (5, 5)]

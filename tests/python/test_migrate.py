@@ -145,3 +145,18 @@ def test_the_command_copies_zarr_in_and_out(tmp_path, command):
     xr.testing.assert_identical(xr.open_zarr(tmp_path / "out", chunks=None).load(), PRICES)
     assert "error: " in command(*copy_out, status=2).stderr
     assert "absent" in command("migrate", "from-zarr", "absent", "s.vdb", status=3).stderr
+
+
+def test_overwrite_replaces_nothing_but_a_zarr_dataset(store, tmp_path):
+    store.panel("panel").write(PRICES)
+    for destination in (store.path, store.path / "log", tmp_path):
+        with pytest.raises(vintagedb.InvalidInput, match="would be deleted"):
+            to_zarr(store, destination, overwrite=True)
+    store.verify()
+
+
+def test_a_dataset_of_times_alone_gains_no_axis(store, tmp_path):
+    PRICES[["holiday"]].to_zarr(tmp_path / "in")
+    from_zarr(tmp_path / "in", store)
+    to_zarr(store, tmp_path / "out")
+    xr.testing.assert_identical(xr.open_zarr(tmp_path / "out", chunks=None).load(), PRICES[["holiday"]])

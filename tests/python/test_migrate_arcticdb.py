@@ -42,6 +42,7 @@ def write_one_of_each(old):
     old.write("float", days(1, x=np.float32([1.5])))
     old.write("flag", days(1, x=[np.nan]))
     old.write("retyped", days(1, x=[1.5]))
+    old.write("exact", days(1, x=[2**60 + 1]))
     old.write("series", days(1, 2)["x"].rename(None))
     old.write("zoned", days(1, 2).tz_localize("Asia/Tokyo"))
     old.write("array", np.arange(6).reshape(3, 2))
@@ -61,6 +62,7 @@ def write_one_of_each(old):
     old.append("float", days(2, x=[0.1]))
     old.write("flag", days(2, x=["p"]))
     old.write("retyped", days(1, x=["high"]))
+    old.write("exact", days(1, x=[0.5]))
     old.write("pruned", days(2), prune_previous_versions=True)
     old.write("emptied", pd.DataFrame())
     old.delete("deleted")
@@ -184,6 +186,19 @@ def test_random_histories_read_the_same_after_each_of_several_runs(old, store, m
             expected = sorted(records(rows), key=lambda row: row[1])
             assert records(copy) == expected, key
     store.verify()
+
+
+@pytest.mark.parametrize("symbol_level", [None, "ticker"])
+def test_random_histories_under_a_rule_read_the_same_at_each_snapshot(old, store, symbol_level):
+    rng = random.Random(f"{symbol_level}")
+    kinds = ["plain", "long", "ticks", "ticks long"]
+    for step in range(60):
+        change_at_random(rng, old, rng.choice(kinds))
+        old.snapshot(f"{step:02}")
+    copied = from_arcticdb(old, store, "new", known="1h after", symbol_level=symbol_level, verify=True)
+    assert len(copied.pins) == 60
+    whole = {name: copied[name] for name in kinds if symbol_level is None or "long" not in name}
+    assert_same_at_every_snapshot(old, store, whole, copied.pins)
 
 
 def test_a_level_becomes_symbols(old, store):

@@ -45,7 +45,8 @@ def test_a_dry_run_plans_and_makes_no_store(old, tmp_path):
         "symbol 'gone' -> library 'new' (replace, 1 version)",
         "    it is deleted, so only the pins of its snapshots show it",
         "symbol 'ticks' -> library 'new.events' (events, 3 versions)",
-        "symbol 'model' is left out: it is a pickle, and a store holds only columns; write it to ArcticDB as a frame",
+        "symbol 'model' is left out: it is a pickle or only metadata, and a store holds columns; "
+        "write it to ArcticDB as a frame",
     ]
     assert from_arcticdb(old, tmp_path / "s.vdb", "new", errors="report").report == plan.report
     later = from_arcticdb(old, tmp_path / "s.vdb", "new", dry_run=True, errors="report")
@@ -68,9 +69,9 @@ def test_all_refusals_come_before_any_write(old, store):
 
 
 def test_a_symbol_that_the_engine_refuses_is_named_and_spoils_its_snapshots(old, store):
-    old.write("a", days(1, x=[2**62 + 1]))
+    old.write("a", days(1, x=np.uint64([2**63 + 1])))
     old.snapshot("first")
-    old.write("a", days(1, x=[0.5]))
+    old.write("a", days(1, x=[-1]))
     old.write("b", days(1))
     old.snapshot("second")
     with pytest.raises(vintagedb.InvalidInput, match=r"symbol 'a': .*\"x\""):
@@ -99,7 +100,7 @@ def test_a_snapshot_that_no_commit_can_match_is_reported(old, store):
     old.delete_snapshot("one")
     old.snapshot("one")
     unmatched = from_arcticdb(old, store, "new").unmatched
-    assert unmatched["late"] == "it has version 0 of 'a', and the store already has version 1"
+    assert unmatched["late"] == "it has version 0 of 'a', and the store already has a later one"
     assert unmatched["one"] == "the pin 'new/one' exists, without its version of 'b'"
 
 
@@ -137,8 +138,28 @@ def test_a_later_run_keeps_what_the_source_has_since_deleted(old, store):
     old.snapshot("first")
     from_arcticdb(old, store, "new")
     old.delete("a")
-    from_arcticdb(old, store, "new")
+    assert "the copy from before that stays" in from_arcticdb(old, store, "new").report
     assert store["new"].symbols() == ["a", "b"]
+
+
+def test_the_same_symbol_from_an_older_library_goes_under_the_copy(old, store, tmp_path):
+    old.write("a", days(1))
+    old.snapshot("first")
+    newer = arctic.library(tmp_path / "other")
+    newer.write("a", days(2))
+    from_arcticdb(newer, store, "new")
+    copied = from_arcticdb(old, store, "new")
+    assert ("the store has a later version" in copied.report, list(copied.unmatched)) == (True, ["first"])
+    assert_same_at_every_version(old, store, copied)
+    assert store["new"].read_as_of("a")["x"].tolist() == [2]
+
+
+def test_a_rule_that_comes_too_late_is_reported(old, store):
+    old.write("a", days(1))
+    from_arcticdb(old, store, "undated", modes="auto")
+    assert "drop it and copy again" in from_arcticdb(old, store, "undated", known="1d after").report
+    for _ in range(2):
+        assert from_arcticdb(old, store, "dated", known="1d after").notes == {}
 
 
 @pytest.mark.parametrize("change", [days(2, x=[9.0]), days(3), days(1, 2, x=[1.0, 2.0], y=[0, 0])])

@@ -171,3 +171,17 @@ def test_the_commands_and_routes(tmp_path, command):
     with serving(tmp_path / "s.vdb") as address:
         rows = json.loads(ask(address, "/panel?panel=p&select=member%3D1").body)
     assert [(row["member"], row["x"]) for row in rows] == [(1, 2), (1, "NaN")]
+
+
+def test_an_axis_without_a_coordinate_goes_by_position_and_never_by_guess(store, panel):
+    unlabelled = store.panel("q")
+    unlabelled.write(cube(members=[0, 1, 2]).drop_vars("member"), symbol_dim="site")
+    unlabelled.revise(-unlabelled.read(select={"member": panel.read()["member"][1]}))
+    read = unlabelled.read()
+    assert ("member" in read.coords, read["x"].values[0, 0].tolist()) == (False, [110, -111, 112])
+    with pytest.raises(vintagedb.InvalidInput, match='"member" has no labels here'):
+        unlabelled.revise(read.isel(member=[2]))
+    with pytest.raises(vintagedb.InvalidInput, match='"member" has no labels here'):
+        panel.widen_and_append(cube([3]).drop_vars("member"))
+    unlabelled.widen_and_append(cube([3], members=[850]))
+    assert unlabelled.read()["member"].values.tolist() == [0, 1, 2, 850]

@@ -63,9 +63,13 @@ impl Moment {
 /// Which square along an axis holds these slots, if one holds them all and they rise.
 fn square_along(slots: &Stretches, side: u32) -> Option<u32> {
     let square = slots.iter().next()? / side;
-    let is_sound = slots.count() <= side as usize
-        && slots.iter().all(|slot| slot / side == square)
-        && slots.iter().is_sorted_by(|slot, next| slot < next);
+    let mut free_from = u64::from(square) * u64::from(side);
+    let end = free_from + u64::from(side);
+    let is_sound = slots.pairs().iter().all(|(first, count)| {
+        let rises = u64::from(*first) >= free_from;
+        free_from = u64::from(*first) + u64::from(*count);
+        rises && free_from <= end.min(u32::MAX.into())
+    });
     is_sound.then_some(square)
 }
 

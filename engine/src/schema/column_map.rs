@@ -73,35 +73,80 @@ impl ColumnMap {
         if let [only] = wanted {
             return only.slots.clone();
         }
-        let side_of = |along: &SlotsAlong| self.axes.iter().position(|own| *own == along.axis);
-        let sides: Vec<usize> = wanted.iter().filter_map(side_of).collect();
-        let count = wanted.iter().map(|along| along.slots.len()).product();
-        let mut slots = vec![0; self.axes.len()];
-        let column_of = |mut combination: usize| {
-            for (along, side) in wanted.iter().zip(&sides).rev() {
-                slots[*side] = along.slots[combination % along.slots.len()];
-                combination /= along.slots.len();
-            }
-            self.column(&slots)
+        let Some((last, others)) = wanted.split_last() else {
+            return vec![0];
         };
-        (0..count).map(column_of).collect()
+        let slabs: Vec<Slab> = (0..self.boxes.len()).map(|at| self.slab(at)).collect();
+        let side_of = |along: &SlotsAlong| {
+            self.axes
+                .iter()
+                .position(|own| *own == along.axis)
+                .unwrap_or(0)
+        };
+        let slab_of =
+            |side: usize, slot: u32| self.boxes.partition_point(|sides| sides[side] <= slot);
+        let last_side = side_of(last);
+        let last_slabs = Vec::from_iter(last.slots.iter().map(|slot| slab_of(last_side, *slot)));
+
+        let lines: usize = others.iter().map(|along| along.slots.len()).product();
+        let mut columns = Vec::with_capacity(lines * last.slots.len());
+        let mut slots = vec![0; self.axes.len()];
+        for mut line in 0..lines {
+            // A combination lies in the latest slab that any of its slots came with.
+            let mut earliest = 0;
+            for along in others.iter().rev() {
+                let side = side_of(along);
+                slots[side] = along.slots[line % along.slots.len()];
+                line /= along.slots.len();
+                earliest = earliest.max(slab_of(side, slots[side]));
+            }
+            let mut rest = &last.slots[..];
+            for stretch in last_slabs.chunk_by(PartialEq::eq) {
+                let slab = &slabs[earliest.max(stretch[0])];
+                let (start, stride) = (slab.column(&slots), slab.strides[last_side]);
+                let own = rest.split_off(..stretch.len()).unwrap_or_default();
+                columns.extend(own.iter().map(|slot| start.wrapping_add(slot * stride)));
+            }
+        }
+        columns
     }
 
-    /// The column of one slot on each axis.
-    fn column(&self, slots: &[u32]) -> u32 {
-        let lacks = |sides: &Vec<u32>| slots.iter().zip(sides).any(|(slot, side)| slot >= side);
-        let first_with = self.boxes.partition_point(lacks);
-        let before = first_with.checked_sub(1).map(|at| &self.boxes[at]);
-        let mut in_slab = 0;
-        for (at, (slot, side)) in slots.iter().zip(&self.boxes[first_with]).enumerate() {
+    /// The first box, or what a later one adds.
+    fn slab(&self, at: usize) -> Slab {
+        let before = at.checked_sub(1).map(|earlier| &self.boxes[earlier]);
+        let mut slab = Slab {
+            origin: before.map_or(0, |sides| volume(sides)),
+            strides: vec![0; self.axes.len()],
+        };
+        let mut stride = 1_u32;
+        for (side, length) in self.boxes[at].iter().enumerate().rev() {
             // A slab starts where the earlier box ends on the axis that grew, and at 0 on the others.
             let start = before
-                .map(|sides| sides[at])
-                .filter(|start| start < side)
+                .map(|sides| sides[side])
+                .filter(|start| start < length)
                 .unwrap_or(0);
-            in_slab = in_slab * (side - start) + (slot - start);
+            slab.origin = slab.origin.wrapping_sub(start.wrapping_mul(stride));
+            slab.strides[side] = stride;
+            stride = stride.saturating_mul(length - start);
         }
-        before.map_or(0, |sides| volume(sides)) + in_slab
+        slab
+    }
+}
+
+/// Columns that were given out together.
+struct Slab {
+    /// The column that slot 0 on every axis would have. That may lie before 0, so sums with it wrap.
+    origin: u32,
+    strides: Vec<u32>,
+}
+
+impl Slab {
+    fn column(&self, slots: &[u32]) -> u32 {
+        let offsets = slots
+            .iter()
+            .zip(&self.strides)
+            .map(|(slot, stride)| slot * stride);
+        offsets.fold(self.origin, u32::wrapping_add)
     }
 }
 

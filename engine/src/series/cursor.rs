@@ -14,6 +14,8 @@ use crate::{Result, machine};
 
 /// Going through a row's whole history is about this many times the work of taking its last value.
 pub(super) const HISTORY_WORK: usize = 16;
+/// How many times the work it is to lay rows with slots over each other, against plain ones.
+const SLOT_WORK: usize = 4;
 
 /// How a page's rows are found.
 enum Method<'a> {
@@ -94,11 +96,14 @@ impl<'a> PageCursor<'a> {
 
     /// The rows of some pages, found on all cores if they are many.
     fn select(&self, reader: Reader, pages: Vec<(PageId, Page)>) -> Result<Selected> {
-        let rows: usize = pages.iter().map(|(_, page)| page.rows).sum();
-        let work = match self.method {
-            Method::Overlay => rows,
-            Method::History { .. } => rows * HISTORY_WORK,
+        let work_of = |(_, page): &(PageId, Page)| match self.method {
+            Method::History { .. } => page.rows * HISTORY_WORK,
+            Method::Overlay if page.span.is_some_and(|span| span.last.slot > 0) => {
+                page.rows * SLOT_WORK
+            }
+            Method::Overlay => page.rows,
         };
+        let work = pages.iter().map(work_of).sum();
         let found = machine::map(pages, work, |(id, page)| {
             self.select_page(reader, id, &page)
         })?;

@@ -342,10 +342,13 @@ impl Writer<'_> {
             if held.iter().eq(list.values()) {
                 continue;
             }
-            if live
+            let was_held = live
                 .iter()
-                .any(|vintage| vintage.puts().any(|(other, _)| is_in_list(&other)))
-            {
+                .any(|vintage| vintage.puts().any(|(other, _)| is_in_list(&other)));
+            let mut later = live.iter().filter(|vintage| vintage.as_of > id.0);
+            let is_cleared_later =
+                later.any(|it| it.clears.iter().any(|times| times.contains(&id.0)));
+            if was_held || is_cleared_later {
                 by_fetch
                     .clears
                     .extend((is_events && !held.is_empty()).then_some(id.0..=id.0));

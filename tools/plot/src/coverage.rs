@@ -30,9 +30,15 @@ pub fn coverage(panel: &Panel, options: &PanelReadOptions) -> Result<Picture> {
         .iter()
         .find(|variable| has_both_axes(variable))
     else {
+        let among = match &options.variables {
+            Some(chosen) => format!(" among {chosen:?}"),
+            None => String::new(),
+        };
         return Err(not_found!(
-            "panel {:?} has no variable by time and symbol at that moment",
-            panel.name()
+            "panel {:?} has no variable by time and symbol{among} at that moment; choose one that lies on {:?} and {:?}",
+            panel.name(),
+            outline.time.name,
+            outline.symbol.name
         ));
     };
     let mut options = options.clone();

@@ -107,7 +107,10 @@ def _axis_in(dataset: xr.Dataset, dim: str, empty_type: pa.DataType) -> _Axis:
         if len(dataset.dims) > 2 and not pa.types.is_timestamp(empty_type):
             return _Axis(dim, pa.array(np.arange(dataset.sizes[dim])), to_json({_UNLABELLED: True}, dim))
         raise InvalidInput(f"dimension {dim!r} has no labels; give it a coordinate")
-    labels = array_in(dim, dataset.indexes[dim])
+    index = dataset.indexes[dim]
+    if type(index).__name__ == "CFTimeIndex":
+        raise InvalidInput(f"dimension {dim!r} is in the calendar {index.calendar}; use xarray's convert_calendar first")
+    labels = cells_in(dim, dataset[dim].values) if dataset[dim].dtype.kind == "S" else array_in(dim, index)
     if len(labels) == 0 and pa.types.is_null(labels.type):
         labels = pa.array([], empty_type)
     return _Axis(dim, labels, to_json(dataset.variables[dim].attrs, dim))
@@ -166,9 +169,12 @@ def _named(parts: Any) -> _Parts:
 
 
 def coordinates(labels: Mapping[str, pd.Index], attrs: Iterable[dict[str, Any]]) -> dict[str, Any]:
-    """What xarray takes for the axes that have labels of their own. `attrs` has those of each."""
-    axes = zip(labels.items(), attrs, strict=True)
-    return {dim: (dim, index, own) for (dim, index), own in axes if _UNLABELLED not in own}
+    """What xarray takes for the axes. One that came without labels gets them only where its positions would mislead."""
+    coords = {}
+    for (dim, index), own in zip(labels.items(), attrs, strict=True):
+        if _UNLABELLED not in own or not np.array_equal(index, np.arange(len(index))):
+            coords[dim] = (dim, index, {key: value for key, value in own.items() if key != _UNLABELLED})
+    return coords
 
 
 def dataset_out(read: Any) -> xr.Dataset:

@@ -50,9 +50,13 @@ def listed(values: Any) -> list[Any] | None:
     """One value or many, as a list."""
     if values is None:
         return None
-    is_many = isinstance(values, Iterable) and not isinstance(values, str)
+    if isinstance(values, slice):
+        raise InvalidInput(f"{values} names no labels; give a list of them")
     if type(values).__name__ == "DataArray":
         values = getattr(values, "values", values)
+    if isinstance(values, np.ndarray):
+        values = np.atleast_1d(values)
+    is_many = isinstance(values, Iterable) and not isinstance(values, str)
     return [plain(value) for value in values] if is_many else [plain(values)]
 
 

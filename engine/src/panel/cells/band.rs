@@ -115,7 +115,10 @@ impl<'a, T: Lane> Band<'a, T> {
             let down = rows[0].stored as usize / shape.tile_rows;
             for columns in grouped(columns, shape.tile_columns as u32) {
                 let across = columns[0].stored as usize / shape.tile_columns;
-                let (mut words, texts) = chunk.tile(down, across, stored_as, room)?.into_words();
+                let wanted =
+                    columns[0].stored as usize..columns[columns.len() - 1].stored as usize + 1;
+                let part = chunk.tile_part(down, across, wanted.clone(), stored_as, room)?;
+                let (mut words, texts) = part.into_words();
                 if stored_as != ty {
                     // A word that the wider type lacks lies in a cell that no read shows any more.
                     let widen =
@@ -123,13 +126,13 @@ impl<'a, T: Lane> Band<'a, T> {
                     words.iter_mut().for_each(widen);
                 }
                 self.adopt_texts(&mut words, texts);
-                let (own_rows, own_columns) = shape.tile(down, across);
+                let (own_rows, _) = shape.tile(down, across);
                 let tile = Tile {
                     words,
                     first_row: own_rows.start,
-                    first_column: own_columns.start,
+                    first_column: wanted.start,
                     height: own_rows.len(),
-                    width: own_columns.len(),
+                    width: wanted.len(),
                 };
                 if columns.len() == tile.width && are_side_by_side(columns) {
                     self.copy_whole_rows(&tile, rows, columns[0].position as usize);

@@ -29,7 +29,12 @@ pub(crate) fn by_square(slots: &[u32], side: u32) -> BTreeMap<u32, Vec<Link>> {
 
 /// Rising links, cut where they pass from one square or tile of this side to the next.
 pub(super) fn grouped(links: &[Link], side: u32) -> impl Iterator<Item = &[Link]> {
-    links.chunk_by(move |link, next| link.stored / side == next.stored / side)
+    let mut rest = links;
+    std::iter::from_fn(move || {
+        let group = rest.first()?.stored / side;
+        let count = rest.partition_point(|link| link.stored / side == group);
+        rest.split_off(..count)
+    })
 }
 
 /// Those of the wanted slots that a chunk has, by their places in it.

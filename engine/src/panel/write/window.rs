@@ -9,9 +9,12 @@ use super::given::{Given, Types};
 use crate::names::check_name;
 use crate::panel::dataset::{Attributes, Axes, Axis, Dataset, SYMBOL, TIME, place};
 use crate::panel::labels::{self, AxisLabels, Label, quoted};
-use crate::panel::state::PanelState;
+use crate::panel::state::{PanelState, axis_owner};
 use crate::schema::VariableEntry;
 use crate::{Error, Result};
+
+/// The attribute by which Python marks an axis that came without labels, and has its positions.
+const UNLABELLED: &str = "$vintagedb.unlabelled";
 
 /// An axis of a window, other than time.
 pub(super) struct GivenAxis<'a> {
@@ -94,7 +97,27 @@ impl<'a> GivenAxis<'a> {
         if held.is_none_or(|held| held.labels != self.labels) {
             labels::check_unique(&self.field, &self.labels)?;
         }
-        Ok(())
+        self.check_positions(state)
+    }
+
+    /// Positions can stand for labels only on an axis that has no others, and only from its start.
+    fn check_positions(&self, state: &PanelState) -> Result<()> {
+        let number = state.axis_named(self.name());
+        let Some(number) = number.filter(|_| self.attributes.contains_key(UNLABELLED)) else {
+            return Ok(());
+        };
+        let held = &state.axis(number).labels;
+        let is_unlabelled = state
+            .attributes_of(axis_owner(number))
+            .contains_key(UNLABELLED);
+        if held.is_empty() || (is_unlabelled && self.labels.starts_with(held)) {
+            return Ok(());
+        }
+        Err(invalid!(
+            "dimension {:?} has no labels here, and in the panel has {}; give it a coordinate that says which are meant",
+            self.name(),
+            quoted(held)
+        ))
     }
 }
 
@@ -271,8 +294,8 @@ fn misplaced(held: &VariableEntry, state: &PanelState) -> Error {
     let further = held.dims.iter().filter(|axis| **axis > SYMBOL_AXIS);
     let further: Vec<&str> = further.map(|axis| state.axis_name(*axis)).collect();
     invalid!(
-        "variable {:?} lies on {} in the panel, and varies otherwise here; correct it, or \
-         replace the panel with write",
+        "variable {:?} lies on {} in the panel, and varies otherwise here; give it those \
+         axes, even where one has a single label, or replace the panel with write",
         held.name(),
         place(Axes::of(&held.spec), &further)
     )

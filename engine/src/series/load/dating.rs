@@ -9,7 +9,8 @@ use super::given::Given;
 use super::intake::Intake;
 use super::rows::LoadRows;
 use crate::schema::keys::FetchKey;
-use crate::schema::{LibraryId, Mode, NEWEST, Span, Symbol};
+use crate::schema::{LibraryId, Mode, NEWEST, Place, Span, Symbol};
+use crate::series::clears::Cleared;
 use crate::series::frame::Duplicate;
 use crate::series::held::HeldRows;
 use crate::series::ids::{ranges_of_equals, span_of};
@@ -18,7 +19,7 @@ use crate::series::reader::Reader;
 use crate::series::selection::Question;
 use crate::series::write::{Baseline, fields_to_compare};
 use crate::time::Schedule;
-use crate::{Result, Time};
+use crate::{Error, Result, Time};
 
 /// When a row is known.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -112,15 +113,50 @@ impl Dater<'_> {
             self.mark_superseded(rows, &mut datings)?;
         }
         let symbol = self.reader.find_symbol(self.intake.library, name, NEWEST)?;
-        if let Some(symbol) = symbol
-            && self
-                .reader
-                .tip(symbol.id)?
-                .reaches(RowId::first_at(ids.at(0).time))
-        {
+        let Some(symbol) = symbol else {
+            return Ok(datings);
+        };
+        let tip = self.reader.tip(symbol.id)?;
+        if tip.reaches(RowId::first_at(ids.at(0).time)) {
             self.date_held_rows(&symbol, rows, &mut datings)?;
         }
+        let library = self.intake.library;
+        if library.mode == Mode::Events || library.has_keys() {
+            self.date_cleared_rows(&symbol, rows, rule_times, &mut datings)?;
+        }
         Ok(datings)
+    }
+
+    /// Dates by the fetch the new rows at times that were cleared after their rule's time. Dated back,
+    /// they would lie under that vintage, and no read of the latest rows would show them.
+    fn date_cleared_rows(
+        &self,
+        symbol: &Symbol,
+        rows: &LoadRows,
+        rule_times: &[i64],
+        datings: &mut [Dating],
+    ) -> Result<()> {
+        let ids = rows.ids();
+        let times = ids.get().times();
+        let earliest = rule_times.iter().copied().fold(self.fetched_at, i64::min);
+        let later = Place::after(earliest)..Place::LAST;
+        let span = span_of(ids.get()).whole_times();
+        for (place, clearing) in self.reader.clearings(symbol.id, later, span, NEWEST)? {
+            let cleared = Cleared::decode([&clearing.stretches])?;
+            let first = times.partition_point(|time| *time < clearing.span.first.time);
+            let end = times.partition_point(|time| *time <= clearing.span.last.time);
+            for row in (first..end).filter(|row| cleared.contains(times[*row])) {
+                match datings[row] {
+                    Dating::Held | Dating::Superseded => {}
+                    _ if place.as_of > self.fetched_at => return Err(self.too_old(rows, row)),
+                    Dating::ByRule if place.as_of > rule_times[row] => {
+                        datings[row] = Dating::ByFetch
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
     }
 
     fn if_never_held(&self, rule_time: i64) -> Dating {
@@ -239,9 +275,13 @@ impl Dater<'_> {
         // Bars and events count as fetched at their as_of, so only their commit shows a later ruled fetch.
         let is_later = held.fetched_at.max(held.place.as_of) > self.fetched_at
             || self.fetches.later_commits.contains(&held.commit);
-        if !is_later {
-            return Ok(());
+        match is_later {
+            true => Err(self.too_old(rows, row)),
+            false => Ok(()),
         }
+    }
+
+    fn too_old(&self, rows: &LoadRows, row: usize) -> Error {
         let key = rows.key(row);
         let error = invalid!(
             "the row at {} differs from one that was fetched or known after this fetch, at {}, and \
@@ -249,6 +289,6 @@ impl Dater<'_> {
             Time::from_nanos(key.valid_time),
             Time::from_nanos(self.fetched_at)
         );
-        Err(error.at_row(key.number as usize))
+        error.at_row(key.number as usize)
     }
 }

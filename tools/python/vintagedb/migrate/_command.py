@@ -32,7 +32,7 @@ def main(words: list[str]) -> int:
 def _in_flags(text: str) -> str:
     """Advice that names an argument, as it is typed here."""
     text = re.sub(r'\b(errors|modes)="(\w+)"', r"--\1 \2", text)
-    return re.sub(r"\b(symbols|rename|known)=", r"--\1", text)
+    return re.sub(r"\b(symbols|rename|known|overwrite)=(True)?", r"--\1", text)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Hashable, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -46,8 +47,7 @@ def from_zarr(
     to 16 million cells). ``progress`` is shown on standard error, by default where that is a terminal. Further
     arguments, such as ``group`` and ``storage_options``, go to ``xarray.open_zarr``.
     """
-    require("zarr")
-    with require("xarray").open_zarr(source, chunks=None, **options) as dataset:
+    with _open_zarr(source, options) as dataset:
         time_dim, symbol_dim = _axes(dataset, time_dim, symbol_dim)
         _check_times_rise(dataset, time_dim)
         with opened(store) as target, target.transaction() as transaction:
@@ -91,9 +91,14 @@ def to_zarr(
     from .._xarray_backend import VintageDBBackendEntrypoint
 
     path = store.path if isinstance(store, vintagedb.Store) else store
+    if isinstance(destination, str | os.PathLike):
+        _check_destination(Path(destination).expanduser(), Path(path).expanduser(), overwrite, options.get("group"))
     moment = {"panel": panel, "as_of": as_of, "at_commit": at_commit}
     with xarray.open_dataset(path, engine=VintageDBBackendEntrypoint, cache=False, **moment) as dataset:
-        time_dim = next(iter(dataset.indexes))
+        time_dim, *others = dataset.indexes
+        # A panel always has a symbol axis, which a dataset of times alone did not.
+        used = {dim for name, it in dataset.variables.items() if name not in dataset.dims for dim in it.dims}
+        dataset = dataset.drop_vars([dim for dim in others if dim not in used and not dataset.sizes[dim]])
         for dim, labels in dataset.indexes.items():
             if getattr(labels, "tz", None) is not None:
                 dataset = dataset.assign_coords({dim: (dim, labels.tz_convert(None), dataset[dim].attrs)})
@@ -110,6 +115,28 @@ def to_zarr(
                 cells = part.drop_vars(_timeless(dataset, time_dim) if number else [])
                 cells.compute().to_zarr(destination, zarr_format=zarr_format, **step, **options)
                 bar.advance(part.sizes[time_dim])
+
+
+def _open_zarr(source: Any, options: dict[str, Any]) -> xr.Dataset:
+    require("zarr")
+    try:
+        return require("xarray").open_zarr(source, chunks=None, **options)
+    except FileNotFoundError:
+        raise
+    except ValueError as error:
+        raise InvalidInput(f"xarray cannot open {source}: {error}") from error
+
+
+def _check_destination(destination: Path, store: Path, overwrite: bool, group: str | None) -> None:
+    """Zarr overwrites by deleting the whole folder, whatever is in it."""
+    folder = destination / (group or "").strip("/")
+    if not folder.is_dir() or not any(folder.iterdir()):
+        return
+    is_zarr = any((folder / name).exists() for name in ("zarr.json", ".zgroup", ".zarray"))
+    if is_zarr and not overwrite:
+        raise FileExistsError(f"{folder} exists; give another destination, or overwrite=True to replace it")
+    if overwrite and (not is_zarr or store.resolve().is_relative_to(folder.resolve())):
+        raise InvalidInput(f"{folder} holds more than a Zarr dataset, and would be deleted; give another destination")
 
 
 def _check_times_rise(dataset: xr.Dataset, time_dim: str) -> None:

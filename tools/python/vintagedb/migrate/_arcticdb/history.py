@@ -52,6 +52,8 @@ class Step:
     # Whether ArcticDB can read it by windows of time, and those of the whole version.
     is_cut: bool = False
     windows: tuple[Window, ...] = (ALL,)
+    # From its first time to its last, where it is cut.
+    extent: Window = ALL
     # Other names for the columns whose type this version changed beyond widening.
     retyped: dict[str, str] = field(default_factory=dict)
     has_metadata: bool = False
@@ -103,6 +105,11 @@ class History(ABC):
         copied = self.copied_vintages(store)
         self.held_until = copied.index.max() if len(copied) else None
         self.held = 0 if self.held_until is None else self._position_at(self.held_until)
+
+    def is_past(self, position: int) -> bool:
+        """Whether the store had a later version before this run."""
+        is_later = self.held_until is not None and self.held_until > self.steps[position - 1].known_from
+        return is_later or self.held > position
 
     def positions_at(self, store: vintagedb.Store, commits: Iterable[int]) -> Iterator[range]:
         """For each commit, where the copy may have stood. A step that changes nothing leaves no trace."""

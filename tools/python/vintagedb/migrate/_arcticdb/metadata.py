@@ -63,14 +63,14 @@ def _symbol(history: History) -> str | None:
 
 def copied_position(history: History, store: vintagedb.Store) -> int:
     """How far the metadata is copied. A run on a store in format 1 has left it behind the rows."""
-    if not history.held:
+    if not history.position:
         return 0
-    step = history.steps[history.held - 1]
+    step = history.steps[history.position - 1]
     try:
         held = of_copy(history, store, as_of=step.known_from)
     except NotFound:
         return 0
-    return history.held if all(held.get(key) == value for key, value in of_step(history, step).items()) else 0
+    return history.position if all(held.get(key) == value for key, value in of_step(history, step).items()) else 0
 
 
 def write(history: History, transaction: vintagedb.Transaction, positions: range) -> None:

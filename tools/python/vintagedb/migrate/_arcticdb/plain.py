@@ -12,8 +12,8 @@ import vintagedb
 from ..._library_writer import LibraryWriter
 from ..._options import writing
 from .history import TABLE, History, Moment, Step
-from .rows import TIME, Rows, absent_from, joined, within
-from .source import ALL, Change, Window
+from .rows import TIME, Rows, absent_from, extent, joined, within
+from .source import ALL, NOTHING, Change, Window
 
 
 class PlainHistory(History):
@@ -56,8 +56,17 @@ class PlainHistory(History):
     def resume(self, store: vintagedb.Store) -> None:
         super().resume(store)
         self.position = self.held
+        if self.held == len(self.steps) and not self._times.isin(self.copied_vintages(store).index).any():
+            # What the store has is all later, and from another library. These versions go under it.
+            self.position = 0
         if self._follows_lost_version(self.held) and self.held < len(self.steps):
             self.steps[self.held].change = Change(self.steps[self.held].windows)
+
+    def lacks_rule(self, store: vintagedb.Store) -> bool:
+        """Whether its old rows were copied by a run without `known`, and so cannot be dated any more."""
+        if self.known is None or not self.is_backdated or not self.position:
+            return False
+        return not any((it["as_of"] < it["fetched_at"]).any() for it in self.stored_vintages(store))
 
     def moments(self) -> Iterator[Moment]:
         for step in self.steps[: self.position]:
@@ -175,16 +184,34 @@ class PlainHistory(History):
 
     def _write_events(self, store: vintagedb.Store, library: LibraryWriter, position: int) -> None:
         step = self.steps[position]
-        only_adds = step.change.only_adds
         for window in step.change.windows:
             rows = self.read(step, window)
             if self.known is not None:
                 self._load_by_rule(library, step, rows)
-            if only_adds and (self.known is None or not len(rows)):
+            if not step.change.only_adds:
+                self._overwrite(library, step, rows, self._replaced_times(store, position, window, rows))
+            elif self.known is None or not len(rows):
                 for symbol, batch in self._by_symbol(rows):
                     library.write_events(symbol, batch, force=True, **self._stamps(step))
-            elif not only_adds:
-                before = self._symbols_in(self._before(store, position, window)) if self.shape.symbol_column else ()
-                overwriting = writing(None, self._stamps(step)) | {"overwrite": True, "overwritten": tuple(window)}
-                for symbol, batch in self._by_symbol(rows, before):
-                    library._write("write_events", symbol, batch, overwriting)
+
+    def _replaced_times(
+        self, store: vintagedb.Store, position: int, window: Window, rows: pd.DataFrame
+    ) -> dict[str, Window]:
+        """For each symbol, the times of the earlier events that have to go.
+
+        They are kept narrow, since no rule can later date an event back into them.
+        """
+        is_told_unread = self.known is None and not self.shape.symbol_column and not self._follows_lost_version(position)
+        if is_told_unread and self.steps[position - 1].is_cut:
+            return {self.name: window.clipped_to(self.steps[position - 1].extent)}
+        before = self._before(store, position, window)
+        if self.known is not None:
+            before = absent_from(rows, before, self.id_columns())
+        return {symbol: extent(own) for symbol, own in self._by_symbol(before) if len(own)}
+
+    def _overwrite(self, library: LibraryWriter, step: Step, rows: pd.DataFrame, replaced: dict[str, Window]) -> None:
+        """A rule has stored all rows already, so then only those among the replaced times are written again."""
+        for symbol, batch in self._by_symbol(rows, replaced):
+            times = replaced.get(symbol, NOTHING)
+            options = writing(None, self._stamps(step)) | {"overwrite": True, "overwritten": tuple(times)}
+            library._write("write_events", symbol, batch if self.known is None else within(batch, times), options)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..._errors import InvalidInput
-from .source import ALL, Window, nanoseconds
+from .source import ALL, NOTHING, Window, nanoseconds
 
 TIME = "valid_time"
 # The provenance that a sidecar store stamps on each row.
@@ -95,7 +95,7 @@ def _as_frame(data: Any) -> pd.DataFrame:
         return pd.DataFrame(data if data.ndim == 2 else {"value": data})
     if isinstance(data, np.ndarray):
         raise InvalidInput(f"it is an array of {data.ndim} dimensions; give it labels and write it to a panel")
-    raise InvalidInput("it is a pickle, and a store holds only columns; write it to ArcticDB as a frame")
+    raise InvalidInput("it is a pickle or only metadata, and a store holds columns; write it to ArcticDB as a frame")
 
 
 def _columns(frame: pd.DataFrame) -> list[_Column]:
@@ -175,6 +175,14 @@ def within(frame: pd.DataFrame, window: Window) -> pd.DataFrame:
         return frame
     times = nanoseconds(frame[TIME])
     return frame[(times >= window.first) & (times <= window.last)]
+
+
+def extent(frame: pd.DataFrame) -> Window:
+    """From the first time of some rows to their last. Without rows, it is `NOTHING`."""
+    if not len(frame):
+        return NOTHING
+    times = nanoseconds(frame[TIME])
+    return Window(int(times.min()), int(times.max()))
 
 
 def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:

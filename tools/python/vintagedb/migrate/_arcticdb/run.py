@@ -108,13 +108,14 @@ class Run:
         )
 
     @contextmanager
-    def _naming(self, name: str) -> Iterator[None]:
+    def _naming(self, name: str, advice: str = "") -> Iterator[None]:
         """Put a symbol's name in its errors, or in the report where the run goes on past them."""
         try:
             yield
         except Error as error:
-            if not self._choices.goes_on or not isinstance(error, InvalidInput | Unreadable | verify.Differs):
-                raise type(error)(f"symbol {name!r}: {error}") from error
+            is_its_own = isinstance(error, InvalidInput | Unreadable | verify.Differs)
+            if not self._choices.goes_on or not is_its_own:
+                raise type(error)(f"symbol {name!r}: {error}{advice if is_its_own else ''}") from error
             self.report.left_out[name] = str(error)
 
     def plan(self, store: vintagedb.Store) -> None:
@@ -125,10 +126,11 @@ class Run:
             with self._naming(history.name):
                 history.resume(store)
                 self._metadata_positions[history] = metadata.copied_position(history, store)
+                self.report.notes[history.name] += self._notes_on(history, store)
         found = snapshots.find(self._histories, self._choices.library, self.report)
         pins = store.pins()
         self._pinned = [it for it in found if it.pin in pins]
-        self._scheduled = snapshots.schedule([it for it in found if it.pin not in pins], self._histories, self.report)
+        self._scheduled = snapshots.schedule([it for it in found if it.pin not in pins], self.report)
         snapshots.remark_on(self._scheduled, self._source, self._histories, self.report)
 
     def write(self, store: vintagedb.Store) -> None:
@@ -159,7 +161,7 @@ class Run:
         of_metadata = range(self._metadata_positions.get(history, 0), position if self._keeps_metadata else 0)
         if history.name in self.report.left_out or not (positions or of_metadata):
             return
-        with self._naming(history.name):
+        with self._naming(history.name, '. To go on with the other symbols, give errors="report"'):
             with store.transaction() as transaction:
                 if positions:
                     history.write(store, transaction, positions)
@@ -203,16 +205,19 @@ class Run:
             if not history.is_deleted:
                 report[history.name] = history.target
             report._destinations[history.name] = _destination(history)
-            report.notes[history.name] += self._notes_on(history)
         report.notes = {name: notes for name, notes in report.notes.items() if notes and name in report._destinations}
         report._remarks = _remarks([it for it in moved if isinstance(it, PlainHistory) and not it.is_deleted])
         return report
 
-    def _notes_on(self, history: History) -> Iterator[str]:
-        if history.is_deleted:
+    def _notes_on(self, history: History, store: vintagedb.Store) -> Iterator[str]:
+        if history.is_deleted and history.held and not history.is_only_copied(store):
+            yield "it is deleted in ArcticDB, and the copy from before that stays"
+        elif history.is_deleted:
             yield "it is deleted, so only the pins of its snapshots show it"
-        elif history.held_until is not None and history.held_until > history.steps[-1].known_from:
-            yield "the store has a later version of it than ArcticDB now does, and keeps that"
+        elif history.is_past(len(history.steps)):
+            yield "the store has a later version of it than this library does, and keeps that"
+        if isinstance(history, PlainHistory) and history.lacks_rule(store):
+            yield "it was copied without a rule, and a held row is never dated back; drop it and copy again"
         if not self._keeps_metadata and any(step.has_metadata for step in history.steps):
             yield "left out its metadata, which a store in format 1 cannot hold; upgrade the store and copy again"
 
@@ -221,7 +226,7 @@ def _destination(history: History) -> str:
     kind = "table" if history.shape.mode == TABLE else "library"
     shape = str(history.shape).removeprefix(TABLE).removeprefix(", ")
     count = len(history.steps)
-    held = f"{history.held:,} of them there before" if history.held else ""
+    held = f"{history.held:,} of them there before" if history.held and not history.is_past(count) else ""
     details = ", ".join(filter(None, [shape, f"{count:,} version{'s' if count != 1 else ''}", held]))
     return f"{kind} {history.target!r} ({details})"
 
@@ -233,7 +238,7 @@ def _remarks(histories: list[PlainHistory]) -> list[str]:
         effect = "each write states a symbol's whole series, so a write of one row hides all the others"
         remedy = 'modes="merge"' if replaced[0].is_auto else 'modes="auto"'
         remarks.append(f"In a replace library, such as {replaced[0].target!r}, {effect}. To add rows, give {remedy}.")
-    if backdated := [it.name for it in histories if it.is_backdated]:
+    if backdated := [it.name for it in histories if it.is_backdated and it.known is None]:
         effect = "are known only from when it was written, so a backtest sees none of them earlier"
-        remarks.append(f"The old rows of a first version, as in {backdated[0]!r}, {effect}. To date them, give known=.")
+        remarks.append(f"The old rows of a first version, as in {backdated[0]!r}, {effect}. To date them, give known= to a first copy.")
     return remarks

@@ -50,23 +50,24 @@ def find(histories: list[History], library: str, report: Migration) -> list[Snap
     return sorted(found, key=Snapshot.order)
 
 
-def schedule(snapshots: list[Snapshot], histories: list[History], report: Migration) -> list[Snapshot]:
+def schedule(snapshots: list[Snapshot], report: Migration) -> list[Snapshot]:
     """Those that can be reached one after the other, since a copy only moves forward."""
-    reached: dict[History, tuple[int, str]] = {it: (it.held, "the store already has") for it in histories if it.held}
+    last_with: dict[History, Snapshot] = {}
     scheduled = []
     for snapshot in snapshots:
-        passed = next((it for it, at in snapshot.positions.items() if at < reached.get(it, (0,))[0]), None)
-        if passed is not None:
-            wanted = passed.steps[snapshot.positions[passed] - 1].version.number
-            position, holder = reached[passed]
-            later = passed.steps[position - 1].version.number
-            report.unmatched[snapshot.name] = (
-                f"it has version {wanted} of {passed.name!r}, and {holder} version {later}"
-            )
-            continue
-        holder = f"the snapshot {snapshot.name!r}, which is committed before it, has"
-        reached.update({it: (position, holder) for it, position in snapshot.positions.items()})
-        scheduled.append(snapshot)
+        for history, position in snapshot.positions.items():
+            earlier = last_with.get(history)
+            if history.is_past(position):
+                holder = "the store already has"
+            elif earlier is not None and earlier.positions[history] > position:
+                holder = f"the snapshot {earlier.name!r}, which is committed before it, has"
+            else:
+                continue
+            number = history.steps[position - 1].version.number
+            report.unmatched[snapshot.name] = f"it has version {number} of {history.name!r}, and {holder} a later one"
+        if snapshot.name not in report.unmatched:
+            last_with.update(dict.fromkeys(snapshot.positions, snapshot))
+            scheduled.append(snapshot)
     return scheduled
 
 

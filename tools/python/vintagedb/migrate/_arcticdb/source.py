@@ -32,8 +32,12 @@ class Window(NamedTuple):
         last = None if self.last == ALL.last else pd.Timestamp(self.last, tz="UTC")
         return first, last
 
+    def clipped_to(self, other: Window) -> Window:
+        return Window(max(self.first, other.first), min(self.last, other.last))
+
 
 ALL = Window(pd.Timestamp.min.value, pd.Timestamp.max.value - 1)
+NOTHING = Window(ALL.last, ALL.first)
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,9 @@ class Segments:
         # ArcticDB's end lies one nanosecond after the segment's last row.
         self._lasts = nanoseconds(index["end_index"]) - 1
         self._cells = ((index["end_row"] - index["start_row"]) * (index["end_col"] - index["start_col"] + 1)).to_numpy()
+
+    def extent(self) -> Window:
+        return Window(int(self._firsts.min()), int(self._lasts.max()))
 
     def windows(self, span: Window = ALL) -> tuple[Window, ...]:
         """Cut a span where segments start."""

@@ -42,6 +42,8 @@ class Survey:
         self._key_types: set[tuple[tuple[str, ...], tuple[str | None, ...]]] = set()
         # The kind of values that each column had first.
         self._kinds: dict[str, str] = {}
+        # Whether each had floats first, or integers that no float holds.
+        self._number_kinds: dict[str, str] = {}
 
     def history(self, mode_word: str | None, mode: str | None, known: str | None) -> PlainHistory:
         """Read the versions. `mode` is the one asked for, which may be "auto"."""
@@ -63,7 +65,7 @@ class Survey:
         history.template = template
         history.known = None if is_table else known
         history.is_auto = mode == "auto"
-        history.is_backdated = self._is_backdated and known is None
+        history.is_backdated = self._is_backdated
         return history
 
     def _note(self, text: str) -> None:
@@ -139,8 +141,13 @@ class Survey:
             self._is_backdated = frame[TIME].min() < step.known_from - _LONG_BEFORE
         for name, kind in _kinds(frame.drop(columns=[TIME], errors="ignore")):
             if self._kinds.setdefault(name, kind) != kind:
-                step.retyped[name] = f"{name}_{kind}"
-                self._note(f"column {name!r} is renamed to '{name}_{kind}' in the versions where it holds {kind}")
+                self._retype(step, name, kind)
+            elif (number := _number_kind(frame[name])) and self._number_kinds.setdefault(name, number) != number:
+                self._retype(step, name, number)
+
+    def _retype(self, step: Step, name: str, kind: str) -> None:
+        step.retyped[name] = f"{name}_{kind}"
+        self._note(f"column {name!r} is renamed to '{name}_{kind}' in the versions where it holds {kind}")
 
     def _keys(self, template: Rows) -> Shape | None:
         """A shape with its levels as keys, if they can be."""
@@ -178,6 +185,7 @@ def _cut(version: _Outlined, segments: Segments | None, before: _Outlined | None
     step = version.step
     if segments is not None:
         step.windows = segments.windows()
+        step.extent = segments.extent()
     step.change = Change(step.windows, only_adds=before is None)
     has_same_columns = before is not None and before.head.frame.dtypes.equals(version.head.frame.dtypes)
     if segments is not None and earlier is not None and has_same_columns:
@@ -218,3 +226,10 @@ def _kinds(frame: pd.DataFrame) -> Iterator[tuple[str, str]]:
             raise InvalidInput(f"its column {name!r} holds bytes; decode them to text in ArcticDB")
         kinds = {"b": "bools", "i": "numbers", "u": "numbers", "f": "numbers", "M": "times"}
         yield str(name), kinds.get(values.dtype.kind, "text")
+
+
+def _number_kind(values: pd.Series) -> str | None:
+    if values.dtype.kind == "f":
+        return "floats"
+    is_large = values.dtype.kind in "iu" and max(int(values.max()), -int(values.min())) > 2**53
+    return "integers" if is_large else None
