@@ -150,7 +150,7 @@ def test_long_frames_have_a_column_for_each_axis(store, panel):
 
 
 def test_the_commands_and_routes(tmp_path, command):
-    (tmp_path / "a.csv").write_text("date,symbol,member,x\n2024-01-01,A,0,1\n2024-01-01,A,1,2\n")
+    (tmp_path / "a.csv").write_text("date,symbol,member,x\n2024-01-01,A,0,1.5\n2024-01-01,A,1,2\n")
     (tmp_path / "b.csv").write_text("date,symbol,member,x\n2024-01-02,A,2,3\n")
     assert "--axis-column" in command("panel", "create", "s.vdb", "p", "a.csv", status=2).stderr
     command("panel", "create", "s.vdb", "p", "a.csv", "--axis-column", "member")
@@ -165,8 +165,8 @@ def test_the_commands_and_routes(tmp_path, command):
         "2024-01-02T00:00:00Z,A,2,3.0",
         "2024-01-02T00:00:00Z,A,9,NaN",
     ]
-    command("plot", "s.vdb", "--panel", "p", "--select", "member=0", "-o", "one.svg")
-    command("plot", "s.vdb", "--panel", "p", "--select", "member=2", "-o", "other.svg")
+    command("plot", "s.vdb", "p", "--select", "member=0", "-o", "one.svg")
+    command("plot", "s.vdb", "p", "--select", "member=2", "-o", "other.svg")
     assert (tmp_path / "one.svg").read_text() != (tmp_path / "other.svg").read_text()
     with serving(tmp_path / "s.vdb") as address:
         rows = json.loads(ask(address, "/panel?panel=p&select=member%3D1").body)

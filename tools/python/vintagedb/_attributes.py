@@ -63,7 +63,7 @@ def _unwrapped(item: dict[str, Any]) -> Any:
 def to_json(attrs: Mapping[Any, Any], owner: object) -> str:
     """The attributes of `owner`, as the engine stores them."""
     try:
-        return json.dumps(_wrapped(attrs))
+        return json.dumps(_wrapped(attrs)) if attrs else "{}"
     except (TypeError, RecursionError) as error:
         raise InvalidInput(
             f"the attributes of {owner!r} cannot be stored ({error}); use numbers, text and lists"

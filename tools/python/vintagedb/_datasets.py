@@ -56,9 +56,10 @@ class _Parts(NamedTuple):
 
 
 def _likeliest_time(dataset: xr.Dataset, dims: list[str]) -> str:
-    usual = [name for name in _TIME_NAMES if name in dims]
+    if usual := [name for name in _TIME_NAMES if name in dims]:
+        return usual[0]
     dated = [dim for dim in dims if isinstance(dataset.indexes.get(dim), pd.DatetimeIndex)]
-    return [*usual, *dated, *dims, "timestamp"][0]
+    return [*dated, *dims, "timestamp"][0]
 
 
 def _axes(dataset: xr.Dataset, time: str | None, symbol: str | None) -> tuple[str, str]:
@@ -97,23 +98,25 @@ def empty_variable(name: str, dtype: Any) -> _Variable:
     return _Variable(name, cells, "{}", on_time=True, on_symbol=True, is_coordinate=False, further=[], dims=[])
 
 
-def _axis_in(dataset: xr.Dataset, dim: str, empty_type: pa.DataType) -> _Axis:
+def _axis_in(dataset: xr.Dataset, indexes: Mapping[Any, pd.Index], dim: str, empty_type: pa.DataType) -> _Axis:
     """`empty_type` is the type of an axis that has no label to tell it by."""
     if dim not in dataset.dims:
         if dim in dataset.variables:
             raise InvalidInput(f"{dim!r} is one label and not an axis; select it with a list, or use expand_dims")
         return _Axis(dim, pa.array([], empty_type), "{}")
-    if dim not in dataset.indexes:
+    if dim not in indexes:
         if len(dataset.dims) > 2 and not pa.types.is_timestamp(empty_type):
             return _Axis(dim, pa.array(np.arange(dataset.sizes[dim])), to_json({_UNLABELLED: True}, dim))
         raise InvalidInput(f"dimension {dim!r} has no labels; give it a coordinate")
-    index = dataset.indexes[dim]
+    index, variable = indexes[dim], dataset.variables[dim]
     if type(index).__name__ == "CFTimeIndex":
-        raise InvalidInput(f"dimension {dim!r} is in the calendar {index.calendar}; use xarray's convert_calendar first")
-    labels = cells_in(dim, dataset[dim].values) if dataset[dim].dtype.kind == "S" else array_in(dim, index)
+        raise InvalidInput(
+            f"dimension {dim!r} is in the calendar {index.calendar}; use xarray's convert_calendar first"
+        )
+    labels = cells_in(dim, variable.values) if variable.dtype.kind == "S" else array_in(dim, index)
     if len(labels) == 0 and pa.types.is_null(labels.type):
         labels = pa.array([], empty_type)
-    return _Axis(dim, labels, to_json(dataset.variables[dim].attrs, dim))
+    return _Axis(dim, labels, to_json(variable.attrs, dim))
 
 
 def _variable_in(dataset: xr.Dataset, name: Hashable, time: str, symbol: str) -> _Variable:
@@ -141,9 +144,13 @@ def dataset_in(
         return frame_in(data, time_dim or "timestamp"), time_dim, symbol_dim, further_dims
     dataset = data if hasattr(data, "data_vars") else data.to_dataset(name=data.name or "value")
     time_dim, symbol_dim = _axes(dataset, time_dim, symbol_dim)
-    time = _axis_in(dataset, time_dim, pa.timestamp("ns"))
-    symbol = _axis_in(dataset, symbol_dim, pa.string())
-    further = [_axis_in(dataset, dim, pa.string()) for dim in dataset.dims if dim not in (time_dim, symbol_dim)]
+    # xarray builds this anew each time that it is asked.
+    indexes = dataset.indexes
+    time = _axis_in(dataset, indexes, time_dim, pa.timestamp("ns"))
+    symbol = _axis_in(dataset, indexes, symbol_dim, pa.string())
+    further = [
+        _axis_in(dataset, indexes, dim, pa.string()) for dim in dataset.dims if dim not in (time_dim, symbol_dim)
+    ]
     names = [name for name in dataset.variables if name not in dataset.dims]
     variables = [_variable_in(dataset, name, time_dim, symbol_dim) for name in names]
     return _Parts(time, symbol, further, variables, to_json(dataset.attrs, "the dataset"))

@@ -130,6 +130,37 @@ impl Change {
     }
 }
 
+/// Puts each row in the place of the one with its id, or after all others, or else aside.
+pub(super) fn put_or_set_aside(rows: &mut Vec<RowRef>, put: &[RowRef], aside: &mut Vec<RowRef>) {
+    let mut position = 0;
+    for (done, row) in put.iter().enumerate() {
+        if rows.get(position).is_some_and(|held| held.id < row.id) {
+            position += rows[position..].partition_point(|held| held.id < row.id);
+        }
+        match rows.get_mut(position) {
+            None => return rows.extend(&put[done..]),
+            Some(held) if held.id == row.id => {
+                *held = *row;
+                position += 1;
+            }
+            Some(_) => aside.push(*row),
+        }
+    }
+}
+
+/// Moves the rows that were set aside into their places. Of those with one id, the last counts.
+pub(super) fn merge_in(rows: &mut Vec<RowRef>, aside: &mut Vec<RowRef>) {
+    if aside.is_empty() {
+        return;
+    }
+    aside.reverse();
+    aside.sort_by_key(|row| row.id);
+    aside.dedup_by_key(|row| row.id);
+    let position = rows.partition_point(|held| held.id < aside[0].id);
+    merge_from(rows, position, aside);
+    aside.clear();
+}
+
 /// Merges `put` into the rows from `position` on. It replaces a row that has its id.
 fn merge_from(rows: &mut Vec<RowRef>, position: usize, put: &[RowRef]) {
     let mut later = rows.split_off(position).into_iter().peekable();

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use vintagedb_format::{Column, ColumnBuilder, Field, RowId, Run};
 
-use super::rows::{Change, NO_RUN, Origin, RowRef, ids_of};
+use super::rows::{Change, NO_RUN, Origin, RowRef, ids_of, merge_in, put_or_set_aside};
 use crate::Result;
 use crate::columns::cast;
 use crate::schema::Span;
@@ -119,14 +119,21 @@ impl Runs {
         span: Span,
     ) -> Result<Vec<RowRef>> {
         let mut rows = Vec::new();
+        // Rows that go between others, as those of a further key do. Making room for them layer by
+        // layer would move all rows each time, so they wait to be merged in at once.
+        let mut between = Vec::new();
         for layer in layers {
             let change = self.add_within(layer, span)?;
-            if rows.is_empty() {
+            if rows.is_empty() && between.is_empty() {
                 rows = change.put;
+            } else if change.removed.is_empty() {
+                put_or_set_aside(&mut rows, &change.put, &mut between);
             } else {
+                merge_in(&mut rows, &mut between);
                 change.lay_over(&mut rows);
             }
         }
+        merge_in(&mut rows, &mut between);
         Ok(rows)
     }
 

@@ -201,7 +201,9 @@ class PlainHistory(History):
 
         They are kept narrow, since no rule can later date an event back into them.
         """
-        is_told_unread = self.known is None and not self.shape.symbol_column and not self._follows_lost_version(position)
+        is_told_unread = (
+            self.known is None and not self.shape.symbol_column and not self._follows_lost_version(position)
+        )
         if is_told_unread and self.steps[position - 1].is_cut:
             return {self.name: window.clipped_to(self.steps[position - 1].extent)}
         before = self._before(store, position, window)

@@ -119,7 +119,7 @@ def _times(column: _Column) -> pd.Series:
     """Times keep their zone, since a rule for `known` counts its days there."""
     try:
         is_zoned = isinstance(column.values.dtype, pd.DatetimeTZDtype)
-        times = column.values if is_zoned else pd.to_datetime(column.values, utc=True)
+        times = column.values if is_zoned else pd.to_datetime(column.values, utc=True, cache=False)
     except ValueError as error:
         raise InvalidInput(f"its column {TIME} holds no times ({error}); give it another name with rename=") from error
     if times.hasnans:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ..._errors import StorageError
@@ -84,7 +85,7 @@ class Segments:
     """How ArcticDB has cut a version that is sorted by time."""
 
     def __init__(self, index: pd.DataFrame) -> None:
-        self._ids = pd.MultiIndex.from_frame(index[_SEGMENT_ID])
+        self._ids = list(zip(*(index[name].tolist() for name in _SEGMENT_ID), strict=True))
         self._firsts = nanoseconds(index.index)
         # ArcticDB's end lies one nanosecond after the segment's last row.
         self._lasts = nanoseconds(index["end_index"]) - 1
@@ -96,6 +97,8 @@ class Segments:
     def windows(self, span: Window = ALL) -> tuple[Window, ...]:
         """Cut a span where segments start."""
         is_inside = (self._lasts >= span.first) & (self._firsts <= span.last)
+        if self._cells[is_inside].sum() <= _WINDOW_CELLS:
+            return (span,)
         cells_by_start = pd.Series(self._cells[is_inside]).groupby(self._firsts[is_inside]).sum()
         starts = [span.first]
         cells = 0
@@ -107,9 +110,12 @@ class Segments:
         lasts = [*(start - 1 for start in starts[1:]), span.last]
         return tuple(map(Window, starts, lasts))
 
+    def _absent_from(self, other: Segments) -> Any:
+        ids = set(other._ids)
+        return np.array([own not in ids for own in self._ids])
+
     def change_since(self, before: Segments) -> Change:
-        added = ~self._ids.isin(before._ids)
-        removed = ~before._ids.isin(self._ids)
+        added, removed = self._absent_from(before), before._absent_from(self)
         if not added.any() and not removed.any():
             return Change((), only_adds=True)
         first = min([*self._firsts[added], *before._firsts[removed]])
