@@ -51,7 +51,7 @@ pub struct Tuning {
     /// stretches wait in a temporary file under `index/` and are merged, so that a load does not
     /// have to fit in memory.
     pub sort_words: usize,
-    /// The side of a tile, in cells. A read decodes whole tiles, so small ones suit narrow reads,
+    /// The side of a tile, in cells. A read checks whole tiles, so small ones suit narrow reads,
     /// and large ones have less overhead.
     pub tile_side: usize,
     /// The most cells that a panel operation writes into the log and not into a chunk file, which

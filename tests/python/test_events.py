@@ -168,3 +168,9 @@ def test_a_ruled_event_in_a_range_that_was_overwritten_later_is_known_from_its_f
     ticks.write_events("ES", trades((3, 3), (5, 5)), THIRD, known="0s after")
     assert read(ticks, just_before(THIRD)) == [(1, 1), (4, 4), (5, 5)]
     assert read(ticks) == [(1, 1), (3, 3), (4, 4), (5, 5)]
+
+
+def test_an_overwrite_is_not_dated_back_under_a_later_one_that_left_its_times_empty(store, ticks):
+    ticks.write_events("ES", trades((1, 1), (4, 4)), THIRD, overwrite=True)
+    with refused(store, "never dated back"):
+        ticks.write_events("ES", trades((3, 3)), SECOND, overwrite=True)

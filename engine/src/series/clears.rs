@@ -78,6 +78,14 @@ impl Cleared {
         self.firsts.get(ended).is_some_and(|first| *first <= time)
     }
 
+    /// Whether it has any time of a span.
+    pub fn reaches_into(&self, span: Span) -> bool {
+        let ended = self.lasts.partition_point(|last| *last < span.first.time);
+        self.firsts
+            .get(ended)
+            .is_some_and(|first| *first <= span.last.time)
+    }
+
     /// Adds the stretches of the next frame of a vintage.
     pub fn extend(&mut self, later: &Self) {
         self.firsts.extend(&later.firsts);

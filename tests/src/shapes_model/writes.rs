@@ -243,7 +243,10 @@ impl Writer<'_> {
                 .filter(|held| held.as_of > vintage.as_of && options.overwrite && !options.force)
         };
         let is_dated_back = later().any(|held| held.puts().any(|(id, _)| times.contains(&id.0)));
-        if is_dated_back || (written.is_err() && later().any(|held| !held.clears.is_empty())) {
+        let mut cleared_later = later().flat_map(|held| &held.clears);
+        let is_cleared_later =
+            cleared_later.any(|it| it.start() <= times.end() && times.start() <= it.end());
+        if is_dated_back || is_cleared_later {
             return assert!(written.unwrap_err().message().contains("never dated back"));
         }
         assert!(written.unwrap());

@@ -14,7 +14,8 @@ from generators import scaled
 from measuring import in_new_process, peak_megabytes
 from vintagedb.migrate import from_zarr, to_zarr
 
-CAP_MB = 2_000
+# Of this, the allocators of Arrow and of the engine each reserve 1 GiB without using it.
+CAP_MB = 3_000
 PIECES = 25
 
 

@@ -124,9 +124,11 @@ def _variable_in(dataset: xr.Dataset, name: Hashable, time: str, symbol: str) ->
     dims = [str(dim) for dim in variable.dims]
     further = [dim for dim in dims if dim not in (time, symbol)]
     layout = [dim for dim in (time, *further, symbol) if dim in dims]
+    # While it is lazy, xarray would transpose it by fetching each cell through an index of its own.
+    laid_out = variable if layout == dims else variable.compute().transpose(*layout)
     return _Variable(
         name,
-        cells_in(name, variable.transpose(*layout).data),
+        cells_in(name, laid_out.data),
         to_json(variable.attrs, name),
         on_time=time in dims,
         on_symbol=symbol in dims,

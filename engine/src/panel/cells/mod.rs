@@ -75,7 +75,7 @@ fn has_all(outer: &[Link], inner: &[Link]) -> bool {
     inner.iter().all(has)
 }
 
-/// How many cells a read decodes: whole tiles, however few of their cells are wanted.
+/// About how many cells a read goes through: whole tiles, since each is checked as one.
 pub(super) fn decoded_cells(rows: usize, columns: usize) -> usize {
     rows.next_multiple_of(64) * columns.next_multiple_of(64)
 }

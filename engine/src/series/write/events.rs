@@ -69,20 +69,29 @@ pub(super) fn check_not_dated_back(
     let Some(span) = cleared.span() else {
         return Ok(());
     };
-    let states_any = |place, ids: Ids| ids.iter().any(|id| span.contains(id)).then_some(place);
-    for (id, page) in reader.pages(baseline.symbol.id, span)? {
-        let later = baseline.before..Place::LAST;
-        if let Some(Place { as_of, .. }) =
-            PageReader::new(reader, id).find_in_statements(&page, later, states_any)?
-        {
-            let error = invalid!(
-                "the times to overwrite have events that were fetched later, at {}, and an overwrite is never dated back; give a later fetched_at, or set force to put it under them",
-                Time::from_nanos(as_of)
-            );
-            return Err(error.with_remedies(&[Remedy::Force]));
+    let later = baseline.before..Place::LAST;
+    let clearings = reader.clearings(baseline.symbol.id, later.clone(), span, NEWEST)?;
+    let mut found = None;
+    for (place, clearing) in clearings {
+        if Cleared::decode([&clearing.stretches])?.reaches_into(span) {
+            found = Some(place);
         }
     }
-    Ok(())
+    let states_any = |place, ids: Ids| ids.iter().any(|id| span.contains(id)).then_some(place);
+    for (id, page) in reader.pages(baseline.symbol.id, span)? {
+        if found.is_none() {
+            found =
+                PageReader::new(reader, id).find_in_statements(&page, later.clone(), states_any)?;
+        }
+    }
+    let Some(Place { as_of, .. }) = found else {
+        return Ok(());
+    };
+    let error = invalid!(
+        "the times to overwrite have events that were fetched later, at {}, and an overwrite is never dated back; give a later fetched_at, or set force to put it under them",
+        Time::from_nanos(as_of)
+    );
+    Err(error.with_remedies(&[Remedy::Force]))
 }
 
 /// A stored batch, with those of its events that were read.
