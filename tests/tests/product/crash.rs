@@ -46,15 +46,19 @@ fn run(seed: u64, fault: Option<Fault>) -> Run {
         return run;
     };
     for number in 0..STEPS {
+        let tried_before = run.disk.0.lock().unwrap().tried;
         let copied = match step(&store, &root, seed, number) {
             Ok(copied) => copied,
             Err(error) => {
                 assert_eq!(error.kind(), ErrorKind::Io, "{error}");
-                // A failed copy spoils only the copy. Any other failure ends this handle's writes.
-                assert_eq!(
-                    store.transaction().is_err(),
-                    ![5, 12, 15, 17].contains(&number),
-                    "{error}"
+                // A failed copy spoils only the copy. Any other failure ends this handle's writes,
+                // even that of a rollback in an earlier step, which had no way to return an error.
+                let refusal = store.transaction().err();
+                let is_copy = [5, 12, 15, 17].contains(&number);
+                let was_full = matches!(fault, Some(Fault::Full(at)) if at < tried_before);
+                assert!(
+                    refusal.is_some() != is_copy || (is_copy && was_full),
+                    "seed {seed}, {fault:?}: {error}, and then {refusal:?}"
                 );
                 break;
             }
