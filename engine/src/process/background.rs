@@ -3,7 +3,9 @@
 //! Left alive, they would seem to exist in the child, which would hand them work and wait for ever.
 //! The next open of a database starts new ones, in the parent and in the child.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -14,6 +16,7 @@ const THREADS: usize = 2;
 /// How long they get to end where the system does not list a process's threads.
 const BLIND_WAIT: Duration = Duration::from_millis(20);
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
+const MOST_LISTINGS: usize = 20;
 
 static ARE_STARTED: AtomicBool = AtomicBool::new(false);
 
@@ -22,15 +25,23 @@ pub(crate) fn note_background_threads() {
     ARE_STARTED.store(true, Ordering::SeqCst);
 }
 
-/// The number of RocksDB's threads, those of any other copy of it in this process included.
-fn count() -> Option<usize> {
-    let threads = fs::read_dir("/proc/self/task").ok()?;
-    Some(threads.flatten().filter(is_rocksdb_thread).count())
-}
-
-fn is_rocksdb_thread(thread: &fs::DirEntry) -> bool {
-    let name = fs::read_to_string(thread.path().join("comm"));
-    name.is_ok_and(|name| name.starts_with("rocksdb:"))
+/// The folders of the threads whose names start so, where the system lists them.
+///
+/// A listing can pass over a live thread when another one ends meanwhile. So it is repeated until it
+/// has shown as many as are expected, and it is no way to tell that a thread has ended.
+fn threads_named(prefix: &str, expected: usize) -> Option<BTreeSet<PathBuf>> {
+    let is_named = |thread: &PathBuf| {
+        fs::read_to_string(thread.join("comm")).is_ok_and(|name| name.starts_with(prefix))
+    };
+    let mut found = BTreeSet::new();
+    for _ in 0..MOST_LISTINGS {
+        let threads = fs::read_dir("/proc/self/task").ok()?.flatten();
+        found.extend(threads.map(|thread| thread.path()).filter(is_named));
+        if found.len() >= expected {
+            break;
+        }
+    }
+    Some(found)
 }
 
 /// Tells the idle threads to end, and waits until they have. RocksDB has no call that joins them,
@@ -42,18 +53,50 @@ pub(super) fn end() {
     let Ok(mut environment) = rocksdb::Env::new() else {
         return;
     };
-    let before = count();
+    // Those of any other copy of RocksDB in this process are among them.
+    let threads = threads_named("rocksdb:", THREADS);
     environment.set_low_priority_background_threads(0);
     environment.set_high_priority_background_threads(0);
-    match before {
-        Some(before) => wait_until_at_most(before.saturating_sub(THREADS)),
+    match threads {
+        Some(threads) => wait_until_at_most(&threads, threads.len().saturating_sub(THREADS)),
         None => std::thread::sleep(BLIND_WAIT),
     }
 }
 
-fn wait_until_at_most(threads: usize) {
+fn wait_until_at_most(threads: &BTreeSet<PathBuf>, most: usize) {
     let since = Instant::now();
-    while count().is_some_and(|left| left > threads) && since.elapsed() < LONGEST_WAIT {
+    let left = || threads.iter().filter(|thread| thread.exists()).count();
+    while left() > most && since.elapsed() < LONGEST_WAIT {
         std::thread::sleep(POLL);
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::sync::Barrier;
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn a_thread_is_found_while_others_end() {
+        for round in 0..500 {
+            let name = format!("stays {round}:");
+            let (ending, staying) = (Barrier::new(5), Barrier::new(2));
+            let found = thread::scope(|scope| {
+                for _ in 0..4 {
+                    scope.spawn(|| ending.wait());
+                }
+                let named = thread::Builder::new().name(name.clone());
+                let stay = || [staying.wait(), staying.wait()];
+                named.spawn_scoped(scope, stay).unwrap();
+                staying.wait();
+                ending.wait();
+                let found = threads_named(&name, 1);
+                staying.wait();
+                found
+            });
+            assert_eq!(found.unwrap().len(), 1, "round {round}");
+        }
     }
 }
