@@ -59,7 +59,8 @@ def test_all_refusals_come_before_any_write(old, store):
     old.write("cube", np.zeros((2, 2, 2)))
     old.write_pickle("model", object)
     # Under pandas 3, ArcticDB itself cannot read the bytes.
-    with pytest.raises(vintagedb.Error, match=r"(?s)'blob'.*(bytes|cannot read).*'cube'.*panel.*'model'.*errors=\"report\""):
+    each_and_a_way_out = r"(?s)'blob'.*(bytes|cannot read).*'cube'.*panel.*'model'.*errors=\"report\""
+    with pytest.raises(vintagedb.Error, match=each_and_a_way_out):
         from_arcticdb(old, store, "new")
     for bad in [{"modes": "marge"}, {"errors": "ignore"}, {"known": "soon"}]:
         with pytest.raises(vintagedb.InvalidInput, match=next(iter(bad.values()))):
