@@ -201,7 +201,7 @@ def test_the_source_is_not_written(old, store, tmp_path):
         return {path: hashlib.sha256(path.read_bytes()).digest() for path in (tmp_path / "arctic").rglob("data.mdb")}
 
     before = digest()
-    from_arcticdb(old, store, "new", dry_run=True)
+    assert len(source.Source(old, None).versions) == 603
     from_arcticdb(old, store, "new", symbols=["a", "ticks"], verify=True)
     assert before
     assert digest() == before

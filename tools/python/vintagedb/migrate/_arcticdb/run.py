@@ -240,7 +240,6 @@ def _remarks(histories: list[PlainHistory]) -> list[str]:
         remarks.append(f"In a replace library, such as {replaced[0].target!r}, {effect}. To add rows, give {remedy}.")
     if backdated := [it.name for it in histories if it.is_backdated and it.known is None]:
         effect = "are known only from when it was written, so a backtest sees none of them earlier"
-        remarks.append(
-            f"The old rows of a first version, as in {backdated[0]!r}, {effect}. To date them, give known= to a first copy."
-        )
+        advice = "To date them, give known= to a first copy."
+        remarks.append(f"The old rows of a first version, as in {backdated[0]!r}, {effect}. {advice}")
     return remarks
