@@ -84,6 +84,7 @@ impl Undone {
 pub(crate) struct Applier {
     state: State,
     open: Open,
+    postponed: series::Postponed,
 }
 
 impl Applier {
@@ -91,6 +92,7 @@ impl Applier {
         Self {
             state,
             open: Open::Nothing,
+            postponed: series::Postponed::default(),
         }
     }
 
@@ -115,7 +117,7 @@ impl Applier {
     }
 
     fn series(&mut self) -> series::Applier<'_> {
-        series::Applier::new(EntriesMut::new(&mut self.state))
+        series::Applier::new(EntriesMut::new(&mut self.state), &mut self.postponed)
     }
 
     fn panels(&mut self) -> panel::Applier<'_> {
@@ -238,7 +240,12 @@ impl Applier {
         self.catalog().mark_reverted(commit)
     }
 
-    /// Ends the commit whose records were applied.
+    /// Does what the records of the next commit have left for its end. None may follow.
+    pub fn finish_records(&mut self) -> Result<()> {
+        self.series().finish()
+    }
+
+    /// Ends the commit whose records were applied and finished.
     pub fn close_commit(&mut self, head: Head, committed_at: i64) {
         self.catalog().commit(committed_at);
         self.state.head = head;
@@ -267,6 +274,7 @@ impl Applier {
                 _ => error,
             })
         })?;
+        self.finish_records()?;
         self.close_commit(commit.head, commit.committed_at);
         Ok(())
     }

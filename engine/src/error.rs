@@ -222,11 +222,13 @@ impl<T> AtPath<T> for io::Result<T> {
     }
 }
 
+/// The most items that a message lists.
+pub(crate) const LISTED_ITEMS: usize = 8;
+
 /// A few of the items, for a message.
 pub(crate) fn some_of<T: Display>(items: impl IntoIterator<Item = T>) -> String {
-    const SHOWN: usize = 8;
     let mut items = items.into_iter();
-    let first_items = items.by_ref().take(SHOWN);
+    let first_items = items.by_ref().take(LISTED_ITEMS);
     let names: Vec<String> = first_items.map(|item| item.to_string()).collect();
     let shown = names.join(", ");
     match items.count() {

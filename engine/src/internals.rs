@@ -82,6 +82,11 @@ pub fn has_symbol(
     })
 }
 
+/// How many symbols a library has.
+pub fn symbol_count(library: &Library) -> Result<u64> {
+    library.query(&ReadOptions::new(), |query| query.symbol_count())
+}
+
 /// The name of every column that any symbol of a library has, with the name of a type that it has
 /// there.
 pub fn stored_columns(library: &Library) -> Result<BTreeSet<(String, String)>> {

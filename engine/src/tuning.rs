@@ -20,6 +20,19 @@ pub struct Tuning {
     /// its rows again, as an image, once the deltas since the last cost four times those rows. This
     /// floor keeps a small page from being imaged at almost every write.
     pub image_debt_rows: usize,
+    /// Bytes of image that a delta pays for, besides half of what its own rows take.
+    ///
+    /// A page that grows by appends would otherwise hold its first rows in dozens of images. So when
+    /// an image is written, the one before it stays only if the deltas that it stands for have paid.
+    pub image_credit_bytes: usize,
+    /// Vintages of one page that a commit edits in as_of order before it stops patching the later
+    /// images after each, and makes them anew at its end.
+    pub patched_edits: usize,
+    /// Versions that share a note of what they state in a page, and of how far their symbol had
+    /// come. A repair, or a read at an earlier commit, passes at most so many for nothing.
+    pub grouped_versions: u64,
+    /// Changes of a symbol's columns past which its entries share one history of them.
+    pub listed_column_changes: usize,
     /// The most rows of a vintage that a load stores in a bundle with others. A larger one is worth
     /// records and index entries of its own.
     pub bundled_rows: usize,
@@ -71,6 +84,10 @@ impl Default for Tuning {
             growing_page_rows: 512,
             delta_cost_rows: 128,
             image_debt_rows: 2048,
+            image_credit_bytes: 128,
+            patched_edits: 8,
+            grouped_versions: 32,
+            listed_column_changes: 8,
             bundled_rows: 256,
             small_bundle_rows: 32,
             inline_bytes: 256,

@@ -7,7 +7,9 @@ use bytes::Bytes;
 
 use crate::codec::{Window, ints};
 use crate::wire::{self, Cursor, put_sized, put_varint};
-use crate::{Column, ColumnBuilder, ColumnType, IdList, Ids, Result, ensure, ensure_fits, limits};
+use crate::{
+    Column, ColumnBuilder, ColumnType, Error, IdList, Ids, Result, ensure, ensure_fits, limits,
+};
 
 /// A set of valid_times, or of rows' ids. A regular axis takes some twenty bytes at any length.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Encode, Decode)]
@@ -285,6 +287,21 @@ impl Run {
         })
     }
 
+    /// The encoding of the same run, with other values in a column that it has.
+    pub fn with_column(&self, name: &str, column: &Column) -> Result<Vec<u8>> {
+        let found = self.find(name).filter(|block| block.ty == column.ty);
+        let Some(block) = found.filter(|_| column.rows() == self.rows) else {
+            return Err(Error::Malformed("a run lacks the column to be replaced"));
+        };
+        let mut values = Vec::new();
+        column.encode(&mut values)?;
+        let mut out = self.bytes[..block.name.end].to_vec();
+        wire::put(&mut out, &column.ty);
+        put_sized(&mut out, &values);
+        out.extend(&self.bytes[block.bytes.end..]);
+        Ok(out)
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows
@@ -333,9 +350,13 @@ impl Run {
 
     /// A column's type and encoded block. A column that is not there is null in every row.
     pub fn block(&self, name: &str) -> Option<(&ColumnType, &[u8])> {
-        let by_name = |block: &Block| self.bytes[block.name.clone()].cmp(name.as_bytes());
-        let block = &self.blocks[self.blocks.binary_search_by(by_name).ok()?];
+        let block = self.find(name)?;
         Some((&block.ty, &self.bytes[block.bytes.clone()]))
+    }
+
+    fn find(&self, name: &str) -> Option<&Block> {
+        let by_name = |block: &Block| self.bytes[block.name.clone()].cmp(name.as_bytes());
+        Some(&self.blocks[self.blocks.binary_search_by(by_name).ok()?])
     }
 
     /// A column, decoded.

@@ -7,7 +7,7 @@ use bincode::{Decode, Encode};
 use vintagedb_format::Numbers;
 use vintagedb_format::log::{Data, VintageColumn};
 
-use super::Place;
+use super::{Place, Places};
 
 /// Vintages of one symbol whose versions follow each other and whose rows are stored together.
 #[derive(Debug, Clone, Encode, Decode)]
@@ -33,6 +33,13 @@ pub(crate) struct Bundle {
 }
 
 impl Bundle {
+    pub fn places(&self) -> Places {
+        Places {
+            first: self.first,
+            last: self.last,
+        }
+    }
+
     pub fn versions(&self) -> RangeInclusive<u64> {
         self.first.version..=self.last.version
     }

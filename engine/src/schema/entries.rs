@@ -130,37 +130,32 @@ impl<'a> Entries<'a> {
     where
         K: EntryKey<Value = Option<T>>,
     {
-        self.lookup_until::<K, T>(scope, at, |_| false)
+        self.lookup_each::<K, T, _>(scope, at).collect()
     }
 
-    /// The same, up to and with the first that `is_last`.
-    pub fn lookup_until<K, T>(
+    /// The same one by one.
+    pub fn lookup_each<K, T, S: Part>(
         self,
-        scope: impl Part,
+        scope: S,
         at: u64,
-        is_last: impl Fn(&T) -> bool,
-    ) -> Result<Vec<(String, T)>>
+    ) -> impl Iterator<Item = Result<(String, T)>> + use<'a, K, T, S>
     where
         K: EntryKey<Value = Option<T>>,
     {
         // A reader skips one byte, as it would a key's letter.
         let skipped = scope.write(Key::new(K::LETTER)).len() - 1;
-        let mut named = Vec::new();
         let mut settled = String::new();
-        for found in self.under::<K>(&scope) {
-            let found = found?;
+        let mut if_holding = move |found: Found<K>| {
             let mut key = KeyReader::new(&found.key[skipped..]);
             let name = key.name()?;
             if name == settled || Descending::read(&mut key)?.0 > at {
-                continue;
+                return Ok(None);
             }
             name.clone_into(&mut settled);
-            named.extend(found.value()?.map(|value| (name.to_owned(), value)));
-            if named.last().is_some_and(|(_, value)| is_last(value)) {
-                break;
-            }
-        }
-        Ok(named)
+            Ok(found.value()?.map(|value| (name.to_owned(), value)))
+        };
+        let all = self.under::<K>(&scope);
+        all.filter_map(move |found| found.and_then(&mut if_holding).transpose())
     }
 }
 

@@ -11,9 +11,9 @@ use super::panel::LayerEntry;
 use super::parts::{Part, StoredPart};
 use super::series::{Clearing, MetadataEntry};
 use super::{
-    Bundle, BundledVintages, ChangeEntry, CommitEntry, Delta, Descending, Image, LibraryId, Page,
-    PageId, PanelEntry, PanelId, Place, Restated, Shown, Square, StoredAxes, Symbol, SymbolId,
-    Symbology, Tip, VintageEntry,
+    Bundle, BundledVintages, ChangeEntry, ColumnHistory, CommitEntry, Delta, Descending, Footprint,
+    Frontier, Image, LibraryId, Page, PageId, PanelEntry, PanelId, Place, Restated, Shown, Square,
+    StoredAxes, StoredSymbol, SymbolId, Symbology, Tip, VintageEntry,
 };
 use crate::Result;
 use crate::storage::index::Family;
@@ -131,7 +131,16 @@ keys! {
 
     /// A symbol's id and columns.
     "symbol" of SeriesKeys, in Catalog under b's':
-        SymbolKey { library: LibraryId, name: String, since: Descending } => Option<Symbol>;
+        SymbolKey { library: LibraryId, name: String, since: Descending } => Option<StoredSymbol>;
+    /// The columns at every commit of a symbol whose columns change often.
+    "columns" of SeriesKeys, in Catalog under b'h':
+        ColumnHistoryKey { symbol: SymbolId } => ColumnHistory;
+    /// How many symbols a library has now.
+    "symbol count" of SeriesKeys, in Catalog under b'u':
+        SymbolCountKey { library: LibraryId } => u64;
+    /// A column's name, the name of its type, and how many of a library's symbols have it so now.
+    "column count" of SeriesKeys, in Catalog under b'v':
+        ColumnCountKey { library: LibraryId, column: String } => (String, String, u64);
     /// What a symbol's next vintage needs to know.
     "tip" of SeriesKeys, in Catalog under b't':
         TipKey { symbol: SymbolId } => Tip;
@@ -157,6 +166,9 @@ keys! {
     /// The as_of of a version. Of a bundle, only the first has one.
     "version" of SeriesKeys, in Vintages under b'n':
         VersionKey { symbol: SymbolId, version: u64 } => i64;
+    /// How far a symbol had come before a commit. Only some commits have one.
+    "frontier" of SeriesKeys, in Vintages under b'r':
+        FrontierKey { symbol: SymbolId, commit: u64 } => Frontier;
     /// A stretch of a symbol's valid-time axis.
     "page" of SeriesKeys, in Rows under b'p':
         PageKey { page: PageId } => Page;
@@ -168,6 +180,9 @@ keys! {
     /// earlier entries.
     "restated" of SeriesKeys, in Vintages under b's':
         RestatedKey { page: PageId, place: Place, commit: u64 } => Option<Restated>;
+    /// What a group of versions has stated in a page. It tells a repair where it can stop.
+    "footprint" of SeriesKeys, in Vintages under b'g':
+        FootprintKey { page: PageId, group: u64 } => Footprint;
     /// What the vintages of a bundle state in a page. A vintage's own entry counts instead.
     "bundle" of SeriesKeys, in Rows under b'b':
         BundleKey { page: PageId, first: Place } => Bundle;

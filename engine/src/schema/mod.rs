@@ -7,10 +7,12 @@
 mod bundle;
 mod catalog;
 mod catalog_applier;
+mod column_history;
 mod column_map;
 mod entries;
 pub(crate) mod keys;
 mod mode;
+mod page;
 mod panel;
 mod parts;
 mod recorder;
@@ -22,18 +24,19 @@ pub(crate) use bundle::{Bundle, BundledVintages};
 pub use catalog::At;
 pub(crate) use catalog::{Catalog, CommitEntry, LibraryEntry, NEWEST, at_commit, describe};
 pub(crate) use catalog_applier::CatalogApplier;
+pub(crate) use column_history::{ColumnHistory, StoredSymbol};
 pub(crate) use column_map::{ColumnMap, SlotsAlong};
 pub(crate) use entries::{Entries, EntriesMut, Found};
 pub use mode::Mode;
+pub(crate) use page::{Debt, Delta, Footprint, Image, Page, PageId, Places, Restated};
 pub(crate) use panel::{
     ChangeEntry, LayerEntry, PanelEntry, Square, StoredAxes, StoredSlots, VariableEntry,
 };
 pub(crate) use parts::{Descending, LibraryId, PanelId, Shown, SymbolId};
 pub(crate) use recorder::Recorder;
 pub(crate) use series::{
-    Clearing, Delta, Image, MetadataEntry, Page, PageId, Place, Restated, Span, Status, Tie, Tip,
-    VintageEntry,
+    Clearing, Frontier, MetadataEntry, Place, Span, Status, Tie, Tip, VintageEntry,
 };
-pub(crate) use symbol::{KeyBook, Symbol, names, shown_after};
+pub(crate) use symbol::{KeyBook, Symbol, have_same_names};
 pub use symbology::Instrument;
 pub(crate) use symbology::Symbology;

@@ -1,16 +1,14 @@
-//! The values of the entries about vintages and pages. `series/pages` explains how they work
-//! together.
+//! The values of the entries about vintages.
 
 use std::sync::Arc;
 
 use bincode::{Decode, Encode};
 use vintagedb_format::key::{Key, KeyReader};
-use vintagedb_format::log::{Clears, Data, VintageColumn};
-use vintagedb_format::{Ids, RowId, Times};
+use vintagedb_format::log::{Clears, VintageColumn};
+use vintagedb_format::{Ids, RowId};
 
-use super::bundle::BundledVintages;
 use super::parts::{Part, StoredPart};
-use super::{Mode, Shown, SymbolId};
+use super::{Mode, Shown};
 use crate::Result;
 
 /// A vintage's rank in its symbol's history. The version decides among those with one as_of.
@@ -145,6 +143,19 @@ impl Span {
         self.first <= other.last && other.first <= self.last
     }
 
+    /// The least span that covers all of some, unless there are none.
+    pub fn around(spans: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
+        let spans = spans.into_iter().flatten();
+        spans.reduce(|all, span| span.joined(Some(all)))
+    }
+
+    /// The ids that are in both, if there are any.
+    pub fn within(self, other: Self) -> Option<Self> {
+        let first = self.first.max(other.first);
+        let last = self.last.min(other.last);
+        (first <= last).then_some(Self { first, last })
+    }
+
     /// The least span that covers this one and, if there is one, the other.
     pub fn joined(self, other: Option<Self>) -> Self {
         let other = other.unwrap_or(self);
@@ -171,6 +182,18 @@ pub(crate) struct Tip {
     pub has_clears: bool,
     /// The start of the page that holds its open bundle, if it has one.
     pub open_page: Option<RowId>,
+    /// How many vintages count.
+    pub live: u64,
+    /// The earliest place that a witnessed vintage has had.
+    pub first_witnessed: Option<Place>,
+    pub has_reconstructed: bool,
+}
+
+/// How far a symbol had come before a commit. No read at an earlier one finds anything beyond.
+#[derive(Debug, Clone, Copy, Encode, Decode)]
+pub(crate) struct Frontier {
+    pub newest: Place,
+    pub latest_id: RowId,
 }
 
 impl Tip {
@@ -185,6 +208,16 @@ impl Tip {
             last_slot: slots.fold(self.last_slot, u64::max),
             ..self
         }
+    }
+
+    /// The tip with some more vintages that count, of which the first has this place.
+    pub fn counting(mut self, vintages: u64, first: Place, reconstructed: bool) -> Self {
+        self.live += vintages;
+        self.has_reconstructed |= reconstructed;
+        if !reconstructed {
+            self.first_witnessed = Some(first.min(self.first_witnessed.unwrap_or(first)));
+        }
+        self
     }
 
     /// Whether any vintage has stated a row at or after an id.
@@ -218,6 +251,8 @@ pub(crate) struct VintageEntry {
     pub rows_restated: u64,
     /// The ids that it stated.
     pub span: Option<Span>,
+    /// In replace mode, from the first to the last row of the series that it makes.
+    pub extent: Option<Span>,
     /// A JSON object.
     pub metadata: Option<Arc<str>>,
     /// Each later commit that changed its status, with the new status.
@@ -242,87 +277,6 @@ impl VintageEntry {
     }
 }
 
-/// A page, by its symbol and the id at which it starts. It ends where the next one starts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct PageId {
-    pub symbol: SymbolId,
-    pub start: RowId,
-}
-
-impl PageId {
-    /// A symbol's first page starts at the beginning of time.
-    pub fn first_of(symbol: SymbolId) -> Self {
-        let start = RowId::MIN;
-        Self { symbol, start }
-    }
-}
-
-impl Part for PageId {
-    fn write(&self, key: Key) -> Key {
-        self.symbol
-            .write(key)
-            .time(self.start.time)
-            .number(self.start.slot)
-    }
-}
-
-impl StoredPart for PageId {
-    fn read(key: &mut KeyReader) -> Result<Self> {
-        Ok(Self {
-            symbol: SymbolId::read(key)?,
-            start: RowId {
-                time: key.time()?,
-                slot: key.number()?,
-            },
-        })
-    }
-
-    fn show(self, _: &'static str, shown: &mut Vec<(&'static str, Shown)>) {
-        self.symbol.show("symbol", shown);
-        self.start.time.show("valid_time", shown);
-        if self.start.slot > 0 {
-            self.start.slot.show("slot", shown);
-        }
-    }
-}
-
-/// What a write needs to know of a page without reading its rows.
-#[derive(Debug, Clone, Default, Encode, Decode)]
-pub(crate) struct Page {
-    /// The ids that any vintage has stated in it.
-    pub span: Option<Span>,
-    /// About how many rows it has.
-    pub rows: usize,
-    /// The latest vintage that has an entry in it.
-    pub newest: Option<Place>,
-    /// The cost of the deltas after its last image, in rows.
-    pub debt: usize,
-    pub has_images: bool,
-    /// Whether it has an entry for the delta of a single vintage.
-    pub has_deltas: bool,
-    /// Whether it has an entry for a bundle.
-    pub has_bundles: bool,
-    /// The symbol's last bundle, for as long as nothing else has happened to the symbol. It has no
-    /// other entry, and no part in `debt`.
-    pub open: Option<BundledVintages>,
-}
-
-/// The rows that a vintage changed in a page.
-#[derive(Debug, Clone, Encode, Decode)]
-pub(crate) struct Delta {
-    pub reconstructed: bool,
-    /// Rows stored and removed.
-    pub rows: usize,
-    pub run: Data,
-}
-
-/// The ids that a vintage stated in a page without changing them.
-#[derive(Debug, Clone, Encode, Decode)]
-pub(crate) struct Restated {
-    pub reconstructed: bool,
-    pub ids: Times,
-}
-
 /// Stretches of time in which a vintage leaves no row but its own.
 #[derive(Debug, Clone, Encode, Decode)]
 pub(crate) struct Clearing {
@@ -339,14 +293,6 @@ pub(crate) struct MetadataEntry {
     pub as_of: Option<i64>,
     pub json: String,
     pub reverted_by: Option<u64>,
-}
-
-/// All rows of a page at one place, which stand in for the deltas up to it.
-#[derive(Debug, Encode, Decode)]
-pub(crate) struct Image {
-    /// It holds from this commit on, because an edit deletes the images that it makes wrong.
-    pub commit: u64,
-    pub run: Vec<u8>,
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
 //! How long before its valid_time a row is read.
 
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 use std::time::Duration;
 
+use crate::schema::Span;
 use crate::time::Schedule;
 use crate::time::rule::{Direction, Distance, Rule, days_from, readings};
 use crate::{Error, Result, Time};
@@ -50,6 +52,19 @@ impl Ahead {
         Self(Cutoff::Known { schedule, now })
     }
 
+    /// Bounds for the cutoffs of all rows in a span.
+    pub(super) fn cutoffs(&self, span: Span) -> RangeInclusive<i64> {
+        // Local days follow each other but for a zone's rare leaps, which are shorter than this.
+        const MARGIN_NANOS: i64 = 2 * 86_400 * 1_000_000_000;
+        let margin = match self.0 {
+            Cutoff::Before(Distance::Fixed(_)) => 0,
+            Cutoff::Before(Distance::Clock { .. }) => MARGIN_NANOS,
+            Cutoff::Known { .. } => return i64::MIN..=i64::MAX,
+        };
+        let least = self.cutoff(span.first.time.saturating_sub(margin));
+        least..=self.cutoff(span.last.time.saturating_add(margin))
+    }
+
     /// The last as_of that counts for a row. Of a clock time that is skipped or repeated, it takes
     /// the earlier reading.
     pub(super) fn cutoff(&self, valid_time: i64) -> i64 {
@@ -69,7 +84,7 @@ impl Ahead {
             }
             Cutoff::Known { schedule, now } => schedule.at(valid_time).min(now.nanos()).into(),
         };
-        i64::try_from(nanos).unwrap_or(i64::MIN)
+        nanos.clamp(i64::MIN.into(), i64::MAX.into()) as i64
     }
 }
 

@@ -11,7 +11,7 @@ use vintagedb_format::{Times, limits};
 use super::reader::Reader;
 use crate::Result;
 use crate::schema::keys::{ClearingKey, VintageKey};
-use crate::schema::{Clearing, Place, Span, SymbolId};
+use crate::schema::{Clearing, Found, NEWEST, Place, Span, SymbolId};
 
 /// Stretches of valid_time, each from its first to its last. They rise and lie apart.
 #[derive(Debug, Clone, Default)]
@@ -74,8 +74,7 @@ impl Cleared {
     }
 
     pub fn contains(&self, time: i64) -> bool {
-        let ended = self.lasts.partition_point(|last| *last < time);
-        self.firsts.get(ended).is_some_and(|first| *first <= time)
+        self.reaches_into(Span::of_times(time, time))
     }
 
     /// Whether it has any time of a span.
@@ -93,7 +92,7 @@ impl Cleared {
     }
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     /// What the vintages in a range that count at a commit may clear of a span, in their order.
     pub(super) fn clearings(
         self,
@@ -101,25 +100,40 @@ impl Reader<'_> {
         places: Range<Place>,
         span: Span,
         at: u64,
-    ) -> Result<Vec<(Place, Clearing)>> {
+    ) -> impl Iterator<Item = Result<(Place, Clearing)>> + use<'a> {
         let key = |place| ClearingKey {
             symbol,
             place,
             first: i64::MIN,
         };
-        let mut live = Vec::new();
-        for found in self.entries().range(key(places.start)..key(places.end)) {
-            let found = found?;
+        let if_wanted = move |found: Found<ClearingKey>| {
             let clearing = found.value()?;
             if !clearing.span.overlaps(span) {
-                continue;
+                return Ok(None);
             }
             let place = found.key()?.place;
             let vintage = self.entries().get(&VintageKey { symbol, place })?;
-            if vintage.is_some_and(|vintage| vintage.is_live(at)) {
-                live.push((place, clearing));
+            let is_live = vintage.is_some_and(|vintage| vintage.is_live(at));
+            Ok(is_live.then_some((place, clearing)))
+        };
+        let all = self.entries().range(key(places.start)..key(places.end));
+        all.filter_map(move |found| found.and_then(if_wanted).transpose())
+    }
+
+    /// The first live vintage from `start` on whose cleared times, of those in a span, are wanted.
+    pub(super) fn vintage_clearing(
+        self,
+        symbol: SymbolId,
+        start: Place,
+        span: Span,
+        is_wanted: impl Fn(&Cleared) -> bool,
+    ) -> Result<Option<Place>> {
+        for found in self.clearings(symbol, start..Place::LAST, span, NEWEST) {
+            let (place, clearing) = found?;
+            if is_wanted(&Cleared::decode([&clearing.stretches])?) {
+                return Ok(Some(place));
             }
         }
-        Ok(live)
+        Ok(None)
     }
 }

@@ -1,15 +1,15 @@
 //! A cursor over the pages of one symbol, from which reads take their rows.
 
-use vintagedb_format::{Column, Field, Ids};
+use vintagedb_format::{Column, Field, Ids, RowId};
 
 use super::ids::span_of;
 use super::keys::ChosenSlots;
 use super::pages::{PageReader, RowRef, Runs};
 use super::reader::Reader;
-use super::revisions::{PageHistory, answer};
+use super::revisions::{SelectedPage, answer};
 use super::selected::{PageRows, Selected};
 use super::selection::{Question, Selection};
-use crate::schema::{Mode, NEWEST, Page, PageId, Place, Symbol};
+use crate::schema::{Mode, NEWEST, Page, PageId, Place, Span, Symbol, SymbolId};
 use crate::{Result, machine};
 
 /// Going through a row's whole history is about this many times the work of taking its last value.
@@ -17,16 +17,48 @@ pub(super) const HISTORY_WORK: usize = 16;
 /// How many times the work it is to lay rows with slots over each other, against plain ones.
 const SLOT_WORK: usize = 4;
 
-/// How a page's rows are found.
-enum Method<'a> {
-    /// From the nearest image and the deltas after it. That gives only the last values.
-    Overlay,
-    /// From every change that the page has had.
-    History {
-        question: Question<'a>,
-        mode: Mode,
-        fields: Vec<Field>,
-    },
+/// The pages of a symbol that a selection has to look at.
+pub(super) struct SelectedPages {
+    pub pages: Vec<(PageId, Page)>,
+    /// The same rows, by bounds that may be tighter.
+    pub selection: Selection,
+}
+
+impl SelectedPages {
+    /// Those that had a row in any selected vintage.
+    pub fn ever_filled(reader: Reader, symbol: SymbolId, selection: Selection) -> Result<Self> {
+        Self::find(reader, symbol, selection, false)
+    }
+
+    /// `is_replaced` says that only the rows of the last selected vintage count.
+    fn find(
+        reader: Reader,
+        symbol: SymbolId,
+        mut selection: Selection,
+        is_replaced: bool,
+    ) -> Result<Self> {
+        let mut span = Some(selection.span);
+        if let Some(frontier) = reader.frontier(symbol, selection.at)? {
+            selection.before = selection.before.min(frontier.newest.next());
+            span = selection.span.within(Span {
+                first: RowId::MIN,
+                last: frontier.latest_id,
+            });
+        }
+        let Selection { before, at, .. } = selection;
+        if is_replaced {
+            let extent = reader.extent(symbol, before, at)?;
+            span = span.zip(extent).and_then(|(span, it)| span.within(it));
+        }
+        let mut pages = match span {
+            Some(span) => reader.pages(symbol, span)?,
+            None => Vec::new(),
+        };
+        pages.retain(|(_, page)| {
+            page.is_begun(before) && !(is_replaced && page.is_emptied(before, at))
+        });
+        Ok(Self { pages, selection })
+    }
 }
 
 /// Yields the selected rows of a symbol in valid_time order, some pages at a time.
@@ -36,7 +68,10 @@ enum Method<'a> {
 pub(super) struct PageCursor<'a> {
     pages: std::vec::IntoIter<(PageId, Page)>,
     selection: Selection,
-    method: Method<'a>,
+    question: Question<'a>,
+    mode: Mode,
+    /// Empty unless only the witnessed vintages are selected.
+    fields: Vec<Field>,
     /// `None` where the rows of all keys are wanted.
     slots: Option<ChosenSlots>,
 }
@@ -46,22 +81,24 @@ impl<'a> PageCursor<'a> {
         reader: Reader,
         symbol: &Symbol,
         mode: Mode,
-        selection: Selection,
+        mut selection: Selection,
         question: Question<'a>,
     ) -> Result<Self> {
-        let method = match question {
-            Question::Last if !selection.witnessed_only => Method::Overlay,
-            _ => Method::History {
-                question,
-                mode,
-                fields: symbol.fields(),
-            },
-        };
-        let pages = reader.pages(symbol.id, selection.span)?.into_iter();
+        selection.witnessed_only =
+            selection.witnessed_only && reader.tip(symbol.id)?.has_reconstructed;
+        let is_plain = matches!(question, Question::Last) && !selection.witnessed_only;
+        let is_replaced = is_plain && mode == Mode::Replace;
+        let SelectedPages { pages, selection } =
+            SelectedPages::find(reader, symbol.id, selection, is_replaced)?;
         Ok(Self {
-            pages,
+            pages: pages.into_iter(),
             selection,
-            method,
+            question,
+            mode,
+            fields: match selection.witnessed_only {
+                true => symbol.fields(),
+                false => Vec::new(),
+            },
             slots: None,
         })
     }
@@ -96,12 +133,14 @@ impl<'a> PageCursor<'a> {
 
     /// The rows of some pages, found on all cores if they are many.
     fn select(&self, reader: Reader, pages: Vec<(PageId, Page)>) -> Result<Selected> {
-        let work_of = |(_, page): &(PageId, Page)| match self.method {
-            Method::History { .. } => page.rows * HISTORY_WORK,
-            Method::Overlay if page.span.is_some_and(|span| span.last.slot > 0) => {
+        let work_of = |(_, page): &(PageId, Page)| {
+            if !self.can_overlay(page) {
+                page.rows * HISTORY_WORK
+            } else if page.span.is_some_and(|span| span.last.slot > 0) {
                 page.rows * SLOT_WORK
+            } else {
+                page.rows
             }
-            Method::Overlay => page.rows,
         };
         let work = pages.iter().map(work_of).sum();
         let found = machine::map(pages, work, |(id, page)| {
@@ -110,43 +149,53 @@ impl<'a> PageCursor<'a> {
         Ok(Selected(found))
     }
 
+    /// Whether a page's nearest image and the deltas after it can answer.
+    fn can_overlay(&self, page: &Page) -> bool {
+        matches!(self.question, Question::Last)
+            && (!self.selection.witnessed_only || page.has_witnessed_on_top())
+    }
+
     fn select_page(&self, reader: Reader, id: PageId, page: &Page) -> Result<PageRows> {
-        let Method::History {
-            question,
-            mode,
-            fields,
-        } = &self.method
-        else {
+        if self.can_overlay(page) {
             return self.overlay(reader, id, page);
+        }
+        let mut selected = SelectedPage {
+            page: PageReader::new(reader, id),
+            entry: page,
+            mode: self.mode,
+            fields: &self.fields,
+            selection: self.selection,
         };
-        let history = PageHistory::read(
-            PageReader::new(reader, id),
-            page,
-            *mode,
-            fields,
-            &self.selection,
-        )?;
-        let rows = answer(history.revisions, self.selection.span, *question);
+        let span = self.selection.span;
+        let history = match (self.question, page.span.and_then(|held| held.within(span))) {
+            (Question::Ahead(ahead), Some(wanted)) => {
+                let (least, greatest) = ahead.cutoffs(wanted).into_inner();
+                selected.selection = self.selection.known_by(greatest);
+                selected.history_since(least)?
+            }
+            _ => selected.history()?,
+        };
+        let rows = answer(history.revisions, span, self.question);
         Ok(PageRows::new(id.symbol, history.runs, &self.chosen(rows)))
     }
 
     fn overlay(&self, reader: Reader, id: PageId, page: &Page) -> Result<PageRows> {
-        let Selection {
-            before,
-            at,
-            span,
-            needs_origins,
-            ..
-        } = self.selection;
-        let mut stack = PageReader::new(reader, id).stack(page, before, at)?;
+        let selection = self.selection;
+        let mut stack = PageReader::new(reader, id).stack(page, selection)?;
+        let leaves_some_out = selection.witnessed_only && page.reconstructed.is_some();
         // A page that is one run, and is wanted whole, needs no look at its rows.
-        let is_wanted_whole =
-            self.slots.is_none() && page.span.is_some_and(|held| span.covers(held));
-        if is_wanted_whole && let Some((run, origin)) = stack.take_only_run(needs_origins) {
+        let is_wanted_whole = self.slots.is_none()
+            && !leaves_some_out
+            && page.span.is_some_and(|held| selection.span.covers(held));
+        if is_wanted_whole && let Some((run, origin)) = stack.take_only_run(selection.needs_origins)
+        {
             return Ok(PageRows::whole_run(id.symbol, run, origin));
         }
         let mut runs = Runs::default();
-        let rows = stack.rows(span, &mut runs)?;
+        let mut rows = stack.rows(selection.span, &mut runs)?;
+        if leaves_some_out {
+            rows.retain(|row| selection.takes(row.origin));
+        }
         Ok(PageRows::new(id.symbol, runs, &self.chosen(rows)))
     }
 }

@@ -31,6 +31,15 @@ pub(super) fn ids_within(ids: Ids, span: Span) -> Ids {
     ids.slice(positions_within(ids, span))
 }
 
+/// The same ids, with others in place of those that lie in a span.
+pub(super) fn spliced(ids: Ids, span: Span, others: Ids) -> IdList {
+    let replaced = positions_within(ids, span);
+    let mut all = ids.slice(0..replaced.start).to_list();
+    all.extend(others);
+    all.extend(ids.slice(replaced.end..ids.len()));
+    all
+}
+
 /// How many of the ids lie outside a span. Without a span, all do.
 pub(super) fn count_outside(ids: Ids, span: Option<Span>) -> usize {
     let inside = span.map_or(0, |span| positions_within(ids, span).len());

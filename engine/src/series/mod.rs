@@ -40,7 +40,7 @@ mod write;
 mod writer;
 
 pub use ahead::Ahead;
-pub(crate) use apply::{Applier, OpenVintage, Stored};
+pub(crate) use apply::{Applier, OpenVintage, Postponed, Stored};
 pub(crate) use bundles::{BundlePart, Unfolded, read_releases};
 pub(crate) use column_names::{SYMBOL, VALID_TIME};
 pub use keys::Where;

@@ -1,5 +1,6 @@
 //! Looking up symbols and their pages. `vintages.rs` adds their vintages.
 
+use std::collections::BTreeSet;
 use std::ops::Bound;
 
 use vintagedb_format::Field;
@@ -8,14 +9,19 @@ use vintagedb_format::{Ids, RowId};
 
 use super::clears::Cleared;
 use super::pages::PageReader;
-use crate::error::some_of;
-use crate::schema::keys::{PageKey, SymbolKey, TipKey};
+use crate::error::{LISTED_ITEMS, some_of};
+use crate::schema::keys::{
+    ColumnCountKey, ColumnHistoryKey, PageKey, SymbolCountKey, SymbolKey, TipKey,
+};
 use crate::schema::{
-    Catalog, Entries, Found, LibraryEntry, NEWEST, Page, PageId, Place, Span, Symbol, SymbolId,
-    Tip, at_commit,
+    Catalog, Entries, Found, LibraryEntry, NEWEST, Page, PageId, Place, Span, StoredSymbol, Symbol,
+    SymbolId, Tip, at_commit,
 };
 use crate::storage::State;
 use crate::{Error, Result};
+
+/// A message about a missing symbol looks at no more of those that are there.
+const SEARCHED_SYMBOLS: usize = 1000;
 
 /// Reads the series entries of one state. An argument `at` is the commit to read at, or `NEWEST`.
 #[derive(Clone, Copy)]
@@ -40,7 +46,7 @@ impl<'a> Reader<'a> {
 }
 
 /// Symbols.
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     /// The symbol's entry, even where all its vintages are reverted.
     pub fn find_symbol(
         self,
@@ -48,7 +54,19 @@ impl Reader<'_> {
         name: &str,
         at: u64,
     ) -> Result<Option<Symbol>> {
-        self.0.lookup::<SymbolKey, _>(library.id, name, at)
+        let stored = self.0.lookup::<SymbolKey, _>(library.id, name, at)?;
+        stored.map(|stored| self.restored(stored, at)).transpose()
+    }
+
+    fn restored(self, stored: StoredSymbol, at: u64) -> Result<Symbol> {
+        match stored {
+            StoredSymbol::Whole(symbol) => Ok(symbol),
+            StoredSymbol::Apart { id, keys } => {
+                let history = self.0.get(&ColumnHistoryKey { symbol: id })?;
+                let history = history.ok_or_else(|| Error::index("a symbol lacks its columns"))?;
+                Ok(history.into_symbol(id, keys, at))
+            }
+        }
     }
 
     /// A symbol that exists.
@@ -59,7 +77,12 @@ impl Reader<'_> {
         }
     }
 
-    fn why_no_symbol(self, library: &LibraryEntry, name: &str, at: u64) -> Result<Error> {
+    pub(super) fn why_no_symbol(
+        self,
+        library: &LibraryEntry,
+        name: &str,
+        at: u64,
+    ) -> Result<Error> {
         if !name.contains('\0')
             && let Some(unbinding) = self.0.holding_at::<SymbolKey>(&(library.id, name), at)?
             && let Some(held) = self.find_symbol(library, name, unbinding.key()?.since.0 - 1)?
@@ -72,41 +95,83 @@ impl Reader<'_> {
                 at_commit(at)
             ));
         }
-        let mut symbols = self.symbols(library, at)?;
-        // Only a few are named, so the likeliest come first.
-        let wanted = name.to_lowercase();
-        symbols.sort_by_cached_key(|(held, _)| !held.to_lowercase().contains(&wanted));
-        let held = some_of(symbols.iter().map(|(held, _)| format!("{held:?}")));
         Ok(not_found!(
-            "library {:?} has no symbol {name:?}{}; it has: {held}",
+            "library {:?} has no symbol {name:?}{}; it has: {}",
             library.name,
-            at_commit(at)
+            at_commit(at),
+            self.likely_symbols(library, name, at)?
         ))
+    }
+
+    /// A few of a library's symbols for a message, the likeliest to be meant by a name first.
+    fn likely_symbols(self, library: &LibraryEntry, name: &str, at: u64) -> Result<String> {
+        let first = self.each_symbol(library, at).take(SEARCHED_SYMBOLS);
+        let mut names: Vec<String> = first.map(|it| Ok(it?.0)).collect::<Result<_>>()?;
+        let is_all = names.len() < SEARCHED_SYMBOLS;
+        let wanted = name.to_lowercase();
+        for other_case in [name.to_uppercase(), wanted.clone()] {
+            let held = self.find_symbol(library, &other_case, at)?;
+            if held.is_some_and(|held| held.exists()) && !names.contains(&other_case) {
+                names.push(other_case);
+            }
+        }
+        names.sort_by_cached_key(|held| !held.to_lowercase().contains(&wanted));
+        let quoted = names.iter().map(|held| format!("{held:?}"));
+        if is_all {
+            return Ok(some_of(quoted));
+        }
+        Ok(some_of(quoted.take(LISTED_ITEMS)) + " and many more")
     }
 
     /// The keys with the types that the library's symbols give them. Without a symbol there are none.
     pub fn key_fields(self, library: &LibraryEntry) -> Result<Vec<Field>> {
-        let has_keys = |symbol: &Symbol| symbol.exists() && symbol.keys.is_some();
-        let mut symbols = self
-            .0
-            .lookup_until::<SymbolKey, _>(library.id, NEWEST, has_keys)?;
-        let book = symbols
-            .pop()
-            .filter(|(_, symbol)| has_keys(symbol))
-            .and_then(|(_, symbol)| symbol.keys);
-        Ok(book.map(|book| book.fields.clone()).unwrap_or_default())
+        for found in self.each_symbol(library, NEWEST) {
+            if let Some(book) = found?.1.keys {
+                return Ok(book.fields);
+            }
+        }
+        Ok(Vec::new())
     }
 
     /// The library's entries by name, even those whose vintages are all reverted.
-    pub fn symbol_entries(self, library: &LibraryEntry, at: u64) -> Result<Vec<(String, Symbol)>> {
-        self.0.lookup_all::<SymbolKey, _>(library.id, at)
+    pub fn symbol_entries(
+        self,
+        library: &LibraryEntry,
+        at: u64,
+    ) -> impl Iterator<Item = Result<(String, Symbol)>> + use<'a> {
+        let all = self.0.lookup_each::<SymbolKey, _, _>(library.id, at);
+        all.map(move |found| found.and_then(|(name, it)| Ok((name, self.restored(it, at)?))))
+    }
+
+    fn each_symbol(
+        self,
+        library: &LibraryEntry,
+        at: u64,
+    ) -> impl Iterator<Item = Result<(String, Symbol)>> + use<'a> {
+        let all = self.symbol_entries(library, at);
+        all.filter(|found| found.as_ref().map_or(true, |(_, symbol)| symbol.exists()))
     }
 
     /// The library's symbols that exist, by name.
     pub fn symbols(self, library: &LibraryEntry, at: u64) -> Result<Vec<(String, Symbol)>> {
-        let mut symbols = self.symbol_entries(library, at)?;
-        symbols.retain(|(_, symbol)| symbol.exists());
-        Ok(symbols)
+        self.each_symbol(library, at).collect()
+    }
+
+    /// How many those are.
+    pub fn symbol_count(self, library: &LibraryEntry, at: u64) -> Result<u64> {
+        if at != NEWEST {
+            let mut all = self.each_symbol(library, at);
+            return all.try_fold(0, |count, found| found.map(|_| count + 1));
+        }
+        let library = library.id;
+        Ok(self.0.get(&SymbolCountKey { library })?.unwrap_or(0))
+    }
+
+    /// The name of every column that any symbol has now, with the name of a type that it has there.
+    pub fn stored_columns(self, library: &LibraryEntry) -> Result<BTreeSet<(String, String)>> {
+        let counts = self.0.under::<ColumnCountKey>(&library.id);
+        let column = |(name, type_name, _)| (name, type_name);
+        counts.map(|found| found?.value().map(column)).collect()
     }
 
     /// Whether a symbol exists. Discarded history is an error.
@@ -198,18 +263,27 @@ impl Reader<'_> {
         let Some(span) = Span::of(ids) else {
             return Ok(None);
         };
-        let later = start..Place::LAST;
-        for (place, clearing) in self.clearings(symbol, later.clone(), span, NEWEST)? {
-            let cleared = Cleared::decode([&clearing.stretches])?;
-            if ids.times().iter().any(|time| cleared.contains(*time)) {
-                return Ok(Some(place));
-            }
+        let clears_any = |cleared: &Cleared| ids.times().iter().any(|time| cleared.contains(*time));
+        if let Some(place) = self.vintage_clearing(symbol, start, span, clears_any)? {
+            return Ok(Some(place));
         }
-        let states_any =
-            |place, stated: Ids| stated.iter().any(|id| ids.contains(id)).then_some(place);
+        let names_any = |named: Ids| named.iter().any(|id| ids.contains(id));
+        self.vintage_naming(symbol, start, span, names_any)
+    }
+
+    /// A live vintage from `start` on that names some id of a span, and whose ids are wanted.
+    pub(super) fn vintage_naming(
+        self,
+        symbol: SymbolId,
+        start: Place,
+        span: Span,
+        is_wanted: impl Fn(Ids) -> bool,
+    ) -> Result<Option<Place>> {
+        let if_wanted = |place, named: Ids| is_wanted(named).then_some(place);
         for (id, page) in self.pages(symbol, span)? {
+            let later = start..Place::LAST;
             let found =
-                PageReader::new(self, id).find_in_statements(&page, later.clone(), states_any)?;
+                PageReader::new(self, id).find_in_statements(&page, later, span, if_wanted)?;
             if found.is_some() {
                 return Ok(found);
             }

@@ -3,7 +3,8 @@
 use vintagedb_format::Field;
 
 use super::pages::{
-    Change, Comparer, DecodedStep, Listing, Origin, PageReader, Release, RowRef, Runs, statement,
+    Change, Comparer, Course, Listing, Origin, PageReader, Parts, Release, RowRef, Runs, Walk,
+    statement,
 };
 use super::selection::{Question, Selection};
 use crate::Result;
@@ -17,54 +18,101 @@ pub(super) struct Revision {
 }
 
 /// A page's changes in order, and the runs that hold them.
+#[derive(Default)]
 pub(super) struct PageHistory {
     pub revisions: Vec<Revision>,
     pub runs: Runs,
 }
 
-impl PageHistory {
-    /// The changes that the selected vintages make to a page of a symbol with these fields.
-    pub fn read(
-        page: PageReader,
-        entry: &Page,
-        mode: Mode,
-        fields: &[Field],
-        selection: &Selection,
-    ) -> Result<Self> {
-        // What a vintage only restates matters only without the reconstructed ones.
-        let listing = if selection.witnessed_only {
-            Listing::Statements(mode)
-        } else {
-            Listing::Changes
+/// A page of a symbol with these fields, and which of its rows and vintages are selected.
+#[derive(Clone, Copy)]
+pub(super) struct SelectedPage<'a> {
+    pub page: PageReader<'a>,
+    pub entry: &'a Page,
+    pub mode: Mode,
+    /// Only a selection of the witnessed vintages needs them.
+    pub fields: &'a [Field],
+    pub selection: Selection,
+}
+
+impl SelectedPage<'_> {
+    /// Every change that the selected vintages make.
+    pub fn history(self) -> Result<PageHistory> {
+        if self.selection.witnessed_only && self.entry.reconstructed.is_some() {
+            return self.witnessed_history();
+        }
+        self.changes_from(Place::FIRST, PageHistory::default())
+    }
+
+    /// Changes that make the right rows at every as_of from one on. All before it may come as one.
+    pub fn history_since(self, as_of: i64) -> Result<PageHistory> {
+        if self.selection.witnessed_only && !self.entry.has_witnessed_on_top() {
+            return self.witnessed_history();
+        }
+        let until_then = self.selection.known_by(as_of);
+        let mut history = PageHistory::default();
+        let mut put = self.page.rows(self.entry, until_then, &mut history.runs)?;
+        put.retain(|row| self.selection.takes(row.origin));
+        history.revisions.push(Revision {
+            as_of: i64::MIN,
+            origin: Origin::NONE,
+            change: Change {
+                put,
+                ..Change::default()
+            },
+        });
+        self.changes_from(until_then.before, history)
+    }
+
+    fn walk(&self, listing: Listing, start: Place) -> Result<Walk<'_>> {
+        let course = Course {
+            listing,
+            places: start..self.selection.before,
+            span: self.selection.span,
+            at: self.selection.at,
         };
-        let mut comparer = Comparer::new(fields);
-        let mut witnessed = WitnessedReplay::default();
+        Walk::new(self.page, self.entry, course)
+    }
+
+    /// Adds the selected vintages' deltas to a history.
+    fn changes_from(self, start: Place, mut history: PageHistory) -> Result<PageHistory> {
+        let mut walk = self.walk(Listing::Changes, start)?;
+        while let Some(step) = walk.next(&mut history.runs)? {
+            if self.selection.takes(step.origin) {
+                history.revisions.push(Revision {
+                    as_of: step.place.as_of,
+                    origin: step.origin,
+                    change: step.parts.delta,
+                });
+            }
+        }
+        Ok(history)
+    }
+
+    /// The deltas that the page would have if no reconstructed vintage were stored.
+    fn witnessed_history(self) -> Result<PageHistory> {
+        let mut walk = self.walk(Listing::Statements(self.mode), Place::FIRST)?;
+        let mut comparer = Comparer::new(self.fields);
+        let mut replay = WitnessedReplay::default();
         let mut revisions = Vec::new();
-        let known = Place::FIRST..selection.before;
-        for (place, step) in page.steps(entry, listing, known, selection.at, &mut comparer.runs)? {
-            let origin = Origin::new(place.version, step.reconstructed);
-            let step = page.decode_step(place, step, &mut comparer.runs)?;
-            let change = if selection.witnessed_only {
-                witnessed.advance(mode, &step, origin, &mut comparer)?
-            } else {
-                Some(step.delta)
-            };
-            if let Some(change) = change {
+        while let Some(step) = walk.next(&mut comparer.runs)? {
+            let parts = step.parts.within(self.selection.span);
+            if let Some(change) = replay.advance(self.mode, &parts, step.origin, &mut comparer)? {
                 revisions.push(Revision {
-                    as_of: place.as_of,
-                    origin,
+                    as_of: step.place.as_of,
+                    origin: step.origin,
                     change,
                 });
             }
         }
-        Ok(Self {
+        Ok(PageHistory {
             revisions,
             runs: comparer.runs,
         })
     }
 }
 
-/// Works out the deltas that a page would have if no reconstructed vintage were stored.
+/// A page, replayed with all its vintages and with the witnessed ones alone.
 #[derive(Default)]
 struct WitnessedReplay {
     /// The rows as all vintages so far make them.
@@ -78,7 +126,7 @@ impl WitnessedReplay {
     fn advance(
         &mut self,
         mode: Mode,
-        step: &DecodedStep,
+        step: &Parts,
         origin: Origin,
         comparer: &mut Comparer,
     ) -> Result<Option<Change>> {
@@ -92,7 +140,7 @@ impl WitnessedReplay {
             step.stated_over(&self.witnessed).ids(),
             &self.witnessed,
         );
-        let delta = DecodedStep::of_statement(stated, origin, &self.witnessed, comparer)?.delta;
+        let delta = Parts::of_statement(stated, origin, &self.witnessed, comparer)?.delta;
         delta.lay_over(&mut self.witnessed);
         Ok(Some(delta))
     }

@@ -2,12 +2,13 @@
 
 use super::ahead::Ahead;
 use super::options::ReadOptions;
+use super::pages::Origin;
 use crate::schema::{Catalog, Place, Span};
 use crate::{Result, Time};
 
 /// Which rows of a symbol to take.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Selection {
+pub(crate) struct Selection {
     /// The vintages before this bound count.
     pub before: Place,
     /// The commit to read at.
@@ -31,7 +32,11 @@ impl Selection {
     }
 
     /// What a caller's options select. `default_at` applies where they name no commit.
-    pub fn from_options(catalog: Catalog, options: &ReadOptions, default_at: u64) -> Result<Self> {
+    pub(super) fn from_options(
+        catalog: Catalog,
+        options: &ReadOptions,
+        default_at: u64,
+    ) -> Result<Self> {
         if let (Some(start), Some(end)) = (options.start, options.end)
             && start > end
         {
@@ -59,6 +64,11 @@ impl Selection {
             needs_origins: options.provenance,
             witnessed_only: options.exclude_reconstructed,
         })
+    }
+
+    /// Whether it takes what a vintage gave.
+    pub(super) fn takes(&self, origin: Origin) -> bool {
+        !(self.witnessed_only && origin.is_reconstructed())
     }
 
     /// The same rows, leaving out what became known after an as_of too.

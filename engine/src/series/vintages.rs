@@ -5,8 +5,10 @@ use std::iter::Peekable;
 
 use super::bundles::{VintageTable, overlapping};
 use super::reader::Reader;
-use crate::schema::keys::{BundledVintagesKey, PageKey, VersionKey, VintageKey};
-use crate::schema::{BundledVintages, PageId, Place, SymbolId, VintageEntry};
+use crate::schema::keys::{BundledVintagesKey, FrontierKey, PageKey, VersionKey, VintageKey};
+use crate::schema::{
+    BundledVintages, Frontier, NEWEST, PageId, Place, Span, SymbolId, VintageEntry,
+};
 use crate::{Error, Result};
 
 /// Where the index has a version.
@@ -81,15 +83,42 @@ impl<'a> Reader<'a> {
         start: Place,
         end: Place,
         at: u64,
-    ) -> Result<Vec<VintageEntry>> {
-        let mut live = Vec::new();
-        for vintage in self.vintages(symbol, start, end) {
-            let vintage = vintage?;
-            if vintage.is_live(at) {
-                live.push(vintage);
-            }
+    ) -> impl Iterator<Item = Result<VintageEntry>> + use<'a> {
+        let all = self.vintages(symbol, start, end);
+        all.filter(move |vintage| vintage.as_ref().map_or(true, |it| it.is_live(at)))
+    }
+
+    /// The first vintage from `start` on that counts at a commit.
+    pub(super) fn first_live_vintage(
+        self,
+        symbol: SymbolId,
+        start: Place,
+        at: u64,
+    ) -> Result<Option<VintageEntry>> {
+        let mut live = self.live_vintages(symbol, start, Place::LAST, at);
+        live.next().transpose()
+    }
+
+    /// How far a symbol had come, at most, at a commit. `None` where little has come since.
+    pub(super) fn frontier(self, symbol: SymbolId, at: u64) -> Result<Option<Frontier>> {
+        if at == NEWEST {
+            return Ok(None);
         }
-        Ok(live)
+        let key = |commit| FrontierKey { symbol, commit };
+        let later = self.entries().range(key(at + 1)..key(NEWEST)).next();
+        later.map(|found| found?.value()).transpose()
+    }
+
+    /// A bound that leaves out the same vintages at a commit, and most that came later.
+    pub(super) fn bound_at(self, symbol: SymbolId, before: Place, at: u64) -> Result<Place> {
+        let frontier = self.frontier(symbol, at)?;
+        Ok(frontier.map_or(before, |it| before.min(it.newest.next())))
+    }
+
+    /// In replace mode, from the first to the last row of the series as known before a bound.
+    pub(super) fn extent(self, symbol: SymbolId, before: Place, at: u64) -> Result<Option<Span>> {
+        let last = self.last_live_vintage(symbol, Place::FIRST, before, at)?;
+        Ok(last.and_then(|vintage| vintage.extent))
     }
 
     /// The last vintage in a range that counts at a commit.

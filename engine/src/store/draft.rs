@@ -76,6 +76,11 @@ impl Draft {
         self.appender.abandon()
     }
 
+    /// To be called after the last record.
+    pub(super) fn finish_records(&mut self) -> Result<()> {
+        self.applier.finish_records()
+    }
+
     /// Makes the commit durable, and returns the store after it.
     pub(super) fn commit(mut self, committed_at: Time) -> Result<State> {
         let head = self.appender.commit(committed_at.nanos())?;

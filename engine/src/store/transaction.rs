@@ -294,6 +294,7 @@ impl Transaction {
     }
 
     pub(crate) fn commit_even_if_empty(mut self, committed_at: Time) -> Result<u64> {
+        self.step(Draft::finish_records)?;
         interrupt::check()?;
         let draft = self.draft.take().ok_or_else(failed)?;
         let may_change_panels = draft.may_change_panels();

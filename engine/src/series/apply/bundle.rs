@@ -6,6 +6,7 @@ use vintagedb_format::log::{self, Data, VintageColumn};
 use vintagedb_format::{Ids, Numbers, Releases, RowId};
 
 use super::Applier;
+use super::columns::derive_symbol;
 use super::keys::{allowed_slots, check_slots};
 use super::open_bundle::{Grown, may_stay_open};
 use super::vintage::{check_may_lie_over, check_sound, show_columns, symbol_and_tip};
@@ -90,6 +91,16 @@ impl Common {
     }
 }
 
+/// A symbol's tip after a commit has stored a part of a bundle, which states some rising ids.
+pub(super) fn tip_after(tip: Tip, commit: u64, part: &BundlePart, stated: Ids) -> Tip {
+    let vintages = part.symbol.vintages.into();
+    tip.advanced(commit, part.last(), stated).counting(
+        vintages,
+        part.first(),
+        part.record.reconstructed,
+    )
+}
+
 impl Applier<'_> {
     pub fn bundle(&mut self, record: &log::Bundle) -> Result<()> {
         let reader = self.reader();
@@ -131,16 +142,17 @@ impl Applier<'_> {
             return self.unfolded(part);
         }
         symbol.widen(columns);
-        let mut advanced = tip.advanced(self.commit(), part.last(), ids);
+        if held.is_some() {
+            self.note_frontier(symbol.id, tip)?;
+        }
+        let mut advanced = tip_after(tip, self.commit(), part, ids);
         advanced.open_page = self.add_entries(&symbol, library.mode, entry, ids, tip)?;
-        self.0.put(&TipKey { symbol: symbol.id }, &advanced);
+        self.entries.put(&TipKey { symbol: symbol.id }, &advanced);
         if !show_columns(&mut symbol, library.mode, part.first(), columns, tip) {
-            symbol = self.derive_symbol(&symbol, library.mode)?;
+            symbol = derive_symbol(self.reader(), &symbol, library.mode)?;
         }
-        if held.as_ref() != Some(&symbol) {
-            self.bind(library, part.symbol.name.clone(), Some(symbol));
-        }
-        Ok(())
+        let name = part.symbol.name.clone();
+        self.bind(library, name, held.as_ref(), Some(symbol))
     }
 
     /// Applies the vintages one by one, which repairs those that lie after them.
@@ -164,14 +176,14 @@ impl Applier<'_> {
     ) -> Result<Option<RowId>> {
         let bundle = &entry.bundle;
         let comes_last = tip.newest < Some(bundle.first);
-        let may_stay_open = comes_last && may_stay_open(bundle, self.0.state().tuning());
+        let may_stay_open = comes_last && may_stay_open(bundle, self.entries.state().tuning());
         let fields = symbol.fields();
-        let mut editor = self.editor(symbol.id, mode, &fields, bundle.first, bundle.reconstructed);
+        let mut editor = self.editor(symbol.id, mode, &fields);
         let mut shares = editor.make_room_for_bundle(ids, tip)?;
         if may_stay_open && let [only] = &mut shares[..] {
-            only.page.newest = Some(bundle.last);
+            only.page.note(bundle.places(), bundle.reconstructed);
             only.page.open = Some(entry);
-            self.0.put(&PageKey { page: only.id }, &only.page);
+            self.entries.put(&PageKey { page: only.id }, &only.page);
             return Ok(Some(only.id.start));
         }
         editor.add_bundle(shares, bundle)?;
@@ -191,11 +203,13 @@ impl Applier<'_> {
         }
         let first = entry.bundle.first;
         let version = first.version;
-        self.0.put(&VersionKey { symbol, version }, &first.as_of);
+        self.entries
+            .put(&VersionKey { symbol, version }, &first.as_of);
         if !comes_last {
-            return bundles::insert(&mut self.0, symbol, entry);
+            return bundles::insert(&mut self.entries, symbol, entry);
         }
-        self.0.put(&BundledVintagesKey { symbol, first }, &entry);
+        self.entries
+            .put(&BundledVintagesKey { symbol, first }, &entry);
         Ok(())
     }
 }

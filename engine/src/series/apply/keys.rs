@@ -41,8 +41,7 @@ impl Applier<'_> {
         book.slots.end = new.slots.end;
         self.put_keys(symbol.id, &book, new, record.run)?;
         symbol.keys = Some(book);
-        self.bind(&library, record.symbol, Some(symbol));
-        Ok(())
+        self.bind(&library, record.symbol, held.as_ref(), Some(symbol))
     }
 
     /// A few keys join the entry before them, so that a key a day does not cost an entry a day.
@@ -62,12 +61,12 @@ impl Applier<'_> {
             .range_back(key(near)..key(new.slots.start))
             .next();
         let Some(before) = before.transpose()? else {
-            self.0.put(&key(new.slots.start), &run);
+            self.entries.put(&key(new.slots.start), &run);
             return Ok(());
         };
         let earlier = Run::parse(reader.state().bytes(before.value()?)?)?;
         let joined = KeyRows::concatenated(&[KeyRows::decode(&earlier, &book.fields)?, new]);
-        self.0
+        self.entries
             .put(&before.key()?, &Data::Inline(joined.encode(&book.fields)?));
         Ok(())
     }

@@ -1,27 +1,34 @@
 //! What the series records of a commit do to the index.
 //!
 //! `vintage` applies a new vintage and its rows, `bundle` many at once, with `open_bundle` for a
-//! symbol's last, and `status` makes one stop counting or count again.
+//! symbol's last, `status` makes vintages stop counting or count again, and `revert` chooses those.
 
 mod bundle;
+mod census;
+mod columns;
+mod extent;
 mod keys;
 mod open_bundle;
+mod revert;
 mod status;
 mod vintage;
 
-use vintagedb_format::{Field, log};
+use vintagedb_format::{Field, RowId, log};
 
 use super::metadata;
-use super::pages::{Editor, PageWriter};
+use super::pages::{Editor, PageWriter, Streaks};
 use super::reader::Reader;
 use crate::Result;
 use crate::names::check_name;
-use crate::schema::keys::{FetchKey, MetadataKey, SeriesKeys, SymbolKey, VintageKey};
-use crate::schema::{
-    EntriesMut, LibraryEntry, MetadataEntry, Mode, NEWEST, Place, Status, Symbol, SymbolId,
-    VintageEntry, names,
+use crate::schema::keys::{
+    ColumnHistoryKey, FetchKey, FrontierKey, MetadataKey, SeriesKeys, SymbolKey, VintageKey,
 };
-pub(crate) use status::Stored;
+use crate::schema::{
+    EntriesMut, Frontier, LibraryEntry, MetadataEntry, Mode, NEWEST, StoredSymbol, Symbol,
+    SymbolId, Tip, VintageEntry,
+};
+use census::Census;
+pub(crate) use revert::Stored;
 pub(crate) use vintage::OpenVintage;
 
 /// A symbol, with where the catalog has it.
@@ -32,26 +39,43 @@ struct NamedSymbol<'a> {
     symbol: &'a Symbol,
 }
 
+/// What the records of a commit leave to be done once, at its end. A clone is cheap.
+#[derive(Clone, Default)]
+pub(crate) struct Postponed {
+    streaks: Streaks,
+    census: Census,
+}
+
 /// Writes the series entries for the commit that is being applied.
-pub(crate) struct Applier<'a>(EntriesMut<'a, SeriesKeys>);
+pub(crate) struct Applier<'a> {
+    entries: EntriesMut<'a, SeriesKeys>,
+    postponed: &'a mut Postponed,
+}
 
 impl<'a> Applier<'a> {
-    pub fn new(entries: EntriesMut<'a, SeriesKeys>) -> Self {
-        Self(entries)
+    pub fn new(entries: EntriesMut<'a, SeriesKeys>, postponed: &'a mut Postponed) -> Self {
+        Self { entries, postponed }
+    }
+
+    /// To be called after the commit's last record.
+    pub fn finish(&mut self) -> Result<()> {
+        let Postponed { streaks, census } = std::mem::take(self.postponed);
+        streaks.finish(&mut self.entries)?;
+        census.finish(&mut self.entries)
     }
 
     fn reader(&self) -> Reader<'_> {
-        Reader::new(self.0.state())
+        Reader::new(self.entries.state())
     }
 
     fn commit(&self) -> u64 {
-        self.0.state().next_commit()
+        self.entries.state().next_commit()
     }
 
     /// Makes a symbol's name stand for nothing.
     pub fn drop_symbol(&mut self, library: &str, symbol: &str) -> Result<()> {
         if let Some(library) = self.reader().catalog().find_library(library, NEWEST)? {
-            self.bind(&library, symbol.into(), None);
+            self.rebind(&library, symbol, None)?;
         }
         Ok(())
     }
@@ -62,10 +86,9 @@ impl<'a> Applier<'a> {
         let Some(library) = self.reader().catalog().find_library(library, NEWEST)? else {
             return Ok(None);
         };
-        let held = self.reader().find_symbol(&library, from, NEWEST)?;
+        let held = self.rebind(&library, from, None)?;
         let id = held.as_ref().map(|held| held.id.0);
-        self.bind(&library, from.into(), None);
-        self.bind(&library, to.into(), held);
+        self.rebind(&library, to, held)?;
         Ok(id)
     }
 
@@ -80,7 +103,7 @@ impl<'a> Applier<'a> {
             let symbol = self.held_or_new(&held)?;
             id = symbol.id.0;
             if held.is_none() {
-                self.bind(&library, name, Some(symbol));
+                self.bind(&library, name, None, Some(symbol))?;
             }
         }
         let commit = self.commit();
@@ -94,7 +117,8 @@ impl<'a> Applier<'a> {
             json: record.json,
             reverted_by: None,
         };
-        self.0.put(&MetadataKey { id, commit, number }, &entry);
+        self.entries
+            .put(&MetadataKey { id, commit, number }, &entry);
         Ok(())
     }
 
@@ -121,7 +145,7 @@ impl<'a> Applier<'a> {
         for found in changes.collect::<Result<Vec<_>>>()? {
             let mut entry = found.value()?;
             entry.reverted_by = Some(self.commit());
-            self.0.put(&found.key()?, &entry);
+            self.entries.put(&found.key()?, &entry);
         }
         Ok(())
     }
@@ -134,14 +158,14 @@ impl<'a> Applier<'a> {
             fetched_at,
             commit,
         };
-        self.0.put(&key, &commit);
+        self.entries.put(&key, &commit);
         Ok(())
     }
 
     /// Forgets a ruled load of an earlier commit.
     pub fn revert_fetch(&mut self, commit: u64, library: &str, fetched_at: i64) -> Result<()> {
         if let Some(library) = self.reader().catalog().find_library(library, commit)? {
-            self.0.delete(&FetchKey {
+            self.entries.delete(&FetchKey {
                 library: library.id,
                 fetched_at,
                 commit,
@@ -150,56 +174,88 @@ impl<'a> Applier<'a> {
         Ok(())
     }
 
-    /// Works a symbol's entry out from all its vintages. A replaced vintage keeps its say in the
-    /// types, so that it fits when a revert brings it back.
-    fn derive_symbol(&self, held: &Symbol, mode: Mode) -> Result<Symbol> {
-        let mut symbol = held.emptied();
-        let mut typing = Vec::new();
-        let mut last_shown = None;
-        for vintage in self.reader().vintages(symbol.id, Place::FIRST, Place::LAST) {
-            let vintage = vintage?;
-            if vintage.status(NEWEST) == Some(Status::Reverted) {
-                continue;
-            }
-            if vintage.is_live(NEWEST) && last_shown.as_ref() != Some(&vintage.columns) {
-                symbol.show_newest(mode, vintage.place, names(&vintage.columns));
-                last_shown = Some(vintage.columns.clone());
-            }
-            typing.push((vintage.place.version, vintage.columns));
-        }
-        symbol.retype(typing);
-        Ok(symbol)
-    }
-
     fn editor<'b>(
         &'b mut self,
         symbol: SymbolId,
         mode: Mode,
         fields: &'b [Field],
-        place: Place,
-        reconstructed: bool,
     ) -> Editor<'b, 'a> {
+        self.postponed.streaks.note_fields(symbol, fields);
         Editor {
-            pages: PageWriter::new(&mut self.0, fields),
+            pages: PageWriter::new(&mut self.entries, fields),
+            streaks: &mut self.postponed.streaks,
             symbol,
             mode,
-            place,
-            reconstructed,
         }
     }
 
-    /// Makes a name stand for a symbol, or for nothing, from this commit on.
-    fn bind(&mut self, library: &LibraryEntry, name: String, symbol: Option<Symbol>) {
+    /// Makes a name stand for a symbol, or for nothing. Returns what it stood for.
+    fn rebind(
+        &mut self,
+        library: &LibraryEntry,
+        name: &str,
+        symbol: Option<Symbol>,
+    ) -> Result<Option<Symbol>> {
+        let held = self.reader().find_symbol(library, name, NEWEST)?;
+        self.bind(library, name.into(), held.as_ref(), symbol)?;
+        Ok(held)
+    }
+
+    /// Makes a name that stood for `held` stand for a symbol, or for nothing, from this commit on.
+    fn bind(
+        &mut self,
+        library: &LibraryEntry,
+        name: String,
+        held: Option<&Symbol>,
+        symbol: Option<Symbol>,
+    ) -> Result<()> {
+        if held == symbol.as_ref() {
+            return Ok(());
+        }
+        self.postponed
+            .census
+            .note(library.id, held, symbol.as_ref());
+        let stored = symbol.map(|symbol| self.stored(symbol)).transpose()?;
         let key = SymbolKey {
             library: library.id,
             name,
-            since: self.0.since_now(),
+            since: self.entries.since_now(),
         };
-        self.0.put(&key, &symbol);
+        self.entries.put(&key, &stored);
+        Ok(())
+    }
+
+    /// A symbol as the catalog is to hold it, with its columns stored apart if they change often.
+    fn stored(&mut self, symbol: Symbol) -> Result<StoredSymbol> {
+        let most_changes = self.entries.state().tuning().listed_column_changes;
+        if symbol.later_changes().count() <= most_changes {
+            return Ok(StoredSymbol::Whole(symbol));
+        }
+        let key = ColumnHistoryKey { symbol: symbol.id };
+        let mut history = self.reader().entries().get(&key)?.unwrap_or_default();
+        history.set(&symbol, self.commit());
+        self.entries.put(&key, &history);
+        Ok(StoredSymbol::Apart {
+            id: symbol.id,
+            keys: symbol.keys,
+        })
+    }
+
+    /// Notes how far a symbol has come, for reads at earlier commits, unless this commit has done so.
+    fn note_frontier(&mut self, symbol: SymbolId, tip: Tip) -> Result<()> {
+        let commit = self.commit();
+        let key = FrontierKey { symbol, commit };
+        if let Some(newest) = tip.newest
+            && self.reader().entries().get(&key)?.is_none()
+        {
+            let latest_id = tip.latest_id.unwrap_or(RowId::MIN);
+            self.entries.put(&key, &Frontier { newest, latest_id });
+        }
+        Ok(())
     }
 
     fn put_vintage(&mut self, symbol: SymbolId, entry: &VintageEntry) {
-        self.0.put(
+        self.entries.put(
             &VintageKey {
                 symbol,
                 place: entry.place,

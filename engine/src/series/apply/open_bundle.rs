@@ -9,8 +9,11 @@ use vintagedb_format::Numbers;
 use vintagedb_format::log::Data;
 
 use super::Applier;
+use super::bundle::tip_after;
 use crate::schema::keys::{PageKey, TipKey};
-use crate::schema::{Bundle, BundledVintages, Mode, Page, PageId, Place, Symbol, SymbolId, Tip};
+use crate::schema::{
+    Bundle, BundledVintages, Debt, Mode, Page, PageId, Place, Symbol, SymbolId, Tip,
+};
 use crate::series::bundles::{BundlePart, ReleaseFrame, overlapping, read_releases};
 use crate::series::ids::count_outside;
 use crate::series::pages::{PageReader, has_revisions};
@@ -110,13 +113,10 @@ impl Grown {
         }
         page.rows += added;
         page.span = Some(span.joined(page.span));
-        page.newest = Some(part.last());
+        page.note(new.bundle.places(), new.bundle.reconstructed);
         page.open = Some(joined(reader, open, new.clone(), part.frame()?)?);
-        let tip = tip.advanced(
-            reader.state().next_commit(),
-            part.last(),
-            part.stamps().ids.ids(),
-        );
+        let commit = reader.state().next_commit();
+        let tip = tip_after(tip, commit, part, part.stamps().ids.ids());
         Ok(Some(Self { id, page, tip }))
     }
 }
@@ -127,8 +127,8 @@ fn lost() -> Error {
 
 impl Applier<'_> {
     pub(super) fn put_grown(&mut self, Grown { id, page, tip }: Grown) {
-        self.0.put(&PageKey { page: id }, &page);
-        self.0.put(&TipKey { symbol: id.symbol }, &tip);
+        self.entries.put(&PageKey { page: id }, &page);
+        self.entries.put(&TipKey { symbol: id.symbol }, &tip);
     }
 
     /// Gives the symbol's open bundle, if it has one, entries of its own. Returns the tip after that.
@@ -148,22 +148,15 @@ impl Applier<'_> {
         let reader = self.reader();
         let mut page = PageReader::new(reader, id).page()?;
         let mut closed = page.open.take().ok_or_else(lost)?;
-        let mut cost = closed.bundle.rows;
-        match bundle_to_join(reader, id, &closed)? {
-            Some(earlier) => {
-                let rows = read_releases(reader.state(), closed.bundle.changed.clone())?;
-                closed = joined(reader, earlier, closed, ReleaseFrame::decode(&rows)?)?;
-            }
-            None => cost += reader.state().tuning().delta_cost_rows,
+        let mut added = Debt::of_layer(closed.bundle.rows);
+        if let Some(earlier) = bundle_to_join(reader, id, &closed)? {
+            let rows = read_releases(reader.state(), closed.bundle.changed.clone())?;
+            closed = joined(reader, earlier, closed, ReleaseFrame::decode(&rows)?)?;
+            added.layers = 0;
         }
-        let Bundle {
-            first,
-            reconstructed,
-            ..
-        } = closed.bundle;
-        self.0.put(&TipKey { symbol: symbol.id }, &tip);
-        self.editor(symbol.id, mode, &symbol.fields(), first, reconstructed)
-            .close_bundle(id, page, &closed.bundle, cost)?;
+        self.entries.put(&TipKey { symbol: symbol.id }, &tip);
+        self.editor(symbol.id, mode, &symbol.fields())
+            .close_bundle(id, page, &closed.bundle, added)?;
         self.put_bundled_vintages(symbol.id, closed, true)?;
         Ok(tip)
     }

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use vintagedb_format::log::{Clears, Data, Rows, Vintage, VintageColumn};
 use vintagedb_format::{Field, IdList, Ids, Run, limits};
 
+use super::columns::derive_symbol;
+use super::extent::SeriesAt;
 use super::keys::{allowed_slots, check_slots};
 use super::{Applier, NamedSymbol};
 use crate::Result;
@@ -13,7 +15,7 @@ use crate::names::check_name;
 use crate::schema::keys::{ClearingKey, TipKey, VersionKey};
 use crate::schema::{
     Clearing, LibraryEntry, Mode, NEWEST, Place, Span, Symbol, SymbolId, Tie, Tip, VintageEntry,
-    names,
+    have_same_names,
 };
 use crate::series::clears::Cleared;
 use crate::series::ids::union;
@@ -45,29 +47,38 @@ impl Applier<'_> {
             Tie::Replaces => Tie::of(mode),
             Tie::LiesOver => check_may_lie_over(mode).map(|()| tie)?,
         };
-        let (name, entry) = new_entry(vintage, self.commit(), tie);
+        let (name, mut entry) = new_entry(vintage, self.commit(), tie);
         let (held, tip) = symbol_and_tip(self.reader(), &library, &name)?;
         let version = entry.place.version;
         check_sound(&name, version..=version, &entry.columns, tip)?;
         let mut symbol = self.held_or_new(&held)?;
         let tip = self.close_open_bundle(&symbol, mode, tip)?;
 
-        let advanced = self.advance_tip(symbol.id, tip, entry.place, Ids::default());
+        if version % self.entries.state().tuning().grouped_versions == 0 {
+            self.note_frontier(symbol.id, tip)?;
+        }
+
         let named = NamedSymbol {
             library: &library,
             name: &name,
             symbol: &symbol,
         };
         let replaced = self.replace_same_as_of(named, tip, &entry)?;
+        let mut counted = tip.counting(1, entry.place, entry.reconstructed);
+        counted.live -= replaced.len() as u64;
+        let advanced = self.advance_tip(symbol.id, counted, entry.place, Ids::default());
+        if mode == Mode::Replace {
+            entry.extent = self.reader().extent(symbol.id, entry.place, NEWEST)?;
+        }
         self.add_vintage(symbol.id, &entry);
         symbol.widen(&entry.columns);
         let is_up_to_date = match &replaced[..] {
             [] => show_columns(&mut symbol, mode, entry.place, &entry.columns, tip),
-            [only] => names(&only.columns) == names(&entry.columns),
+            [only] => have_same_names(&only.columns, &entry.columns),
             _ => false,
         };
         if !is_up_to_date {
-            symbol = self.derive_symbol(&symbol, mode)?;
+            symbol = derive_symbol(self.reader(), &symbol, mode)?;
         }
 
         let open = OpenVintage {
@@ -79,9 +90,7 @@ impl Applier<'_> {
             slots: allowed_slots(&library, &symbol),
             entry,
         };
-        if held.as_ref() != Some(&symbol) {
-            self.bind(&library, name, Some(symbol));
-        }
+        self.bind(&library, name, held.as_ref(), Some(symbol))?;
         Ok(open)
     }
 
@@ -103,26 +112,33 @@ impl Applier<'_> {
             put.len() + removed.len(),
             restated.len(),
         )?;
-        self.put_vintage(open.symbol, &open.entry);
         check_slots(&open.slots, stated)?;
         if stated.last() > open.tip.latest_id || !stated.slots().is_empty() {
             open.tip = self.advance_tip(open.symbol, open.tip, open.entry.place, stated);
         }
         let may_state_all = open.mode == Mode::Replace || open.tip.has_clears;
 
+        let place = open.entry.place;
         let addition = Addition {
+            place,
+            reconstructed: open.entry.reconstructed,
             changed: changed.as_ref(),
+            changed_span: Span::around([Span::of(put.ids()), Span::of(removed.ids())]),
             restated: restated.ids(),
             stated,
             may_be_overruled: !open.is_newest && may_state_all,
         };
-        let VintageEntry {
-            place,
-            reconstructed,
-            ..
-        } = open.entry;
-        self.editor(open.symbol, open.mode, &open.fields, place, reconstructed)
+        self.editor(open.symbol, open.mode, &open.fields)
             .add(&addition)?;
+        if open.mode == Mode::Replace {
+            let series = SeriesAt {
+                reader: self.reader(),
+                symbol: open.symbol,
+                place,
+            };
+            open.entry.extent = series.extent_after(open.entry.extent, put.ids(), removed.ids())?;
+        }
+        self.put_vintage(open.symbol, &open.entry);
         Ok(open)
     }
 
@@ -143,7 +159,7 @@ impl Applier<'_> {
             place,
             first: span.first.time,
         };
-        self.0.put(
+        self.entries.put(
             &key,
             &Clearing {
                 span,
@@ -154,7 +170,7 @@ impl Applier<'_> {
         open.entry.span = Some(span.joined(open.entry.span));
         self.put_vintage(symbol, &open.entry);
         open.tip.has_clears = true;
-        self.0.put(&TipKey { symbol }, &open.tip);
+        self.entries.put(&TipKey { symbol }, &open.tip);
         Ok(open)
     }
 
@@ -169,25 +185,25 @@ impl Applier<'_> {
     pub(super) fn held_or_new(&mut self, held: &Option<Symbol>) -> Result<Symbol> {
         match held {
             Some(symbol) => Ok(symbol.clone()),
-            None => Ok(Symbol::new(SymbolId(self.0.new_id()?))),
+            None => Ok(Symbol::new(SymbolId(self.entries.new_id()?))),
         }
     }
 
     /// Notes a symbol's last version, and ids that it states.
     fn advance_tip(&mut self, symbol: SymbolId, tip: Tip, place: Place, stated: Ids) -> Tip {
         let advanced = tip.advanced(self.commit(), place, stated);
-        self.0.put(&TipKey { symbol }, &advanced);
+        self.entries.put(&TipKey { symbol }, &advanced);
         advanced
     }
 
     fn add_vintage(&mut self, symbol: SymbolId, entry: &VintageEntry) {
         let Place { as_of, version } = entry.place;
-        self.0.put(&VersionKey { symbol, version }, &as_of);
+        self.entries.put(&VersionKey { symbol, version }, &as_of);
         self.put_vintage(symbol, entry);
     }
 
     fn logged_run(&self, data: Data) -> Result<LoggedRun> {
-        let run = Run::parse(self.0.state().bytes(data.clone())?)?;
+        let run = Run::parse(self.entries.state().bytes(data.clone())?)?;
         Ok(LoggedRun { run, data })
     }
 }
@@ -214,9 +230,9 @@ pub(super) fn show_columns(
     tip: Tip,
 ) -> bool {
     if tip.newest >= Some(place) {
-        return symbol.show_backfill(mode, place, names(columns));
+        return symbol.show_backfill(mode, place, columns);
     }
-    symbol.show_newest(mode, place, names(columns));
+    symbol.show_newest(mode, place, columns);
     true
 }
 
@@ -244,6 +260,7 @@ fn new_entry(vintage: Vintage, commit: u64, tie: Tie) -> (String, VintageEntry) 
         rows_changed: 0,
         rows_restated: 0,
         span: None,
+        extent: None,
         metadata: None,
         changes: Vec::new(),
     };

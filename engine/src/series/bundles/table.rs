@@ -80,24 +80,26 @@ impl VintageTable {
         start: Place,
         end: Place,
     ) -> Result<impl DoubleEndedIterator<Item = VintageEntry> + use<>> {
-        let tallies = self.tallies(state)?;
         let numbers = self.numbers(start, end);
-        Ok(numbers.map(move |number| self.entry_of(number, tallies[number])))
+        let tallies = self.tallies(state, numbers.clone())?;
+        let each = numbers.zip(tallies);
+        Ok(each.map(move |(number, tally)| self.entry_of(number, tally)))
     }
 
-    fn tallies(&self, state: &State) -> Result<Vec<Tally>> {
-        let mut tallies = vec![Tally::default(); self.as_ofs.len()];
+    fn tallies(&self, state: &State, numbers: Range<usize>) -> Result<Vec<Tally>> {
+        let mut tallies = vec![Tally::default(); numbers.len()];
         let mut count = |stamps: &Stamps, counter: fn(&mut Tally) -> &mut u64| {
-            for (number, id) in stamps.vintages.iter().zip(stamps.ids.ids().iter()) {
-                let tally = tallies.get_mut(*number as usize).ok_or_else(miscounted)?;
-                *counter(tally) += 1;
-                tally.span = Some(Span::of_one(id).joined(tally.span));
+            for (row, number) in stamps.vintages.iter().enumerate() {
+                if let Some(tally) = tallies.get_mut((*number as usize).wrapping_sub(numbers.start))
+                {
+                    *counter(tally) += 1;
+                    tally.span = Some(Span::of_one(stamps.ids.ids().at(row)).joined(tally.span));
+                }
             }
-            Ok::<_, Error>(())
         };
-        count(&self.changed, |tally| &mut tally.changed)?;
+        count(&self.changed, |tally| &mut tally.changed);
         if let Some(data) = &self.entry.bundle.restated {
-            count(&read_stamps(state, data)?, |tally| &mut tally.restated)?;
+            count(&read_stamps(state, data)?, |tally| &mut tally.restated);
         }
         Ok(tallies)
     }
@@ -117,6 +119,7 @@ impl VintageTable {
             rows_changed: tally.changed,
             rows_restated: tally.restated,
             span: tally.span,
+            extent: None,
             metadata: None,
             changes: Vec::from_iter(reverted),
         }

@@ -141,7 +141,8 @@ impl Dater<'_> {
         let earliest = rule_times.iter().copied().fold(self.fetched_at, i64::min);
         let later = Place::after(earliest)..Place::LAST;
         let span = span_of(ids.get()).whole_times();
-        for (place, clearing) in self.reader.clearings(symbol.id, later, span, NEWEST)? {
+        for found in self.reader.clearings(symbol.id, later, span, NEWEST) {
+            let (place, clearing) = found?;
             let cleared = Cleared::decode([&clearing.stretches])?;
             let first = times.partition_point(|time| *time < clearing.span.first.time);
             let end = times.partition_point(|time| *time <= clearing.span.last.time);
@@ -212,7 +213,7 @@ impl Dater<'_> {
     ) -> Result<()> {
         let baseline = Baseline::latest(self.intake.library.mode, symbol);
         let frame = Given::fitted(self.reader, self.intake, rows, symbol)?.frame;
-        let mut fields = fields_to_compare(&frame, symbol);
+        let mut fields = fields_to_compare(&frame, baseline);
         if self.intake.given.patch {
             fields.truncate(frame.columns.len());
         }

@@ -70,7 +70,7 @@ impl Given {
 
     /// The symbol's rows in their span that answer a question.
     pub fn held(&self, reader: Reader, baseline: Baseline, question: Question) -> Result<HeldRows> {
-        let fields = fields_to_compare(&self.frame, baseline.symbol);
+        let fields = fields_to_compare(&self.frame, baseline);
         HeldRows::read(reader, baseline, self.span(), question, &fields)
     }
 

@@ -2,19 +2,25 @@
 
 use vintagedb_format::{IdList, Ids};
 
-use super::edit::{Edit, Editor, LoggedRun};
+use super::edit::{Action, Edit, Editor, LoggedRun};
 use super::images;
 use super::kinds::Deltas;
+use super::runs::Runs;
 use super::split::{split_if_large, split_page};
 use super::stretch::Stretch;
 use crate::Result;
-use crate::schema::{Delta, Page, PageId};
+use crate::schema::{Debt, Delta, Mode, NEWEST, Page, PageId, Place, Places, Span};
 use crate::series::ids::{count_outside, ids_within, span_of};
 use crate::series::reader::Reader;
+use crate::series::selection::Selection;
 
 /// What one `Rows` record states.
 pub(crate) struct Addition<'a> {
+    pub place: Place,
+    pub reconstructed: bool,
     pub changed: Option<&'a LoggedRun>,
+    /// That of the ids which `changed` puts or removes.
+    pub changed_span: Option<Span>,
     pub restated: Ids<'a>,
     /// The ids that it changes or restates.
     pub stated: Ids<'a>,
@@ -48,12 +54,13 @@ impl Editor<'_, '_> {
         }
         let added = span_of(ids.slice(0..stretch.len));
         if added.first > held.last
-            && let Some(newest) = stretch.page.newest
+            && let Some(newest) = stretch.page.newest()
         {
             let mut full = std::mem::take(&mut stretch.page);
             // A page that grew by small appends is done growing, and one image serves it from now
             // on.
-            if full.debt > 2 * full.rows + self.pages.tuning().delta_cost_rows {
+            let tuning = self.pages.tuning();
+            if images::cost(full.debt, tuning) > 2 * full.rows + tuning.delta_cost_rows {
                 images::write(&mut self.pages, stretch.id, &mut full, newest)?;
                 self.pages.put_page(stretch.id, &full);
             }
@@ -73,54 +80,72 @@ impl Editor<'_, '_> {
         ids: Ids,
         addition: &Addition,
     ) -> Result<()> {
+        let Addition {
+            place,
+            reconstructed,
+            changed,
+            ..
+        } = *addition;
         let span = span_of(ids);
-        let comes_last = page.newest < Some(self.place) && !addition.may_be_overruled;
+        let places = Places::of_one(place);
+        let comes_last = page.newest() < Some(place) && !addition.may_be_overruled;
         page.rows += count_outside(ids, page.span);
         page.span = Some(span.joined(page.span));
-        page.newest = page.newest.max(Some(self.place));
-
-        let changed = addition.changed;
-        let restated = ids_within(addition.restated, span);
-        let is_whole = ids.len() == addition.stated.len();
-        if comes_last && is_whole {
-            return self.append(id, page, changed, restated);
+        page.note(places, reconstructed);
+        if self.mode != Mode::Replace {
+            self.pages.leave_footprint(id, place, span)?;
         }
-        self.edit(
-            id,
-            page,
-            Edit::Add {
+        if comes_last && ids.len() == addition.stated.len() {
+            return self.append(id, page, addition);
+        }
+        let restated = ids_within(addition.restated, span);
+        let edit = Edit {
+            places,
+            span,
+            action: Action::Add {
+                reconstructed,
                 changed,
                 restated,
-                span,
-                is_whole,
             },
-        )
+        };
+        self.edit(id, page, vec![edit])
     }
 
     /// The usual case: nothing lies after the vintage in this page, so its run goes in as it is.
-    fn append(
-        &mut self,
-        id: PageId,
-        mut page: Page,
-        changed: Option<&LoggedRun>,
-        restated: Ids,
-    ) -> Result<()> {
+    fn append(&mut self, id: PageId, mut page: Page, addition: &Addition) -> Result<()> {
+        let Addition {
+            place,
+            reconstructed,
+            restated,
+            ..
+        } = *addition;
         if !restated.is_empty() {
-            self.put_restated(id, self.place, self.origin(), restated)?;
+            self.pages
+                .put_restated(id, place, reconstructed, restated)?;
         }
         let mut imaged = IdList::default();
-        if let Some(LoggedRun { run, data }) = changed {
+        if let Some(LoggedRun { run, data }) = addition.changed {
             let delta = Delta {
-                reconstructed: self.reconstructed,
+                reconstructed,
                 rows: run.rows() + run.removed_count(),
+                span: addition.changed_span.unwrap_or(Span::ALL),
                 run: data.clone(),
             };
-            let cost = images::cost(delta.rows, self.pages.tuning());
-            self.pages.put_entry::<Deltas>(id, self.place, Some(delta));
+            let debt = Debt::of_layer(delta.rows);
+            self.pages.put_entry::<Deltas>(id, place, Some(delta));
             page.has_deltas = true;
-            imaged = images::write_if_due(&mut self.pages, id, &mut page, self.place, cost)?;
+            imaged = images::write_if_due(&mut self.pages, id, &mut page, place, debt)?;
+            if run.rows() == 0 && self.mode == Mode::Replace && self.is_empty(id, &page)? {
+                page.emptied_by = Some(self.pages.state().next_commit());
+            }
         }
         self.pages.put_page(id, &page);
         split_if_large(&mut self.pages, id, imaged.ids())
+    }
+
+    fn is_empty(&self, id: PageId, page: &Page) -> Result<bool> {
+        let all = Selection::plain(Span::ALL, Place::LAST, NEWEST);
+        let rows = self.pages.read(id).rows(page, all, &mut Runs::default())?;
+        Ok(rows.is_empty())
     }
 }

@@ -1,16 +1,15 @@
-//! Adding a bundle to the pages in which its rows belong, and withdrawing it again.
+//! Adding a bundle to the pages in which its rows belong.
 
 use vintagedb_format::log::Data;
-use vintagedb_format::{IdList, Ids, Stamps};
+use vintagedb_format::{Ids, Stamps};
 
-use super::edit::{Edit, Editor};
+use super::edit::Editor;
 use super::images;
-use super::kinds::{Deltas, Restatements};
 use super::split::split_if_large;
 use super::stretch::Stretch;
 use crate::Result;
 use crate::schema::keys::BundleKey;
-use crate::schema::{Bundle, NEWEST, Page, PageId, Place, Span, SymbolId, Tip};
+use crate::schema::{Bundle, Debt, Page, PageId, Place, Span, SymbolId, Tip};
 use crate::series::bundles::{self, ReleaseFrame, read_releases};
 use crate::series::ids::{count_outside, span_of};
 use crate::storage::State;
@@ -74,16 +73,14 @@ impl Editor<'_, '_> {
     /// Adds a bundle, none of whose ids a later vintage states.
     pub fn add_bundle(&mut self, shares: Vec<Share>, bundle: &Bundle) -> Result<()> {
         if shares.len() == 1 {
-            return shares.into_iter().try_for_each(|share| {
-                let cost = images::cost(bundle.rows, self.pages.tuning());
-                self.add_share(share, bundle.clone(), cost)
-            });
+            return shares
+                .into_iter()
+                .try_for_each(|share| self.add_share(share, bundle.clone()));
         }
         let whole = DecodedBundle::read(self.pages.state(), bundle)?;
         for share in shares {
             if let Some(piece) = whole.cut(share.span)? {
-                let cost = images::cost(piece.rows, self.pages.tuning());
-                self.add_share(share, piece, cost)?;
+                self.add_share(share, piece)?;
             }
         }
         Ok(())
@@ -96,7 +93,7 @@ impl Editor<'_, '_> {
         id: PageId,
         mut page: Page,
         closed: &Bundle,
-        cost: usize,
+        added: Debt,
     ) -> Result<()> {
         page.open = None;
         page.has_bundles = true;
@@ -104,71 +101,29 @@ impl Editor<'_, '_> {
         self.pages
             .entries
             .put(&BundleKey { page: id, first }, closed);
-        let imaged = images::write_if_due(&mut self.pages, id, &mut page, closed.last, cost)?;
+        let imaged = images::write_if_due(&mut self.pages, id, &mut page, closed.last, added)?;
         self.pages.put_page(id, &page);
         split_if_large(&mut self.pages, id, imaged.ids())
     }
 
-    fn add_share(&mut self, share: Share, bundle: Bundle, cost: usize) -> Result<()> {
+    fn add_share(&mut self, share: Share, bundle: Bundle) -> Result<()> {
         let Share { id, mut page, .. } = share;
         let Bundle { first, last, .. } = bundle;
-        let comes_last = page.newest < Some(self.place);
-        page.newest = page.newest.max(Some(last));
+        let comes_last = page.newest() < Some(first);
+        page.note(bundle.places(), bundle.reconstructed);
         page.has_bundles = true;
-        let mut imaged = IdList::default();
-        if comes_last {
+        let imaged = if comes_last {
             let key = BundleKey { page: id, first };
             self.pages.entries.put(&key, &bundle);
-            imaged = images::write_if_due(&mut self.pages, id, &mut page, last, cost)?;
+            let debt = Debt::of_layer(bundle.rows);
+            images::write_if_due(&mut self.pages, id, &mut page, last, debt)?
         } else {
             bundles::insert(self.pages.entries, id, bundle)?;
-            self.renew_images(id, &mut page)?;
-        }
+            images::delete_from(&mut self.pages, id, first)?;
+            images::renew(&mut self.pages, id, &mut page, first..Place::LAST)?
+        };
         self.pages.put_page(id, &page);
         split_if_large(&mut self.pages, id, imaged.ids())
-    }
-
-    /// Makes the images from the edited vintage on anew.
-    fn renew_images(&mut self, id: PageId, page: &mut Page) -> Result<()> {
-        images::delete(&mut self.pages, id, self.place, Place::LAST)?;
-        images::renew(&mut self.pages, id, page, self.place)
-    }
-
-    /// Makes the edited vintage stop counting in a page, with the versions after it up to `last`.
-    pub fn withdraw_through(&mut self, id: PageId, mut page: Page, last: Place) -> Result<()> {
-        let edit = Edit::WithdrawThrough(last);
-        if !self.has_only_own_bundle(id)? || !self.withdraw_bundle(id, edit)? {
-            return self.edit(id, page, edit);
-        }
-        self.renew_images(id, &mut page)?;
-        self.pages.put_page(id, &page);
-        Ok(())
-    }
-
-    /// Whether nothing lies in a page from the edited vintage on, but the bundle that it starts.
-    fn has_only_own_bundle(&self, id: PageId) -> Result<bool> {
-        let page = self.pages.read(id);
-        let deltas = page.entries::<Deltas>(self.place, Place::LAST, NEWEST)?;
-        let restated = page.entries::<Restatements>(self.place, Place::LAST, NEWEST)?;
-        let bundles = page.closed_bundles(self.place, Place::LAST, NEWEST)?;
-        Ok(deltas.holding.is_empty()
-            && restated.holding.is_empty()
-            && bundles.iter().all(|bundle| bundle.first == self.place))
-    }
-
-    /// Marks the page's bundle of just the vintages that an edit withdraws, if there is one.
-    pub(super) fn withdraw_bundle(&mut self, page: PageId, edit: Edit) -> Result<bool> {
-        let Edit::WithdrawThrough(last) = edit else {
-            return Ok(false);
-        };
-        let first = self.place;
-        let held = self.pages.read(page).bundle(first)?;
-        let Some(mut bundle) = held.filter(|bundle| bundle.last == last) else {
-            return Ok(false);
-        };
-        bundle.withdrawn_by = Some(self.pages.state().next_commit());
-        self.pages.entries.put(&BundleKey { page, first }, &bundle);
-        Ok(true)
     }
 }
 

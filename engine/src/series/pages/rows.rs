@@ -1,9 +1,11 @@
 //! A page's rows, as pointers into the runs that hold their values.
 
+use std::ops::Range;
+
 use vintagedb_format::{IdList, RowId};
 
 use crate::schema::Span;
-use crate::series::ids::ids_within;
+use crate::series::ids::{ids_within, spliced};
 
 /// The vintage that gave a row its value: its version, and whether it is reconstructed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,11 +60,14 @@ pub(crate) fn ids_of(rows: &[RowRef]) -> IdList {
     rows.iter().map(|row| row.id).collect()
 }
 
+fn positions_of_rows(rows: &[RowRef], span: Span) -> Range<usize> {
+    let start = rows.partition_point(|row| row.id < span.first);
+    start..rows.partition_point(|row| row.id <= span.last).max(start)
+}
+
 /// Those of some rising rows that lie in a span.
 pub(crate) fn rows_within(rows: &[RowRef], span: Span) -> &[RowRef] {
-    let start = rows.partition_point(|row| row.id < span.first);
-    let end = rows.partition_point(|row| row.id <= span.last);
-    &rows[start..end.max(start)]
+    &rows[positions_of_rows(rows, span)]
 }
 
 /// The one of some rising rows that has this id.
@@ -109,28 +114,38 @@ impl Change {
         self.put.iter().map(id).eq(other.put.iter().map(id)) && self.removed == other.removed
     }
 
+    /// From the first id that it puts or removes to the last, unless there are none.
+    pub fn span(&self) -> Option<Span> {
+        let put = self.put.first().zip(self.put.last());
+        let put = put.map(|(first, last)| Span {
+            first: first.id,
+            last: last.id,
+        });
+        Span::around([put, Span::of(self.removed.ids())])
+    }
+
+    /// The same change, but for a span, in which it is another.
+    pub fn with_part(&self, span: Span, part: &Self) -> Self {
+        let mut put = self.put.clone();
+        put.splice(positions_of_rows(&self.put, span), part.put.iter().copied());
+        let removed = spliced(self.removed.ids(), span, part.removed.ids());
+        Self { put, removed }
+    }
+
     /// Makes the change to some rising rows.
     pub fn lay_over(&self, rows: &mut Vec<RowRef>) {
         if !self.removed.is_empty() {
             rows.retain(|row| !self.removed.ids().contains(row.id));
         }
-        // Revisions mostly hit rows that are there, and additions mostly come last. Both need no
-        // new vector.
-        let mut position = 0;
-        for (done, row) in self.put.iter().enumerate() {
-            if rows.get(position).is_some_and(|held| held.id < row.id) {
-                position += rows[position..].partition_point(|held| held.id < row.id);
-            }
-            match rows.get_mut(position) {
-                Some(held) if held.id == row.id => *held = *row,
-                _ => return merge_from(rows, position, &self.put[done..]),
-            }
-            position += 1;
-        }
+        let mut between = Vec::new();
+        put_or_set_aside(rows, &self.put, &mut between);
+        merge_in(rows, &mut between);
     }
 }
 
 /// Puts each row in the place of the one with its id, or after all others, or else aside.
+///
+/// Revisions mostly hit rows that are there, and additions mostly come last. Neither moves a row.
 pub(super) fn put_or_set_aside(rows: &mut Vec<RowRef>, put: &[RowRef], aside: &mut Vec<RowRef>) {
     let mut position = 0;
     for (done, row) in put.iter().enumerate() {

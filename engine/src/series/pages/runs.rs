@@ -2,18 +2,19 @@
 
 use std::cell::OnceCell;
 use std::ops::Range;
+use std::sync::Arc;
 
 use vintagedb_format::{Column, ColumnBuilder, Field, RowId, Run};
 
 use super::rows::{Change, NO_RUN, Origin, RowRef, ids_of, merge_in, put_or_set_aside};
-use crate::Result;
 use crate::columns::cast;
-use crate::schema::Span;
+use crate::schema::{Image, Span};
 use crate::series::column_names::VERSION;
 use crate::series::ids::{ids_within, positions_within};
+use crate::{Error, Result};
 
 /// The column of an image that holds each row's origin. No frame can have this name.
-const ORIGIN_COLUMN: &str = VERSION;
+pub(super) const ORIGIN_COLUMN: &str = VERSION;
 
 /// A delta or an image, as one of the runs that lie over each other in a page.
 pub(crate) struct Layer {
@@ -23,6 +24,11 @@ pub(crate) struct Layer {
 }
 
 impl Layer {
+    pub fn image(image: Image) -> Result<Self> {
+        let run = Run::parse(image.run.into()).map_err(Error::index)?;
+        Ok(Self { run, origin: None })
+    }
+
     pub fn delta(run: Run, origin: Origin) -> Self {
         Self {
             run,
@@ -73,7 +79,7 @@ fn column_as(run: &Run, field: &Field) -> Result<Option<Column>> {
 
 /// The runs that rows point into.
 #[derive(Default)]
-pub(crate) struct Runs(Vec<Run>);
+pub(crate) struct Runs(Vec<Arc<Run>>);
 
 impl Runs {
     /// Takes in a layer, and returns the change that it makes.
@@ -108,8 +114,19 @@ impl Runs {
             }
         };
         let removed = ids_within(run.removed()?.ids(), span).to_list();
-        self.0.push(run);
+        self.0.push(Arc::new(run));
         Ok(Change { put, removed })
+    }
+
+    /// Takes in a run of just the rows of a change, and returns the change as that run has it.
+    pub fn add_copy(
+        &mut self,
+        change: &Change,
+        fields: &[Field],
+        origin: Origin,
+    ) -> Result<Change> {
+        let copy = Run::parse(self.encode(change, fields, None)?.into())?;
+        self.add(Layer::delta(copy, origin))
     }
 
     /// Takes in some layers, lowest first, and returns the rows that they make together in a span.
@@ -124,7 +141,7 @@ impl Runs {
         let mut between = Vec::new();
         for layer in layers {
             let change = self.add_within(layer, span)?;
-            if rows.is_empty() && between.is_empty() {
+            if rows.is_empty() {
                 rows = change.put;
             } else if change.removed.is_empty() {
                 put_or_set_aside(&mut rows, &change.put, &mut between);
@@ -139,7 +156,7 @@ impl Runs {
 
     /// Takes in a run without decoding it, and returns its number.
     pub fn add_undecoded(&mut self, run: Run) -> u32 {
-        self.0.push(run);
+        self.0.push(Arc::new(run));
         self.0.len() as u32 - 1
     }
 
@@ -240,6 +257,24 @@ impl Runs {
         Ok(columns)
     }
 
+    /// The runs that some rows point into, and those rows as they point into them alone.
+    fn only_those_of(&self, rows: &[RowRef]) -> (Self, Vec<RowRef>) {
+        let mut own = Self::default();
+        let mut numbers = foldhash::HashMap::default();
+        let mut rows = rows.to_vec();
+        for together in rows.chunk_by_mut(|row, next| row.run == next.run) {
+            let Some(run) = self.0.get(together[0].run as usize) else {
+                continue;
+            };
+            let number = *numbers.entry(together[0].run).or_insert_with(|| {
+                own.0.push(run.clone());
+                own.0.len() as u32 - 1
+            });
+            together.iter_mut().for_each(|row| row.run = number);
+        }
+        (own, rows)
+    }
+
     /// Encodes a change as a run, with one more column where it is an image.
     pub fn encode(
         &self,
@@ -247,7 +282,11 @@ impl Runs {
         fields: &[Field],
         origins: Option<&Column>,
     ) -> Result<Vec<u8>> {
-        let columns = self.columns(&change.put, fields)?;
+        let (runs, rows) = self.only_those_of(&change.put);
+        let held: foldhash::HashSet<&str> = runs.0.iter().flat_map(|run| run.names()).collect();
+        let is_held = |field: &&Field| held.contains(field.name.as_str());
+        let fields: Vec<Field> = fields.iter().filter(is_held).cloned().collect();
+        let columns = runs.columns(&rows, &fields)?;
         let values = fields.iter().map(|field| field.name.as_str()).zip(&columns);
         let named = values.chain(origins.map(|column| (ORIGIN_COLUMN, column)));
         Ok(Run::encode(

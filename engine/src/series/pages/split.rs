@@ -10,8 +10,8 @@ use super::images;
 use super::kinds::{Deltas, EntryKind, Restatements};
 use super::writer::PageWriter;
 use crate::Result;
-use crate::schema::keys::BundleKey;
-use crate::schema::{Delta, Entries, Page, PageId, Place, Restated, Span};
+use crate::schema::keys::{BundleKey, FootprintKey};
+use crate::schema::{Delta, Entries, Page, PageId, Place, Places, Restated, Span};
 use crate::series::bundles;
 use crate::series::ids::{count_outside, ids_within, positions_within, span_of, union};
 use crate::storage::State;
@@ -41,14 +41,15 @@ pub(super) fn split_page(pages: &mut PageWriter, id: PageId, starts: &[RowId]) -
     };
     let mut heirs: Vec<Heir> = firsts.zip(lasts).map(heir).collect();
 
-    images::delete(pages, id, Place::FIRST, Place::LAST)?;
-    let had_deltas = pages.read(id).page()?.has_deltas;
+    images::delete_from(pages, id, Place::FIRST)?;
+    let parent = pages.read(id).page()?;
+    deal_out_footprints(pages, id, &heirs)?;
     deal_out_bundles(pages, id, &mut heirs)?;
     deal_out::<Deltas>(pages, id, &mut heirs)?;
     deal_out::<Restatements>(pages, id, &mut heirs)?;
     for Heir { id, mut page, .. } in heirs {
-        page.has_deltas = had_deltas;
-        images::renew(pages, id, &mut page, Place::FIRST)?;
+        page.has_deltas = parent.has_deltas;
+        images::renew(pages, id, &mut page, Place::FIRST..Place::LAST)?;
         pages.put_page(id, &page);
     }
     Ok(())
@@ -73,13 +74,26 @@ impl Heir {
             .is_some_and(|versions| versions.contains(&version))
     }
 
-    /// Counts the ids, one or more, that a vintage states in it.
-    fn count(&mut self, place: Place, ids: Ids) {
+    /// Counts the ids, one or more, that some vintages state in it.
+    fn count(&mut self, places: Places, reconstructed: bool, ids: Ids) {
         let page = &mut self.page;
         page.rows = ids.len().max(page.rows + count_outside(ids, page.span));
         page.span = Some(span_of(ids).joined(page.span));
-        page.newest = page.newest.max(Some(place));
+        page.note(places, reconstructed);
     }
+}
+
+fn deal_out_footprints(pages: &mut PageWriter, id: PageId, heirs: &[Heir]) -> Result<()> {
+    let all = Entries::new(pages.state()).under::<FootprintKey>(&id);
+    for found in all.collect::<Result<Vec<_>>>()? {
+        let group = found.key()?.group;
+        let footprint = found.value()?;
+        for heir in heirs.iter().filter(|it| it.covers.overlaps(footprint.span)) {
+            let page = heir.id;
+            pages.entries.put(&FootprintKey { page, group }, &footprint);
+        }
+    }
+    Ok(())
 }
 
 fn deal_out_bundles(pages: &mut PageWriter, id: PageId, heirs: &mut [Heir]) -> Result<()> {
@@ -97,7 +111,8 @@ fn deal_out_bundles(pages: &mut PageWriter, id: PageId, heirs: &mut [Heir]) -> R
         ]);
         for heir in heirs.iter_mut() {
             if let Some(piece) = whole.cut(heir.covers)? {
-                heir.count(bundle.last, ids_within(ids.ids(), heir.covers));
+                let here = ids_within(ids.ids(), heir.covers);
+                heir.count(bundle.places(), bundle.reconstructed, here);
                 heir.page.has_bundles = true;
                 heir.bundled.push(bundle.versions());
                 bundles::insert(pages.entries, heir.id, piece)?;
@@ -131,7 +146,7 @@ fn deal_out<K: Divisible>(pages: &mut PageWriter, id: PageId, heirs: &mut [Heir]
             let here = ids_within(ids.ids(), heir.covers);
             let share = match &entry {
                 Some(entry) if !here.is_empty() => {
-                    heir.count(slot.place, here);
+                    heir.count(Places::of_one(slot.place), K::is_reconstructed(entry), here);
                     *last_given = Some(slot.place);
                     if here.len() == ids.len() {
                         Some(entry.clone())
@@ -152,12 +167,17 @@ fn deal_out<K: Divisible>(pages: &mut PageWriter, id: PageId, heirs: &mut [Heir]
 
 /// A kind of entry that can be cut at a page's bounds.
 trait Divisible: EntryKind {
+    fn is_reconstructed(entry: &Self::Entry) -> bool;
     fn ids(entry: &Self::Entry, state: &State) -> Result<IdList>;
     /// What the entry says about a span.
     fn cut(entry: &Self::Entry, state: &State, span: Span) -> Result<Self::Entry>;
 }
 
 impl Divisible for Restatements {
+    fn is_reconstructed(restated: &Restated) -> bool {
+        restated.reconstructed
+    }
+
     fn ids(restated: &Restated, _: &State) -> Result<IdList> {
         Ok(restated.ids.to_ids()?)
     }
@@ -170,6 +190,10 @@ impl Divisible for Restatements {
 }
 
 impl Divisible for Deltas {
+    fn is_reconstructed(delta: &Delta) -> bool {
+        delta.reconstructed
+    }
+
     fn ids(delta: &Delta, state: &State) -> Result<IdList> {
         let run = Run::parse(state.bytes(delta.run.clone())?)?;
         Ok(union(&[run.ids()?.ids(), run.removed()?.ids()]))
@@ -192,6 +216,7 @@ impl Divisible for Deltas {
         let encoded = Run::encode(ids.ids().slice(rows.clone()), removed, named)?;
         Ok(Delta {
             rows: rows.len() + removed.len(),
+            span: span.within(delta.span).unwrap_or(span),
             run: Data::Inline(encoded),
             ..*delta
         })

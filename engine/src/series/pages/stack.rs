@@ -5,7 +5,7 @@ use vintagedb_format::{Releases, Run};
 use super::rows::{Origin, RowRef};
 use super::runs::{Layer, Runs};
 use crate::Result;
-use crate::schema::{Bundle, NEWEST, Place, Span};
+use crate::schema::{Bundle, Image, NEWEST, Place, Places, Span};
 use crate::series::ids::positions_within;
 
 /// The vintages of a bundle that count in a read of one page.
@@ -64,11 +64,22 @@ impl Counting {
                 },
             }
         };
-        let mut releases: Vec<Release> = (0..stamps.len()).map(release).collect();
-        if !self.is_all {
-            releases.retain(|release| self.counts(release.place()));
+        let releases = (0..stamps.len()).map(release);
+        if self.is_all {
+            return Ok(releases.collect());
         }
-        Ok(releases)
+        Ok(releases.filter(|it| self.counts(it.place())).collect())
+    }
+
+    /// The same, leaving out the vintages before and after some.
+    pub fn only(&self, Places { first, last }: Places) -> Self {
+        Self {
+            start: self.start.max(first),
+            end: self.end.min(last.next()),
+            overridden: self.overridden.clone(),
+            is_all: false,
+            ..*self
+        }
     }
 
     fn counts(&self, place: Place) -> bool {
@@ -110,6 +121,11 @@ pub(crate) struct Stack {
 }
 
 impl Stack {
+    pub(super) fn push_image(&mut self, image: Image) -> Result<()> {
+        self.layers.push((i64::MIN, Layer::image(image)?));
+        Ok(())
+    }
+
     /// Adds a delta. One that gives every row of the last layer a new value takes that layer's place,
     /// as each forecast does with the one before.
     pub(super) fn push(&mut self, as_of: i64, layer: Layer) {

@@ -1,14 +1,14 @@
 //! Writing the entries of pages.
 
-use vintagedb_format::Field;
+use vintagedb_format::{Field, Ids, Times};
 
-use super::kinds::{EntryKind, Slot};
+use super::kinds::{EntryKind, Restatements, Slot};
 use super::reader::PageReader;
-use crate::Tuning;
-use crate::schema::keys::{PageKey, SeriesKeys};
-use crate::schema::{EntriesMut, Page, PageId, Place};
+use crate::schema::keys::{FootprintKey, ImageKey, PageKey, SeriesKeys};
+use crate::schema::{Entries, EntriesMut, Footprint, Image, Page, PageId, Place, Restated, Span};
 use crate::series::reader::Reader;
 use crate::storage::State;
+use crate::{Result, Tuning};
 
 /// Writes the pages of one symbol, for the commit that is being applied.
 pub(crate) struct PageWriter<'a, 'state> {
@@ -48,5 +48,41 @@ impl<'a, 'state> PageWriter<'a, 'state> {
         let commit = self.state().next_commit();
         self.entries
             .put(&K::key(id, Slot { place, commit }), &entry);
+    }
+
+    /// Sets the ids that a vintage restates from this commit on. There may be none.
+    pub(super) fn put_restated(
+        &mut self,
+        id: PageId,
+        place: Place,
+        reconstructed: bool,
+        ids: Ids,
+    ) -> Result<()> {
+        let restated = (!ids.is_empty()).then(|| Times::of_ids(ids)).transpose()?;
+        let restated = restated.map(|ids| Restated { reconstructed, ids });
+        self.put_entry::<Restatements>(id, place, restated);
+        Ok(())
+    }
+
+    /// Notes that a vintage names ids in a span, in entries of its own.
+    pub(super) fn leave_footprint(&mut self, page: PageId, place: Place, span: Span) -> Result<()> {
+        let group = place.version / self.tuning().grouped_versions;
+        let key = FootprintKey { page, group };
+        let held = Entries::new(self.state()).get(&key)?;
+        let footprint = Footprint {
+            span: span.joined(held.map(|held| held.span)),
+            newest: held.map_or(place, |held| held.newest.max(place)),
+        };
+        self.entries.put(&key, &footprint);
+        Ok(())
+    }
+
+    /// Sets the image at a vintage, or with `None` deletes it.
+    pub(super) fn set_image(&mut self, page: PageId, place: Place, image: Option<&Image>) {
+        let key = ImageKey { page, place };
+        match image {
+            Some(image) => self.entries.put(&key, image),
+            None => self.entries.delete(&key),
+        }
     }
 }

@@ -89,7 +89,7 @@ fn with_types_at_bound(
                 typing.push((vintage.place.version, vintage.columns));
             }
         }
-        symbol.retype(typing);
+        symbol.take_types_of(&symbol.typed_by(typing));
     }
     Ok(all)
 }
@@ -132,20 +132,15 @@ impl<'a> Union<'a> {
                 continue;
             };
             // The symbols of a library are mostly alike.
-            let layout = Some((&symbol.columns, last));
-            if showing == Showing::Last && previous == layout {
+            if showing == Showing::Last && previous.replace(last) == Some(last) {
                 continue;
             }
-            previous = layout;
             let shown = match showing {
-                Showing::Last => last,
-                Showing::Ever => &symbol.ever_shown(before),
+                Showing::Last => last.iter().collect(),
+                Showing::Ever => symbol.ever_shown(before),
             };
-            let columns = symbol.columns_by_name();
-            for title in shown {
-                if is_wanted(title)
-                    && let Some(column) = columns.get(title.as_str())
-                {
+            for column in shown {
+                if is_wanted(&column.field.name) {
                     union.add(column, name)?;
                 }
             }
@@ -157,12 +152,9 @@ impl<'a> Union<'a> {
     fn first(series: &'a [Series]) -> Self {
         let mut union = Self::default();
         for Series { name, symbol, .. } in series {
-            let columns = symbol.columns_by_name();
-            for title in symbol.first_shown() {
-                if let Some(column) = columns.get(title.as_str()) {
-                    // Types that clash later on are no fault of a result without rows.
-                    let _ = union.add(column, name);
-                }
+            for column in symbol.first_shown() {
+                // Types that clash later on are no fault of a result without rows.
+                let _ = union.add(column, name);
             }
         }
         union
@@ -230,7 +222,7 @@ fn unshown_field(
         .collect();
     let once_showed = |(symbol, _): &(&Symbol, &Field)| {
         let shown = symbol.ever_shown(selection.before);
-        shown.iter().any(|title| title == name)
+        shown.iter().any(|column| column.field.name == name)
     };
     if holders.iter().any(once_showed) {
         holders.retain(once_showed);

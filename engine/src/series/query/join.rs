@@ -13,11 +13,12 @@ use super::symbols::Series;
 use crate::columns::{BatchBuilder, time_array};
 use crate::schema::{LibraryEntry, Page, PageId, Span, SymbolId};
 use crate::series::column_names::{AS_OF, VALID_TIME};
-use crate::series::cursor::HISTORY_WORK;
+use crate::series::cursor::{HISTORY_WORK, SelectedPages};
 use crate::series::keys::Numbering;
 use crate::series::pages::{Change, PageReader, RowRef, Runs};
-use crate::series::revisions::{PageHistory, Revision};
+use crate::series::revisions::{PageHistory, Revision, SelectedPage};
 use crate::series::selected::{PageRows, Selected};
+use crate::series::selection::Selection;
 use crate::series::slots::{Slotting, slots_of_rows};
 use crate::{Result, machine};
 
@@ -106,9 +107,14 @@ fn match_symbol(
     let Some(last) = requests.last() else {
         return Ok(Vec::new());
     };
-    let selection = reading.selection.known_by(last.as_of);
+    let spans = requests.iter().map(|request| Some(request.span));
+    let wanted = Selection {
+        span: Span::around(spans).unwrap_or(last.span),
+        ..reading.selection.known_by(last.as_of)
+    };
+    let SelectedPages { pages, selection } =
+        SelectedPages::ever_filled(reading.reader, symbol.id, wanted)?;
     let fields = symbol.fields();
-    let pages = reading.reader.pages(symbol.id, selection.span)?;
     let mut replays: Vec<Option<Replay>> = pages.iter().map(|_| None).collect();
     for request in requests {
         for position in candidates(&pages, request.span) {
@@ -116,8 +122,14 @@ fn match_symbol(
                 Some(replay) => replay,
                 unopened => {
                     let (id, entry) = &pages[position];
-                    let page = PageReader::new(reading.reader, *id);
-                    let history = PageHistory::read(page, entry, *mode, &fields, &selection)?;
+                    let selected = SelectedPage {
+                        page: PageReader::new(reading.reader, *id),
+                        entry,
+                        mode: *mode,
+                        fields: &fields,
+                        selection,
+                    };
+                    let history = selected.history_since(request.as_of)?;
                     unopened.insert(Replay::new(history, series.keys.is_some()))
                 }
             };

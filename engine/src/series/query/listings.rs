@@ -1,6 +1,5 @@
 //! The reads that list symbols, vintages and columns, and touch no row.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow_array::{Int64Array, RecordBatch};
@@ -12,7 +11,7 @@ use super::reading::Reading;
 use super::symbols::{kept_symbol, kept_symbols};
 use crate::Result;
 use crate::columns::BatchBuilder;
-use crate::schema::{LibraryEntry, Mode, NEWEST, Place, Symbol, SymbolId};
+use crate::schema::{LibraryEntry, Mode, Place, Symbol, SymbolId};
 use crate::series::column_names::SYMBOL;
 use crate::series::metadata::{MetadataHistory, is_chosen};
 use crate::series::options::SymbolOptions;
@@ -33,7 +32,9 @@ pub(super) fn vintages(
     let symbol = kept_symbol(reader, library, name, selection.at)?;
     let mut live = Vec::new();
     if library.mode != Mode::Degenerate {
-        live = reader.live_vintages(symbol.id, Place::FIRST, selection.before, selection.at)?;
+        let end = reader.bound_at(symbol.id, selection.before, selection.at)?;
+        let each = reader.live_vintages(symbol.id, Place::FIRST, end, selection.at);
+        live = each.collect::<Result<_>>()?;
     }
     if selection.witnessed_only {
         live.retain(|entry| !entry.reconstructed);
@@ -74,14 +75,16 @@ pub(super) fn describe(reading: Reading, library: &LibraryEntry) -> Result<Recor
     } = reading;
     let mut rows = Vec::new();
     for (name, symbol) in kept_symbols(reader, library, selection.at)? {
-        let live = reader.live_vintages(symbol.id, Place::FIRST, Place::LAST, selection.at)?;
+        let end = reader.bound_at(symbol.id, Place::LAST, selection.at)?;
+        let last = reader.last_live_vintage(symbol.id, Place::FIRST, end, selection.at)?;
+        let count = || count_vintages(reader, symbol.id, end, selection.at);
         let metadata = MetadataHistory::read(reader, symbol.id.0, selection.at)?.as_of(None);
         rows.push(Summary {
             metadata: (!metadata.is_empty()).then(|| Value::from(metadata).to_string()),
             name,
-            vintages: (library.mode != Mode::Degenerate).then_some(live.len() as u64),
-            first_as_of: live.first().map(|entry| entry.place.as_of),
-            last_as_of: live.last().map(|entry| entry.place.as_of),
+            vintages: (library.mode != Mode::Degenerate).then(count).transpose()?,
+            first_as_of: symbol.first_as_of(),
+            last_as_of: last.map(|entry| entry.place.as_of),
             columns: list_columns(&symbol),
         });
     }
@@ -92,6 +95,16 @@ pub(super) fn describe(reading: Reading, library: &LibraryEntry) -> Result<Recor
         .times("last_as_of", rows.iter().map(|row| row.last_as_of))
         .texts("columns", rows.iter().map(|row| &row.columns));
     with_metadata(batch, rows.iter().map(|row| row.metadata.as_deref())).finish()
+}
+
+/// How many vintages before a bound count at a commit.
+fn count_vintages(reader: Reader, symbol: SymbolId, end: Place, at: u64) -> Result<u64> {
+    let tip = reader.tip(symbol)?;
+    if tip.commit <= at {
+        return Ok(tip.live);
+    }
+    let mut live = reader.live_vintages(symbol, Place::FIRST, end, at);
+    live.try_fold(0, |count, vintage| vintage.map(|_| count + 1))
 }
 
 fn list_columns(symbol: &Symbol) -> String {
@@ -109,7 +122,7 @@ pub(super) fn symbols(
     reading: Reading,
     library: &LibraryEntry,
     options: &SymbolOptions,
-) -> Result<Vec<(String, SymbolId)>> {
+) -> Result<Vec<(String, Symbol)>> {
     let Reading {
         reader, selection, ..
     } = reading;
@@ -145,7 +158,7 @@ pub(super) fn symbols(
                 continue;
             }
         }
-        chosen.push((name, symbol.id));
+        chosen.push((name, symbol));
     }
     Ok(chosen)
 }
@@ -170,36 +183,9 @@ pub(super) fn known_symbols(
     options: &SymbolOptions,
 ) -> Result<RecordBatch> {
     let chosen = symbols(reading, library, options)?;
-    let first_as_ofs = chosen
-        .iter()
-        .map(|(_, id)| first_as_of(reading.reader, *id, reading.selection.at));
+    let first_as_ofs = chosen.iter().map(|(_, symbol)| symbol.first_as_of());
     BatchBuilder::default()
         .texts(SYMBOL, chosen.iter().map(|(name, _)| name))
-        .times(FIRST_AS_OF, first_as_ofs.collect::<Result<Vec<_>>>()?)
+        .times(FIRST_AS_OF, first_as_ofs)
         .finish()
-}
-
-/// The as_of of the first vintage that counts at a commit.
-fn first_as_of(reader: Reader, symbol: SymbolId, at: u64) -> Result<Option<i64>> {
-    for vintage in reader.vintages(symbol, Place::FIRST, Place::LAST) {
-        let vintage = vintage?;
-        if vintage.is_live(at) {
-            return Ok(Some(vintage.place.as_of));
-        }
-    }
-    Ok(None)
-}
-
-pub(super) fn stored_columns(
-    reader: Reader,
-    library: &LibraryEntry,
-) -> Result<BTreeSet<(String, String)>> {
-    let mut stored = BTreeSet::new();
-    for (_, symbol) in reader.symbols(library, NEWEST)? {
-        let keys = symbol.keys.into_iter().flat_map(|book| book.fields);
-        for field in keys.chain(symbol.columns.into_iter().map(|column| column.field)) {
-            stored.insert((field.name, field.ty.to_string()));
-        }
-    }
-    Ok(stored)
 }

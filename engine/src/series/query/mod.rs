@@ -19,6 +19,7 @@ use std::collections::BTreeSet;
 
 use arrow_array::RecordBatch;
 use jiff::tz::TimeZone;
+use vintagedb_format::log::Target;
 
 use super::metadata::MetadataHistory;
 use super::options::{JoinOptions, ReadOptions, SymbolOptions};
@@ -175,6 +176,15 @@ impl<'a> Query<'a> {
 
     /// The name of every column that any symbol has now, with the name of a type that it has there.
     pub fn stored_columns(&self) -> Result<BTreeSet<(String, String)>> {
-        listings::stored_columns(self.reading.reader, &self.library)
+        self.reading.reader.stored_columns(&self.library)
+    }
+
+    /// How many symbols the library has.
+    pub fn symbol_count(&self) -> Result<u64> {
+        let reader = self.reading.reader;
+        let at = self.reading.selection.at;
+        let target = || Target::Library(self.library.name.clone());
+        reader.catalog().check_kept(target, at)?;
+        reader.symbol_count(&self.library, at)
     }
 }

@@ -7,7 +7,7 @@ use vintagedb_format::log::Target;
 use super::keyed::SeriesKeys;
 use super::reading::Reading;
 use crate::Result;
-use crate::schema::{LibraryEntry, Mode, Place, Symbol, names};
+use crate::schema::{LibraryEntry, Mode, Place, Symbol};
 use crate::series::reader::Reader;
 
 /// A symbol to read.
@@ -35,10 +35,7 @@ impl Series {
         } = reading;
         let LibraryEntry { mode, is_table, .. } = *library;
         if selection.witnessed_only {
-            let live = reader.live_vintages(symbol.id, Place::FIRST, Place::LAST, selection.at)?;
-            let witnessed = live.iter().filter(|vintage| !vintage.reconstructed);
-            let columns = witnessed.map(|vintage| (vintage.place, names(&vintage.columns)));
-            symbol = symbol.shown_by(mode, columns);
+            symbol = as_witnessed(reader, symbol, mode, selection.at)?;
         }
         let keys = SeriesKeys::read(reading, library, &symbol)?.map(Arc::new);
         Ok(Self {
@@ -51,6 +48,19 @@ impl Series {
     }
 }
 
+/// A symbol with the columns that its witnessed vintages alone show.
+fn as_witnessed(reader: Reader, symbol: Symbol, mode: Mode, at: u64) -> Result<Symbol> {
+    let tip = reader.tip(symbol.id)?;
+    if !tip.has_reconstructed {
+        return Ok(symbol);
+    }
+    let start = tip.first_witnessed.unwrap_or(Place::LAST);
+    let end = reader.bound_at(symbol.id, Place::LAST, at)?;
+    let live = reader.live_vintages(symbol.id, start, end, at);
+    let witnessed = live.filter(|it| !it.as_ref().is_ok_and(|it| it.reconstructed));
+    symbol.shown_by(mode, witnessed)
+}
+
 /// A symbol, by its name or an instrument id, whose history at this commit is all there.
 pub(super) fn kept_symbol(
     reader: Reader,
@@ -59,10 +69,12 @@ pub(super) fn kept_symbol(
     at: u64,
 ) -> Result<Symbol> {
     reader.check_symbol_kept(&library.name, name, at)?;
-    let missing = match reader.symbol(library, name, at) {
-        Ok(symbol) => return Ok(symbol),
-        Err(error) => error,
-    };
+    if let Some(symbol) = reader
+        .find_symbol(library, name, at)?
+        .filter(Symbol::exists)
+    {
+        return Ok(symbol);
+    }
     if let Some(instrument) = reader.catalog().find_instrument(name, at)?
         && instrument.library == library.name
         && reader
@@ -72,7 +84,7 @@ pub(super) fn kept_symbol(
         reader.check_symbol_kept(&library.name, &instrument.symbol, at)?;
         return reader.symbol(library, &instrument.symbol, at);
     }
-    Err(missing)
+    Err(reader.why_no_symbol(library, name, at)?)
 }
 
 /// The symbols of a library whose history at this commit is all there, by name.

@@ -43,7 +43,7 @@ pub(super) fn labelled(reader: Reader, submission: Submission, mut frame: Frame)
             baseline,
             Span::ALL,
             Question::Last,
-            &fields_to_compare(&frame, &symbol),
+            &fields_to_compare(&frame, baseline),
         )?;
     }
     // Two rows that only share a fingerprint are stored as a revision, which is right too.

@@ -1,7 +1,6 @@
 //! Going through a vintage's frames, to learn what it would change.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 
 use vintagedb_format::log::{Rows, VintageColumn};
 
@@ -11,7 +10,7 @@ use super::conform::conform;
 use super::slips::Findings;
 use super::witnessed::changes_witnessed;
 use crate::Result;
-use crate::schema::{Recorder, names, shown_after};
+use crate::schema::Recorder;
 use crate::series::clears::Cleared;
 use crate::series::frame::Frame;
 use crate::series::reader::Reader;
@@ -116,9 +115,8 @@ impl Assessment {
 
 /// Whether the series would show other columns with a vintage of these, in whatever order.
 pub(crate) fn changes_columns(baseline: Baseline, columns: &[VintageColumn]) -> bool {
-    let before = baseline.symbol.shown(baseline.before).unwrap_or_default();
-    let after = shown_after(baseline.mode, before, names(columns));
-    BTreeSet::from_iter(&after) != BTreeSet::from_iter(before)
+    let symbol = baseline.symbol;
+    symbol.would_show_others(baseline.mode, baseline.before, columns)
 }
 
 /// Whether a frame with these columns is news, although it changes no row.

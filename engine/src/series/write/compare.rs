@@ -12,7 +12,7 @@ use crate::series::cursor::last_values;
 use crate::series::frame::Frame;
 use crate::series::ids::SharedIds;
 use crate::series::ids::{positions_within, span_of, union};
-use crate::series::pages::{PageReader, RowRef, Runs, Stretch, rows_within};
+use crate::series::pages::{PageReader, RowRef, Runs, Stretch};
 use crate::series::reader::Reader;
 use crate::series::selection::Selection;
 use crate::{Result, machine};
@@ -97,7 +97,7 @@ pub(crate) fn compare(reader: Reader, baseline: Baseline, frame: &Frame) -> Resu
         reader,
         baseline,
         frame,
-        fields: fields_to_compare(frame, baseline.symbol),
+        fields: fields_to_compare(frame, baseline),
     };
     let work = stated.len() * (1 + comparison.fields.len());
     let stretches = comparison.cut(stated)?;
@@ -137,14 +137,15 @@ fn removed_unless_put(reader: Reader, baseline: Baseline, frame: &Frame) -> Resu
     Ok(union(&[cleared.ids(), frame.retracted.ids()]))
 }
 
-/// The frame's columns in their order and types, and then the symbol's others.
-pub(crate) fn fields_to_compare(frame: &Frame, symbol: &Symbol) -> Vec<Field> {
+/// The frame's columns in their order and types, and then the others that the series shows.
+pub(crate) fn fields_to_compare(frame: &Frame, baseline: Baseline) -> Vec<Field> {
     let given: BTreeSet<&String> = frame.column_names().collect();
     let own = frame.columns.iter().map(|(name, column)| Field {
         name: name.clone(),
         ty: column.ty.clone(),
     });
-    let stored = symbol.columns.iter().map(|column| &column.field);
+    let shown = baseline.symbol.each_shown(baseline.before);
+    let stored = shown.map(|column| &column.field);
     let others = stored.filter(|field| !given.contains(&field.name));
     own.chain(others.cloned()).collect()
 }
@@ -175,12 +176,11 @@ impl Comparison<'_> {
         let mut given = GivenRows::within(self.frame, span);
         let mut runs = Runs::default();
         let held = self.page_rows(stretch, span, &mut runs)?;
-        let held = rows_within(&held, span);
 
         let mut verdicts = Verdicts::default();
         let is_all_new = held.is_empty() && stated.len() <= given.len();
         if !is_all_new {
-            verdicts = Verdicts::by_ids(stated, given.ids.get(), held, self.baseline);
+            verdicts = Verdicts::by_ids(stated, given.ids.get(), &held, self.baseline);
             let differs = self.differ(&given, &verdicts.suspects, &runs)?;
             verdicts.settle_suspects(&differs);
             given.keep(&mut verdicts.changed);
@@ -206,13 +206,14 @@ impl Comparison<'_> {
         })
     }
 
-    /// The rows of a stretch's page, unless none of them can lie in a span.
+    /// The rows of a stretch's page that lie in a span.
     fn page_rows(&self, stretch: &Stretch, span: Span, runs: &mut Runs) -> Result<Vec<RowRef>> {
         if !stretch.page.span.is_some_and(|held| held.overlaps(span)) {
             return Ok(Vec::new());
         }
         let page = PageReader::new(self.reader, stretch.id);
-        page.rows(&stretch.page, self.baseline.before, NEWEST, runs)
+        let wanted = Selection::plain(span, self.baseline.before, NEWEST);
+        page.rows(&stretch.page, wanted, runs)
     }
 
     /// For each suspect, whether its values differ. A column that the frame lacks is null in it.

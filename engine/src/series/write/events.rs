@@ -17,7 +17,6 @@ use crate::series::cursor::last_values;
 use crate::series::frame::{Frame, fingerprint};
 use crate::series::held::HeldRows;
 use crate::series::options::VintageOptions;
-use crate::series::pages::PageReader;
 use crate::series::reader::Reader;
 use crate::series::selection::{Question, Selection};
 use crate::{Result, Time};
@@ -69,20 +68,12 @@ pub(super) fn check_not_dated_back(
     let Some(span) = cleared.span() else {
         return Ok(());
     };
-    let later = baseline.before..Place::LAST;
-    let clearings = reader.clearings(baseline.symbol.id, later.clone(), span, NEWEST)?;
-    let mut found = None;
-    for (place, clearing) in clearings {
-        if Cleared::decode([&clearing.stretches])?.reaches_into(span) {
-            found = Some(place);
-        }
-    }
-    let states_any = |place, ids: Ids| ids.iter().any(|id| span.contains(id)).then_some(place);
-    for (id, page) in reader.pages(baseline.symbol.id, span)? {
-        if found.is_none() {
-            found =
-                PageReader::new(reader, id).find_in_statements(&page, later.clone(), states_any)?;
-        }
+    let symbol = baseline.symbol.id;
+    let start = baseline.before;
+    let mut found = reader.vintage_clearing(symbol, start, span, |it| it.reaches_into(span))?;
+    if found.is_none() {
+        let names_any = |ids: Ids| ids.iter().any(|id| span.contains(id));
+        found = reader.vintage_naming(symbol, start, span, names_any)?;
     }
     let Some(Place { as_of, .. }) = found else {
         return Ok(());
@@ -117,7 +108,7 @@ impl HeldBatches {
             baseline,
             span,
             Question::All,
-            &fields_to_compare(like, symbol),
+            &fields_to_compare(like, baseline),
         )?;
         let mut by_place = BTreeMap::<Place, Vec<usize>>::new();
         for (release, provenance) in rows.provenance(reader)?.iter().enumerate() {
@@ -131,11 +122,8 @@ impl HeldBatches {
             .keys()
             .next_back()
             .map_or(Place::LAST, |place| place.next());
-        for vintage in reader
-            .live_vintages(symbol.id, first, end, NEWEST)?
-            .iter()
-            .rev()
-        {
+        let live = reader.live_vintages(symbol.id, first, end, NEWEST);
+        for vintage in live.collect::<Result<Vec<_>>>()?.iter().rev() {
             if let (Some(releases), Some(whole)) = (by_place.remove(&vintage.place), vintage.span) {
                 let key = (whole.first.time, rows.fingerprint(&releases));
                 batches.entry(key).or_default().push(HeldBatch {
@@ -240,7 +228,7 @@ impl<'a> RepeatCheck<'a> {
         let is_first = self.span.is_none();
         let so_far = *self.span.insert(own.joined(self.span));
         if self.options.overwrite {
-            let fields = fields_to_compare(&frame, symbol);
+            let fields = fields_to_compare(&frame, self.baseline);
             let held = HeldRows::read(self.reader, self.baseline, reach, Question::Last, &fields)?;
             self.is_news = !held.same_list(0..held.ids().len(), &frame, 0..frame.ids().len());
             return Ok(());

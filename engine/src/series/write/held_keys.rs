@@ -67,19 +67,23 @@ impl<'a> HeldKeys<'a> {
 
     fn count_stated(&self) -> Result<HashMap<u64, usize>> {
         let mut counts = HashMap::default();
-        let spans = self.existing.iter().filter_map(|vintage| vintage.span);
-        let Some(span) = spans.reduce(|all, span: Span| span.joined(Some(all))) else {
+        let Some(span) = Span::around(self.existing.iter().map(|vintage| vintage.span)) else {
             return Ok(counts);
         };
         let before = self.baseline.before;
         for (id, page) in self.reader.pages(self.baseline.symbol.id, span)? {
             let at_as_of = Place::before(before.as_of)..before;
-            PageReader::new(self.reader, id).find_in_statements(&page, at_as_of, |_, ids| {
-                ids.slots()
-                    .iter()
-                    .for_each(|slot| *counts.entry(*slot).or_default() += 1);
-                None::<()>
-            })?;
+            PageReader::new(self.reader, id).find_in_statements(
+                &page,
+                at_as_of,
+                span,
+                |_, ids| {
+                    ids.slots()
+                        .iter()
+                        .for_each(|slot| *counts.entry(*slot).or_default() += 1);
+                    None::<()>
+                },
+            )?;
         }
         Ok(counts)
     }

@@ -20,16 +20,13 @@ fn lacking_at(
     ids: Ids,
 ) -> Result<Vec<(String, Column)>> {
     let Baseline { symbol, before, .. } = baseline;
-    let shown = symbol.shown(before).unwrap_or_default();
-    if ids.is_empty() || shown.iter().eq(frame.column_names()) {
+    let shown = || symbol.each_shown(before).map(|column| &column.field);
+    if ids.is_empty() || shown().map(|field| &field.name).eq(frame.column_names()) {
         return Ok(Vec::new());
     }
     let given: HashSet<&String> = frame.column_names().collect();
-    let stored = symbol.columns_by_name();
-    let lacking = shown.iter().filter(|name| !given.contains(name));
-    let fields: Vec<Field> = lacking
-        .filter_map(|name| Some(stored.get(name.as_str())?.field.clone()))
-        .collect();
+    let lacking = shown().filter(|field| !given.contains(&field.name));
+    let fields: Vec<Field> = lacking.cloned().collect();
     if fields.is_empty() {
         return Ok(Vec::new());
     }

@@ -151,8 +151,8 @@ fn vintage_stating(
 ) -> Result<Option<Place>> {
     let symbol = baseline.symbol.id;
     if baseline.mode == Mode::Replace && !ids.is_empty() {
-        let later = reader.live_vintages(symbol, start, Place::LAST, NEWEST)?;
-        return Ok(later.first().map(|vintage| vintage.place));
+        let later = reader.first_live_vintage(symbol, start, NEWEST)?;
+        return Ok(later.map(|vintage| vintage.place));
     }
     reader.vintage_stating(symbol, start, ids)
 }

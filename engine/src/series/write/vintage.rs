@@ -196,7 +196,9 @@ impl<'a> NewVintage<'a> {
         if is_later_than_all || tie == Tie::LiesOver || options.force {
             return Ok(Vec::new());
         }
-        reader.live_vintages(self.symbol.id, before, self.through(), NEWEST)
+        reader
+            .live_vintages(self.symbol.id, before, self.through(), NEWEST)
+            .collect()
     }
 
     /// Writes nothing, and tells whether the frames are other than the vintages that exist.

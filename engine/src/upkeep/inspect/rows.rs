@@ -39,7 +39,9 @@ pub(super) fn choose(
     for library in libraries {
         let symbols = match symbol {
             Some(name) => vec![(name.to_owned(), series.symbol(&library, name, NEWEST)?)],
-            None => series.symbol_entries(&library, NEWEST)?,
+            None => series
+                .symbol_entries(&library, NEWEST)
+                .collect::<Result<_>>()?,
         };
         for (name, symbol) in symbols {
             chosen.push(Chosen {

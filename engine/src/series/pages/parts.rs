@@ -1,48 +1,32 @@
 //! What a vintage states in a page, and how that divides into a delta and restated ids.
 
-use vintagedb_format::log::Clears;
-use vintagedb_format::{IdList, Ids, RowId, Times};
+use vintagedb_format::{IdList, Ids, RowId};
 
 use super::rows::{Change, Origin, RowRef, ids_of, row_at, rows_within};
 use super::runs::Comparer;
 use crate::Result;
-use crate::schema::{Delta, Mode};
+use crate::schema::{Mode, Span};
 use crate::series::clears::Cleared;
-use crate::series::ids::union;
-
-/// A vintage's part of one kind of entry.
-pub(super) enum Held<Own, Decoded> {
-    /// An entry of its own, not yet decoded.
-    Own(Own),
-    Bundled(Decoded),
-}
+use crate::series::ids::{ids_within, union};
 
 /// What a vintage has in a page.
 #[derive(Default)]
-pub(crate) struct Step {
-    pub reconstructed: bool,
-    pub(super) delta: Option<Held<Delta, Vec<RowRef>>>,
-    pub(super) restated: Option<Held<Times, IdList>>,
-    pub(super) clears: Vec<Clears>,
-}
-
-/// Which vintages count as steps in a page.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Listing {
-    /// Those that change a row, and only with their deltas.
-    Changes,
-    /// Those that state anything in a library of this mode.
-    Statements(Mode),
-}
-
-/// The same, as rows and ids.
-pub(crate) struct DecodedStep {
+pub(crate) struct Parts {
     pub delta: Change,
     pub restated: IdList,
     pub cleared: Cleared,
 }
 
-impl DecodedStep {
+impl Parts {
+    /// What it has in a span.
+    pub fn within(&self, span: Span) -> Self {
+        Self {
+            delta: self.delta.within(span),
+            restated: ids_within(self.restated.ids(), span).to_list(),
+            cleared: self.cleared.clone(),
+        }
+    }
+
     /// Divides a statement into the delta over `under` and the ids that it only restates.
     pub fn of_statement(
         statement: Change,
@@ -137,8 +121,7 @@ mod tests {
         let statement = change(1, &[1, 2], &[3, 5]);
         let origin = Origin::new(1, false);
         let under = change(0, &[1, 3], &[]).put;
-        let step =
-            DecodedStep::of_statement(statement, origin, &under, &mut Comparer::new(&[])).unwrap();
+        let step = Parts::of_statement(statement, origin, &under, &mut Comparer::new(&[])).unwrap();
         assert_eq!(times(&step.delta.put), [2]);
         assert_eq!(step.delta.removed.ids().times(), [3]);
         assert_eq!(step.restated.ids().times(), [1, 5]);
