@@ -78,10 +78,11 @@ soak: setup
 	@seed=$${SEED:-$$(($$(od -An -N3 -tu4 /dev/urandom) + 100000))}; echo "SEED=$$seed"; \
 	SEED=$$seed SOAK=10 cargo test -p vintagedb-tests --test product -- --nocapture || { echo "failed with SEED=$$seed"; exit 1; }
 
-# The workloads beside the peers, in an environment of their own; then the chart, and the growth lines.
+# The workloads beside the peers, in an environment of their own; then the chart, the growth lines and the five years.
 bench: setup
 	python3 -m venv target/bench
 	target/bench/bin/pip install --quiet . -r tools/bench/peers/requirements.txt
 	target/bench/bin/python tools/bench/peers/compare.py
 	target/bench/bin/python tools/bench/peers/chart.py docs/performance.svg
 	target/bench/bin/python tools/bench/peers/growth.py
+	target/bench/bin/python tools/bench/peers/five_years.py

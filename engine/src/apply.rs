@@ -12,7 +12,7 @@ use crate::schema::{Catalog, CatalogApplier, EntriesMut, Tie};
 use crate::series::{self, OpenVintage, Stored};
 use crate::storage::State;
 use crate::storage::log::{Commit, Head};
-use crate::{ErrorKind, Result, interrupt};
+use crate::{ErrorKind, Result, interrupt, work};
 
 /// What the last record started, and the next may add to.
 #[derive(Clone, Default)]
@@ -126,6 +126,19 @@ impl Applier {
 
     /// Applies one record of the next commit.
     pub fn apply(&mut self, record: Record) -> Result<()> {
+        self.counting_work(|applier| applier.hand_over(record))
+    }
+
+    /// Notes the work of a step as what an open would have to do again.
+    fn counting_work(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let (done, work) = work::measured(|| step(self));
+        done?;
+        self.state.unpublished_work += work.in_rows();
+        self.state.spill_if_large();
+        Ok(())
+    }
+
+    fn hand_over(&mut self, record: Record) -> Result<()> {
         match (record, std::mem::take(&mut self.open)) {
             (Record::Library { name, mode }, _) => {
                 self.catalog().library(name, mode, Vec::new())?
@@ -178,7 +191,6 @@ impl Applier {
             (Record::Drop(target), _) => self.drop_target(target)?,
             (Record::Revert { commit }, _) => self.revert(commit)?,
         }
-        self.state.spill_if_large();
         Ok(())
     }
 
@@ -242,7 +254,7 @@ impl Applier {
 
     /// Does what the records of the next commit have left for its end. None may follow.
     pub fn finish_records(&mut self) -> Result<()> {
-        self.series().finish()
+        self.counting_work(|applier| applier.series().finish())
     }
 
     /// Ends the commit whose records were applied and finished.

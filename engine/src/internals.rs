@@ -18,6 +18,7 @@ pub use crate::time::civil::{Civil, Precision, instant, zone};
 pub use crate::time::duration;
 pub use crate::tuning::Tuning;
 pub use crate::upkeep::{Dump, dump, dump_log};
+pub use crate::work::{Work, measured};
 
 use crate::schema::Recorder;
 use crate::{

@@ -18,6 +18,7 @@ mod process;
 mod time;
 mod tuning;
 mod warnings;
+mod work;
 
 // The layers. Each uses only those before it; docs/architecture.md draws them.
 mod storage;

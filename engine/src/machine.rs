@@ -7,7 +7,7 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use crate::process::ProcessLocal;
-use crate::{Error, Result, interrupt};
+use crate::{Error, Result, interrupt, work};
 
 /// Below this many values, handing work to another thread costs more than it saves.
 const PARALLEL_VALUES: usize = 1 << 16;
@@ -37,11 +37,19 @@ pub(crate) fn map<T: Send, U: Send>(
 ) -> Result<Vec<U>> {
     let is_worth_sharing = values >= PARALLEL_VALUES && items.len() > 1;
     let pool = if is_worth_sharing { pool() } else { None };
-    match pool {
-        None => items.into_iter().map(work).collect(),
-        Some(pool) if pool.current_thread_index().is_some() => map_in_parallel(items, &work),
-        Some(pool) => map_from_outside(&pool, items, work),
-    }
+    let Some(pool) = pool else {
+        return items.into_iter().map(work).collect();
+    };
+    let counted = |item| {
+        let (result, done) = work::set_apart(|| work(item));
+        Ok((result?, done))
+    };
+    let results = match pool.current_thread_index() {
+        Some(_) => map_in_parallel(items, counted)?,
+        None => map_from_outside(&pool, items, counted)?,
+    };
+    results.iter().for_each(|(_, done)| work::add(*done));
+    Ok(results.into_iter().map(|(result, _)| result).collect())
 }
 
 /// Does `work` on another thread while this one does `own`, whose error comes first.

@@ -50,13 +50,21 @@ pub struct Tuning {
     pub segment_bytes: u64,
     /// Index entries held in memory past which a writer publishes them as a generation.
     ///
-    /// An open replays the log from the last generation on, so this and the next two bound what it
+    /// An open replays the log from the last generation on, so this and the next three bound what it
     /// costs. A writer also publishes on closing, unless little is new.
     pub publish_entries: usize,
     /// Commits since the published index past which a writer publishes.
     pub publish_commits: u64,
     /// Log bytes since the published index past which a writer publishes.
     pub publish_bytes: u64,
+    /// Work since the published index, counted in rows, past which a writer publishes. A small
+    /// backfill can take as much as thousands of ordinary commits.
+    pub publish_work: u64,
+    /// The largest index whose tables are merged as part of publishing. A larger one's are merged on
+    /// another thread, so that no commit waits for that.
+    pub merge_bytes: u64,
+    /// Segments of the log that a process keeps open and mapped.
+    pub open_segments: usize,
     /// Index bytes held in memory past which a long commit or replay moves them to disk, as a
     /// generation that no other process sees.
     pub spill_bytes: usize,
@@ -73,8 +81,10 @@ pub struct Tuning {
     /// Cells in one chunk file. It bounds the memory of a write.
     pub file_cells: usize,
     /// Changes to a panel after which its axes are stored whole, so that a read replays few edits.
-    /// Long axes wait for more changes, since they cost more to store.
+    /// Long axes other than time wait for more changes, since they cost more to store.
     pub snapshot_changes: usize,
+    /// Labels in a block of a time axis. A call reads only the blocks that it needs.
+    pub time_block_labels: usize,
 }
 
 impl Default for Tuning {
@@ -96,12 +106,16 @@ impl Default for Tuning {
             publish_entries: 50_000,
             publish_commits: 1000,
             publish_bytes: 32 << 20,
+            publish_work: 4_000_000,
+            merge_bytes: 512 << 10,
+            open_segments: 32,
             spill_bytes: 96 << 20,
             sort_words: 8 << 20,
             tile_side: 64,
             log_cells: 1 << 17,
             file_cells: 1 << 23,
             snapshot_changes: 64,
+            time_block_labels: 4096,
         }
     }
 }

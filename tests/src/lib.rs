@@ -32,11 +32,15 @@ pub fn tiny_tuning() -> Tuning {
         publish_commits: 1000,
         sort_words: 200,
         publish_bytes: 1 << 20,
+        publish_work: 4_000_000,
+        merge_bytes: 512 << 10,
+        open_segments: 2,
         spill_bytes: 150_000,
         tile_side: 2,
         log_cells: 30,
         file_cells: 60,
         snapshot_changes: 3,
+        time_block_labels: 4,
     }
 }
 

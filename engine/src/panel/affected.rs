@@ -16,9 +16,15 @@ pub(crate) fn affected(open: &OpenPanel, cells: &Cells) -> String {
     };
     words += &format!(", variable {:?}", variable.name());
     if variable.spec.on_time {
-        let positions =
-            (0..state.time.len()).filter(|at| contains(&cells.rows, state.time.slots[*at]));
-        let show = |at: usize| time_value(&state.time.field, state.time.labels[at]).to_string();
+        let first = cells.rows.iter().min().map_or(0, u64::from);
+        let last = cells.rows.iter().max().map_or(0, u64::from);
+        // Damage to the index too only leaves the times unsaid.
+        let near = state
+            .time
+            .with_slots_in(first..last + 1)
+            .unwrap_or_default();
+        let positions = (0..near.len()).filter(|at| contains(&cells.rows, near.slots[*at]));
+        let show = |at: usize| time_value(&state.time.field, near.labels[at]).to_string();
         words += &format!(", times {}", first_to_last(positions, show));
     }
     words + &labels_across(state, cells)

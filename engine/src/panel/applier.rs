@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use vintagedb_format::log::{Cells, ChunkPlace, FileId, PanelChange, PanelEdit};
-use vintagedb_format::{limits, wire};
+use vintagedb_format::{Numbers, limits, wire};
 
+use super::edits::is_reset;
 use super::known::KnownFrom;
 use super::moment::Moment;
 use super::reader::Reader;
-use super::state::{PanelState, is_reset};
+use super::state::PanelState;
 use crate::names::check_name;
-use crate::schema::keys::{AxesKey, ChangeAsOfKey, ChangeKey, FileKey, PanelKey, PanelKeys};
+use crate::schema::keys::{
+    AxesKey, ChangeAsOfKey, ChangeKey, FileKey, PanelKey, PanelKeys, TimesKey, TimesKnownKey,
+};
 use crate::schema::{ChangeEntry, EntriesMut, LayerEntry, NEWEST, PanelEntry, PanelId};
 use crate::{Result, Time};
 
@@ -65,16 +68,18 @@ impl<'a> Applier<'a> {
             mut state,
         } = self.basis(&entry, &record)?;
         state.apply_all(&record.edits)?;
-        if change - base >= self.changes_between_stored_axes(&state, &record.edits) {
-            let stored = state.to_stored()?;
-            if wire::encode(&stored).len() <= limits::RECORD_BYTES {
-                self.0.put(&AxesKey { panel, change }, &stored);
-                base = change;
-            }
-        }
-
         let as_of = record.as_of;
         let known = KnownFrom::of(&record.edits, &state)?;
+        self.put_known_times(panel, change, &known.times)?;
+        let mut edits = record.edits;
+        edits.retain(|edit| !matches!(edit, PanelEdit::TimesKnown(_)));
+        if self.are_axes_due(change - base, &state, &edits)
+            && self.put_axes(panel, change, &state)?
+        {
+            base = change;
+            edits.retain(|edit| matches!(edit, PanelEdit::LabelsKnown { .. }));
+        }
+
         let commit = self.0.state().next_commit();
         let made = ChangeEntry {
             commit,
@@ -84,7 +89,8 @@ impl<'a> Applier<'a> {
             parent: entry.latest,
             epoch,
             base,
-            edits: record.edits,
+            ruled_times: known.times.len() as u64,
+            edits,
         };
         self.0.put(&ChangeKey { panel, change }, &made);
         self.0.put(
@@ -154,20 +160,55 @@ impl<'a> Applier<'a> {
         })
     }
 
-    /// Storing the axes whole costs what they do, so it waits for an operation that adds times, and
-    /// is rarer for long axes.
-    fn changes_between_stored_axes(&self, state: &PanelState, edits: &[PanelEdit]) -> u64 {
-        let labels = state.time.len()
-            + state
-                .axes()
-                .map(|axis| state.axis(axis).len())
-                .sum::<usize>();
-        let least = self.0.state().tuning().snapshot_changes;
-        let changes = least.max(labels / 1024) as u64;
-        let adds_times = edits
-            .iter()
-            .any(|edit| matches!(edit, PanelEdit::AddTimes(_)));
-        if adds_times { changes } else { 16 * changes }
+    /// Whether a change is to store the axes whole, so many changes after they last were.
+    ///
+    /// That costs what the axes other than time do, so it is rarer where those are long, and mostly
+    /// waits for an operation that adds times.
+    fn are_axes_due(&self, changes: u64, state: &PanelState, edits: &[PanelEdit]) -> bool {
+        let tuning = self.0.state().tuning();
+        let labels: usize = state.axes().map(|axis| state.axis(axis).len()).sum();
+        let spacing = tuning.snapshot_changes.max(labels / 1024) as u64;
+        let added_times = edits.iter().map(|edit| match edit {
+            PanelEdit::AddTimes(times) => times.count(),
+            _ => 0,
+        });
+        match added_times.sum::<usize>() {
+            0 => changes >= 16 * spacing,
+            added => changes >= spacing || added > tuning.time_block_labels,
+        }
+    }
+
+    /// Returns false where they are too large for an entry.
+    fn put_axes(&mut self, panel: PanelId, change: u64, state: &PanelState) -> Result<bool> {
+        let block_size = self.0.state().tuning().time_block_labels;
+        let (axes, blocks) = state.to_stored(change, block_size)?;
+        if wire::encode(&axes).len() > limits::RECORD_BYTES {
+            return Ok(false);
+        }
+        self.0.put(&AxesKey { panel, change }, &axes);
+        for (number, block) in (0..).zip(&blocks) {
+            let key = TimesKey {
+                panel,
+                change,
+                number,
+            };
+            self.0.put(&key, block);
+        }
+        Ok(true)
+    }
+
+    fn put_known_times(&mut self, panel: PanelId, change: u64, from: &[i64]) -> Result<()> {
+        let block_size = self.0.state().tuning().time_block_labels;
+        for (earlier, block) in (0..).step_by(block_size).zip(from.chunks(block_size)) {
+            let key = TimesKnownKey {
+                panel,
+                change,
+                first: block[0],
+                earlier,
+            };
+            self.0.put(&key, &Numbers::new(block)?);
+        }
+        Ok(())
     }
 
     /// Lays cells over their square, as part of the open change.

@@ -1,8 +1,9 @@
-//! One axis of a panel at one moment.
+//! An axis other than time, at one moment.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
-use vintagedb_format::Field;
+use vintagedb_format::{Field, limits};
 
 use super::labels::Label;
 use crate::Result;
@@ -10,14 +11,31 @@ use crate::schema::StoredSlots;
 
 /// The labels in their order, and the slot of each.
 #[derive(Debug, Clone)]
-pub(crate) struct AxisState<T> {
+pub(crate) struct AxisState {
     pub field: Field,
-    pub labels: Vec<T>,
+    pub labels: Vec<Label>,
     pub slots: Vec<u32>,
     pub next_slot: u32,
 }
 
-impl<T: Clone> AxisState<T> {
+/// The slots for more labels on an axis that holds some, unless they are past a limit.
+pub(super) fn slots_for(
+    axis: &Field,
+    held: usize,
+    next_slot: u32,
+    more: usize,
+    limit: usize,
+) -> Result<Range<u32>> {
+    match next_slot.checked_add(more as u32) {
+        Some(end) if held + more <= limit => Ok(next_slot..end),
+        _ => Err(invalid!(
+            "axis {:?} is limited to {limit} labels; use more panels",
+            axis.name
+        )),
+    }
+}
+
+impl AxisState {
     pub(super) fn new(field: Field) -> Self {
         Self {
             field,
@@ -35,18 +53,12 @@ impl<T: Clone> AxisState<T> {
         self.labels.len()
     }
 
-    pub(super) fn add(&mut self, labels: Vec<T>, limit: usize) -> Result<()> {
-        let has_room = self.len() + labels.len() <= limit;
-        let next_slot = self.next_slot.checked_add(labels.len() as u32);
-        let Some(next_slot) = next_slot.filter(|_| has_room) else {
-            return Err(invalid!(
-                "axis {:?} is limited to {limit} labels; use more panels",
-                self.field.name
-            ));
-        };
-        self.slots.extend(self.next_slot..next_slot);
+    pub(super) fn add(&mut self, labels: Vec<Label>) -> Result<()> {
+        let limit = limits::SYMBOL_LABELS;
+        let slots = slots_for(&self.field, self.len(), self.next_slot, labels.len(), limit)?;
+        self.next_slot = slots.end;
+        self.slots.extend(slots);
         self.labels.extend(labels);
-        self.next_slot = next_slot;
         Ok(())
     }
 
@@ -74,16 +86,7 @@ impl<T: Clone> AxisState<T> {
         self.slots = stored.slots.iter().collect();
         self.next_slot = stored.next_slot;
     }
-}
 
-impl AxisState<i64> {
-    pub fn slot_of(&self, label: i64) -> Option<u32> {
-        let position = self.labels.binary_search(&label).ok()?;
-        Some(self.slots[position])
-    }
-}
-
-impl AxisState<Label> {
     pub fn positions(&self) -> HashMap<&str, usize> {
         self.labels.iter().map(|label| &**label).zip(0..).collect()
     }

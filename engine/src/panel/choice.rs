@@ -5,12 +5,11 @@ use std::ops::Range;
 
 use vintagedb_format::log::SYMBOL_AXIS;
 
-use super::axis::AxisState;
 use super::labels::{self, Label, quoted};
 use super::options::PanelReadOptions;
 use super::state::PanelState;
+use super::time_axis::TimeAxis;
 use super::value::Value;
-use crate::time::between;
 use crate::{Period, Result};
 
 /// Labels by their positions, and variables by their numbers.
@@ -64,7 +63,7 @@ impl Choice {
     }
 }
 
-fn chosen_times(axis: &AxisState<i64>, options: &PanelReadOptions) -> Result<Range<usize>> {
+fn chosen_times(axis: &TimeAxis, options: &PanelReadOptions) -> Result<Range<usize>> {
     let first = match &options.start {
         Some(start) => labels::time_bound(&axis.field, start, Period::start)?,
         None => i64::MIN,
@@ -76,7 +75,7 @@ fn chosen_times(axis: &AxisState<i64>, options: &PanelReadOptions) -> Result<Ran
     if first > last {
         return Err(invalid!("the range starts after its end; swap the two"));
     }
-    Ok(between(&axis.labels, first, last))
+    Ok(axis.count_before(first)?..axis.count_through(last)?)
 }
 
 /// What `symbols` and `select` ask for, by the number of the axis.

@@ -39,7 +39,7 @@ pub(super) fn set_zone(axis: &mut Field, name: &str) -> Result<()> {
 pub(super) fn in_zone(array: &ArrayRef, axis: &str, name: &str) -> Result<ArrayRef> {
     let AxisLabels { mut field, labels } = time_labels(array, axis)?;
     set_zone(&mut field, name)?;
-    time_array(&field, &labels, 0..labels.len())
+    time_array(&field, &labels, true)
 }
 
 /// What a clock in the labels' own zone shows at each, without the zone. The hour that autumn
@@ -55,7 +55,7 @@ pub(super) fn zoneless(array: &ArrayRef, axis: &str) -> Result<ArrayRef> {
         readings.push(Time::checked(reading(&zone, nanos))?.nanos());
     }
     field.ty = ColumnType::Timestamp(unit, None);
-    time_array(&field, &readings, 0..readings.len())
+    time_array(&field, &readings, true)
 }
 
 /// What a clock in a zone shows at an instant, in nanoseconds from when it showed 1970.

@@ -79,14 +79,8 @@ impl KnownFrom {
         Ok(edits)
     }
 
-    /// Takes what is not known at an as_of out of the panel. Returns when its last time then became
-    /// known, if this change added that time.
-    pub fn leave_out_later(&self, state: &mut PanelState, as_of: i64) -> Result<Option<i64>> {
-        let known = self.times.partition_point(|from| *from <= as_of);
-        state
-            .time
-            .keep((state.time.len() - (self.times.len() - known)) as u32);
-
+    /// Takes the labels other than times that are not known at an as_of out of the panel.
+    pub fn leave_out_later_labels(&self, state: &mut PanelState, as_of: i64) -> Result<()> {
         for (axis, labels) in &self.labels {
             let axis = state.axis_mut(*axis)?;
             let mut is_known = vec![true; axis.len()];
@@ -98,13 +92,13 @@ impl KnownFrom {
                 axis.reorder(&kept);
             }
         }
-        Ok(self.times[..known].last().copied())
+        Ok(())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::state::{edits_adding_labels, edits_adding_times};
+    use super::super::edits::{edits_adding_labels, edits_adding_times};
     use super::*;
 
     fn panel() -> PanelState {
@@ -117,7 +111,7 @@ mod tests {
     }
 
     #[test]
-    fn a_read_has_only_the_times_and_symbols_known_by_then() {
+    fn a_read_has_only_the_symbols_known_by_then() {
         let known = KnownFrom {
             times: vec![20, 30],
             labels: [(1, vec![(0, 30), (2, 20)])].into(),
@@ -127,8 +121,7 @@ mod tests {
             KnownFrom::of(&known.edits().unwrap(), &state).unwrap(),
             known
         );
-        assert_eq!(known.leave_out_later(&mut state, 29).unwrap(), Some(20));
-        assert_eq!(state.time.labels, [1, 2]);
+        known.leave_out_later_labels(&mut state, 29).unwrap();
         assert_eq!(state.symbol().slots, [1, 2]);
     }
 

@@ -1,7 +1,6 @@
 //! Axis labels: how they are read, re-spelled, ordered and shown.
 
 use std::collections::HashSet;
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
@@ -226,11 +225,24 @@ fn narrowest(wide: Column, axis: &Field) -> Column {
     cast(&wide, &axis.ty).unwrap_or(wide)
 }
 
-/// Some of a time axis's labels, in a type that holds `all` of them.
-pub(super) fn time_array(axis: &Field, all: &[i64], positions: Range<usize>) -> Result<ArrayRef> {
-    let words: Vec<u64> = all.iter().map(|label| *label as u64).collect();
-    let all = narrowest(Column::new(spelling::wide_type(&axis.ty), words), axis);
-    to_arrow(&all.slice(positions))
+fn wide_times(axis: &Field, labels: &[i64]) -> Column {
+    let words: Vec<u64> = labels.iter().map(|label| *label as u64).collect();
+    Column::new(spelling::wide_type(&axis.ty), words)
+}
+
+/// Whether a time axis's own type holds some labels.
+pub(super) fn fits_axis(axis: &Field, labels: &[i64]) -> bool {
+    spelling::wide_type(&axis.ty) == axis.ty || cast(&wide_times(axis, labels), &axis.ty).is_ok()
+}
+
+/// Some of a time axis's labels: in its own type if that holds them, and its others too.
+pub(super) fn time_array(axis: &Field, labels: &[i64], others_fit: bool) -> Result<ArrayRef> {
+    let wide = wide_times(axis, labels);
+    to_arrow(&if others_fit {
+        narrowest(wide, axis)
+    } else {
+        wide
+    })
 }
 
 /// Some of any other axis's labels, in a type that holds `all` of them.

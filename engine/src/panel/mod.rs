@@ -18,6 +18,7 @@ mod choice;
 mod clock;
 mod combinations;
 mod dataset;
+mod edits;
 mod known;
 mod labels;
 mod long;
@@ -29,6 +30,8 @@ mod reader;
 mod resample;
 mod spelling;
 mod state;
+mod time_axis;
+mod time_block;
 mod value;
 mod write;
 

@@ -1,7 +1,5 @@
 //! Reading a panel by label.
 
-use std::ops::Range;
-
 use arrow_array::{ArrayRef, RecordBatch};
 use vintagedb_format::Field;
 use vintagedb_format::log::{Owner, SYMBOL_AXIS};
@@ -14,6 +12,7 @@ use super::options::PanelReadOptions;
 use super::reader::Reader;
 use super::resample::{self, Grouping, Groups, Method, Rules, Tallies};
 use super::state::{ONLY_SLOT, axis_owner};
+use super::time_block::Labelled;
 use super::{clock, combinations, labels};
 use crate::schema::{SlotsAlong, VariableEntry};
 use crate::storage::State;
@@ -41,6 +40,8 @@ pub(crate) struct Query<'a> {
     reader: Reader<'a>,
     moment: Moment,
     choice: Choice,
+    /// The chosen times.
+    times: Labelled,
     zoneless: bool,
 }
 
@@ -60,10 +61,7 @@ impl<'a> Query<'a> {
         let change = known.or_else(first).unwrap_or(entry.latest);
         let mut moment = reader.moment(entry, change)?;
         if let Some(as_of) = options.as_of {
-            let known_from = reader.known_from(&moment)?;
-            let last_known = known_from.leave_out_later(&mut moment.state, as_of.nanos())?;
-            let first_known = known_from.times.first().copied();
-            moment.as_of = last_known.or(first_known).unwrap_or(moment.as_of);
+            reader.leave_out_later(&mut moment, as_of.nanos())?;
         }
         if let Some(zone) = &options.tz {
             clock::set_zone(&mut moment.state.time.field, zone)?;
@@ -77,6 +75,7 @@ impl<'a> Query<'a> {
             Choice::nothing(&moment.state)
         };
         Ok(Self {
+            times: moment.state.time.part(choice.times.clone())?,
             reader,
             moment,
             choice,
@@ -100,6 +99,7 @@ impl<'a> Query<'a> {
     /// The first rows of the long frame.
     pub fn head(mut self, rows: usize) -> Result<RecordBatch> {
         self.choice.narrow_to_rows(rows);
+        self.times = self.times.part(0..self.choice.times.len());
         let long = self.read()?.to_long()?;
         Ok(long.slice(0, rows.min(long.num_rows())))
     }
@@ -108,15 +108,13 @@ impl<'a> Query<'a> {
     pub fn resample(self, grouping: &Grouping, how: &[(&str, Method)]) -> Result<Dataset> {
         let state = &self.moment.state;
         let methods = resample::methods(state, &self.choice.variables, how)?;
-        let times = &state.time.labels[self.choice.times.clone()];
-        let groups = Groups::new(&state.time.field, times, grouping)?;
+        let groups = Groups::new(&state.time.field, &self.times.labels, grouping)?;
         let values = |variable| match methods.get(&variable) {
             Some(method) => self.reduced(variable, *method, &groups),
             None => self.values(variable),
         };
         let mut dataset = self.dataset(values)?;
-        dataset.time.labels =
-            self.time_array(&groups.axis, &groups.labels, 0..groups.labels.len())?;
+        dataset.time.labels = self.time_array(&groups.axis, &groups.labels, true)?;
         Ok(dataset)
     }
 
@@ -129,7 +127,7 @@ impl<'a> Query<'a> {
         if !state.variables[variable].spec.on_time {
             return ONLY_SLOT;
         }
-        &state.time.slots[self.choice.times.clone()]
+        &self.times.slots
     }
 
     fn columns(&self, variable: usize) -> Vec<u32> {
@@ -174,8 +172,8 @@ impl<'a> Query<'a> {
     }
 
     /// Some of an axis's time labels, as the read asks to see them.
-    fn time_array(&self, axis: &Field, all: &[i64], positions: Range<usize>) -> Result<ArrayRef> {
-        let labels = labels::time_array(axis, all, positions)?;
+    fn time_array(&self, axis: &Field, labels: &[i64], others_fit: bool) -> Result<ArrayRef> {
+        let labels = labels::time_array(axis, labels, others_fit)?;
         if self.zoneless {
             clock::zoneless(&labels, &axis.name)
         } else {
@@ -189,7 +187,11 @@ impl<'a> Query<'a> {
         let choice = &self.choice;
         let time = Axis {
             name: state.time.field.name.clone(),
-            labels: self.time_array(&state.time.field, &state.time.labels, choice.times.clone())?,
+            labels: self.time_array(
+                &state.time.field,
+                &self.times.labels,
+                state.time.fits_type(),
+            )?,
             attributes: state.attributes_of(Owner::TimeAxis),
         };
         let further = choice.across.keys().filter(|axis| **axis != SYMBOL_AXIS);

@@ -6,7 +6,8 @@ use vintagedb_format::{Chunk, ColumnType};
 use super::known::KnownFrom;
 use super::moment::Moment;
 use super::state::PanelState;
-use crate::schema::keys::{AxesKey, ChangeAsOfKey, ChangeKey, FileKey};
+use super::time_block::Source;
+use crate::schema::keys::{AxesKey, ChangeAsOfKey, ChangeKey, FileKey, TimesKnownKey};
 use crate::schema::{
     Catalog, ChangeEntry, Entries, LayerEntry, NEWEST, PanelEntry, PanelId, Square,
 };
@@ -80,7 +81,10 @@ impl<'a> Reader<'a> {
         })?;
         let first_replayed = made.base + u64::from(stored.is_some());
         let mut state = match stored {
-            Some(stored) => PanelState::from_stored(stored)?,
+            Some(stored) => {
+                let state = self.state.clone();
+                PanelState::from_stored(stored, Source { state, panel })?
+            }
             None => PanelState::default(),
         };
         let key = |change| ChangeKey { panel, change };
@@ -93,10 +97,41 @@ impl<'a> Reader<'a> {
         Ok(Moment::new(entry, change, &made, state))
     }
 
-    /// When the parts of a moment's last change are known.
-    pub(super) fn known_from(self, moment: &Moment) -> Result<KnownFrom> {
+    /// When the labels of a moment's last change are known, other than its times.
+    pub(super) fn labels_known_from(self, moment: &Moment) -> Result<KnownFrom> {
         let edits = self.change(moment.entry.id, moment.change)?.edits;
         KnownFrom::of(&edits, &moment.state)
+    }
+
+    /// Takes out of a moment what a rule dates after an as_of.
+    pub(super) fn leave_out_later(self, moment: &mut Moment, as_of: i64) -> Result<()> {
+        let panel = moment.entry.id;
+        let change = moment.change;
+        let made = self.change(panel, change)?;
+        KnownFrom::of(&made.edits, &moment.state)?
+            .leave_out_later_labels(&mut moment.state, as_of)?;
+        if made.ruled_times == 0 || made.last_as_of <= as_of {
+            return Ok(());
+        }
+        let key = |first, earlier| TimesKnownKey {
+            panel,
+            change,
+            first,
+            earlier,
+        };
+        let mut known = 0;
+        moment.as_of = made.as_of;
+        let mut begun = self
+            .entries()
+            .range_back(key(i64::MIN, 0)..=key(as_of, u64::MAX));
+        if let Some(found) = begun.next().transpose()? {
+            let mut from = found.value()?.to_vec().map_err(Error::index)?;
+            from.retain(|from| *from <= as_of);
+            known = found.key()?.earlier + from.len() as u64;
+            moment.as_of = from.last().copied().unwrap_or(made.as_of);
+        }
+        let times = &mut moment.state.time;
+        times.keep(times.len() - (made.ruled_times - known) as usize)
     }
 
     /// The panel as it is now, if it exists.

@@ -12,6 +12,8 @@ use super::{POLL, background};
 static STATE: AtomicU32 = AtomicU32::new(0);
 const FORKING: u32 = 1 << 31;
 
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
+
 thread_local! {
     static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
 }
@@ -24,6 +26,28 @@ pub fn without_fork<T>(work: impl FnOnce() -> T) -> T {
     }
     let _inside = Inside::enter();
     work()
+}
+
+/// Whether long work inside the gate should give up, since the process waits to fork or to exit.
+pub(crate) fn is_asked_to_leave() -> bool {
+    STATE.load(SeqCst) & FORKING != 0 || IS_EXITING.load(SeqCst)
+}
+
+/// Makes the process wait at its exit until the gate is empty. RocksDB frees its globals then, and
+/// a thread that nobody has joined may still use them.
+pub(crate) fn watch_exit() {
+    static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+    if !IS_WATCHING.swap(true, SeqCst) {
+        // SAFETY: the handler is a plain function that lives as long as the process.
+        unsafe { libc::atexit(before_exit) };
+    }
+}
+
+extern "C" fn before_exit() {
+    IS_EXITING.store(true, SeqCst);
+    while STATE.load(SeqCst) & !FORKING > u32::from(IS_INSIDE.get()) {
+        std::thread::sleep(POLL);
+    }
 }
 
 /// This thread's stay inside the gate.

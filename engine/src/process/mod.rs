@@ -14,6 +14,7 @@ use std::time::Duration;
 
 pub(crate) use background::note_background_threads;
 pub use gate::without_fork;
+pub(crate) use gate::{is_asked_to_leave, watch_exit};
 pub use locks::Mutex;
 pub(crate) use locks::{FileLock, RwLock};
 
@@ -57,7 +58,7 @@ impl<T> ProcessOwned<T> {
         }
     }
 
-    fn is_ours(&self) -> bool {
+    pub fn is_ours(&self) -> bool {
         self.process == std::process::id()
     }
 }

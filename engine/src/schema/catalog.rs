@@ -4,11 +4,12 @@ use bincode::{Decode, Encode};
 use vintagedb_format::log::{self, Target};
 
 use super::keys::{
-    CommitKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey, LibraryKey, PanelKey, PinKey,
-    RenamedKey, SymbologyKey, SymbologyTextKey,
+    CommitKey, CurveKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey, InstrumentKey,
+    LibraryKey, PanelKey, PinKey, RenamedKey, SymbologyKey, SymbologyTextKey,
 };
-use super::parts::Part;
-use super::{Entries, Instrument, LibraryId, Mode, PanelEntry, Symbology};
+use super::parts::{Part, escaped};
+use super::symbology::Rules;
+use super::{Entries, Found, Instrument, LibraryId, Mode, PanelEntry};
 use crate::error::some_of;
 use crate::storage::State;
 use crate::storage::log::{Commit, Head};
@@ -249,9 +250,10 @@ impl<'a> Catalog<'a> {
         ))
     }
 
-    pub fn symbology(self, at: u64) -> Result<Symbology> {
+    /// The number and the rules of the symbology. Before the first, that is 0 and none.
+    pub(super) fn symbology(self, at: u64) -> Result<(u64, Rules)> {
         let found = self.0.holding_at::<SymbologyKey>(&(), at)?;
-        found.map_or(Ok(Symbology::default()), |found| found.value())
+        found.map_or(Ok(Default::default()), |found| found.value())
     }
 
     pub fn symbology_text(self) -> Result<Option<String>> {
@@ -259,7 +261,31 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn find_instrument(self, id: &str, at: u64) -> Result<Option<Instrument>> {
-        Ok(self.symbology(at)?.resolve(id))
+        let (symbology, rules) = self.symbology(at)?;
+        let key = InstrumentKey {
+            symbology,
+            id: escaped(id),
+        };
+        let listed = self.0.get(&key)?;
+        Ok(listed.or_else(|| rules.resolve(id)).map(Instrument::from))
+    }
+
+    /// The contracts of a curve, in order.
+    pub fn curve(self, name: &str, at: u64) -> Result<Vec<Instrument>> {
+        let (symbology, _) = self.symbology(at)?;
+        let key = CurveKey {
+            symbology,
+            name: escaped(name),
+        };
+        if let Some((_, contracts)) = self.0.get(&key)? {
+            return Ok(contracts.into_iter().map(Instrument::from).collect());
+        }
+        let quoted = |found: Result<Found<CurveKey>>| Ok(format!("{:?}", found?.value()?.0));
+        let names: Result<Vec<String>> = self.0.under(&symbology).map(quoted).collect();
+        Err(not_found!(
+            "the symbology has no curve {name:?}; its curves are: {}",
+            some_of(names?)
+        ))
     }
 
     /// Refuses to read a target at a commit for which `compact` left its history out, since what is

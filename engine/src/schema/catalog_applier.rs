@@ -5,10 +5,10 @@ use vintagedb_format::log::{self, Target};
 use super::catalog::NEWEST;
 use super::entries::Entries;
 use super::keys::{
-    CatalogKeys, CommitKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey, LibraryKey, PinKey,
-    RenamedKey, SymbologyKey, SymbologyTextKey,
+    CatalogKeys, CommitKey, CurveKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey,
+    InstrumentKey, LibraryKey, PinKey, RenamedKey, SymbologyKey, SymbologyTextKey,
 };
-use super::parts::Part;
+use super::parts::{Part, escaped};
 use super::{At, Catalog, CommitEntry, EntriesMut, LibraryId, Symbology};
 use crate::Result;
 use crate::names::{check_key_names, check_name};
@@ -143,9 +143,19 @@ impl<'a> CatalogApplier<'a> {
     }
 
     pub fn symbology(&mut self, toml: String) -> Result<()> {
+        let parsed = Symbology::parse(&toml)?;
+        let symbology = self.catalog().symbology(NEWEST)?.0 + 1;
+        for curve in parsed.curves() {
+            let name = escaped(&curve.0);
+            self.0.put(&CurveKey { symbology, name }, &curve);
+        }
+        for (id, listing) in &parsed.instruments {
+            let id = escaped(id);
+            self.0.put(&InstrumentKey { symbology, id }, listing);
+        }
         let since = self.0.since_now();
         self.0
-            .put(&SymbologyKey { since }, &Symbology::parse(&toml)?);
+            .put(&SymbologyKey { since }, &(symbology, parsed.rules));
         self.0.put(&SymbologyTextKey {}, &toml);
         Ok(())
     }

@@ -4,16 +4,18 @@
 //! A change to any of them needs a new `LAYOUT` in `storage/index/seal.rs`.
 
 use bincode::{Decode, Encode};
+use vintagedb_format::Numbers;
 use vintagedb_format::key::{Key, KeyReader};
 use vintagedb_format::log::{self, FileId, Target};
 
 use super::panel::LayerEntry;
 use super::parts::{Part, StoredPart};
 use super::series::{Clearing, MetadataEntry};
+use super::symbology::{Listing, Rules};
 use super::{
     Bundle, BundledVintages, ChangeEntry, ColumnHistory, CommitEntry, Delta, Descending, Footprint,
     Frontier, Image, LibraryId, Page, PageId, PanelEntry, PanelId, Place, Restated, Shown, Square,
-    StoredAxes, StoredSymbol, SymbolId, Symbology, Tip, VintageEntry,
+    StoredAxes, StoredSymbol, StoredTimes, SymbolId, Tip, VintageEntry,
 };
 use crate::Result;
 use crate::storage::index::Family;
@@ -115,9 +117,15 @@ keys! {
     /// The commit that a pin names.
     "pin" of CatalogKeys, in Catalog under b'n':
         PinKey { name: String, since: Descending } => Option<u64>;
-    /// The symbology, parsed.
+    /// A symbology's number and rules. Symbologies are numbered from 1.
     "symbology" of CatalogKeys, in Catalog under b'r':
-        SymbologyKey { since: Descending } => Symbology;
+        SymbologyKey { since: Descending } => (u64, Rules);
+    /// What a symbology lists for an id.
+    "instrument" of CatalogKeys, in Catalog under b'd':
+        InstrumentKey { symbology: u64, id: String } => Listing;
+    /// A curve's name, and what its contracts stand for in a symbology.
+    "curve" of CatalogKeys, in Catalog under b'e':
+        CurveKey { symbology: u64, name: String } => (String, Vec<Listing>);
     /// The text of the newest symbology.
     "symbology text" of CatalogKeys, in Catalog under b'm':
         SymbologyTextKey {} => String;
@@ -199,6 +207,12 @@ keys! {
     /// A panel's axes and variables after a change.
     "axes" of PanelKeys, in Panels under b's':
         AxesKey { panel: PanelId, change: u64 } => StoredAxes;
+    /// A block of a time axis, which the axes of this and of later changes name.
+    "times" of PanelKeys, in Panels under b't':
+        TimesKey { panel: PanelId, change: u64, number: u64 } => StoredTimes;
+    /// When some of the times that a change adds are known: from `first` on, after `earlier` others.
+    "known" of PanelKeys, in Panels under b'n':
+        TimesKnownKey { panel: PanelId, change: u64, first: i64, earlier: u64 } => Numbers;
     /// The changes of one history of a panel by as_of. The value is the change again.
     "as_of" of PanelKeys, in Panels under b'a':
         ChangeAsOfKey { panel: PanelId, history: u64, as_of: i64, change: u64 } => u64;

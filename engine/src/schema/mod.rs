@@ -30,9 +30,10 @@ pub(crate) use entries::{Entries, EntriesMut, Found};
 pub use mode::Mode;
 pub(crate) use page::{Debt, Delta, Footprint, Image, Page, PageId, Places, Restated};
 pub(crate) use panel::{
-    ChangeEntry, LayerEntry, PanelEntry, Square, StoredAxes, StoredSlots, VariableEntry,
+    ChangeEntry, LayerEntry, PanelEntry, Square, StoredAxes, StoredSlots, StoredTimes, TimesName,
+    TimesOutline, VariableEntry,
 };
-pub(crate) use parts::{Descending, LibraryId, PanelId, Shown, SymbolId};
+pub(crate) use parts::{Descending, LibraryId, PanelId, Shown, SymbolId, escaped};
 pub(crate) use recorder::Recorder;
 pub(crate) use series::{
     Clearing, Frontier, MetadataEntry, Place, Span, Status, Tie, Tip, VintageEntry,

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use bincode::{Decode, Encode};
-use vintagedb_format::ColumnType;
 use vintagedb_format::key::{Key, KeyReader};
 use vintagedb_format::log::{Cells, Fill, Owner, PanelEdit, Stretches, VariableSpec};
+use vintagedb_format::{ColumnType, Times};
 
 use super::parts::{Part, StoredPart};
 use super::{ColumnMap, PanelId, Shown};
@@ -50,6 +50,9 @@ pub(crate) struct ChangeEntry {
     pub epoch: u64,
     /// The last change at which the axes were stored whole, or the epoch.
     pub base: u64,
+    /// How many of the last times on the axis a rule dates. Other entries say when each is known.
+    pub ruled_times: u64,
+    /// Its other edits. Where the axes are stored whole, only those that say when labels are known.
     pub edits: Vec<PanelEdit>,
 }
 
@@ -131,12 +134,40 @@ pub(crate) struct StoredSlots {
     pub next_slot: u32,
 }
 
+/// Neighbouring labels of a time axis, and their slots.
+#[derive(Encode, Decode)]
+pub(crate) struct StoredTimes {
+    pub labels: Times,
+    pub slots: Stretches,
+}
+
+/// What can be told of such a block without reading it.
+#[derive(Debug, Clone, Copy, Encode, Decode)]
+pub(crate) struct TimesOutline {
+    pub len: u32,
+    pub first: i64,
+    pub last: i64,
+    pub least_slot: u32,
+    pub greatest_slot: u32,
+    /// Whether the axis's own type holds all its labels.
+    pub fits_type: bool,
+}
+
+/// The change that stored a block of times, and its number among that change's blocks.
+#[derive(Debug, Clone, Copy, Encode, Decode)]
+pub(crate) struct TimesName {
+    pub change: u64,
+    pub number: u64,
+}
+
 /// A panel's axes and variables, stored whole so that a read need not replay every edit.
 #[derive(Encode, Decode)]
 pub(crate) struct StoredAxes {
-    /// A reset and the labels, which leave the slots to be put right.
+    /// A reset and the labels other than times, which leave the slots to be put right.
     pub edits: Vec<PanelEdit>,
-    pub time: StoredSlots,
+    /// The blocks of the time axis, in order.
+    pub times: Vec<(TimesOutline, TimesName)>,
+    pub next_time_slot: u32,
     /// Those of the symbol axis, and of each further one.
     pub across: Vec<StoredSlots>,
     pub variables: Vec<VariableEntry>,

@@ -79,6 +79,11 @@ impl Part for &str {
     }
 }
 
+/// Any text as a name in a key, which cannot hold a zero byte. No two texts get the same one.
+pub(crate) fn escaped(text: &str) -> String {
+    text.replace('\\', "\\\\").replace('\0', "\\0")
+}
+
 impl Part for String {
     fn write(&self, key: Key) -> Key {
         key.name(self)

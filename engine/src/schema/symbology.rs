@@ -6,7 +6,6 @@ use bincode::{Decode, Encode};
 use serde::Deserialize;
 use vintagedb_format::log::Target;
 
-use crate::error::some_of;
 use crate::names::check_name;
 use crate::{Error, Result};
 
@@ -23,11 +22,17 @@ pub struct Instrument {
 }
 
 /// What one id stands for.
-#[derive(Deserialize, Encode, Decode)]
+#[derive(Clone, Deserialize, Encode, Decode)]
 #[serde(deny_unknown_fields)]
-struct Listing {
+pub(crate) struct Listing {
     library: String,
     symbol: String,
+}
+
+impl From<Listing> for Instrument {
+    fn from(Listing { library, symbol }: Listing) -> Self {
+        Self { library, symbol }
+    }
 }
 
 /// What all ids with one prefix stand for: the rest of the id is the symbol.
@@ -41,7 +46,7 @@ struct Rule {
 }
 
 impl Rule {
-    fn resolve(&self, id: &str) -> Option<Instrument> {
+    fn resolve(&self, id: &str) -> Option<Listing> {
         let rest = id
             .strip_prefix(&self.prefix)
             .filter(|rest| !rest.is_empty())?;
@@ -50,7 +55,7 @@ impl Rule {
         } else {
             rest.into()
         };
-        Some(Instrument {
+        Some(Listing {
             library: self.library.clone(),
             symbol,
         })
@@ -58,10 +63,24 @@ impl Rule {
 }
 
 #[derive(Default, Deserialize, Encode, Decode)]
+#[serde(transparent)]
+pub(crate) struct Rules(Vec<Rule>);
+
+impl Rules {
+    /// A longer prefix beats a shorter.
+    pub fn resolve(&self, id: &str) -> Option<Listing> {
+        let fits = |rule: &&Rule| id.len() > rule.prefix.len() && id.starts_with(&rule.prefix);
+        let fitting = self.0.iter().filter(fits);
+        fitting.max_by_key(|rule| rule.prefix.len())?.resolve(id)
+    }
+}
+
+/// A symbology as its text has it. The index holds each instrument and each curve by itself.
+#[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Symbology {
-    instruments: BTreeMap<String, Listing>,
-    rules: Vec<Rule>,
+    pub(super) instruments: BTreeMap<String, Listing>,
+    pub(super) rules: Rules,
     curves: BTreeMap<String, Vec<String>>,
 }
 
@@ -101,7 +120,7 @@ impl Symbology {
         let mut prefixes = HashSet::new();
         for Rule {
             prefix, library, ..
-        } in &self.rules
+        } in &self.rules.0
         {
             check_name("library", library)?;
             if !prefixes.insert(prefix) {
@@ -122,19 +141,10 @@ impl Symbology {
         Ok(())
     }
 
-    /// An exact id beats a rule, and a longer prefix a shorter.
-    pub fn resolve(&self, id: &str) -> Option<Instrument> {
-        if let Some(Listing { library, symbol }) = self.instruments.get(id) {
-            return Some(Instrument {
-                library: library.clone(),
-                symbol: symbol.clone(),
-            });
-        }
-        let fitting = self
-            .rules
-            .iter()
-            .filter(|rule| id.len() > rule.prefix.len() && id.starts_with(&rule.prefix));
-        fitting.max_by_key(|rule| rule.prefix.len())?.resolve(id)
+    /// An exact id beats a rule.
+    fn resolve(&self, id: &str) -> Option<Listing> {
+        let listed = self.instruments.get(id).cloned();
+        listed.or_else(|| self.rules.resolve(id))
     }
 
     /// An id or a prefix by which it names a library or a symbol, if there is one.
@@ -151,19 +161,21 @@ impl Symbology {
             .keys()
             .chain(self.curves.values().flatten());
         let has_library = |rule: &&Rule| *target == Target::Library(rule.library.clone());
-        let by_rule = || self.rules.iter().find(has_library).map(|rule| &rule.prefix);
+        let by_rule = || {
+            self.rules
+                .0
+                .iter()
+                .find(has_library)
+                .map(|rule| &rule.prefix)
+        };
         ids.find(is_named).or_else(by_rule).map(String::as_str)
     }
 
-    /// The contracts of a curve, in order.
-    pub fn curve(&self, name: &str) -> Result<Vec<Instrument>> {
-        let Some(contracts) = self.curves.get(name) else {
-            let curves = some_of(self.curves.keys().map(|name| format!("{name:?}")));
-            return Err(not_found!(
-                "the symbology has no curve {name:?}; its curves are: {curves}"
-            ));
-        };
-        Ok(contracts.iter().filter_map(|id| self.resolve(id)).collect())
+    /// Each curve's name, and its contracts in order.
+    pub(super) fn curves(&self) -> impl Iterator<Item = (String, Vec<Listing>)> {
+        let resolved = |ids: &[String]| ids.iter().filter_map(|id| self.resolve(id)).collect();
+        let curves = self.curves.iter();
+        curves.map(move |(name, ids)| (name.clone(), resolved(ids)))
     }
 }
 

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use vintagedb_format::log::Data;
 
 use super::chunks::{self, Chunks};
-use super::index::{self, Index, Seal};
+use super::index::{self, Index, Merger, Seal};
 use super::log::{Head, Log};
 use crate::notices::Notices;
 use crate::{Result, Tuning};
@@ -19,6 +19,7 @@ pub(crate) struct Files {
     pub chunks: Chunks,
     pub tuning: Tuning,
     pub notices: Notices,
+    pub merger: Merger,
 }
 
 impl Files {
@@ -30,6 +31,7 @@ impl Files {
             chunks,
             tuning,
             notices: Notices::default(),
+            merger: Merger::default(),
         })
     }
 
@@ -47,6 +49,8 @@ pub(crate) struct State {
     pub files: Arc<Files>,
     pub head: Head,
     pub index: Index,
+    /// What applying the commits after the published index took, counted in rows.
+    pub unpublished_work: u64,
     /// The index's bytes in memory when moving them to disk last failed.
     unspillable_bytes: usize,
 }
@@ -57,6 +61,7 @@ impl State {
             files,
             head,
             index,
+            unpublished_work: 0,
             unspillable_bytes: 0,
         }
     }
@@ -90,10 +95,10 @@ impl State {
 
     /// Writes the index where other processes find it.
     pub fn publish(&mut self) -> Result<()> {
-        let disk = &*self.files.log.disk;
-        self.index = self
-            .index
-            .publish(disk, &self.files.index_dir(), self.seal())?;
+        let Files { log, merger, .. } = &*self.files;
+        let dir = self.files.index_dir();
+        self.index = self.index.publish(&*log.disk, merger, &dir, self.seal())?;
+        self.unpublished_work = 0;
         Ok(())
     }
 
@@ -103,7 +108,7 @@ impl State {
         if self.index.recent_bytes() <= self.unspillable_bytes + self.tuning().spill_bytes {
             return;
         }
-        let spill = |dir: &Path| self.index.spill(dir, self.seal());
+        let spill = |dir: &Path| self.index.spill(&self.files.merger, dir, self.seal());
         match spill(&self.files.index_dir()).or_else(|_| spill(&std::env::temp_dir())) {
             Ok(index) => {
                 self.index = index;

@@ -3,7 +3,7 @@
 use vintagedb_format::log::{Record, Target};
 
 use super::Store;
-use crate::schema::{Catalog, NEWEST, describe};
+use crate::schema::{Catalog, NEWEST, Symbology, describe};
 use crate::storage::State;
 use crate::{Result, series};
 
@@ -92,7 +92,8 @@ fn rename(state: &State, target: Target, new: &str) -> Result<Record> {
             "the name {new:?} is in use; drop or rename what has it, or choose another"
         ));
     }
-    if let Some(id) = Catalog::new(state).symbology(NEWEST)?.naming(&target) {
+    let symbology = Catalog::new(state).symbology_text()?.unwrap_or_default();
+    if let Some(id) = Symbology::parse(&symbology)?.naming(&target) {
         return Err(invalid!(
             "the symbology names {} in {id:?}; load one without that first",
             describe(&target)

@@ -35,7 +35,7 @@ pub(crate) struct OpenStore {
 impl OpenStore {
     pub fn new(path: &Path, options: OpenOptions) -> Result<Self> {
         let root = create::root(path, &options)?;
-        let log = Log::open(options.disk.clone(), &root)?;
+        let log = Log::open(options.disk.clone(), &root, &options.tuning)?;
         let files = Files::new(root, log, options.tuning);
         let state = recovery::recover(&files)?;
         Ok(Self {
@@ -210,9 +210,12 @@ impl OpenStore {
     /// means that the next open replays more, so it is a notice.
     pub(super) fn publish_past(&self, bound: Backlog) {
         let snapshot = self.newest.lock().clone();
-        if !bound.is_exceeded_by(snapshot.state()) {
-            return;
+        if bound.is_exceeded_by(snapshot.state()) {
+            self.publish(&snapshot);
         }
+    }
+
+    fn publish(&self, snapshot: &Snapshot) {
         let published = publish::published(snapshot.state().clone());
         let failed_before = self
             .cannot_publish
@@ -241,7 +244,8 @@ impl OpenStore {
         Ok(commit)
     }
 
-    /// Publishes what this handle has written, unless it is very little on top of a generation.
+    /// Publishes what this handle has written, unless it is very little on top of a generation,
+    /// and the merge that it has under way.
     pub fn release(&self) {
         let may_publish = self.has_written.load(Ordering::Relaxed)
             && self.check_process().is_ok()
@@ -254,6 +258,10 @@ impl OpenStore {
             } else {
                 Backlog::NONE
             });
+            let snapshot = self.newest.lock().clone();
+            if snapshot.state().index.await_merge(&self.files.merger) {
+                self.publish(&snapshot);
+            }
         }
     }
 }

@@ -16,6 +16,7 @@ pub(super) struct Backlog {
     entries: usize,
     commits: u64,
     log_bytes: u64,
+    work: u64,
 }
 
 impl Backlog {
@@ -23,6 +24,7 @@ impl Backlog {
         entries: 0,
         commits: 0,
         log_bytes: 0,
+        work: 0,
     };
 
     /// What a writer leaves for the next open when it closes.
@@ -30,6 +32,7 @@ impl Backlog {
         entries: 100,
         commits: 100,
         log_bytes: 1 << 20,
+        work: 200_000,
     };
 
     /// What a writer lets gather between its commits.
@@ -38,6 +41,7 @@ impl Backlog {
             entries: tuning.publish_entries,
             commits: tuning.publish_commits,
             log_bytes: tuning.publish_bytes,
+            work: tuning.publish_work,
         }
     }
 
@@ -51,6 +55,7 @@ impl Backlog {
         state.index.recent_entries() > self.entries
             || state.head.commit - published.commit > self.commits
             || state.head.end - published.end > self.log_bytes
+            || state.unpublished_work > self.work
     }
 }
 

@@ -6,7 +6,6 @@ pub(crate) mod rule;
 mod seen;
 
 use std::fmt;
-use std::ops::Range;
 use std::str::FromStr;
 
 use jiff::Timestamp;
@@ -172,13 +171,6 @@ pub(crate) fn check_not_future(as_of: Time, now: Time, allow_future: bool) -> Re
     Err(error.with_remedies(&[Remedy::AllowFuture]))
 }
 
-/// The positions of the rising `times` that lie from `first` to `last`, both included.
-pub(crate) fn between(times: &[i64], first: i64, last: i64) -> Range<usize> {
-    let start = times.partition_point(|time| *time < first);
-    let end = times.partition_point(|time| *time <= last);
-    start..end.max(start)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -201,11 +193,5 @@ mod tests {
         assert!(check_not_future(Time(DAY_NANOS), Time(0), false).is_ok());
         let error = check_not_future(Time(DAY_NANOS + 1), Time(0), false).unwrap_err();
         assert_eq!(crate::error::remedies(&error), [Remedy::AllowFuture]);
-    }
-
-    #[test]
-    fn a_range_includes_both_ends() {
-        assert_eq!(between(&[1, 3, 5, 7], 3, 5), 1..3);
-        assert!(between(&[1, 3, 5, 7], 6, 2).is_empty());
     }
 }

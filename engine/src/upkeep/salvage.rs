@@ -36,7 +36,12 @@ impl Store {
         let root = existing_root(path.as_ref())?;
         let options = OpenOptions::new();
         let noted = acknowledged::read_any(&root.join(index::DIR));
-        let log = Log::open_damaged(options.disk.clone(), &root, noted.map(|(store, _)| store))?;
+        let log = Log::open_damaged(
+            options.disk.clone(),
+            &root,
+            noted.map(|(store, _)| store),
+            &options.tuning,
+        )?;
         let last_acknowledged = match noted {
             Some((store, commit)) if store == log.id => commit,
             _ => 0,

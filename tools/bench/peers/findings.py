@@ -1,6 +1,8 @@
 """The lines of the growth table, and the measures that several of them share."""
 
 import statistics
+import subprocess
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +12,7 @@ from measuring import in_new_process, peak_megabytes, reset_peak, timed
 from system import System
 
 ABOUT_THE_SAME = 1.5
+ABOUT_TENFOLD = 15
 OPEN_MS = 50
 READ_OVERHEAD_MB = 200
 
@@ -32,18 +35,29 @@ def duration(measure: str, call: Callable[..., Any], arguments: Iterable[tuple[A
     return bounded(measure, statistics.median(timed(call, *each)[0] for each in arguments), " ms")
 
 
+def against(measure: str, grown: float, base: float, unit: str, bound: float | None = ABOUT_THE_SAME) -> Finding:
+    return bounded(measure, grown / base, "x", bound, f"{figure(grown)} {unit} against {figure(base)}")
+
+
 def ratio(measure: str, base: Calls, grown: Calls, bound: float | None = ABOUT_THE_SAME) -> Finding:
     """The calls take turns, so that a change in the machine's load falls on both."""
     turns = zip(base[1], grown[1], strict=True)
     pairs = [(timed(base[0], *first)[0], timed(grown[0], *second)[0]) for first, second in turns]
     before, after = map(statistics.median, zip(*pairs, strict=True))
-    return bounded(measure, after / before, "x", bound, f"{figure(after)} ms against {figure(before)}")
+    return against(measure, after, before, "ms", bound)
+
+
+def open_milliseconds(closed: System) -> float:
+    """Opens the store in fresh processes."""
+    return statistics.median(in_new_process(_open, type(closed), closed.path) for _ in range(5))
 
 
 def opening(measure: str, closed: System) -> Finding:
-    """Opens the store in fresh processes."""
-    samples = [in_new_process(_open, type(closed), closed.path) for _ in range(3)]
-    return bounded(measure, statistics.median(samples), " ms", OPEN_MS)
+    return bounded(measure, open_milliseconds(closed), " ms", OPEN_MS)
+
+
+def run_command(*arguments: str | Path) -> None:
+    subprocess.run([Path(sys.executable).with_name("vintagedb"), *arguments], check=True, capture_output=True)
 
 
 def read_overhead(measure: str, closed: System, *arguments: Any) -> Finding:

@@ -69,6 +69,16 @@ def forecast(count: int) -> Iterator[Vintage]:
         yield "a", frame, START + hour * HOUR
 
 
+def pulls(count: int, rows: int, first_hour: int = 0) -> Iterator[Vintage]:
+    """Hourly vintages that each state the same hours again, and revise 10 of them."""
+    random, hours = np.random.default_rng(20), np.arange(rows)
+    values, index = load(random, hours), times(first_hour, rows)
+    for hour in range(count):
+        revised = random.choice(rows, 10, replace=False)
+        values[revised] = load(random, revised)
+        yield "a", pd.DataFrame({"value": values.copy()}, index=index), START + hour * HOUR
+
+
 def ensemble(count: int, members: int) -> Iterator[Vintage]:
     """Hourly vintages, each all members of the next 168 hours, by hour and member."""
     random = np.random.default_rng(13)

@@ -5,7 +5,10 @@ import tempfile
 from pathlib import Path
 
 import arguments
+import growth_catalog
 import growth_commands
+import growth_edits
+import growth_history
 import growth_migration
 import growth_panels
 import growth_series
@@ -17,7 +20,18 @@ LINES = {
     "small-commits": growth_series.small_commits,
     "as-of-per-row": growth_series.as_of_per_row,
     "symbols": growth_series.symbols,
+    "catalog": growth_catalog.catalog,
+    "forced": growth_edits.forced,
+    "backfill": growth_edits.backfill,
+    "order": growth_edits.order,
+    "rolling-columns": growth_history.rolling_columns,
+    "sliding-window": growth_history.sliding_window,
+    "last-week": growth_history.last_week,
+    "witnessed": growth_history.witnessed,
+    "wide-appends": growth_history.wide_appends,
+    "slowest-commit": growth_history.slowest_commit,
     "panel": growth_panels.panel,
+    "long-axis": growth_panels.long_axis,
     "series-memory": growth_series.read_memory,
     "panel-memory": growth_panels.read_memory,
     "zarr": growth_migration.zarr,

@@ -2,6 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
 
 import generators
 from findings import Finding, ratio, read_overhead
@@ -39,6 +44,34 @@ def panel(folder: Path, scale: float) -> Iterator[Finding]:
     yield ratio(f"{name}: add a symbol", (small.panel.extend_symbol_axis, new), (large.panel.extend_symbol_axis, new))
     small.close()
     large.close()
+
+
+def _minutes(minutes: Any) -> xr.Dataset:
+    """Two symbols' prices at some minutes."""
+    times = generators.START.tz_localize(None) + pd.to_timedelta(np.asarray(minutes) * 60, "s")
+    prices = np.random.default_rng(len(times)).uniform(10, 200, (len(times), 2)).round(2)
+    return xr.Dataset({"price": (("timestamp", "symbol"), prices)}, {"timestamp": times, "symbol": ["a", "b"]})
+
+
+def long_axis(folder: Path, scale: float) -> Iterator[Finding]:
+    """A panel with a time for every other minute. The inserts fall between those, all along the axis."""
+    few = scaled(500_000, scale, 1_000)
+    systems = {count: VintageDBPanel(folder / str(count)) for count in (few, few * 10)}
+    for count, system in systems.items():
+        system.write(_minutes(2 * np.arange(count)))
+        system.store.release()
+    for stage, when in enumerate(("", " after ten inserts")):
+        appends, reads = [], []
+        for count, system in systems.items():
+            for at in range(10 * stage):
+                system.panel.insert(_minutes([2 * (at * count // 10) + 1]))
+            appends.append((system.append, [(_minutes([2 * (count + stage * CALLS + at)]),) for at in range(CALLS)]))
+            times = _minutes(2 * (np.arange(CALLS) * count // CALLS))["timestamp"].to_numpy()
+            reads.append((system.read, [(time,) for time in times]))
+        yield ratio(f"panel of {few * 10:,} times against {few:,}: read one time{when}", *reads)
+        yield ratio(f"panel of {few * 10:,} times against {few:,}: append one time{when}", *appends)
+    for system in systems.values():
+        system.close()
 
 
 def read_memory(folder: Path, scale: float) -> Iterator[Finding]:

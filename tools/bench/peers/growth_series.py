@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 import generators
-from findings import Finding, bounded, duration, opening, ratio, read_overhead
-from formatting import figure
+from findings import Finding, against, duration, opening, ratio, read_overhead
 from generators import scaled
 from measuring import disk_megabytes
 from series_systems import VintageDB
@@ -72,7 +71,7 @@ def as_of_per_row(folder: Path, scale: float) -> Iterator[Finding]:
         base = [("one", f"{way}{turn}") for turn in range(3)]
         yield ratio(f"{measure}: load", (load, base), (load, [(way, turn) for turn in range(3)]), bound=2)
         each, one = disk_megabytes(folder / f"{way}0"), disk_megabytes(folder / f"one{way}0")
-        yield bounded(f"{measure}: disk", each / one, "x", 1.5, f"{figure(each)} MB against {figure(one)}")
+        yield against(f"{measure}: disk", each, one, "MB")
 
 
 def small_commits(folder: Path, scale: float) -> Iterator[Finding]:

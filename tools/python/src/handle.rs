@@ -239,6 +239,18 @@ impl Handle {
         self.call(py, Store::last_commit)
     }
 
+    fn symbol_count(&self, library: &str, given: &Bound<PyDict>) -> PyResult<u64> {
+        self.on_library(library, given, internals::symbol_count)
+    }
+
+    fn has_symbol(&self, library: &str, symbol: &str, given: &Bound<PyDict>) -> PyResult<bool> {
+        let at_commit = Given(given).at_commit()?;
+        self.call(given.py(), |store| {
+            store.library_at(library, at_commit.as_ref())?;
+            internals::has_symbol(store, library, symbol, at_commit.as_ref())
+        })
+    }
+
     fn release(&self, py: Python) -> PyResult<()> {
         self.call(py, |store| {
             store.release();

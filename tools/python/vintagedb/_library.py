@@ -36,10 +36,13 @@ class Library(LibraryWriter):
         return options if options.get("at_commit") is not None else options | {"at_commit": self._at_commit}
 
     def __repr__(self) -> str:
-        return f"<Library {self.name!r}: {self.mode} mode, {len(self.symbols())} symbols>"
+        count = self._handle.symbol_count(self.name, self._at({}))
+        return f"<Library {self.name!r}: {self.mode} mode, {count} symbols>"
 
     def __contains__(self, symbol: object) -> bool:
-        return symbol in self.symbols()
+        if not isinstance(symbol, str) or symbol.encode(errors="replace").decode() != symbol:
+            return False
+        return bool(self._handle.has_symbol(self.name, symbol, self._at({})))
 
     @property
     def mode(self) -> str:

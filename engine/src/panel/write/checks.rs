@@ -7,7 +7,7 @@ use super::window::{GivenAxis, Window};
 use crate::error::Remedy;
 use crate::panel::labels::{self, quoted, shown_times};
 use crate::panel::state::PanelState;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// How far a window may depart from the panel that it joins.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -99,20 +99,22 @@ pub(super) fn check_joins(state: &PanelState, window: &Window, joining: Joining)
 }
 
 /// Whether the window has times, and nothing that the panel has no place for.
-pub(super) fn has_all_labels(state: &PanelState, window: &Window) -> bool {
-    let starts_at_held_time = window
-        .times
-        .first()
-        .is_some_and(|first| state.time.slot_of(*first).is_some());
-    starts_at_held_time && check_revises(state, window).is_ok()
+pub(super) fn has_all_labels(state: &PanelState, window: &Window) -> Result<bool> {
+    let Some(first) = window.times.first() else {
+        return Ok(false);
+    };
+    if state.time.slot_of(*first)?.is_none() {
+        return Ok(false);
+    }
+    match check_revises(state, window) {
+        Err(error) if error.kind() == ErrorKind::InvalidInput => Ok(false),
+        checked => checked.map(|()| true),
+    }
 }
 
 /// Refuses a window with a label or a variable that the panel lacks.
 pub(super) fn check_revises(state: &PanelState, window: &Window) -> Result<()> {
-    let times = window.times.iter().copied();
-    let new_times: Vec<i64> = times
-        .filter(|label| state.time.slot_of(*label).is_none())
-        .collect();
+    let new_times = state.time.those_held(&window.times, false)?;
     if !new_times.is_empty() {
         return Err(invalid!(
             "it does not have the times {}; use append or insert for new times",
@@ -139,10 +141,7 @@ pub(super) fn check_revises(state: &PanelState, window: &Window) -> Result<()> {
 
 fn check_times_are_new(state: &PanelState, window: &Window) -> Result<()> {
     let axis = &state.time;
-    let times = window.times.iter().copied();
-    let held: Vec<i64> = times
-        .filter(|label| axis.slot_of(*label).is_some())
-        .collect();
+    let held = axis.those_held(&window.times, true)?;
     if held.is_empty() {
         return Ok(());
     }
@@ -153,7 +152,7 @@ fn check_times_are_new(state: &PanelState, window: &Window) -> Result<()> {
 
 fn check_times_are_later(state: &PanelState, window: &Window) -> Result<()> {
     let axis = &state.time;
-    let Some(&last) = axis.labels.last() else {
+    let Some(last) = axis.last() else {
         return Ok(());
     };
     if window.times.first().is_none_or(|first| *first >= last) {

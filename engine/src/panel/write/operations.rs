@@ -102,7 +102,7 @@ fn joining_window<'d>(
     }
     widening::fit(proposal, &mut window, Types::Same)?;
     if proposal.builds_on_panel() {
-        if checks::has_all_labels(proposal.state(), &window)
+        if checks::has_all_labels(proposal.state(), &window)?
             && window_cells::are_held(proposal, &window)?
         {
             proposal.take_back_edits();

@@ -7,12 +7,13 @@ use super::chunks::Block;
 use crate::error::Remedy;
 use crate::panel::cells::CellReader;
 use crate::panel::dataset::{Attributes, Variable};
+use crate::panel::edits::edits_adding_labels;
 use crate::panel::known::KnownFrom;
 use crate::panel::labels::{Label, quoted};
 use crate::panel::moment::Moment;
 use crate::panel::options::PanelOptions;
 use crate::panel::reader::Reader;
-use crate::panel::state::{PanelState, edits_adding_labels};
+use crate::panel::state::PanelState;
 use crate::panel::value::natural_fill;
 use crate::{Error, Result};
 
@@ -75,12 +76,12 @@ impl<'a> Proposal<'a> {
         self.builds_on_panel().then_some(self.moment.as_of)
     }
 
-    /// When the parts of the last change that it builds on are known.
-    pub fn known_from(&self) -> Result<KnownFrom> {
+    /// When the labels of the last change that it builds on are known, other than its times.
+    pub fn labels_known_from(&self) -> Result<KnownFrom> {
         if !self.builds_on_panel() {
             return Ok(KnownFrom::default());
         }
-        self.reader.known_from(&self.moment)
+        self.reader.labels_known_from(&self.moment)
     }
 
     /// Says when the times and symbols that it adds are known.

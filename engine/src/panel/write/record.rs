@@ -6,11 +6,12 @@ use vintagedb_format::log::{PanelChange, PanelEdit, Record};
 
 use super::chunks::{Patch, Placement, record_chunks};
 use super::proposal::Proposed;
-use super::seal::{self, TimeAxis};
+use super::seal::{self, TimeGrowth};
+use crate::panel::edits::is_reset;
 use crate::panel::moment::Moment;
 use crate::panel::options::PanelOptions;
 use crate::panel::reader::Reader;
-use crate::panel::state::{PanelState, is_reset};
+use crate::panel::state::PanelState;
 use crate::schema::{Catalog, NEWEST, Recorder, Square};
 use crate::time::check_not_future;
 use crate::{Result, Time, Warning, interrupt, machine};
@@ -132,7 +133,7 @@ impl Recording<'_> {
         &mut self,
         moment: &Moment,
         patches: &[Patch],
-        time_axis: TimeAxis,
+        time_axis: TimeGrowth,
     ) -> Result<()> {
         let written: BTreeSet<Square> = patches.iter().map(|patch| patch.square).collect();
         let source = self.recorder.state().clone();
@@ -150,13 +151,13 @@ fn adds_variable_named_as_of(edit: &PanelEdit) -> bool {
     matches!(edit, PanelEdit::AddVariable(spec) if spec.field.name == "as_of")
 }
 
-fn time_axis_after(edits: &[PanelEdit]) -> TimeAxis {
+fn time_axis_after(edits: &[PanelEdit]) -> TimeGrowth {
     let adds_times =
         |edit: &PanelEdit| matches!(edit, PanelEdit::AddTimes(times) if times.count() > 0);
     if edits.iter().any(adds_times) {
-        TimeAxis::Grew
+        TimeGrowth::Grew
     } else {
-        TimeAxis::DidNotGrow
+        TimeGrowth::DidNotGrow
     }
 }
 

@@ -122,7 +122,7 @@ pub(super) fn shorten_axis(
 fn shorten_time_axis(proposal: &mut Proposal, last: &Value) -> Result<()> {
     let axis = &proposal.state().time;
     let last = labels::time_bound(&axis.field, last, Period::end)?;
-    let kept = axis.labels.partition_point(|label| *label <= last);
+    let kept = axis.count_through(last)?;
     if kept < axis.len() {
         proposal.edit(PanelEdit::KeepTimes(kept as u32))?;
     }

@@ -51,7 +51,7 @@ impl Dating<'_> {
         let called_at = latest.max(self.now.nanos());
         let state = proposal.state();
         let first_rows = first_rows_with_values(proposal, window)?;
-        let mut labels = proposal.known_from()?.labels;
+        let mut labels = proposal.labels_known_from()?.labels;
         for axis in state.axes() {
             let mut waiting = BTreeMap::from_iter(labels.remove(&axis).unwrap_or_default());
             let new = lengths_before.get(&axis).copied().unwrap_or(0)..state.axis(axis).len();

@@ -9,7 +9,7 @@ use crate::panel::cells::CellReader;
 use crate::panel::cells::slots::{Link, by_square};
 use crate::panel::moment::Moment;
 use crate::panel::reader::Reader;
-use crate::panel::state::PanelState;
+use crate::panel::state::{ONLY_SLOT, PanelState};
 use crate::schema::{Recorder, Square};
 use crate::storage::State;
 use crate::{Result, machine};
@@ -22,7 +22,7 @@ const MOST_EXTRA_LAYERS: usize = 64;
 
 /// What a change did to the time axis.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum TimeAxis {
+pub(super) enum TimeGrowth {
     Grew,
     DidNotGrow,
 }
@@ -33,11 +33,11 @@ pub(super) fn is_due(
     reader: Reader,
     moment: &Moment,
     square: Square,
-    time_axis: TimeAxis,
+    time_axis: TimeGrowth,
 ) -> Result<bool> {
     let state = &moment.state;
     let on_time = state.variables[square.variable as usize].spec.on_time;
-    let is_appended = on_time && time_axis == TimeAxis::Grew;
+    let is_appended = on_time && time_axis == TimeGrowth::Grew;
     let end_slot = (square.down as usize + 1) * state.grid.times as usize;
     let is_filled_now = is_appended && end_slot <= state.time.next_slot as usize;
     // An append that leaves room in a square adds one of a bounded number of layers, so it need
@@ -86,10 +86,8 @@ pub(crate) fn seal(
     let mut shown = BTreeMap::new();
     for square in squares {
         let variable = square.variable as usize;
-        shown.entry(square.variable).or_insert_with(|| Shown {
-            rows: by_square(state.rows(variable), state.grid.times),
-            columns: by_square(&state.columns(variable), state.grid.symbols),
-        });
+        let columns = || by_square(&state.columns(variable), state.grid.symbols);
+        shown.entry(square.variable).or_insert_with(columns);
     }
     for squares in squares.chunks(squares_in_file) {
         let work = squares.len() * state.grid.cells();
@@ -102,10 +100,16 @@ pub(crate) fn seal(
     Ok(())
 }
 
-/// The time slots and the columns that a panel shows of a variable, by their squares.
-struct Shown {
-    rows: BTreeMap<u32, Vec<Link>>,
-    columns: BTreeMap<u32, Vec<Link>>,
+/// The time slots that a panel shows of a square, rising.
+fn shown_rows(state: &PanelState, square: Square) -> Result<Vec<u32>> {
+    if !state.variables[square.variable as usize].spec.on_time {
+        return Ok(ONLY_SLOT[..usize::from(square.down == 0)].to_vec());
+    }
+    let side = u64::from(state.grid.times);
+    let start = u64::from(square.down) * side;
+    let mut slots = state.time.with_slots_in(start..start + side)?.slots;
+    slots.sort_unstable();
+    Ok(slots)
 }
 
 /// All the cells of a square that the panel shows, as one chunk. `None` where it shows none.
@@ -113,15 +117,13 @@ fn sealed(
     source: &State,
     moment: &Moment,
     square: Square,
-    shown: &Shown,
+    shown_columns: &BTreeMap<u32, Vec<Link>>,
 ) -> Result<Option<Encoded>> {
     let state = &moment.state;
     let variable = square.variable as usize;
-    let stored = |links: Option<&Vec<Link>>| {
-        Vec::from_iter(links.into_iter().flatten().map(|link| link.stored))
-    };
-    let rows = stored(shown.rows.get(&square.down));
-    let columns = stored(shown.columns.get(&square.across));
+    let rows = shown_rows(state, square)?;
+    let links = shown_columns.get(&square.across).into_iter().flatten();
+    let columns = Vec::from_iter(links.map(|link| link.stored));
     let cells = CellReader::new(Reader::new(source), moment, variable);
     let values = cells.column(&rows, &columns)?;
     let block = Block {

@@ -8,7 +8,8 @@ use super::proposal::Proposal;
 use super::window::Window;
 use crate::Result;
 use crate::columns::{cast, holds_all_of, wider_type};
-use crate::panel::state::is_number;
+use crate::panel::edits::is_number;
+use crate::panel::state::ONLY_SLOT;
 
 /// Cells that are checked at once.
 const CHECKED_CELLS: usize = 1 << 22;
@@ -50,7 +51,12 @@ pub(super) fn fit(proposal: &mut Proposal, window: &mut Window, types: Types) ->
 fn holds_cells(proposal: &Proposal, variable: usize, ty: &ColumnType) -> Result<bool> {
     let columns = proposal.state().columns(variable);
     let height = (CHECKED_CELLS / columns.len().max(1)).max(1);
-    for rows in proposal.state().rows(variable).chunks(height) {
+    let state = proposal.state();
+    let slots = match state.variables[variable].spec.on_time {
+        true => state.time.part(0..state.time.len())?.slots,
+        false => ONLY_SLOT.to_vec(),
+    };
+    for rows in slots.chunks(height) {
         if cast(&proposal.held_cells(variable).column(rows, &columns)?, ty).is_err() {
             return Ok(false);
         }

@@ -9,9 +9,10 @@ use super::given::Given;
 use super::proposal::Proposal;
 use super::window::{GivenAxis, Window};
 use crate::panel::combinations::{combine, count, strides};
+use crate::panel::edits::edits_adding_times;
 use crate::panel::labels::{Label, quoted, time_value};
 use crate::panel::missing::{gather, has_nulls, laid_over};
-use crate::panel::state::{ONLY_SLOT, PanelState, edits_adding_times};
+use crate::panel::state::{ONLY_SLOT, PanelState};
 use crate::panel::value::fill_column;
 use crate::schema::SlotsAlong;
 use crate::{ErrorKind, Result};
@@ -116,7 +117,7 @@ struct WindowSlots {
 }
 
 impl WindowSlots {
-    fn new(state: &PanelState, window: &Window) -> Self {
+    fn new(state: &PanelState, window: &Window) -> Result<Self> {
         let mut across = HashMap::new();
         for (number, given) in window.numbered_axes(state) {
             let axis = state.axis(number);
@@ -127,11 +128,11 @@ impl WindowSlots {
         let times = window
             .times
             .iter()
-            .filter_map(|label| state.time.slot_of(*label));
-        Self {
-            times: times.collect(),
+            .filter_map(|label| state.time.slot_of(*label).transpose());
+        Ok(Self {
+            times: times.collect::<Result<_>>()?,
             across,
-        }
+        })
     }
 
     /// A variable's given cells, with their places in the panel.
@@ -174,7 +175,7 @@ pub(super) fn overwrite(
     if chosen.is_empty() {
         return Ok(());
     }
-    let slots = WindowSlots::new(proposal.state(), window);
+    let slots = WindowSlots::new(proposal.state(), window)?;
     for (variable, given) in chosen {
         let block = slots.block(proposal.state(), window, variable, given);
         let held = proposal
@@ -203,7 +204,7 @@ fn revised(given: &Column, held: Result<Column>) -> Result<Option<Column>> {
 /// Whether the panel, which has all the window's labels and variables, has the very cells that
 /// adding the window would have given it.
 pub(super) fn are_held(proposal: &Proposal, window: &Window) -> Result<bool> {
-    let slots = WindowSlots::new(proposal.state(), window);
+    let slots = WindowSlots::new(proposal.state(), window)?;
     for (variable, given) in window.numbered_variables(proposal.state()) {
         let Block {
             rows,

@@ -7,7 +7,7 @@ use vintagedb_format::Field;
 
 use crate::Result;
 use crate::schema::keys::{ColumnCountKey, SeriesKeys, SymbolCountKey};
-use crate::schema::{Entries, EntriesMut, LibraryId, Symbol};
+use crate::schema::{Entries, EntriesMut, LibraryId, Symbol, escaped};
 
 /// How one symbol's part in the counts changed.
 #[derive(Clone, PartialEq)]
@@ -69,8 +69,7 @@ impl Census {
         }
         columns.retain(|_, change| *change != 0);
         for ((library, name, type_name), change) in columns {
-            // Escaped, since a key cannot hold every character.
-            let column = format!("{name}: {type_name}").escape_debug().to_string();
+            let column = escaped(&format!("{name}: {type_name}"));
             let key = ColumnCountKey { library, column };
             let held = Entries::new(entries.state()).get(&key)?;
             match held.map_or(0, |it| it.2).saturating_add_signed(change) {

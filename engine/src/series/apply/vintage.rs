@@ -10,7 +10,6 @@ use super::columns::derive_symbol;
 use super::extent::SeriesAt;
 use super::keys::{allowed_slots, check_slots};
 use super::{Applier, NamedSymbol};
-use crate::Result;
 use crate::names::check_name;
 use crate::schema::keys::{ClearingKey, TipKey, VersionKey};
 use crate::schema::{
@@ -22,6 +21,7 @@ use crate::series::ids::union;
 use crate::series::metadata;
 use crate::series::pages::{Addition, LoggedRun};
 use crate::series::reader::Reader;
+use crate::{Result, work};
 
 /// Versions stay below this, which leaves room for the flag that a row's origin keeps beside one.
 const VERSION_LIMIT: u64 = u64::MAX >> 2;
@@ -113,6 +113,8 @@ impl Applier<'_> {
             restated.len(),
         )?;
         check_slots(&open.slots, stated)?;
+        // Their ids alone are a small part of the work of placing rows.
+        work::count_rows(stated.len() / 4);
         if stated.last() > open.tip.latest_id || !stated.slots().is_empty() {
             open.tip = self.advance_tip(open.symbol, open.tip, open.entry.place, stated);
         }

@@ -8,7 +8,7 @@ use vintagedb_format::log::Data;
 use super::read_releases;
 use crate::schema::{BundledVintages, Place, Span, Status, Tie, VintageEntry};
 use crate::storage::State;
-use crate::{Error, Result};
+use crate::{Error, Result, work};
 
 /// What one vintage states.
 #[derive(Clone, Copy, Default)]
@@ -39,6 +39,7 @@ impl VintageTable {
     pub fn read(state: &State, entry: BundledVintages) -> Result<Self> {
         let commits = entry.bundle.commits.to_vec()?;
         let changed = read_stamps(state, &entry.bundle.changed)?;
+        work::count_rows(changed.len() / 4);
         let mut as_ofs = vec![0; commits.len()];
         for (number, as_of) in changed.vintages.iter().zip(&changed.as_ofs) {
             *as_ofs.get_mut(*number as usize).ok_or_else(miscounted)? = *as_of;

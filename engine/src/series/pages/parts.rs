@@ -4,10 +4,10 @@ use vintagedb_format::{IdList, Ids, RowId};
 
 use super::rows::{Change, Origin, RowRef, ids_of, row_at, rows_within};
 use super::runs::Comparer;
-use crate::Result;
 use crate::schema::{Mode, Span};
 use crate::series::clears::Cleared;
 use crate::series::ids::{ids_within, union};
+use crate::{Result, work};
 
 /// What a vintage has in a page.
 #[derive(Default)]
@@ -41,6 +41,7 @@ impl Parts {
         // A witnessed row is news even where a reconstructed one had its values.
         let can_repeat =
             |held: &RowRef| origin.is_reconstructed() || !held.origin.is_reconstructed();
+        work::count_rows(statement.put.len());
         let mut put = Vec::new();
         let mut same = IdList::default();
         for row in statement.put {

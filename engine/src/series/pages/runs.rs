@@ -11,7 +11,7 @@ use crate::columns::cast;
 use crate::schema::{Image, Span};
 use crate::series::column_names::VERSION;
 use crate::series::ids::{ids_within, positions_within};
-use crate::{Error, Result};
+use crate::{Error, Result, work};
 
 /// The column of an image that holds each row's origin. No frame can have this name.
 pub(super) const ORIGIN_COLUMN: &str = VERSION;
@@ -98,6 +98,7 @@ impl Runs {
         };
         let ids = run.ids()?;
         let wanted = positions_within(ids.ids(), span);
+        work::count_rows(wanted.len());
         let rows = ids
             .ids()
             .slice(wanted.clone())

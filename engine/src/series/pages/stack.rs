@@ -4,9 +4,9 @@ use vintagedb_format::{Releases, Run};
 
 use super::rows::{Origin, RowRef};
 use super::runs::{Layer, Runs};
-use crate::Result;
 use crate::schema::{Bundle, Image, NEWEST, Place, Places, Span};
 use crate::series::ids::positions_within;
+use crate::{Result, work};
 
 /// The vintages of a bundle that count in a read of one page.
 pub(super) struct Counting {
@@ -51,6 +51,7 @@ impl Counting {
     /// Takes some releases into `runs`, and returns those in a span that count.
     pub fn releases(&self, all: Releases, span: Span, runs: &mut Runs) -> Result<Vec<Release>> {
         let (first_row, stamps) = all.some_stamps(|ids| positions_within(ids, span))?;
+        work::count_rows(stamps.len());
         let run = runs.add_undecoded(all.into_run());
         let release = |row: usize| {
             let version = self.first_version + stamps.vintages[row] as u64;

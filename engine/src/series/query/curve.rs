@@ -18,9 +18,8 @@ pub(crate) fn read_curve(
 ) -> Result<RecordBatch> {
     let reading = Reading::new(state, options, NEWEST)?;
     let at = reading.selection.at;
-    let symbology = reading.reader.catalog().symbology(at)?;
     let mut series = Vec::new();
-    for contract in symbology.curve(commodity)? {
+    for contract in reading.reader.catalog().curve(commodity, at)? {
         // Discarded history must not pass for a contract that was not yet known.
         reading
             .reader

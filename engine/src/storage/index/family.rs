@@ -45,6 +45,13 @@ impl Family {
         Self::ALL.map(describe).into()
     }
 
+    /// The same for an open during which RocksDB is to merge no tables.
+    pub(super) fn descriptors_without_merging(options: &Options) -> Vec<ColumnFamilyDescriptor> {
+        let mut options = options.clone();
+        options.set_disable_auto_compactions(true);
+        Self::descriptors(&options)
+    }
+
     pub(super) fn handle(self, db: &DB) -> Result<&ColumnFamily> {
         db.cf_handle(self.name())
             .ok_or_else(|| Error::index("a column family is missing"))

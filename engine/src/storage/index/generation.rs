@@ -2,6 +2,7 @@
 //!
 //! RocksDB cannot share a live database between processes, but it can share a dead one.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rocksdb::DBPinnableSlice;
@@ -13,6 +14,11 @@ use super::family::Family;
 use super::seal::{ListedFile, Seal, SealFile};
 use crate::process::ProcessOwned;
 use crate::{Error, Result};
+
+/// RocksDB leaves a family at most this many layers of tables.
+const MERGED_LAYERS: usize = 4;
+/// With this many, reads are slow enough for a writer to wait for a merge.
+const MOST_LAYERS: usize = 32;
 
 /// A generation that is open for reading.
 pub(crate) struct Generation {
@@ -63,6 +69,33 @@ impl Generation {
 
     pub fn is_private(&self) -> bool {
         self.private.is_some()
+    }
+
+    /// The size of its tables.
+    pub(super) fn bytes(&self) -> u64 {
+        self.files.iter().filter_map(ListedFile::table_bytes).sum()
+    }
+
+    pub(super) fn has_tables_to_merge(&self) -> bool {
+        self.most_layers() > MERGED_LAYERS
+    }
+
+    pub(super) fn is_far_behind_with_merging(&self) -> bool {
+        self.most_layers() >= MOST_LAYERS
+    }
+
+    /// The most tables that a read of any family has to look in: each of level 0, and one of each
+    /// further level.
+    fn most_layers(&self) -> usize {
+        let tables = self.cursors.db.live_files().unwrap_or_default();
+        let layers = |family: Family| {
+            let own = tables
+                .iter()
+                .filter(|it| it.column_family_name == family.name());
+            let layers = own.map(|table| (table.level, (table.level == 0).then_some(&table.name)));
+            BTreeSet::from_iter(layers).len()
+        };
+        Family::ALL.map(layers).into_iter().fold(0, usize::max)
     }
 
     pub(super) fn get(&self, family: Family, key: &[u8]) -> Result<Option<DBPinnableSlice<'_>>> {

@@ -11,6 +11,7 @@ pub(super) mod database;
 mod directories;
 mod family;
 mod generation;
+mod merge;
 mod scan;
 mod seal;
 mod writer;
@@ -24,11 +25,12 @@ use vintagedb_format::key::Key;
 use vintagedb_format::wire;
 
 use super::disk::Disk;
-use crate::{Error, Result};
+use crate::{Error, Result, work};
 pub(crate) use directories::{clear_stale, openable, published, retire};
 pub(crate) use family::Family;
 use family::Recent;
 pub(crate) use generation::Generation;
+pub(crate) use merge::Merger;
 use scan::Direction;
 pub(crate) use scan::Scan;
 pub(crate) use seal::Seal;
@@ -49,6 +51,11 @@ pub(crate) struct Index {
 /// The structure in an entry's value.
 pub(crate) fn decode<T: bincode::Decode<()>>(value: &[u8]) -> Result<T> {
     wire::decode_large(value).map_err(Error::index)
+}
+
+fn decode_found<T: bincode::Decode<()>>(value: Option<&[u8]>) -> Result<Option<T>> {
+    work::count_entry(value.map_or(0, <[u8]>::len));
+    value.map(decode).transpose()
 }
 
 impl Index {
@@ -74,13 +81,12 @@ impl Index {
 
     pub fn get<T: bincode::Decode<()>>(&self, family: Family, key: &Key) -> Result<Option<T>> {
         if let Some(value) = self.recent[family as usize].get(key) {
-            return value.as_deref().map(decode).transpose();
+            return decode_found(value.as_deref());
         }
-        let Some(base) = &self.base else {
-            return Ok(None);
-        };
-        let value = base.get(family, key)?;
-        value.as_deref().map(decode).transpose()
+        match &self.base {
+            Some(base) => decode_found(base.get(family, key)?.as_deref()),
+            None => decode_found(None),
+        }
     }
 
     pub fn put<T: bincode::Encode>(&mut self, family: Family, key: Key, value: &T) {
@@ -96,6 +102,7 @@ impl Index {
     fn set(&mut self, family: Family, key: Key, value: Option<Bytes>) {
         let fixed_bytes = ENTRY_OVERHEAD_BYTES + key.len();
         let size = |value: &Option<Bytes>| fixed_bytes + value.as_ref().map_or(0, Bytes::len);
+        work::count_entry(value.as_ref().map_or(0, Bytes::len));
         self.recent_bytes += size(&value);
         if let Some(replaced) = self.recent[family as usize].insert(key, value) {
             self.recent_bytes -= size(&replaced);
@@ -132,15 +139,54 @@ impl Index {
     }
 
     /// The same entries, all of them on disk in `dir`, and found there by other processes.
-    pub fn publish(&self, disk: &dyn Disk, dir: &Path, seal: Seal) -> Result<Self> {
-        let written = Unpublished::write(&self.recent, self.base(), dir, seal)?;
-        Ok(Self::over(written.publish(disk)?))
+    pub fn publish(
+        &self,
+        disk: &dyn Disk,
+        merger: &Merger,
+        dir: &Path,
+        seal: Seal,
+    ) -> Result<Self> {
+        if self
+            .base()
+            .is_some_and(Generation::is_far_behind_with_merging)
+        {
+            self.await_merge(merger);
+        }
+        self.write(merger, dir, seal, |written| written.publish(disk))
     }
 
     /// The same entries, all of them on disk in `dir`, for this process alone.
-    pub fn spill(&self, dir: &Path, seal: Seal) -> Result<Self> {
-        let written = Unpublished::write(&self.recent, self.base(), dir, seal)?;
-        Ok(Self::over(written.keep_private()?))
+    pub fn spill(&self, merger: &Merger, dir: &Path, seal: Seal) -> Result<Self> {
+        // A merge that fell behind would keep in memory what this is to move out of it.
+        self.await_merge(merger);
+        self.write(merger, dir, seal, Unpublished::keep_private)
+    }
+
+    /// Merges the generation's tables if they are many, unless the caller is interrupted. Returns
+    /// whether the next generation will be made from merged ones.
+    pub fn await_merge(&self, merger: &Merger) -> bool {
+        self.base.as_ref().is_some_and(|base| merger.wait(base))
+    }
+
+    fn write(
+        &self,
+        merger: &Merger,
+        dir: &Path,
+        seal: Seal,
+        finish: impl FnOnce(Unpublished) -> Result<Generation>,
+    ) -> Result<Self> {
+        let merged = self.base.as_ref().and_then(|base| merger.take_result(base));
+        let (base, mut layers) = match &merged {
+            Some(merged) => (Some(&merged.generation), Vec::from_iter(&merged.since)),
+            None => (self.base(), Vec::new()),
+        };
+        layers.push(&self.recent);
+        let next = Arc::new(finish(Unpublished::write(&layers, base, dir, seal)?)?);
+        merger.follow(self, &next);
+        Ok(Self {
+            base: Some(next),
+            ..Self::default()
+        })
     }
 }
 
@@ -171,7 +217,7 @@ mod tests {
         for number in [1, 3, 5, 7] {
             index.put(Family::Rows, key(number), &number);
         }
-        let before = index.spill(dir.path(), seal).unwrap();
+        let before = index.spill(&Merger::default(), dir.path(), seal).unwrap();
 
         let mut index = before.clone();
         index.put(Family::Rows, key(2), &2_u64);

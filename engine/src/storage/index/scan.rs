@@ -11,7 +11,7 @@ use vintagedb_format::key::Key;
 use super::cursors::Cursor;
 use super::family::{Family, Recent};
 use super::generation::Generation;
-use crate::{Error, Result};
+use crate::{Error, Result, work};
 
 #[derive(Clone, Copy)]
 pub(super) enum Direction {
@@ -42,6 +42,7 @@ impl<'a> Scan<'a> {
         end: Key,
         direction: Direction,
     ) -> Self {
+        work::count_entry(0);
         let end = end.max(start.clone());
         let base = match base {
             Some(base) if start < end => Some(seek(base, family, &start, &end, direction)),
@@ -66,6 +67,7 @@ impl<'a> Scan<'a> {
                     self.take_recent()
                 }
             };
+            work::count_entry(entry.as_ref().map_or(0, |(_, value)| value.len()));
             if entry.is_some() {
                 return Ok(entry);
             }

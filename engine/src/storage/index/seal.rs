@@ -37,6 +37,11 @@ impl ListedFile {
         Ok(Self { name, fingerprint })
     }
 
+    /// Its size, if it is a table file.
+    pub fn table_bytes(&self) -> Option<u64> {
+        is_table_file(&self.name).then_some(self.fingerprint)
+    }
+
     pub fn check_unchanged(&self, dir: &Path) -> Result<()> {
         if fingerprint(dir, &self.name)? != self.fingerprint {
             let path = dir.join(&self.name);

@@ -7,17 +7,19 @@ use std::path::Path;
 
 use rocksdb::{DB, FlushOptions, WaitForCompactOptions, WriteBatch};
 
-use super::database::{self, failure};
+use super::database::{self, Descriptors, failure};
 use super::directories::{PrivateDir, published, published_name, retire};
 use super::family::{Family, Recent};
 use super::generation::Generation;
 use super::seal::{self, ListedFile, Seal, SealFile, is_table_file};
-use crate::Result;
 use crate::error::AtPath;
 use crate::process::ProcessOwned;
 use crate::storage::disk::{self, Access, Disk};
+use crate::{Error, ErrorKind, Result};
 
 const BATCH_BYTES: usize = 4 << 20;
+/// How long a merge goes on before it asks whether to stop.
+const PATIENCE_MICROS: u64 = 10_000;
 
 /// A sealed generation that no other process sees yet.
 pub(super) struct Unpublished {
@@ -28,12 +30,45 @@ pub(super) struct Unpublished {
 }
 
 impl Unpublished {
-    /// Writes both layers of an index as a new generation under `parent`.
+    /// Writes layers of entries, the lowest first, over a generation as a new one under `parent`.
     pub fn write(
-        recent: &Recent,
+        layers: &[&Recent],
         base: Option<&Generation>,
         parent: &Path,
         seal: Seal,
+    ) -> Result<Self> {
+        let is_large = base.is_some_and(|base| base.bytes() > seal.tuning.merge_bytes);
+        let descriptors: Descriptors = match is_large {
+            true => Family::descriptors_without_merging,
+            false => Family::descriptors,
+        };
+        Self::make(base, parent, seal, |dir| {
+            database::write(dir, descriptors, |db| {
+                write_entries(layers, db)?;
+                await_merging(db, &|| false)
+            })
+        })
+    }
+
+    /// A generation beside this one with the same entries, in as few tables as RocksDB sees fit.
+    pub fn merged(source: &Generation, should_stop: &(dyn Fn() -> bool + Sync)) -> Result<Self> {
+        if should_stop() {
+            return Err(stopped());
+        }
+        let parent = source.dir().parent().unwrap_or(source.dir());
+        Self::make(Some(source), parent, source.seal, |dir| {
+            database::write(dir, Family::descriptors, |db| {
+                await_merging(db, should_stop)
+            })
+        })
+    }
+
+    /// Makes a copy of a generation, or an empty directory, and lets `change` work on it.
+    fn make(
+        base: Option<&Generation>,
+        parent: &Path,
+        seal: Seal,
+        change: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<Self> {
         let private = PrivateDir::create_in(parent)?;
         let dir = private.path();
@@ -41,7 +76,7 @@ impl Unpublished {
             Some(base) => inherit(base, dir)?,
             None => Vec::new(),
         };
-        database::write(dir, Family::descriptors, |db| write_entries(recent, db))?;
+        change(dir)?;
         let files = prune(dir)?;
 
         // RocksDB writes and syncs a manifest of its own, and may have merged a copied table away.
@@ -111,13 +146,13 @@ fn inherit(base: &Generation, dir: &Path) -> Result<Vec<String>> {
     Ok(copied)
 }
 
-fn write_entries(recent: &Recent, db: &DB) -> Result<()> {
+fn write_entries(layers: &[&Recent], db: &DB) -> Result<()> {
     let mut batch = WriteBatch::default();
     let mut handles = Vec::new();
     for family in Family::ALL {
         let handle = family.handle(db)?;
         handles.push(handle);
-        for (key, value) in &recent[family as usize] {
+        for (key, value) in layers.iter().flat_map(|layer| &layer[family as usize]) {
             match value {
                 Some(value) => batch.put_cf(handle, key, value),
                 None => batch.delete_cf(handle, key),
@@ -130,9 +165,27 @@ fn write_entries(recent: &Recent, db: &DB) -> Result<()> {
     }
     db.write_without_wal(batch).map_err(failure)?;
     db.flush_cfs_opt(&handles, &FlushOptions::default())
-        .map_err(failure)?;
-    db.wait_for_compact(&WaitForCompactOptions::default())
         .map_err(failure)
+}
+
+/// Waits until RocksDB has no more tables to merge.
+fn await_merging(db: &DB, should_stop: &(dyn Fn() -> bool + Sync)) -> Result<()> {
+    let mut briefly = WaitForCompactOptions::default();
+    briefly.set_timeout(PATIENCE_MICROS);
+    loop {
+        match db.wait_for_compact(&briefly) {
+            Err(error) if error.kind() == rocksdb::ErrorKind::TimedOut => {}
+            done => return done.map_err(failure),
+        }
+        if should_stop() {
+            db.cancel_all_background_work(true);
+            return Err(stopped());
+        }
+    }
+}
+
+fn stopped() -> Error {
+    Error::new(ErrorKind::Busy, "the merge was stopped")
 }
 
 /// Lists the files that a reader needs, and deletes the others.

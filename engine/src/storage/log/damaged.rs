@@ -1,6 +1,5 @@
 //! Reading what is left of a damaged log.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,29 +7,36 @@ use vintagedb_format::log::{Closing, FrameKind, SegmentHeader, StoreId};
 
 use super::commit::Commit;
 use super::segment::{PlacedHeader, Segment, segment_bases};
+use super::segments::Segments;
 use super::{Anchor, DIR, Head, Log};
-use crate::Result;
-use crate::process::RwLock;
+use crate::process::{Mutex, RwLock};
 use crate::storage::disk::Disk;
+use crate::{Result, Tuning};
 
 impl Log {
     /// Opens whatever segments there are. `noted` is the store that the index names, in case every
     /// header is damaged.
-    pub fn open_damaged(disk: Arc<dyn Disk>, root: &Path, noted: Option<StoreId>) -> Result<Self> {
+    pub fn open_damaged(
+        disk: Arc<dyn Disk>,
+        root: &Path,
+        noted: Option<StoreId>,
+        tuning: &Tuning,
+    ) -> Result<Self> {
         let dir = root.join(DIR);
-        let mut segments = BTreeMap::new();
+        let mut segments = Segments::new(tuning.open_segments);
         let mut claims = Vec::new();
         for base in segment_bases(&dir)? {
             if let Some(segment) = Segment::open(&*disk, &dir, base)? {
                 claims.extend(Claim::read(&segment)?);
-                segments.insert(base, Arc::new(segment));
+                segments.add(segment);
             }
         }
         Ok(Self {
             id: likeliest_store(&claims, noted),
             disk,
+            anchor: Anchor::of(&dir),
             dir,
-            anchor: Anchor::default(),
+            passed: Mutex::default(),
             segments: RwLock::new(segments),
         })
     }
@@ -41,10 +47,11 @@ impl Log {
         &self,
         mut visit: impl FnMut(&Commit) -> Result<()>,
     ) -> Result<u64> {
-        let segments = self.segments.read().clone();
+        let bases = self.segments.read().bases().clone();
         let mut last_closed = 0;
         let mut last_seen = 0;
-        for segment in segments.values() {
+        for base in bases {
+            let segment = &self.segment_at(base)?;
             let end = segment.end()?;
             let mut position = segment.first_frame();
             let mut frames = Vec::<PlacedHeader>::new();

@@ -5,10 +5,10 @@ mod damaged;
 mod durability;
 mod reader;
 mod segment;
+mod segments;
 mod upgrade;
 mod writer;
 
-use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,11 +17,13 @@ use bytes::Bytes;
 use vintagedb_format::log::{Data, FrameHeader, FrameKind, SegmentHeader, StoreId};
 
 use super::disk::{Access, Disk, DiskFile};
-use crate::Result;
 use crate::error::AtPath;
-use crate::process::RwLock;
+use crate::process::{Mutex, RwLock};
+use crate::{Error, Result, Tuning, work};
 pub(crate) use commit::{Commit, Next, Tail};
+use segment::PlacedHeader;
 pub(crate) use segment::{Segment, create_segment, segment_bases, segment_path};
+use segments::Segments;
 pub(crate) use writer::Writer;
 
 pub(crate) const DIR: &str = "log";
@@ -48,10 +50,17 @@ impl Head {
 
 /// The first segment's path, and the file that it named on opening. The store's id would not do to
 /// tell that the store was replaced: a backup has it too.
-#[derive(Default)]
 struct Anchor {
     path: PathBuf,
     inode: Option<Inode>,
+}
+
+impl Anchor {
+    fn of(dir: &Path) -> Self {
+        let path = segment_path(dir, 0);
+        let inode = Inode::of(&path);
+        Self { path, inode }
+    }
 }
 
 /// A device, and a file on it.
@@ -71,35 +80,36 @@ impl Inode {
     }
 }
 
+fn missing(segment: &Path) -> Error {
+    corrupt!("{} is missing; restore it from a backup", segment.display())
+}
+
 /// A store's log, open for reading.
 pub(crate) struct Log {
     pub id: StoreId,
     pub disk: Arc<dyn Disk>,
     dir: PathBuf,
     anchor: Anchor,
-    /// By their first position.
-    segments: RwLock<BTreeMap<u64, Arc<Segment>>>,
+    segments: RwLock<Segments>,
+    /// The last frame of an unfinished commit that a look at the log's end has passed.
+    passed: Mutex<Option<PlacedHeader>>,
 }
 
 impl Log {
     /// Opens the log of the store at `root`, and checks that its segments follow one another.
-    pub fn open(disk: Arc<dyn Disk>, root: &Path) -> Result<Self> {
+    pub fn open(disk: Arc<dyn Disk>, root: &Path, tuning: &Tuning) -> Result<Self> {
         let dir = root.join(DIR);
-        let path = segment_path(&dir, 0);
-        let inode = Inode::of(&path);
-        let Some(first) = Segment::open(&*disk, &dir, 0)? else {
-            return Err(corrupt!(
-                "{} is missing; restore it from a backup",
-                path.display()
-            ));
-        };
+        let anchor = Anchor::of(&dir);
+        let first = Segment::open(&*disk, &dir, 0)?.ok_or_else(|| missing(&anchor.path))?;
         let log = Self {
             id: first.header()?.store,
             disk,
             dir,
-            anchor: Anchor { path, inode },
-            segments: RwLock::new(BTreeMap::from([(0, Arc::new(first))])),
+            anchor,
+            segments: RwLock::new(Segments::new(tuning.open_segments)),
+            passed: Mutex::default(),
         };
+        log.segments.write().add(first);
         log.find_segments()?;
         Ok(log)
     }
@@ -119,11 +129,10 @@ impl Log {
     /// Opens the segments that other processes have added.
     pub fn find_segments(&self) -> Result<()> {
         for base in segment_bases(&self.dir)? {
-            let before = self.segment_at(base)?;
-            let is_known = before.base == base;
-            if is_known {
+            if self.segments.read().bases().contains(&base) {
                 continue;
             }
+            let before = self.segment_at(base)?;
             let end = before.end()?;
             if end != base {
                 let next = segment_path(&self.dir, base);
@@ -135,18 +144,23 @@ impl Log {
         Ok(())
     }
 
-    /// The last of the open segments that starts at or before a position.
+    /// The last of the known segments that starts at or before a position.
     pub fn segment_at(&self, position: u64) -> Result<Arc<Segment>> {
         let segments = self.segments.read();
-        match segments.range(..=position).next_back() {
-            Some((_, segment)) => Ok(segment.clone()),
-            None => Err(corrupt!(
-                "the log's first segment is missing; restore it from a backup"
-            )),
+        let base = segments.bases().range(..=position).next_back();
+        let base = base.copied().unwrap_or(0);
+        if let Some(open) = segments.find_open(base) {
+            return Ok(open);
         }
+        drop(segments);
+        let opened = Segment::open(&*self.disk, &self.dir, base);
+        // Checked after the open, so that the file is known to be this store's.
+        self.check_in_place()?;
+        let segment = opened?.ok_or_else(|| missing(&segment_path(&self.dir, base)))?;
+        Ok(self.segments.write().add(segment))
     }
 
-    /// The format of the last of the open segments.
+    /// The format of the last of the known segments.
     pub fn format(&self) -> Result<u32> {
         Ok(self.segment_at(u64::MAX)?.format)
     }
@@ -169,6 +183,7 @@ impl Log {
     fn blob(&self, position: u64, len: u32, committed: u64) -> Result<Bytes> {
         let segment = self.segment_at(position)?;
         let frame_len = FrameHeader::LEN + len as usize;
+        work::count_entry(frame_len);
         let Some(frame) = segment.read_committed(position, frame_len, committed)? else {
             return Err(segment.damage(position, "the file ends inside a frame"));
         };
@@ -196,9 +211,7 @@ impl Log {
             let cause = "the segment is of an older format than the one before it";
             return Err(segment.damage(base, cause));
         }
-        let mut segments = self.segments.write();
-        let held = segments.entry(base).or_insert(Arc::new(segment));
-        Ok(Some(held.clone()))
+        Ok(Some(self.segments.write().add(segment)))
     }
 
     fn open_for_writing(&self, segment: &Segment) -> Result<Box<dyn DiskFile>> {

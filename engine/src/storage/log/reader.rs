@@ -8,7 +8,7 @@ use vintagedb_format::log::{Closing, FrameHeader, FrameKind, chain};
 use super::commit::{Commit, Next, Tail};
 use super::segment::{PlacedHeader, Segment, segment_bases};
 use super::{Head, Log};
-use crate::Result;
+use crate::{Result, work};
 
 /// How many positions a search for a frame tries with one read.
 const SEARCH_BYTES: usize = 1 << 20;
@@ -82,6 +82,13 @@ impl Remainder {
             closing_payload,
         }))
     }
+}
+
+/// How the frames of a commit end. A flaw comes with its position.
+enum Ending {
+    Closed,
+    CutShort(u64, &'static str),
+    Broken(u64, String),
 }
 
 /// Whether an unfinished commit is in a later segment than at the first look.
@@ -176,35 +183,63 @@ impl Log {
     }
 
     /// Reads the frames after `head` as the next commit. Headers come first, so that passing a long
-    /// unfinished commit is cheap.
+    /// unfinished commit is cheap, and the next look at it starts where this one ends.
     fn scan_after(&self, head: &Head) -> Result<Next> {
         let rest = self.remainder_after(head)?;
         if rest.is_empty() {
             return Ok(Next::End);
         }
+        let passed = self.passed.lock().take();
+        if let Some(passed) = passed.filter(|frame| frame.position > rest.start)
+            && let (frames, Ending::CutShort(position, flaw)) =
+                self.read_headers(&rest, passed.position, head)?
+            && frames.first().map(|first| first.header) == Some(passed.header)
+        {
+            *self.passed.lock() = frames.last().copied();
+            return Ok(rest.cut_short(position, flaw));
+        }
+        let (frames, ending) = self.read_headers(&rest, rest.start, head)?;
+        match ending {
+            Ending::Closed => rest.check_frames(frames, head),
+            Ending::Broken(position, flaw) => Ok(rest.broken(position, flaw)),
+            Ending::CutShort(position, flaw) => {
+                *self.passed.lock() = frames.last().copied();
+                Ok(rest.cut_short(position, flaw))
+            }
+        }
+    }
+
+    /// The frames of the commit after `head` from a position on, and how they end.
+    fn read_headers(
+        &self,
+        rest: &Remainder,
+        mut position: u64,
+        head: &Head,
+    ) -> Result<(Vec<PlacedHeader>, Ending)> {
         let mut frames = Vec::new();
-        let mut position = rest.start;
-        loop {
+        let ending = loop {
+            work::count_entry(FrameHeader::LEN);
             let Some(bytes) = rest.segment.read(position, FrameHeader::LEN)? else {
-                return Ok(rest.cut_short(position, "the file ends inside a commit"));
+                break Ending::CutShort(position, "the file ends inside a commit");
             };
             let header = match FrameHeader::decode(&bytes, &self.id, position) {
                 Ok(header) => header,
-                Err(flaw) => return Ok(rest.broken(position, flaw)),
+                Err(flaw) => break Ending::Broken(position, flaw.to_string()),
             };
             if header.commit != head.commit + 1 {
-                return Ok(rest.broken(position, "a frame belongs to another commit"));
+                break Ending::Broken(position, "a frame belongs to another commit".into());
             }
             let frame = PlacedHeader { position, header };
             if frame.end() > rest.end {
-                return Ok(rest.cut_short(position, "the file ends inside a frame"));
+                break Ending::CutShort(position, "the file ends inside a frame");
             }
             frames.push(frame);
             if header.kind == FrameKind::Closing {
-                return rest.check_frames(frames, head);
+                break Ending::Closed;
             }
             position = frame.end();
-        }
+        };
+        Ok((frames, ending))
     }
 
     /// Whether a later segment, or a frame of a later commit, follows the tail. A writer starts a

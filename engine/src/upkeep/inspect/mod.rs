@@ -52,5 +52,6 @@ pub fn dump(
 /// before the damage together with the error.
 pub fn dump_log(path: &Path) -> Result<(RecordBatch, Option<Error>)> {
     let root = existing_root(path)?;
-    log::dump(&Log::open(OpenOptions::new().disk, &root)?)
+    let options = OpenOptions::new();
+    log::dump(&Log::open(options.disk, &root, &options.tuning)?)
 }

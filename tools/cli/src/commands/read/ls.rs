@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, StringArray, UInt64Array};
+use vintagedb::internals::symbol_count;
 use vintagedb::{PanelReadOptions, Result, Store, SymbolOptions, Time, Where};
 
 use crate::commands::access::Reader;
@@ -78,7 +79,7 @@ fn entries(store: &Store) -> Result<Vec<Entry>> {
             name: library.name().into(),
             kind: "library",
             mode: Some(library.mode().to_string()),
-            symbols: Some(library.symbols()?.len() as u64),
+            symbols: Some(symbol_count(&library)?),
             times: None,
             keys: library.keys().to_vec(),
         });
