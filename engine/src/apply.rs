@@ -150,7 +150,7 @@ impl Applier {
             (Record::Metadata(change), _) => self.series().metadata(change)?,
             (Record::Rename { target, to }, _) => self.rename(&target, &to)?,
             (Record::Pin { name, commit }, _) => self.catalog().pin(name, commit)?,
-            (Record::Symbology { toml }, _) => self.catalog().symbology(toml)?,
+            (Record::Symbology { toml }, _) => self.catalog().symbology(&toml)?,
             (Record::Discarded { target, from, to }, _) => {
                 self.catalog().discarded(target, from, to)
             }

@@ -20,7 +20,7 @@ pub use crate::tuning::Tuning;
 pub use crate::upkeep::{Dump, dump, dump_log};
 pub use crate::work::{Work, measured};
 
-use crate::schema::Recorder;
+use crate::schema::{NEWEST, Recorder};
 use crate::{
     At, Library, LoadOptions, LoadReceipt, OpenOptions, Panel, ReadOptions, Result, Store,
     SymbolOptions, Table, Time, Transaction, series,
@@ -80,6 +80,20 @@ pub fn has_symbol(
     store.read(|snapshot| {
         let at = snapshot.catalog().resolve(at_commit)?;
         snapshot.series().has_symbol(library, symbol, at)
+    })
+}
+
+/// As [`Library::read_as_of`], without first asking for the library.
+pub fn read_as_of(
+    store: &Store,
+    library: &str,
+    symbol: &str,
+    options: &ReadOptions,
+) -> Result<RecordBatch> {
+    store.read(|snapshot| {
+        snapshot
+            .query_library(library, options, NEWEST)?
+            .read_as_of(symbol)
     })
 }
 

@@ -11,6 +11,9 @@ pub struct Tuning {
     pub page_rows: usize,
     /// Rows at which a page that grows by appends is closed. Small, because it is imaged often.
     pub growing_page_rows: usize,
+    /// The size of an image at which that happens sooner, so that a page of many columns is not
+    /// written again and again.
+    pub growing_page_bytes: usize,
     /// What reading one more delta costs besides its rows, counted in rows. It lets many tiny
     /// revisions earn an image as a few large ones do.
     pub delta_cost_rows: usize,
@@ -28,9 +31,9 @@ pub struct Tuning {
     /// Vintages of one page that a commit edits in as_of order before it stops patching the later
     /// images after each, and makes them anew at its end.
     pub patched_edits: usize,
-    /// Versions that share a note of what they state in a page, and of how far their symbol had
+    /// Vintages that share a note of what they state in a page, and of how far their symbol had
     /// come. A repair, or a read at an earlier commit, passes at most so many for nothing.
-    pub grouped_versions: u64,
+    pub grouped_vintages: u64,
     /// Changes of a symbol's columns past which its entries share one history of them.
     pub listed_column_changes: usize,
     /// The most rows of a vintage that a load stores in a bundle with others. A larger one is worth
@@ -92,11 +95,12 @@ impl Default for Tuning {
         Self {
             page_rows: 4096,
             growing_page_rows: 512,
+            growing_page_bytes: 128 << 10,
             delta_cost_rows: 128,
             image_debt_rows: 2048,
             image_credit_bytes: 128,
             patched_edits: 8,
-            grouped_versions: 32,
+            grouped_vintages: 32,
             listed_column_changes: 8,
             bundled_rows: 256,
             small_bundle_rows: 32,

@@ -17,11 +17,12 @@ pub fn tiny_tuning() -> Tuning {
     Tuning {
         page_rows: 3,
         growing_page_rows: 2,
+        growing_page_bytes: 120,
         delta_cost_rows: 6,
         image_debt_rows: 12,
         image_credit_bytes: 16,
         patched_edits: 1,
-        grouped_versions: 2,
+        grouped_vintages: 2,
         listed_column_changes: 1,
         bundled_rows: 3,
         small_bundle_rows: 2,

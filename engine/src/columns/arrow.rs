@@ -214,23 +214,42 @@ fn list_array(column: &Column, item_bytes: u8, items_per_row: u32) -> Result<Arr
 
 /// The offsets have 32 bits where that is enough.
 fn text_array(column: &Column) -> Result<ArrayRef> {
-    let bytes: usize = (0..column.rows()).map(|row| column.text(row).len()).sum();
+    let each_once = (0..column.rows()).map(|row| (column.text(row), 1));
+    repeated_texts(each_once, column.nulls.clone())
+}
+
+/// An array of texts, each given with how often it comes in a row.
+pub(crate) fn repeated_texts<'a>(
+    texts: impl Iterator<Item = (&'a str, usize)> + Clone,
+    nulls: Option<NullBuffer>,
+) -> Result<ArrayRef> {
+    let bytes = texts.clone().map(|(text, times)| text.len() * times).sum();
     if bytes > i32::MAX as usize {
-        string_array::<i64>(column, bytes)
+        string_array::<i64>(texts, bytes, nulls)
     } else {
-        string_array::<i32>(column, bytes)
+        string_array::<i32>(texts, bytes, nulls)
     }
 }
 
-fn string_array<O: OffsetSizeTrait>(column: &Column, bytes: usize) -> Result<ArrayRef> {
+fn string_array<'a, O: OffsetSizeTrait>(
+    texts: impl Iterator<Item = (&'a str, usize)> + Clone,
+    bytes: usize,
+    nulls: Option<NullBuffer>,
+) -> Result<ArrayRef> {
+    let rows: usize = texts.clone().map(|(_, times)| times).sum();
     let mut values = machine::room::<u8>(bytes)?;
-    let mut offsets = machine::room(column.rows() + 1)?;
+    let mut offsets = machine::room(rows + 1)?;
     offsets.push(O::usize_as(0));
-    for row in 0..column.words.len() {
-        values.extend_from_slice(column.text(row).as_bytes());
-        offsets.push(O::usize_as(values.len()));
+    for (text, times) in texts.filter(|(_, times)| *times > 0) {
+        let start = values.len();
+        let end = start + text.len() * times;
+        values.extend_from_slice(text.as_bytes());
+        while values.len() < end {
+            values.extend_from_within(start..values.len().min(start + end - values.len()));
+        }
+        offsets.extend((1..times + 1).map(|count| O::usize_as(start + count * text.len())));
     }
     let offsets = OffsetBuffer::new(offsets.into());
-    let strings = GenericStringArray::try_new(offsets, values.into(), column.nulls.clone())?;
+    let strings = GenericStringArray::try_new(offsets, values.into(), nulls)?;
     Ok(Arc::new(strings))
 }

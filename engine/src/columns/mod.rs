@@ -8,7 +8,7 @@ mod instants;
 mod types;
 mod widening;
 
-pub(crate) use arrow::{from_arrow, narrowed, to_arrow};
+pub(crate) use arrow::{from_arrow, narrowed, repeated_texts, to_arrow};
 pub(crate) use batch::BatchBuilder;
 pub(crate) use cast::{cast, cast_word, is_beyond_float};
 pub(crate) use instants::{holds_dates, instants, latest_instant, time_array, zone_of};

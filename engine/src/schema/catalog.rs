@@ -1,11 +1,11 @@
 //! The catalog: what commits, pins and the names of libraries and panels stand for.
 
 use bincode::{Decode, Encode};
-use vintagedb_format::log::{self, Target};
+use vintagedb_format::log::{self, Record, Target};
 
 use super::keys::{
     CommitKey, CurveKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey, InstrumentKey,
-    LibraryKey, PanelKey, PinKey, RenamedKey, SymbologyKey, SymbologyTextKey,
+    LibraryKey, PanelKey, PinKey, RenamedKey, SymbologyKey,
 };
 use super::parts::{Part, escaped};
 use super::symbology::Rules;
@@ -256,8 +256,22 @@ impl<'a> Catalog<'a> {
         found.map_or(Ok(Default::default()), |found| found.value())
     }
 
+    /// The newest symbology's text. It is read from the log, since so large an entry would slow
+    /// down the lookups of its neighbours in the index.
     pub fn symbology_text(self) -> Result<Option<String>> {
-        self.0.get(&SymbologyTextKey {})
+        let committed = self.0.state().head.commit;
+        let Some(found) = self.0.holding_at::<SymbologyKey>(&(), committed)? else {
+            return Ok(None);
+        };
+        let mut text = None;
+        self.read_commit(found.key()?.since.0)?
+            .for_each_record(|_, record| {
+                if let Record::Symbology { toml } = record {
+                    text = Some(toml);
+                }
+                Ok(())
+            })?;
+        Ok(text)
     }
 
     pub fn find_instrument(self, id: &str, at: u64) -> Result<Option<Instrument>> {

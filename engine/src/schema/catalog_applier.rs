@@ -6,7 +6,7 @@ use super::catalog::NEWEST;
 use super::entries::Entries;
 use super::keys::{
     CatalogKeys, CommitKey, CurveKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey,
-    InstrumentKey, LibraryKey, PinKey, RenamedKey, SymbologyKey, SymbologyTextKey,
+    InstrumentKey, LibraryKey, PinKey, RenamedKey, SymbologyKey,
 };
 use super::parts::{Part, escaped};
 use super::{At, Catalog, CommitEntry, EntriesMut, LibraryId, Symbology};
@@ -142,8 +142,8 @@ impl<'a> CatalogApplier<'a> {
         Ok(())
     }
 
-    pub fn symbology(&mut self, toml: String) -> Result<()> {
-        let parsed = Symbology::parse(&toml)?;
+    pub fn symbology(&mut self, toml: &str) -> Result<()> {
+        let parsed = Symbology::parse(toml)?;
         let symbology = self.catalog().symbology(NEWEST)?.0 + 1;
         for curve in parsed.curves() {
             let name = escaped(&curve.0);
@@ -156,7 +156,6 @@ impl<'a> CatalogApplier<'a> {
         let since = self.0.since_now();
         self.0
             .put(&SymbologyKey { since }, &(symbology, parsed.rules));
-        self.0.put(&SymbologyTextKey {}, &toml);
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! Reading and writing index entries by their typed keys.
 
 use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 
 use bytes::Bytes;
 use vintagedb_format::key::{Key, KeyReader};
@@ -41,7 +41,7 @@ fn typed<'a, K>(scan: Scan<'a>) -> impl Iterator<Item = Result<Found<K>>> + use<
 }
 
 /// The first key in a range, and the first after it.
-fn bounds<K: EntryKey>(range: &impl RangeBounds<K>) -> std::ops::Range<Key> {
+fn bounds<K: EntryKey>(range: &impl RangeBounds<K>) -> Range<Key> {
     let start = match range.start_bound() {
         Bound::Included(key) => key.encode(),
         Bound::Excluded(key) => key.encode().after(),
@@ -192,9 +192,18 @@ impl<'a, Owner> EntriesMut<'a, Owner> {
 
     /// An id that no library, symbol or panel has had.
     pub fn new_id(&mut self) -> Result<u64> {
+        Ok(self.new_ids(1)?.start)
+    }
+
+    /// The same for many at once.
+    pub fn new_ids(&mut self, count: u64) -> Result<Range<u64>> {
         let key = LastIdKey {};
-        let id = Entries::new(self.state).get(&key)?.unwrap_or(0) + 1;
-        self.state.index.put(LastIdKey::FAMILY, key.encode(), &id);
-        Ok(id)
+        let last = Entries::new(self.state).get(&key)?.unwrap_or(0);
+        if count > 0 {
+            self.state
+                .index
+                .put(LastIdKey::FAMILY, key.encode(), &(last + count));
+        }
+        Ok(last + 1..last + count + 1)
     }
 }

@@ -126,9 +126,6 @@ keys! {
     /// A curve's name, and what its contracts stand for in a symbology.
     "curve" of CatalogKeys, in Catalog under b'e':
         CurveKey { symbology: u64, name: String } => (String, Vec<Listing>);
-    /// The text of the newest symbology.
-    "symbology text" of CatalogKeys, in Catalog under b'm':
-        SymbologyTextKey {} => String;
     /// Commits at which `compact` left out the history of a library or one of its symbols.
     "discarded" of CatalogKeys, in Catalog under b'x':
         DiscardedSeriesKey { library: String, symbol: Option<String>, from: u64, to: u64 }
@@ -188,9 +185,10 @@ keys! {
     /// earlier entries.
     "restated" of SeriesKeys, in Vintages under b's':
         RestatedKey { page: PageId, place: Place, commit: u64 } => Option<Restated>;
-    /// What a group of versions has stated in a page. It tells a repair where it can stop.
+    /// What the vintages from one up to the next such entry have stated in a page. It tells a repair
+    /// where it can stop.
     "footprint" of SeriesKeys, in Vintages under b'g':
-        FootprintKey { page: PageId, group: u64 } => Footprint;
+        FootprintKey { page: PageId, first: Place } => Footprint;
     /// What the vintages of a bundle state in a page. A vintage's own entry counts instead.
     "bundle" of SeriesKeys, in Rows under b'b':
         BundleKey { page: PageId, first: Place } => Bundle;

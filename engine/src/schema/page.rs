@@ -9,7 +9,7 @@ use vintagedb_format::{RowId, Times};
 
 use super::parts::{Part, StoredPart};
 use super::{BundledVintages, Place, Shown, Span, SymbolId};
-use crate::Result;
+use crate::{Result, Tuning};
 
 /// A page, by its symbol and the id at which it starts. It ends where the next one starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -93,6 +93,8 @@ pub(crate) struct Page {
     /// What a read has to lay over its last image.
     pub debt: Debt,
     pub has_images: bool,
+    /// Whether an image of it was so large that it is to grow no further.
+    pub is_full: bool,
     /// Whether it has an entry for the delta of a single vintage.
     pub has_deltas: bool,
     /// Whether it has an entry for a bundle.
@@ -113,6 +115,15 @@ impl Page {
         };
         *noted = Some(places.joined(*noted));
         self.emptied_by = None;
+    }
+
+    /// How many rows it may grow to by taking in ids beyond its ends.
+    pub fn most_rows(&self, tuning: &Tuning) -> usize {
+        if self.is_full {
+            0
+        } else {
+            tuning.growing_page_rows
+        }
     }
 
     fn vintages(&self) -> Option<Places> {
@@ -181,11 +192,12 @@ pub(crate) struct Restated {
     pub ids: Times,
 }
 
-/// What a group of versions has stated in a page, in entries of their own.
+/// What some neighbouring vintages have stated in a page, in entries of their own.
 #[derive(Debug, Clone, Copy, Encode, Decode)]
 pub(crate) struct Footprint {
     pub span: Span,
     pub newest: Place,
+    pub vintages: u64,
 }
 
 /// All rows of a page at one place, which stand in for the deltas up to it.

@@ -9,6 +9,9 @@ use crate::columns::{BatchBuilder, time_array, to_arrow};
 use crate::schema::SymbolId;
 use crate::{Result, machine};
 
+/// Finding a column in a page is about as much work as handling this many values.
+const PAGE_WORK: usize = 16;
+
 /// A value that some neighbouring rows share.
 #[derive(Clone, Copy)]
 pub(super) struct Repeated<T> {
@@ -116,7 +119,7 @@ impl Selected {
         let times = has_times.then_some(None);
         let wanted: Vec<_> = times.into_iter().chain(fields.iter().map(Some)).collect();
         // Decoding a value is a quarter of the work that other calls do for one.
-        let work = self.len() * wanted.len() / 4;
+        let work = (self.len() / 4 + self.0.len() * PAGE_WORK) * wanted.len();
         let arrays = machine::map(wanted.clone(), work, |field| self.array(field))?;
         let names = wanted
             .iter()
@@ -145,7 +148,7 @@ impl Selected {
     }
 
     /// Each row's symbol.
-    pub fn symbols(&self) -> impl Iterator<Item = Repeated<SymbolId>> {
+    pub fn symbols(&self) -> impl Iterator<Item = Repeated<SymbolId>> + Clone {
         self.0.iter().map(|page| Repeated {
             value: page.symbol,
             rows: page.len,

@@ -1,5 +1,8 @@
 //! Publishing the index: what is durable when, and what is said where it fails.
 
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fs::DirEntry;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -175,4 +178,53 @@ fn the_directory_that_opening_a_deleted_generation_leaves_is_passed_over() {
     let store = Store::open(dir.path()).unwrap();
     assert_eq!(store.take_notices(), Vec::<String>::new());
     assert_eq!(store.libraries().unwrap().len(), 1);
+}
+
+/// The names of the table files in the one generation.
+fn tables(index: &Path) -> BTreeSet<OsString> {
+    let list = |dir: &Path| std::fs::read_dir(dir).unwrap().map(Result::unwrap);
+    let is_published = |entry: &DirEntry| entry.file_name().to_string_lossy().starts_with('0');
+    let files = list(index)
+        .filter(is_published)
+        .flat_map(|it| list(&it.path()));
+    let names = files.map(|file| file.file_name());
+    names
+        .filter(|name| name.to_string_lossy().ends_with(".sst"))
+        .collect()
+}
+
+#[test]
+fn a_large_index_is_merged_beside_the_commits_and_loses_none_of_them() {
+    let dir = scratch();
+    let index = dir.path().join("index");
+    let tuning = Tuning {
+        publish_commits: 0,
+        merge_bytes: 0,
+        ..Tuning::default()
+    };
+    let open = || {
+        open_options(tuning, Arc::new(OsDisk))
+            .open(dir.path())
+            .unwrap()
+    };
+    let store = open();
+    let create = |number| {
+        drop(
+            store
+                .create_library(&format!("l{number}"), Mode::Merge)
+                .unwrap(),
+        )
+    };
+    (0..5).for_each(create);
+    assert_eq!(tables(&index).len(), 5, "a commit has merged tables");
+
+    (5..60).for_each(create);
+    store.verify().unwrap();
+    drop(store);
+    assert!(tables(&index).len() < 20, "{:?}", tables(&index));
+    assert_eq!(std::fs::read_dir(&index).unwrap().count(), 2);
+    let store = open();
+    assert_eq!(store.take_notices(), Vec::<String>::new());
+    assert_eq!(store.libraries().unwrap().len(), 60);
+    store.verify().unwrap();
 }

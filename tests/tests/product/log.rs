@@ -7,7 +7,7 @@ use vintagedb::internals::{OsDisk, Tuning, open_options};
 use vintagedb::{Mode, ReadOptions, Store};
 use vintagedb_tests::files::{contents, lay_out, scratch};
 use vintagedb_tests::frames::*;
-use vintagedb_tests::tiny_tuning;
+use vintagedb_tests::{tiny, tiny_tuning};
 
 pub const FIRST_SEGMENT: &str = "log/0000000000000000.vlog";
 
@@ -73,4 +73,27 @@ fn a_log_cut_at_any_byte_of_its_last_commit_reopens_to_the_commit_before() {
             }
         }
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_process_keeps_few_of_many_segments_open() {
+    let dir = scratch();
+    let log = dir.path().canonicalize().unwrap().join("log");
+    let store = tiny().open(dir.path()).unwrap();
+    let library = store.create_library("l", Mode::Merge).unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
+    let rows = Vec::from_iter((0..600).map(|time| (time, random.f64())));
+    for (as_of, rows) in (0..).zip(rows.chunks(30)) {
+        library
+            .commit_vintage("a", &values(rows), &known_at(as_of))
+            .unwrap();
+    }
+    assert_eq!(pairs(&library.read_as_of("a", &as_of(99)).unwrap()), rows);
+    store.verify().unwrap();
+
+    let descriptors = std::fs::read_dir("/proc/self/fd").unwrap().flatten();
+    let files = descriptors.filter_map(|it| std::fs::read_link(it.path()).ok());
+    assert!(std::fs::read_dir(&log).unwrap().count() > 8);
+    assert_eq!(files.filter(|file| file.starts_with(&log)).count(), 3);
 }

@@ -3,6 +3,7 @@
 mod backtest;
 mod bundles;
 mod command;
+mod costs;
 mod crash;
 mod damage;
 mod formats;

@@ -34,6 +34,8 @@ def _force_and_revert(folder: Path, vintages: int, earlier_loads: int) -> dict[s
 
     for seed in range(earlier_loads):
         load(_overlapping(vintages, seed), force=seed > 0)
+    # So that both sizes start from a published index.
+    system.store.rebuild()
     before = system.read("a", None, None)
     forced, commit = timed(load, _overlapping(vintages, earlier_loads), True)
     reverted, _ = timed(system.store.revert, commit)

@@ -2,6 +2,7 @@
 
 TARGETS: dict[str, dict[str, float]] = {
     "bulk": {"write one, ms": 1, "read one, ms": 1.5, "read 1%, ms": 2, "disk, MB": 1},
+    "noise": {"write one, ms": 1},
     "rolling": {"commit, ms": 4, "read all, ms": 5, "read a week, ms": 10, "disk, MB": 1},
     "forecast": {"commit, ms": 4, "read all, ms": 8, "read a week, ms": 10, "disk, MB": 1},
     "panel": {

@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use vintagedb::internals::read_as_of;
 use vintagedb::{JoinOptions, LoadOptions, Period, Receipt, Store, SymbolOptions};
 
 use crate::arrow::{Frame, frame_in};
@@ -106,6 +107,9 @@ fn read(
     let options = Given(given).read()?;
     let since = Given(given).parsed("since")?;
     let answer = |store: &Store| {
+        if question == "read_as_of" {
+            return read_as_of(store, library, symbol, &options);
+        }
         let library = store.library_at(library, options.at_commit.as_ref())?;
         match question {
             "vintages" => library.vintages(symbol, &options),
@@ -115,7 +119,6 @@ fn read(
                 Some(since) => library.diff(symbol, since, &options),
                 None => Err(invalid("argument since: give the earlier as_of")),
             },
-            "read_as_of" => library.read_as_of(symbol, &options),
             other => Err(invalid(format!("a library has no read called {other:?}"))),
         }
     };

@@ -208,8 +208,14 @@ def _nullable(arrow_type: pa.DataType) -> Any:
 
 
 @functools.cache
-def _in_utc(dtype: np.dtype[Any]) -> Any:
-    return pd.DatetimeTZDtype(np.datetime_data(dtype)[0], "UTC")
+def _one_in_utc(dtype: np.dtype[Any]) -> Any:
+    """A pandas array of one time, in the unit of a NumPy type."""
+    return pd.DatetimeIndex([0], dtype=pd.DatetimeTZDtype(np.datetime_data(dtype)[0], "UTC")).array
+
+
+@functools.lru_cache(maxsize=64)
+def _column_labels(*names: str) -> pd.Index:
+    return pd.Index(names, dtype=_TEXT)
 
 
 def pandas_values(array: Any) -> Any:
@@ -228,7 +234,14 @@ def pandas_values(array: Any) -> Any:
 
 def _zoned(array: Any, name: str | None) -> pd.DatetimeIndex:
     values = np.asarray(array)
-    utc = pd.DatetimeIndex(values.view("i8"), dtype=_in_utc(values.dtype), name=name, copy=False)
+    one = _one_in_utc(values.dtype)
+    if len(values) <= _SMALL_ROWS:
+        # Filling an array that has its zone already spares pandas' checks, which outweigh a short copy.
+        times = one.repeat(len(values))
+        times.asi8[:] = values.view("i8")
+        utc = pd.DatetimeIndex(times, name=name, copy=False)
+    else:
+        utc = pd.DatetimeIndex(values.view("i8"), dtype=one.dtype, name=name, copy=False)
     return utc if array.zone == "UTC" else utc.tz_convert(array.zone)
 
 
@@ -238,19 +251,21 @@ def _index(array: Any, name: str) -> pd.Index:
     return pd.Index(pandas_values(array), name=name, copy=False)
 
 
-def _to_pandas(arrays: dict[str, Any], index: str | None) -> pd.DataFrame:
-    labels = _index(arrays.pop(index), index) if index else None
+def _to_pandas(frame: Any, index: str | None) -> pd.DataFrame:
     # pandas builds a frame from one block in half the time, which for a small one is worth a copy.
-    if labels is not None and len(labels) <= _SMALL_ROWS and {array.typestr for array in arrays.values()} == {"=f8"}:
-        block = np.array([np.asarray(array) for array in arrays.values()])
-        return pd.DataFrame(block.T, index=labels, columns=pd.Index(list(arrays), dtype=_TEXT), copy=False)
+    if index and (found := frame.float_block(index, _SMALL_ROWS)):
+        first, names, values = found
+        block = np.asarray(values).reshape(len(names), -1).T
+        return pd.DataFrame(block, _index(first, index), _column_labels(*names).view(), copy=False)
+    arrays = dict(frame.columns())
+    labels = _index(arrays.pop(index), index) if index else None
     return pd.DataFrame({name: pandas_values(array) for name, array in arrays.items()}, index=labels, copy=False)
 
 
 def frame_out(frame: Any, output: Output, index: str | None = "valid_time") -> Any:
     """A result in the kind that the caller asked for. In pandas the column `index` becomes the index."""
     if output == "pandas":
-        return _to_pandas(dict(frame.columns()), index)
+        return _to_pandas(frame, index)
     if output == "arrow":
         return pa.table(frame)
     if output == "polars":

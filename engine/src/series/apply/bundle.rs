@@ -114,21 +114,33 @@ impl Applier<'_> {
         let parts = BundlePart::all_of(reader.state(), record)?;
         let prepare = |part| common.prepare(reader, part);
         let prepared = machine::map(parts.iter().collect(), parts.len() * PART_WORK, prepare)?;
+        let is_new_symbol = |it: &&Prepared| matches!(it, Prepared::New(new) if new.held.is_none());
+        let new_symbols = prepared.iter().filter(is_new_symbol).count();
+        let mut ids = self.entries.new_ids(new_symbols as u64)?;
         for (part, prepared) in parts.iter().zip(prepared) {
             match prepared {
                 Prepared::Grown(grown) => self.put_grown(grown),
-                Prepared::New(new) => self.new_bundle(&common, part, new)?,
+                Prepared::New(new) => {
+                    let unborn = || Symbol::new(SymbolId(ids.next().unwrap_or_default()));
+                    let symbol = new.held.clone().unwrap_or_else(unborn);
+                    self.new_bundle(&common, part, new, symbol)?
+                }
             }
         }
         Ok(())
     }
 
-    fn new_bundle(&mut self, common: &Common, part: &BundlePart, new: NewBundle) -> Result<()> {
+    fn new_bundle(
+        &mut self,
+        common: &Common,
+        part: &BundlePart,
+        new: NewBundle,
+        mut symbol: Symbol,
+    ) -> Result<()> {
         let Common {
             library, columns, ..
         } = common;
         let NewBundle { held, tip, entry } = new;
-        let mut symbol = self.held_or_new(&held)?;
         let tip = self.close_open_bundle(&symbol, library.mode, tip)?;
         let ids = union(&[part.stamps().ids.ids(), part.restated.ids.ids()]);
         let ids = ids.ids();

@@ -107,7 +107,7 @@ impl Grown {
         let is_last_page = tip.latest_id == Some(held.last);
         let is_in_page = held.first <= span.first && (span.last <= held.last || is_last_page);
         let added = count_outside(part.stamps().ids.ids(), page.span);
-        let has_room = added == 0 || page.rows + added <= tuning.growing_page_rows;
+        let has_room = added == 0 || page.rows + added <= page.most_rows(tuning);
         if !(is_in_page && has_room && is_small(&open) && can_join(&open, new)) {
             return Ok(None);
         }

@@ -54,7 +54,7 @@ impl Applier<'_> {
         let mut symbol = self.held_or_new(&held)?;
         let tip = self.close_open_bundle(&symbol, mode, tip)?;
 
-        if version % self.entries.state().tuning().grouped_versions == 0 {
+        if version % self.entries.state().tuning().grouped_vintages == 0 {
             self.note_frontier(symbol.id, tip)?;
         }
 

@@ -4,6 +4,7 @@
 use vintagedb_format::log::Data;
 use vintagedb_format::{Field, IdList, Ids, Run};
 
+use super::dissolve::dissolve_if_due;
 use super::images;
 use super::kinds::{Deltas, Restatements};
 use super::repair::{Rewrites, Rewritten, Task};
@@ -87,9 +88,16 @@ impl Editor<'_, '_> {
         let (Some(span), Some(first)) = (span_of_all(&edits), firsts.min()) else {
             return Ok(());
         };
+        let streak = if edits.len() == 1 {
+            self.streaks.note(id, first)
+        } else {
+            0
+        };
+        let is_in_streak = streak >= self.pages.tuning().patched_edits;
+        if is_in_streak {
+            dissolve_if_due(&mut self.pages, id, &mut page, first, streak)?;
+        }
         let withdrawn = self.bundles_to_withdraw(id, &mut edits)?;
-        let tuning = self.pages.tuning();
-        let is_in_streak = edits.len() == 1 && self.streaks.note(id, first, tuning);
         let needs_repair = !self.has_only(id, &withdrawn, &edits, first)?;
         let patches_images = needs_repair && !is_in_streak;
         let mut rewrites = Rewrites::default();

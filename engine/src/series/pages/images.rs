@@ -17,6 +17,9 @@ use crate::{ErrorKind, Result, Tuning};
 /// add at most a quarter to what a page's history costs to read.
 const DEBT_PER_ROW: usize = 4;
 
+/// An image that would be wasted waits for this many times the usual debt.
+const WASTE_PATIENCE: usize = 4;
+
 /// What it costs to read, in rows.
 pub(super) fn cost(debt: Debt, tuning: &Tuning) -> usize {
     debt.rows + debt.layers * tuning.delta_cost_rows
@@ -77,10 +80,27 @@ pub(super) fn write_if_due(
     added: Debt,
 ) -> Result<IdList> {
     page.debt += added;
-    if cost(page.debt, pages.tuning()) < cost_limit(page, pages.tuning()) {
+    let tuning = pages.tuning();
+    let patience = if would_be_wasted(page, pages.fields, tuning) {
+        WASTE_PATIENCE
+    } else {
+        1
+    };
+    if cost(page.debt, tuning) < patience * cost_limit(page, tuning) {
         return Ok(IdList::default());
     }
     write(pages, id, page, place)
+}
+
+/// Whether a growing page's next image would be large, and yet be deleted by the one after it.
+fn would_be_wasted(page: &Page, fields: &[Field], tuning: &Tuning) -> bool {
+    let likely_size = Size {
+        rows: page.rows,
+        bytes: page.rows * fields.len() * size_of::<u64>(),
+    };
+    page.rows < page.most_rows(tuning)
+        && likely_size.bytes >= tuning.growing_page_bytes / 4
+        && !likely_size.is_paid_by(page.debt, tuning)
 }
 
 /// Writes an image at a place, in exchange for the page's debt, and returns the ids in it.
@@ -101,6 +121,7 @@ pub(super) fn write(
             pages.set_image(id, earlier, None);
             spares += image.spares;
         }
+        page.is_full = run.len() >= pages.tuning().growing_page_bytes;
         let image = Image {
             commit: pages.state().next_commit(),
             spares,
@@ -115,7 +136,7 @@ pub(super) fn write(
 }
 
 /// The column of an image that says which vintage each row came from.
-pub(super) fn origins_of(rows: &[RowRef]) -> Column {
+fn origins_of(rows: &[RowRef]) -> Column {
     let origins: Vec<u64> = rows.iter().map(|row| row.origin.0).collect();
     Column::new(ColumnType::INT64, origins)
 }
@@ -172,8 +193,8 @@ pub(super) fn renew(
         page.debt += debt;
         cost_left -= cost(debt, &tuning);
         let is_worth_it = match later {
-            // An image just short of the later one would be made anew by each of many backfills.
-            Some(_) if cost_left < limit / 2 => false,
+            // Images any closer than appends leave them would only be more for each edit to patch.
+            Some(_) if cost_left < limit => false,
             None if cost_left == 0 => true,
             _ => likely_size.is_paid_by(page.debt, &tuning),
         };

@@ -9,6 +9,7 @@
 
 mod add;
 mod bundled;
+mod dissolve;
 mod edit;
 mod images;
 mod kinds;

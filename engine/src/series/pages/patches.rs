@@ -3,14 +3,16 @@
 //! Once a repair has ended, each row that it left different stays so until a vintage changes it. An
 //! image shows whether that has happened: until then the row has the origin that it had.
 
+use vintagedb_format::{Column, ColumnType, Ids, Run};
+
 use super::images;
 use super::repair::{Repair, Task};
 use super::rows::{Change, Origin, RowRef, row_at};
 use super::runs::{Layer, ORIGIN_COLUMN};
 use super::upcoming::Upcoming;
-use crate::Result;
 use crate::schema::keys::ImageKey;
 use crate::schema::{Found, Image, Place};
+use crate::{Error, Result, work};
 
 /// An id at which the page now has another row.
 struct Difference {
@@ -60,51 +62,65 @@ impl<'a> Patches<'a> {
     fn patch(
         &self,
         place: Place,
-        image: Image,
+        mut image: Image,
         differences: &mut Vec<Difference>,
         repair: &mut Repair,
     ) -> Result<()> {
-        let spares = image.spares;
-        let layer = Layer::image(image)?;
-        let run = layer.run.clone();
-        let runs = &mut repair.comparer.runs;
-        let mut rows = runs.add(layer)?.put;
-        let mut unsettled = Change::default();
-        let mut position = 0;
-        differences.retain(|difference| {
-            let Difference { old, new, .. } = *difference;
-            while rows.get(position).is_some_and(|row| row.id < new.id) {
-                position += 1;
-            }
-            let held = rows.get_mut(position).filter(|row| row.id == new.id);
-            let lasts = held.as_ref().map(|row| row.origin) == old;
-            match held {
-                _ if !lasts => {}
-                _ if new.is_absent() => unsettled.removed.push(new.id),
-                Some(row) if !difference.is_unsettled => row.origin = new.origin,
-                _ => unsettled.put.push(new),
-            }
-            lasts
-        });
+        let run = Run::parse(std::mem::take(&mut image.run).into()).map_err(Error::index)?;
+        let origins = run.column(ORIGIN_COLUMN)?;
+        let mut origins = origins.map_or_else(Vec::new, |column| column.words.to_vec());
+        let unsettled = take_over(run.ids()?.ids(), &mut origins, differences);
         if differences.is_empty() {
             return Ok(());
         }
         let encoded = if unsettled.is_empty() {
-            Some(run.with_column(ORIGIN_COLUMN, &images::origins_of(&rows))?)
+            Some(run.with_column(ORIGIN_COLUMN, &Column::new(ColumnType::INT64, origins))?)
         } else {
+            let runs = &mut repair.comparer.runs;
+            let mut rows = runs.add(Layer::delta(run, Origin::NONE))?.put;
+            for (row, origin) in rows.iter_mut().zip(origins) {
+                row.origin = Origin(origin);
+            }
             unsettled.lay_over(&mut rows);
-            images::encode(&rows, runs, self.task.fields)?
+            image.rows = rows.len();
+            let encoded = images::encode(&rows, runs, self.task.fields)?;
+            repair.note_width(&rows);
+            encoded
         };
         let patched = encoded.map(|run| Image {
             commit: self.task.page.reader.state().next_commit(),
-            spares,
-            rows: rows.len(),
             run,
+            ..image
         });
-        repair.note_width(&rows);
         repair.rewrites.images.push((place, patched));
         Ok(())
     }
+}
+
+/// Gives an image's rows their new origins, where nothing else about them differs, and returns the
+/// other changes to them. Drops the differences that have ended before it.
+fn take_over(ids: Ids, origins: &mut [u64], differences: &mut Vec<Difference>) -> Change {
+    work::count_rows(ids.len() / 2);
+    let mut unsettled = Change::default();
+    let mut position = 0;
+    differences.retain(|difference| {
+        let Difference { old, new, .. } = *difference;
+        while position < ids.len() && ids.at(position) < new.id {
+            position += 1;
+        }
+        let held = origins
+            .get_mut(position)
+            .filter(|_| ids.at(position) == new.id);
+        let lasts = held.as_deref().copied().map(Origin) == old;
+        match held {
+            _ if !lasts => {}
+            _ if new.is_absent() => unsettled.removed.push(new.id),
+            Some(origin) if !difference.is_unsettled => *origin = new.origin.0,
+            _ => unsettled.put.push(new),
+        }
+        lasts
+    });
+    unsettled
 }
 
 /// Where a repair's rows differ now, by id.

@@ -172,17 +172,18 @@ impl<'a> PageReader<'a> {
         std::iter::from_fn(move || next().transpose())
     }
 
-    /// No vintage after this one names an id of a span in an entry of its own, unless it is bundled,
-    /// clears times or states the whole series.
-    pub(super) fn last_naming(self, span: Span) -> Result<Place> {
-        let mut last = Place::FIRST;
-        for found in self.index().under::<FootprintKey>(&self.id) {
+    /// A place, `start` or later, after which no vintage names an id of a span in an entry of its own,
+    /// unless it is bundled, clears times or states the whole series.
+    pub(super) fn last_naming(self, span: Span, start: Place) -> Result<Place> {
+        let page = self.id;
+        let key = |first| FootprintKey { page, first };
+        for found in self.index().range_back(key(Place::FIRST)..key(Place::LAST)) {
             let footprint = found?.value()?;
-            if footprint.span.overlaps(span) {
-                last = last.max(footprint.newest);
+            if footprint.span.overlaps(span) || footprint.newest < start {
+                return Ok(footprint.newest.max(start));
             }
         }
-        Ok(last)
+        Ok(start)
     }
 
     /// The last image before a bound.

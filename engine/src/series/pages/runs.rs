@@ -8,10 +8,10 @@ use vintagedb_format::{Column, ColumnBuilder, Field, RowId, Run};
 
 use super::rows::{Change, NO_RUN, Origin, RowRef, ids_of, merge_in, put_or_set_aside};
 use crate::columns::cast;
-use crate::schema::{Image, Span};
+use crate::schema::Span;
 use crate::series::column_names::VERSION;
 use crate::series::ids::{ids_within, positions_within};
-use crate::{Error, Result, work};
+use crate::{Result, work};
 
 /// The column of an image that holds each row's origin. No frame can have this name.
 pub(super) const ORIGIN_COLUMN: &str = VERSION;
@@ -24,11 +24,6 @@ pub(crate) struct Layer {
 }
 
 impl Layer {
-    pub fn image(image: Image) -> Result<Self> {
-        let run = Run::parse(image.run.into()).map_err(Error::index)?;
-        Ok(Self { run, origin: None })
-    }
-
     pub fn delta(run: Run, origin: Origin) -> Self {
         Self {
             run,

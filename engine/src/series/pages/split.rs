@@ -86,11 +86,11 @@ impl Heir {
 fn deal_out_footprints(pages: &mut PageWriter, id: PageId, heirs: &[Heir]) -> Result<()> {
     let all = Entries::new(pages.state()).under::<FootprintKey>(&id);
     for found in all.collect::<Result<Vec<_>>>()? {
-        let group = found.key()?.group;
+        let first = found.key()?.first;
         let footprint = found.value()?;
         for heir in heirs.iter().filter(|it| it.covers.overlaps(footprint.span)) {
             let page = heir.id;
-            pages.entries.put(&FootprintKey { page, group }, &footprint);
+            pages.entries.put(&FootprintKey { page, first }, &footprint);
         }
     }
     Ok(())

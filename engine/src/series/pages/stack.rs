@@ -6,7 +6,7 @@ use super::rows::{Origin, RowRef};
 use super::runs::{Layer, Runs};
 use crate::schema::{Bundle, Image, NEWEST, Place, Places, Span};
 use crate::series::ids::positions_within;
-use crate::{Result, work};
+use crate::{Error, Result, work};
 
 /// The vintages of a bundle that count in a read of one page.
 pub(super) struct Counting {
@@ -123,7 +123,8 @@ pub(crate) struct Stack {
 
 impl Stack {
     pub(super) fn push_image(&mut self, image: Image) -> Result<()> {
-        self.layers.push((i64::MIN, Layer::image(image)?));
+        let run = Run::parse(image.run.into()).map_err(Error::index)?;
+        self.layers.push((i64::MIN, Layer { run, origin: None }));
         Ok(())
     }
 

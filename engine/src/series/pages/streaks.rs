@@ -11,9 +11,9 @@ use vintagedb_format::Field;
 use super::images;
 use super::split::split_if_large;
 use super::writer::PageWriter;
+use crate::Result;
 use crate::schema::keys::SeriesKeys;
 use crate::schema::{EntriesMut, PageId, Place, SymbolId};
-use crate::{Result, Tuning};
 
 /// Edits of one page whose as_ofs have not fallen.
 #[derive(Clone, Copy)]
@@ -34,8 +34,8 @@ pub(crate) struct Streaks {
 }
 
 impl Streaks {
-    /// Notes an edit, and returns whether its page's streak is long by now.
-    pub(super) fn note(&mut self, page: PageId, edited: Place, tuning: &Tuning) -> bool {
+    /// Notes an edit, and returns the length of its page's streak.
+    pub(super) fn note(&mut self, page: PageId, edited: Place) -> usize {
         let length = match self.by_page.get(&page) {
             Some(so_far) if so_far.last_as_of <= edited.as_of => {
                 so_far.length + usize::from(so_far.last_as_of < edited.as_of)
@@ -44,7 +44,7 @@ impl Streaks {
         };
         let last_as_of = edited.as_of;
         self.by_page.insert(page, Streak { last_as_of, length });
-        length >= tuning.patched_edits
+        length
     }
 
     pub(super) fn postpone_images(&mut self, page: PageId, after: Place, fields: &[Field]) {

@@ -38,13 +38,13 @@ impl Stretch {
         if let Some(next) = reader.page_starting_within(symbol, span_of(ids))? {
             ids = ids.slice(0..ids.count_before(next.start));
         }
-        let len = count_together(&page, ids, tuning.growing_page_rows);
+        let len = count_together(&page, ids, page.most_rows(tuning));
         Ok(Self { id, page, len })
     }
 
     /// Whether these ids, all beyond one end of the page, are too many to join it.
     pub(super) fn overflows(&self, tuning: &Tuning) -> bool {
-        self.page.rows + self.len > tuning.growing_page_rows
+        self.page.rows + self.len > self.page.most_rows(tuning)
     }
 }
 

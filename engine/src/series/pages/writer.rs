@@ -66,14 +66,35 @@ impl<'a, 'state> PageWriter<'a, 'state> {
 
     /// Notes that a vintage names ids in a span, in entries of its own.
     pub(super) fn leave_footprint(&mut self, page: PageId, place: Place, span: Span) -> Result<()> {
-        let group = place.version / self.tuning().grouped_versions;
-        let key = FootprintKey { page, group };
-        let held = Entries::new(self.state()).get(&key)?;
-        let footprint = Footprint {
-            span: span.joined(held.map(|held| held.span)),
-            newest: held.map_or(place, |held| held.newest.max(place)),
+        let most = self.tuning().grouped_vintages;
+        let key = |first| FootprintKey { page, first };
+        let entries = Entries::new(self.state());
+        let mut near = entries.range_back(key(Place::FIRST)..=key(place)).next();
+        if near.is_none() {
+            near = entries.under::<FootprintKey>(&page).next();
+        }
+        let mut first = place;
+        let mut footprint = Footprint {
+            span,
+            newest: place,
+            vintages: 1,
         };
-        self.entries.put(&key, &footprint);
+        if let Some(found) = near.transpose()? {
+            let held_first = found.key()?.first;
+            let held = found.value()?;
+            if held.vintages < most || (held_first..=held.newest).contains(&place) {
+                if place < held_first {
+                    self.entries.delete(&key(held_first));
+                }
+                first = first.min(held_first);
+                footprint = Footprint {
+                    span: span.joined(Some(held.span)),
+                    newest: place.max(held.newest),
+                    vintages: held.vintages + 1,
+                };
+            }
+        }
+        self.entries.put(&key(first), &footprint);
         Ok(())
     }
 

@@ -1,15 +1,13 @@
 //! The steps that all reads share.
 
-use std::collections::HashMap;
-
 use arrow_array::RecordBatch;
-use vintagedb_format::{Column, Field};
+use vintagedb_format::Field;
 
 use super::fields::{Showing, result_fields};
 use super::keyed::with_keys;
 use super::provenance::with_provenance;
 use super::symbols::{Series, kept_symbol, kept_symbols};
-use crate::columns::{BatchBuilder, to_arrow};
+use crate::columns::{BatchBuilder, repeated_texts};
 use crate::schema::{LibraryEntry, SymbolId};
 use crate::series::column_names::SYMBOL;
 use crate::series::cursor::PageCursor;
@@ -165,16 +163,12 @@ pub(super) fn with_symbols(
              columns to read"
         ));
     }
-    let names: HashMap<SymbolId, &str> = series
+    let names: foldhash::HashMap<SymbolId, &str> = series
         .iter()
         .map(|series| (series.symbol.id, series.name.as_str()))
         .collect();
-    // The column has a text for each page, and each row's word says which is its own.
-    let mut words = machine::room(selected.symbols().map(|page| page.rows).sum())?;
-    for (page, number) in selected.symbols().zip(0_u64..) {
-        words.extend(std::iter::repeat_n(number, page.rows));
-    }
-    let mut column = Column::of_texts(selected.symbols().map(|page| names[&page.value]));
-    column.words = words.into();
-    Ok(batch.insert(1, SYMBOL, to_arrow(&column)?))
+    let stretches = selected
+        .symbols()
+        .map(|page| (names[&page.value], page.rows));
+    Ok(batch.insert(1, SYMBOL, repeated_texts(stretches, None)?))
 }

@@ -8,21 +8,29 @@ use std::{panic, thread};
 
 use rocksdb::{
     BlockBasedOptions, Cache, ColumnFamilyDescriptor, DB, DBCompactionStyle, DBCompressionType,
-    LogLevel, Options,
+    LogLevel, LruCacheOptions, Options,
 };
 
 use crate::process::{ProcessLocal, ProcessOwned, note_background_threads, without_fork};
 use crate::{Error, ErrorKind, Result};
 
 const BLOCK_CACHE_BYTES: usize = 64 << 20;
-const BLOCK_BYTES: usize = 8 << 10;
+const BLOCK_BYTES: usize = 16 << 10;
 
 /// The column families of a database, given the options that they all start from.
 pub(crate) type Descriptors = fn(&Options) -> Vec<ColumnFamilyDescriptor>;
 
+fn block_cache() -> Cache {
+    let mut options = LruCacheOptions::default();
+    options.set_capacity(BLOCK_CACHE_BYTES);
+    // A block that is larger than its shard is never kept, and each seek near it would unpack it again.
+    options.set_num_shard_bits(3);
+    Cache::new_lru_cache_opts(&options)
+}
+
 fn block_options() -> BlockBasedOptions {
     static BLOCK_CACHE: ProcessLocal<Cache> = ProcessLocal::new();
-    let cache = BLOCK_CACHE.get(|| Cache::new_lru_cache(BLOCK_CACHE_BYTES));
+    let cache = BLOCK_CACHE.get(block_cache);
     let mut options = BlockBasedOptions::default();
     options.set_block_cache(&cache);
     options.set_block_size(BLOCK_BYTES);

@@ -41,6 +41,9 @@ pub(crate) const DIR: &str = "index";
 /// What an entry costs in memory besides its bytes.
 const ENTRY_OVERHEAD_BYTES: usize = 160;
 
+/// Room in which most values are encoded without growing it.
+const USUAL_VALUE_BYTES: usize = 512;
+
 #[derive(Clone, Default)]
 pub(crate) struct Index {
     base: Option<Arc<Generation>>,
@@ -90,9 +93,10 @@ impl Index {
     }
 
     pub fn put<T: bincode::Encode>(&mut self, family: Family, key: Key, value: &T) {
-        // Boxing sheds the vector's spare room.
-        let bytes = wire::encode(value).into_boxed_slice();
-        self.set(family, key, Some(bytes.into()));
+        let mut bytes = Vec::with_capacity(USUAL_VALUE_BYTES);
+        wire::put(&mut bytes, value);
+        // A copy has no spare room.
+        self.set(family, key, Some(Bytes::copy_from_slice(&bytes)));
     }
 
     pub fn delete(&mut self, family: Family, key: Key) {

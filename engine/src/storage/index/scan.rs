@@ -43,13 +43,13 @@ impl<'a> Scan<'a> {
         direction: Direction,
     ) -> Self {
         work::count_entry(0);
-        let end = end.max(start.clone());
+        let end = if end < start { start.clone() } else { end };
         let base = match base {
             Some(base) if start < end => Some(seek(base, family, &start, &end, direction)),
             _ => None,
         };
         Self {
-            recent: recent[family as usize].range(start.clone()..end.clone()),
+            recent: recent[family as usize].range::<_, Key>(&start..&end),
             peeked: None,
             base,
             range: start..end,

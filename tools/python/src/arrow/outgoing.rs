@@ -1,9 +1,14 @@
 //! Results, as Arrow libraries and NumPy take them.
 
+use std::sync::Arc;
+
 use arrow_array::cast::AsArray;
 use arrow_array::ffi::to_ffi;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, make_array};
+use arrow_array::types::Float64Type;
+use arrow_array::{
+    Array as _, ArrayRef, Float64Array, RecordBatch, RecordBatchIterator, StringArray, make_array,
+};
 use arrow_buffer::Buffer;
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, TimeUnit};
@@ -56,6 +61,15 @@ fn typestr_of(ty: &DataType) -> Option<String> {
     Some(format!("={letter}{}", ty.primitive_width()?))
 }
 
+/// How many texts from one on equal it.
+fn count_equal(texts: &StringArray, start: usize) -> usize {
+    let first = texts.value(start).as_bytes();
+    let bytes = texts.value_data();
+    let is_equal = |ends: &&[i32]| bytes[ends[0] as usize..ends[1] as usize] == *first;
+    let bounds = texts.value_offsets()[start..].windows(2);
+    bounds.take_while(is_equal).count()
+}
+
 /// A column of a result. Nothing else holds its memory, so NumPy may take it as its own and write
 /// to it.
 #[pyclass(frozen)]
@@ -104,16 +118,16 @@ impl Array {
         }
         let texts = self.0.as_string_opt::<i32>()?;
         let mut distinct = Vec::new();
-        let mut counts: Vec<usize> = Vec::new();
-        for text in texts.iter().flatten() {
-            match counts.last_mut() {
-                Some(count) if distinct.last() == Some(&text) => *count += 1,
-                _ if distinct.len() * SHORTEST_MEAN_LENGTH > self.0.len() => return None,
-                _ => {
-                    distinct.push(text);
-                    counts.push(1);
-                }
+        let mut counts = Vec::new();
+        let mut start = 0;
+        while start < texts.len() {
+            if distinct.len() * SHORTEST_MEAN_LENGTH > texts.len() {
+                return None;
             }
+            let count = count_equal(texts, start);
+            distinct.push(texts.value(start));
+            counts.push(count);
+            start += count;
         }
         Some((distinct, counts))
     }
@@ -170,6 +184,28 @@ impl Frame {
         let batches = RecordBatchIterator::new([Ok(self.0.clone())], self.0.schema());
         let stream = FFI_ArrowArrayStream::new(Box::new(batches));
         PyCapsule::new_with_value(py, stream, c"arrow_array_stream")
+    }
+
+    /// Where all columns after the first are float64: the first, the others' names, and their values
+    /// one column after another, with NaN for null. There is none without a row, or past a size.
+    fn float_block(&self, first_name: &str, most_rows: usize) -> Option<(Array, Vec<&str>, Array)> {
+        let (first, others) = self.0.columns().split_first()?;
+        let fields = self.0.schema_ref().fields();
+        let is_float = |column: &ArrayRef| column.data_type() == &DataType::Float64;
+        let fits = fields[0].name() == first_name && (1..=most_rows).contains(&first.len());
+        if !fits || others.is_empty() || !others.iter().all(is_float) {
+            return None;
+        }
+        let mut block = Vec::with_capacity(others.len() * first.len());
+        for column in others.iter().map(AsArray::as_primitive::<Float64Type>) {
+            match column.null_count() {
+                0 => block.extend_from_slice(column.values()),
+                _ => block.extend(column.iter().map(|value| value.unwrap_or(f64::NAN))),
+            }
+        }
+        let names = fields[1..].iter().map(|field| field.name().as_str());
+        let block = Array(Arc::new(Float64Array::from(block)));
+        Some((Array(first.clone()), names.collect(), block))
     }
 
     fn columns(&self) -> Vec<(&str, Array)> {
