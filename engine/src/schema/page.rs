@@ -136,6 +136,10 @@ impl Page {
         Some(self.vintages()?.last)
     }
 
+    pub fn overlaps(&self, span: Span) -> bool {
+        self.span.is_some_and(|held| held.overlaps(span))
+    }
+
     /// Whether any vintage before a bound has had an entry in it.
     pub fn is_begun(&self, before: Place) -> bool {
         self.vintages().is_some_and(|all| all.first < before)

@@ -27,15 +27,17 @@ pub(super) struct SelectedPages {
 impl SelectedPages {
     /// Those that had a row in any selected vintage.
     pub fn ever_filled(reader: Reader, symbol: SymbolId, selection: Selection) -> Result<Self> {
-        Self::find(reader, symbol, selection, false)
+        Self::find(reader, symbol, selection, false, None)
     }
 
-    /// `is_replaced` says that only the rows of the last selected vintage count.
+    /// `is_replaced` says that only the rows of the last selected vintage count. `all` is all the
+    /// symbol's pages, where they were read already.
     fn find(
         reader: Reader,
         symbol: SymbolId,
         mut selection: Selection,
         is_replaced: bool,
+        all: Option<Vec<(PageId, Page)>>,
     ) -> Result<Self> {
         let mut span = Some(selection.span);
         if let Some(frontier) = reader.frontier(symbol, selection.at)? {
@@ -50,12 +52,14 @@ impl SelectedPages {
             let extent = reader.extent(symbol, before, at)?;
             span = span.zip(extent).and_then(|(span, it)| span.within(it));
         }
-        let mut pages = match span {
-            Some(span) => reader.pages(symbol, span)?,
-            None => Vec::new(),
+        let mut pages = match (span, all) {
+            (Some(span), None) => reader.pages(symbol, span)?,
+            (_, all) => all.unwrap_or_default(),
         };
         pages.retain(|(_, page)| {
-            page.is_begun(before) && !(is_replaced && page.is_emptied(before, at))
+            span.is_some_and(|span| page.overlaps(span))
+                && page.is_begun(before)
+                && !(is_replaced && page.is_emptied(before, at))
         });
         Ok(Self { pages, selection })
     }
@@ -77,19 +81,21 @@ pub(super) struct PageCursor<'a> {
 }
 
 impl<'a> PageCursor<'a> {
+    /// `all` is all the symbol's pages, where they were read already.
     pub fn open(
         reader: Reader,
         symbol: &Symbol,
         mode: Mode,
         mut selection: Selection,
         question: Question<'a>,
+        all: Option<Vec<(PageId, Page)>>,
     ) -> Result<Self> {
         selection.witnessed_only =
             selection.witnessed_only && reader.tip(symbol.id)?.has_reconstructed;
         let is_plain = matches!(question, Question::Last) && !selection.witnessed_only;
         let is_replaced = is_plain && mode == Mode::Replace;
         let SelectedPages { pages, selection } =
-            SelectedPages::find(reader, symbol.id, selection, is_replaced)?;
+            SelectedPages::find(reader, symbol.id, selection, is_replaced, all)?;
         Ok(Self {
             pages: pages.into_iter(),
             selection,
@@ -207,7 +213,7 @@ pub(super) fn last_values(
     mode: Mode,
     selection: Selection,
 ) -> Result<Selected> {
-    PageCursor::open(reader, symbol, mode, selection, Question::Last)?.take_rest(reader)
+    PageCursor::open(reader, symbol, mode, selection, Question::Last, None)?.take_rest(reader)
 }
 
 /// Those of a symbol's rows at some rising ids, with a row of nulls for each that it lacks.

@@ -46,7 +46,7 @@ impl HeldRows {
             ..Selection::plain(span, before, NEWEST)
         };
         let selected =
-            PageCursor::open(reader, symbol, mode, selection, question)?.take_rest(reader)?;
+            PageCursor::open(reader, symbol, mode, selection, question, None)?.take_rest(reader)?;
         let columns = fields.iter().map(|field| selected.column(field));
         Ok(Self {
             ids: selected.ids()?,

@@ -221,8 +221,14 @@ impl Reader<'_> {
             }
             pages.reverse();
         }
-        pages.retain(|(_, page)| page.span.is_some_and(|held| held.overlaps(span)));
+        pages.retain(|(_, page)| page.overlaps(span));
         Ok(pages)
+    }
+
+    /// Every page of some symbols whose ids follow one another, with one seek for all.
+    pub(super) fn all_pages(self, first: SymbolId, last: SymbolId) -> Result<Vec<(PageId, Page)>> {
+        let keys = page_key(first, RowId::MIN)..=page_key(last, RowId::MAX);
+        self.0.range(keys).map(decode_page).collect()
     }
 
     /// The page in which an id belongs.

@@ -32,6 +32,12 @@ pub(crate) struct OpenStore {
     process: u32,
 }
 
+struct CaughtUp {
+    snapshot: Snapshot,
+    /// Whether the log had anything that the snapshot before lacked, be it only a torn tail.
+    was_behind: bool,
+}
+
 impl OpenStore {
     pub fn new(path: &Path, options: OpenOptions) -> Result<Self> {
         let root = create::root(path, &options)?;
@@ -76,12 +82,13 @@ impl OpenStore {
     }
 
     /// The snapshot after every commit in the log. Those up to `acknowledged` must be whole.
-    fn catch_up(&self, acknowledged: u64) -> Result<Snapshot> {
+    fn catch_up(&self, acknowledged: u64) -> Result<CaughtUp> {
         self.check_process()?;
         self.files.log.check_in_place()?;
         let mut newest = self.newest.lock();
         let held = newest.state();
-        if self.files.log.goes_past(&held.head)? || held.head.commit < acknowledged {
+        let was_behind = self.files.log.goes_past(&held.head)? || held.head.commit < acknowledged;
+        if was_behind {
             let start = self.better_start(held).unwrap_or_else(|| held.clone());
             let acknowledged = acknowledged.max(recovery::noted_commit(&self.files));
             let state = match recovery::replay(start, acknowledged) {
@@ -92,7 +99,11 @@ impl OpenStore {
             };
             *newest = Snapshot::new(state);
         }
-        Ok(newest.clone())
+        let snapshot = newest.clone();
+        Ok(CaughtUp {
+            snapshot,
+            was_behind,
+        })
     }
 
     /// A newer generation, where taking it saves a long replay or much memory.
@@ -112,10 +123,10 @@ impl OpenStore {
 
     /// Runs `read` on the newest snapshot, and once more if it met damage in the index.
     pub fn read<T>(&self, read: impl Fn(&Snapshot) -> Result<T>) -> Result<T> {
-        match read(&self.catch_up(0)?) {
+        match read(&self.catch_up(0)?.snapshot) {
             Err(error) if error.is_in_index() => {
                 self.heal(&error)?;
-                read(&self.catch_up(0)?)
+                read(&self.catch_up(0)?.snapshot)
             }
             done => done,
         }
@@ -146,8 +157,13 @@ impl OpenStore {
         let lock = WriteLock::take(&self.files.root, self.options.timeout)?;
 
         let acknowledged = recovery::noted_commit(&self.files);
-        let snapshot = self.catch_up(acknowledged)?;
-        self.cut_torn_tail(snapshot.state(), acknowledged)?;
+        let CaughtUp {
+            snapshot,
+            was_behind,
+        } = self.catch_up(acknowledged)?;
+        if was_behind {
+            self.cut_torn_tail(snapshot.state(), acknowledged)?;
+        }
         if acknowledged < snapshot.commit() {
             self.acknowledge_for_dead_writer(snapshot.state())?;
         }

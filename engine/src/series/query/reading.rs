@@ -8,7 +8,7 @@ use super::keyed::with_keys;
 use super::provenance::with_provenance;
 use super::symbols::{Series, kept_symbol, kept_symbols};
 use crate::columns::{BatchBuilder, repeated_texts};
-use crate::schema::{LibraryEntry, SymbolId};
+use crate::schema::{LibraryEntry, Mode, NEWEST, Page, PageId, Span, SymbolId};
 use crate::series::column_names::SYMBOL;
 use crate::series::cursor::PageCursor;
 use crate::series::options::ReadOptions;
@@ -20,6 +20,8 @@ use crate::{Result, machine};
 
 /// Finding a symbol's pages is about as much work as handling this many values.
 const SYMBOL_WORK: usize = 512;
+/// A read of many symbols makes at least this many sweeps, so that the cores can share them evenly.
+const LEAST_SWEEPS: usize = 128;
 
 /// One read of one state.
 #[derive(Clone, Copy)]
@@ -93,14 +95,57 @@ impl<'a> Reading<'a> {
     }
 
     pub fn cursor<'q>(&self, series: &Series, question: Question<'q>) -> Result<PageCursor<'q>> {
+        self.cursor_over(series, question, None)
+    }
+
+    fn cursor_over<'q>(
+        &self,
+        series: &Series,
+        question: Question<'q>,
+        all_pages: Option<Vec<(PageId, Page)>>,
+    ) -> Result<PageCursor<'q>> {
+        let Series { symbol, mode, .. } = series;
         let cursor = PageCursor::open(
             self.reader,
-            &series.symbol,
-            series.mode,
+            symbol,
+            *mode,
             self.selection,
             question,
+            all_pages,
         )?;
         Ok(cursor.only(series.keys.as_ref().and_then(|keys| keys.chosen.clone())))
+    }
+
+    /// The rows of some symbols, on all cores. Those whose pages lie side by side in the index, and
+    /// are all wanted, are found in one sweep.
+    fn select(&self, series: &[Series], question: Question) -> Result<Selected> {
+        let wants_all_pages = self.selection.span == Span::ALL && self.selection.at == NEWEST;
+        let lie_together = |one: &Series, next: &Series| {
+            wants_all_pages && one.mode != Mode::Replace && one.symbol.id.0 + 1 == next.symbol.id.0
+        };
+        let most = (series.len() / LEAST_SWEEPS).max(1);
+        let sweeps = series.chunk_by(lie_together).flat_map(|it| it.chunks(most));
+        let sweep = |neighbours| self.sweep(neighbours, question);
+        let each = machine::map(sweeps.collect(), series.len() * SYMBOL_WORK, sweep)?;
+        Ok(Selected(each.into_iter().flat_map(|it| it.0).collect()))
+    }
+
+    fn sweep(&self, neighbours: &[Series], question: Question) -> Result<Selected> {
+        let mut pages = match neighbours {
+            [first, .., last] => Some(self.reader.all_pages(first.symbol.id, last.symbol.id)?),
+            _ => None,
+        }
+        .map(|pages| pages.into_iter().peekable());
+        let mut selected = Selected::default();
+        for series in neighbours {
+            let is_own = |(id, _): &(PageId, Page)| id.symbol == series.symbol.id;
+            let own = pages
+                .as_mut()
+                .map(|pages| std::iter::from_fn(|| pages.next_if(is_own)).collect());
+            let cursor = self.cursor_over(series, question, own)?;
+            selected.0.extend(cursor.take_rest(self.reader)?.0);
+        }
+        Ok(selected)
     }
 
     /// The answers of some symbols, one after another.
@@ -113,9 +158,7 @@ impl<'a> Reading<'a> {
             _ => Showing::Ever,
         };
         let fields = self.fields(series, showing)?;
-        let select = |series| self.cursor(series, question)?.take_rest(self.reader);
-        let each = machine::map(series.iter().collect(), series.len() * SYMBOL_WORK, select)?;
-        let selected = Selected(each.into_iter().flat_map(|selected| selected.0).collect());
+        let selected = self.select(series, question)?;
         let batch = decode(series, &selected, &fields)?;
         Ok(Answer { batch, selected })
     }

@@ -154,7 +154,7 @@ fn held_values_fit(reader: Reader, symbol: &Symbol, name: &str, ty: &ColumnType)
         ty: ty.clone(),
     };
     for (selection, question) in reads {
-        let mut cursor = PageCursor::open(reader, symbol, Mode::Merge, selection, question)?;
+        let mut cursor = PageCursor::open(reader, symbol, Mode::Merge, selection, question, None)?;
         while !cursor.is_finished() {
             match cursor.take_pages(reader, CHECKED_PAGES)?.column(&field) {
                 Err(error) if error.kind() == ErrorKind::InvalidInput => return Ok(false),
