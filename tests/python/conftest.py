@@ -7,6 +7,13 @@ import pytest
 
 import vintagedb
 
+# `make test` runs the tests with pandas 2 and with pandas 3, side by side. Files whose names start so
+# are left to one run: ArcticDB brings pandas 2, and the others' work is not done by pandas.
+LEFT_TO = {
+    "2": ("test_migrate_arcticdb", "test_entsoe_resolution", "test_page", "test_serve"),
+    "3": ("test_fork", "test_entsoe_service", "test_entsoe_tls", "test_import_", "test_format", "test_shapes_"),
+}
+
 
 def pytest_addoption(parser):
     parser.addoption("--pandas", help="the major version of pandas that this run is meant to test")
@@ -15,6 +22,12 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if (meant := config.getoption("--pandas")) and meant != pd.__version__.partition(".")[0]:
         raise pytest.UsageError(f"this run is meant to test pandas {meant}, and has found {pd.__version__}")
+
+
+def pytest_ignore_collect(collection_path, config):
+    meant = config.getoption("--pandas")
+    others = [starts for version, starts in LEFT_TO.items() if meant and version != meant]
+    return any(collection_path.name.startswith(starts) for starts in others) or None
 
 
 @pytest.fixture

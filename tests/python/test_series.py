@@ -192,3 +192,24 @@ def test_rows_that_are_given_and_not_stored_are_warned_of(lib):
         lib.commit_vintage("a", twice[:1], "2024-02-01")
     assert lib.read_ahead("a", "1D").empty and lib.read_as_of("a")["x"].item() == 2
     assert lib.read_as_of("a", pd.Period("2024-02"))["x"].item() == 2
+
+
+def test_small_float_results_share_nothing(lib):
+    frame = pd.DataFrame({"valid_time": ["2024-01-01", "2024-01-02"], "open": [1.0, np.nan], "close": [2.0, 3.0]})
+    lib.commit_vintage("a", frame)
+    first = lib.read_as_of("a", provenance=False)
+    expected = first.copy(deep=True).set_axis(["open", "close"], axis=1)
+    np.testing.assert_array_equal(first.to_numpy(), [[1.0, 2.0], [np.nan, 3.0]])
+    first.iloc[0, 0] = 9.0
+    first.columns.array[0] = "renamed"
+    first.columns.name = first.index.name = "named"
+    pd.testing.assert_frame_equal(lib.read_as_of("a", provenance=False), expected.rename_axis("valid_time"))
+
+
+def test_in_and_repr_follow_drops_and_reverts(store, lib):
+    frame = pd.DataFrame({"valid_time": ["2024-01-01"], "x": [1.0]})
+    commits = [lib.commit_vintage(name, frame).commit for name in "abc"]
+    store.revert(commits[0])
+    store.drop_symbol("l", "b")
+    assert [name in lib for name in ["a", "b", "c", "", "c\0", 1]] == [False, False, True, False, False, False]
+    assert "1 symbol" in repr(lib)

@@ -223,7 +223,7 @@ impl Symbol {
 
     /// Takes in the column names of a vintage that lies after all others. The symbol has its types.
     pub fn show_newest(&mut self, mode: Mode, place: Place, columns: &[VintageColumn]) {
-        if let Some(layout) = self.layout_needed(mode, place, columns) {
+        if let Some(layout) = self.serve_or_lay_out(mode, place, columns) {
             self.layouts.push(layout);
         }
     }
@@ -231,7 +231,29 @@ impl Symbol {
     /// The same for a vintage that lies before another. Returns false where that changes what later
     /// vintages show, so that the entry has to be worked out anew.
     pub fn show_backfill(&mut self, mode: Mode, place: Place, columns: &[VintageColumn]) -> bool {
-        self.layout_needed(mode, place, columns).is_none()
+        self.serve_or_lay_out(mode, place, columns).is_none()
+    }
+
+    /// Takes in a vintage that is the only one to count from `start` up to `next`, the one after it.
+    /// Returns false where that changes what `next` shows, so that the entry has to be worked out anew.
+    pub fn show_between(
+        &mut self,
+        mode: Mode,
+        start: Place,
+        new: &VintageEntry,
+        next: Option<&VintageEntry>,
+    ) -> bool {
+        let end = next.map_or(Place::LAST, |next| next.place.next());
+        let later = self.layouts.split_off(self.layouts_before(end).len());
+        let last_shown = |symbol: &Self| symbol.layouts.last().map(|it| it.positions.clone());
+        let shown_by_next = last_shown(self);
+        self.layouts.truncate(self.layouts_before(start).len());
+        for vintage in std::iter::once(new).chain(next) {
+            self.show_newest(mode, vintage.place, &vintage.columns);
+        }
+        let is_as_before = next.is_none() || last_shown(self) == shown_by_next;
+        self.layouts.extend(later);
+        is_as_before
     }
 
     /// Notes that this vintage is now the first that counts. Returns false where it has other column
@@ -261,8 +283,14 @@ impl Symbol {
         found.into_iter().map(|(_, position)| position).collect()
     }
 
-    /// The layout that a vintage needs, unless one that is there can serve it.
-    fn layout_needed(&mut self, mode: Mode, place: Place, own: &[VintageColumn]) -> Option<Layout> {
+    /// The layout that a vintage needs, unless one that is there can serve it. The first moves back
+    /// to serve one that lies before it.
+    fn serve_or_lay_out(
+        &mut self,
+        mode: Mode,
+        place: Place,
+        own: &[VintageColumn],
+    ) -> Option<Layout> {
         let before = self.layouts_before(place).last().map(|it| &it.positions);
         let own = self.positions_of(own).into_iter();
         let positions: Stretches = match before {

@@ -85,6 +85,29 @@ fn index_bytes(store: &Store) -> u64 {
 }
 
 #[test]
+fn a_forced_load_with_other_columns_costs_what_its_vintages_do() {
+    for mode in [Mode::Merge, Mode::Replace] {
+        check_growth(50, LINEAR, |vintages| {
+            let (_dir, _store, library) = new_library(mode);
+            let load = |name: &str| {
+                let columns = [
+                    ("as_of", instants(0..vintages)),
+                    (name, floats((0..vintages).map(|it| it as f64))),
+                ];
+                let options = LoadOptions::new().symbol("a").as_of_column("as_of");
+                let forced = options.vintage(VintageOptions::new().force(true));
+                library.load(&frame((0..vintages).map(|_| 0), columns), &forced)
+            };
+            load("old").unwrap();
+            let costs = Costs::from([("force", cost(|| load("new")))]);
+            let read = library.read_as_of("a", &ReadOptions::new()).unwrap();
+            assert!(read.column_by_name("old").is_none() && read.column_by_name("new").is_some());
+            costs
+        });
+    }
+}
+
+#[test]
 fn a_forced_load_and_its_revert_cost_what_their_vintages_do() {
     check_growth(50, LINEAR, |vintages| {
         let (_dir, store, library) = new_library(Mode::Merge);

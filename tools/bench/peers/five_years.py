@@ -66,7 +66,9 @@ class Box:
         return FEEDS[feed], frame, START + hour * HOUR
 
     def _day(self, day: int) -> xr.Dataset:
-        prices = {name: (("timestamp", "symbol"), self.random.uniform(10, 200, (1, SYMBOLS)).round(2)) for name in "abcde"}
+        prices = {
+            name: (("timestamp", "symbol"), self.random.uniform(10, 200, (1, SYMBOLS)).round(2)) for name in "abcde"
+        }
         return xr.Dataset(prices, {"timestamp": [_date(day)], "symbol": generators.names(SYMBOLS)})
 
     def run_hour(self, hour: int) -> None:

@@ -49,7 +49,9 @@ def forced(folder: Path, scale: float) -> Iterator[Finding]:
     """A load that replaces every vintage: first those of a plain load, then those of a forced one."""
     few = scaled(50, scale, 5)
     for count, earlier_loads, replaced in ((few, 1, "a load"), (few, 2, "a forced load"), (few * 10, 1, "a load")):
-        rounds = [[_force_and_revert(folder, size, earlier_loads) for size in (count, count * 10)] for _ in range(ROUNDS)]
+        rounds = [
+            [_force_and_revert(folder, size, earlier_loads) for size in (count, count * 10)] for _ in range(ROUNDS)
+        ]
         for step in rounds[0][0]:
             small, large = (statistics.median(both[at][step] for both in rounds) for at in (0, 1))
             measure = f"{count * 10:,} vintages of 8 overlapping rows against {count:,}, over {replaced}: {step}"

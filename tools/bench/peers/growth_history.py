@@ -33,7 +33,8 @@ def rolling_columns(folder: Path, scale: float) -> Iterator[Finding]:
                 pd.DataFrame(random.random((5, 30)).round(2), rows, [f"c{at + ahead}" for ahead in range(30)])
                 for at in range(count)
             )
-            times.append(sum(timed(commit, "a", *each)[0] for each in zip(strips, generators.times(0, count))))
+            vintages = zip(strips, generators.times(0, count), strict=True)
+            times.append(sum(timed(commit, "a", *each)[0] for each in vintages))
         sizes.append(disk_megabytes(folder / str(count) / "index"))
     name = f"{few * 10:,} vintages whose 30 column names roll, against {few:,}"
     yield against(f"{name}: the index", sizes[1], sizes[0], "MB", ABOUT_TENFOLD)

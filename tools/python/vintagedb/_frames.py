@@ -256,7 +256,7 @@ def _to_pandas(frame: Any, index: str | None) -> pd.DataFrame:
     if index and (found := frame.float_block(index, _SMALL_ROWS)):
         first, names, values = found
         block = np.asarray(values).reshape(len(names), -1).T
-        return pd.DataFrame(block, _index(first, index), _column_labels(*names).view(), copy=False)
+        return pd.DataFrame(block, _index(first, index), _column_labels(*names).copy(deep=True), copy=False)
     arrays = dict(frame.columns())
     labels = _index(arrays.pop(index), index) if index else None
     return pd.DataFrame({name: pandas_values(array) for name, array in arrays.items()}, index=labels, copy=False)

@@ -1,4 +1,4 @@
-//! Working out a symbol's columns, once some of its vintages no longer count.
+//! Working out a symbol's columns, once its past has changed.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use vintagedb_format::log::VintageColumn;
 
 use crate::Result;
 use crate::schema::keys::VersionKey;
-use crate::schema::{Mode, NEWEST, Place, Status, Symbol, have_same_names};
+use crate::schema::{Mode, NEWEST, Place, Status, Symbol, Tie, VintageEntry, have_same_names};
 use crate::series::reader::Reader;
 
 /// Vintages of one commit that were just reverted, all with the same columns.
@@ -42,14 +42,34 @@ pub(super) fn derive_symbol(reader: Reader, held: &Symbol, mode: Mode) -> Result
     Ok(symbol)
 }
 
+/// A symbol that has the types of a new vintage, with its names too. The vintage lies under others,
+/// or has replaced some.
+pub(super) fn symbol_with(
+    reader: Reader,
+    mut symbol: Symbol,
+    mode: Mode,
+    new: &VintageEntry,
+) -> Result<Symbol> {
+    let start = match new.tie {
+        Tie::Replaces => Place::before(new.place.as_of),
+        Tie::LiesOver => new.place,
+    };
+    let next = reader.first_live_vintage(symbol.id, new.place.next(), NEWEST)?;
+    if symbol.show_between(mode, start, new, next.as_ref()) {
+        return Ok(symbol);
+    }
+    derive_symbol(reader, &symbol, mode)
+}
+
 impl RevertedAlike<'_> {
-    /// The symbol without them, where a look at their neighbours shows that they brought it nothing.
-    pub fn symbol_if_unchanged(&self, reader: Reader, held: &Symbol) -> Result<Option<Symbol>> {
+    /// The symbol without them, where a look at their neighbours shows that they brought it no
+    /// column and no type.
+    pub fn symbol_without(&self, reader: Reader, held: &Symbol) -> Result<Option<Symbol>> {
         let is_alike = |columns: &&[VintageColumn]| have_same_names(columns, self.columns);
         let changed_columns = held.later_changes().any(|it| self.as_ofs.contains(&it));
         if changed_columns
             || !self.returned.iter().all(is_alike)
-            || self.brought_types(reader, held)?
+            || self.may_have_brought_types(reader, held)?
         {
             return Ok(None);
         }
@@ -62,8 +82,8 @@ impl RevertedAlike<'_> {
         Ok(is_as_before.then_some(symbol))
     }
 
-    /// False where the version before them that has a say in the types has the same columns.
-    fn brought_types(&self, reader: Reader, held: &Symbol) -> Result<bool> {
+    /// They have brought none if the last earlier version with a say in the types has their columns.
+    fn may_have_brought_types(&self, reader: Reader, held: &Symbol) -> Result<bool> {
         if self.columns.is_empty() {
             return Ok(false);
         }

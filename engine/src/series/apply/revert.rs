@@ -169,7 +169,7 @@ impl Applier<'_> {
         bundles: &[WithdrawnBundle],
     ) -> Result<Symbol> {
         if let Some(reverted) = reverted_alike(changes, bundles)
-            && let Some(symbol) = reverted.symbol_if_unchanged(self.reader(), named.symbol)?
+            && let Some(symbol) = reverted.symbol_without(self.reader(), named.symbol)?
         {
             return Ok(symbol);
         }

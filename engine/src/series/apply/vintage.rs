@@ -6,7 +6,7 @@ use std::sync::Arc;
 use vintagedb_format::log::{Clears, Data, Rows, Vintage, VintageColumn};
 use vintagedb_format::{Field, IdList, Ids, Run, limits};
 
-use super::columns::derive_symbol;
+use super::columns::symbol_with;
 use super::extent::SeriesAt;
 use super::keys::{allowed_slots, check_slots};
 use super::{Applier, NamedSymbol};
@@ -78,7 +78,7 @@ impl Applier<'_> {
             _ => false,
         };
         if !is_up_to_date {
-            symbol = derive_symbol(self.reader(), &symbol, mode)?;
+            symbol = symbol_with(self.reader(), symbol, mode, &entry)?;
         }
 
         let open = OpenVintage {

@@ -98,7 +98,7 @@ impl Editor<'_, '_> {
             dissolve_if_due(&mut self.pages, id, &mut page, first, streak)?;
         }
         let withdrawn = self.bundles_to_withdraw(id, &mut edits)?;
-        let needs_repair = !self.has_only(id, &withdrawn, &edits, first)?;
+        let needs_repair = !self.withdraws_all_from(id, &withdrawn, &edits, first)?;
         let patches_images = needs_repair && !is_in_streak;
         let mut rewrites = Rewrites::default();
         if needs_repair {
@@ -147,7 +147,13 @@ impl Editor<'_, '_> {
 
     /// Whether the edits only withdraw these bundles, and nothing else lies in the page from `first`
     /// on.
-    fn has_only(&self, id: PageId, own: &[Bundle], edits: &[Edit], first: Place) -> Result<bool> {
+    fn withdraws_all_from(
+        &self,
+        id: PageId,
+        own: &[Bundle],
+        edits: &[Edit],
+        first: Place,
+    ) -> Result<bool> {
         if own.len() < edits.len() {
             return Ok(false);
         }

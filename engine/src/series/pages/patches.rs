@@ -108,17 +108,19 @@ fn take_over(ids: Ids, origins: &mut [u64], differences: &mut Vec<Difference>) -
         while position < ids.len() && ids.at(position) < new.id {
             position += 1;
         }
-        let held = origins
-            .get_mut(position)
-            .filter(|_| ids.at(position) == new.id);
-        let lasts = held.as_deref().copied().map(Origin) == old;
-        match held {
-            _ if !lasts => {}
-            _ if new.is_absent() => unsettled.removed.push(new.id),
-            Some(origin) if !difference.is_unsettled => *origin = new.origin.0,
-            _ => unsettled.put.push(new),
+        let has_row = position < ids.len() && ids.at(position) == new.id;
+        let held = origins.get_mut(position).filter(|_| has_row);
+        if held.as_deref().copied().map(Origin) != old {
+            return false;
         }
-        lasts
+        if new.is_absent() {
+            unsettled.removed.push(new.id);
+        } else if let Some(origin) = held.filter(|_| !difference.is_unsettled) {
+            *origin = new.origin.0;
+        } else {
+            unsettled.put.push(new);
+        }
+        true
     });
     unsettled
 }

@@ -87,7 +87,7 @@ impl Task<'_> {
             at: NEWEST,
         };
         let mut walk = Walk::new(self.page, self.entry, course)?;
-        walk.trust_entries_end_at(self.page.last_naming(self.span, last)?);
+        walk.skip_entries_after(self.page.last_naming(self.span, last)?);
         for edit in self.edits {
             if let Action::Add { reconstructed, .. } | Action::Reinstate { reconstructed, .. } =
                 edit.action

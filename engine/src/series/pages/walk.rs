@@ -117,7 +117,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Lets it pass over the entries after a vintage, unless it has another reason to meet theirs.
-    pub(super) fn trust_entries_end_at(&mut self, last: Place) {
+    pub(super) fn skip_entries_after(&mut self, last: Place) {
         self.last_for_entries = last;
     }
 

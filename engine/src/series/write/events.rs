@@ -79,8 +79,9 @@ pub(super) fn check_not_dated_back(
         return Ok(());
     };
     let error = invalid!(
-        "the times to overwrite have events that were fetched later, at {}, and an overwrite is never dated back; give a later fetched_at, or set force to put it under them",
-        Time::from_nanos(as_of)
+        "the times to overwrite have events that were fetched later, at {}, and an overwrite is never dated back; give a fetched_at after the last batch's, {}, or set force to put it under them",
+        Time::from_nanos(as_of),
+        Time::from_nanos(reader.tip(symbol)?.newest.map_or(as_of, |last| last.as_of))
     );
     Err(error.with_remedies(&[Remedy::Force]))
 }

@@ -38,7 +38,11 @@ impl Worker {
         let flag = is_unwanted.clone();
         let merge = move || {
             let should_stop = || flag.load(Ordering::Relaxed) || process::is_asked_to_leave();
-            process::without_fork(|| Unpublished::merged(&source, &should_stop)?.keep_private())
+            process::without_fork(|| {
+                // This may be its last holder, and RocksDB has to close it inside the gate.
+                let source = source;
+                Unpublished::merged(&source, &should_stop)?.keep_private()
+            })
         };
         process::watch_exit();
         let builder = thread::Builder::new().name("vintagedb-merge".into());

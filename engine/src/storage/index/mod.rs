@@ -167,7 +167,7 @@ impl Index {
     }
 
     /// Merges the generation's tables if they are many, unless the caller is interrupted. Returns
-    /// whether the next generation will be made from merged ones.
+    /// whether a merge has ended. Unless it failed, the next generation is made from its tables.
     pub fn await_merge(&self, merger: &Merger) -> bool {
         self.base.as_ref().is_some_and(|base| merger.wait(base))
     }
