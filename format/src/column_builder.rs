@@ -124,7 +124,8 @@ impl ColumnBuilder {
             start: wanted_words.start,
             block_len: len,
         };
-        self.words.resize(start + wanted_words.len(), 0);
+        self.words
+            .extend(std::iter::repeat_n(0, wanted_words.len()));
         let words = &mut self.words[start..];
         match self.ty.float_bytes() {
             Some(bytes) => floats::decode(&mut cursor, bytes, window, words)?,

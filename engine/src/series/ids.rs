@@ -15,6 +15,8 @@ pub(super) fn union(lists: &[Ids]) -> IdList {
         return all;
     }
     let mut ids = Vec::from_iter(all.ids().iter());
+    // A list may repeat each id many times in a row, and those need no sorting.
+    ids.dedup();
     ids.sort();
     ids.dedup();
     ids.into_iter().collect()

@@ -1,6 +1,5 @@
 //! Which symbol each row of a long frame belongs to.
 
-use std::collections::HashMap;
 use std::fmt::Write;
 
 use vintagedb_format::{Column, ColumnType};
@@ -63,7 +62,7 @@ struct KnownName {
 #[derive(Default)]
 pub(super) struct SymbolNumbers {
     pub names: Vec<String>,
-    known: HashMap<String, KnownName>,
+    known: foldhash::HashMap<String, KnownName>,
 }
 
 impl SymbolNumbers {

@@ -250,7 +250,15 @@ fn restore_exceptions(cursor: &mut Cursor, window: Window, words: &mut [u64]) ->
     let mask = ints::decode_vec(cursor, window.block_len.div_ceil(64))?;
     let count = mask.iter().map(|bits| bits.count_ones() as usize).sum();
     let mut exceptions = ints::decode_vec(cursor, count)?.into_iter();
-    for (first, mut bits) in (0..).step_by(64).zip(mask) {
+    for (first, mut bits) in (0_usize..).step_by(64).zip(mask) {
+        // A gap in the data is a long stretch of NaN.
+        let group = first.checked_sub(window.start).filter(|_| bits == u64::MAX);
+        if let Some(group) = group.and_then(|start| words.get_mut(start..start + 64)) {
+            for (word, exception) in group.iter_mut().zip(exceptions.by_ref()) {
+                *word = exception;
+            }
+            continue;
+        }
         while bits != 0 {
             let position = first + bits.trailing_zeros() as usize;
             if position >= window.block_len {

@@ -17,6 +17,11 @@ Range: TypeAlias = tuple[Any, Any] | None
 
 def plain(value: Any) -> Any:
     """A time or a length as text, a NumPy scalar as Python's own, and anything else as it is. A period is its start."""
+    if value is None or type(value) is str:
+        return value
+    if isinstance(value, pd.Timestamp) and value.tzinfo is dt.timezone.utc:
+        # NumPy spells it three times as fast, which a small read notices.
+        return f"{value.asm8}Z"
     if isinstance(value, dt.timedelta | np.timedelta64):
         return "NaT" if pd.isna(value) else f"{pd.Timedelta(value).value}ns"
     if isinstance(value, pd.Period):

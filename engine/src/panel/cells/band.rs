@@ -158,15 +158,35 @@ impl<'a, T: Lane> Band<'a, T> {
     }
 
     fn copy_whole_rows(&mut self, tile: &Tile, rows: &[Link], first_position: usize) {
-        for row in rows {
-            let (out, next) = self.row(*row)[first_position..].split_at_mut(tile.width);
+        let follows = |row: &Link, next: &Link| {
+            row.stored + 1 == next.stored && row.position + 1 == next.position
+        };
+        for neighbours in rows.chunk_by(follows) {
+            let (fours, rest) = neighbours.as_chunks::<4>();
+            for [first, ..] in fours {
+                self.copy_rows::<4>(tile, *first, first_position);
+            }
+            for row in rest {
+                self.copy_rows::<1>(tile, *row, first_position);
+            }
+        }
+    }
+
+    /// Copies `ROWS` rows that follow each other, with one pass over the tile's columns.
+    fn copy_rows<const ROWS: usize>(&mut self, tile: &Tile, first: Link, first_position: usize) {
+        let mut rows = self.cells[first.position as usize * self.width..].chunks_mut(self.width);
+        let mut outs: [&mut [T]; ROWS] = std::array::from_fn(|_| {
+            let row = rows.next().unwrap_or_default();
+            let (out, next) = row[first_position..].split_at_mut(tile.width);
             // The tile to the right comes next, and its rows lie too far apart for the processor
             // to follow.
             machine::prefetch(&next[..next.len().min(tile.width)]);
-            let down = row.stored as usize - tile.first_row;
-            let words = tile.words[down..].iter().step_by(tile.height);
-            for (cell, word) in out.iter_mut().zip(words) {
-                *cell = T::of(*word);
+            out
+        });
+        let down = first.stored as usize - tile.first_row;
+        for (across, column) in (0..tile.width).zip(tile.words.chunks_exact(tile.height)) {
+            for (out, word) in outs.iter_mut().zip(&column[down..down + ROWS]) {
+                out[across] = T::of(*word);
             }
         }
     }

@@ -1,7 +1,5 @@
 //! Taking a bundle's record apart: into its symbols, and into the vintages that it stands for.
 
-use std::collections::HashSet;
-
 use vintagedb_format::log::{Bundle, BundledSymbol, Data, Rows, Vintage};
 use vintagedb_format::{Ids, Releases, Run, Stamps, Times};
 
@@ -56,7 +54,7 @@ impl<'a> BundlePart<'a> {
             let changed = Changed::Own(record.changed.clone(), releases, stamps);
             return Ok(vec![Self::new(record, symbol, changed, restated)?]);
         }
-        let mut names = HashSet::with_capacity(record.symbols.len());
+        let mut names = foldhash::HashSet::default();
         if !record.symbols.iter().all(|it| names.insert(&it.name)) {
             return Err(invalid!("a bundle names a symbol twice"));
         }

@@ -161,11 +161,15 @@ impl LoadRows {
             counts[group] += 1;
         }
 
-        // Most files are in order of time, and then this only checks.
+        // Most files keep each vintage together, which a sort by as_of alone makes use of.
         let key = self.keys();
+        let as_ofs = self.words(AS_OFS);
         machine::map(groups, self.len(), |rows| {
-            if !rows.is_sorted_by_key(|row| key(*row)) {
-                rows.sort_by_cached_key(|row| key(*row));
+            rows.sort_by_key(|row| as_ofs[*row] as i64);
+            for vintage in rows.chunk_by_mut(|row, next| as_ofs[*row] == as_ofs[*next]) {
+                if !vintage.is_sorted_by_key(|row| key(*row)) {
+                    vintage.sort_by_cached_key(|row| key(*row));
+                }
             }
             Ok(())
         })?;

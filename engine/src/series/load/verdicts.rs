@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use vintagedb_format::RowId;
+
 use super::given::Given;
 use crate::Result;
 use crate::schema::{NEWEST, Place, Tie, VintageEntry};
@@ -21,12 +23,13 @@ pub(super) enum Fate {
 
 /// The given rows by id, and then by as_of.
 pub(super) fn by_id(given: &Given) -> Vec<usize> {
-    let mut order = Vec::from_iter(0..given.len());
-    if !given.ids_rise {
-        let ids = given.ids();
-        order.sort_by_key(|row| ids.at(*row));
+    if given.ids_rise {
+        return (0..given.len()).collect();
     }
-    order
+    // Each vintage is a sorted run already, and this sort merges runs.
+    let mut order: Vec<(RowId, usize)> = given.ids().iter().zip(0..).collect();
+    order.sort_by_key(|(id, _)| *id);
+    order.into_iter().map(|(_, row)| row).collect()
 }
 
 /// Finds the rows that only repeat the one before them: an earlier given row, or else the last one

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from .history import TABLE, History
+from .plain import PlainHistory
+
 
 class Migration(dict[str, str]):
     """The library or table of each symbol. `report` says the rest in words, and these attributes for a program:
@@ -37,3 +40,26 @@ class Migration(dict[str, str]):
             lines += [f"    it {note}" for note in self._pin_notes.get(snapshot, ())]
         lines += [f"snapshot {snapshot!r} has no pin: {reason}" for snapshot, reason in self.unmatched.items()]
         return "\n".join([*lines, *self._remarks])
+
+
+def destination(history: History) -> str:
+    kind = "table" if history.shape.mode == TABLE else "library"
+    shape = str(history.shape).removeprefix(TABLE).removeprefix(", ")
+    count = len(history.steps)
+    held = f"{history.held:,} of them there before" if history.held and not history.is_past(count) else ""
+    details = ", ".join(filter(None, [shape, f"{count:,} version{'s' if count != 1 else ''}", held]))
+    return f"{kind} {history.target!r} ({details})"
+
+
+def remarks_on(histories: list[PlainHistory]) -> list[str]:
+    """The two defaults that may surprise."""
+    remarks = []
+    if replaced := [it for it in histories if it.shape.mode == "replace"]:
+        effect = "each write states a symbol's whole series, so a write of one row hides all the others"
+        remedy = 'modes="merge"' if replaced[0].is_auto else 'modes="auto"'
+        remarks.append(f"In a replace library, such as {replaced[0].target!r}, {effect}. To add rows, give {remedy}.")
+    if backdated := [it.name for it in histories if it.is_backdated and it.known is None]:
+        effect = "are known only from when it was written, so a backtest sees none of them earlier"
+        advice = "To date them, give known= to a first copy."
+        remarks.append(f"The old rows of a first version, as in {backdated[0]!r}, {effect}. {advice}")
+    return remarks

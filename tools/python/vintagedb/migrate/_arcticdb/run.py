@@ -11,13 +11,13 @@ import vintagedb
 from ..._errors import Error, InvalidInput
 from .._progress import Progress
 from . import metadata, snapshots, verify
-from .history import TABLE, History, Moment, Shape
+from .history import History, Moment, Shape
 from .placing import Placing
 from .plain import PlainHistory
-from .report import Migration
+from .report import Migration, destination, remarks_on
 from .rows import Flattener
 from .snapshots import Snapshot
-from .source import Source, Unreadable
+from .source import Source, Unreadable, Version
 from .stamped import SIDECAR, BarHistory, SidecarHistory
 from .survey import Survey
 
@@ -88,7 +88,7 @@ class Run:
             else:
                 history.tell_mode()
             is_committed = bool(history.steps)
-        elif newest and mode in (None, "auto", "degenerate") and self._has_stamps(name):
+        elif newest and mode in (None, "auto", "degenerate") and self._has_stamps(newest):
             history = BarHistory(self._source, flattener, name, newest)
             is_committed = history.are_bars or mode == "degenerate"
         else:
@@ -101,11 +101,8 @@ class Run:
             notes.append("its rows say when they were known, so the rule for known is not applied")
         return history
 
-    def _has_stamps(self, name: str) -> bool:
-        newest = self._source.newest(name)
-        return (
-            newest is not None and self._choices.flattener.flatten(self._source.outline(newest).head).stamps is not None
-        )
+    def _has_stamps(self, version: Version) -> bool:
+        return self._choices.flattener.flatten(self._source.outline(version).head).stamps is not None
 
     @contextmanager
     def _naming(self, name: str, advice: str = "") -> Iterator[None]:
@@ -204,9 +201,9 @@ class Run:
         for history in moved:
             if not history.is_deleted:
                 report[history.name] = history.target
-            report._destinations[history.name] = _destination(history)
+            report._destinations[history.name] = destination(history)
         report.notes = {name: notes for name, notes in report.notes.items() if notes and name in report._destinations}
-        report._remarks = _remarks([it for it in moved if isinstance(it, PlainHistory) and not it.is_deleted])
+        report._remarks = remarks_on([it for it in moved if isinstance(it, PlainHistory) and not it.is_deleted])
         return report
 
     def _notes_on(self, history: History, store: vintagedb.Store) -> Iterator[str]:
@@ -220,26 +217,3 @@ class Run:
             yield "it was copied without a rule, and a held row is never dated back; drop it and copy again"
         if not self._keeps_metadata and any(step.has_metadata for step in history.steps):
             yield "left out its metadata, which a store in format 1 cannot hold; upgrade the store and copy again"
-
-
-def _destination(history: History) -> str:
-    kind = "table" if history.shape.mode == TABLE else "library"
-    shape = str(history.shape).removeprefix(TABLE).removeprefix(", ")
-    count = len(history.steps)
-    held = f"{history.held:,} of them there before" if history.held and not history.is_past(count) else ""
-    details = ", ".join(filter(None, [shape, f"{count:,} version{'s' if count != 1 else ''}", held]))
-    return f"{kind} {history.target!r} ({details})"
-
-
-def _remarks(histories: list[PlainHistory]) -> list[str]:
-    """The two defaults that may surprise."""
-    remarks = []
-    if replaced := [it for it in histories if it.shape.mode == "replace"]:
-        effect = "each write states a symbol's whole series, so a write of one row hides all the others"
-        remedy = 'modes="merge"' if replaced[0].is_auto else 'modes="auto"'
-        remarks.append(f"In a replace library, such as {replaced[0].target!r}, {effect}. To add rows, give {remedy}.")
-    if backdated := [it.name for it in histories if it.is_backdated and it.known is None]:
-        effect = "are known only from when it was written, so a backtest sees none of them earlier"
-        advice = "To date them, give known= to a first copy."
-        remarks.append(f"The old rows of a first version, as in {backdated[0]!r}, {effect}. {advice}")
-    return remarks
