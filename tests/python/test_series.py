@@ -201,7 +201,9 @@ def test_small_float_results_share_nothing(lib):
     expected = first.copy(deep=True).set_axis(["open", "close"], axis=1)
     np.testing.assert_array_equal(first.to_numpy(), [[1.0, 2.0], [np.nan, 3.0]])
     first.iloc[0, 0] = 9.0
-    first.columns.array[0] = "renamed"
+    # pandas 3 does not allow it.
+    if pd.__version__ < "3":
+        first.columns.array[0] = "renamed"
     first.columns.name = first.index.name = "named"
     pd.testing.assert_frame_equal(lib.read_as_of("a", provenance=False), expected.rename_axis("valid_time"))
 
