@@ -83,6 +83,20 @@ pub fn has_symbol(
     })
 }
 
+/// Whether a library, which must exist, has a symbol.
+pub fn contains(
+    store: &Store,
+    library: &str,
+    symbol: &str,
+    at_commit: Option<&At>,
+) -> Result<bool> {
+    store.read(|snapshot| {
+        let at = snapshot.catalog().resolve(at_commit)?;
+        snapshot.catalog().series_library(library, at)?;
+        snapshot.series().has_symbol(library, symbol, at)
+    })
+}
+
 /// As [`Library::read_as_of`], without first asking for the library.
 pub fn read_as_of(
     store: &Store,

@@ -69,6 +69,23 @@ pub(crate) fn meanwhile<T: Send>(
     result
 }
 
+/// Does two things, on two cores where they handle about this many `values` in all.
+pub(crate) fn both<T: Send, U>(
+    values: usize,
+    one: impl FnOnce() -> Result<T> + Send,
+    other: impl FnOnce() -> Result<U>,
+) -> Result<(T, U)> {
+    if values < PARALLEL_VALUES {
+        return Ok((one()?, other()?));
+    }
+    let mut second = Err(died());
+    let first = meanwhile(one, || {
+        second = other();
+        Ok(())
+    })?;
+    Ok((first, second?))
+}
+
 fn died() -> Error {
     invalid!("a worker thread has died")
 }

@@ -215,6 +215,7 @@ impl IdList {
     /// Adds several.
     pub fn extend(&mut self, ids: Ids) {
         if !ids.slots.is_empty() || !self.slots.is_empty() {
+            self.slots.reserve(self.times.capacity() - self.slots.len());
             self.slots.resize(self.times.len(), 0);
             self.slots.extend_from_slice(ids.slots);
             self.slots.resize(self.times.len() + ids.len(), 0);

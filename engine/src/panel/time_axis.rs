@@ -86,11 +86,20 @@ impl TimeAxis {
         Ok(labels.binary_search(&label).ok().map(|at| slots[at]))
     }
 
-    /// Those of some labels that it has, or with `false` those that it lacks.
-    pub fn those_held(&self, labels: &[i64], are_held: bool) -> Result<Vec<i64>> {
+    /// Those of some labels that it has.
+    pub fn held(&self, labels: &[i64]) -> Result<Vec<i64>> {
+        self.choose(labels, Option::is_some)
+    }
+
+    /// Those of some labels that it does not have.
+    pub fn lacking(&self, labels: &[i64]) -> Result<Vec<i64>> {
+        self.choose(labels, Option::is_none)
+    }
+
+    fn choose(&self, labels: &[i64], by_slot: fn(&Option<u32>) -> bool) -> Result<Vec<i64>> {
         let mut chosen = Vec::new();
         for &label in labels {
-            if self.slot_of(label)?.is_some() == are_held {
+            if by_slot(&self.slot_of(label)?) {
                 chosen.push(label);
             }
         }

@@ -80,7 +80,7 @@ impl PageRows {
 pub(super) struct Selected(pub Vec<PageRows>);
 
 impl Selected {
-    fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.0.iter().map(|page| page.len).sum()
     }
 
@@ -163,7 +163,8 @@ impl Selected {
 }
 
 fn ids_of_pages(pages: &[PageRows]) -> Result<IdList> {
-    let mut all = IdList::default();
+    let rows = pages.iter().map(|page| page.len).sum();
+    let mut all = IdList::new(machine::room(rows)?, Vec::new());
     for page in pages {
         match &page.ids {
             Some(ids) => all.extend(ids.ids()),

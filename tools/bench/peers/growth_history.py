@@ -134,16 +134,26 @@ def wide_appends(folder: Path, scale: float) -> Iterator[Finding]:
     yield against(measure, disk_megabytes(system.path), frame.to_numpy().nbytes / 1e6, "MB", 4)
 
 
+def _generations(system: VintageDB) -> set[Path]:
+    return set((system.path / "index").glob("[0-9]*"))
+
+
 def slowest_commit(folder: Path, scale: float) -> Iterator[Finding]:
-    """A commit that publishes the index is the slowest. It must not grow with the index, which merging would."""
+    """A commit that saves the index must not slow down as the index grows, which it would if it merged tables."""
     count = scaled(20_000, scale, 100)
     for symbols in (1, scaled(200_000, scale, 10)):
         system = VintageDB(folder / str(symbols))
         system.load(generators.long(symbols, 1, 24))
         random, names = np.random.default_rng(26), generators.names(200)
         rows = generators.bars(random, generators.times(24, count, "min"))
-        commits = [timed(system.commit, names[at % 200], rows.iloc[[at]], rows.index[at])[0] for at in range(count)]
+        commits, saving, generations = [], [0.0], _generations(system)
+        for at in range(count):
+            commits.append(timed(system.commit, names[at % 200], rows.iloc[[at]], rows.index[at])[0])
+            if (now := _generations(system)) != generations:
+                saving.append(commits[-1])
+                generations = now
         system.close()
         index = f"an index of {figure(disk_megabytes(system.path / 'index'))} MB"
         detail = f"the median {figure(statistics.median(commits))}"
         yield bounded(f"the slowest of {count:,} small commits, with {index}", max(commits), " ms", 100, detail)
+        yield bounded(f"the slowest of those that save the index, with {index}", max(saving), " ms", 100)

@@ -246,8 +246,7 @@ impl Handle {
     fn has_symbol(&self, library: &str, symbol: &str, given: &Bound<PyDict>) -> PyResult<bool> {
         let at_commit = Given(given).at_commit()?;
         self.call(given.py(), |store| {
-            store.library_at(library, at_commit.as_ref())?;
-            internals::has_symbol(store, library, symbol, at_commit.as_ref())
+            internals::contains(store, library, symbol, at_commit.as_ref())
         })
     }
 

@@ -114,7 +114,7 @@ pub(super) fn has_all_labels(state: &PanelState, window: &Window) -> Result<bool
 
 /// Refuses a window with a label or a variable that the panel lacks.
 pub(super) fn check_revises(state: &PanelState, window: &Window) -> Result<()> {
-    let new_times = state.time.those_held(&window.times, false)?;
+    let new_times = state.time.lacking(&window.times)?;
     if !new_times.is_empty() {
         return Err(invalid!(
             "it does not have the times {}; use append or insert for new times",
@@ -141,7 +141,7 @@ pub(super) fn check_revises(state: &PanelState, window: &Window) -> Result<()> {
 
 fn check_times_are_new(state: &PanelState, window: &Window) -> Result<()> {
     let axis = &state.time;
-    let held = axis.those_held(&window.times, true)?;
+    let held = axis.held(&window.times)?;
     if held.is_empty() {
         return Ok(());
     }

@@ -10,12 +10,16 @@ pub(crate) fn order_by_keys(
     book: &KeyRows,
     book_rows: &[usize],
 ) -> Option<Vec<usize>> {
+    let compare = |row: &usize, other: &usize| compare_keys(&book.columns, *row, *other);
+    let is_small = book.len() < book_rows.len();
+    if is_small && (0..book.len()).is_sorted_by(|row, next| compare(row, next).is_le()) {
+        return None;
+    }
     let mut is_used = vec![false; book.len()];
     for row in book_rows {
         is_used[*row] = true;
     }
     let mut used: Vec<usize> = (0..book.len()).filter(|row| is_used[*row]).collect();
-    let compare = |row: &usize, other: &usize| compare_keys(&book.columns, *row, *other);
     if used.is_sorted_by(|row, next| compare(row, next).is_le()) {
         return None;
     }

@@ -161,19 +161,32 @@ impl LoadRows {
             counts[group] += 1;
         }
 
-        // Most files keep each vintage together, which a sort by as_of alone makes use of.
-        let key = self.keys();
-        let as_ofs = self.words(AS_OFS);
         machine::map(groups, self.len(), |rows| {
-            rows.sort_by_key(|row| as_ofs[*row] as i64);
-            for vintage in rows.chunk_by_mut(|row, next| as_ofs[*row] == as_ofs[*next]) {
-                if !vintage.is_sorted_by_key(|row| key(*row)) {
-                    vintage.sort_by_cached_key(|row| key(*row));
-                }
-            }
+            self.sort_within_symbol(rows);
             Ok(())
         })?;
         Ok(order)
+    }
+
+    /// Sorts the positions of one symbol's rows. They lie all over the columns, so the two words
+    /// that nearly always decide are fetched once.
+    fn sort_within_symbol(&self, rows: &mut [usize]) {
+        let as_ofs = self.words(AS_OFS);
+        let times = self.words(TIMES);
+        let dated = |row: &usize| ((as_ofs[*row] as i64, times[*row] as i64), *row);
+        let mut sorted: Vec<((i64, i64), usize)> = rows.iter().map(dated).collect();
+        // Most files keep each vintage together, which a sort by as_of alone makes use of.
+        sorted.sort_by_key(|((as_of, _), _)| *as_of);
+        let key = self.keys();
+        for vintage in sorted.chunk_by_mut(|((as_of, _), _), ((next, _), _)| as_of == next) {
+            vintage.sort_by_key(|((_, time), _)| *time);
+            for tied in vintage.chunk_by_mut(|(dates, _), (next, _)| dates == next) {
+                tied.sort_by_key(|(_, row)| key(*row));
+            }
+        }
+        for (position, (_, row)) in rows.iter_mut().zip(sorted) {
+            *position = row;
+        }
     }
 
     pub fn len(&self) -> usize {

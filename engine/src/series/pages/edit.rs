@@ -75,7 +75,7 @@ impl Editor<'_, '_> {
             return Ok(());
         };
         for (id, page) in Reader::new(self.pages.state()).pages(self.symbol, span)? {
-            let is_here = |edit: &&Edit| page.span.is_some_and(|held| held.overlaps(edit.span));
+            let is_here = |edit: &&Edit| page.overlaps(edit.span);
             let own: Vec<Edit> = edits.iter().filter(is_here).copied().collect();
             self.edit(id, page, own)?;
         }

@@ -57,7 +57,11 @@ impl RowRef {
 }
 
 pub(crate) fn ids_of(rows: &[RowRef]) -> IdList {
-    rows.iter().map(|row| row.id).collect()
+    let times = rows.iter().map(|row| row.id.time).collect();
+    if rows.iter().all(|row| row.id.slot == 0) {
+        return IdList::new(times, Vec::new());
+    }
+    IdList::new(times, rows.iter().map(|row| row.id.slot).collect())
 }
 
 fn positions_of_rows(rows: &[RowRef], span: Span) -> Range<usize> {

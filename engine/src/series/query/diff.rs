@@ -5,7 +5,7 @@ use arrow_select::take::take;
 use vintagedb_format::{Column, Field, IdList, RowId};
 
 use super::fields::Showing;
-use super::keyed::with_keys;
+use super::keyed::{KeyColumns, key_fields};
 use super::reading::Reading;
 use super::symbols::Series;
 use crate::columns::{BatchBuilder, to_arrow};
@@ -48,11 +48,15 @@ pub(super) fn diff(
             .with(&format!("{name}_old"), old.values(position, &old_rows)?)
             .with(&format!("{name}_new"), new.values(position, &new_rows)?);
     }
-    let ids = (
-        series.symbol.id,
-        Ok(lines.iter().map(|line| line.id).collect()),
-    );
-    with_keys(batch, 1 + 2 * fields.len(), &[series], [ids].into_iter())?.finish()
+    let series = [series];
+    let key_fields = key_fields(&series)?;
+    if !key_fields.is_empty() {
+        let ids = lines.iter().map(|line| line.id).collect();
+        let ids = std::iter::once((series[0].symbol.id, Ok(ids)));
+        batch =
+            KeyColumns::new(&key_fields, &series, ids)?.added_to(batch, 1 + 2 * fields.len())?;
+    }
+    batch.finish()
 }
 
 /// The series as known at one of the two as_of.

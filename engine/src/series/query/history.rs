@@ -6,7 +6,7 @@ use arrow_array::{Int64Array, RecordBatch};
 
 use super::fields::Showing;
 use super::provenance::with_provenance;
-use super::reading::{Reading, decode, with_symbols};
+use super::reading::{Reading, with_symbols};
 use super::symbols::Series;
 use crate::columns::BatchBuilder;
 use crate::series::column_names::{RETRACTED, ROW_ORDER};
@@ -102,9 +102,9 @@ impl Iterator for HistoryCursor {
 fn read_batch(reading: Reading, series: &Series, pages: &mut PageCursor) -> Result<RecordBatch> {
     reading.refuse_ahead()?;
     let alone = std::slice::from_ref(series);
-    let fields = reading.fields(alone, Showing::Ever)?;
+    let heading = reading.heading(alone, Showing::Ever)?;
     let selected = pages.take_pages(reading.reader, BATCH_PAGES)?;
-    let mut batch = decode(alone, &selected, &fields)?;
+    let mut batch = heading.decode(alone, &selected)?;
     if !series.is_table {
         batch = with_symbols(batch, alone, &selected)?;
     }

@@ -92,62 +92,72 @@ pub(super) fn key_fields(series: &[Series]) -> Result<Vec<Field>> {
     Ok(fields)
 }
 
-/// Puts the keys before the last `values` columns of a result, and its rows in their order. `ids`
-/// gives those of each symbol's rows in turn.
-pub(super) fn with_keys(
-    mut batch: BatchBuilder,
-    values: usize,
-    series: &[Series],
-    ids: impl Iterator<Item = (SymbolId, Result<IdList>)>,
-) -> Result<BatchBuilder> {
-    let fields = key_fields(series)?;
-    if fields.is_empty() {
-        return Ok(batch);
-    }
-    let keys_of: HashMap<SymbolId, _> = series
-        .iter()
-        .map(|it| (it.symbol.id, it.keys.as_deref()))
-        .collect();
-    let nulls = |key: &Field, rows| to_arrow(&Column::all_null(key.ty.clone(), rows));
-    let mut parts = vec![Vec::new(); fields.len()];
-    let mut order = Order::default();
-    for (symbol, ids) in ids {
-        let ids = ids?;
-        let Some(keys) = keys_of[&symbol] else {
-            order.add(ids.len(), None);
+/// The keys of a result's rows, and the order that they give them.
+pub(super) struct KeyColumns {
+    arrays: Vec<(String, ArrayRef)>,
+    order: Order,
+}
+
+impl KeyColumns {
+    /// `ids` gives those of each symbol's rows in turn.
+    pub fn new(
+        fields: &[Field],
+        series: &[Series],
+        ids: impl Iterator<Item = (SymbolId, Result<IdList>)>,
+    ) -> Result<Self> {
+        let keys_of: HashMap<SymbolId, _> = series
+            .iter()
+            .map(|it| (it.symbol.id, it.keys.as_deref()))
+            .collect();
+        let nulls = |key: &Field, rows| to_arrow(&Column::all_null(key.ty.clone(), rows));
+        let mut parts = vec![Vec::new(); fields.len()];
+        let mut order = Order::default();
+        for (symbol, ids) in ids {
+            let ids = ids?;
+            let Some(keys) = keys_of[&symbol] else {
+                order.add(ids.len(), None);
+                for (key, parts) in fields.iter().zip(&mut parts) {
+                    parts.push(nulls(key, ids.len())?);
+                }
+                continue;
+            };
+            let rows = keys.book.rows_of(ids.ids())?;
+            order.add(
+                ids.len(),
+                order_by_keys(ids.ids().times(), &keys.book, &rows),
+            );
             for (key, parts) in fields.iter().zip(&mut parts) {
-                parts.push(nulls(key, ids.len())?);
+                parts.push(keys.values(key, &rows)?);
             }
-            continue;
-        };
-        let rows = keys.book.rows_of(ids.ids())?;
-        order.add(
-            ids.len(),
-            order_by_keys(ids.ids().times(), &keys.book, &rows),
-        );
-        for (key, parts) in fields.iter().zip(&mut parts) {
-            parts.push(keys.values(key, &rows)?);
         }
-    }
-    for (key, parts) in fields.iter().zip(parts) {
-        let array = match &parts[..] {
-            [] => nulls(key, 0)?,
-            [only] => only.clone(),
-            _ => concat(&Vec::from_iter(parts.iter().map(AsRef::as_ref)))?,
-        };
-        if batch.has(&key.name) {
-            return Err(invalid!(
-                "{:?} is both a key and another column of the result; read the symbols apart",
-                key.name
-            ));
+        let mut arrays = Vec::new();
+        for (key, parts) in fields.iter().zip(parts) {
+            let array = match &parts[..] {
+                [] => nulls(key, 0)?,
+                [only] => only.clone(),
+                _ => concat(&Vec::from_iter(parts.iter().map(AsRef::as_ref)))?,
+            };
+            arrays.push((key.name.clone(), array));
         }
-        let position = batch.len() - values;
-        batch = batch.insert(position, &key.name, array);
+        Ok(Self { arrays, order })
     }
-    Ok(match order.rows {
-        Some(rows) => batch.in_order(rows),
-        None => batch,
-    })
+
+    /// Puts them before the last `values` columns of a result, and its rows in their order.
+    pub fn added_to(self, mut batch: BatchBuilder, values: usize) -> Result<BatchBuilder> {
+        for (name, array) in self.arrays {
+            if batch.has(&name) {
+                return Err(invalid!(
+                    "{name:?} is both a key and another column of the result; read the symbols apart"
+                ));
+            }
+            let position = batch.len() - values;
+            batch = batch.insert(position, &name, array);
+        }
+        Ok(match self.order.rows {
+            Some(rows) => batch.in_order(rows),
+            None => batch,
+        })
+    }
 }
 
 /// The order of a result's rows, put together symbol by symbol.

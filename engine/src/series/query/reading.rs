@@ -4,7 +4,7 @@ use arrow_array::RecordBatch;
 use vintagedb_format::Field;
 
 use super::fields::{Showing, result_fields};
-use super::keyed::with_keys;
+use super::keyed::{KeyColumns, key_fields};
 use super::provenance::with_provenance;
 use super::symbols::{Series, kept_symbol, kept_symbols};
 use crate::columns::{BatchBuilder, repeated_texts};
@@ -20,6 +20,8 @@ use crate::{Result, machine};
 
 /// Finding a symbol's pages is about as much work as handling this many values.
 const SYMBOL_WORK: usize = 512;
+/// The same for finding the keys of a row.
+const KEY_WORK: usize = 8;
 /// A read of many symbols makes at least this many sweeps, so that the cores can share them evenly.
 const LEAST_SWEEPS: usize = 128;
 
@@ -94,6 +96,14 @@ impl<'a> Reading<'a> {
         result_fields(self.reader, series, &self.selection, showing, wanted)
     }
 
+    pub fn heading(&self, series: &[Series], showing: Showing) -> Result<Heading> {
+        Ok(Heading {
+            has_times: !series.iter().any(|series| series.is_table),
+            values: self.fields(series, showing)?,
+            keys: key_fields(series)?,
+        })
+    }
+
     pub fn cursor<'q>(&self, series: &Series, question: Question<'q>) -> Result<PageCursor<'q>> {
         self.cursor_over(series, question, None)
     }
@@ -157,9 +167,9 @@ impl<'a> Reading<'a> {
             Question::Last => Showing::Last,
             _ => Showing::Ever,
         };
-        let fields = self.fields(series, showing)?;
+        let heading = self.heading(series, showing)?;
         let selected = self.select(series, question)?;
-        let batch = decode(series, &selected, &fields)?;
+        let batch = heading.decode(series, &selected)?;
         Ok(Answer { batch, selected })
     }
 
@@ -179,19 +189,26 @@ impl<'a> Reading<'a> {
     }
 }
 
-/// `valid_time` unless the rows are a table's, their keys, and a column for each field.
-pub(super) fn decode(
-    series: &[Series],
-    selected: &Selected,
-    fields: &[Field],
-) -> Result<BatchBuilder> {
-    let has_times = !series.iter().any(|series| series.is_table);
-    with_keys(
-        selected.decode(has_times, fields)?,
-        fields.len(),
-        series,
-        selected.ids_by_symbol(),
-    )
+/// The columns of a result.
+#[derive(Clone)]
+pub(super) struct Heading {
+    /// A table has none.
+    pub has_times: bool,
+    pub keys: Vec<Field>,
+    pub values: Vec<Field>,
+}
+
+impl Heading {
+    /// These columns of some rows of these symbols.
+    pub fn decode(&self, series: &[Series], selected: &Selected) -> Result<BatchBuilder> {
+        let values = || selected.decode(self.has_times, &self.values);
+        if self.keys.is_empty() {
+            return values();
+        }
+        let keys = || KeyColumns::new(&self.keys, series, selected.ids_by_symbol());
+        let (keys, batch) = machine::both(selected.len() * KEY_WORK, keys, values)?;
+        keys.added_to(batch, self.values.len())
+    }
 }
 
 /// Adds the `symbol` column of a long frame.

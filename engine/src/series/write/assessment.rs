@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use vintagedb_format::log::{Rows, VintageColumn};
 
-use super::compare::{Baseline, compare};
+use super::compare::{Baseline, Rounds};
 use super::conform::Conformed;
 use super::conform::conform;
 use super::slips::Findings;
@@ -90,15 +90,18 @@ impl Assessment {
         }
         self.columns = columns;
         self.cleared.extend(&frame.cleared);
-        let difference = compare(reader, baseline, &frame)?;
+        let mut rounds = Rounds::new(reader, baseline, &frame)?;
         self.findings.look_for_hiding(reader, baseline, &frame)?;
         self.findings.look_for_nulls(reader, baseline, &frame)?;
-        self.findings
-            .look_at(&frame, &difference, baseline.before.as_of);
-        for stretch in difference.stretches {
-            self.rows_changed += stretch.rows_changed as u64;
-            if purpose == Purpose::Store {
-                self.records.push(stretch.log(recorder)?);
+        self.findings.look_at(&frame, baseline.before.as_of);
+        self.findings.rows_held += rounds.rows_held;
+        while let Some(stretches) = rounds.next(Reader::new(recorder.state()))? {
+            for stretch in stretches {
+                self.rows_changed += stretch.rows_changed as u64;
+                self.findings.rows_removed += stretch.rows_removed;
+                if purpose == Purpose::Store {
+                    self.records.push(stretch.log(recorder)?);
+                }
             }
         }
         if self.rows_changed == 0 && !self.changes_series && !baseline.reconstructed {

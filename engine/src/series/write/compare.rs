@@ -17,6 +17,10 @@ use crate::series::reader::Reader;
 use crate::series::selection::Selection;
 use crate::{Result, machine};
 
+/// A round ends once it has this many values, and enough stretches for the cores to share.
+const ROUND_VALUES: usize = 1 << 20;
+const ROUND_STRETCHES: usize = 16;
+
 /// The series that a frame is compared with.
 #[derive(Clone, Copy)]
 pub(crate) struct Baseline<'a> {
@@ -45,18 +49,9 @@ impl<'a> Baseline<'a> {
 #[derive(Default)]
 pub(crate) struct Difference {
     pub(in crate::series) stretches: Vec<StretchDifference>,
-    /// In replace mode, the rows that the series had.
-    pub(super) rows_held: usize,
 }
 
 impl Difference {
-    pub(super) fn rows_removed(&self) -> usize {
-        self.stretches
-            .iter()
-            .map(|stretch| stretch.rows_removed)
-            .sum()
-    }
-
     pub(super) fn changes_rows(&self) -> bool {
         self.stretches
             .iter()
@@ -69,7 +64,7 @@ pub(crate) struct StretchDifference {
     /// The rows that it puts and removes, as a run.
     changed: Option<Vec<u8>>,
     pub rows_changed: usize,
-    rows_removed: usize,
+    pub rows_removed: usize,
     restated: Times,
 }
 
@@ -86,30 +81,71 @@ impl StretchDifference {
 
 /// How a frame that is fitted to its symbol differs from the series.
 pub(crate) fn compare(reader: Reader, baseline: Baseline, frame: &Frame) -> Result<Difference> {
-    let others = removed_unless_put(reader, baseline, frame)?;
-    let with_others;
-    let mut stated = frame.ids();
-    if !others.is_empty() {
-        with_others = union(&[stated, others.ids()]);
-        stated = with_others.ids();
+    let mut rounds = Rounds::new(reader, baseline, frame)?;
+    let mut difference = Difference::default();
+    while let Some(stretches) = rounds.next(reader)? {
+        difference.stretches.extend(stretches);
     }
-    let comparison = Comparison {
-        reader,
-        baseline,
-        frame,
-        fields: fields_to_compare(frame, baseline),
-    };
-    let work = stated.len() * (1 + comparison.fields.len());
-    let stretches = comparison.cut(stated)?;
-    let mut stretches = machine::map(stretches, work, |(stretch, ids)| {
-        comparison.of_stretch(&stretch, ids)
-    })?;
-    stretches.retain(|stretch| stretch.rows_changed + stretch.restated.count() > 0);
-    let rows_held = if frame.is_change { 0 } else { others.len() };
-    Ok(Difference {
-        stretches,
-        rows_held,
-    })
+    Ok(difference)
+}
+
+/// A comparison that gives its result a few megabytes at a time, so that the disk can take each
+/// part while the next is encoded.
+pub(super) struct Rounds<'a> {
+    baseline: Baseline<'a>,
+    frame: &'a Frame,
+    fields: Vec<Field>,
+    /// The frame's ids with those that it removes, if it removes any.
+    with_removed: Option<IdList>,
+    /// How many of those ids were compared.
+    done: usize,
+    /// In replace mode, the rows that the series had.
+    pub rows_held: usize,
+}
+
+impl<'a> Rounds<'a> {
+    pub fn new(reader: Reader, baseline: Baseline<'a>, frame: &'a Frame) -> Result<Self> {
+        let others = removed_unless_put(reader, baseline, frame)?;
+        Ok(Self {
+            baseline,
+            frame,
+            fields: fields_to_compare(frame, baseline),
+            with_removed: (!others.is_empty()).then(|| union(&[frame.ids(), others.ids()])),
+            done: 0,
+            rows_held: if frame.is_change { 0 } else { others.len() },
+        })
+    }
+
+    /// Those of the next stretches about which the frame has something to say.
+    pub fn next(&mut self, reader: Reader) -> Result<Option<Vec<StretchDifference>>> {
+        let stated = self.with_removed.as_ref();
+        let stated = stated.map_or_else(|| self.frame.ids(), IdList::ids);
+        let (_, mut rest) = stated.split_at(self.done);
+        let mut stretches = Vec::new();
+        let mut values = 0;
+        while !rest.is_empty() && (values < ROUND_VALUES || stretches.len() < ROUND_STRETCHES) {
+            let stretch = Stretch::first_of(reader, self.baseline.symbol.id, rest)?;
+            let (ids, later) = rest.split_at(stretch.len);
+            self.done += ids.len();
+            values += ids.len() * (1 + self.fields.len());
+            stretches.push((stretch, ids));
+            rest = later;
+        }
+        if stretches.is_empty() {
+            return Ok(None);
+        }
+        let comparison = Comparison {
+            reader,
+            baseline: self.baseline,
+            frame: self.frame,
+            fields: &self.fields,
+        };
+        let mut stretches = machine::map(stretches, values, |(stretch, ids)| {
+            comparison.of_stretch(&stretch, ids)
+        })?;
+        stretches.retain(|stretch| stretch.rows_changed + stretch.restated.count() > 0);
+        Ok(Some(stretches))
+    }
 }
 
 /// The ids that are absent after a frame, unless it has a row for them.
@@ -154,23 +190,10 @@ struct Comparison<'a> {
     reader: Reader<'a>,
     baseline: Baseline<'a>,
     frame: &'a Frame,
-    fields: Vec<Field>,
+    fields: &'a [Field],
 }
 
 impl Comparison<'_> {
-    /// The stretches of the stated ids, each with its own.
-    fn cut<'t>(&self, stated: Ids<'t>) -> Result<Vec<(Stretch, Ids<'t>)>> {
-        let mut stretches = Vec::new();
-        let mut rest = stated;
-        while !rest.is_empty() {
-            let stretch = Stretch::first_of(self.reader, self.baseline.symbol.id, rest)?;
-            let (ids, later) = rest.split_at(stretch.len);
-            stretches.push((stretch, ids));
-            rest = later;
-        }
-        Ok(stretches)
-    }
-
     fn of_stretch(&self, stretch: &Stretch, stated: Ids) -> Result<StretchDifference> {
         let span = span_of(stated);
         let mut given = GivenRows::within(self.frame, span);
@@ -208,7 +231,7 @@ impl Comparison<'_> {
 
     /// The rows of a stretch's page that lie in a span.
     fn page_rows(&self, stretch: &Stretch, span: Span, runs: &mut Runs) -> Result<Vec<RowRef>> {
-        if !stretch.page.span.is_some_and(|held| held.overlaps(span)) {
+        if !stretch.page.overlaps(span) {
             return Ok(Vec::new());
         }
         let page = PageReader::new(self.reader, stretch.id);
@@ -219,7 +242,7 @@ impl Comparison<'_> {
     /// For each suspect, whether its values differ. A column that the frame lacks is null in it.
     fn differ(&self, given: &GivenRows, suspects: &[Suspect], runs: &Runs) -> Result<Vec<bool>> {
         let held_rows: Vec<RowRef> = suspects.iter().map(|suspect| suspect.held).collect();
-        let held_columns = runs.columns(&held_rows, &self.fields)?;
+        let held_columns = runs.columns(&held_rows, self.fields)?;
         let mut differs = vec![false; suspects.len()];
         // `fields` starts with the frame's columns, in their order.
         for (position, held) in held_columns.iter().enumerate() {

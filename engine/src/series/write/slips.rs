@@ -2,7 +2,7 @@
 
 use vintagedb_format::Ids;
 
-use super::compare::{Baseline, Difference};
+use super::compare::Baseline;
 use super::patch::nulled_columns;
 use super::submission::{Submission, given_as_of};
 use crate::columns::latest_instant;
@@ -23,9 +23,9 @@ pub(super) struct Findings {
     /// The columns in which it nulls a value by lacking them.
     nulled_columns: Vec<String>,
     /// In replace mode, the rows of the series before it.
-    rows_held: usize,
+    pub rows_held: usize,
     /// How many of those it removes.
-    rows_removed: usize,
+    pub rows_removed: usize,
 }
 
 impl Findings {
@@ -41,14 +41,12 @@ impl Findings {
         }
     }
 
-    pub fn look_at(&mut self, frame: &Frame, difference: &Difference, as_of: i64) {
+    pub fn look_at(&mut self, frame: &Frame, as_of: i64) {
         for (name, column) in &frame.columns {
             if latest_instant(column).is_some_and(|latest| latest > i128::from(as_of)) {
                 self.later_columns.push(name.clone());
             }
         }
-        self.rows_held += difference.rows_held;
-        self.rows_removed += difference.rows_removed();
     }
 
     /// The warnings that are due if the vintage is stored.

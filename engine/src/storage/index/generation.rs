@@ -4,8 +4,9 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use rocksdb::DBPinnableSlice;
+use rocksdb::{DB, DBPinnableSlice};
 
 use super::cursors::{Cursor, Cursors};
 use super::database;
@@ -26,6 +27,7 @@ pub(crate) struct Generation {
     dir: PathBuf,
     pub seal: Seal,
     pub(super) files: Vec<ListedFile>,
+    most_layers: OnceLock<usize>,
     /// Declared after `cursors`, so that the files outlive the database.
     private: Option<ProcessOwned<PrivateDir>>,
 }
@@ -52,6 +54,7 @@ impl Generation {
             dir: dir.into(),
             seal,
             files,
+            most_layers: OnceLock::new(),
             private: None,
         })
     }
@@ -71,9 +74,10 @@ impl Generation {
         self.private.is_some()
     }
 
-    /// The size of its tables.
-    pub(super) fn bytes(&self) -> u64 {
-        self.files.iter().filter_map(ListedFile::table_bytes).sum()
+    /// Whether merging its tables takes too long to be part of a commit.
+    pub(super) fn is_large(&self) -> bool {
+        let bytes: u64 = self.files.iter().filter_map(ListedFile::table_bytes).sum();
+        bytes > self.seal.tuning.merge_bytes
     }
 
     pub(super) fn has_tables_to_merge(&self) -> bool {
@@ -84,18 +88,10 @@ impl Generation {
         self.most_layers() >= MOST_LAYERS
     }
 
-    /// The most tables that a read of any family has to look in: each of level 0, and one of each
-    /// further level.
     fn most_layers(&self) -> usize {
-        let tables = self.cursors.db.live_files().unwrap_or_default();
-        let layers = |family: Family| {
-            let own = tables
-                .iter()
-                .filter(|it| it.column_family_name == family.name());
-            let layers = own.map(|table| (table.level, (table.level == 0).then_some(&table.name)));
-            BTreeSet::from_iter(layers).len()
-        };
-        Family::ALL.map(layers).into_iter().fold(0, usize::max)
+        *self
+            .most_layers
+            .get_or_init(|| most_layers(&self.cursors.db))
     }
 
     pub(super) fn get(&self, family: Family, key: &[u8]) -> Result<Option<DBPinnableSlice<'_>>> {
@@ -108,4 +104,18 @@ impl Generation {
     pub(super) fn cursor(&self, family: Family) -> Result<Cursor<'_>> {
         self.cursors.take(family)
     }
+}
+
+/// The most tables that a read of any family has to look in: each of level 0, and one of each
+/// further level.
+fn most_layers(db: &DB) -> usize {
+    let tables = db.live_files().unwrap_or_default();
+    let layers = |family: Family| {
+        let own = tables
+            .iter()
+            .filter(|it| it.column_family_name == family.name());
+        let layers = own.map(|table| (table.level, (table.level == 0).then_some(&table.name)));
+        BTreeSet::from_iter(layers).len()
+    };
+    Family::ALL.map(layers).into_iter().fold(0, usize::max)
 }

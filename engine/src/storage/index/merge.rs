@@ -73,8 +73,7 @@ struct Merge {
 
 impl Merge {
     fn start(source: &Arc<Generation>) -> Option<Self> {
-        let is_large = source.bytes() > source.seal.tuning.merge_bytes;
-        if !is_large || !source.has_tables_to_merge() {
+        if !source.is_large() || !source.has_tables_to_merge() {
             return None;
         }
         Some(Self {

@@ -37,8 +37,7 @@ impl Unpublished {
         parent: &Path,
         seal: Seal,
     ) -> Result<Self> {
-        let is_large = base.is_some_and(|base| base.bytes() > seal.tuning.merge_bytes);
-        let descriptors: Descriptors = match is_large {
+        let descriptors: Descriptors = match base.is_some_and(Generation::is_large) {
             true => Family::descriptors_without_merging,
             false => Family::descriptors,
         };
