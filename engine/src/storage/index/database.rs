@@ -16,6 +16,8 @@ use crate::{Error, ErrorKind, Result};
 
 const BLOCK_CACHE_BYTES: usize = 64 << 20;
 const BLOCK_BYTES: usize = 16 << 10;
+/// For entries that are looked up one by one, since each lookup may have to unpack a block.
+const SMALL_BLOCK_BYTES: usize = 4 << 10;
 
 /// The column families of a database, given the options that they all start from.
 pub(crate) type Descriptors = fn(&Options) -> Vec<ColumnFamilyDescriptor>;
@@ -28,20 +30,24 @@ fn block_cache() -> Cache {
     Cache::new_lru_cache_opts(&options)
 }
 
-fn block_options() -> BlockBasedOptions {
+fn block_options(block_bytes: usize) -> BlockBasedOptions {
     static BLOCK_CACHE: ProcessLocal<Cache> = ProcessLocal::new();
     let cache = BLOCK_CACHE.get(block_cache);
     let mut options = BlockBasedOptions::default();
     options.set_block_cache(&cache);
-    options.set_block_size(BLOCK_BYTES);
+    options.set_block_size(block_bytes);
     options
+}
+
+pub(super) fn use_small_blocks(options: &mut Options) {
+    options.set_block_based_table_factory(&block_options(SMALL_BLOCK_BYTES));
 }
 
 /// The options for an open, which also starts RocksDB's threads.
 fn options() -> Options {
     note_background_threads();
     let mut options = Options::default();
-    options.set_block_based_table_factory(&block_options());
+    options.set_block_based_table_factory(&block_options(BLOCK_BYTES));
     options.create_if_missing(true);
     options.create_missing_column_families(true);
     options.set_atomic_flush(true);

@@ -41,7 +41,13 @@ impl Family {
 
     /// All families, as RocksDB wants them for an open.
     pub(super) fn descriptors(options: &Options) -> Vec<ColumnFamilyDescriptor> {
-        let describe = |family: Self| ColumnFamilyDescriptor::new(family.name(), options.clone());
+        let describe = |family: Self| {
+            let mut options = options.clone();
+            if matches!(family, Self::Catalog) {
+                super::database::use_small_blocks(&mut options);
+            }
+            ColumnFamilyDescriptor::new(family.name(), options)
+        };
         Self::ALL.map(describe).into()
     }
 
