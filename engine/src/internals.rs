@@ -9,21 +9,25 @@ use vintagedb_format::log::FORMAT_VERSION;
 pub use crate::columns::type_name;
 pub use crate::error::{Remedy, remedies, without_row};
 pub use crate::interrupt::{progress, watched};
+pub use crate::narrowing::{Comparison, Condition, Narrowing, Partition};
 pub use crate::panel::reduce_groups;
 pub use crate::process::{Mutex, without_fork};
-pub use crate::series::{DATES_KEY, MetadataChange, OFFSET_KEY, TABLE_SYMBOL, parse_metadata};
+pub use crate::series::{
+    Asked, DATES_KEY, MetadataChange, OFFSET_KEY, TABLE_SYMBOL, parse_metadata,
+};
 pub use crate::storage::disk::{Access, Disk, DiskFile, OsDisk};
-pub use crate::store::{Argument, WrittenRead};
+pub use crate::store::{Argument, Scan, WrittenRead};
 pub use crate::time::civil::{Civil, Precision, instant, zone};
 pub use crate::time::duration;
 pub use crate::tuning::Tuning;
 pub use crate::upkeep::{Dump, dump, dump_log};
 pub use crate::work::{Work, measured};
 
-use crate::schema::{NEWEST, Recorder};
+use crate::schema::Recorder;
+use crate::store::Horizon;
 use crate::{
-    At, Library, LoadOptions, LoadReceipt, OpenOptions, Panel, ReadOptions, Result, Store,
-    SymbolOptions, Table, Time, Transaction, series,
+    At, Library, LoadOptions, LoadReceipt, OpenOptions, Panel, PanelReadOptions, ReadOptions,
+    Result, Snapshot, Store, SymbolOptions, Table, Time, Transaction, series,
 };
 
 /// Options that open a store with other bounds, on another disk.
@@ -53,7 +57,7 @@ pub fn stamp(transaction: &mut Transaction) -> Result<Time> {
 
 /// The version of the format that a store is in.
 pub fn format(store: &Store) -> Result<u32> {
-    store.read(|snapshot| snapshot.state().files.log.format())
+    store.read(|view| view.state().files.log.format())
 }
 
 /// Refuses a store whose directory was moved, deleted or replaced since it was opened.
@@ -63,11 +67,47 @@ pub fn check_in_place(store: &Store) -> Result<()> {
 
 /// What tells a commit from one of that number in another store, or in a restored backup that was
 /// written to since: the store's id and the commit's clock time.
-pub fn commit_id(store: &Store, commit: u64) -> Result<([u8; 16], i64)> {
-    store.read(|snapshot| {
-        let committed_at = snapshot.catalog().commit_entry(commit)?.committed_at;
-        Ok((snapshot.state().files.log.id, committed_at))
+pub type CommitId = ([u8; 16], i64);
+
+/// That of a snapshot's commit.
+pub fn commit_id(snapshot: &Snapshot) -> Result<CommitId> {
+    snapshot.store.read(|view| {
+        let committed_at = match snapshot.commit() {
+            0 => 0,
+            commit => view.catalog().commit_entry(commit)?.committed_at,
+        };
+        Ok((view.state().files.log.id, committed_at))
     })
+}
+
+/// A snapshot that another process has taken of this store, or of one that this is a backup of.
+pub fn same_snapshot(
+    store: &Store,
+    commit: u64,
+    as_of: Option<Time>,
+    id: CommitId,
+) -> Result<Snapshot> {
+    let snapshot = store.within(Horizon { commit, as_of });
+    let path = store.path().display();
+    if store.last_commit()? < commit {
+        return Err(not_found!(
+            "the store at {path} does not have commit {commit}: another store has taken the place \
+             of the snapshot's, or it is a backup that needs to be brought up to date"
+        ));
+    }
+    if commit_id(&snapshot)? != id {
+        return Err(not_found!(
+            "another store has taken the place of {path}; take a new snapshot, or open the \
+             dataset again"
+        ));
+    }
+    Ok(snapshot)
+}
+
+/// A store whose reads are a snapshot's, and which refuses transactions. Its upkeep and its list
+/// of commits are still those of the whole store, so it is not for users.
+pub fn store_behind(snapshot: &Snapshot) -> &Store {
+    &snapshot.store
 }
 
 /// Whether a symbol exists, now or at a commit. An unknown commit and discarded history are errors.
@@ -77,9 +117,9 @@ pub fn has_symbol(
     symbol: &str,
     at_commit: Option<&At>,
 ) -> Result<bool> {
-    store.read(|snapshot| {
-        let at = snapshot.catalog().resolve(at_commit)?;
-        snapshot.series().has_symbol(library, symbol, at)
+    store.read(|view| {
+        let at = view.vantage(at_commit)?.at;
+        view.series().has_symbol(library, symbol, at)
     })
 }
 
@@ -90,10 +130,10 @@ pub fn contains(
     symbol: &str,
     at_commit: Option<&At>,
 ) -> Result<bool> {
-    store.read(|snapshot| {
-        let at = snapshot.catalog().resolve(at_commit)?;
-        snapshot.catalog().series_library(library, at)?;
-        snapshot.series().has_symbol(library, symbol, at)
+    store.read(|view| {
+        let options = ReadOptions::new();
+        view.query_library(library, &options, at_commit)?
+            .has_symbol(symbol)
     })
 }
 
@@ -104,9 +144,8 @@ pub fn read_as_of(
     symbol: &str,
     options: &ReadOptions,
 ) -> Result<RecordBatch> {
-    store.read(|snapshot| {
-        snapshot
-            .query_library(library, options, NEWEST)?
+    store.read(|view| {
+        view.query_library(library, options, None)?
             .read_as_of(symbol)
     })
 }
@@ -127,29 +166,47 @@ pub fn table_columns(table: &Table) -> Result<BTreeSet<(String, String)>> {
     table.query(&ReadOptions::new(), |query| query.stored_columns())
 }
 
-/// The history of some symbols, or of all with `None`, from one snapshot and in bounded memory.
-/// Each batch holds rows of one symbol, as [`Library::history`] gives them, with a `symbol` column.
-pub fn for_each_history(
+/// A scan of some symbols, or of all with `None`, with a `symbol` column.
+pub fn scan(
     library: &Library,
     symbols: Option<&[&str]>,
+    asked: Asked,
     options: &ReadOptions,
-    mut visit: impl FnMut(RecordBatch) -> Result<()>,
-) -> Result<()> {
-    let mut batches = library.query(options, |query| query.history_cursor(symbols))?;
-    batches.try_for_each(|batch| visit(batch?))
+) -> Result<Scan> {
+    library.scan(options, |query| query.scan(symbols, asked))
 }
 
-/// The history of a table in bounded memory, as [`Table::history`] gives it.
-pub fn for_each_table_history(
-    table: &Table,
+/// A scan of one symbol, without that column.
+pub fn scan_one(
+    library: &Library,
+    symbol: &str,
+    asked: Asked,
     options: &ReadOptions,
-    mut visit: impl FnMut(RecordBatch) -> Result<()>,
-) -> Result<()> {
-    let mut batches = table.query(options, |query| query.history_cursor(None))?;
-    batches.try_for_each(|batch| visit(batch?))
+) -> Result<Scan> {
+    library.scan(options, |query| query.scan_one(symbol, asked))
 }
 
-/// Stores such a history in a table with this key.
+/// A scan of a table.
+pub fn scan_table(table: &Table, asked: Asked, options: &ReadOptions) -> Result<Scan> {
+    table.scan(options, asked)
+}
+
+/// A scan of a panel's long frame.
+pub fn scan_panel(panel: &Panel, options: &PanelReadOptions) -> Result<Scan> {
+    panel.scan(options)
+}
+
+/// The same library, for several reads that have to agree. They name no commit of their own.
+pub fn library_at_one_commit(library: &Library, options: &ReadOptions) -> Result<Library> {
+    library.at_one_commit(options)
+}
+
+/// The same for a table.
+pub fn table_at_one_commit(table: &Table, options: &ReadOptions) -> Result<Table> {
+    table.at_one_commit(options)
+}
+
+/// Stores a table's history in a table with this key.
 pub fn load_table_history(
     transaction: &mut Transaction,
     table: &str,
@@ -207,26 +264,11 @@ pub fn table_column_changes(
 
 /// The panels that a store has, now or at a commit.
 pub fn panels_at(store: &Store, at_commit: Option<&At>) -> Result<Vec<Panel>> {
-    let names = store.read(|snapshot| snapshot.panel_names(at_commit))?;
+    let names = store.read(|view| view.panels().known_panels(view.vantage(at_commit)?))?;
     Ok(names.iter().map(|name| store.panel(name)).collect())
 }
 
 /// The symbols that [`Library::find_symbols`] gives: `symbol` and `first_as_of`.
 pub fn known_symbols(library: &Library, options: &SymbolOptions) -> Result<RecordBatch> {
     library.query(&options.moment(), |query| query.known_symbols(options))
-}
-
-/// The libraries in which a symbol was known at an as_of, or all with `None`.
-pub fn known_libraries(store: &Store, as_of: Option<Time>) -> Result<Vec<Library>> {
-    let entries = store.read(|snapshot| snapshot.known_libraries(as_of))?;
-    Ok(entries
-        .into_iter()
-        .map(|entry| Library::new(store.clone(), entry))
-        .collect())
-}
-
-/// The panels of which a variable was known at an as_of, or all with `None`.
-pub fn known_panels(store: &Store, as_of: Option<Time>) -> Result<Vec<Panel>> {
-    let names = store.read(|snapshot| snapshot.known_panel_names(as_of))?;
-    Ok(names.iter().map(|name| store.panel(name)).collect())
 }

@@ -13,6 +13,7 @@ mod error;
 mod interrupt;
 mod machine;
 mod names;
+mod narrowing;
 mod notices;
 mod process;
 mod time;
@@ -50,10 +51,15 @@ pub use series::{
     Ahead, JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, OnDuplicate, Outcome,
     ReadOptions, Receipt, SymbolOptions, TableOptions, VintageOptions, Where,
 };
-pub use store::{Cache, Library, OpenOptions, Panel, PanelWriter, Store, Table, Transaction};
+pub use store::{
+    Batches, Cache, Library, OpenOptions, Panel, PanelWriter, Snapshot, SnapshotOptions, Store,
+    Table, Transaction,
+};
 pub use time::{Known, Period, Time};
 use tuning::Tuning;
-pub use upkeep::{Backup, CompactOptions, Compaction, Salvage, Verification};
+pub use upkeep::{
+    Backup, CompactOptions, Compaction, ExtractOptions, Extraction, Salvage, Verification,
+};
 pub use warnings::{Warning, WarningKind};
 
 /// The README's program, compiled and run as a test.

@@ -29,6 +29,11 @@ fn start_pool() -> Option<Arc<ThreadPool>> {
     Some(Arc::new(pool))
 }
 
+/// How many things [`map`] does at once.
+pub(crate) fn cores() -> usize {
+    pool().map_or(1, |pool| pool.current_num_threads())
+}
+
 /// Does `work` on each item, on all cores where the items hold about this many `values` in all.
 pub(crate) fn map<T: Send, U: Send>(
     items: Vec<T>,

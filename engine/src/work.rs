@@ -15,6 +15,8 @@ pub struct Work {
     pub bytes: u64,
     /// Rows and labels that were decoded in order to be put in their places.
     pub rows: u64,
+    /// Columns of pages, and tiles, that were decoded for a result.
+    pub pages: u64,
 }
 
 impl Work {
@@ -22,6 +24,7 @@ impl Work {
         entries: 0,
         bytes: 0,
         rows: 0,
+        pages: 0,
     };
 
     /// All of it, counted in rows. A hundred take about a microsecond.
@@ -35,6 +38,7 @@ impl AddAssign for Work {
         self.entries += other.entries;
         self.bytes += other.bytes;
         self.rows += other.rows;
+        self.pages += other.pages;
     }
 }
 
@@ -53,13 +57,20 @@ pub(crate) fn count_entry(bytes: usize) {
     add(Work {
         entries: 1,
         bytes: bytes as u64,
-        rows: 0,
+        ..Work::NONE
     });
 }
 
 pub(crate) fn count_rows(rows: usize) {
     add(Work {
         rows: rows as u64,
+        ..Work::NONE
+    });
+}
+
+pub(crate) fn count_pages(pages: usize) {
+    add(Work {
+        pages: pages as u64,
         ..Work::NONE
     });
 }

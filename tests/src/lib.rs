@@ -1,5 +1,6 @@
 //! Models and helpers that the whole-product tests and the fuzz targets share.
 
+pub mod any_store;
 pub mod crash;
 pub mod files;
 pub mod frames;

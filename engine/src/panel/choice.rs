@@ -13,6 +13,7 @@ use super::value::Value;
 use crate::{Period, Result};
 
 /// Labels by their positions, and variables by their numbers.
+#[derive(Clone)]
 pub(super) struct Choice {
     pub times: Range<usize>,
     /// By the number of the axis. It has the symbol axis, and the further ones of the result.

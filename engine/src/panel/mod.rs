@@ -8,7 +8,8 @@
 //! - [`Writer`] checks an operation against the panel, and turns it into records and chunks.
 //! - [`Applier`] keeps what those records say in the index.
 //! - [`Reader`] gets it back: the panel at a [`Moment`], and the layers of a square.
-//! - [`Query`] turns labels into slots, and reads their cells into a [`Dataset`].
+//! - [`Query`] turns labels into slots, and reads their cells into a [`Dataset`]. A [`Scan`] does
+//!   that batch by batch.
 
 mod affected;
 mod applier;
@@ -28,10 +29,12 @@ mod options;
 mod query;
 mod reader;
 mod resample;
+mod scan;
 mod spelling;
 mod state;
 mod time_axis;
 mod time_block;
+mod transcript;
 mod value;
 mod write;
 
@@ -45,5 +48,7 @@ pub use query::PanelInfo;
 pub(crate) use query::Query;
 pub(crate) use reader::Reader;
 pub use resample::{Grouping, Method, reduce_groups};
+pub(crate) use scan::Scan;
+pub(crate) use transcript::{Step, Transcript};
 pub use value::Value;
 pub(crate) use write::{Encoded, Placement, Writer, record_chunks, seal};

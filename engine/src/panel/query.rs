@@ -1,5 +1,7 @@
 //! Reading a panel by label.
 
+use std::sync::Arc;
+
 use arrow_array::{ArrayRef, RecordBatch};
 use vintagedb_format::Field;
 use vintagedb_format::log::{Owner, SYMBOL_AXIS};
@@ -14,7 +16,7 @@ use super::resample::{self, Grouping, Groups, Method, Rules, Tallies};
 use super::state::{ONLY_SLOT, axis_owner};
 use super::time_block::Labelled;
 use super::{clock, combinations, labels};
-use crate::schema::{SlotsAlong, VariableEntry};
+use crate::schema::{SlotsAlong, Vantage, VariableEntry};
 use crate::storage::State;
 use crate::{Result, Time, machine};
 
@@ -37,30 +39,36 @@ pub struct PanelInfo {
 
 /// One read of a panel.
 pub(crate) struct Query<'a> {
-    reader: Reader<'a>,
-    moment: Moment,
-    choice: Choice,
+    pub(super) reader: Reader<'a>,
+    pub(super) moment: Arc<Moment>,
+    pub(super) choice: Choice,
     /// The chosen times.
-    times: Labelled,
-    zoneless: bool,
+    pub(super) times: Labelled,
+    pub(super) zoneless: bool,
 }
 
 impl<'a> Query<'a> {
-    pub fn new(state: &'a State, name: &str, options: &PanelReadOptions) -> Result<Self> {
+    /// The options' commit is in the vantage already.
+    pub fn new(
+        state: &'a State,
+        name: &str,
+        options: &PanelReadOptions,
+        vantage: Vantage,
+    ) -> Result<Self> {
         let reader = Reader::new(state);
-        let at = reader.catalog().resolve(options.at_commit.as_ref())?;
-        reader.check_kept(name, at)?;
-        let entry = reader.catalog().panel(name, at)?;
-        let mut history = 0;
-        let mut known = Some(entry.latest);
-        if let Some(as_of) = options.as_of {
-            history = reader.change(entry.id, entry.latest)?.history;
-            known = reader.change_as_of(&entry, history, as_of)?;
-        }
-        let first = || (history.max(1)..).find(|change| entry.counts(*change));
-        let change = known.or_else(first).unwrap_or(entry.latest);
+        let entry = reader.known_panel(name, vantage)?;
+        let as_of = vantage.as_of(options.as_of);
+        let known = reader.last_known_change(&entry, as_of)?;
+        let change = match known {
+            Some(change) => change,
+            None => {
+                let history = reader.change(entry.id, entry.latest)?.history;
+                let first = (history.max(1)..).find(|change| entry.counts(*change));
+                first.unwrap_or(entry.latest)
+            }
+        };
         let mut moment = reader.moment(entry, change)?;
-        if let Some(as_of) = options.as_of {
+        if let Some(as_of) = as_of {
             reader.leave_out_later(&mut moment, as_of.nanos())?;
         }
         if let Some(zone) = &options.tz {
@@ -77,7 +85,7 @@ impl<'a> Query<'a> {
         Ok(Self {
             times: moment.state.time.part(choice.times.clone())?,
             reader,
-            moment,
+            moment: Arc::new(moment),
             choice,
             zoneless: options.zoneless,
         })
@@ -171,6 +179,12 @@ impl<'a> Query<'a> {
         tallies.finish()
     }
 
+    /// The chosen times, as the read asks to see them.
+    pub(super) fn time_labels(&self) -> Result<ArrayRef> {
+        let axis = &self.moment.state.time;
+        self.time_array(&axis.field, &self.times.labels, axis.fits_type())
+    }
+
     /// Some of an axis's time labels, as the read asks to see them.
     fn time_array(&self, axis: &Field, labels: &[i64], others_fit: bool) -> Result<ArrayRef> {
         let labels = labels::time_array(axis, labels, others_fit)?;
@@ -187,17 +201,13 @@ impl<'a> Query<'a> {
         let choice = &self.choice;
         let time = Axis {
             name: state.time.field.name.clone(),
-            labels: self.time_array(
-                &state.time.field,
-                &self.times.labels,
-                state.time.fits_type(),
-            )?,
+            labels: self.time_labels()?,
             attributes: state.attributes_of(Owner::TimeAxis),
         };
         let further = choice.across.keys().filter(|axis| **axis != SYMBOL_AXIS);
         let width =
             combinations::count(choice.across.values().map(Vec::len)).min(u32::MAX as usize);
-        let work = decoded_cells(choice.times.len(), width).saturating_mul(choice.variables.len());
+        let work = decoded_cells(self.times.len(), width).saturating_mul(choice.variables.len());
         let variable = |at| Ok(self.variable(at, values(at)?));
         Ok(Dataset {
             time,
@@ -212,7 +222,7 @@ impl<'a> Query<'a> {
         })
     }
 
-    fn axis(&self, number: u32) -> Result<Axis> {
+    pub(super) fn axis(&self, number: u32) -> Result<Axis> {
         let state = &self.moment.state;
         let axis = state.axis(number);
         Ok(Axis {

@@ -9,7 +9,8 @@ use super::state::PanelState;
 use super::time_block::Source;
 use crate::schema::keys::{AxesKey, ChangeAsOfKey, ChangeKey, FileKey, TimesKnownKey};
 use crate::schema::{
-    Catalog, ChangeEntry, Entries, LayerEntry, NEWEST, PanelEntry, PanelId, Square,
+    Catalog, ChangeEntry, Entries, LayerEntry, NEWEST, PanelEntry, PanelId, Square, Vantage,
+    not_known,
 };
 use crate::storage::State;
 use crate::{Error, Result, Time};
@@ -25,6 +26,10 @@ impl<'a> Reader<'a> {
         Self { state }
     }
 
+    pub(super) fn state(self) -> &'a State {
+        self.state
+    }
+
     fn entries(self) -> Entries<'a> {
         Entries::new(self.state)
     }
@@ -34,7 +39,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Refuses a commit for which `compact` left out the panel's history.
-    pub(super) fn check_kept(self, name: &str, at: u64) -> Result<()> {
+    fn check_kept(self, name: &str, at: u64) -> Result<()> {
         self.catalog().check_kept(|| Target::Panel(name.into()), at)
     }
 
@@ -43,18 +48,65 @@ impl<'a> Reader<'a> {
         self.check_kept(&self.catalog().name_at(id.0, name, commit)?, commit)
     }
 
+    /// The names of the panels that a vantage shows.
+    pub fn known_panels(self, vantage: Vantage) -> Result<Vec<String>> {
+        let mut known = Vec::new();
+        for (name, entry) in self.catalog().panels(vantage.at)? {
+            if self.knows(&entry, vantage)? {
+                known.push(name);
+            }
+        }
+        Ok(known)
+    }
+
+    pub fn find_known_panel(self, name: &str, vantage: Vantage) -> Result<Option<PanelEntry>> {
+        match self.catalog().find_panel(name, vantage.at)? {
+            Some(entry) if entry.exists() && self.knows(&entry, vantage)? => Ok(Some(entry)),
+            _ => Ok(None),
+        }
+    }
+
+    /// Discarded history is an error.
+    pub fn known_panel(self, name: &str, vantage: Vantage) -> Result<PanelEntry> {
+        self.check_kept(name, vantage.at)?;
+        let Some(horizon) = vantage.horizon else {
+            return self.catalog().panel(name, vantage.at);
+        };
+        match self.find_known_panel(name, vantage)? {
+            Some(entry) => Ok(entry),
+            None => Err(not_known(
+                "panel",
+                name,
+                horizon,
+                self.known_panels(vantage)?,
+            )),
+        }
+    }
+
+    fn knows(self, entry: &PanelEntry, vantage: Vantage) -> Result<bool> {
+        Ok(self.last_known_change(entry, vantage.horizon)?.is_some())
+    }
+
+    /// The last change that was known at an as_of, or `None` before the first.
+    pub(super) fn last_known_change(
+        self,
+        entry: &PanelEntry,
+        as_of: Option<Time>,
+    ) -> Result<Option<u64>> {
+        let Some(as_of) = as_of else {
+            return Ok(Some(entry.latest));
+        };
+        let history = self.change(entry.id, entry.latest)?.history;
+        self.change_as_of(entry, history, as_of)
+    }
+
     pub fn change(self, panel: PanelId, change: u64) -> Result<ChangeEntry> {
         let entry = self.entries().get(&ChangeKey { panel, change })?;
         entry.ok_or_else(|| Error::index("a panel's change is missing"))
     }
 
     /// The last change of a history that was known at an as_of, or `None` before the first.
-    pub(super) fn change_as_of(
-        self,
-        entry: &PanelEntry,
-        history: u64,
-        as_of: Time,
-    ) -> Result<Option<u64>> {
+    fn change_as_of(self, entry: &PanelEntry, history: u64, as_of: Time) -> Result<Option<u64>> {
         let key = |as_of, change| ChangeAsOfKey {
             panel: entry.id,
             history,

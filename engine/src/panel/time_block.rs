@@ -12,7 +12,7 @@ use crate::storage::State;
 use crate::{Error, Result, work};
 
 /// Rising labels, and the slot of each.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Labelled {
     pub labels: Vec<i64>,
     pub slots: Vec<u32>,

@@ -13,7 +13,7 @@ use super::{Entries, Found, Instrument, LibraryId, Mode, PanelEntry};
 use crate::error::some_of;
 use crate::storage::State;
 use crate::storage::log::{Commit, Head};
-use crate::{Error, Result};
+use crate::{Error, Result, Time};
 
 /// As a commit to read at: everything, the commit that is being made included.
 pub(crate) const NEWEST: u64 = u64::MAX;
@@ -113,6 +113,27 @@ impl<'a> Catalog<'a> {
     pub fn read_commit(self, commit: u64) -> Result<Commit> {
         let before = self.commit_entry(commit)?.before;
         self.0.state().files.log.commit_after(&before)
+    }
+
+    /// The last commit that was made by a time.
+    pub fn stored_by(self, time: Time) -> Result<u64> {
+        // Each commit is stamped after the one before it.
+        let mut made = 0;
+        let mut later = self.0.state().head.commit + 1;
+        while made + 1 < later {
+            let middle = made.midpoint(later);
+            if self.commit_entry(middle)?.committed_at <= time.nanos() {
+                made = middle;
+            } else {
+                later = middle;
+            }
+        }
+        if made == 0 {
+            return Err(not_found!(
+                "nothing was stored by {time}; give a later time, or an as_of for what was known then"
+            ));
+        }
+        Ok(made)
     }
 
     /// The commit to read at.
@@ -256,10 +277,10 @@ impl<'a> Catalog<'a> {
         found.map_or(Ok(Default::default()), |found| found.value())
     }
 
-    /// The newest symbology's text. It is read from the log, since so large an entry would slow
+    /// The symbology's text. It is read from the log, since so large an entry would slow
     /// down the lookups of its neighbours in the index.
-    pub fn symbology_text(self) -> Result<Option<String>> {
-        let committed = self.0.state().head.commit;
+    pub fn symbology_text(self, at: u64) -> Result<Option<String>> {
+        let committed = at.min(self.0.state().head.commit);
         let Some(found) = self.0.holding_at::<SymbologyKey>(&(), committed)? else {
             return Ok(None);
         };

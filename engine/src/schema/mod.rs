@@ -19,6 +19,7 @@ mod recorder;
 mod series;
 mod symbol;
 mod symbology;
+mod vantage;
 
 pub(crate) use bundle::{Bundle, BundledVintages};
 pub use catalog::At;
@@ -41,3 +42,4 @@ pub(crate) use series::{
 pub(crate) use symbol::{KeyBook, Symbol, have_same_names};
 pub use symbology::Instrument;
 pub(crate) use symbology::Symbology;
+pub(crate) use vantage::{Vantage, not_known};

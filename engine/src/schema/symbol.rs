@@ -1,6 +1,6 @@
 //! A symbol's entry in the catalog: its columns, and which of them were known when.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -171,6 +171,24 @@ impl Symbol {
         let shown: HashSet<&String> = shown.collect();
         let given: HashSet<&String> = names(columns).collect();
         !given.is_subset(&shown) || (mode == Mode::Replace && given.len() < shown.len())
+    }
+
+    /// The same symbol without the columns that only vintages from a bound on show.
+    pub fn known_before(mut self, before: Place) -> Self {
+        self.layouts.truncate(self.layouts_before(before).len());
+        let shows_all = |layout: &Layout| layout.positions.count() == self.columns.len();
+        if self.layouts.last().is_some_and(shows_all) {
+            return self;
+        }
+        let shown = self.layouts.iter().flat_map(|it| it.positions.iter());
+        let kept = Vec::from_iter(BTreeSet::from_iter(shown));
+        for Layout { positions, .. } in &mut self.layouts {
+            let moved = |at| kept.partition_point(|earlier| *earlier < at) as u32;
+            *positions = positions.iter().map(moved).collect();
+        }
+        let column = |at: &u32| self.columns.get(*at as usize).cloned();
+        self.columns = kept.iter().filter_map(column).collect();
+        self
     }
 
     /// Takes in the types of a vintage with a later version than all so far.

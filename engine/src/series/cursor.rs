@@ -1,5 +1,8 @@
 //! A cursor over the pages of one symbol, from which reads take their rows.
 
+use std::collections::VecDeque;
+use std::ops::RangeInclusive;
+
 use vintagedb_format::{Column, Field, Ids, RowId};
 
 use super::ids::span_of;
@@ -65,14 +68,13 @@ impl SelectedPages {
     }
 }
 
-/// Yields the selected rows of a symbol in valid_time order, some pages at a time.
+/// The pages that hold the selected rows of a symbol, in valid_time order.
 ///
-/// It borrows no state, so that it can be kept beside one. Each call takes a reader of the state on
-/// which it was opened.
-pub(super) struct PageCursor<'a> {
-    pages: std::vec::IntoIter<(PageId, Page)>,
+/// It borrows nothing, so that it can be kept beside a state. Each call takes a reader of that state,
+/// and the question for which it was opened.
+pub(super) struct PageCursor {
+    pages: VecDeque<(PageId, Page)>,
     selection: Selection,
-    question: Question<'a>,
     mode: Mode,
     /// Empty unless only the witnessed vintages are selected.
     fields: Vec<Field>,
@@ -80,14 +82,14 @@ pub(super) struct PageCursor<'a> {
     slots: Option<ChosenSlots>,
 }
 
-impl<'a> PageCursor<'a> {
+impl PageCursor {
     /// `all` is all the symbol's pages, where they were read already.
     pub fn open(
         reader: Reader,
         symbol: &Symbol,
         mode: Mode,
         mut selection: Selection,
-        question: Question<'a>,
+        question: Question,
         all: Option<Vec<(PageId, Page)>>,
     ) -> Result<Self> {
         selection.witnessed_only =
@@ -97,9 +99,8 @@ impl<'a> PageCursor<'a> {
         let SelectedPages { pages, selection } =
             SelectedPages::find(reader, symbol.id, selection, is_replaced, all)?;
         Ok(Self {
-            pages: pages.into_iter(),
+            pages: pages.into(),
             selection,
-            question,
             mode,
             fields: match selection.witnessed_only {
                 true => symbol.fields(),
@@ -121,26 +122,72 @@ impl<'a> PageCursor<'a> {
         rows
     }
 
+    /// Leaves out the pages whose first and last valid_time show that no row is wanted.
+    pub fn retain_pages(&mut self, is_wanted: impl Fn(RangeInclusive<i64>) -> bool) {
+        self.pages.retain(|(_, page)| is_wanted(times_of(page)));
+    }
+
     pub fn is_finished(&self) -> bool {
-        self.pages.as_slice().is_empty()
+        self.pages.is_empty()
     }
 
-    /// The rows of the next pages, of which it takes at most `limit`.
-    pub fn take_pages(&mut self, reader: Reader, limit: usize) -> Result<Selected> {
-        let pages = self.pages.by_ref().take(limit).collect();
-        self.select(reader, pages)
+    /// The most rows that its pages have had at once.
+    pub fn page_rows(&self) -> usize {
+        self.pages.iter().map(|(_, page)| page.rows).sum()
     }
 
-    /// The rows of all pages that are left.
-    pub fn take_rest(mut self, reader: Reader) -> Result<Selected> {
-        let pages = std::mem::take(&mut self.pages).collect();
-        self.select(reader, pages)
+    /// The valid_times that it selects.
+    pub fn times(&self) -> RangeInclusive<i64> {
+        self.selection.span.first.time..=self.selection.span.last.time
     }
 
-    /// The rows of some pages, found on all cores if they are many.
-    fn select(&self, reader: Reader, pages: Vec<(PageId, Page)>) -> Result<Selected> {
+    /// Takes out the first pages with about this many rows, as a cursor of their own.
+    ///
+    /// Rows with one valid_time stay together, since they are yet to be put in the order of their
+    /// keys. A page with rows on both sides of the cut is in both cursors.
+    pub fn take_first(&mut self, rows: usize) -> Self {
+        let mut first = Self {
+            pages: VecDeque::new(),
+            fields: self.fields.clone(),
+            slots: self.slots.clone(),
+            ..*self
+        };
+        let Some(cut) = self.time_after(rows) else {
+            first.pages = std::mem::take(&mut self.pages);
+            return first;
+        };
+        first.selection.span.last = RowId::last_at(cut - 1);
+        self.selection.span.first = RowId::first_at(cut);
+        let ends_earlier = self
+            .pages
+            .partition_point(|it| *times_of(&it.1).end() < cut);
+        first.pages = self.pages.drain(..ends_earlier).collect();
+        let shared = self.pages.iter();
+        let shared = shared.take_while(|(_, page)| *times_of(page).start() < cut);
+        first.pages.extend(shared.cloned());
+        first
+    }
+
+    /// The first valid_time of the page that follows this many rows, and at least one valid_time.
+    fn time_after(&self, rows: usize) -> Option<i64> {
+        let start = *times_of(&self.pages.front()?.1).start();
+        let start = start.max(self.selection.span.first.time);
+        let mut earlier_rows = 0;
+        for (_, page) in &self.pages {
+            let time = *times_of(page).start();
+            if earlier_rows >= rows && time > start {
+                return Some(time);
+            }
+            earlier_rows += page.rows;
+        }
+        None
+    }
+
+    /// The rows of all its pages, found on all cores if they are many.
+    pub fn rows(mut self, reader: Reader, question: Question) -> Result<Selected> {
+        let pages = Vec::from(std::mem::take(&mut self.pages));
         let work_of = |(_, page): &(PageId, Page)| {
-            if !self.can_overlay(page) {
+            if !self.can_overlay(page, question) {
                 page.rows * HISTORY_WORK
             } else if page.span.is_some_and(|span| span.last.slot > 0) {
                 page.rows * SLOT_WORK
@@ -150,19 +197,25 @@ impl<'a> PageCursor<'a> {
         };
         let work = pages.iter().map(work_of).sum();
         let found = machine::map(pages, work, |(id, page)| {
-            self.select_page(reader, id, &page)
+            self.select_page(reader, question, id, &page)
         })?;
         Ok(Selected(found))
     }
 
     /// Whether a page's nearest image and the deltas after it can answer.
-    fn can_overlay(&self, page: &Page) -> bool {
-        matches!(self.question, Question::Last)
+    fn can_overlay(&self, page: &Page, question: Question) -> bool {
+        matches!(question, Question::Last)
             && (!self.selection.witnessed_only || page.has_witnessed_on_top())
     }
 
-    fn select_page(&self, reader: Reader, id: PageId, page: &Page) -> Result<PageRows> {
-        if self.can_overlay(page) {
+    fn select_page(
+        &self,
+        reader: Reader,
+        question: Question,
+        id: PageId,
+        page: &Page,
+    ) -> Result<PageRows> {
+        if self.can_overlay(page, question) {
             return self.overlay(reader, id, page);
         }
         let mut selected = SelectedPage {
@@ -173,7 +226,7 @@ impl<'a> PageCursor<'a> {
             selection: self.selection,
         };
         let span = self.selection.span;
-        let history = match (self.question, page.span.and_then(|held| held.within(span))) {
+        let history = match (question, page.span.and_then(|held| held.within(span))) {
             (Question::Ahead(ahead), Some(wanted)) => {
                 let (least, greatest) = ahead.cutoffs(wanted).into_inner();
                 selected.selection = self.selection.known_by(greatest);
@@ -181,7 +234,7 @@ impl<'a> PageCursor<'a> {
             }
             _ => selected.history()?,
         };
-        let rows = answer(history.revisions, span, self.question);
+        let rows = answer(history.revisions, span, question);
         Ok(PageRows::new(id.symbol, history.runs, &self.chosen(rows)))
     }
 
@@ -190,12 +243,18 @@ impl<'a> PageCursor<'a> {
         let mut stack = PageReader::new(reader, id).stack(page, selection)?;
         let leaves_some_out = selection.witnessed_only && page.reconstructed.is_some();
         // A page that is one run, and is wanted whole, needs no look at its rows.
-        let is_wanted_whole = self.slots.is_none()
-            && !leaves_some_out
-            && page.span.is_some_and(|held| selection.span.covers(held));
+        let takes_any_row = self.slots.is_none() && !leaves_some_out;
+        let is_wanted_whole =
+            takes_any_row && page.span.is_some_and(|held| selection.span.covers(held));
         if is_wanted_whole && let Some((run, origin)) = stack.take_only_run(selection.needs_origins)
         {
             return Ok(PageRows::whole_run(id.symbol, run, origin));
+        }
+        if takes_any_row
+            && !selection.needs_origins
+            && let Some(stretch) = stack.take_only_stretch(selection.span)?
+        {
+            return Ok(PageRows::of_stretch(id.symbol, stretch));
         }
         let mut runs = Runs::default();
         let mut rows = stack.rows(selection.span, &mut runs)?;
@@ -206,6 +265,12 @@ impl<'a> PageCursor<'a> {
     }
 }
 
+/// From the first valid_time that a page has had to the last.
+fn times_of(page: &Page) -> RangeInclusive<i64> {
+    let span = page.span.unwrap_or(Span::ALL);
+    span.first.time..=span.last.time
+}
+
 /// The last value of each selected row of a symbol, all at once.
 pub(super) fn last_values(
     reader: Reader,
@@ -213,7 +278,8 @@ pub(super) fn last_values(
     mode: Mode,
     selection: Selection,
 ) -> Result<Selected> {
-    PageCursor::open(reader, symbol, mode, selection, Question::Last, None)?.take_rest(reader)
+    PageCursor::open(reader, symbol, mode, selection, Question::Last, None)?
+        .rows(reader, Question::Last)
 }
 
 /// Those of a symbol's rows at some rising ids, with a row of nulls for each that it lacks.

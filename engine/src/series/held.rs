@@ -45,8 +45,8 @@ impl HeldRows {
             needs_origins: true,
             ..Selection::plain(span, before, NEWEST)
         };
-        let selected =
-            PageCursor::open(reader, symbol, mode, selection, question, None)?.take_rest(reader)?;
+        let selected = PageCursor::open(reader, symbol, mode, selection, question, None)?
+            .rows(reader, question)?;
         let columns = fields.iter().map(|field| selected.column(field));
         Ok(Self {
             ids: selected.ids()?,

@@ -21,6 +21,7 @@ mod given_columns;
 mod held;
 mod ids;
 mod keys;
+mod known;
 mod load;
 mod metadata;
 mod options;
@@ -52,7 +53,8 @@ pub use options::{
     JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, OnDuplicate, Outcome,
     ReadOptions, Receipt, SymbolOptions, TableOptions, VintageOptions,
 };
-pub(crate) use query::{Query, keys_in_symbols, provenance_table, read_curve};
+pub use query::Asked;
+pub(crate) use query::{Query, Scan, keys_in_symbols, provenance_table, read_curve};
 pub(crate) use reader::Reader;
 pub use tables::TABLE_SYMBOL;
 pub(crate) use write::vintage_record;

@@ -1,6 +1,6 @@
 //! What callers pass to the series calls, and what they get back.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::ops::AddAssign;
 use std::str::FromStr;
@@ -71,6 +71,9 @@ options! {
     } hidden {
         /// The metadata of the vintages that an exported history names, by symbol and version.
         carried_metadata: HashMap<(String, u64), Attributes>,
+        /// The as_ofs at which that history has several versions. They are kept apart in any mode,
+        /// and at any size, for which the rows of each such as_of are held in memory.
+        tied_as_ofs: HashSet<i64>,
         /// For each symbol of that history whose columns changed, those that it has from each as_of on.
         carried_columns: HashMap<String, BTreeMap<i64, Vec<String>>>,
     }

@@ -15,7 +15,7 @@ use crate::schema::keys::{
 };
 use crate::schema::{
     Catalog, Entries, Found, LibraryEntry, NEWEST, Page, PageId, Place, Span, StoredSymbol, Symbol,
-    SymbolId, Tip, at_commit,
+    SymbolId, Tip, Vantage, at_commit,
 };
 use crate::storage::State;
 use crate::{Error, Result};
@@ -73,16 +73,24 @@ impl<'a> Reader<'a> {
     pub fn symbol(self, library: &LibraryEntry, name: &str, at: u64) -> Result<Symbol> {
         match self.find_symbol(library, name, at)? {
             Some(symbol) if symbol.exists() => Ok(symbol),
-            _ => Err(self.why_no_symbol(library, name, at)?),
+            _ => Err(self.why_no_symbol(library, name, Vantage::at(at))?),
         }
     }
 
-    pub(super) fn why_no_symbol(
+    pub fn why_no_symbol(
         self,
         library: &LibraryEntry,
         name: &str,
-        at: u64,
+        vantage: Vantage,
     ) -> Result<Error> {
+        if let Some(horizon) = vantage.horizon {
+            return Ok(not_found!(
+                "library {:?} has no symbol {name:?} as of {horizon}; it has: {}",
+                library.name,
+                self.likely_symbols(library, name, vantage)?
+            ));
+        }
+        let at = vantage.at;
         if !name.contains('\0')
             && let Some(unbinding) = self.0.holding_at::<SymbolKey>(&(library.id, name), at)?
             && let Some(held) = self.find_symbol(library, name, unbinding.key()?.since.0 - 1)?
@@ -99,19 +107,27 @@ impl<'a> Reader<'a> {
             "library {:?} has no symbol {name:?}{}; it has: {}",
             library.name,
             at_commit(at),
-            self.likely_symbols(library, name, at)?
+            self.likely_symbols(library, name, vantage)?
         ))
     }
 
     /// A few of a library's symbols for a message, the likeliest to be meant by a name first.
-    fn likely_symbols(self, library: &LibraryEntry, name: &str, at: u64) -> Result<String> {
-        let first = self.each_symbol(library, at).take(SEARCHED_SYMBOLS);
+    fn likely_symbols(
+        self,
+        library: &LibraryEntry,
+        name: &str,
+        vantage: Vantage,
+    ) -> Result<String> {
+        let is_known = |symbol: &Symbol| symbol.shown(vantage.bound()).is_some();
+        let all = self.symbol_entries(library, vantage.at);
+        let known = all.filter(|found| found.as_ref().map_or(true, |(_, it)| is_known(it)));
+        let first = known.take(SEARCHED_SYMBOLS);
         let mut names: Vec<String> = first.map(|it| Ok(it?.0)).collect::<Result<_>>()?;
         let is_all = names.len() < SEARCHED_SYMBOLS;
         let wanted = name.to_lowercase();
         for other_case in [name.to_uppercase(), wanted.clone()] {
-            let held = self.find_symbol(library, &other_case, at)?;
-            if held.is_some_and(|held| held.exists()) && !names.contains(&other_case) {
+            let held = self.find_symbol(library, &other_case, vantage.at)?;
+            if held.as_ref().is_some_and(is_known) && !names.contains(&other_case) {
                 names.push(other_case);
             }
         }
@@ -157,10 +173,10 @@ impl<'a> Reader<'a> {
         self.each_symbol(library, at).collect()
     }
 
-    /// How many those are.
-    pub fn symbol_count(self, library: &LibraryEntry, at: u64) -> Result<u64> {
-        if at != NEWEST {
-            let mut all = self.each_symbol(library, at);
+    /// How many symbols a vantage shows.
+    pub fn symbol_count(self, library: &LibraryEntry, vantage: Vantage) -> Result<u64> {
+        if vantage.at != NEWEST || vantage.horizon.is_some() {
+            let mut all = self.known_symbols(library, vantage)?;
             return all.try_fold(0, |count, found| found.map(|_| count + 1));
         }
         let library = library.id;

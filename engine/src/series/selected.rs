@@ -4,10 +4,10 @@ use arrow_array::ArrayRef;
 use vintagedb_format::{Column, ColumnBuilder, Field, IdList, RowId, Run};
 
 use super::column_names::VALID_TIME;
-use super::pages::{Origin, RowRef, RunSlice, Runs, ids_of, slices_of};
+use super::pages::{Origin, RowRef, RunSlice, RunStretch, Runs, ids_of, slices_of};
 use crate::columns::{BatchBuilder, time_array, to_arrow};
 use crate::schema::SymbolId;
-use crate::{Result, machine};
+use crate::{Result, machine, work};
 
 /// Finding a column in a page is about as much work as handling this many values.
 const PAGE_WORK: usize = 16;
@@ -53,7 +53,7 @@ impl PageRows {
     pub fn whole_run(symbol: SymbolId, run: Run, origin: Option<Origin>) -> Self {
         let len = run.rows();
         let mut runs = Runs::default();
-        let slices = vec![runs.add_whole(run)];
+        let slices = vec![runs.add_slice(run, 0..len)];
         let origins = Vec::from_iter(origin.map(|value| Repeated { value, rows: len }));
         Self {
             symbol,
@@ -62,6 +62,20 @@ impl PageRows {
             len,
             ids: None,
             origins,
+        }
+    }
+
+    /// Rows that cannot say where they came from.
+    pub fn of_stretch(symbol: SymbolId, RunStretch { run, rows, ids }: RunStretch) -> Self {
+        let mut runs = Runs::default();
+        let slices = Vec::from_iter((!rows.is_empty()).then(|| runs.add_slice(run, rows)));
+        Self {
+            symbol,
+            runs,
+            slices,
+            len: ids.len(),
+            ids: Some(ids),
+            origins: Vec::new(),
         }
     }
 
@@ -133,6 +147,7 @@ impl Selected {
 
     /// The values of a field, or with `None` the valid_times.
     fn array(&self, field: Option<&Field>) -> Result<ArrayRef> {
+        work::count_pages(self.0.len());
         match field {
             Some(field) => to_arrow(&self.column(field)?),
             None => Ok(time_array(self.times()?.into(), None)),

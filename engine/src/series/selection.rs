@@ -3,7 +3,7 @@
 use super::ahead::Ahead;
 use super::options::ReadOptions;
 use super::pages::Origin;
-use crate::schema::{Catalog, Place, Span};
+use crate::schema::{Place, Span, Vantage};
 use crate::{Result, Time};
 
 /// Which rows of a symbol to take.
@@ -31,12 +31,8 @@ impl Selection {
         }
     }
 
-    /// What a caller's options select. `default_at` applies where they name no commit.
-    pub(super) fn from_options(
-        catalog: Catalog,
-        options: &ReadOptions,
-        default_at: u64,
-    ) -> Result<Self> {
+    /// What a caller's options select.
+    pub(super) fn from_options(options: &ReadOptions, vantage: Vantage) -> Result<Self> {
         if let (Some(start), Some(end)) = (options.start, options.end)
             && start > end
         {
@@ -48,18 +44,15 @@ impl Selection {
             options.start.map_or(i64::MIN, Time::nanos),
             options.end.map_or(i64::MAX, Time::nanos),
         );
-        let mut before = Place::after(options.as_of.map_or(i64::MAX, Time::nanos));
+        let as_of = vantage.as_of(options.as_of);
+        let mut before = Place::after(as_of.map_or(i64::MAX, Time::nanos));
         // Reading ahead sees nothing after the last row's cutoff, not even a column.
         if let (Some(ahead), Some(end)) = (&options.ahead, options.end) {
             before = before.min(Place::after(ahead.cutoff(end.nanos())));
         }
-        let at = match &options.at_commit {
-            Some(named) => catalog.resolve(Some(named))?,
-            None => default_at,
-        };
         Ok(Self {
             before,
-            at,
+            at: vantage.at,
             span,
             needs_origins: options.provenance,
             witnessed_only: options.exclude_reconstructed,

@@ -57,7 +57,7 @@ impl Draft {
         self.may_change_panels
     }
 
-    pub(super) fn take_warnings(&mut self) -> Vec<Warning> {
+    pub fn take_warnings(&mut self) -> Vec<Warning> {
         self.warnings.take()
     }
 

@@ -3,13 +3,13 @@
 use arrow_array::RecordBatch;
 use jiff::tz::TimeZone;
 
-use super::{Store, Transaction};
+use super::{Batches, Scan, SnapshotOptions, Store, Transaction};
 use crate::error::without_row;
 use crate::panel::{self, PanelOptions};
-use crate::schema::{LibraryEntry, Mode, NEWEST};
+use crate::schema::{At, LibraryEntry, Mode};
 use crate::series::{
-    Ahead, JoinOptions, LoadOptions, LoadReceipt, MetadataOptions, Query, ReadOptions, Receipt,
-    SYMBOL, SymbolOptions, VALID_TIME, VintageOptions, Where, keys_in_symbols,
+    self, Ahead, Asked, JoinOptions, LoadOptions, LoadReceipt, MetadataOptions, Query, ReadOptions,
+    Receipt, SYMBOL, SymbolOptions, VALID_TIME, VintageOptions, Where, keys_in_symbols,
 };
 use crate::time::{Schedule, civil};
 use crate::{Attributes, Known, Result, Time, Warning};
@@ -23,7 +23,7 @@ pub struct Library {
     mode: Mode,
     keys: Vec<String>,
     /// The commit that its reads are at by default.
-    at: u64,
+    at: Option<At>,
 }
 
 impl Library {
@@ -33,11 +33,11 @@ impl Library {
             name: entry.name,
             mode: entry.mode,
             keys: entry.keys,
-            at: NEWEST,
+            at: None,
         }
     }
 
-    pub(super) fn at(self, at: u64) -> Self {
+    pub(super) fn at(self, at: Option<At>) -> Self {
         Self { at, ..self }
     }
 
@@ -58,7 +58,7 @@ impl Library {
 
     fn check_takes_writes(&self) -> Result<()> {
         let Self { name, at, .. } = self;
-        if *at != NEWEST {
+        if let Some(At::Commit(at)) = at {
             return Err(invalid!(
                 "library {name:?} was asked for at commit {at}; ask for it without one to write"
             ));
@@ -150,14 +150,14 @@ impl Library {
         self.store.rename_symbol(&self.name, old, new)
     }
 
-    /// Asks one question of one snapshot.
+    /// Asks one question of one view.
     pub(crate) fn query<T>(
         &self,
         options: &ReadOptions,
         ask: impl Fn(Query) -> Result<T>,
     ) -> Result<T> {
         self.store
-            .read(|snapshot| ask(snapshot.query_library(&self.name, options, self.at)?))
+            .read(|view| ask(view.query_library(&self.name, options, self.at.as_ref())?))
     }
 
     /// The names of its symbols, sorted.
@@ -187,7 +187,7 @@ impl Library {
         self.query(options, |query| query.read_as_of(symbol))
     }
 
-    /// Some symbols, or all with `None`, from one snapshot: `valid_time`, `symbol`, and the columns
+    /// Some symbols, or all with `None`, from one commit: `valid_time`, `symbol`, and the columns
     /// of any of them.
     pub fn read_many(
         &self,
@@ -195,6 +195,27 @@ impl Library {
         options: &ReadOptions,
     ) -> Result<RecordBatch> {
         self.query(options, |query| query.read_many(symbols))
+    }
+
+    /// The rows of [`Self::read_many`] in batches, for a result that need not fit in memory.
+    pub fn batches(&self, symbols: Option<&[&str]>, options: &ReadOptions) -> Result<Batches> {
+        self.scan(options, |query| query.scan(symbols, Asked::Known))?
+            .batches()
+    }
+
+    pub(crate) fn scan(
+        &self,
+        options: &ReadOptions,
+        settle: impl Fn(Query) -> Result<series::Scan>,
+    ) -> Result<Scan> {
+        Ok(Scan::of_series(&self.store, self.query(options, settle)?))
+    }
+
+    /// The same library, all of whose reads are at the commit that a read with these options is at.
+    pub(crate) fn at_one_commit(&self, options: &ReadOptions) -> Result<Self> {
+        let mut moment = SnapshotOptions::new();
+        moment.at_commit = options.at_commit.clone().or(self.at.clone());
+        self.store.at(&moment)?.library(&self.name)
     }
 
     /// Each row as it was known some time before its own valid_time. A row that was not yet known

@@ -1,10 +1,12 @@
 //! The handles that users hold, and what keeps them up with the log.
 //!
-//! A [`Store`] hands out a [`Snapshot`] for each read and a [`Transaction`] for each write.
-//! [`Library`], [`Table`] and [`Panel`] are names that do the same for one call. None of them has logic of
-//! its own about rows or cells: they pass each call on to `series` or `panel`.
+//! A [`Store`] takes a [`View`] for each read and a [`Transaction`] for each write. A [`Snapshot`] is a
+//! store whose views all end at one horizon. [`Library`], [`Table`] and [`Panel`] are names within
+//! either. None of them has logic of its own about rows or cells: they pass each call on to `series`
+//! or `panel`.
 
 mod cache;
+mod commits;
 mod create;
 mod draft;
 mod library;
@@ -16,10 +18,12 @@ mod panel_writer;
 mod pins;
 mod publish;
 mod recovery;
+mod scan;
 mod snapshot;
 mod symbology;
 mod table;
 mod transaction;
+mod view;
 mod written;
 
 use std::fmt;
@@ -36,9 +40,11 @@ use open_store::OpenStore;
 pub use options::OpenOptions;
 pub use panel::Panel;
 pub use panel_writer::PanelWriter;
-pub(crate) use snapshot::Snapshot;
+pub use scan::{Batches, Scan};
+pub use snapshot::{Snapshot, SnapshotOptions};
 pub use table::Table;
 pub use transaction::Transaction;
+pub(crate) use view::{Horizon, View};
 pub use written::{Argument, WrittenRead};
 
 use crate::schema::{At, Mode, NEWEST, Recorder};
@@ -52,6 +58,8 @@ use crate::{Result, Warning, series};
 #[derive(Clone)]
 pub struct Store {
     pub(crate) open: Arc<OpenStore>,
+    /// There in the store behind a [`Snapshot`], which no caller gets to hold.
+    horizon: Option<Horizon>,
 }
 
 impl fmt::Debug for Store {
@@ -64,7 +72,10 @@ impl OpenOptions {
     /// Opens the store in this directory.
     pub fn open(self, path: impl AsRef<Path>) -> Result<Store> {
         let open = Arc::new(OpenStore::new(path.as_ref(), self)?);
-        Ok(Store { open })
+        Ok(Store {
+            open,
+            horizon: None,
+        })
     }
 }
 
@@ -79,14 +90,14 @@ impl Store {
         &self.open.files.root
     }
 
-    /// Runs `read` on the newest snapshot, and once more if it met damage in the index.
-    pub(crate) fn read<T>(&self, read: impl Fn(&Snapshot) -> Result<T>) -> Result<T> {
-        self.open.read(read)
+    /// Runs `read` on the newest view, and once more if it met damage in the index.
+    pub(crate) fn read<T>(&self, read: impl Fn(&View) -> Result<T>) -> Result<T> {
+        self.open.read(|view| read(&view.within(self.horizon)))
     }
 
     /// The number of the newest commit, or 0 in a new store.
     pub fn last_commit(&self) -> Result<u64> {
-        self.read(|snapshot| Ok(snapshot.commit()))
+        self.read(|view| Ok(view.commit()))
     }
 
     /// What the store has mended by itself since the last call, such as a torn tail or a lost
@@ -110,7 +121,7 @@ impl Store {
     /// The same for a library whose rows are identified by these columns besides their valid_time.
     pub fn create_keyed_library(&self, name: &str, mode: Mode, keys: &[&str]) -> Result<Library> {
         let names: Vec<String> = keys.iter().map(|key| key.to_string()).collect();
-        let held = self.read(|snapshot| snapshot.catalog().find_library(name, NEWEST))?;
+        let held = self.read(|view| view.catalog().find_library(name, NEWEST))?;
         if held.is_none_or(|held| series::check_is_as_asked(&held, mode, &names).is_err()) {
             self.with_transaction(|transaction| {
                 transaction.create_keyed_library(name, mode, keys)
@@ -128,16 +139,18 @@ impl Store {
     /// are at that commit unless they name another, and it takes no writes. With `None` it is
     /// [`Self::library`].
     pub fn library_at(&self, name: &str, at_commit: Option<&At>) -> Result<Library> {
-        self.read(|snapshot| {
-            let at = snapshot.catalog().resolve(at_commit)?;
-            let entry = snapshot.catalog().series_library(name, at)?;
+        self.read(|view| {
+            let vantage = view.vantage(at_commit)?;
+            let entry = view.series().known_library(name, vantage)?;
+            // A pin may be removed while the handle is in use.
+            let at = at_commit.map(|_| At::Commit(vantage.at.min(view.commit())));
             Ok(Library::new(self.clone(), entry).at(at))
         })
     }
 
     /// Every library, by name.
     pub fn libraries(&self) -> Result<Vec<Library>> {
-        let entries = self.read(|snapshot| snapshot.catalog().series_libraries(NEWEST))?;
+        let entries = self.read(|view| view.series().known_libraries(view.vantage(None)?))?;
         Ok(entries
             .into_iter()
             .map(|entry| Library::new(self.clone(), entry))
@@ -151,8 +164,8 @@ impl Store {
 
     /// Every table, by name.
     pub fn tables(&self) -> Result<Vec<Table>> {
-        let names = self.read(|snapshot| snapshot.series().tables(NEWEST))?;
-        Ok(names.iter().map(|name| self.table(name)).collect())
+        let entries = self.read(|view| view.series().known_tables(view.vantage(None)?))?;
+        Ok(entries.iter().map(|it| self.table(&it.name)).collect())
     }
 
     /// The handle on a panel, which need not exist yet.
@@ -162,7 +175,7 @@ impl Store {
 
     /// Every panel, by name.
     pub fn panels(&self) -> Result<Vec<Panel>> {
-        let names = self.read(|snapshot| snapshot.panel_names(None))?;
+        let names = self.read(|view| view.panels().known_panels(view.vantage(None)?))?;
         Ok(names.iter().map(|name| self.panel(name)).collect())
     }
 
@@ -173,6 +186,11 @@ impl Store {
 
     /// Takes the writer's lock and starts a commit of any number of changes.
     pub fn transaction(&self) -> Result<Transaction> {
+        if let Some(Horizon { commit, .. }) = self.horizon {
+            return Err(invalid!(
+                "this is a snapshot of commit {commit}, which takes no writes; write to the store"
+            ));
+        }
         Transaction::begin(self.open.clone())
     }
 

@@ -92,7 +92,9 @@ fn rename(state: &State, target: Target, new: &str) -> Result<Record> {
             "the name {new:?} is in use; drop or rename what has it, or choose another"
         ));
     }
-    let symbology = Catalog::new(state).symbology_text()?.unwrap_or_default();
+    let symbology = Catalog::new(state)
+        .symbology_text(NEWEST)?
+        .unwrap_or_default();
     if let Some(id) = Symbology::parse(&symbology)?.naming(&target) {
         return Err(invalid!(
             "the symbology names {} in {id:?}; load one without that first",

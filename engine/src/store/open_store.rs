@@ -1,4 +1,4 @@
-//! One open store in one process: its newest snapshot, kept up with the log before each read and
+//! One open store in one process: its newest view, kept up with the log before each read and
 //! each write.
 
 use std::fs::File;
@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use super::publish::{self, Backlog};
-use super::{OpenOptions, Snapshot, create, recovery};
+use super::{OpenOptions, View, create, recovery};
 use crate::process::Mutex;
 use crate::storage::index::{self, acknowledged};
 use crate::storage::lock::WriteLock;
@@ -23,7 +23,7 @@ pub(crate) struct OpenStore {
     pub files: Arc<Files>,
     pub options: OpenOptions,
     pub warnings: Warnings,
-    newest: Mutex<Snapshot>,
+    newest: Mutex<View>,
     /// The I/O error after which this handle writes no more.
     failure: Mutex<Option<Error>>,
     has_written: AtomicBool,
@@ -33,8 +33,8 @@ pub(crate) struct OpenStore {
 }
 
 struct CaughtUp {
-    snapshot: Snapshot,
-    /// Whether the log had anything that the snapshot before lacked, be it only a torn tail.
+    view: View,
+    /// Whether the log had anything that the view before lacked, be it only a torn tail.
     was_behind: bool,
 }
 
@@ -48,7 +48,7 @@ impl OpenStore {
             files,
             options,
             warnings: Warnings::default(),
-            newest: Mutex::new(Snapshot::new(state)),
+            newest: Mutex::new(View::new(state)),
             failure: Mutex::default(),
             has_written: AtomicBool::new(false),
             cannot_publish: AtomicBool::new(false),
@@ -81,7 +81,7 @@ impl OpenStore {
         Ok(())
     }
 
-    /// The snapshot after every commit in the log. Those up to `acknowledged` must be whole.
+    /// The view after every commit in the log. Those up to `acknowledged` must be whole.
     fn catch_up(&self, acknowledged: u64) -> Result<CaughtUp> {
         self.check_process()?;
         self.files.log.check_in_place()?;
@@ -97,13 +97,10 @@ impl OpenStore {
                 }
                 replayed => replayed?,
             };
-            *newest = Snapshot::new(state);
+            *newest = View::new(state);
         }
-        let snapshot = newest.clone();
-        Ok(CaughtUp {
-            snapshot,
-            was_behind,
-        })
+        let view = newest.clone();
+        Ok(CaughtUp { view, was_behind })
     }
 
     /// A newer generation, where taking it saves a long replay or much memory.
@@ -121,12 +118,12 @@ impl OpenStore {
         None
     }
 
-    /// Runs `read` on the newest snapshot, and once more if it met damage in the index.
-    pub fn read<T>(&self, read: impl Fn(&Snapshot) -> Result<T>) -> Result<T> {
-        match read(&self.catch_up(0)?.snapshot) {
+    /// Runs `read` on the newest view, and once more if it met damage in the index.
+    pub fn read<T>(&self, read: impl Fn(&View) -> Result<T>) -> Result<T> {
+        match read(&self.catch_up(0)?.view) {
             Err(error) if error.is_in_index() => {
                 self.heal(&error)?;
-                read(&self.catch_up(0)?.snapshot)
+                read(&self.catch_up(0)?.view)
             }
             done => done,
         }
@@ -136,13 +133,13 @@ impl OpenStore {
     pub fn heal(&self, error: &Error) -> Result<()> {
         if error.is_in_index() {
             let mut newest = self.newest.lock();
-            *newest = Snapshot::new(recovery::rebuilt(&self.files, error.message())?);
+            *newest = View::new(recovery::rebuilt(&self.files, error.message())?);
         }
         Ok(())
     }
 
     /// Takes the writer's lock, and finishes what a dead writer left.
-    pub fn lock(&self) -> Result<(WriteLock, Snapshot)> {
+    pub fn lock(&self) -> Result<(WriteLock, View)> {
         self.check_process()?;
         self.check_not_read_only()?;
         if let Some(failure) = &*self.failure.lock() {
@@ -157,20 +154,17 @@ impl OpenStore {
         let lock = WriteLock::take(&self.files.root, self.options.timeout)?;
 
         let acknowledged = recovery::noted_commit(&self.files);
-        let CaughtUp {
-            snapshot,
-            was_behind,
-        } = self.catch_up(acknowledged)?;
+        let CaughtUp { view, was_behind } = self.catch_up(acknowledged)?;
         if was_behind {
-            self.cut_torn_tail(snapshot.state(), acknowledged)?;
+            self.cut_torn_tail(view.state(), acknowledged)?;
         }
-        if acknowledged < snapshot.commit() {
-            self.acknowledge_for_dead_writer(snapshot.state())?;
+        if acknowledged < view.commit() {
+            self.acknowledge_for_dead_writer(view.state())?;
         }
         if !self.has_written.swap(true, Ordering::Relaxed) {
             index::clear_stale(&self.files.index_dir());
         }
-        Ok((lock, snapshot))
+        Ok((lock, view))
     }
 
     fn cut_torn_tail(&self, state: &State, acknowledged: u64) -> Result<()> {
@@ -185,7 +179,7 @@ impl OpenStore {
     fn acknowledge_for_dead_writer(&self, state: &State) -> Result<()> {
         let commit = state.head.commit;
         let before = self
-            .read(|snapshot| snapshot.catalog().commit_entry(commit))?
+            .read(|view| view.catalog().commit_entry(commit))?
             .before;
         self.writing(self.files.log.harden(&before, &state.head))?;
         acknowledged::write(&self.files.index_dir(), &self.files.log.id, commit);
@@ -203,7 +197,7 @@ impl OpenStore {
         result
     }
 
-    /// Makes a synced commit this process's newest snapshot.
+    /// Makes a synced commit this process's newest view.
     pub fn acknowledge(&self, state: State) {
         acknowledged::write(
             &self.files.index_dir(),
@@ -212,7 +206,7 @@ impl OpenStore {
         );
         let mut newest = self.newest.lock();
         if newest.commit() < state.head.commit {
-            *newest = Snapshot::new(state);
+            *newest = View::new(state);
         }
     }
 
@@ -225,14 +219,14 @@ impl OpenStore {
     /// Publishes the index if more than this is unpublished. A failure harms no commit, and only
     /// means that the next open replays more, so it is a notice.
     pub(super) fn publish_past(&self, bound: Backlog) {
-        let snapshot = self.newest.lock().clone();
-        if bound.is_exceeded_by(snapshot.state()) {
-            self.publish(&snapshot);
+        let view = self.newest.lock().clone();
+        if bound.is_exceeded_by(view.state()) {
+            self.publish(&view);
         }
     }
 
-    fn publish(&self, snapshot: &Snapshot) {
-        let published = publish::published(snapshot.state().clone());
+    fn publish(&self, view: &View) {
+        let published = publish::published(view.state().clone());
         let failed_before = self
             .cannot_publish
             .swap(published.is_err(), Ordering::Relaxed);
@@ -240,7 +234,7 @@ impl OpenStore {
             Ok(state) => {
                 let mut newest = self.newest.lock();
                 if newest.commit() <= state.head.commit {
-                    *newest = Snapshot::new(state);
+                    *newest = View::new(state);
                 }
             }
             Err(_) if failed_before => {}
@@ -256,7 +250,7 @@ impl OpenStore {
         let mut state = recovery::replay_all(&self.files)?;
         recovery::replace_index(&mut state)?;
         let commit = state.head.commit;
-        *self.newest.lock() = Snapshot::new(state);
+        *self.newest.lock() = View::new(state);
         Ok(commit)
     }
 
@@ -274,9 +268,9 @@ impl OpenStore {
             } else {
                 Backlog::NONE
             });
-            let snapshot = self.newest.lock().clone();
-            if snapshot.state().index.await_merge(&self.files.merger) {
-                self.publish(&snapshot);
+            let view = self.newest.lock().clone();
+            if view.state().index.await_merge(&self.files.merger) {
+                self.publish(&view);
             }
         }
     }

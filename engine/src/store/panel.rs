@@ -2,12 +2,12 @@
 
 use arrow_array::RecordBatch;
 
-use super::{PanelWriter, Store};
+use super::{Batches, PanelWriter, Scan, Store};
 use crate::Result;
 use crate::panel::{
-    Dataset, Grouping, Method, PanelInfo, PanelOptions, PanelReadOptions, Query, Value, Variable,
+    self, Dataset, Grouping, Method, PanelInfo, PanelOptions, PanelReadOptions, Query, Value,
+    Variable,
 };
-use crate::schema::NEWEST;
 
 /// Variables on a time axis, a symbol axis and any further axes. The panel need not exist yet.
 ///
@@ -126,18 +126,19 @@ impl Panel {
         self.change(|panel| panel.shorten_axis(last, axis, options))
     }
 
-    /// Asks one question of one snapshot.
+    /// Asks one question of one view.
     fn query<T>(&self, options: &PanelReadOptions, ask: impl Fn(Query) -> Result<T>) -> Result<T> {
         self.store
-            .read(|snapshot| ask(snapshot.query_panel(&self.name, options)?))
+            .read(|view| ask(view.query_panel(&self.name, options)?))
     }
 
     /// Whether the panel exists.
     pub fn exists(&self) -> Result<bool> {
-        let entry = self
-            .store
-            .read(|snapshot| snapshot.catalog().find_panel(&self.name, NEWEST))?;
-        Ok(entry.is_some_and(|entry| entry.exists()))
+        let entry = self.store.read(|view| {
+            view.panels()
+                .find_known_panel(&self.name, view.vantage(None)?)
+        })?;
+        Ok(entry.is_some())
     }
 
     /// Reads the chosen cells, from just the tiles that hold them. [`Dataset::to_long`] makes a
@@ -149,6 +150,16 @@ impl Panel {
     /// All that `read` would give but the cells.
     pub fn info(&self, options: &PanelReadOptions) -> Result<PanelInfo> {
         self.query(options, |query| query.info())
+    }
+
+    /// The long frame in batches, for a result that need not fit in memory.
+    pub fn batches(&self, options: &PanelReadOptions) -> Result<Batches> {
+        self.scan(options)?.batches()
+    }
+
+    pub(crate) fn scan(&self, options: &PanelReadOptions) -> Result<Scan> {
+        let scan = self.query(options, panel::Scan::new)?;
+        Ok(Scan::of_panel(&self.store, scan))
     }
 
     /// The first rows of the long frame.

@@ -69,7 +69,7 @@ impl Store {
 
     /// Every pin with its commit, by name.
     pub fn pins(&self) -> Result<BTreeMap<String, u64>> {
-        let pins = self.read(|snapshot| snapshot.catalog().pins())?;
+        let pins = self.read(|view| view.catalog().pins())?;
         Ok(pins.into_iter().collect())
     }
 }

@@ -5,7 +5,7 @@ use vintagedb_format::log::Record;
 
 use super::{Draft, Store};
 use crate::Result;
-use crate::schema::{At, Catalog, Instrument, Recorder, Symbology};
+use crate::schema::{At, Catalog, Instrument, NEWEST, Recorder, Symbology};
 use crate::series::{self, ReadOptions};
 
 impl Store {
@@ -27,7 +27,7 @@ impl Store {
     pub fn load_symbology(&self, toml: &str) -> Result<Option<u64>> {
         // A text that is refused need not wait for the lock.
         Symbology::parse(toml)?;
-        let load = |draft: &mut Draft| match Catalog::new(draft.state()).symbology_text()? {
+        let load = |draft: &mut Draft| match Catalog::new(draft.state()).symbology_text(NEWEST)? {
             Some(held) if held == toml => Ok(()),
             _ => draft.record(Record::Symbology { toml: toml.into() }),
         };
@@ -37,14 +37,14 @@ impl Store {
 
     /// The symbology, as it was loaded.
     pub fn symbology(&self) -> Result<Option<String>> {
-        self.read(|snapshot| snapshot.catalog().symbology_text())
+        self.read(|view| view.catalog().symbology_text(view.commit()))
     }
 
     /// The library and the symbol that an instrument id stands for, now or at a commit.
     pub fn instrument(&self, id: &str, at_commit: Option<&At>) -> Result<Instrument> {
-        let found = self.read(|snapshot| {
-            let at = snapshot.catalog().resolve(at_commit)?;
-            snapshot.catalog().find_instrument(id, at)
+        let found = self.read(|view| {
+            let at = view.vantage(at_commit)?.at;
+            view.catalog().find_instrument(id, at)
         })?;
         found.ok_or_else(|| {
             not_found!(
@@ -54,9 +54,12 @@ impl Store {
         })
     }
 
-    /// Every contract of a curve from one snapshot, in contract order, with a `symbol` column.
+    /// Every contract of a curve from one commit, in contract order, with a `symbol` column.
     /// Contracts that were not yet known are left out.
     pub fn read_curve(&self, commodity: &str, options: &ReadOptions) -> Result<RecordBatch> {
-        self.read(|snapshot| series::read_curve(snapshot.state(), commodity, options))
+        self.read(|view| {
+            let vantage = view.vantage(options.at_commit.as_ref())?;
+            series::read_curve(view.state(), commodity, options, vantage)
+        })
     }
 }

@@ -2,8 +2,10 @@
 
 use arrow_array::RecordBatch;
 
-use super::Store;
-use crate::series::{MetadataOptions, Query, ReadOptions, Receipt, TABLE_SYMBOL, TableOptions};
+use super::{Batches, Scan, SnapshotOptions, Store};
+use crate::series::{
+    Asked, MetadataOptions, Query, ReadOptions, Receipt, TABLE_SYMBOL, TableOptions,
+};
 use crate::{Attributes, Result, Time};
 
 /// Reference data, which has no valid_time but changes. The table need not exist yet.
@@ -49,14 +51,14 @@ impl Table {
         Ok(commit)
     }
 
-    /// Asks one question of one snapshot.
+    /// Asks one question of one view.
     pub(crate) fn query<T>(
         &self,
         options: &ReadOptions,
         ask: impl Fn(Query) -> Result<T>,
     ) -> Result<T> {
         self.store
-            .read(|snapshot| ask(Query::of_table(snapshot.state(), &self.name, options)?))
+            .read(|view| ask(view.query_table(&self.name, options)?))
     }
 
     /// The columns that identify a row. There may be none.
@@ -74,6 +76,23 @@ impl Table {
     /// The table as it was known: sorted by its key, which comes first, or else as it was written.
     pub fn read(&self, options: &ReadOptions) -> Result<RecordBatch> {
         self.query(options, |query| query.read_as_of(TABLE_SYMBOL))
+    }
+
+    /// The rows of [`Self::read`] in batches. A table with a key is sorted whole, so it is one batch.
+    pub fn batches(&self, options: &ReadOptions) -> Result<Batches> {
+        self.scan(options, Asked::Known)?.batches()
+    }
+
+    pub(crate) fn scan(&self, options: &ReadOptions, asked: Asked) -> Result<Scan> {
+        let scan = self.query(options, |query| query.scan_one(TABLE_SYMBOL, asked))?;
+        Ok(Scan::of_series(&self.store, scan))
+    }
+
+    /// The same table, all of whose reads are at the commit that a read with these options is at.
+    pub(crate) fn at_one_commit(&self, options: &ReadOptions) -> Result<Self> {
+        let mut moment = SnapshotOptions::new();
+        moment.at_commit.clone_from(&options.at_commit);
+        Ok(self.store.at(&moment)?.table(&self.name))
     }
 
     /// Every value that each row has had, with its provenance and a `retracted` column. Without a

@@ -35,8 +35,8 @@ fn failed() -> Error {
 
 impl Transaction {
     pub(super) fn begin(store: Arc<OpenStore>) -> Result<Self> {
-        let (lock, snapshot) = store.lock()?;
-        let draft = Draft::new(snapshot.state().clone(), store.options.clock);
+        let (lock, view) = store.lock()?;
+        let draft = Draft::new(view.state().clone(), store.options.clock);
         Ok(Self {
             store,
             draft: Some(draft),

@@ -1,93 +1,113 @@
-//! The store as it was after one commit. Every read is of a snapshot.
+//! The store's files after one commit, as far as a handle may see them. Every read is of a view.
 
 use std::sync::Arc;
 
 use crate::panel::{self, PanelReadOptions};
-use crate::schema::{At, Catalog, LibraryEntry, NEWEST};
-use crate::series::{self, ReadOptions, SymbolOptions};
+use crate::schema::{At, Catalog, NEWEST, Vantage};
+use crate::series::{self, ReadOptions};
 use crate::storage::State;
 use crate::{Result, Time};
 
+/// How far a snapshot sees.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Horizon {
+    pub commit: u64,
+    pub as_of: Option<Time>,
+}
+
 /// The store after one commit, whatever is committed later. A clone is cheap.
 #[derive(Clone)]
-pub(crate) struct Snapshot(Arc<State>);
+pub(crate) struct View {
+    state: Arc<State>,
+    horizon: Option<Horizon>,
+}
 
-impl Snapshot {
+impl View {
     pub fn new(state: State) -> Self {
-        Self(Arc::new(state))
+        Self {
+            state: Arc::new(state),
+            horizon: None,
+        }
+    }
+
+    /// The same view, whose reads go no further than a horizon.
+    pub fn within(&self, horizon: Option<Horizon>) -> Self {
+        Self {
+            state: self.state.clone(),
+            horizon,
+        }
     }
 
     pub fn state(&self) -> &State {
-        &self.0
+        &self.state
     }
 
-    /// The number of its last commit, or 0 in a new store.
+    /// The number of the last commit that it shows, or 0 in a new store.
     pub fn commit(&self) -> u64 {
-        self.0.head.commit
+        self.horizon.map_or(self.state.head.commit, |it| it.commit)
     }
 
     pub fn catalog(&self) -> Catalog<'_> {
-        Catalog::new(&self.0)
+        Catalog::new(&self.state)
     }
 
     pub fn series(&self) -> series::Reader<'_> {
-        series::Reader::new(&self.0)
+        series::Reader::new(&self.state)
     }
 
     pub fn panels(&self) -> panel::Reader<'_> {
-        panel::Reader::new(&self.0)
+        panel::Reader::new(&self.state)
     }
 
-    /// Starts a read of a library. It is at the commit `default_at` unless the options name one.
+    /// What a read sees that asks for a commit, or for none. It is the one way to a [`Vantage`]
+    /// for a caller's read, so that none passes the horizon.
+    pub fn vantage(&self, asked: Option<&At>) -> Result<Vantage> {
+        let Some(Horizon { commit, as_of }) = self.horizon else {
+            return Ok(Vantage::at(self.catalog().resolve(asked)?));
+        };
+        let at = match asked {
+            None => commit,
+            Some(At::Commit(number)) if *number > commit => *number,
+            Some(_) => self.catalog().resolve(asked)?,
+        };
+        if at > commit {
+            return Err(invalid!(
+                "this snapshot is of commit {commit}, and cannot read a later one; leave out \
+                 at_commit, or ask the store for another snapshot"
+            ));
+        }
+        // The index has shorter ways to the newest commit.
+        let is_newest = at == self.state.head.commit;
+        Ok(Vantage {
+            at: if is_newest { NEWEST } else { at },
+            horizon: as_of,
+        })
+    }
+
+    /// Starts a read of a library. It is at `default_at` unless the options name a commit.
     pub fn query_library<'a>(
         &'a self,
         library: &str,
         options: &'a ReadOptions,
-        default_at: u64,
+        default_at: Option<&At>,
     ) -> Result<series::Query<'a>> {
-        series::Query::new(&self.0, library, options, default_at)
+        let vantage = self.vantage(options.at_commit.as_ref().or(default_at))?;
+        series::Query::new(&self.state, library, options, vantage)
+    }
+
+    /// Starts a read of a table.
+    pub fn query_table<'a>(
+        &'a self,
+        table: &str,
+        options: &'a ReadOptions,
+    ) -> Result<series::Query<'a>> {
+        let vantage = self.vantage(options.at_commit.as_ref())?;
+        series::Query::of_table(&self.state, table, options, vantage)
     }
 
     /// Starts a read of a panel.
     pub fn query_panel(&self, name: &str, options: &PanelReadOptions) -> Result<panel::Query<'_>> {
-        panel::Query::new(&self.0, name, options)
-    }
-
-    pub fn panel_names(&self, at_commit: Option<&At>) -> Result<Vec<String>> {
-        let at = self.catalog().resolve(at_commit)?;
-        let panels = self.catalog().panels(at)?;
-        Ok(panels.into_iter().map(|(name, _)| name).collect())
-    }
-
-    /// The libraries in which a symbol was known at an as_of, or all with `None`.
-    pub fn known_libraries(&self, as_of: Option<Time>) -> Result<Vec<LibraryEntry>> {
-        let libraries = self.catalog().series_libraries(NEWEST)?;
-        let Some(as_of) = as_of else {
-            return Ok(libraries);
-        };
-        let options = ReadOptions::new().as_of(as_of);
-        let mut known = Vec::new();
-        for library in libraries {
-            let query = self.query_library(&library.name, &options, NEWEST)?;
-            if !query.symbols(&SymbolOptions::new())?.is_empty() {
-                known.push(library);
-            }
-        }
-        Ok(known)
-    }
-
-    /// The panels of which a variable was known at an as_of, or all with `None`.
-    pub fn known_panel_names(&self, as_of: Option<Time>) -> Result<Vec<String>> {
-        let names = self.panel_names(None)?;
-        let Some(as_of) = as_of else { return Ok(names) };
-        let options = PanelReadOptions::new().as_of(as_of);
-        let mut known = Vec::new();
-        for name in names {
-            let outline = self.query_panel(&name, &options)?.info()?.outline;
-            if !outline.variables.is_empty() {
-                known.push(name);
-            }
-        }
-        Ok(known)
+        let vantage = self.vantage(options.at_commit.as_ref())?;
+        panel::Query::new(&self.state, name, options, vantage)
     }
 }

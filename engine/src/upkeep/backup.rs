@@ -10,7 +10,7 @@ use crate::error::AtPath;
 use crate::storage::chunks;
 use crate::storage::disk::{self, Access, Disk, DiskFile};
 use crate::storage::log::{self, Head, Log, Segment};
-use crate::store::{Snapshot, create_missing};
+use crate::store::{View, create_missing};
 use crate::{Error, OpenOptions, Result, Store, interrupt};
 
 const COPY_BYTES: usize = 1 << 20;
@@ -37,7 +37,7 @@ impl Store {
     }
 }
 
-fn back_up(source: &Snapshot, root: &Path, options: &OpenOptions) -> Result<Backup> {
+fn back_up(source: &View, root: &Path, options: &OpenOptions) -> Result<Backup> {
     let log = &source.state().files.log;
     let store_id = log.id;
     let mut like_source = options.clone();
@@ -47,9 +47,9 @@ fn back_up(source: &Snapshot, root: &Path, options: &OpenOptions) -> Result<Back
     if backup.open.files.log.id != store_id {
         return Err(not_a_backup(root));
     }
-    let (lock, snapshot) = backup.open.lock()?;
-    let held = snapshot.state().head;
-    drop(snapshot);
+    let (lock, view) = backup.open.lock()?;
+    let held = view.state().head;
+    drop(view);
     let report = Update {
         source,
         disk: &*options.disk,
@@ -75,7 +75,7 @@ fn not_a_backup(root: &Path) -> Error {
 
 /// Brings a locked backup up to its source.
 struct Update<'a> {
-    source: &'a Snapshot,
+    source: &'a View,
     disk: &'a dyn Disk,
     /// The backup's directory.
     root: &'a Path,

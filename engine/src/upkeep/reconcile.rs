@@ -16,7 +16,7 @@ impl Store {
     /// Removes the chunk files that no commit names, which a crash leaves, and returns their names.
     pub fn reconcile_orphans(&self) -> Result<Vec<String>> {
         let _lock = self.open.lock()?;
-        let files = self.read(|snapshot| snapshot.panels().chunk_files())?;
+        let files = self.read(|view| view.panels().chunk_files())?;
         let named: BTreeSet<String> = files.into_iter().map(FileId::name).collect();
 
         let chunks = &self.open.files.chunks;

@@ -20,6 +20,7 @@ mod real_data;
 mod series;
 mod shapes;
 mod shell;
+mod snapshots;
 mod types;
 mod upkeep;
 mod warnings;

@@ -17,6 +17,7 @@ from history_systems import ArcticHistory, DuckDBHistory, DuckDBHistoryByDay, Vi
 from measuring import in_new_process
 from panel_systems import Icechunk, IcechunkCube, VintageDBPanel, Zarr, ZarrCube, ZarrCubeByDay, ZarrSharded
 from run import Run
+from scan_systems import Parquet, ParquetSmallGroups, VintageDBScan
 from series_systems import ArcticFull, ArcticLong, ArcticUpdate, DuckDB, DuckDBSorted, Polars, VintageDB
 from shape_systems import ArcticAppend, ArcticKeyed, DuckDBEvents, DuckDBKeyed, VintageDBEvents, VintageDBKeyed
 from system import System
@@ -33,6 +34,7 @@ SYSTEMS: dict[str, list[type[System]]] = {
     "join": [VintageDB, DuckDB, Polars],
     "wide": [VintageDB, ArcticUpdate, DuckDB],
     "vendor": [VintageDBHistory, ArcticHistory, DuckDBHistory, DuckDBHistoryByDay],
+    "scan": [VintageDBScan, Parquet, ParquetSmallGroups],
     "daily": [VintageDBHistory, DuckDBHistory],
     "ticks": [VintageDBEvents, ArcticAppend, DuckDBEvents],
     "keyed": [VintageDBKeyed, ArcticKeyed, DuckDBKeyed],

@@ -11,6 +11,7 @@ import growth_edits
 import growth_history
 import growth_migration
 import growth_panels
+import growth_scans
 import growth_series
 import machine
 from formatting import header, preamble, row, verdict
@@ -35,6 +36,8 @@ LINES = {
     "series-memory": growth_series.read_memory,
     "panel-memory": growth_panels.read_memory,
     "zarr": growth_migration.zarr,
+    "large-scan": growth_scans.large_scan,
+    "stream-load": growth_scans.stream_load,
     "import": growth_commands.commands,
 }
 

@@ -18,6 +18,12 @@ TARGETS: dict[str, dict[str, float]] = {
     "cdc": {"load, ms": 1},
     "wide": {"one commit, ms": 1, "read_many, ms": 2},
     "vendor": {"load, ms": 1, "one symbol as of mid-history, ms": 5, "all symbols on one day, ms": 1, "disk, MB": 1},
+    "scan": {
+        "all symbols in SQL, ms": 1,
+        "ten symbols in SQL, ms": 3,
+        "all symbols in polars, ms": 1,
+        "ten symbols in polars, ms": 3,
+    },
     "daily": {"commit, ms": 1, "all symbols on one day, ms": 1, "read_many with provenance, ms": 1, "disk, MB": 1},
     "ticks": {"append, ms": 1, "read all, ms": 1.5, "read a minute, ms": 2, "disk, MB": 1},
     "keyed": {"commit, ms": 2, "read as of, ms": 4, "one member, ms": 4},

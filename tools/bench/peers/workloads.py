@@ -112,6 +112,20 @@ def vendor(run: Run) -> None:
     run.finish()
 
 
+def scan(run: Run) -> None:
+    """The bars of `vendor`, aggregated by symbol as of mid-history."""
+    symbols = run.size(3_000, 10)
+    dated = generators.daily_bars(symbols, 2_520)
+    run.system.load_bars(*_with_and_without_as_of(dated))
+    as_of, random = dated["as_of"][1_260], np.random.default_rng(16)
+    del dated
+    tens = [random.choice(generators.names(symbols), 10, replace=False).tolist() for _ in range(21)]
+    for engine, method in (("SQL", "in_sql"), ("polars", "in_polars")):
+        run.time(f"all symbols in {engine}", method, [(as_of, None)] * 9)
+        run.time(f"ten symbols in {engine}", method, [(as_of, ten) for ten in tens])
+    run.finish()
+
+
 def daily(run: Run) -> None:
     """5,000 symbols, a bar each in each of 250 commits. The last 50 are timed."""
     dated = generators.daily_bars(run.size(5_000, 2), 250)

@@ -1,17 +1,19 @@
-//! A store, or a transaction on one, and what is asked of it as a whole.
+//! A store, or a transaction or a snapshot of one, and what is asked of it as a whole.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 use vintagedb::internals::{self, Mutex, panels_at};
 use vintagedb::{CompactOptions, Library, OpenOptions, Result, Store, Transaction};
 
 use crate::arrow::Frame;
 use crate::call::{engine, exception, invalid};
 use crate::options::Given;
+use crate::snapshot::Portable;
 
 #[pyclass(frozen)]
 pub struct Handle {
@@ -19,16 +21,32 @@ pub struct Handle {
     store: Mutex<Option<Store>>,
     /// There for a handle that stands for a transaction, and `None` inside once that has ended.
     transaction: Option<Mutex<Option<Transaction>>>,
+    /// There for a handle that stands for a snapshot. It passes each call on, and has no store itself.
+    snapshot: Option<Portable>,
     process: u32,
 }
 
 impl Handle {
-    fn over(store: Store, transaction: Option<Transaction>) -> Self {
+    pub fn over(store: Store, transaction: Option<Transaction>) -> Self {
         Self {
             store: Mutex::new(Some(store)),
             transaction: transaction.map(|transaction| Mutex::new(Some(transaction))),
+            snapshot: None,
             process: std::process::id(),
         }
+    }
+
+    pub fn of_snapshot(snapshot: Portable) -> Self {
+        Self {
+            store: Mutex::new(None),
+            transaction: None,
+            snapshot: Some(snapshot),
+            process: std::process::id(),
+        }
+    }
+
+    pub fn portable(&self) -> Option<&Portable> {
+        self.snapshot.as_ref()
     }
 
     fn is_forked(&self) -> bool {
@@ -57,6 +75,9 @@ impl Handle {
         py: Python,
         call: impl FnOnce(&Store) -> Result<T> + Send,
     ) -> PyResult<T> {
+        if let Some(snapshot) = &self.snapshot {
+            return snapshot.handle(py)?.get().call(py, call);
+        }
         let (done, notices) = engine(py, || {
             let store = self.store()?;
             let done = call(&store);
@@ -136,7 +157,22 @@ impl Handle {
         Ok(handle)
     }
 
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let Some(snapshot) = &self.snapshot else {
+            return Err(PyTypeError::new_err(
+                "an open store cannot be pickled, nor its libraries, tables and panels; take them \
+                 from a snapshot, store.at(), or open the store in the other process",
+            ));
+        };
+        let make = py.import("vintagedb._native")?.getattr("snapshot_at")?;
+        (make, (snapshot.address().clone(),)).into_pyobject(py)
+    }
+
     fn close(&self, py: Python) -> PyResult<()> {
+        if let Some(snapshot) = &self.snapshot {
+            snapshot.close(py);
+            return Ok(());
+        }
         if self.is_forked() {
             return Ok(());
         }
@@ -231,8 +267,11 @@ impl Handle {
         Ok(panels.iter().map(|panel| panel.name().into()).collect())
     }
 
-    fn commit_id(&self, py: Python, commit: u64) -> PyResult<([u8; 16], i64)> {
-        self.call(py, |store| internals::commit_id(store, commit))
+    fn commits(&self, given: &Bound<PyDict>) -> PyResult<Frame> {
+        let since = Given(given).at_commit()?;
+        self.call(given.py(), |store| {
+            store.commits(since.as_ref()).map(Frame::new)
+        })
     }
 
     fn last_commit(&self, py: Python) -> PyResult<u64> {

@@ -3,6 +3,7 @@
 
 mod arrow;
 mod call;
+mod condition;
 mod dataset;
 mod entsoe;
 mod handle;
@@ -10,7 +11,9 @@ mod metadata;
 mod options;
 mod panel;
 mod pictures;
+mod scan;
 mod series;
+mod snapshot;
 mod table;
 
 use pyo3::prelude::*;
@@ -35,6 +38,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::repeated_texts, module)?)?;
     series::register(module)?;
+    scan::register(module)?;
+    snapshot::register(module)?;
     table::register(module)?;
     metadata::register(module)?;
     entsoe::register(module)?;

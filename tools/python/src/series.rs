@@ -1,12 +1,16 @@
 //! The calls on a library.
 
+use std::cell::Cell;
+
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use vintagedb::internals::read_as_of;
-use vintagedb::{JoinOptions, LoadOptions, Period, Receipt, Store, SymbolOptions};
+use vintagedb::{
+    Error, ErrorKind, JoinOptions, LoadOptions, LoadReceipt, Period, Receipt, Store, SymbolOptions,
+};
 
-use crate::arrow::{Frame, frame_in};
-use crate::call::{exception, invalid};
+use crate::arrow::{Frame, Stream, frame_in};
+use crate::call::{engine, exception, invalid};
 use crate::handle::Handle;
 use crate::options::{Given, borrowed};
 
@@ -73,16 +77,20 @@ fn load(
 ) -> PyResult<(Option<u64>, [u64; 7])> {
     let py = given.py();
     let given = Given(given);
-    let frame = frame_in(frame)?;
     let mut options = LoadOptions::new().vintage(given.vintage()?);
     options.symbol = given.get("symbol")?;
     options.symbol_column = given.get("symbol_column")?;
     options.as_of_column = given.get("as_of_column")?;
     options.known = given.parsed("known")?;
     options.backfill = given.flag("backfill")?;
-    let done = handle.write(py, |transaction| {
-        transaction.load(library, &frame, &options)
-    })?;
+    let done = if given.flag("is_stream")? {
+        load_stream(py, handle, library, Stream::new(frame)?, &options)?
+    } else {
+        let frame = frame_in(frame)?;
+        handle.write(py, |transaction| {
+            transaction.load(library, &frame, &options)
+        })?
+    };
     let counts = [
         done.symbols,
         done.written,
@@ -93,6 +101,32 @@ fn load(
         done.duplicates_dropped,
     ];
     Ok((done.commit, counts))
+}
+
+/// Loads a stream without holding it whole. A short one is read before the writer's lock is taken.
+fn load_stream(
+    py: Python,
+    handle: &Handle,
+    library: &str,
+    mut stream: Stream,
+    options: &LoadOptions,
+) -> PyResult<LoadReceipt> {
+    let first = engine(py, || stream.next_batch())?;
+    if stream.is_finished() {
+        return handle.write(py, |transaction| transaction.load(library, &first, options));
+    }
+    let unread = Cell::new(Some((first, stream)));
+    handle.write(py, move |transaction| {
+        let Some((first, mut stream)) = unread.take() else {
+            return Err(Error::new(
+                ErrorKind::Io,
+                "the index was rebuilt meanwhile, and a stream can be read only once; nothing is \
+                 stored, so load it again",
+            ));
+        };
+        let rest = std::iter::from_fn(|| (!stream.is_finished()).then(|| stream.next_batch()));
+        transaction.load_batches(library, std::iter::once(Ok(first)).chain(rest), options)
+    })
 }
 
 /// The reads of one symbol, by their names in the engine.

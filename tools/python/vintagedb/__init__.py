@@ -9,7 +9,19 @@ from ._library_writer import LibraryWriter
 from ._native import __version__
 from ._panel import Panel, PanelWriter
 from ._picture import Picture
-from ._results import Backup, Compaction, Export, LoadReceipt, PanelInfo, Receipt, Salvage, VariableInfo, Verification
+from ._results import (
+    Backup,
+    Compaction,
+    Export,
+    Extraction,
+    LoadReceipt,
+    PanelInfo,
+    Receipt,
+    Salvage,
+    VariableInfo,
+    Verification,
+)
+from ._snapshot import Snapshot
 from ._store import Store, Transaction, open, salvage
 from ._table import Table, TableWriter
 
@@ -20,6 +32,7 @@ __all__ = [
     "Corrupt",
     "Error",
     "Export",
+    "Extraction",
     "Instrument",
     "InvalidInput",
     "Library",
@@ -33,6 +46,7 @@ __all__ = [
     "Picture",
     "Receipt",
     "Salvage",
+    "Snapshot",
     "StorageError",
     "Store",
     "Table",

@@ -46,12 +46,12 @@ def warn(message: str) -> None:
     warnings.warn(message, RuntimeWarning, stacklevel=level)
 
 
-def require(name: str) -> Any:
+def require(name: str, extra: str | None = None) -> Any:
     """Import an optional dependency, or say how to install it."""
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
-        raise ImportError(f"this needs {name}; install it with: pip install 'vintagedb[{name}]'") from error
+        raise ImportError(f"this needs {name}; install it with: pip install 'vintagedb[{extra or name}]'") from error
 
 
 def checked(method: Callable[P, T]) -> Callable[P, T]:

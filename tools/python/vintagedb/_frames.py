@@ -191,6 +191,11 @@ def series_in(
     return frame_in(frame, "valid_time", as_of_columns, symbol_columns)
 
 
+def is_stream(frame: Any) -> bool:
+    """Whether something that `frame_in` has returned makes its rows only as they are read."""
+    return not isinstance(frame, list | pa.Table | pa.RecordBatch)
+
+
 def table_in(frame: Any) -> Any:
     """A frame to write to a table. A pandas index is kept as columns, unless it only numbers the rows."""
     if isinstance(frame, pd.DataFrame | pd.Series) and None in frame.index.names and frame.index.dtype.kind not in "iu":
@@ -198,7 +203,7 @@ def table_in(frame: Any) -> Any:
     return frame_in(frame, None)
 
 
-def _nullable(arrow_type: pa.DataType) -> Any:
+def nullable(arrow_type: pa.DataType) -> Any:
     """The pandas type that keeps integers and bools exact beside their nulls."""
     if pa.types.is_boolean(arrow_type):
         return pd.BooleanDtype()
@@ -225,8 +230,11 @@ def pandas_values(array: Any) -> Any:
     if isinstance(_TEXT, np.dtype) and (stretches := array.stretches()):
         texts, counts = stretches
         return np.array(texts, dtype=object).repeat(counts)
-    arrow = pa.array(array)
-    values = arrow.to_pandas(types_mapper=_nullable if arrow.null_count else None)
+    return _arrow_values(pa.array(array))
+
+
+def _arrow_values(arrow: pa.Array | pa.ChunkedArray) -> Any:
+    values = arrow.to_pandas(types_mapper=nullable if arrow.null_count else None)
     if isinstance(values.dtype, pd.api.extensions.ExtensionDtype):
         return values.array
     return values.to_numpy(copy=True)
@@ -266,8 +274,16 @@ def frame_out(frame: Any, output: Output, index: str | None = "valid_time") -> A
     """A result in the kind that the caller asked for. In pandas the column `index` becomes the index."""
     if output == "pandas":
         return _to_pandas(frame, index)
+    return table_out(pa.table(frame), output)
+
+
+def table_out(table: pa.Table, output: Output) -> Any:
+    """The same for an Arrow table, without an index. Its columns may share a name."""
+    if output == "pandas":
+        frame = pd.DataFrame(dict(enumerate(map(_arrow_values, table.columns))), copy=False)
+        return frame.set_axis(table.column_names, axis="columns")
     if output == "arrow":
-        return pa.table(frame)
+        return table
     if output == "polars":
-        return require("polars").from_arrow(pa.table(frame))
+        return require("polars").from_arrow(table)
     raise InvalidInput(f"argument output: {output!r} is none of 'pandas', 'polars' and 'arrow'")

@@ -3,20 +3,27 @@
 import json
 import os
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
+import pyarrow as pa
 from typing_extensions import Unpack
 
 from . import _native
+from ._dask import dask_frame
 from ._errors import InvalidInput, checked
 from ._frames import Output, frame_in, frame_out
 from ._library_writer import LibraryWriter
 from ._options import Part, Reading, Where, part, reading, where_in
 from ._panel import Fills, changing
 from ._picture import Picture
+from ._polars import lazy_frame
 from ._results import Export
+from ._scan import Scan
 from ._values import Length, Range, Time, latest, length, listed, plain
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Library(LibraryWriter):
@@ -126,9 +133,56 @@ class Library(LibraryWriter):
         output: Output = "pandas",
         **others: Unpack[Reading],
     ) -> Any:
-        """Some or all symbols from one snapshot, as a long frame with a `symbol` column."""
+        """Some or all symbols from one commit, as a long frame with a `symbol` column."""
         options = reading(as_of, others, symbols=listed(symbols), ahead=length(ahead))
         return frame_out(_native.read_many(self._handle, self.name, self._at(options)), output)
+
+    def _scan(self, symbols: Iterable[str] | None, as_of: Time | None, ahead: Length | None, given: Reading) -> Scan:
+        options = reading(as_of, {"provenance": False, **given}, symbols=listed(symbols), ahead=length(ahead))
+        return Scan(self._handle, "library", self.name, self._at(options))
+
+    @checked
+    def batches(
+        self,
+        symbols: Iterable[str] | None = None,
+        as_of: Time | None = None,
+        *,
+        ahead: Length | None = None,
+        **others: Unpack[Reading],
+    ) -> pa.RecordBatchReader:
+        """The rows of `read_many` in batches, from one commit and in bounded memory. Provenance is off by default."""
+        return self._scan(symbols, as_of, ahead, others).reader()
+
+    @checked
+    def scan(
+        self,
+        symbols: Iterable[str] | None = None,
+        as_of: Time | None = None,
+        *,
+        ahead: Length | None = None,
+        **others: Unpack[Reading],
+    ) -> "pl.LazyFrame":
+        """The same rows as a `polars.LazyFrame`, at the commit of this call.
+
+        Filters on symbol, valid_time and keys, the choice of columns and a limit narrow what is decoded.
+        """
+        return lazy_frame(self._scan(symbols, as_of, ahead, others))
+
+    @checked
+    def to_dask(
+        self,
+        symbols: Iterable[str] | None = None,
+        as_of: Time | None = None,
+        *,
+        ahead: Length | None = None,
+        partition_rows: int | None = None,
+        **others: Unpack[Reading],
+    ) -> Any:
+        """The same rows as a Dask DataFrame indexed by valid_time. All workers read the commit of this call.
+
+        A partition is a group of symbols or a stretch of one, with about `partition_rows` rows, by default 64 MB.
+        """
+        return dask_frame(self._scan(symbols, as_of, ahead, others), partition_rows)
 
     @checked
     def vintages(

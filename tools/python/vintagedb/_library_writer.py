@@ -7,7 +7,7 @@ from typing_extensions import Unpack
 
 from . import _native
 from ._errors import NotFound, checked
-from ._frames import series_in
+from ._frames import is_stream, series_in
 from ._options import Fetching, Provenance, Where, Writing, metadata_change, warned, where_in, writing
 from ._results import LoadReceipt, Receipt
 from ._values import Time, length, listed, plain
@@ -131,7 +131,8 @@ class LibraryWriter:
         "90min after" or "45d after the quarter". A row that the library never held is known from then, and a revised
         one only from `fetched_at`. So is a row that an earlier fetch should have had, unless `backfill` is set.
 
-        `overwrite` is for events, as in `write_events`.
+        `overwrite` is for events, as in `write_events`. An Arrow stream, such as a `pyarrow.RecordBatchReader`, is
+        never held whole.
         """
         symbol_columns = listed(symbol_column)
         roles = {"symbol": symbol, "symbol_column": symbol_columns, "as_of_column": as_of_column}
@@ -139,5 +140,5 @@ class LibraryWriter:
         options: dict[str, Any] = writing(as_of, provenance) | roles | rule
         as_of_columns = (as_of_column, "as_of", "fetched_at")
         rows = series_in(frame, options.get("time_column"), self._committed_keys, as_of_columns, symbol_columns or ())
-        commit, counts = _native.load(self._writer(), self.name, rows, options)
+        commit, counts = _native.load(self._writer(), self.name, rows, options | {"is_stream": is_stream(rows)})
         return warned(LoadReceipt(commit, *counts))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypedDict
 
 import pandas as pd
+import pyarrow as pa
 from typing_extensions import Unpack
 
 from . import _native
@@ -13,7 +14,9 @@ from ._datasets import dataset_in, dataset_out, empty_variable, info_out
 from ._errors import InvalidInput, checked
 from ._frames import Output, array_in, frame_out
 from ._picture import Picture
+from ._polars import lazy_frame
 from ._results import PanelInfo
+from ._scan import Scan
 from ._values import Range, Time, latest, length, listed, moment, plain, stamp
 
 if TYPE_CHECKING:
@@ -292,9 +295,21 @@ class Panel(PanelWriter):
         return Picture(_native.panel_plot(self._handle, self.name, _choice(variable, **choice)))
 
     @checked
+    def batches(self, **choice: Unpack[_Choice]) -> pa.RecordBatchReader:
+        """The long frame in batches, from one commit and in bounded memory. It takes the arguments of `read`."""
+        return Scan(self._handle, "panel", self.name, _choice(**choice)).reader()
+
+    @checked
+    def scan(self, **choice: Unpack[_Choice]) -> pl.LazyFrame:
+        """The long frame as a `polars.LazyFrame`, at the commit of this call. It takes the arguments of `read`.
+
+        Filters on the axes, the choice of variables and a limit narrow what is decoded.
+        """
+        return lazy_frame(Scan(self._handle, "panel", self.name, _choice(**choice)))
+
     def lazyframe(self, **choice: Unpack[_Choice]) -> pl.LazyFrame:
-        """The long frame, read now, as a `polars.LazyFrame`. It takes the arguments of `read`."""
-        return self.read_long(output="polars", **choice).lazy()
+        """The same as `scan`."""
+        return self.scan(**choice)
 
     @checked
     def head(self, n: int = 10, *, output: Output = "pandas", **choice: Unpack[_Choice]) -> Any:

@@ -96,6 +96,15 @@ class Export:
 
 
 @dataclass(frozen=True)
+class Extraction:
+    """How many symbols, tables and panels `Snapshot.extract` wrote."""
+
+    symbols: int
+    tables: int
+    panels: int
+
+
+@dataclass(frozen=True)
 class Compaction:
     """The commits in a compacted store, and what was left out."""
 

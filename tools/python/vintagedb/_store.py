@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from typing_extensions import Unpack
-
 from . import _native
 from ._cache import P, T, cached
 from ._errors import InvalidInput, NotFound, checked
@@ -17,11 +15,12 @@ from ._frames import Output, frame_out
 from ._instrument import Instrument
 from ._library import Library
 from ._library_writer import LibraryWriter
-from ._options import Reading, reading
-from ._panel import Panel, PanelWriter
+from ._panel import PanelWriter
+from ._reads import Reads
 from ._results import Backup, Compaction, Salvage, Verification
-from ._table import Table, TableWriter
-from ._values import Length, Time, length, listed, moment
+from ._snapshot import Snapshot
+from ._table import TableWriter
+from ._values import Length, Time, latest, length, listed, moment
 
 PathLike = str | os.PathLike[str]
 
@@ -81,12 +80,8 @@ class Transaction:
         return PanelWriter(self._handle, name)
 
 
-class Store:
+class Store(Reads):
     """An open store; see `vintagedb.open`. Any thread may use it. After a fork, open it again."""
-
-    def __init__(self, handle: Any, path: Path) -> None:
-        self._handle = handle
-        self.path = path
 
     def __repr__(self) -> str:
         try:
@@ -102,15 +97,6 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def __contains__(self, name: object) -> bool:
-        return name in self.libraries()
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.libraries())
-
-    def __getitem__(self, name: str) -> Library:
-        return self.library(name)
-
     def close(self) -> None:
         """Close the store. Every commit is durable already."""
         self._handle.close()
@@ -124,6 +110,29 @@ class Store:
         return int(self._handle.last_commit())
 
     @checked
+    def commits(self, since: int | str | None = None, *, output: Output = "pandas") -> Any:
+        """A row for each commit, or for each after the commit or pin `since`: its time, and what it did to what."""
+        return frame_out(self._handle.commits(moment(None, None, since)), output, "commit")
+
+    @checked
+    def at(
+        self,
+        at_commit: int | str | None = None,
+        as_of: Time | None = None,
+        *,
+        stored_by: Time | None = None,
+        worker_path: PathLike | None = None,
+    ) -> Snapshot:
+        """A snapshot of a commit or pin, by default the newest, or of the last commit made by the time `stored_by`.
+
+        With `as_of`, nothing that became known later shows in it. `worker_path` is where other processes find the
+        store, or a backup of it, when the snapshot is pickled; the default is this store's path.
+        """
+        elsewhere = None if worker_path is None else os.path.abspath(os.path.expanduser(worker_path))
+        options = moment(as_of, None, at_commit) | {"stored_by": latest(stored_by), "worker_path": elsewhere}
+        return Snapshot(self.path, *_native.snapshot(self._handle, options))
+
+    @checked
     def create_library(self, name: str, mode: str = "merge", *, keys: str | Iterable[str] | None = None) -> Library:
         """Create a library in "merge", "replace", "degenerate" or "events" mode, or return it if it exists so.
 
@@ -131,37 +140,6 @@ class Store:
         """
         self._handle.create_library(name, mode, listed(keys) or [])
         return Library(self._handle, name)
-
-    @checked
-    def library(self, name: str, *, at_commit: int | str | None = None) -> Library:
-        """The library of this name, as `store[name]` gives it.
-
-        With `at_commit` it is the library as it was at that commit or pin, even if it was dropped since. Its reads are
-        then at that commit, and it takes no writes.
-        """
-        options = moment(None, None, at_commit)
-        self._handle.mode(name, options)
-        return Library(self._handle, name, options["at_commit"])
-
-    def libraries(self) -> list[str]:
-        """The names of the libraries."""
-        return list(self._handle.libraries())
-
-    def table(self, name: str) -> Table:
-        """The table of this name, which need not exist yet."""
-        return Table(self._handle, name)
-
-    def tables(self) -> list[str]:
-        """The names of the tables."""
-        return list(self._handle.tables())
-
-    def panel(self, name: str) -> Panel:
-        """The panel of this name, which need not exist yet."""
-        return Panel(self._handle, name)
-
-    def panels(self) -> list[str]:
-        """The names of the panels."""
-        return list(self._handle.panels({}))
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[Transaction]:
@@ -180,29 +158,6 @@ class Store:
         if not Path(path).is_file():
             raise NotFound(f"there is no file {str(path)!r}; check the path")
         return self._handle.load_symbology(Path(path).read_text(encoding="utf-8"))
-
-    def symbology(self) -> str | None:
-        """The symbology's TOML text."""
-        return self._handle.symbology()
-
-    @checked
-    def instrument(self, id: str) -> Instrument:
-        """The series that an id of the symbology stands for: `store.instrument("FRED.WTI.SPOT").read_as_of(t)`."""
-        return Instrument(self._handle, Library, id)
-
-    @checked
-    def read_curve(
-        self,
-        commodity: str,
-        as_of: Time | None = None,
-        *,
-        ahead: Length | None = None,
-        output: Output = "pandas",
-        **others: Unpack[Reading],
-    ) -> Any:
-        """The contracts of a curve that were known, in order, with a `symbol` column. See `Library.read_as_of`."""
-        options = reading(as_of, others, ahead=length(ahead))
-        return frame_out(self._handle.read_curve(commodity, options), output)
 
     @checked
     def revert(self, commit: int) -> int:

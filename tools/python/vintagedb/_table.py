@@ -3,16 +3,22 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
+import pyarrow as pa
 from typing_extensions import Unpack
 
 from . import _native
 from ._errors import checked
 from ._frames import Output, frame_out, table_in
 from ._options import Part, Provenance, Where, metadata_change, only_named, part, warned, writing
+from ._polars import lazy_frame
 from ._results import Export, Receipt
+from ._scan import Scan
 from ._values import Time, latest, listed
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Rows(TypedDict, total=False):
@@ -97,6 +103,18 @@ class Table(TableWriter):
         `exclude_reconstructed`.
         """
         return self._read("read", output, _rows(as_of, others, provenance=provenance))
+
+    @checked
+    def batches(
+        self, as_of: Time | None = None, *, provenance: bool = False, **others: Unpack[Rows]
+    ) -> pa.RecordBatchReader:
+        """The rows of `read` in batches. A table with a key is sorted whole, so it is one batch."""
+        return Scan(self._handle, "table", self.name, _rows(as_of, others, provenance=provenance)).reader()
+
+    @checked
+    def scan(self, as_of: Time | None = None, *, provenance: bool = False, **others: Unpack[Rows]) -> "pl.LazyFrame":
+        """The rows of `read` as a `polars.LazyFrame`, at the commit of this call."""
+        return lazy_frame(Scan(self._handle, "table", self.name, _rows(as_of, others, provenance=provenance)))
 
     @checked
     def history(self, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Rows]) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -14,49 +15,21 @@ from xarray.core import indexing
 
 import vintagedb
 
+from . import _native
 from ._datasets import coordinates
+from ._values import moment
 
 # Selected times that lie further apart than a tile is long are read separately.
 _TILE_LENGTH = 64
 
 
-class _Snapshot:
-    """A panel at one commit. It pickles without its store, which each process opens for itself."""
+class _LazyVariable(BackendArray):
+    """One variable of a snapshot's panel, which turns the positions that xarray asks for into labels."""
 
-    def __init__(self, path: str, commit_id: Any, panel: str, as_of: Any, commit: int) -> None:
-        self._path = path
-        self._commit_id = commit_id
+    def __init__(self, panel: vintagedb.Panel, as_of: Any, name: str, info: vintagedb.PanelInfo) -> None:
+        variable = info.variables[name]
         self._panel = panel
         self._as_of = as_of
-        self._commit = commit
-        self._stores: dict[int, vintagedb.Store] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Snapshot, (self._path, self._commit_id, self._panel, self._as_of, self._commit)
-
-    def read(self, variable: str, **selection: Any) -> np.ndarray:
-        """Return the selected cells of one variable."""
-        store = self._stores.get(os.getpid())
-        if store is None:
-            store = vintagedb.open(self._path, read_only=True, create=False)
-            if store.last_commit() < self._commit or store._handle.commit_id(self._commit) != self._commit_id:
-                raise vintagedb.NotFound(f"another store has taken the place of {self._path}; open the dataset again")
-            store = self._stores.setdefault(os.getpid(), store)
-        cells = store.panel(self._panel).read([variable], as_of=self._as_of, at_commit=self._commit, **selection)
-        return cells[variable].values
-
-    def close(self) -> None:
-        """Close this process's store. A later read opens it again."""
-        if (store := self._stores.pop(os.getpid(), None)) is not None:
-            store.close()
-
-
-class _LazyVariable(BackendArray):
-    """One variable, which turns the positions that xarray asks for into labels."""
-
-    def __init__(self, snapshot: _Snapshot, name: str, info: vintagedb.PanelInfo) -> None:
-        variable = info.variables[name]
-        self._snapshot = snapshot
         self._name = name
         self._time_dim = info.time_dim
         self._labels = {dim: _labels(info)[dim] for dim in variable.dims}
@@ -77,6 +50,9 @@ class _LazyVariable(BackendArray):
             cells = _take(cells, np.searchsorted(read, np.ravel(part)), axis)
         return cells.reshape(shape)
 
+    def _cells(self, **selection: Any) -> np.ndarray:
+        return self._panel.read([self._name], as_of=self._as_of, **selection)[self._name].values
+
     def _read_rising(self, wanted: dict[str, np.ndarray]) -> np.ndarray:
         """The cells at these rising positions of each axis."""
         select = {
@@ -85,12 +61,12 @@ class _LazyVariable(BackendArray):
             if dim != self._time_dim and len(positions) < len(self._labels[dim])
         }
         if self._time_dim not in wanted:
-            return self._snapshot.read(self._name, select=select)
+            return self._cells(select=select)
         rows, axis = wanted[self._time_dim], list(wanted).index(self._time_dim)
         blocks = []
         for run in np.split(rows, np.flatnonzero(np.diff(rows) > _TILE_LENGTH) + 1):
             date_range = tuple(self._labels[self._time_dim][[run[0], run[-1]]])
-            cells = self._snapshot.read(self._name, date_range=date_range, select=select)
+            cells = self._cells(date_range=date_range, select=select)
             blocks.append(_take(cells, run - run[0], axis))
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis)
 
@@ -115,21 +91,19 @@ def _take(cells: np.ndarray, positions: np.ndarray, axis: int) -> np.ndarray:
     return cells if np.array_equal(positions, np.arange(cells.shape[axis])) else cells.take(positions, axis)
 
 
-def _only_panel(store: vintagedb.Store, at_commit: int | str | None) -> str:
-    names: list[str] = store._handle.panels({"at_commit": at_commit})
+def _only_panel(snapshot: vintagedb.Snapshot) -> str:
+    names = snapshot.panels()
     if len(names) != 1:
-        raise vintagedb.InvalidInput(f"{store.path} holds the panels {names}; choose one with panel=")
+        raise vintagedb.InvalidInput(f"{snapshot.path} holds the panels {names}; choose one with panel=")
     return names[0]
 
 
-def _commit_number(store: vintagedb.Store, at_commit: int | str | None) -> int:
-    """Resolve "newest" and pins, either of which can move while a dataset is open."""
-    if not isinstance(at_commit, str):
-        return store.last_commit() if at_commit is None else at_commit
-    pins = store.pins()
-    if at_commit not in pins:
-        raise vintagedb.NotFound(f"there is no pin {at_commit!r}; the pins are {list(pins)}")
-    return pins[at_commit]
+def _snapshot_of(source: Any, at_commit: int | str | None) -> vintagedb.Snapshot:
+    """A snapshot of the dataset's own, which it may close."""
+    if isinstance(source, vintagedb.Snapshot):
+        return vintagedb.Snapshot(source.path, *_native.snapshot(source._handle, moment(None, None, at_commit)))
+    with vintagedb.open(source, read_only=True, create=False) as store:
+        return store.at(at_commit)
 
 
 class VintageDBBackendEntrypoint(BackendEntrypoint):
@@ -139,7 +113,9 @@ class VintageDBBackendEntrypoint(BackendEntrypoint):
     open_dataset_parameters = ("filename_or_obj", "drop_variables", "panel", "as_of", "at_commit")
 
     def guess_can_open(self, filename_or_obj: Any) -> bool:
-        """Claim paths that end in ``.vdb``."""
+        """Claim snapshots, and paths that end in ``.vdb``."""
+        if isinstance(filename_or_obj, vintagedb.Snapshot):
+            return True
         return isinstance(filename_or_obj, str | os.PathLike) and str(filename_or_obj).rstrip("/").endswith(".vdb")
 
     def open_dataset(
@@ -153,26 +129,29 @@ class VintageDBBackendEntrypoint(BackendEntrypoint):
     ) -> xr.Dataset:
         """Return the panel as known at ``as_of`` and ``at_commit`` (default: the newest commit, once and for all).
 
-        ``panel`` may be left out where the store holds only one. The commit is in ``encoding["commit"]``.
+        In place of a path it takes a snapshot. ``panel`` may be left out where the store holds only one. The commit is
+        in ``encoding["commit"]``.
         """
-        path = os.path.abspath(os.path.expanduser(filename_or_obj))
-        with vintagedb.open(path, read_only=True, create=False) as store:
-            panel = _only_panel(store, at_commit) if panel is None else panel
-            commit = _commit_number(store, at_commit)
-            info = store.panel(panel).info(as_of=as_of, at_commit=commit)
-            snapshot = _Snapshot(path, store._handle.commit_id(commit), panel, as_of, commit)
+        snapshot = _snapshot_of(filename_or_obj, at_commit)
+        source = snapshot.panel(_only_panel(snapshot) if panel is None else panel)
+        info = source.info(as_of=as_of)
         labels = {dim: _coordinate(index) for dim, index in _labels(info).items()}
         coords = coordinates(labels, [info.time_attrs, info.symbol_attrs, *info.further_attrs.values()])
         variables: dict[str, xr.Variable] = {}
         for name, variable in info.variables.items():
-            cells = indexing.LazilyIndexedArray(_LazyVariable(snapshot, name, info))
+            cells = indexing.LazilyIndexedArray(_LazyVariable(source, as_of, name, info))
             encoding = {"preferred_chunks": _preferred_chunks(info, variable.dims)}
             held = coords if variable.is_coordinate else variables
             held[name] = xr.Variable(variable.dims, cells, variable.attrs, encoding)
         dataset = xr.Dataset(variables, coords, info.attrs).drop_vars(drop_variables or [], errors="ignore")
-        dataset.encoding["commit"] = commit
-        dataset.set_close(snapshot.close)
+        dataset.encoding["commit"] = snapshot.commit
+        dataset.set_close(functools.partial(_close, snapshot))
         return dataset
+
+
+def _close(snapshot: vintagedb.Snapshot) -> None:
+    """Let go of the store's files in this process. A later read opens them again."""
+    snapshot._handle.close()
 
 
 def _coordinate(labels: pd.Index) -> Any:

@@ -14,8 +14,10 @@ use jiff::tz::Offset;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
-use vintagedb::internals::{for_each_history, for_each_table_history};
-use vintagedb::{Library, ReadOptions, Result, Table};
+use vintagedb::internals::{
+    Asked, library_at_one_commit, progress, scan, scan_table, table_at_one_commit,
+};
+use vintagedb::{Batches, Library, ReadOptions, Result, Table};
 
 use crate::files::{expand, io_error};
 use crate::manifest::{self, Manifest};
@@ -173,27 +175,65 @@ pub fn write(
     options: &ReadOptions,
     to: &Path,
 ) -> Result<Exported> {
+    let library = &library_at_one_commit(library, options)?;
+    let options = &without_commit(options);
+    let all;
+    let symbols = match symbols {
+        Some(symbols) => symbols.to_vec(),
+        None => {
+            all = library.symbols()?;
+            all.iter().map(String::as_str).collect()
+        }
+    };
     write_folder(to, |folder| {
         let mut manifest = Manifest::of_library(library, options)?;
-        let mut last_symbol = None;
-        for_each_history(library, symbols, options, |batch| {
-            let symbol = batch["symbol"].as_string::<i32>().iter().next().flatten();
-            if let Some(symbol) = symbol.filter(|symbol| last_symbol.as_deref() != Some(*symbol)) {
-                manifest.add_symbol(library, symbol, options)?;
-                last_symbol = Some(symbol.to_owned());
+        for (done, symbol) in symbols.iter().enumerate() {
+            progress(done, symbols.len())?;
+            let rows_before = folder.done.rows;
+            for batch in history_of(library, symbol, options)? {
+                folder.add(&batch?)?;
             }
-            folder.add(&batch)
-        })?;
+            if folder.done.rows > rows_before {
+                manifest.add_symbol(library, symbol, options)?;
+            }
+        }
         Ok(manifest)
     })
 }
 
+/// Each symbol is read by itself, since it keeps its own columns.
+fn history_of(library: &Library, symbol: &str, options: &ReadOptions) -> Result<Batches> {
+    let read = |options| scan(library, Some(&[symbol]), Asked::History, options)?.batches();
+    let error = match read(options) {
+        Ok(batches) => return Ok(batches),
+        Err(error) => error,
+    };
+    // A symbol without rows need not have the columns that are asked for.
+    let mut any_columns = options.clone();
+    any_columns.columns = None;
+    let mut batches = read(&any_columns)?;
+    match batches.next() {
+        Some(_) => Err(error),
+        None => Ok(batches),
+    }
+}
+
 /// The same for a table.
 pub fn write_table(table: &Table, options: &ReadOptions, to: &Path) -> Result<Exported> {
+    let table = &table_at_one_commit(table, options)?;
+    let options = &without_commit(options);
     write_folder(to, |folder| {
-        for_each_table_history(table, options, |batch| folder.add(&batch))?;
+        for batch in scan_table(table, Asked::History, options)?.batches()? {
+            folder.add(&batch?)?;
+        }
         Manifest::of_table(table, options)
     })
+}
+
+fn without_commit(options: &ReadOptions) -> ReadOptions {
+    let mut options = options.clone();
+    options.at_commit = None;
+    options
 }
 
 fn write_folder(to: &Path, fill: impl FnOnce(&mut Folder) -> Result<Manifest>) -> Result<Exported> {

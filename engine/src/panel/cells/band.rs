@@ -10,6 +10,7 @@ use super::slots::{Link, grouped};
 use crate::columns::cast_word;
 use crate::machine;
 use crate::schema::VariableEntry;
+use crate::work;
 
 /// The unsigned integer that is as wide as a variable's values.
 pub(super) trait Lane: ArrowNativeType {
@@ -117,6 +118,7 @@ impl<'a, T: Lane> Band<'a, T> {
                 let across = columns[0].stored as usize / shape.tile_columns;
                 let wanted =
                     columns[0].stored as usize..columns[columns.len() - 1].stored as usize + 1;
+                work::count_pages(1);
                 let part = chunk.tile_part(down, across, wanted.clone(), stored_as, room)?;
                 let (mut words, texts) = part.into_words();
                 if stored_as != ty {

@@ -26,6 +26,7 @@ use super::dataset::{Dataset, Variable};
 use super::moment::Moment;
 use super::options::PanelOptions;
 use super::reader::Reader;
+use super::transcript::DatedWindow;
 use super::value::Value;
 use crate::schema::{NEWEST, Recorder};
 use crate::{Result, Warning};
@@ -100,6 +101,24 @@ impl<'a> Writer<'a> {
             Joining::Widen,
             NewSymbols::Sorted,
         )
+    }
+
+    /// Makes a change of another store's panel anew, with the times at which it was known there.
+    pub fn repeat(mut self, window: &DatedWindow) -> Result<Option<u64>> {
+        let stance = match window.grid {
+            Some(_) => Stance::Replaces,
+            None => Stance::Changes,
+        };
+        self.change(&window.operation, stance, |proposal| {
+            proposal.carried_fills.clone_from(&window.fills);
+            operations::join(
+                proposal,
+                &window.dataset,
+                Joining::Widen,
+                NewSymbols::AsGiven,
+            )?;
+            proposal.date(&window.known)
+        })
     }
 
     pub fn insert(self, window: &Dataset) -> Result<Option<u64>> {

@@ -36,6 +36,8 @@ pub(super) struct Proposal<'a> {
     ruled_as_of: Option<i64>,
     /// The variables that a later change of the same operation adds.
     postponed: Vec<String>,
+    /// By variable, fills as another store has them. They count before those of the options.
+    pub carried_fills: Vec<(String, Fill)>,
 }
 
 /// An operation that is ready to be recorded.
@@ -58,6 +60,7 @@ impl<'a> Proposal<'a> {
             blocks: Vec::new(),
             ruled_as_of: None,
             postponed: Vec::new(),
+            carried_fills: Vec::new(),
         }
     }
 
@@ -258,6 +261,9 @@ impl<'a> Proposal<'a> {
 
     /// The fill that the options give for a variable. The last entry counts.
     fn given_fill(&self, field: &Field) -> Result<Option<Fill>> {
+        if let Some((_, fill)) = self.carried_fills.iter().find(|it| it.0 == field.name) {
+            return Ok(Some(fill.clone()));
+        }
         let mut given = self.options.fill_values.iter().flatten();
         let Some((name, value)) = given.rfind(|(name, _)| *name == field.name) else {
             return Ok(None);

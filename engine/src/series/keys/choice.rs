@@ -1,6 +1,7 @@
 //! Choosing rows by their keys.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use jiff::civil::DateTime;
 use vintagedb_format::{Column, ColumnType, Field, TimeUnit};
@@ -89,7 +90,7 @@ impl Where {
 #[derive(Clone)]
 pub(crate) struct ChosenSlots {
     first: u64,
-    is_chosen: Vec<bool>,
+    is_chosen: Arc<[bool]>,
 }
 
 impl ChosenSlots {
@@ -115,8 +116,15 @@ impl ChosenSlots {
                 };
             }
         }
-        let first = book.slots.start;
-        Ok(Self { first, is_chosen })
+        Ok(Self::of_rows(book, is_chosen))
+    }
+
+    /// The slots of a book, given whether each of its rows is chosen.
+    pub fn of_rows(book: &KeyRows, is_chosen: Vec<bool>) -> Self {
+        Self {
+            first: book.slots.start,
+            is_chosen: is_chosen.into(),
+        }
     }
 
     #[inline]

@@ -161,14 +161,21 @@ impl<'a> SortedLoad<'a> {
     /// Writes the rows of one symbol and as_of: one vintage, unless they come from a history that
     /// has further ones at that as_of.
     fn write_versions(&mut self, recorder: &mut dyn Recorder, first: &Portion) -> Result<()> {
-        let may_be_several =
-            first.is_last && matches!(self.pass.mode(), Mode::Merge | Mode::Events);
+        let tied_as_ofs = &self.pass.intake.options.tied_as_ofs;
+        let is_tied = tied_as_ofs.contains(&first.rows.key(0).as_of);
+        if is_tied && !first.is_last {
+            let whole = self.with_other_portions(first)?;
+            return self.write_versions(recorder, &whole);
+        }
+        let has_further =
+            matches!(self.pass.mode(), Mode::Merge | Mode::Events) && recorder.format()? > 1;
+        let may_be_several = first.is_last && (is_tied || has_further);
         let carried = self.pass.carried_by(&first.rows).filter(|_| may_be_several);
         let versions = carried
             .map(|it| it.rows_by_version(0..first.rows.len()))
             .unwrap_or_default();
         let mut tie = self.pass.tie;
-        if versions.len() < 2 || recorder.format()? == 1 {
+        if versions.len() < 2 {
             let receipt = self.write_vintage(recorder, first, tie)?;
             self.receipt.count(&receipt);
             return Ok(());
@@ -187,6 +194,21 @@ impl<'a> SortedLoad<'a> {
             tie = Tie::LiesOver;
         }
         Ok(())
+    }
+
+    /// All rows of the symbol and as_of that a portion starts.
+    fn with_other_portions(&mut self, first: &Portion) -> Result<Portion> {
+        let mut all = vec![first.rows.clone()];
+        while let Some(Portion { rows, is_last }) = self.sorter.next()? {
+            all.push(rows);
+            if is_last {
+                break;
+            }
+        }
+        Ok(Portion {
+            rows: LoadRows::sorted(all)?,
+            is_last: true,
+        })
     }
 
     fn write_vintage(

@@ -38,6 +38,7 @@ pub(super) use rows::tests as testing;
 pub(super) use rows::{Change, Origin, RowRef, ids_of};
 pub(super) use runs::{Comparer, RunSlice, Runs, slices_of};
 pub(super) use stack::Release;
+pub(super) use stack::RunStretch;
 pub(super) use streaks::Streaks;
 pub(super) use stretch::Stretch;
 pub(super) use walk::{Course, Listing, Walk};

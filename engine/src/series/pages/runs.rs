@@ -156,10 +156,10 @@ impl Runs {
         self.0.len() as u32 - 1
     }
 
-    /// The same, returning the slice of all its rows.
-    pub fn add_whole(&mut self, run: Run) -> RunSlice {
+    /// The same, returning the slice of some of its rows.
+    pub fn add_slice(&mut self, run: Run, rows: Range<usize>) -> RunSlice {
         RunSlice {
-            rows: 0..run.rows(),
+            rows,
             run: self.add_undecoded(run) as usize,
         }
     }

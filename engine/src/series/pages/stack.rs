@@ -1,6 +1,8 @@
 //! What makes up a page's rows at one place, and laying it over each other.
 
-use vintagedb_format::{Releases, Run};
+use std::ops::Range;
+
+use vintagedb_format::{IdList, Releases, Run};
 
 use super::rows::{Origin, RowRef};
 use super::runs::{Layer, Runs};
@@ -72,6 +74,26 @@ impl Counting {
         Ok(releases.filter(|it| self.counts(it.place())).collect())
     }
 
+    /// Those rows of some releases in a span that count, with their ids, if they lie side by side.
+    /// They do where later rows come from later vintages, as a vendor's bars do.
+    fn side_by_side(&self, all: &Releases, span: Span) -> Result<Option<(Range<usize>, IdList)>> {
+        let (first_row, stamps) = all.some_stamps(|ids| positions_within(ids, span))?;
+        let numbers = &stamps.vintages;
+        let rises = |all, pair: &[i64]| all & (pair[0] <= pair[1]);
+        if !self.overridden.is_empty() || !numbers.windows(2).fold(true, rises) {
+            return Ok(None);
+        }
+        work::count_rows(stamps.len());
+        let place = |number: i64| Place {
+            as_of: stamps.as_ofs[numbers.partition_point(|earlier| *earlier < number)],
+            version: self.first_version + number as u64,
+        };
+        let start = numbers.partition_point(|number| place(*number) < self.start);
+        let end = start + numbers[start..].partition_point(|number| self.counts(place(*number)));
+        let ids = stamps.ids.ids().slice(start..end).to_list();
+        Ok(Some((first_row + start..first_row + end, ids)))
+    }
+
     /// The same, leaving out the vintages before and after some.
     pub fn only(&self, Places { first, last }: Places) -> Self {
         Self {
@@ -113,6 +135,13 @@ pub(super) struct BundleLayer {
     pub has_revisions: bool,
 }
 
+/// Neighbouring rows of one run.
+pub(crate) struct RunStretch {
+    pub run: Run,
+    pub rows: Range<usize>,
+    pub ids: IdList,
+}
+
 /// An image if there is one, and the deltas and bundles after it.
 #[derive(Default)]
 pub(crate) struct Stack {
@@ -151,6 +180,21 @@ impl Stack {
             }
             _ => None,
         }
+    }
+
+    /// Takes the rows that it makes in a span, if they are one stretch of one bundle.
+    pub fn take_only_stretch(&mut self, span: Span) -> Result<Option<RunStretch>> {
+        let ([], [only]) = (&self.layers[..], &self.bundles[..]) else {
+            return Ok(None);
+        };
+        if only.has_revisions {
+            return Ok(None);
+        }
+        let Some((rows, ids)) = only.counting.side_by_side(&only.releases, span)? else {
+            return Ok(None);
+        };
+        let run = self.bundles.swap_remove(0).releases.into_run();
+        Ok(Some(RunStretch { run, rows, ids }))
     }
 
     /// The rows that it makes in a span. They point into `runs`.

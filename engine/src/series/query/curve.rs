@@ -4,7 +4,7 @@ use arrow_array::RecordBatch;
 
 use super::reading::Reading;
 use super::symbols::Series;
-use crate::schema::{Instrument, NEWEST};
+use crate::schema::{Instrument, Vantage};
 use crate::series::options::ReadOptions;
 use crate::storage::State;
 use crate::{ErrorKind, Result};
@@ -15,8 +15,9 @@ pub(crate) fn read_curve(
     state: &State,
     commodity: &str,
     options: &ReadOptions,
+    vantage: Vantage,
 ) -> Result<RecordBatch> {
-    let reading = Reading::new(state, options, NEWEST)?;
+    let reading = Reading::new(state, options, vantage)?;
     let at = reading.selection.at;
     let mut series = Vec::new();
     for contract in reading.reader.catalog().curve(commodity, at)? {

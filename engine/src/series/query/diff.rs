@@ -32,7 +32,8 @@ pub(super) fn diff(
     reading.refuse_ahead()?;
     let series = reading.series(library, symbol)?;
     let fields = reading.fields(std::slice::from_ref(&series), Showing::Ever)?;
-    let old = Side::read(reading, &series, &fields, Place::after(since.nanos()))?;
+    let earlier = Place::after(since.nanos()).min(reading.selection.before);
+    let old = Side::read(reading, &series, &fields, earlier)?;
     let new = Side::read(reading, &series, &fields, reading.selection.before)?;
     let lines = differing_lines(&old, &new);
 
@@ -76,7 +77,7 @@ impl Side {
             ..reading
         }
         .cursor(series, Question::Last)?;
-        let selected = cursor.take_rest(reading.reader)?;
+        let selected = cursor.rows(reading.reader, Question::Last)?;
         let columns = fields.iter().map(|field| selected.column(field));
         Ok(Self {
             ids: selected.ids()?,

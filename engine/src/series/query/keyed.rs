@@ -20,7 +20,7 @@ use crate::series::symbol_numbers::SymbolNumbers;
 
 /// The keys of a symbol that is read.
 pub(super) struct SeriesKeys {
-    fields: Vec<Field>,
+    pub fields: Vec<Field>,
     pub book: KeyRows,
     /// `None` where the read takes all.
     pub chosen: Option<ChosenSlots>,

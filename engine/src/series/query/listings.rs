@@ -8,16 +8,35 @@ use serde_json::Value;
 
 use super::provenance::provenance_table;
 use super::reading::Reading;
-use super::symbols::{kept_symbol, kept_symbols};
+use super::symbols::known_symbol;
 use crate::Result;
 use crate::columns::BatchBuilder;
-use crate::schema::{LibraryEntry, Mode, Place, Symbol, SymbolId};
+use crate::schema::{LibraryEntry, Mode, Place, Symbol, SymbolId, VintageEntry};
 use crate::series::column_names::SYMBOL;
 use crate::series::metadata::{MetadataHistory, is_chosen};
 use crate::series::options::SymbolOptions;
 use crate::series::reader::Reader;
 
 const FIRST_AS_OF: &str = "first_as_of";
+
+/// The vintages of a symbol that a read sees, in as_of order.
+pub(super) fn vintage_entries(
+    reading: Reading,
+    library: &LibraryEntry,
+    name: &str,
+) -> Result<Vec<VintageEntry>> {
+    let Reading {
+        reader, selection, ..
+    } = reading;
+    let symbol = known_symbol(reading, library, name)?;
+    let end = reader.bound_at(symbol.id, selection.before, selection.at)?;
+    let each = reader.live_vintages(symbol.id, Place::FIRST, end, selection.at);
+    let mut live: Vec<VintageEntry> = each.collect::<Result<_>>()?;
+    if selection.witnessed_only {
+        live.retain(|entry| !entry.reconstructed);
+    }
+    Ok(live)
+}
 
 /// A symbol's vintages: provenance, `commit`, and the `rows_changed` at that commit. A degenerate
 /// library lists none.
@@ -26,19 +45,10 @@ pub(super) fn vintages(
     library: &LibraryEntry,
     name: &str,
 ) -> Result<RecordBatch> {
-    let Reading {
-        reader, selection, ..
-    } = reading;
-    let symbol = kept_symbol(reader, library, name, selection.at)?;
-    let mut live = Vec::new();
-    if library.mode != Mode::Degenerate {
-        let end = reader.bound_at(symbol.id, selection.before, selection.at)?;
-        let each = reader.live_vintages(symbol.id, Place::FIRST, end, selection.at);
-        live = each.collect::<Result<_>>()?;
-    }
-    if selection.witnessed_only {
-        live.retain(|entry| !entry.reconstructed);
-    }
+    let live = match library.mode {
+        Mode::Degenerate => known_symbol(reading, library, name).map(|_| Vec::new())?,
+        _ => vintage_entries(reading, library, name)?,
+    };
     let commits: Int64Array = live.iter().map(|entry| entry.commit as i64).collect();
     let changed: Int64Array = live.iter().map(|entry| entry.rows_changed as i64).collect();
     let batch = provenance_table(BatchBuilder::default(), &live)?
@@ -74,11 +84,16 @@ pub(super) fn describe(reading: Reading, library: &LibraryEntry) -> Result<Recor
         reader, selection, ..
     } = reading;
     let mut rows = Vec::new();
-    for (name, symbol) in kept_symbols(reader, library, selection.at)? {
-        let end = reader.bound_at(symbol.id, Place::LAST, selection.at)?;
+    for found in reader.known_symbols(library, reading.vantage)? {
+        let (name, mut symbol) = found?;
+        if reading.vantage.horizon.is_some() {
+            symbol = symbol.known_before(selection.before);
+        }
+        let end = reader.bound_at(symbol.id, selection.before, selection.at)?;
         let last = reader.last_live_vintage(symbol.id, Place::FIRST, end, selection.at)?;
         let count = || count_vintages(reader, symbol.id, end, selection.at);
-        let metadata = MetadataHistory::read(reader, symbol.id.0, selection.at)?.as_of(None);
+        let metadata =
+            MetadataHistory::read(reader, symbol.id.0, selection.at)?.as_of(reading.as_of());
         rows.push(Summary {
             metadata: (!metadata.is_empty()).then(|| Value::from(metadata).to_string()),
             name,
@@ -100,7 +115,7 @@ pub(super) fn describe(reading: Reading, library: &LibraryEntry) -> Result<Recor
 /// How many vintages before a bound count at a commit.
 fn count_vintages(reader: Reader, symbol: SymbolId, end: Place, at: u64) -> Result<u64> {
     let tip = reader.tip(symbol)?;
-    if tip.commit <= at {
+    if tip.commit <= at && tip.newest < Some(end) {
         return Ok(tip.live);
     }
     let mut live = reader.live_vintages(symbol, Place::FIRST, end, at);
@@ -142,7 +157,8 @@ pub(super) fn symbols(
         .transpose()
         .map_err(unreadable)?;
     let mut chosen = Vec::new();
-    for (name, symbol) in kept_symbols(reader, library, selection.at)? {
+    for found in reader.known_symbols(library, reading.vantage)? {
+        let (name, symbol) = found?;
         let is_known = symbol.shown(selection.before).is_some();
         if !is_known
             || pattern
@@ -153,7 +169,7 @@ pub(super) fn symbols(
         }
         if let Some(choice) = &options.where_metadata {
             let metadata =
-                MetadataHistory::read(reader, symbol.id.0, selection.at)?.as_of(options.as_of);
+                MetadataHistory::read(reader, symbol.id.0, selection.at)?.as_of(reading.as_of());
             if !is_chosen(&metadata, choice) {
                 continue;
             }
@@ -171,10 +187,10 @@ pub(super) fn metadata(
 ) -> Result<MetadataHistory> {
     let at = reading.selection.at;
     let id = match symbol {
-        Some(name) => kept_symbol(reading.reader, library, name, at)?.id.0,
+        Some(name) => known_symbol(reading, library, name)?.id.0,
         None => library.id.0,
     };
-    Ok(MetadataHistory::read(reading.reader, id, at)?.known_by(reading.options.as_of))
+    Ok(MetadataHistory::read(reading.reader, id, at)?.known_by(reading.as_of()))
 }
 
 pub(super) fn known_symbols(

@@ -13,27 +13,28 @@ mod listings;
 mod provenance;
 mod reading;
 mod requests;
+mod scan;
 mod symbols;
 
 use std::collections::BTreeSet;
 
 use arrow_array::RecordBatch;
 use jiff::tz::TimeZone;
-use vintagedb_format::log::Target;
 
 use super::metadata::MetadataHistory;
 use super::options::{JoinOptions, ReadOptions, SymbolOptions};
 use super::selection::Question;
-use crate::schema::{LibraryEntry, NEWEST};
+use crate::schema::{LibraryEntry, Vantage, VintageEntry};
 use crate::storage::State;
 use crate::time::TimesSeen;
 use crate::{Result, Time};
 pub(crate) use curve::read_curve;
-pub(crate) use history::HistoryCursor;
 pub(crate) use keyed::keys_in_symbols;
 pub(crate) use provenance::provenance_table;
 use reading::Reading;
 use requests::Requests;
+pub use scan::Asked;
+pub(crate) use scan::Scan;
 
 /// A library in one state, and the options to read it with.
 pub(crate) struct Query<'a> {
@@ -42,30 +43,31 @@ pub(crate) struct Query<'a> {
 }
 
 impl<'a> Query<'a> {
-    /// `default_at` is the commit to read at where the options name none.
+    /// The options' commit is in the vantage already.
     pub fn new(
         state: &'a State,
         library: &str,
         options: &'a ReadOptions,
-        default_at: u64,
+        vantage: Vantage,
     ) -> Result<Self> {
-        let reading = Reading::new(state, options, default_at)?;
-        let catalog = reading.reader.catalog();
-        Self::of(
-            reading,
-            catalog.series_library(library, reading.selection.at)?,
-        )
+        let reading = Reading::new(state, options, vantage)?;
+        Self::of(reading, reading.reader.library_to_read(library, vantage)?)
     }
 
     /// The same for a table, whose rows are those of the symbol [`super::TABLE_SYMBOL`].
-    pub fn of_table(state: &'a State, table: &str, options: &'a ReadOptions) -> Result<Self> {
+    pub fn of_table(
+        state: &'a State,
+        table: &str,
+        options: &'a ReadOptions,
+        vantage: Vantage,
+    ) -> Result<Self> {
         if options.start.is_some() || options.end.is_some() || options.ahead.is_some() {
             return Err(invalid!(
                 "a table has no valid_time, so it takes no range and no `ahead`; leave them out"
             ));
         }
-        let reading = Reading::new(state, options, NEWEST)?;
-        Self::of(reading, reading.reader.table(table, reading.selection.at)?)
+        let reading = Reading::new(state, options, vantage)?;
+        Self::of(reading, reading.reader.known_table(table, vantage)?)
     }
 
     fn of(reading: Reading<'a>, library: LibraryEntry) -> Result<Self> {
@@ -123,7 +125,7 @@ impl<'a> Query<'a> {
         let mut seen = TimesSeen::new(zone);
         for series in self.reading.many_series(&self.library, symbols)? {
             let cursor = self.reading.cursor(&series, Question::First)?;
-            seen.add(&cursor.take_rest(self.reading.reader)?.times()?);
+            seen.add(&cursor.rows(self.reading.reader, Question::First)?.times()?);
         }
         Ok(seen)
     }
@@ -134,10 +136,16 @@ impl<'a> Query<'a> {
         history::whole(self.reading, series)
     }
 
-    /// The history of some symbols, or of all with `None`, in batches of bounded size.
-    pub fn history_cursor(&self, symbols: Option<&[&str]>) -> Result<HistoryCursor> {
+    /// A scan of some symbols, or of all with `None`, with a `symbol` column unless it is a table.
+    pub fn scan(&self, symbols: Option<&[&str]>, asked: Asked) -> Result<Scan> {
         let series = self.reading.many_series(&self.library, symbols)?;
-        Ok(HistoryCursor::new(self.reading, series))
+        Scan::new(self.reading, series, asked, !self.library.is_table)
+    }
+
+    /// A scan of one symbol, without that column.
+    pub fn scan_one(&self, symbol: &str, asked: Asked) -> Result<Scan> {
+        let series = self.reading.series(&self.library, symbol)?;
+        Scan::new(self.reading, vec![series], asked, false)
     }
 
     /// The rows that differ between the series as known at `since` and at the options' as_of.
@@ -181,10 +189,26 @@ impl<'a> Query<'a> {
 
     /// How many symbols the library has.
     pub fn symbol_count(&self) -> Result<u64> {
-        let reader = self.reading.reader;
-        let at = self.reading.selection.at;
-        let target = || Target::Library(self.library.name.clone());
-        reader.catalog().check_kept(target, at)?;
-        reader.symbol_count(&self.library, at)
+        let Reading {
+            reader, vantage, ..
+        } = self.reading;
+        reader.symbol_count(&self.library, vantage)
+    }
+
+    pub fn has_symbol(&self, name: &str) -> Result<bool> {
+        let Reading {
+            reader, vantage, ..
+        } = self.reading;
+        let symbol = reader.find_known_symbol(&self.library, name, vantage)?;
+        Ok(symbol.is_some())
+    }
+
+    pub fn library(&self) -> &LibraryEntry {
+        &self.library
+    }
+
+    /// The entries of a symbol's vintages in as_of order.
+    pub fn vintage_entries(&self, symbol: &str) -> Result<Vec<VintageEntry>> {
+        listings::vintage_entries(self.reading, &self.library, symbol)
     }
 }

@@ -6,17 +6,17 @@ use vintagedb_format::Field;
 use super::fields::{Showing, result_fields};
 use super::keyed::{KeyColumns, key_fields};
 use super::provenance::with_provenance;
-use super::symbols::{Series, kept_symbol, kept_symbols};
+use super::symbols::{Series, known_symbol};
 use crate::columns::{BatchBuilder, repeated_texts};
-use crate::schema::{LibraryEntry, Mode, NEWEST, Page, PageId, Span, SymbolId};
-use crate::series::column_names::SYMBOL;
+use crate::schema::{LibraryEntry, Mode, NEWEST, Page, PageId, Span, SymbolId, Vantage};
+use crate::series::column_names::{SYMBOL, VALID_TIME};
 use crate::series::cursor::PageCursor;
 use crate::series::options::ReadOptions;
 use crate::series::reader::Reader;
 use crate::series::selected::Selected;
 use crate::series::selection::{Question, Selection};
 use crate::storage::State;
-use crate::{Result, machine};
+use crate::{Result, Time, machine};
 
 /// Finding a symbol's pages is about as much work as handling this many values.
 const SYMBOL_WORK: usize = 512;
@@ -30,6 +30,7 @@ const LEAST_SWEEPS: usize = 128;
 pub(super) struct Reading<'a> {
     pub reader: Reader<'a>,
     pub options: &'a ReadOptions,
+    pub vantage: Vantage,
     pub selection: Selection,
 }
 
@@ -40,14 +41,19 @@ pub(super) struct Answer {
 }
 
 impl<'a> Reading<'a> {
-    pub fn new(state: &'a State, options: &'a ReadOptions, default_at: u64) -> Result<Self> {
-        let reader = Reader::new(state);
-        let selection = Selection::from_options(reader.catalog(), options, default_at)?;
+    /// The options' commit is in the vantage already.
+    pub fn new(state: &'a State, options: &'a ReadOptions, vantage: Vantage) -> Result<Self> {
         Ok(Self {
-            reader,
+            reader: Reader::new(state),
             options,
-            selection,
+            vantage,
+            selection: Selection::from_options(options, vantage)?,
         })
+    }
+
+    /// The instant after which nothing counts, if there is one.
+    pub fn as_of(&self) -> Option<Time> {
+        self.vantage.as_of(self.options.as_of)
     }
 
     /// What an ordinary read asks.
@@ -69,7 +75,7 @@ impl<'a> Reading<'a> {
 
     /// One symbol, by its name or an instrument id.
     pub fn series(&self, library: &LibraryEntry, name: &str) -> Result<Series> {
-        let symbol = kept_symbol(self.reader, library, name, self.selection.at)?;
+        let symbol = known_symbol(*self, library, name)?;
         Series::new(*self, library, name.into(), symbol)
     }
 
@@ -85,9 +91,9 @@ impl<'a> Reading<'a> {
                 .map(|name| self.series(library, name))
                 .collect();
         }
-        let symbols = kept_symbols(self.reader, library, self.selection.at)?;
+        let symbols = self.reader.known_symbols(library, self.vantage)?;
         let series = |(name, symbol)| Series::new(*self, library, name, symbol);
-        symbols.into_iter().map(series).collect()
+        symbols.map(|found| series(found?)).collect()
     }
 
     /// The columns that a result about these symbols has.
@@ -96,24 +102,16 @@ impl<'a> Reading<'a> {
         result_fields(self.reader, series, &self.selection, showing, wanted)
     }
 
-    pub fn heading(&self, series: &[Series], showing: Showing) -> Result<Heading> {
-        Ok(Heading {
-            has_times: !series.iter().any(|series| series.is_table),
-            values: self.fields(series, showing)?,
-            keys: key_fields(series)?,
-        })
-    }
-
-    pub fn cursor<'q>(&self, series: &Series, question: Question<'q>) -> Result<PageCursor<'q>> {
+    pub fn cursor(&self, series: &Series, question: Question) -> Result<PageCursor> {
         self.cursor_over(series, question, None)
     }
 
-    fn cursor_over<'q>(
+    fn cursor_over(
         &self,
         series: &Series,
-        question: Question<'q>,
+        question: Question,
         all_pages: Option<Vec<(PageId, Page)>>,
-    ) -> Result<PageCursor<'q>> {
+    ) -> Result<PageCursor> {
         let Series { symbol, mode, .. } = series;
         let cursor = PageCursor::open(
             self.reader,
@@ -126,40 +124,48 @@ impl<'a> Reading<'a> {
         Ok(cursor.only(series.keys.as_ref().and_then(|keys| keys.chosen.clone())))
     }
 
-    /// The rows of some symbols, on all cores. Those whose pages lie side by side in the index, and
-    /// are all wanted, are found in one sweep.
-    fn select(&self, series: &[Series], question: Question) -> Result<Selected> {
+    /// Opens a cursor for each of some symbols and makes something of it, on all cores. Those whose
+    /// pages lie side by side in the index, and are all wanted, are found in one sweep.
+    pub fn map_cursors<T: Send>(
+        &self,
+        series: &[&Series],
+        question: Question,
+        make: impl Fn(PageCursor) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
         let wants_all_pages = self.selection.span == Span::ALL && self.selection.at == NEWEST;
-        let lie_together = |one: &Series, next: &Series| {
+        let lie_together = |one: &&Series, next: &&Series| {
             wants_all_pages && one.mode != Mode::Replace && one.symbol.id.0 + 1 == next.symbol.id.0
         };
         let most = (series.len() / LEAST_SWEEPS).max(1);
         let sweeps = series.chunk_by(lie_together).flat_map(|it| it.chunks(most));
-        let sweep = |neighbours| self.sweep(neighbours, question);
+        let sweep = |neighbours| self.sweep(neighbours, question, &make);
         let each = machine::map(sweeps.collect(), series.len() * SYMBOL_WORK, sweep)?;
-        Ok(Selected(each.into_iter().flat_map(|it| it.0).collect()))
+        Ok(each.into_iter().flatten().collect())
     }
 
-    fn sweep(&self, neighbours: &[Series], question: Question) -> Result<Selected> {
+    fn sweep<T>(
+        &self,
+        neighbours: &[&Series],
+        question: Question,
+        make: impl Fn(PageCursor) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut pages = match neighbours {
             [first, .., last] => Some(self.reader.all_pages(first.symbol.id, last.symbol.id)?),
             _ => None,
         }
         .map(|pages| pages.into_iter().peekable());
-        let mut selected = Selected::default();
-        for series in neighbours {
+        let of_one = |series: &&Series| {
             let is_own = |(id, _): &(PageId, Page)| id.symbol == series.symbol.id;
             let own = pages
                 .as_mut()
                 .map(|pages| std::iter::from_fn(|| pages.next_if(is_own)).collect());
-            let cursor = self.cursor_over(series, question, own)?;
-            selected.0.extend(cursor.take_rest(self.reader)?.0);
-        }
-        Ok(selected)
+            make(self.cursor_over(series, question, own)?)
+        };
+        neighbours.iter().map(of_one).collect()
     }
 
-    /// The answers of some symbols, one after another.
-    pub fn ask(&self, series: &[Series], question: Question) -> Result<Answer> {
+    /// The columns that answer a question about some symbols.
+    pub fn heading(&self, series: &[Series], question: Question) -> Result<Heading> {
         if !matches!(question, Question::Ahead(_)) {
             self.refuse_ahead()?;
         }
@@ -167,8 +173,19 @@ impl<'a> Reading<'a> {
             Question::Last => Showing::Last,
             _ => Showing::Ever,
         };
-        let heading = self.heading(series, showing)?;
-        let selected = self.select(series, question)?;
+        Ok(Heading {
+            has_times: !series.iter().any(|series| series.is_table),
+            values: self.fields(series, showing)?,
+            keys: key_fields(series)?,
+        })
+    }
+
+    /// The answers of some symbols, one after another.
+    pub fn ask(&self, series: &[Series], question: Question) -> Result<Answer> {
+        let heading = self.heading(series, question)?;
+        let rows = |cursor: PageCursor| cursor.rows(self.reader, question);
+        let each = self.map_cursors(&Vec::from_iter(series), question, rows)?;
+        let selected = Selected(each.into_iter().flat_map(|it| it.0).collect());
         let batch = heading.decode(series, &selected)?;
         Ok(Answer { batch, selected })
     }
@@ -230,5 +247,6 @@ pub(super) fn with_symbols(
     let stretches = selected
         .symbols()
         .map(|page| (names[&page.value], page.rows));
-    Ok(batch.insert(1, SYMBOL, repeated_texts(stretches, None)?))
+    let after_times = usize::from(batch.has(VALID_TIME));
+    Ok(batch.insert(after_times, SYMBOL, repeated_texts(stretches, None)?))
 }

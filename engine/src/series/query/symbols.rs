@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use vintagedb_format::log::Target;
-
 use super::keyed::SeriesKeys;
 use super::reading::Reading;
 use crate::Result;
@@ -37,6 +35,9 @@ impl Series {
         if selection.witnessed_only {
             symbol = as_witnessed(reader, symbol, mode, selection.at)?;
         }
+        if reading.vantage.horizon.is_some() {
+            symbol = symbol.known_before(reading.vantage.bound());
+        }
         let keys = SeriesKeys::read(reading, library, &symbol)?.map(Arc::new);
         Ok(Self {
             name,
@@ -61,39 +62,19 @@ fn as_witnessed(reader: Reader, symbol: Symbol, mode: Mode, at: u64) -> Result<S
     symbol.shown_by(mode, witnessed)
 }
 
-/// A symbol, by its name or an instrument id, whose history at this commit is all there.
-pub(super) fn kept_symbol(
-    reader: Reader,
-    library: &LibraryEntry,
-    name: &str,
-    at: u64,
-) -> Result<Symbol> {
-    reader.check_symbol_kept(&library.name, name, at)?;
-    if let Some(symbol) = reader
-        .find_symbol(library, name, at)?
-        .filter(Symbol::exists)
+/// A symbol, by its name or an instrument id, that a read can see.
+pub(super) fn known_symbol(reading: Reading, library: &LibraryEntry, name: &str) -> Result<Symbol> {
+    let Reading {
+        reader, vantage, ..
+    } = reading;
+    if let Some(symbol) = reader.find_known_symbol(library, name, vantage)? {
+        return Ok(symbol);
+    }
+    if let Some(instrument) = reader.catalog().find_instrument(name, vantage.at)?
+        && instrument.library == library.name
+        && let Some(symbol) = reader.find_known_symbol(library, &instrument.symbol, vantage)?
     {
         return Ok(symbol);
     }
-    if let Some(instrument) = reader.catalog().find_instrument(name, at)?
-        && instrument.library == library.name
-        && reader
-            .find_symbol(library, &instrument.symbol, at)?
-            .is_some()
-    {
-        reader.check_symbol_kept(&library.name, &instrument.symbol, at)?;
-        return reader.symbol(library, &instrument.symbol, at);
-    }
-    Err(reader.why_no_symbol(library, name, at)?)
-}
-
-/// The symbols of a library whose history at this commit is all there, by name.
-pub(super) fn kept_symbols(
-    reader: Reader,
-    library: &LibraryEntry,
-    at: u64,
-) -> Result<Vec<(String, Symbol)>> {
-    let target = || Target::Library(library.name.clone());
-    reader.catalog().check_kept(target, at)?;
-    reader.symbols(library, at)
+    Err(reader.why_no_symbol(library, name, vantage)?)
 }

@@ -21,7 +21,7 @@ use super::write::{Submission, write_frame};
 use crate::columns::cast;
 use crate::error::some_of;
 use crate::names::check_key_names;
-use crate::schema::{LibraryEntry, NEWEST, Recorder, at_commit};
+use crate::schema::{LibraryEntry, NEWEST, Recorder, Vantage, at_commit};
 use crate::{ErrorKind, Result};
 
 /// The name of a table's one symbol.
@@ -41,17 +41,6 @@ impl Reader<'_> {
         }
     }
 
-    /// The names of the tables.
-    pub fn tables(self, at: u64) -> Result<Vec<String>> {
-        let mut names = Vec::new();
-        for entry in self.catalog().libraries(at)? {
-            if entry.is_table && self.is_in_use(&entry, at)? {
-                names.push(entry.name);
-            }
-        }
-        Ok(names)
-    }
-
     pub fn table(self, name: &str, at: u64) -> Result<LibraryEntry> {
         self.check_symbol_kept(name, TABLE_SYMBOL, at)?;
         match self.name_holder(name, at)? {
@@ -61,8 +50,9 @@ impl Reader<'_> {
             )),
             None => {
                 // The history of another table may be discarded, which is no news about this one.
-                let held = self.tables(at).or_else(|_| self.tables(NEWEST))?;
-                let names = some_of(held.iter().map(|name| format!("{name:?}")));
+                let held = self.known_tables(Vantage::at(at));
+                let held = held.or_else(|_| self.known_tables(Vantage::ALL))?;
+                let names = some_of(held.iter().map(|table| format!("{:?}", table.name)));
                 Err(not_found!(
                     "there is no table {name:?}{} (the tables are: {names}); write creates one",
                     at_commit(at)

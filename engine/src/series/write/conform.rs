@@ -12,8 +12,8 @@ use crate::series::reader::Reader;
 use crate::series::selection::{Question, Selection};
 use crate::{Error, ErrorKind, Result};
 
-/// The values of a symbol are checked this many pages at a time.
-const CHECKED_PAGES: usize = 64;
+/// The values of a symbol are checked about this many rows at a time.
+const CHECKED_ROWS: usize = 1 << 16;
 
 /// A frame's columns as its vintage's record describes them.
 pub(crate) struct Conformed {
@@ -156,7 +156,11 @@ fn held_values_fit(reader: Reader, symbol: &Symbol, name: &str, ty: &ColumnType)
     for (selection, question) in reads {
         let mut cursor = PageCursor::open(reader, symbol, Mode::Merge, selection, question, None)?;
         while !cursor.is_finished() {
-            match cursor.take_pages(reader, CHECKED_PAGES)?.column(&field) {
+            match cursor
+                .take_first(CHECKED_ROWS)
+                .rows(reader, question)?
+                .column(&field)
+            {
                 Err(error) if error.kind() == ErrorKind::InvalidInput => return Ok(false),
                 decoded => decoded?,
             };

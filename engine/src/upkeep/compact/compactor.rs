@@ -11,14 +11,14 @@ use crate::panel::{self, Moment};
 use crate::schema::{Catalog, NEWEST, Recorder, Square, Tie};
 use crate::series::{BundlePart, Unfolded};
 use crate::storage::State;
-use crate::store::{Draft, Snapshot};
+use crate::store::{Draft, View};
 use crate::upkeep::rewrite::{
     Item, copy_additions, copy_head, copy_parts, symbol_id, symbol_target,
 };
 use crate::{Result, series};
 
 pub(super) struct Compactor<'a> {
-    source: &'a Snapshot,
+    source: &'a View,
     survey: Survey<'a>,
     /// The panels whose unpinned changes become one set of cells, at the last of them.
     flattened: HashMap<String, Unpinned>,
@@ -31,7 +31,7 @@ pub(super) struct Compactor<'a> {
 }
 
 impl<'a> Compactor<'a> {
-    pub fn new(source: &'a Snapshot, survey: Survey<'a>) -> Self {
+    pub fn new(source: &'a View, survey: Survey<'a>) -> Self {
         Self {
             source,
             survey,

@@ -9,7 +9,7 @@ mod survey;
 use std::path::Path;
 
 use super::rewrite::{NewStore, for_each_item};
-use crate::store::Snapshot;
+use crate::store::View;
 use crate::{Result, Store, interrupt};
 use compactor::Compactor;
 use survey::Survey;
@@ -54,7 +54,7 @@ impl Store {
     }
 }
 
-fn copy_commits(source: &Snapshot, new: &NewStore, options: &CompactOptions) -> Result<Compaction> {
+fn copy_commits(source: &View, new: &NewStore, options: &CompactOptions) -> Result<Compaction> {
     let mut compactor = Compactor::new(source, Survey::of(source)?);
     if options.discard_replaced_cells {
         compactor.flatten_panels()?;

@@ -6,7 +6,7 @@ use vintagedb_format::log::{ChunkPlace, PanelEdit, Record, Target};
 
 use crate::Result;
 use crate::schema::{Catalog, Square};
-use crate::store::Snapshot;
+use crate::store::View;
 use crate::upkeep::rewrite::{Item, for_each_item};
 
 /// A panel's changes after the newest pin.
@@ -46,7 +46,7 @@ pub(super) struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     /// Reads the whole log.
-    pub fn of(source: &'a Snapshot) -> Result<Self> {
+    pub fn of(source: &'a View) -> Result<Self> {
         let catalog = source.catalog();
         let mut survey = Self {
             catalog,

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::columns::BatchBuilder;
 use crate::schema::keys::CellsKey;
 use crate::schema::{Entries, NEWEST, PanelEntry, Square};
-use crate::store::Snapshot;
+use crate::store::View;
 
 struct Line {
     panel: String,
@@ -19,10 +19,10 @@ struct Line {
     cells: Cells,
 }
 
-pub(super) fn dump(snapshot: &Snapshot) -> Result<RecordBatch> {
+pub(super) fn dump(view: &View) -> Result<RecordBatch> {
     let mut lines = Vec::new();
-    for (name, entry) in snapshot.catalog().panels(NEWEST)? {
-        lines.extend(lines_of_panel(snapshot, &name, &entry)?);
+    for (name, entry) in view.catalog().panels(NEWEST)? {
+        lines.extend(lines_of_panel(view, &name, &entry)?);
     }
     let square = |line: &Line| format!("{},{}", line.square.down, line.square.across);
     let place = |line: &Line| whereabouts::of_chunk(&line.cells.chunk);
@@ -48,11 +48,11 @@ pub(super) fn dump(snapshot: &Snapshot) -> Result<RecordBatch> {
         .finish()
 }
 
-fn lines_of_panel(snapshot: &Snapshot, name: &str, entry: &PanelEntry) -> Result<Vec<Line>> {
-    let panels = snapshot.panels();
+fn lines_of_panel(view: &View, name: &str, entry: &PanelEntry) -> Result<Vec<Line>> {
+    let panels = view.panels();
     let now = panels.moment(entry.clone(), entry.latest)?;
     let mut lines = Vec::new();
-    for found in Entries::new(snapshot.state()).under::<CellsKey>(&entry.id) {
+    for found in Entries::new(view.state()).under::<CellsKey>(&entry.id) {
         let found = found?;
         let cells = found.value()?.cells;
         let key = found.key()?;

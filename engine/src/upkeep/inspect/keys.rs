@@ -8,7 +8,7 @@ use super::whereabouts;
 use crate::columns::BatchBuilder;
 use crate::schema::{Delta, NEWEST, Page, Restated, Shown, keys};
 use crate::storage::index::{Family, decode};
-use crate::store::Snapshot;
+use crate::store::View;
 use crate::{Result, Time};
 
 /// A key in words.
@@ -22,15 +22,15 @@ pub(super) struct SpelledKey {
 pub(super) struct Names(HashMap<u64, String>);
 
 impl Names {
-    pub fn new(snapshot: &Snapshot) -> Result<Self> {
+    pub fn new(view: &View) -> Result<Self> {
         let mut names = HashMap::new();
-        for library in snapshot.catalog().libraries(NEWEST)? {
-            for (name, symbol) in snapshot.series().symbols(&library, NEWEST)? {
+        for library in view.catalog().libraries(NEWEST)? {
+            for (name, symbol) in view.series().symbols(&library, NEWEST)? {
                 names.insert(symbol.id.0, format!("{}:{name}", library.name));
             }
             names.insert(library.id.0, library.name);
         }
-        for (name, panel) in snapshot.catalog().panels(NEWEST)? {
+        for (name, panel) in view.catalog().panels(NEWEST)? {
             names.insert(panel.id.0, name);
         }
         Ok(Self(names))
@@ -88,11 +88,11 @@ struct Line {
     value: Option<String>,
 }
 
-pub(super) fn dump(snapshot: &Snapshot) -> Result<RecordBatch> {
-    let names = Names::new(snapshot)?;
+pub(super) fn dump(view: &View) -> Result<RecordBatch> {
+    let names = Names::new(view)?;
     let mut lines = Vec::new();
     for family in Family::ALL {
-        for entry in snapshot.state().index.scan_all(family) {
+        for entry in view.state().index.scan_all(family) {
             let (key, value) = entry?;
             let key = names.spell(family, &key)?;
             lines.push(Line {

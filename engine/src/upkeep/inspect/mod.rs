@@ -39,12 +39,12 @@ pub fn dump(
     library: Option<&str>,
     symbol: Option<&str>,
 ) -> Result<RecordBatch> {
-    store.read(|snapshot| match what {
-        Dump::Keys => keys::dump(snapshot),
-        Dump::Rows => rows::dump_rows(snapshot, &rows::choose(snapshot, library, symbol)?),
-        Dump::Vintages => rows::dump_vintages(snapshot, &rows::choose(snapshot, library, symbol)?),
-        Dump::Chunks => chunks::dump(snapshot),
-        Dump::Stats => stats::dump(snapshot.state()),
+    store.read(|view| match what {
+        Dump::Keys => keys::dump(view),
+        Dump::Rows => rows::dump_rows(view, &rows::choose(view, library, symbol)?),
+        Dump::Vintages => rows::dump_vintages(view, &rows::choose(view, library, symbol)?),
+        Dump::Chunks => chunks::dump(view),
+        Dump::Stats => stats::dump(view.state()),
     })
 }
 

@@ -12,7 +12,7 @@ use crate::schema::keys::{BundleKey, DeltaKey};
 use crate::schema::{Bundle, Entries, NEWEST, Place, Span, Symbol, SymbolId, VintageEntry};
 use crate::series::{provenance_table, read_releases};
 use crate::storage::State;
-use crate::store::Snapshot;
+use crate::store::View;
 
 /// A symbol to be dumped.
 pub(super) struct Chosen {
@@ -26,15 +26,15 @@ pub(super) struct Chosen {
 
 /// The symbols of one library or of all, or only those of one name.
 pub(super) fn choose(
-    snapshot: &Snapshot,
+    view: &View,
     library: Option<&str>,
     symbol: Option<&str>,
 ) -> Result<Vec<Chosen>> {
     let libraries = match library {
-        Some(name) => vec![snapshot.catalog().library(name, NEWEST)?],
-        None => snapshot.catalog().libraries(NEWEST)?,
+        Some(name) => vec![view.catalog().library(name, NEWEST)?],
+        None => view.catalog().libraries(NEWEST)?,
     };
-    let series = snapshot.series();
+    let series = view.series();
     let mut chosen = Vec::new();
     for library in libraries {
         let symbols = match symbol {
@@ -49,15 +49,15 @@ pub(super) fn choose(
                 name,
                 id: symbol.id,
                 is_table: library.is_table,
-                keys: spell_keys(snapshot, &symbol)?,
+                keys: spell_keys(view, &symbol)?,
             });
         }
     }
     Ok(chosen)
 }
 
-fn spell_keys(snapshot: &Snapshot, symbol: &Symbol) -> Result<HashMap<u64, String>> {
-    let book = snapshot.series().key_rows(symbol)?;
+fn spell_keys(view: &View, symbol: &Symbol) -> Result<HashMap<u64, String>> {
+    let book = view.series().key_rows(symbol)?;
     let names = symbol
         .keys
         .iter()
@@ -76,10 +76,10 @@ struct RowLine<'a> {
     values: Option<String>,
 }
 
-pub(super) fn dump_rows(snapshot: &Snapshot, symbols: &[Chosen]) -> Result<RecordBatch> {
+pub(super) fn dump_rows(view: &View, symbols: &[Chosen]) -> Result<RecordBatch> {
     let mut lines = Vec::new();
     for symbol in symbols {
-        lines.extend(rows_of_symbol(snapshot, symbol)?);
+        lines.extend(rows_of_symbol(view, symbol)?);
     }
     let valid_time = |line: &RowLine| (!line.symbol.is_table).then_some(line.id.time);
     let mut batch = BatchBuilder::default()
@@ -103,10 +103,10 @@ pub(super) fn dump_rows(snapshot: &Snapshot, symbols: &[Chosen]) -> Result<Recor
         .finish()
 }
 
-fn rows_of_symbol<'a>(snapshot: &Snapshot, symbol: &'a Chosen) -> Result<Vec<RowLine<'a>>> {
-    let state = snapshot.state();
+fn rows_of_symbol<'a>(view: &View, symbol: &'a Chosen) -> Result<Vec<RowLine<'a>>> {
+    let state = view.state();
     let mut lines = Vec::new();
-    for (page, entry) in snapshot.series().pages(symbol.id, Span::ALL)? {
+    for (page, entry) in view.series().pages(symbol.id, Span::ALL)? {
         if let Some(open) = entry.open {
             lines.extend(rows_of_bundle(state, symbol, open.bundle)?);
         }
@@ -204,8 +204,8 @@ impl VintageLine<'_> {
     }
 }
 
-pub(super) fn dump_vintages(snapshot: &Snapshot, symbols: &[Chosen]) -> Result<RecordBatch> {
-    let series = snapshot.series();
+pub(super) fn dump_vintages(view: &View, symbols: &[Chosen]) -> Result<RecordBatch> {
+    let series = view.series();
     let mut lines = Vec::new();
     for symbol in symbols {
         for vintage in series.vintages(symbol.id, Place::FIRST, Place::LAST) {

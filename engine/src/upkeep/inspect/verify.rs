@@ -8,7 +8,7 @@ use crate::error::some_of;
 use crate::schema::Place;
 use crate::storage::State;
 use crate::storage::index::Family;
-use crate::store::Snapshot;
+use crate::store::View;
 use crate::{Error, ErrorKind, Result, Store, panel};
 
 /// What [`Store::verify`] checked and found sound.
@@ -30,7 +30,7 @@ impl Store {
     /// names what it affects.
     pub fn verify(&self) -> Result<Verification> {
         // The checks run outside the read, which would mend a damaged index and not report it.
-        let held = self.read(|snapshot| Ok(snapshot.clone()))?;
+        let held = self.read(|view| Ok(view.clone()))?;
         let mut chunk_check = ChunkCheck::default();
         let expected = replay(&held, &mut chunk_check)?;
         let chunks = chunk_check.finish()?;
@@ -44,8 +44,8 @@ impl Store {
     }
 }
 
-/// Makes a snapshot anew from the log alone, and checks each chunk on the way.
-fn replay(held: &Snapshot, chunk_check: &mut ChunkCheck) -> Result<Snapshot> {
+/// Makes a view anew from the log alone, and checks each chunk on the way.
+fn replay(held: &View, chunk_check: &mut ChunkCheck) -> Result<View> {
     let files = &held.state().files;
     let mut applier = Applier::new(State::empty(files.clone()));
     while applier.state().head.commit < held.commit() {
@@ -59,7 +59,7 @@ fn replay(held: &Snapshot, chunk_check: &mut ChunkCheck) -> Result<Snapshot> {
             Ok(())
         })?;
     }
-    Ok(Snapshot::new(applier.into_state()))
+    Ok(View::new(applier.into_state()))
 }
 
 /// Goes on after a damaged chunk, so that one error can name them all.
@@ -101,8 +101,8 @@ impl ChunkCheck {
 }
 
 /// The error for a damaged commit, with what the index knows it to have changed.
-fn with_contents(error: Error, snapshot: &Snapshot, commit: u64) -> Error {
-    let names = written_by(snapshot, commit).unwrap_or_default();
+fn with_contents(error: Error, view: &View, commit: u64) -> Error {
+    let names = written_by(view, commit).unwrap_or_default();
     if names.is_empty() {
         return error;
     }
@@ -111,10 +111,10 @@ fn with_contents(error: Error, snapshot: &Snapshot, commit: u64) -> Error {
 }
 
 /// The symbols and panels that a commit wrote to, in words.
-fn written_by(snapshot: &Snapshot, commit: u64) -> Result<Vec<String>> {
-    let series = snapshot.series();
+fn written_by(view: &View, commit: u64) -> Result<Vec<String>> {
+    let series = view.series();
     let mut names = Vec::new();
-    for library in snapshot.catalog().libraries(commit)? {
+    for library in view.catalog().libraries(commit)? {
         for (name, symbol) in series.symbols(&library, commit)? {
             let mut vintages = series.vintages(symbol.id, Place::FIRST, Place::LAST);
             if vintages.any(|entry| entry.is_ok_and(|entry| entry.commit == commit)) {
@@ -122,7 +122,7 @@ fn written_by(snapshot: &Snapshot, commit: u64) -> Result<Vec<String>> {
             }
         }
     }
-    for (name, entry) in snapshot.catalog().panels(commit)? {
+    for (name, entry) in view.catalog().panels(commit)? {
         if entry.commit == commit {
             names.push(format!("panel {name:?}"));
         }
@@ -131,7 +131,7 @@ fn written_by(snapshot: &Snapshot, commit: u64) -> Result<Vec<String>> {
 }
 
 /// Returns how many entries the two have in common, or an error for the first that differs.
-fn compare_indexes(held: &Snapshot, expected: &Snapshot) -> Result<u64> {
+fn compare_indexes(held: &View, expected: &View) -> Result<u64> {
     let mut entries = 0;
     for family in Family::ALL {
         let mut held_entries = held.state().index.scan_all(family);

@@ -7,6 +7,7 @@ use crate::error::AtPath;
 use crate::process::FileLock;
 use crate::storage::Files;
 use crate::storage::disk::{self, Disk};
+use crate::store::Draft;
 use crate::upkeep::destination;
 use crate::{Error, ErrorKind, OpenOptions, Result, Store, Time, Transaction};
 
@@ -56,6 +57,15 @@ impl NewStore {
         fill(&mut transaction)?;
         transaction.commit_even_if_empty(Time::from_nanos(committed_at))?;
         Ok(())
+    }
+
+    /// Makes a commit with the time of the clock, unless `fill` leaves it empty.
+    pub fn commit_now(&self, fill: impl FnOnce(&mut Draft) -> Result<()>) -> Result<()> {
+        let mut transaction = self.store.transaction()?;
+        fill(transaction.draft()?)?;
+        // They were given when the data was first written.
+        transaction.draft()?.take_warnings();
+        transaction.commit().map(drop)
     }
 
     /// Closes the store and moves it into place.

@@ -1,9 +1,9 @@
 //! The commands that look inside a store.
 
-use vintagedb::{Result, Store, internals};
+use vintagedb::{At, Result, Store, internals};
 
 use super::access::Reader;
-use crate::console::{counted, say};
+use crate::console::{counted, say, with_progress};
 use crate::output::Output;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -95,5 +95,26 @@ impl Verify {
             found.index_entries
         ));
         Ok(())
+    }
+}
+
+/// List the commits, with their times and what they touched
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vintagedb commits s.vdb --since paper")]
+pub struct Commits {
+    #[command(flatten)]
+    store: Reader,
+    /// Only those after this commit or pin
+    #[arg(long, value_name = "N|PIN")]
+    since: Option<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Commits {
+    pub fn run(self) -> Result<()> {
+        let since = self.since.as_deref().map(At::from);
+        let list = |store: &Store| with_progress("commits", || store.commits(since.as_ref()));
+        self.output.write(&self.store.with(list)?)
     }
 }

@@ -5,6 +5,7 @@ mod change;
 mod completions;
 mod copy;
 mod entsoe;
+mod extract;
 mod import;
 mod inspect;
 mod metadata;
@@ -68,12 +69,14 @@ enum Command {
     Pin(change::Pin),
     Drop(names::Drop),
     Rename(names::Rename),
+    Commits(inspect::Commits),
     Dump(inspect::Dump),
     Verify(inspect::Verify),
     Rebuild(change::Rebuild),
     Upgrade(change::Upgrade),
     Reconcile(change::Reconcile),
     Export(copy::Export),
+    Extract(extract::Extract),
     Backup(copy::Backup),
     Compact(copy::Compact),
     Salvage(copy::Salvage),
@@ -103,12 +106,14 @@ impl Cli {
             Command::Pin(command) => command.run(),
             Command::Drop(command) => command.run(),
             Command::Rename(command) => command.run(),
+            Command::Commits(command) => command.run(),
             Command::Dump(command) => command.run(),
             Command::Verify(command) => command.run(),
             Command::Rebuild(command) => command.run(),
             Command::Upgrade(command) => command.run(),
             Command::Reconcile(command) => command.run(),
             Command::Export(command) => command.run(),
+            Command::Extract(command) => command.run(),
             Command::Backup(command) => command.run(),
             Command::Compact(command) => command.run(),
             Command::Salvage(command) => command.run(),

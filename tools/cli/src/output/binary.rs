@@ -2,29 +2,76 @@
 
 use std::io::{self, Write};
 
-use arrow_array::RecordBatch;
+use arrow_array::{RecordBatch, RecordBatchWriter};
 use arrow_ipc::writer::{FileWriter, StreamWriter};
-use arrow_schema::ArrowError;
+use arrow_schema::{ArrowError, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use vintagedb_tables::export;
 
-pub fn parquet(batch: &RecordBatch, out: impl Write + Send) -> io::Result<()> {
-    let batch = export::for_parquet(batch).map_err(io::Error::other)?;
-    let properties = export::parquet_properties();
-    let mut writer = ArrowWriter::try_new(out, batch.schema(), Some(properties))?;
-    writer.write(&batch)?;
-    writer.close()?;
-    Ok(())
+use super::Encoder;
+
+pub struct Parquet<W: Write + Send>(ArrowWriter<W>);
+
+impl<W: Write + Send> Parquet<W> {
+    pub fn new(schema: &SchemaRef, out: W) -> io::Result<Self> {
+        let no_rows = portable(&RecordBatch::new_empty(schema.clone()))?;
+        let properties = Some(export::parquet_properties());
+        Ok(Self(ArrowWriter::try_new(
+            out,
+            no_rows.schema(),
+            properties,
+        )?))
+    }
 }
 
-pub fn arrow_stream(batch: &RecordBatch, out: impl Write) -> Result<(), ArrowError> {
-    let mut writer = StreamWriter::try_new(out, batch.schema_ref())?;
-    writer.write(batch)?;
-    writer.finish()
+fn portable(batch: &RecordBatch) -> io::Result<RecordBatch> {
+    export::for_parquet(batch).map_err(io::Error::other)
 }
 
-pub fn arrow_file(batch: &RecordBatch, out: impl Write) -> Result<(), ArrowError> {
-    let mut writer = FileWriter::try_new(out, batch.schema_ref())?;
-    writer.write(batch)?;
-    writer.finish()
+impl<W: Write + Send> Encoder for Parquet<W> {
+    fn add(&mut self, batch: &RecordBatch) -> io::Result<()> {
+        Ok(self.0.write(&portable(batch)?)?)
+    }
+
+    fn finish(self: Box<Self>) -> io::Result<()> {
+        self.0.into_inner()?.flush()
+    }
+}
+
+/// One of Arrow's two formats. Closing either flushes its output.
+struct Arrow<W>(W);
+
+impl<W: RecordBatchWriter + Send> Encoder for Arrow<W> {
+    fn add(&mut self, batch: &RecordBatch) -> io::Result<()> {
+        self.0.write(batch).map_err(unwrapped)
+    }
+
+    fn finish(self: Box<Self>) -> io::Result<()> {
+        self.0.close().map_err(unwrapped)
+    }
+}
+
+fn unwrapped(error: ArrowError) -> io::Error {
+    match error {
+        ArrowError::IoError(_, error) => error,
+        other => io::Error::other(other),
+    }
+}
+
+pub fn arrow_stream(
+    schema: &SchemaRef,
+    out: impl Write + Send + 'static,
+) -> io::Result<Box<dyn Encoder>> {
+    Ok(Box::new(Arrow(
+        StreamWriter::try_new(out, schema).map_err(unwrapped)?,
+    )))
+}
+
+pub fn arrow_file(
+    schema: &SchemaRef,
+    out: impl Write + Send + 'static,
+) -> io::Result<Box<dyn Encoder>> {
+    Ok(Box::new(Arrow(
+        FileWriter::try_new(out, schema).map_err(unwrapped)?,
+    )))
 }

@@ -4,12 +4,14 @@ mod binary;
 mod spelling;
 mod text;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
 use vintagedb::Result;
+use vintagedb::internals::Scan;
 
 use crate::console::{io_error, unless_closed};
 pub use spelling::spelled;
@@ -26,6 +28,12 @@ pub enum Format {
     Arrow,
     #[value(skip)]
     ArrowStream,
+}
+
+/// Writes the batches of one result in one format.
+pub trait Encoder: Send {
+    fn add(&mut self, batch: &RecordBatch) -> io::Result<()>;
+    fn finish(self: Box<Self>) -> io::Result<()>;
 }
 
 #[derive(Debug, Default, clap::Args)]
@@ -73,35 +81,58 @@ impl Output {
         !matches!(named, Some(Format::Parquet | Format::Arrow))
     }
 
-    pub fn encode(
+    pub fn encoder(
         &self,
-        batch: &RecordBatch,
+        schema: SchemaRef,
         format: Format,
-        out: impl Write + Send,
-    ) -> io::Result<()> {
-        let mut out = BufWriter::new(out);
-        match format {
-            Format::Table => text::table(batch, &mut out)?,
-            Format::Csv => text::csv(batch, self.formulas(), &mut out)?,
-            Format::Json => text::json(batch, &mut out)?,
-            Format::Parquet => binary::parquet(batch, &mut out)?,
-            Format::ArrowStream => {
-                binary::arrow_stream(batch, &mut out).map_err(io::Error::other)?
-            }
-            Format::Arrow => binary::arrow_file(batch, &mut out).map_err(io::Error::other)?,
-        }
-        out.flush()
+        out: impl Write + Send + 'static,
+    ) -> io::Result<Box<dyn Encoder>> {
+        let out = BufWriter::new(out);
+        Ok(match format {
+            Format::Table => Box::new(text::Table::new(&schema, out)),
+            Format::Csv => Box::new(text::Csv::new(&schema, self.formulas(), out)?),
+            Format::Json => Box::new(text::Json::new(&schema, out)?),
+            Format::Parquet => Box::new(binary::Parquet::new(&schema, out)?),
+            Format::ArrowStream => binary::arrow_stream(&schema, out)?,
+            Format::Arrow => binary::arrow_file(&schema, out)?,
+        })
     }
 
     pub fn write(&self, batch: &RecordBatch) -> Result<()> {
+        self.write_batches(batch.schema(), [Ok(batch.clone())])
+    }
+
+    /// Writes each batch as it is decoded, and decodes no more once a pipe is closed.
+    pub fn write_scan(&self, scan: &Scan) -> Result<()> {
+        self.write_batches(scan.schema().clone(), scan.batches()?)
+    }
+
+    pub fn write_batches(
+        &self,
+        schema: SchemaRef,
+        batches: impl IntoIterator<Item = Result<RecordBatch>>,
+    ) -> Result<()> {
+        let mut batches = batches.into_iter();
+        // A read that fails at once prints no header, and leaves a file as it was.
+        let first = batches.next().transpose()?;
+        let batches = first.map(Ok).into_iter().chain(batches);
         let Some(path) = &self.output else {
-            let format = self.format.unwrap_or(Format::Table);
-            return unless_closed(self.encode(batch, format, io::stdout()));
+            let encoder = self.encoder(schema, self.format.unwrap_or(Format::Table), io::stdout());
+            return unless_closed(encode(encoder, batches)?);
         };
         let format = self.format_for(path)?;
         let failed = |error| io_error(path, error);
         let file = File::create(path).map_err(failed)?;
-        self.encode(batch, format, file).map_err(failed)
+        match encode(self.encoder(schema, format, file), batches) {
+            Ok(written) => written.map_err(failed),
+            Err(error) => {
+                // A part of the rows must not pass for all of them.
+                if path.is_file() {
+                    fs::remove_file(path).map_err(failed)?;
+                }
+                Err(error)
+            }
+        }
     }
 
     fn formulas(&self) -> Formulas {
@@ -124,4 +155,21 @@ impl Output {
             )),
         }
     }
+}
+
+/// The outer error is the read's, and the inner one the output's.
+fn encode(
+    encoder: io::Result<Box<dyn Encoder>>,
+    batches: impl Iterator<Item = Result<RecordBatch>>,
+) -> Result<io::Result<()>> {
+    let mut encoder = match encoder {
+        Ok(encoder) => encoder,
+        Err(error) => return Ok(Err(error)),
+    };
+    for batch in batches {
+        if let Err(error) = encoder.add(&batch?) {
+            return Ok(Err(error));
+        }
+    }
+    Ok(encoder.finish())
 }

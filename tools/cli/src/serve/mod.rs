@@ -1,5 +1,6 @@
 //! The read-only HTTP server: from listening on a port to handing a request to its route.
 
+mod body;
 mod guards;
 mod parameters;
 mod reply;

@@ -1,5 +1,6 @@
 //! How replies are sent: their headers, their status, and the encoding of rows.
 
+use axum::body::Body;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use vintagedb::{Error, ErrorKind, Result};
@@ -10,7 +11,7 @@ const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 
                       img-src blob: data:; connect-src 'self'; frame-ancestors 'none'; \
                       form-action 'none'";
 
-fn reply(status: StatusCode, media: &str, body: Vec<u8>) -> Response {
+fn reply(status: StatusCode, media: &str, body: Body) -> Response {
     let charset = if media.starts_with("text/") {
         "; charset=utf-8"
     } else {
@@ -25,7 +26,7 @@ fn reply(status: StatusCode, media: &str, body: Vec<u8>) -> Response {
     (status, guards, content_type, body).into_response()
 }
 
-pub fn ok(media: &str, body: Vec<u8>) -> Response {
+pub fn ok(media: &str, body: Body) -> Response {
     reply(StatusCode::OK, media, body)
 }
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use axum::http::Uri;
 use axum::response::Response;
-use vintagedb::internals::{known_libraries, known_panels, known_symbols};
-use vintagedb::{Error, ErrorKind, Library, Panel, ReadOptions, Result, Store, Table};
+use vintagedb::internals::{Asked, Scan, known_symbols, scan_one, scan_panel, scan_table};
+use vintagedb::{Library, Panel, ReadOptions, Result, Snapshot, SnapshotOptions, Store, Table};
 
+use super::body::Rows;
 use super::parameters::{Extra, Parameters};
 use super::reply::{self, Encoding};
 use crate::commands::read_metadata;
@@ -29,32 +30,48 @@ pub fn answer(store: &Store, uri: &Uri, accept: &str, max_rows: usize) -> Result
     let output = Output::raw(asked.flag("raw")?);
     let tail = asked.parsed("tail")?.unwrap_or(usize::MAX);
 
-    let rows = rows(store, uri.path(), asked, max_rows)?;
-    let kept = rows.num_rows().min(tail);
-    check_limit(kept, max_rows)?;
-    let rows = rows.slice(rows.num_rows() - kept, kept);
-
-    let mut body = Vec::new();
-    let encoded = output.encode(&rows, encoding.format, &mut body);
-    encoded.map_err(|error| Error::new(ErrorKind::Io, error.to_string()))?;
+    let rows = rows(store, uri.path(), asked)?;
+    let skipped = match tail {
+        tail if tail <= max_rows => rows.count_up_to(usize::MAX)?.saturating_sub(tail),
+        _ if rows.count_up_to(max_rows.saturating_add(1))? <= max_rows => 0,
+        _ => {
+            return Err(invalid!(
+                "the rows are past the limit of {max_rows} for a reply; narrow the request with \
+                 start and end, or raise --max-rows"
+            ));
+        }
+    };
+    let body = rows.into_body(skipped, &output, encoding.format)?;
     Ok(reply::ok(encoding.media, body))
 }
 
-fn rows(store: &Store, path: &str, asked: Parameters, max_rows: usize) -> Result<RecordBatch> {
+fn rows(store: &Store, path: &str, asked: Parameters) -> Result<Rows> {
+    let scan = match path {
+        "/series" => series(
+            store,
+            asked,
+            &[Extra::Ahead, Extra::Provenance],
+            Asked::Known,
+        ),
+        "/table" => table(store, asked, &[Extra::Provenance], Asked::Known),
+        "/history" if asked.has("table") => table(store, asked, &[], Asked::History),
+        "/history" => series(store, asked, &[], Asked::History),
+        "/panel" => panel(store, asked),
+        _ => return whole_rows(store, path, asked).map(Rows::Whole),
+    };
+    scan.map(Rows::Scan)
+}
+
+fn whole_rows(store: &Store, path: &str, asked: Parameters) -> Result<RecordBatch> {
     match path {
         "/libraries" => libraries(store, asked),
         "/symbols" => symbols(store, asked),
-        "/series" => series(store, asked),
         "/tables" => tables(store, asked),
-        "/table" => read_table(store, asked, &[Extra::Provenance], Table::read),
         "/vintages" if asked.has("table") => read_table(store, asked, &[], Table::vintages),
-        "/history" if asked.has("table") => read_table(store, asked, &[], Table::history),
         "/vintages" => vintages(store, asked),
-        "/history" => history(store, asked),
         "/diff" => diff(store, asked),
         "/curve" => curve(store, asked),
         "/panels" => panels(store, asked),
-        "/panel" => panel(store, asked, max_rows),
         _ => Err(not_found!(
             "there is no route {path:?}; the routes are /healthz, /libraries, /symbols, /series, \
              /vintages, /history, /diff, /curve, /metadata, /tables, /table, /panels, /panel and /plot"
@@ -62,14 +79,11 @@ fn rows(store: &Store, path: &str, asked: Parameters, max_rows: usize) -> Result
     }
 }
 
-fn check_limit(rows: usize, max_rows: usize) -> Result<()> {
-    if rows > max_rows {
-        return Err(invalid!(
-            "{rows} rows are past the limit of {max_rows} for a reply; \
-             narrow the request with start and end, or raise --max-rows"
-        ));
-    }
-    Ok(())
+/// The store as known at the request's as_of, for listing what it has.
+fn snapshot(store: &Store, asked: Parameters) -> Result<Snapshot> {
+    let mut options = SnapshotOptions::new();
+    options.as_of = asked.into_as_of()?;
+    store.at(&options)
 }
 
 fn health(store: &Store, max_rows: usize) -> Result<Response> {
@@ -91,7 +105,7 @@ fn plot(store: &Store, mut asked: Parameters) -> Result<Response> {
 }
 
 fn libraries(store: &Store, asked: Parameters) -> Result<RecordBatch> {
-    let known = known_libraries(store, asked.into_as_of()?)?;
+    let known = snapshot(store, asked)?.libraries()?;
     let names = texts(known.iter().map(Library::name));
     let modes = texts(known.iter().map(|library| library.mode().to_string()));
     let mut columns = vec![("name", names), ("mode", modes)];
@@ -125,15 +139,11 @@ fn metadata(store: &Store, mut asked: Parameters) -> Result<Response> {
 }
 
 fn tables(store: &Store, asked: Parameters) -> Result<RecordBatch> {
-    let mut options = ReadOptions::new();
-    options.as_of = asked.into_as_of()?;
     let mut names = Vec::new();
     let mut keys = Vec::new();
-    for table in store.tables()? {
-        if table.vintages(&options)?.num_rows() > 0 {
-            names.push(table.name().to_owned());
-            keys.push(table.key()?.join(","));
-        }
+    for table in snapshot(store, asked)?.tables()? {
+        names.push(table.name().to_owned());
+        keys.push(table.key()?.join(","));
     }
     Ok(RecordBatch::try_from_iter([
         ("name", texts(names)),
@@ -141,19 +151,25 @@ fn tables(store: &Store, asked: Parameters) -> Result<RecordBatch> {
     ])?)
 }
 
-fn read_table(
+fn read_table<T>(
     store: &Store,
     mut asked: Parameters,
     extras: &[Extra],
-    read: impl FnOnce(&Table, &ReadOptions) -> Result<RecordBatch>,
-) -> Result<RecordBatch> {
+    read: impl FnOnce(&Table, &ReadOptions) -> Result<T>,
+) -> Result<T> {
     let table = store.table(&asked.needed("table")?);
     read(&table, &asked.into_series_options(extras)?)
 }
 
-fn series(store: &Store, asked: Parameters) -> Result<RecordBatch> {
-    let read = SeriesRead::new(store, asked, &[Extra::Ahead, Extra::Provenance])?;
-    read.library.read_as_of(&read.symbol, &read.options)
+fn table(store: &Store, asked: Parameters, extras: &[Extra], values: Asked) -> Result<Scan> {
+    read_table(store, asked, extras, |table, options| {
+        scan_table(table, values, options)
+    })
+}
+
+fn series(store: &Store, asked: Parameters, extras: &[Extra], values: Asked) -> Result<Scan> {
+    let read = SeriesRead::new(store, asked, extras)?;
+    scan_one(&read.library, &read.symbol, values, &read.options)
 }
 
 fn vintages(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
@@ -162,11 +178,6 @@ fn vintages(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
     let options = asked.into_vintage_options()?;
     let library = store.library_at(&library, options.at_commit.as_ref())?;
     library.vintages(&symbol, &options)
-}
-
-fn history(store: &Store, asked: Parameters) -> Result<RecordBatch> {
-    let read = SeriesRead::new(store, asked, &[])?;
-    read.library.history(&read.symbol, &read.options)
 }
 
 fn diff(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
@@ -191,16 +202,14 @@ fn curve(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
 }
 
 fn panels(store: &Store, asked: Parameters) -> Result<RecordBatch> {
-    let known = known_panels(store, asked.into_as_of()?)?;
+    let known = snapshot(store, asked)?.panels()?;
     let names = texts(known.iter().map(Panel::name));
     Ok(RecordBatch::try_from_iter([("name", names)])?)
 }
 
-fn panel(store: &Store, mut asked: Parameters, max_rows: usize) -> Result<RecordBatch> {
+fn panel(store: &Store, mut asked: Parameters) -> Result<Scan> {
     let panel = store.panel(&asked.needed("panel")?);
-    let options = asked.into_panel_options()?;
-    check_limit(panel.info(&options)?.outline.long_rows(), max_rows)?;
-    panel.read(&options)?.to_long()
+    scan_panel(&panel, &asked.into_panel_options()?)
 }
 
 /// The series that a request names, and what to read of it.

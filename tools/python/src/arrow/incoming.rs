@@ -4,6 +4,7 @@ use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi};
 use arrow_array::ffi_stream::RecordBatchStreamReader;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader, make_array};
 use arrow_schema::Schema;
+use arrow_select::concat::concat_batches;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
@@ -40,16 +41,55 @@ fn columns_in(source: &Bound<PyAny>) -> PyResult<RecordBatch> {
 }
 
 fn stream_in(source: &Bound<PyAny>) -> PyResult<RecordBatch> {
+    let reader = reader_of(source)?;
+    let schema = reader.schema();
+    let batches = reader.collect::<Result<Vec<_>, _>>().map_err(refused)?;
+    concat_batches(&schema, &batches).map_err(refused)
+}
+
+/// The batches of an object with `__arrow_c_stream__`, put together into large ones.
+pub struct Stream {
+    reader: RecordBatchStreamReader,
+    is_finished: bool,
+}
+
+impl Stream {
+    /// Each batch but the last takes at least this much memory.
+    const BATCH_BYTES: usize = 32 << 20;
+
+    pub fn new(source: &Bound<PyAny>) -> PyResult<Self> {
+        Ok(Self {
+            reader: reader_of(source)?,
+            is_finished: false,
+        })
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.is_finished
+    }
+
+    /// The next batch, which at the end may have no rows.
+    pub fn next_batch(&mut self) -> vintagedb::Result<RecordBatch> {
+        let mut batches = Vec::new();
+        let mut bytes = 0;
+        while bytes < Self::BATCH_BYTES && !self.is_finished {
+            let batch = self.reader.next().transpose()?;
+            self.is_finished = batch.is_none();
+            bytes += batch.as_ref().map_or(0, RecordBatch::get_array_memory_size);
+            batches.extend(batch);
+        }
+        Ok(concat_batches(&self.reader.schema(), &batches)?)
+    }
+}
+
+fn reader_of(source: &Bound<PyAny>) -> PyResult<RecordBatchStreamReader> {
     let capsule = source
         .call_method0("__arrow_c_stream__")?
         .cast_into::<PyCapsule>()?;
     let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
     // SAFETY: a capsule of this name holds a stream, which this moves out and marks as released.
     let reader = unsafe { RecordBatchStreamReader::from_raw(stream.cast().as_ptr()) };
-    let reader = reader.map_err(refused)?;
-    let schema = reader.schema();
-    let batches = reader.collect::<Result<Vec<_>, _>>().map_err(refused)?;
-    arrow_select::concat::concat_batches(&schema, &batches).map_err(refused)
+    reader.map_err(refused)
 }
 
 /// The array of an object with `__arrow_c_array__`.

@@ -8,7 +8,7 @@ mod texts;
 use arrow_schema::ArrowError;
 use pyo3::PyErr;
 
-pub use incoming::{array_in, frame_in};
+pub use incoming::{Stream, array_in, frame_in};
 pub use outgoing::{Array, Frame};
 pub use texts::repeated_texts;
 

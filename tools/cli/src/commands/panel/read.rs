@@ -67,13 +67,27 @@ impl Shown {
         read: impl FnOnce(&Panel, &PanelReadOptions) -> Result<RecordBatch>,
     ) -> Result<()> {
         let options = self.options()?;
-        let mut rows = self
+        let rows = self
             .store
             .with(|store| read(&store.panel(&self.name), &options))?;
+        self.output.write(&self.as_shown(rows)?)
+    }
+
+    fn show_all(&self) -> Result<()> {
+        let options = self.options()?;
+        self.store.with(|store| {
+            let batches = store.panel(&self.name).batches(&options)?;
+            let no_rows = self.as_shown(RecordBatch::new_empty(batches.schema()))?;
+            let batches = batches.map(|batch| self.as_shown(batch?));
+            self.output.write_batches(no_rows.schema(), batches)
+        })
+    }
+
+    fn as_shown(&self, rows: RecordBatch) -> Result<RecordBatch> {
         if self.clock.zoneless && self.output.is_text() {
-            rows = with_plain_clock_times(&rows)?;
+            return with_plain_clock_times(&rows);
         }
-        self.output.write(&rows)
+        Ok(rows)
     }
 }
 
@@ -101,8 +115,7 @@ pub struct Read {
 
 impl Read {
     pub fn run(self) -> Result<()> {
-        self.shown
-            .show(|panel, options| panel.read(options)?.to_long())
+        self.shown.show_all()
     }
 }
 

@@ -1,6 +1,6 @@
 //! The commands that show the rows and vintages of series.
 
-use arrow_array::RecordBatch;
+use vintagedb::internals::{Asked, Scan, scan, scan_one};
 use vintagedb::{Library, ReadOptions, Result, Store, Time};
 
 use super::selection::{Moment, Origins, Selection, SelectionAhead};
@@ -37,11 +37,11 @@ impl Read {
             .selection
             .options(None)?
             .provenance(self.origins.provenance);
-        let rows = self.store.with(|store| self.rows(store, &options))?;
-        self.output.write(&rows)
+        self.store
+            .with(|store| self.output.write_scan(&self.rows(store, &options)?))
     }
 
-    fn rows(&self, store: &Store, options: &ReadOptions) -> Result<RecordBatch> {
+    fn rows(&self, store: &Store, options: &ReadOptions) -> Result<Scan> {
         let at_commit = options.at_commit.as_ref();
         if self.symbols.is_empty()
             && let Some((library, symbol)) = instrument(store, &self.library, at_commit)
@@ -60,12 +60,19 @@ impl Read {
         library: &Library,
         symbols: &[String],
         options: &ReadOptions,
-    ) -> Result<RecordBatch> {
+    ) -> Result<Scan> {
         match symbols {
-            [symbol] if self.first_release => library.first_release(symbol, options),
+            [symbol] if self.first_release => {
+                scan_one(library, symbol, Asked::FirstRelease, options)
+            }
             _ if self.first_release => Err(invalid!("--first-release reads one symbol; name it")),
-            [symbol] => library.read_as_of(symbol, options),
-            _ => library.read_many(chosen_symbols(symbols).as_deref(), options),
+            [symbol] => scan_one(library, symbol, Asked::Known, options),
+            _ => scan(
+                library,
+                chosen_symbols(symbols).as_deref(),
+                Asked::Known,
+                options,
+            ),
         }
     }
 }
@@ -106,8 +113,10 @@ pub struct History {
 impl History {
     pub fn run(self) -> Result<()> {
         let options = self.selection.options(None)?;
-        let rows = self.series.with(&options, Library::history)?;
-        self.output.write(&rows)
+        self.series.with(&options, |library, symbol, options| {
+            self.output
+                .write_scan(&scan_one(library, symbol, Asked::History, options)?)
+        })
     }
 }
 

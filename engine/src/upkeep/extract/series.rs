@@ -1,0 +1,108 @@
+//! Writing the history of a library or a table into another store.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::narrowing::Narrowing;
+use crate::schema::{Mode, VintageEntry};
+use crate::series::{
+    Asked, LoadOptions, Query, ReadOptions, TABLE_SYMBOL, TableOptions, VintageOptions, Writer,
+    parse_metadata, restore_metadata,
+};
+use crate::store::{Draft, View};
+use crate::{Result, Time, interrupt};
+
+pub(super) fn copy_library(
+    view: &View,
+    draft: &mut Draft,
+    name: &str,
+    symbols: &BTreeSet<String>,
+) -> Result<()> {
+    let all = ReadOptions::new();
+    let query = view.query_library(name, &all, None)?;
+    let library = query.library();
+    Writer::new(draft).create_library(name, library.mode, &library.keys)?;
+    restore_metadata(draft, name, None, &query.metadata(None)?.0)?;
+    for (done, symbol) in symbols.iter().enumerate() {
+        interrupt::progress(done, symbols.len())?;
+        let vintages = query.vintage_entries(symbol)?;
+        let is_copied =
+            library.mode != Mode::Replace && load_history(&query, draft, symbol, &vintages)?;
+        // The others have no row, or each is the whole series.
+        for vintage in vintages.iter().filter(|_| !is_copied) {
+            let then = as_of(vintage);
+            let rows = view.query_library(name, &then, None)?.read_as_of(symbol)?;
+            let options = options_of(vintage, library.mode)?;
+            Writer::new(draft).write_batch(library.mode, name, symbol, &rows, &options)?;
+        }
+        let metadata = query.metadata(Some(symbol))?;
+        restore_metadata(draft, name, Some(symbol), &metadata.0)?;
+    }
+    Ok(())
+}
+
+pub(super) fn copy_table(view: &View, draft: &mut Draft, name: &str) -> Result<()> {
+    let all = ReadOptions::new();
+    let query = view.query_table(name, &all)?;
+    for vintage in query.vintage_entries(TABLE_SYMBOL)? {
+        let then = as_of(&vintage);
+        let rows = view.query_table(name, &then)?.read_as_of(TABLE_SYMBOL)?;
+        let options = TableOptions::new()
+            .key(query.keys())
+            .vintage(options_of(&vintage, Mode::Replace)?);
+        Writer::new(draft).write_table(name, &rows, &options)?;
+    }
+    restore_metadata(draft, name, None, &query.metadata(None)?.0)
+}
+
+/// Loads each change of a symbol's rows. Returns whether there was any.
+fn load_history(
+    query: &Query,
+    draft: &mut Draft,
+    symbol: &str,
+    vintages: &[VintageEntry],
+) -> Result<bool> {
+    let mut options = LoadOptions::new()
+        .symbol(symbol)
+        .vintage(VintageOptions::new().allow_future(true));
+    let by_as_of = vintages.chunk_by(|it, next| it.place.as_of == next.place.as_of);
+    let tied = by_as_of.filter(|same| same.len() > 1);
+    options.tied_as_ofs = tied.map(|same| same[0].place.as_of).collect();
+    for vintage in vintages {
+        if let Some(json) = &vintage.metadata {
+            let version = (symbol.to_owned(), vintage.place.version);
+            options
+                .carried_metadata
+                .insert(version, parse_metadata(json)?);
+        }
+    }
+    let columns = query.column_changes(symbol)?;
+    if columns.len() > 1 {
+        options.carried_columns = HashMap::from([(symbol.to_owned(), columns)]);
+    }
+    let history = query.scan_one(symbol, Asked::History)?;
+    let mut batches = history.pass(&Narrowing::default());
+    let receipt = Writer::new(draft).load(&query.library().name, &mut batches, &options)?;
+    Ok(receipt.written > 0)
+}
+
+fn as_of(vintage: &VintageEntry) -> ReadOptions {
+    ReadOptions::new().as_of(Time::from_nanos(vintage.place.as_of))
+}
+
+/// The options that store a frame as this vintage.
+fn options_of(vintage: &VintageEntry, mode: Mode) -> Result<VintageOptions> {
+    let mut options = VintageOptions::new()
+        .fetched_at(Time::from_nanos(vintage.fetched_at))
+        .reconstructed(vintage.reconstructed)
+        .force(true)
+        .allow_future(true);
+    options.as_of = (!mode.is_dated_by_fetch()).then(|| Time::from_nanos(vintage.place.as_of));
+    options.source = vintage.source.as_deref().map(Into::into);
+    options.source_url = vintage.source_url.as_deref().map(Into::into);
+    options.metadata = vintage
+        .metadata
+        .as_deref()
+        .map(parse_metadata)
+        .transpose()?;
+    Ok(options)
+}

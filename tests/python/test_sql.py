@@ -1,0 +1,126 @@
+"""`store.sql`: its tables, its names and its errors. test_scan.py has its filters."""
+
+import datetime as dt
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+import pytest
+import xarray as xr
+
+import vintagedb
+
+DAYS = pd.date_range("2024-01-01", periods=3, tz="UTC").as_unit("ns")
+
+
+def prices(*values):
+    return pd.DataFrame({"close": values}, DAYS[: len(values)])
+
+
+@pytest.fixture
+def market(store):
+    px = store.create_library("px")
+    px.commit_vintage("A", prices(1, 2, 4), "2024-01-04")
+    px.commit_vintage("B", prices(10, 30), "2024-01-04")
+    px.commit_vintage("A", prices(1, 3), "2024-02-01")
+    store.table("names").write(pd.DataFrame({"symbol": ["A", "B"], "sector": ["oil", "gas"]}), "2024-01-01", "symbol")
+    weights = xr.Dataset({"w": (("timestamp", "symbol"), [[0.5, 2.0]])}, {"timestamp": DAYS[:1], "symbol": ["A", "B"]})
+    store.panel("weights").write(weights, as_of="2024-01-02")
+    return store
+
+
+def test_libraries_tables_and_panels_join(market):
+    query = """select sector, sum(close * w) as worth, sum(close) as total
+               from px join names using (symbol) join weights using (symbol) group by all order by all"""
+    assert market.sql(query).to_dict("list") == {"sector": ["gas", "oil"], "worth": [80, 4], "total": [40, 8]}
+    assert market.sql(query, as_of="2024-01-31").total.tolist() == [40, 7]
+    assert market.sql(query, at_commit=market.last_commit()).total.dtype == "int64"
+    assert market.sql("show tables").name.tolist() == ["names", "px", "weights"]
+
+
+def test_a_self_join_reads_each_side_with_its_own_filter(market):
+    query = """select a.valid_time, b.close / a.close as ratio from px a join px b using (valid_time)
+               where a.symbol = 'A' and b.symbol = 'B' order by 1"""
+    expected = pd.DataFrame({"valid_time": DAYS[:2], "ratio": [10.0, 10.0]})
+    pd.testing.assert_frame_equal(market.sql(query), expected)
+    assert market.sql("from px a, px b limit 1").columns.size == 6
+
+
+def test_history_is_a_schema_that_stops_at_the_as_of(market):
+    query = "select close from history.px where symbol = 'A' and valid_time = '2024-01-02' order by as_of"
+    assert market.sql(query).close.tolist() == [2, 3]
+    assert market.sql(query, as_of="2024-01-31").close.tolist() == [2]
+    assert market.at(as_of="2024-01-31").sql(query, as_of="2030-01-01").close.tolist() == [2]
+    assert market.sql("select retracted from history.names").retracted.tolist() == [False, False]
+
+
+def test_nanoseconds_are_never_rounded(store, lib):
+    times = pd.DatetimeIndex(["2024-01-01T00:00:00", "2024-01-01T00:00:00.000000001", "2024-01-02"], tz="UTC")
+    lib.commit_vintage("a", pd.DataFrame({"n": [0, 1, 2]}, times), "2024-01-02T00:00:00.000000001Z")
+    assert store.sql("from l").valid_time.tolist() == list(times)
+    assert store.sql("from l where valid_time > '2024-01-01'").n.tolist() == [1, 2]
+    assert store.sql("from l where valid_time = ?", params=[times[1]]).n.tolist() == [1]
+    assert store.sql("from history.l where valid_time >= '2024-01-02' and valid_time < as_of").n.tolist() == [2]
+    both = "select a.n, b.n as m from l a, l b where a.valid_time < '2024-01-02' and b.valid_time >= '2024-01-02'"
+    assert store.sql(both + " order by 1").values.tolist() == [[0, 2], [1, 2]]
+
+
+@pytest.mark.parametrize("name", ['a"; drop', "it's", "two words", "x.y", "history", "select", "Ünï"])
+def test_any_name_is_just_a_name(store, name):
+    store.create_library(name).commit_vintage("A", prices(7))
+    quoted = '"' + name.replace('"', '""') + '"'
+    assert store.sql(f"select close from {quoted}").close.tolist() == [7]
+    assert store.sql(f"select close from history.{quoted}").close.tolist() == [7]
+
+
+def test_parameters_stay_values(market):
+    query = "select close from px where symbol = ? and valid_time > ?"
+    assert market.sql(query, params=["B", dt.datetime(2024, 1, 1, tzinfo=dt.timezone.utc)]).close.tolist() == [30]
+    assert market.sql("from px where symbol = $name", params={"name": "A' or '1' = '1"}).empty
+
+
+def test_names_that_sql_would_confuse_are_told_apart(market):
+    market.create_library("PX").commit_vintage("A", prices(99))
+    assert market.sql("select max(close) as most from PX").most[0] == 99
+    assert market.sql("select max(close) as most from px").most[0] == 30
+    with pytest.raises(vintagedb.InvalidInput, match="cannot tell 'PX' and 'px' apart"):
+        market.sql('from px, "PX"')
+    market["px"].pivot("px", ["B"])
+    assert len(market.sql("from panels.px")) == 2 and len(market.sql("from px")) == 5
+
+
+def test_errors_say_what_to_do(market, monkeypatch):
+    with pytest.raises(vintagedb.NotFound, match="no table 'weigths'; did you mean 'weights'"):
+        market.sql("from px join weigths using (symbol)")
+    with pytest.raises(vintagedb.NotFound, match=r"did you mean 'history\.px'"):
+        market.sql("from history.pxx")
+    with pytest.raises(vintagedb.NotFound, match="no table 'px'"):
+        market.sql("from px", as_of="2024-01-03")
+    with pytest.raises(vintagedb.InvalidInput, match="clse"):
+        market.sql("select clse from px")
+    market["px"].commit_vintage("C", prices("text"))
+    with pytest.raises(vintagedb.InvalidInput, match="read them apart"):
+        market.sql("from px")
+    assert market.sql("select sector as px from names").px.tolist() == ["oil", "gas"]
+    for module, call, extra in [
+        ("duckdb", lambda: market.sql("select 1"), "sql"),
+        ("polars", market.table("names").scan, "polars"),
+    ]:
+        monkeypatch.setitem(sys.modules, module, None)
+        with pytest.raises(ImportError, match=rf"pip install 'vintagedb\[{extra}\]'"):
+            call()
+
+
+def test_no_query_sees_what_another_made(market, tmp_path):
+    assert market.sql("create table mine as from px; set TimeZone = 'Asia/Tokyo'") is None
+    with pytest.raises(vintagedb.NotFound):
+        market.sql("from mine")
+    assert market.sql("select hour(min(valid_time)) as hour from px").hour[0] == 0
+    market.sql(f"copy px to '{tmp_path / 'px.parquet'}'")
+    assert len(pd.read_parquet(tmp_path / "px.parquet")) == 5
+
+    def total(as_of):
+        return market.sql("select sum(close) as total from px", as_of).total[0]
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(total, ["2024-01-31", None] * 8)) == [47, 48] * 8

@@ -1,0 +1,109 @@
+"""The reads that a store and a snapshot have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from typing_extensions import Unpack
+
+from . import _native
+from ._errors import checked
+from ._frames import Output, frame_out
+from ._instrument import Instrument
+from ._library import Library
+from ._options import Reading, reading
+from ._panel import Panel
+from ._sql import Parameters, sql
+from ._table import Table
+from ._values import Length, Time, length, moment
+
+
+class Reads:
+    """The libraries, tables and panels of a store or a snapshot."""
+
+    def __init__(self, handle: Any, path: Path) -> None:
+        self._handle = handle
+        self.path = path
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.libraries()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.libraries())
+
+    def __getitem__(self, name: str) -> Library:
+        return self.library(name)
+
+    @checked
+    def library(self, name: str, *, at_commit: int | str | None = None) -> Library:
+        """The library of this name, as `store[name]` gives it.
+
+        With `at_commit` it is the library as it was at that commit or pin, even if it was dropped since. Its reads are
+        then at that commit, and it takes no writes.
+        """
+        options = moment(None, None, at_commit)
+        self._handle.mode(name, options)
+        return Library(self._handle, name, options["at_commit"])
+
+    def libraries(self) -> list[str]:
+        """The names of the libraries."""
+        return list(self._handle.libraries())
+
+    def table(self, name: str) -> Table:
+        """The table of this name, which need not exist yet."""
+        return Table(self._handle, name)
+
+    def tables(self) -> list[str]:
+        """The names of the tables."""
+        return list(self._handle.tables())
+
+    def panel(self, name: str) -> Panel:
+        """The panel of this name, which need not exist yet."""
+        return Panel(self._handle, name)
+
+    def panels(self) -> list[str]:
+        """The names of the panels."""
+        return list(self._handle.panels({}))
+
+    def symbology(self) -> str | None:
+        """The symbology's TOML text."""
+        return self._handle.symbology()
+
+    @checked
+    def instrument(self, id: str) -> Instrument:
+        """The series that an id of the symbology stands for: `store.instrument("FRED.WTI.SPOT").read_as_of(t)`."""
+        return Instrument(self._handle, Library, id)
+
+    @checked
+    def read_curve(
+        self,
+        commodity: str,
+        as_of: Time | None = None,
+        *,
+        ahead: Length | None = None,
+        output: Output = "pandas",
+        **others: Unpack[Reading],
+    ) -> Any:
+        """The contracts of a curve that were known, in order, with a `symbol` column. See `Library.read_as_of`."""
+        options = reading(as_of, others, ahead=length(ahead))
+        return frame_out(self._handle.read_curve(commodity, options), output)
+
+    @checked
+    def sql(
+        self,
+        query: str,
+        as_of: Time | None = None,
+        at_commit: int | str | None = None,
+        output: Output = "pandas",
+        *,
+        params: Parameters = None,
+    ) -> Any:
+        """DuckDB's answer to a query, from one commit and as known at `as_of`.
+
+        Its tables are the libraries, tables and panels. The schema `history` has the history of each library and table.
+        `params` is a list for `?` or `$1`, or a dictionary for `$name`.
+        """
+        snapshot, _, _ = _native.snapshot(self._handle, moment(as_of, None, at_commit))
+        return sql(snapshot, query, params, output)

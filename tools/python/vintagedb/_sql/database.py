@@ -1,0 +1,64 @@
+"""The DuckDB database in which a query runs. No query sees what another has made or set."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .names import Relation, quoted
+
+# Starting a database takes longer than a small query. So this list keeps one, for queries that can change nothing.
+_shared: list[Any] = []
+
+
+def _leave_to_parent() -> None:
+    """A forked child has none of the database's threads, and closing it would wait for them."""
+    for database in _shared:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(database))
+    _shared.clear()
+
+
+os.register_at_fork(after_in_child=_leave_to_parent)
+
+
+def _start() -> Any:
+    import duckdb
+
+    # DuckDB makes the folder when a query outgrows memory, by default in the working directory.
+    spill = os.path.join(tempfile.gettempdir(), f"vintagedb-sql-{uuid.uuid4()}")
+    database = duckdb.connect(config={"temp_directory": spill})
+    database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL python_enable_replacements = false")
+    return database
+
+
+@contextlib.contextmanager
+def connected(query: str, sources: Mapping[Relation, Any]) -> Iterator[Any]:
+    """A connection for one query, with these sources as its tables."""
+    import duckdb
+
+    if not _shared:
+        _shared.append(_start())
+    with contextlib.ExitStack() as stack:
+        connection = stack.enter_context(_shared[0].cursor())
+        only_selects = all(it.type == duckdb.StatementType.SELECT for it in connection.extract_statements(query))
+        if not only_selects or any(relation.schema != "main" for relation in sources):
+            connection = stack.enter_context(_start())
+        for relation, source in sources.items():
+            _register(connection, relation, source)
+        yield connection
+
+
+def _register(connection: Any, relation: Relation, source: Any) -> None:
+    if relation.schema == "main":
+        connection.register(relation.name, source)
+        return
+    # DuckDB registers objects in one schema alone. No name in a store has a control character.
+    inner = f"{relation.schema}\t{relation.name}"
+    connection.register(inner, source)
+    connection.execute(f"CREATE SCHEMA IF NOT EXISTS {relation.schema}")
+    connection.execute(f"CREATE VIEW {relation.schema}.{quoted(relation.name)} AS FROM {quoted(inner)}")

@@ -1,0 +1,87 @@
+"""A scan as DuckDB takes it: as a pyarrow dataset, whose scanner is told the columns and the filters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.dataset
+
+from .._native import Condition
+from .._scan import Scan, reader_of
+
+
+class FinerTimes(Exception):
+    """A source that shows microseconds has met a time between two of them."""
+
+    def __init__(self, condition: Any) -> None:
+        self.condition = condition
+
+
+class _Scanner(NamedTuple):
+    """All that DuckDB asks of one. pyarrow's own would read ahead on other threads."""
+
+    to_reader: Callable[[], pa.RecordBatchReader]
+
+
+class Source(pyarrow.dataset.Dataset):
+    """DuckDB passes on no filter about a column of nanoseconds. So with `is_coarse`, labels show as microseconds.
+
+    `known` is a condition that the query implies, besides any that DuckDB passes on.
+    """
+
+    def __init__(self, scan: Scan, is_coarse: bool, known: Any = None) -> None:
+        self._scan = scan
+        self._known = known or Condition()
+        self.coarse_columns = [name for name in scan.label_columns() if is_coarse and _is_fine(scan.schema.field(name))]
+        fields = [_coarse(field) if field.name in self.coarse_columns else field for field in scan.schema]
+        self._schema = pa.schema(fields)
+        #: What ended a read. DuckDB keeps only its text.
+        self.failure: BaseException | None = None
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self._schema
+
+    def scanner(self, columns: list[str] | None = None, filter: Any = None, **_: Any) -> _Scanner:
+        """DuckDB leaves the filter to the scanner, which therefore applies all of it."""
+        wanted = self._schema.names if columns is None else columns
+        schema = pa.schema([self._schema.field(name) for name in wanted])
+        return _Scanner(lambda: reader_of(schema, self._tables(wanted, filter)))
+
+    def _tables(self, wanted: list[str], filter: Any) -> Iterator[pa.Table]:
+        try:
+            condition, filtered = self._implied(filter)
+            for table in self._scan.tables(list(dict.fromkeys([*wanted, *filtered])), condition):
+                shown = self._as_shown(table, condition)
+                yield (shown if filter is None else shown.filter(filter)).select(wanted)
+        except (Exception, KeyboardInterrupt) as error:
+            self.failure = error
+            raise
+
+    def _implied(self, filter: Any) -> tuple[Any, list[str]]:
+        """What a filter says of labels, and the columns that it needs."""
+        if filter is None:
+            return self._known, []
+        _, (serialized,) = filter.__reduce__()
+        condition, columns = Condition.of_arrow(serialized.to_pybytes()) or (Condition(), self._schema.names)
+        return Condition.joining("and", [self._known, condition], False), columns
+
+    def _as_shown(self, table: pa.Table, condition: Any) -> pa.Table:
+        for at, name in enumerate(table.column_names):
+            if name in self.coarse_columns:
+                field = self._schema.field(name)
+                try:
+                    table = table.set_column(at, field, table.column(at).cast(field.type, safe=True))
+                except pa.ArrowInvalid:
+                    raise FinerTimes(condition) from None
+        return table
+
+
+def _is_fine(field: pa.Field) -> bool:
+    return pa.types.is_timestamp(field.type) and field.type.unit == "ns"
+
+
+def _coarse(field: pa.Field) -> pa.Field:
+    return field.with_type(pa.timestamp("us", field.type.tz))
