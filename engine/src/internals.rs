@@ -9,7 +9,7 @@ use vintagedb_format::log::FORMAT_VERSION;
 pub use crate::columns::type_name;
 pub use crate::error::{Remedy, remedies, without_row};
 pub use crate::interrupt::{progress, watched};
-pub use crate::narrowing::{Comparison, Condition, Narrowing, Partition};
+pub use crate::narrowing::{Comparison, Condition, Narrowing, Partition, SymbolsAs};
 pub use crate::panel::reduce_groups;
 pub use crate::process::{Mutex, without_fork};
 pub use crate::series::{

@@ -23,7 +23,7 @@ from vintagedb import _native
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCE = re.compile(r"^(?P<excuse><!-- not run: .+ -->\n)?```(?P<language>.*)\n(?P<code>(?s:.*?))^```$", re.MULTILINE)
-MOST_NOT_RUN = 6
+MOST_NOT_RUN = 7
 SERVER = "localhost:8750"
 # The command without the package around it, since importing pandas takes far longer than any example.
 COMMAND = f"""

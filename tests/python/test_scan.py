@@ -17,6 +17,8 @@ from polars.testing import assert_frame_equal
 import vintagedb
 from vintagedb import _native
 
+pytestmark = pytest.mark.filterwarnings("ignore:rows (back|up) to")
+
 START = pd.Timestamp("2024-03-30", tz="UTC")
 SYMBOLS = ["A", "B", "it's", "Ü", "c"]
 # A page has at most 4,096 rows, so each symbol has several.
@@ -53,9 +55,9 @@ def shapes(tmp_path_factory):
         store.create_library("events", "events").load(long_rows(ticks, 6), "symbol", fetched_at="2025-01-01")
         table = pa.table({"symbol": SYMBOLS * 2, "unit": [1] * 5 + [2] * 5, "n": [*range(9), None]})
         store.table("table").write(table, "2025-01-01", key=["symbol", "unit"])
-        cells = np.random.default_rng(7).integers(0, 99, (600, len(SYMBOLS), 3)) / 4
+        cells = np.random.default_rng(7).integers(0, 99, (3_000, len(SYMBOLS), 3)) / 4
         axes = {
-            "valid_time": hours[:600].as_unit("ns").tz_convert("Europe/Berlin"),
+            "valid_time": hours[:3_000].as_unit("ns").tz_convert("Europe/Berlin"),
             "symbol": SYMBOLS,
             "unit": [3, 1, 2],
         }
@@ -177,7 +179,7 @@ FIRST_TICKS = (START + pd.Timedelta(seconds=1)).to_pydatetime()
         ("ruled", f"valid_time <= '{FIRST_DAY}'", pl.col("valid_time").is_between(START, FIRST_DAY), 0.6),
         ("events", f"valid_time < '{FIRST_TICKS}'", pl.col("valid_time") < FIRST_TICKS, 0.5),
         ("keyed", "fuel = 'wind'", pl.col("fuel") == "wind", 0),
-        ("keyed", "day > '2024-01-03'", pl.col("day") > dt.date(2024, 1, 3), 0),
+        ("keyed", "day >= '2024-01-04'", pl.col("day") >= dt.date(2024, 1, 4), 0),
         (
             "panel",
             f"valid_time < '{FIRST_DAY}'",

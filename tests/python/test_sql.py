@@ -112,7 +112,7 @@ def test_errors_say_what_to_do(market, monkeypatch):
 
 
 def test_no_query_sees_what_another_made(market, tmp_path):
-    assert market.sql("create table mine as from px; set TimeZone = 'Asia/Tokyo'") is None
+    assert len(market.sql("create table mine as from px; set global TimeZone = 'Asia/Tokyo'; from mine")) == 5
     with pytest.raises(vintagedb.NotFound):
         market.sql("from mine")
     assert market.sql("select hour(min(valid_time)) as hour from px").hour[0] == 0

@@ -32,6 +32,21 @@ pub struct Narrowing {
     pub limit: Option<usize>,
     /// The one partition of a library's scan that it reads.
     pub partition: Option<Partition>,
+    /// How it takes the `symbol` column of a library's scan.
+    pub symbols_as: SymbolsAs,
+}
+
+/// The types that a column of symbols can have. A query engine spends much of a scan on one that does
+/// not suit it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum SymbolsAs {
+    /// Plain text, as in a whole read.
+    #[default]
+    Text,
+    /// A dictionary of texts.
+    Dictionary,
+    /// Views of texts.
+    Views,
 }
 
 /// Some neighbouring symbols of a scan, or a stretch of one.

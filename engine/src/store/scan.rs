@@ -62,9 +62,11 @@ impl Scan {
     /// The columns that are needed, and at least the rows.
     pub fn narrowed(&self, narrowing: &Narrowing) -> Result<Batches> {
         self.store.open.check_process()?;
-        let schema = self
-            .schema()
-            .project(&narrowing.positions_in(self.schema())?)?;
+        let all = match &self.rows {
+            Rows::Series(scan) => scan.schema_with(narrowing.symbols_as)?,
+            Rows::Panel(scan) => scan.schema().clone(),
+        };
+        let schema = all.project(&narrowing.positions_in(&all)?)?;
         let mut narrowing = narrowing.clone();
         if let Some(columns) = narrowing.columns.as_mut().filter(|it| it.is_empty()) {
             // Rows cannot be counted without any.

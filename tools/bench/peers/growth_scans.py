@@ -1,9 +1,12 @@
 """Reads and loads of more than the memory which the process may use."""
 
+import itertools
+import os
 import resource
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -66,8 +69,10 @@ def large_scan(folder: Path, scale: float) -> Iterator[Finding]:
             store.create_library("l").commit_vintage(symbol, bars)
             expected.append([symbol, times[-1], *bars[VALUES[:-1]].max(), bars["volume"].sum()])
     size = f"{figure(SYMBOLS * bars.memory_usage().sum() / 1e6)} MB"
-    for engine in ENGINES:
-        totals, megabytes, seconds = in_new_process(_capped, engine, folder / "store")
+    # By default the allocators of Arrow and of the engine each reserve 1 GiB, which the cap would count as used.
+    with mock.patch.dict(os.environ, MIMALLOC_ARENA_RESERVE="64MiB"):
+        runs = {engine: in_new_process(_capped, engine, folder / "store") for engine in ENGINES}
+    for engine, (totals, megabytes, seconds) in runs.items():
         if totals.sort_values("symbol")[["symbol", "valid_time", *VALUES]].values.tolist() != expected:
             raise AssertionError(f"the aggregate {engine} is not that of what was written")
         measure = f"an aggregate of {size} {engine}, with {figure(CAP_MB)} MB allowed: peak memory"
@@ -76,9 +81,9 @@ def large_scan(folder: Path, scale: float) -> Iterator[Finding]:
 
 def _batches(megabytes: float) -> Iterator[pa.RecordBatch]:
     """Minute bars of 100 symbols, in the order of time. That is the order which a load has to sort."""
-    random, names, minutes, sent = np.random.default_rng(28), generators.names(100), 1_000, 0
-    for first in range(0, 10**9, minutes):
-        bars = generators.bars(random, generators.times(first, minutes, "min").repeat(len(names)))
+    random, names, minutes, sent = np.random.default_rng(28), generators.names(100), 1_200, 0
+    for first_hour in itertools.count(step=minutes // 60):
+        bars = generators.bars(random, generators.times(first_hour, minutes, "min").repeat(len(names)))
         rows = bars.rename_axis("valid_time").reset_index().assign(symbol=np.tile(names, minutes))
         yield (batch := pa.RecordBatch.from_pandas(rows, preserve_index=False))
         if (sent := sent + batch.nbytes) >= megabytes * 1e6:
@@ -89,7 +94,7 @@ def _load(path: Path, megabytes: float) -> tuple[float, float]:
     reader = pa.RecordBatchReader.from_batches(next(_batches(0)).schema, _batches(megabytes))
     start = time.perf_counter()
     with vintagedb.open(path) as store:
-        store.create_library("l").load(reader, "symbol")
+        store.create_library("l").load(reader, "symbol", as_of="2020-01-01T12:00Z", reconstructed=True)
     return peak_megabytes(), time.perf_counter() - start
 
 

@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use vintagedb::Store;
-use vintagedb::internals::{self, Asked, Narrowing, Partition, measured};
+use vintagedb::internals::{self, Asked, Narrowing, Partition, SymbolsAs, measured};
 
 use crate::arrow::Frame;
 use crate::call::{engine, invalid};
@@ -81,6 +81,11 @@ impl Scan {
             columns: given.get("columns")?,
             limit: given.get("limit")?,
             partition: given.get("partition")?.map(partition),
+            symbols_as: match given.get::<String>("symbols_as")?.as_deref() {
+                Some("dictionary") => SymbolsAs::Dictionary,
+                Some("views") => SymbolsAs::Views,
+                _ => SymbolsAs::Text,
+            },
         };
         let batches = engine(py, || self.0.narrowed(&narrowing))?;
         Ok(Batches(Mutex::new(batches)))

@@ -53,7 +53,7 @@ def _frames(
         needed = None if columns is None else list(dict.fromkeys([*columns, *predicate.meta.root_names()]))
         condition = _condition(predicate, labels) if limit is None else None
     # Told how many rows are taken, the engine does not start with small batches.
-    for table in scan.tables(needed, condition, sys.maxsize if limit is None else limit):
+    for table in scan.tables(needed, condition, sys.maxsize if limit is None else limit, symbols_as="views"):
         frame = pl.from_arrow(table)
         frame = frame if predicate is None else frame.filter(predicate)
         yield frame if needed == columns else frame.select(columns)

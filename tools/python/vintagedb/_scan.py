@@ -22,6 +22,7 @@ class Scan:
     ) -> None:
         snapshot, _, _ = _native.snapshot(handle, {"at_commit": options.get("at_commit")})
         self._arguments = (snapshot, shape, name, options | {"at_commit": None})
+        self.has_symbols = shape == "library"
         self._by_process: dict[int, Any] = {}
         self.schema: pa.Schema = pa.table(self._own().outline()).schema
 
@@ -42,11 +43,19 @@ class Scan:
         return list(self._own().partitions(rows))
 
     def tables(
-        self, columns: list[str] | None = None, condition: Any = None, limit: int | None = None, partition: Any = None
+        self,
+        columns: list[str] | None = None,
+        condition: Any = None,
+        limit: int | None = None,
+        partition: Any = None,
+        symbols_as: Literal["text", "dictionary", "views"] = "text",
     ) -> Iterator[pa.Table]:
-        """Some columns, batch by batch. A condition only spares work: rows that fail it may still come."""
+        """Some columns, batch by batch. A condition only spares work: rows that fail it may still come.
+
+        `symbols_as` is the type of a library's `symbol` column.
+        """
         narrowing = {"columns": columns, "condition": condition, "limit": limit, "partition": partition}
-        return map(pa.table, self._own().batches(narrowing))
+        return map(pa.table, self._own().batches(narrowing | {"symbols_as": symbols_as}))
 
     def reader(self) -> pa.RecordBatchReader:
         """All its rows."""

@@ -1,6 +1,9 @@
 //! The steps that all reads share.
 
-use arrow_array::RecordBatch;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, DictionaryArray, Int32Array, RecordBatch, StringArray};
+use arrow_schema::DataType;
 use vintagedb_format::Field;
 
 use super::fields::{Showing, result_fields};
@@ -8,6 +11,7 @@ use super::keyed::{KeyColumns, key_fields};
 use super::provenance::with_provenance;
 use super::symbols::{Series, known_symbol};
 use crate::columns::{BatchBuilder, repeated_texts};
+use crate::narrowing::SymbolsAs;
 use crate::schema::{LibraryEntry, Mode, NEWEST, Page, PageId, Span, SymbolId, Vantage};
 use crate::series::column_names::{SYMBOL, VALID_TIME};
 use crate::series::cursor::PageCursor;
@@ -193,7 +197,7 @@ impl<'a> Reading<'a> {
     /// Reads symbols into one frame with a `symbol` column.
     pub fn long_frame(&self, series: &[Series]) -> Result<RecordBatch> {
         let Answer { batch, selected } = self.ask(series, self.usual_question())?;
-        let batch = with_symbols(batch, series, &selected)?;
+        let batch = with_symbols(batch, series, &selected, SymbolsAs::Text)?;
         self.finish(batch, &selected)
     }
 
@@ -233,6 +237,7 @@ pub(super) fn with_symbols(
     batch: BatchBuilder,
     series: &[Series],
     selected: &Selected,
+    symbols_as: SymbolsAs,
 ) -> Result<BatchBuilder> {
     if batch.has(SYMBOL) {
         return Err(invalid!(
@@ -248,5 +253,27 @@ pub(super) fn with_symbols(
         .symbols()
         .map(|page| (names[&page.value], page.rows));
     let after_times = usize::from(batch.has(VALID_TIME));
-    Ok(batch.insert(after_times, SYMBOL, repeated_texts(stretches, None)?))
+    let symbols = match symbols_as {
+        SymbolsAs::Text => repeated_texts(stretches, None)?,
+        SymbolsAs::Dictionary => dictionary_of(stretches)?,
+        SymbolsAs::Views => arrow_cast::cast(&dictionary_of(stretches)?, &DataType::Utf8View)?,
+    };
+    Ok(batch.insert(after_times, SYMBOL, symbols))
+}
+
+/// Texts, each with how many rows have it.
+fn dictionary_of<'a>(stretches: impl Iterator<Item = (&'a str, usize)>) -> Result<ArrayRef> {
+    let mut texts = Vec::new();
+    let mut keys = Vec::new();
+    for (text, rows) in stretches {
+        if texts.last() != Some(&text) {
+            texts.push(text);
+        }
+        keys.resize(keys.len() + rows, texts.len() as i32 - 1);
+    }
+    let texts = Arc::new(StringArray::from(texts));
+    Ok(Arc::new(DictionaryArray::try_new(
+        Int32Array::from(keys),
+        texts,
+    )?))
 }

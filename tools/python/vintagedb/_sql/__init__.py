@@ -7,6 +7,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from .._errors import Error, InvalidInput, StorageError, require
@@ -24,7 +26,7 @@ _MISSING_TABLE = re.compile(r'Table with name ("?)(.*?)\1 does not exist')
 
 
 def sql(handle: Any, text: str, parameters: Parameters, output: Output) -> Any:
-    """The answer to a query of a snapshot's handle, or None for a statement that has none."""
+    """The answer to a query of a snapshot's handle, or None for a statement without one."""
     duckdb = require("duckdb", extra="sql")
     if not isinstance(text, str):
         raise InvalidInput(f"argument query: give SQL as text, not a {type(text).__name__}")
@@ -42,7 +44,7 @@ class _Query:
 
     def __init__(self, handle: Any, text: str, parameters: Parameters) -> None:
         self._text = text
-        self._parameters = parameters
+        self._parameters = _exact(parameters)
         self._relations = names.relations(handle)
         self._scans: dict[Relation, Scan] = {}
         # A name in the text may be that of a column, so a table that cannot be read is no error yet.
@@ -100,10 +102,20 @@ class _Query:
 
         if isinstance(error, duckdb.CatalogException) and (missing := _MISSING_TABLE.search(str(error))):
             name = missing[2].replace('""', '"')
-            refusals = (self._refusals.get(f"{schema}{name}".lower()) for schema in ("", "history.", "panels."))
-            return next(filter(None, refusals), None) or names.not_found(name, self._relations)
+            name = names.as_written(name, self._text)
+            return self._refusals.get(name.lower()) or names.not_found(name, self._relations)
         kind = StorageError if isinstance(error, duckdb.OperationalError) else InvalidInput
         return kind(str(error))
+
+
+def _exact(parameters: Any) -> Any:
+    """DuckDB would drop a time's nanoseconds. As text they stay."""
+    if isinstance(parameters, Mapping):
+        return {name: _exact(value) for name, value in parameters.items()}
+    if isinstance(parameters, list | tuple):
+        return [_exact(value) for value in parameters]
+    time = pd.Timestamp(parameters) if isinstance(parameters, np.datetime64) else parameters
+    return time.isoformat() if isinstance(time, pd.Timestamp) and time.nanosecond else time
 
 
 def _in_usual_types(answer: pa.Table, coarse: set[str]) -> pa.Table:

@@ -59,6 +59,13 @@ def _meant(alike: list[Relation], query: str) -> Relation:
     return spelled[0]
 
 
+def as_written(name: str, query: str) -> str:
+    """A table's name with the schema that a query gives it, which DuckDB leaves out of its message."""
+    spelled = re.escape(name.replace('"', '""'))
+    schema = re.search(rf'\b(history|panels)"?\s*\.\s*"?{spelled}(?!\w)', query, re.IGNORECASE)
+    return f"{schema[1].lower()}.{name}" if schema else name
+
+
 def not_found(name: str, all_relations: list[Relation]) -> NotFound:
     """The error for a table that is not there."""
     spelled = {str(it).lower(): str(it) for it in all_relations}

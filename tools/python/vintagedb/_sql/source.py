@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 import pyarrow.dataset
 
 from .._native import Condition
 from .._scan import Scan, reader_of
+
+# DuckDB groups a dictionary faster than plain text, but with an older pyarrow it passes on no filter about one.
+_SYMBOLS_AS: Literal["text", "dictionary"] = "dictionary" if int(pa.__version__.partition(".")[0]) >= 26 else "text"
 
 
 class FinerTimes(Exception):
@@ -37,6 +40,9 @@ class Source(pyarrow.dataset.Dataset):
         self.coarse_columns = [name for name in scan.label_columns() if is_coarse and _is_fine(scan.schema.field(name))]
         fields = [_coarse(field) if field.name in self.coarse_columns else field for field in scan.schema]
         self._schema = pa.schema(fields)
+        if scan.has_symbols and _SYMBOLS_AS == "dictionary":
+            coded = pa.field("symbol", pa.dictionary(pa.int32(), pa.string()))
+            self._schema = self._schema.set(self._schema.get_field_index("symbol"), coded)
         #: What ended a read. DuckDB keeps only its text.
         self.failure: BaseException | None = None
 
@@ -53,7 +59,9 @@ class Source(pyarrow.dataset.Dataset):
     def _tables(self, wanted: list[str], filter: Any) -> Iterator[pa.Table]:
         try:
             condition, filtered = self._implied(filter)
-            for table in self._scan.tables(list(dict.fromkeys([*wanted, *filtered])), condition):
+            for table in self._scan.tables(
+                list(dict.fromkeys([*wanted, *filtered])), condition, symbols_as=_SYMBOLS_AS
+            ):
                 shown = self._as_shown(table, condition)
                 yield (shown if filter is None else shown.filter(filter)).select(wanted)
         except (Exception, KeyboardInterrupt) as error:

@@ -15,7 +15,7 @@ use super::history;
 use super::reading::{Heading, Reading, with_symbols};
 use super::symbols::Series;
 use crate::Result;
-use crate::narrowing::{Narrowing, Partition, Pass};
+use crate::narrowing::{Narrowing, Partition, Pass, SymbolsAs};
 use crate::schema::Vantage;
 use crate::series::column_names::{PROVENANCE, SYMBOL, VALID_TIME};
 use crate::series::options::ReadOptions;
@@ -57,6 +57,7 @@ struct Settled {
 struct Columns {
     heading: Heading,
     has_symbols: bool,
+    symbols_as: SymbolsAs,
     has_provenance: bool,
 }
 
@@ -85,20 +86,27 @@ impl Scan {
             columns: Columns {
                 heading: reading.heading(&series, asked.question(reading))?,
                 has_symbols,
+                symbols_as: SymbolsAs::Text,
                 has_provenance: reading.options.provenance,
             },
             series,
             asked,
             schema: Schema::empty().into(),
         };
-        let first = &settled.series[..settled.series.len().min(1)];
-        let no_rows = settled.decode(&settled.columns, first, &Selected::default())?;
-        settled.schema = no_rows.schema();
+        settled.schema = settled.schema_of(&settled.columns)?;
         Ok(Self(Arc::new(settled)))
     }
 
     pub fn schema(&self) -> &SchemaRef {
         &self.0.schema
+    }
+
+    /// The same with another type for the symbols.
+    pub fn schema_with(&self, symbols_as: SymbolsAs) -> Result<SchemaRef> {
+        self.0.schema_of(&Columns {
+            symbols_as,
+            ..self.0.columns.clone()
+        })
     }
 
     /// The columns whose values tell which pages to read.
@@ -165,6 +173,11 @@ impl Settled {
         self.asked.question(self.reading())
     }
 
+    fn schema_of(&self, columns: &Columns) -> Result<SchemaRef> {
+        let first = &self.series[..self.series.len().min(1)];
+        Ok(self.decode(columns, first, &Selected::default())?.schema())
+    }
+
     /// Some rows of these symbols as a batch.
     fn decode(
         &self,
@@ -175,7 +188,7 @@ impl Settled {
         let reading = self.reading();
         let mut batch = columns.heading.decode(series, selected)?;
         if columns.has_symbols {
-            batch = with_symbols(batch, series, selected)?;
+            batch = with_symbols(batch, series, selected, columns.symbols_as)?;
         }
         match self.asked {
             Asked::History => history::finish(reading.reader, series, batch, selected),
@@ -193,6 +206,7 @@ impl Columns {
         values.retain(|field| narrowing.needs(&field.name));
         narrow.heading.has_times &= narrowing.needs(VALID_TIME);
         narrow.has_symbols &= narrowing.needs(SYMBOL);
+        narrow.symbols_as = narrowing.symbols_as;
         narrow.has_provenance &= PROVENANCE.iter().any(|name| narrowing.needs(name));
         narrow
     }
