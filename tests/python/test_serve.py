@@ -149,6 +149,20 @@ def test_the_token_and_the_row_limit(path):
             assert reply.status == 400 and b"past the limit of 3" in reply.body
 
 
+def test_a_long_reply_comes_whole_in_parts(tmp_path):
+    rows = 150_000
+    with vintagedb.open(tmp_path / "s.vdb") as store:
+        times = pa.array(range(rows), pa.timestamp("s", "UTC"))
+        store.create_library("l").commit_vintage("a", pa.table({"valid_time": times, "n": range(rows)}))
+    with serving(tmp_path / "s.vdb") as address:
+        target = "/series?library=l&symbol=a"
+        assert column(address, target, "n") == list(range(rows))
+        assert column(address, f"{target}&tail=70001", "n") == list(range(rows - 70_001, rows))
+        reply = ask(address, f"{target}&format=arrow-file")
+        assert reply.headers["Transfer-Encoding"] == "chunked"
+        assert pa.ipc.open_file(reply.body).read_all()["n"].to_pylist() == list(range(rows))
+
+
 def test_it_refuses_to_start_unguarded(command, path, address, monkeypatch):
     monkeypatch.delenv("VINTAGEDB_TOKEN", raising=False)
     # The port is taken by this module's server, so even a broken guard would not come to listen.

@@ -7,6 +7,7 @@ use vintagedb_format::key::{Key, KeyReader};
 use vintagedb_format::log::Data;
 use vintagedb_format::{RowId, Times};
 
+use super::Bundle;
 use super::parts::{Part, StoredPart};
 use super::{BundledVintages, Place, Shown, Span, SymbolId};
 use crate::{Result, Tuning};
@@ -138,6 +139,12 @@ impl Page {
 
     pub fn overlaps(&self, span: Span) -> bool {
         self.span.is_some_and(|held| held.overlaps(span))
+    }
+
+    /// Its open bundle, if that may have a vintage in a range.
+    pub fn open_bundle_in(&self, start: Place, end: Place) -> Option<Bundle> {
+        let bundle = &self.open.as_ref()?.bundle;
+        bundle.overlaps(start, end).then(|| bundle.clone())
     }
 
     /// Whether any vintage before a bound has had an entry in it.

@@ -135,6 +135,9 @@ class VintageDBBackendEntrypoint(BackendEntrypoint):
         snapshot = _snapshot_of(filename_or_obj, at_commit)
         source = snapshot.panel(_only_panel(snapshot) if panel is None else panel)
         info = source.info(as_of=as_of)
+        if not isinstance(filename_or_obj, vintagedb.Snapshot):
+            # Many a dataset is only ever read by Dask's workers.
+            _close(snapshot)
         labels = {dim: _coordinate(index) for dim, index in _labels(info).items()}
         coords = coordinates(labels, [info.time_attrs, info.symbol_attrs, *info.further_attrs.values()])
         variables: dict[str, xr.Variable] = {}

@@ -89,8 +89,7 @@ impl<'a> PageReader<'a> {
         if page.has_bundles {
             bundles = self.closed_bundles(start, end, at)?;
         }
-        let open = page.open.iter().map(|open| &open.bundle);
-        bundles.extend(open.filter(|open| open.overlaps(start, end)).cloned());
+        bundles.extend(page.open_bundle_in(start, end));
         Ok(bundles)
     }
 

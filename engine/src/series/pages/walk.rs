@@ -292,8 +292,7 @@ fn bundles<'a>(
         later = Some(page.index().range(key(start)..key(end)));
     }
     let later = later.into_iter().flatten().map(|found| found?.value());
-    let open = entry.open.as_ref().map(|open| open.bundle.clone());
-    let open = open.filter(|open| open.overlaps(start, end));
+    let open = entry.open_bundle_in(start, end);
     let all = begun.into_iter().map(Ok).chain(later).chain(open.map(Ok));
     let counting = all.filter(move |it| !it.as_ref().is_ok_and(|it| it.is_withdrawn(at)));
     Ok(counting.map(|bundle| bundle.map(|bundle| (bundle.first, bundle))))
