@@ -98,7 +98,7 @@ pub fn same_snapshot(
     if commit_id(&snapshot)? != id {
         return Err(not_found!(
             "another store has taken the place of {path}; take a new snapshot, or open the \
-             dataset again"
+             dataset again. A worker_path has to be a backup of the snapshot's store"
         ));
     }
     Ok(snapshot)
@@ -123,16 +123,10 @@ pub fn has_symbol(
     })
 }
 
-/// Whether a library, which must exist, has a symbol.
-pub fn contains(
-    store: &Store,
-    library: &str,
-    symbol: &str,
-    at_commit: Option<&At>,
-) -> Result<bool> {
+/// The same as a read asks it, for which the library has to exist.
+pub fn contains(store: &Store, library: &str, symbol: &str, options: &ReadOptions) -> Result<bool> {
     store.read(|view| {
-        let options = ReadOptions::new();
-        view.query_library(library, &options, at_commit)?
+        view.query_library(library, options, None)?
             .has_symbol(symbol)
     })
 }

@@ -113,6 +113,10 @@ def test_commits_say_what_each_did_and_when(store, then):
     assert store.at(stored_by=commits.committed_at[4]).commit == 4
     with pytest.raises(vintagedb.InvalidInput, match="give one of them"):
         store.at(4, stored_by="2030-01-01")
+    with pytest.raises(vintagedb.NotFound, match="give a time as as_of"):
+        store.at("2024-06-30")
+    with pytest.raises(vintagedb.NotFound, match=r"or an earlier one$"):
+        then["px"].symbols(at_commit="absent")
 
 
 def test_an_extract_has_just_what_was_named_and_known(store, then, tmp_path, command):

@@ -1,9 +1,13 @@
 """`store.sql`: its tables, its names and its errors. test_scan.py has its filters."""
 
 import datetime as dt
+import os
+import signal
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
@@ -65,6 +69,33 @@ def test_nanoseconds_are_never_rounded(store, lib):
     assert store.sql(both + " order by 1").values.tolist() == [[0, 2], [1, 2]]
 
 
+def test_times_subtract_and_durations_stay_durations(market):
+    delay = market.sql("select max(as_of - valid_time) as most, min(valid_time) as since from history.px")
+    assert delay.dtypes.astype(str).tolist() == ["timedelta64[ns]", "datetime64[ns, UTC]"]
+    assert delay.most[0] == pd.Timedelta(days=30)
+    spans = pd.DataFrame({"whole": pd.to_timedelta(["36h", None]), "fine": pd.to_timedelta([1, 999])}, DAYS[:2])
+    market.create_library("spans").commit_vintage("a", spans)
+    assert market.sql("select whole from spans", output="polars")["whole"].to_list() == [dt.timedelta(hours=36), None]
+    with pytest.raises(vintagedb.InvalidInput, match="'fine' has durations finer"):
+        market.sql("from spans")
+    market["px"].commit_vintage("A", prices(5), "2024-03-01T00:00:00.000000001Z")
+    with pytest.raises(vintagedb.InvalidInput, match="as_of::timestamptz"):
+        market.sql("select as_of - valid_time from history.px")
+
+
+def test_a_statement_that_writes_runs_once(market, tmp_path):
+    market.create_library("ticks").commit_vintage("A", prices(1).shift(freq="1ns"))
+    copy = f"copy px to '{tmp_path / 'out'}' (format parquet, partition_by symbol, append)"
+    assert market.sql(f"{copy}; from ticks").valid_time[0].nanosecond == 1
+    assert len(pd.read_parquet(tmp_path / "out")) == 5
+
+
+def test_ctrl_c_is_a_keyboard_interrupt(market):
+    threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        market.sql("select sum(hash(range)) from range(100000000000)")
+
+
 @pytest.mark.parametrize("name", ['a"; drop', "it's", "two words", "x.y", "history", "select", "Ünï"])
 def test_any_name_is_just_a_name(store, name):
     store.create_library(name).commit_vintage("A", prices(7))
@@ -76,6 +107,7 @@ def test_any_name_is_just_a_name(store, name):
 def test_parameters_stay_values(market):
     query = "select close from px where symbol = ? and valid_time > ?"
     assert market.sql(query, params=["B", dt.datetime(2024, 1, 1, tzinfo=dt.timezone.utc)]).close.tolist() == [30]
+    assert len(market.sql("from query_table(?), names where close = ?", params=["px", np.int64(30)])) == 2
     assert market.sql("from px where symbol = $name", params={"name": "A' or '1' = '1"}).empty
 
 
@@ -94,7 +126,7 @@ def test_errors_say_what_to_do(market, monkeypatch):
         market.sql("from px join weigths using (symbol)")
     with pytest.raises(vintagedb.NotFound, match=r"did you mean 'history\.px'"):
         market.sql("from history.pxx")
-    with pytest.raises(vintagedb.NotFound, match="no table 'px'"):
+    with pytest.raises(vintagedb.NotFound, match="no table 'px' as of 2024-01-03"):
         market.sql("from px", as_of="2024-01-03")
     with pytest.raises(vintagedb.InvalidInput, match="clse"):
         market.sql("select clse from px")

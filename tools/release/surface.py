@@ -70,18 +70,30 @@ def python(name: str = "vintagedb", item: Any = vintagedb) -> Iterator[str]:
         for member in item.__all__:
             yield from python(f"{name}.{member}", getattr(item, member))
     elif inspect.isclass(item):
-        yield f"class {name}({', '.join(base.__name__ for base in item.__bases__)})"
-        yield from (f"{name}.{field}" for field in vars(item).get("__annotations__", ()) if field[0] != "_")
-        yield from (f"{name}.{call}" for call in getattr(item, "_CALLS", ()))
-        for member, value in vars(item).items():
-            is_protocol = member in ("__getitem__", "__contains__", "__iter__", "__enter__")
-            if is_protocol or not member.startswith("_") or (member, item) == ("__init__", vintagedb.PanelBackend):
-                yield from python(f"{name}.{member}", value)
-        if "__init__" in vars(item) and not dataclasses.is_dataclass(item):
-            assigned = re.findall(r"self\.([a-z]\w*)(?=(?:, self\.\w+)*(?::.*)? = )", inspect.getsource(item.__init__))
-            yield from (f"{name}.{attribute}" for attribute in assigned)
+        private = [base for base in item.__bases__ if is_private(base)]
+        bases = [base.__name__ for base in item.__bases__ if base not in private] or ["object"]
+        yield f"class {name}({', '.join(bases)})"
+        for part in [*private, item]:
+            yield from members(name, part)
     else:
         yield name + (signature(item) if inspect.isfunction(item) else "")
+
+
+def is_private(base: type) -> bool:
+    """Whether a base class is the package's own and has no public name, so that its members count as its heirs'."""
+    return base.__module__.startswith("vintagedb.") and base.__name__ not in vintagedb.__all__
+
+
+def members(name: str, item: Any) -> Iterator[str]:
+    yield from (f"{name}.{field}" for field in vars(item).get("__annotations__", ()) if field[0] != "_")
+    yield from (f"{name}.{call}" for call in getattr(item, "_CALLS", ()))
+    for member, value in vars(item).items():
+        is_protocol = member in ("__getitem__", "__contains__", "__iter__", "__enter__")
+        if is_protocol or not member.startswith("_") or (member, item) == ("__init__", vintagedb.PanelBackend):
+            yield from python(f"{name}.{member}", value)
+    if "__init__" in vars(item) and not dataclasses.is_dataclass(item):
+        assigned = re.findall(r"self\.([a-z]\w*)(?=(?:, self\.\w+)*(?::.*)? = )", inspect.getsource(item.__init__))
+        yield from (f"{name}.{attribute}" for attribute in assigned)
 
 
 def others() -> Iterator[str]:

@@ -72,7 +72,12 @@ impl Store {
                 (None, Some(time)) => Some(At::Commit(view.catalog().stored_by(time)?)),
                 (asked, None) => asked.clone(),
             };
-            let vantage = view.vantage(asked.as_ref())?;
+            let vantage = view.vantage(asked.as_ref()).map_err(|error| match &asked {
+                Some(At::Pin(name)) if name.parse::<Time>().is_ok() => {
+                    not_found!("there is no pin {name:?}; give a time as as_of, or as stored_by")
+                }
+                _ => error,
+            })?;
             Ok(Horizon {
                 commit: match vantage.at {
                     NEWEST => view.commit(),

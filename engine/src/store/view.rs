@@ -68,6 +68,15 @@ impl View {
         let at = match asked {
             None => commit,
             Some(At::Commit(number)) if *number > commit => *number,
+            // A pin is made after the commit that it names, so later ones count. None is listed.
+            Some(At::Pin(name)) => {
+                let pinned = self.catalog().find_pin(name)?.filter(|it| *it <= commit);
+                pinned.ok_or_else(|| {
+                    not_found!(
+                        "no pin {name:?} names this snapshot's commit {commit}, or an earlier one"
+                    )
+                })?
+            }
             Some(_) => self.catalog().resolve(asked)?,
         };
         if at > commit {

@@ -264,10 +264,7 @@ fn contents(then: &Snapshot) -> Vec<String> {
                 .iter()
                 .map(|it| cells(&it.slice(row, 1)).remove(0));
             let named = names(&batch).into_iter().zip(cells);
-            // A column that is null throughout may have come with a vintage that changed no row.
-            std::collections::BTreeMap::from_iter(
-                named.filter_map(|(name, cell)| Some((name, cell?))),
-            )
+            std::collections::BTreeMap::from_iter(named)
         });
         Vec::from_iter(rows.map(|row| format!("{row:?}")))
     };
@@ -276,9 +273,14 @@ fn contents(then: &Snapshot) -> Vec<String> {
     for library in then.libraries().unwrap() {
         for symbol in library.symbols().unwrap() {
             let history = library.history(&symbol, &all).unwrap();
-            if history.num_rows() == 0 {
+            let mut as_ofs = nanos(&library.vintages(&symbol, &all).unwrap()["as_of"]);
+            as_ofs.dedup();
+            contents.push(format!("{as_ofs:?}"));
+            // Keys get their types from the first row.
+            if history.num_rows() == 0 && !library.keys().is_empty() {
                 continue;
             }
+            contents.push(format!("{:?}", names(&history)));
             contents.push(format!("{} {} {symbol}", library.name(), library.mode()));
             contents.extend(rows(history));
             contents.extend(rows(library.read_as_of(&symbol, &all).unwrap()));

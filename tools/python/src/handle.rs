@@ -8,7 +8,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use vintagedb::internals::{self, Mutex, panels_at};
-use vintagedb::{CompactOptions, Library, OpenOptions, Result, Store, Transaction};
+use vintagedb::{CompactOptions, Library, OpenOptions, ReadOptions, Result, Store, Transaction};
 
 use crate::arrow::Frame;
 use crate::call::{engine, exception, invalid};
@@ -283,9 +283,10 @@ impl Handle {
     }
 
     fn has_symbol(&self, library: &str, symbol: &str, given: &Bound<PyDict>) -> PyResult<bool> {
-        let at_commit = Given(given).at_commit()?;
+        let mut options = ReadOptions::new();
+        options.at_commit = Given(given).at_commit()?;
         self.call(given.py(), |store| {
-            internals::contains(store, library, symbol, at_commit.as_ref())
+            internals::contains(store, library, symbol, &options)
         })
     }
 

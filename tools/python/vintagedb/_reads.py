@@ -105,5 +105,5 @@ class Reads:
         Its tables are the libraries, tables and panels. The schema `history` has the history of each library and table.
         `params` is a list for `?` or `$1`, or a dictionary for `$name`.
         """
-        snapshot, _, _ = _native.snapshot(self._handle, moment(as_of, None, at_commit))
-        return sql(snapshot, query, params, output)
+        snapshot, _, as_of_nanos = _native.snapshot(self._handle, moment(as_of, None, at_commit))
+        return sql(snapshot, as_of_nanos, query, params, output)

@@ -1,6 +1,10 @@
 //! Writing the history of a library or a table into another store.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::types::TimestampNanosecondType;
 
 use crate::narrowing::Narrowing;
 use crate::schema::{Mode, VintageEntry};
@@ -25,12 +29,22 @@ pub(super) fn copy_library(
     for (done, symbol) in symbols.iter().enumerate() {
         interrupt::progress(done, symbols.len())?;
         let vintages = query.vintage_entries(symbol)?;
-        let is_copied =
-            library.mode != Mode::Replace && load_history(&query, draft, symbol, &vintages)?;
-        // The others have no row, or each is the whole series.
-        for vintage in vintages.iter().filter(|_| !is_copied) {
-            let then = as_of(vintage);
+        let is_whole = library.mode == Mode::Replace;
+        let mut loaded = HashSet::new();
+        if !is_whole {
+            loaded = load_history(&query, draft, symbol, &vintages)?;
+        }
+        // Each of the others is the whole series, or else changed no row and may have brought columns.
+        for vintage in vintages
+            .iter()
+            .filter(|it| !loaded.contains(&it.place.as_of))
+        {
+            let mut then = as_of(vintage);
+            if !is_whole {
+                then = then.start(Time::from_nanos(0)).end(Time::from_nanos(0));
+            }
             let rows = view.query_library(name, &then, None)?.read_as_of(symbol)?;
+            let rows = if is_whole { rows } else { rows.slice(0, 0) };
             let options = options_of(vintage, library.mode)?;
             Writer::new(draft).write_batch(library.mode, name, symbol, &rows, &options)?;
         }
@@ -54,13 +68,13 @@ pub(super) fn copy_table(view: &View, draft: &mut Draft, name: &str) -> Result<(
     restore_metadata(draft, name, None, &query.metadata(None)?.0)
 }
 
-/// Loads each change of a symbol's rows. Returns whether there was any.
+/// Loads each change of a symbol's rows. Returns the as_ofs that have any.
 fn load_history(
     query: &Query,
     draft: &mut Draft,
     symbol: &str,
     vintages: &[VintageEntry],
-) -> Result<bool> {
+) -> Result<HashSet<i64>> {
     let mut options = LoadOptions::new()
         .symbol(symbol)
         .vintage(VintageOptions::new().allow_future(true));
@@ -80,9 +94,19 @@ fn load_history(
         options.carried_columns = HashMap::from([(symbol.to_owned(), columns)]);
     }
     let history = query.scan_one(symbol, Asked::History)?;
-    let mut batches = history.pass(&Narrowing::default());
-    let receipt = Writer::new(draft).load(&query.library().name, &mut batches, &options)?;
-    Ok(receipt.written > 0)
+    let mut as_ofs = HashSet::new();
+    let note = |batch: &Result<RecordBatch>| {
+        if let Ok(batch) = batch {
+            let times = batch["as_of"]
+                .as_primitive::<TimestampNanosecondType>()
+                .values();
+            as_ofs.extend(times.chunk_by(|it, next| it == next).map(|same| same[0]));
+        }
+    };
+    let mut batches = history.pass(&Narrowing::default()).inspect(note);
+    Writer::new(draft).load(&query.library().name, &mut batches, &options)?;
+    drop(batches);
+    Ok(as_ofs)
 }
 
 fn as_of(vintage: &VintageEntry) -> ReadOptions {

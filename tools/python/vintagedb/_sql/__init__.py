@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -15,8 +13,9 @@ from .._errors import Error, InvalidInput, StorageError, require
 from .._frames import Output, table_out
 from .._scan import Scan
 from . import names
-from .database import connected
+from .database import connected, is_one_select
 from .names import Relation
+from .values import answer_out, parameters_in
 
 Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any] | None
 
@@ -25,17 +24,23 @@ _FINER_THAN_MICROSECONDS = re.compile(r":\d\d[.,]\d{7}")
 _MISSING_TABLE = re.compile(r'Table with name ("?)(.*?)\1 does not exist')
 
 
-def sql(handle: Any, text: str, parameters: Parameters, output: Output) -> Any:
+def sql(handle: Any, as_of_nanos: int | None, text: str, parameters: Parameters, output: Output) -> Any:
     """The answer to a query of a snapshot's handle, or None for a statement without one."""
     duckdb = require("duckdb", extra="sql")
     if not isinstance(text, str):
         raise InvalidInput(f"argument query: give SQL as text, not a {type(text).__name__}")
     table_out(pa.table({}), output)
-    query = _Query(handle, text, parameters)
+    query = _Query(handle, text, parameters_in(parameters))
     try:
         answer = query.answer()
     except duckdb.Error as error:
-        raise query.explained(error) from error
+        raise query.explained(error, as_of_nanos) from error
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
+    if answer is not None and output == "polars" and len(set(answer.column_names)) < answer.num_columns:
+        raise InvalidInput(f"polars needs a name for each column, and the answer has {answer.column_names}; use AS")
     return None if answer is None else table_out(answer, output)
 
 
@@ -44,89 +49,71 @@ class _Query:
 
     def __init__(self, handle: Any, text: str, parameters: Parameters) -> None:
         self._text = text
-        self._parameters = _exact(parameters)
+        self._parameters = parameters
+        self._words = f"{text} {parameters}"
         self._relations = names.relations(handle)
         self._scans: dict[Relation, Scan] = {}
         # A name in the text may be that of a column, so a table that cannot be read is no error yet.
         self._refusals: dict[str, Error] = {}
-        for relation in names.mentioned(self._relations, text):
+        for relation in names.mentioned(self._relations, self._words):
             try:
                 options = {"history": relation.schema == "history"}
                 self._scans[relation] = Scan(handle, relation.shape, relation.name, options)
             except Error as error:
                 self._refusals[str(relation).lower()] = error
+        self._types = {field.name: field.type for scan in self._scans.values() for field in scan.schema}
 
     def answer(self) -> pa.Table | None:
-        """First with labels in microseconds, so that filters on them narrow the read. Then exactly, if need be."""
+        """Runs it with times in microseconds, and again for each column that turns out to need nanoseconds."""
         from .source import FinerTimes
 
+        only_reads = is_one_select(self._text)
+        if not only_reads or _FINER_THAN_MICROSECONDS.search(self._words):
+            return self._run(only_reads, exact=self._types)
+        exact: set[str] = set()
         known = None
-        if not _FINER_THAN_MICROSECONDS.search(f"{self._text} {self._parameters}"):
+        while True:
             try:
-                return self._run(is_coarse=True)
+                return self._run(only_reads, exact, known)
             except FinerTimes as finer:
-                known = finer.condition if self._has_one_scan() else None
-        return self._run(is_coarse=False, known=known)
+                known = finer.condition if self._has_one_scan(exact) else None
+                exact.add(finer.column)
 
-    def _run(self, is_coarse: bool, known: Any = None) -> pa.Table | None:
+    def _sources(self, exact: Collection[str], known: Any = None) -> dict[Relation, Any]:
         from .source import Source
 
-        sources = {relation: Source(scan, is_coarse, known) for relation, scan in self._scans.items()}
+        return {relation: Source(scan, exact, known) for relation, scan in self._scans.items()}
+
+    def _run(self, only_reads: bool, exact: Collection[str], known: Any = None) -> pa.Table | None:
+        sources = self._sources(exact, known)
         try:
-            with connected(self._text, sources) as connection:
+            with connected(sources, only_reads) as connection:
                 relation = connection.sql(self._text, params=self._parameters)
                 answer = None if relation is None else relation.to_arrow_table()
         finally:
             for source in sources.values():
                 if source.failure is not None:
                     raise source.failure from None
-        coarse = {name for source in sources.values() for name in source.coarse_columns}
-        return None if answer is None else _in_usual_types(answer, coarse)
+        return None if answer is None else answer_out(answer, self._types)
 
-    def _has_one_scan(self) -> bool:
+    def _has_one_scan(self, exact: Collection[str]) -> bool:
         """Whether the filter of one scan is that of the whole query."""
-        import duckdb
+        with connected(self._sources(exact), only_reads=True) as connection:
+            plan = connection.sql(f"EXPLAIN (FORMAT json) {self._text}", params=self._parameters).fetchall()
+        return len(re.findall(r'"name": "\w*ARROW_SCAN', str(plan[0][1]))) == 1
 
-        from .source import Source
-
-        sources = {relation: Source(scan, is_coarse=True) for relation, scan in self._scans.items()}
-        with connected(self._text, sources) as connection, contextlib.suppress(duckdb.Error):
-            if len(connection.extract_statements(self._text)) == 1:
-                plan = connection.sql(f"EXPLAIN (FORMAT json) {self._text}", params=self._parameters).fetchall()
-                return len(re.findall(r'"name": "\w*ARROW_SCAN', str(plan[0][1]))) == 1
-        return False
-
-    def explained(self, error: Exception) -> Error:
+    def explained(self, error: Exception, as_of_nanos: int | None) -> Error:
         """The package's exception for one of DuckDB's."""
         import duckdb
 
-        if isinstance(error, duckdb.CatalogException) and (missing := _MISSING_TABLE.search(str(error))):
-            name = missing[2].replace('""', '"')
-            name = names.as_written(name, self._text)
-            return self._refusals.get(name.lower()) or names.not_found(name, self._relations)
-        kind = StorageError if isinstance(error, duckdb.OperationalError) else InvalidInput
-        return kind(str(error))
-
-
-def _exact(parameters: Any) -> Any:
-    """DuckDB would drop a time's nanoseconds. As text they stay."""
-    if isinstance(parameters, Mapping):
-        return {name: _exact(value) for name, value in parameters.items()}
-    if isinstance(parameters, list | tuple):
-        return [_exact(value) for value in parameters]
-    time = pd.Timestamp(parameters) if isinstance(parameters, np.datetime64) else parameters
-    return time.isoformat() if isinstance(time, pd.Timestamp) and time.nanosecond else time
-
-
-def _in_usual_types(answer: pa.Table, coarse: set[str]) -> pa.Table:
-    """Labels go back to nanoseconds, and sums of integers, which DuckDB makes 128 bits wide, to 64 where they fit."""
-    for at, field in enumerate(answer.schema):
-        if field.name in coarse and pa.types.is_timestamp(field.type):
-            usual = pa.timestamp("ns", field.type.tz)
-        elif field.type == pa.decimal128(38, 0):
-            usual = pa.int64()
-        else:
-            continue
-        with contextlib.suppress(pa.ArrowInvalid):
-            answer = answer.set_column(at, field.name, answer.column(at).cast(usual))
-    return answer
+        message = str(error)
+        if isinstance(error, duckdb.CatalogException) and (missing := _MISSING_TABLE.search(message)):
+            name = names.as_written(missing[2].replace('""', '"'), self._text)
+            if name.lower() in self._refusals:
+                return self._refusals[name.lower()]
+            if name not in map(str, self._scans):
+                as_of = None if as_of_nanos is None else pd.Timestamp(as_of_nanos, tz="UTC")
+                return names.not_found(name, self._relations, as_of)
+        if isinstance(error, duckdb.BinderException) and "_NS" in message:
+            message += "\nA column here is in nanoseconds; cut it to microseconds, as in as_of::timestamptz"
+        return (StorageError if isinstance(error, duckdb.OperationalError) else InvalidInput)(message)

@@ -36,18 +36,25 @@ def _start() -> Any:
     return database
 
 
-@contextlib.contextmanager
-def connected(query: str, sources: Mapping[Relation, Any]) -> Iterator[Any]:
-    """A connection for one query, with these sources as its tables."""
-    import duckdb
-
+def _cursor() -> Any:
     if not _shared:
         _shared.append(_start())
-    with contextlib.ExitStack() as stack:
-        connection = stack.enter_context(_shared[0].cursor())
-        only_selects = all(it.type == duckdb.StatementType.SELECT for it in connection.extract_statements(query))
-        if not only_selects or any(relation.schema != "main" for relation in sources):
-            connection = stack.enter_context(_start())
+    return _shared[0].cursor()
+
+
+def is_one_select(query: str) -> bool:
+    """Whether a query only reads, and so can be run again."""
+    import duckdb
+
+    with _cursor() as connection:
+        return [it.type for it in connection.extract_statements(query)] == [duckdb.StatementType.SELECT]
+
+
+@contextlib.contextmanager
+def connected(sources: Mapping[Relation, Any], only_reads: bool) -> Iterator[Any]:
+    """A connection for one query, with these sources as its tables."""
+    may_share = only_reads and all(relation.schema == "main" for relation in sources)
+    with _cursor() if may_share else _start() as connection:
         for relation, source in sources.items():
             _register(connection, relation, source)
         yield connection

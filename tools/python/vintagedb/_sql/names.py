@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import difflib
 import re
 from typing import Any, Literal, NamedTuple
@@ -66,10 +67,11 @@ def as_written(name: str, query: str) -> str:
     return f"{schema[1].lower()}.{name}" if schema else name
 
 
-def not_found(name: str, all_relations: list[Relation]) -> NotFound:
+def not_found(name: str, all_relations: list[Relation], as_of: dt.datetime | None) -> NotFound:
     """The error for a table that is not there."""
+    missing = f"there is no table {name!r}" + (f" as of {as_of.isoformat()}" if as_of else "")
     spelled = {str(it).lower(): str(it) for it in all_relations}
     if nearest := difflib.get_close_matches(name.lower(), spelled, n=1, cutoff=0.4):
-        return NotFound(f"there is no table {name!r}; did you mean {spelled[nearest[0]]!r}?")
+        return NotFound(f"{missing}; did you mean {spelled[nearest[0]]!r}?")
     plain = [it.name for it in all_relations if it.schema == "main"]
-    return NotFound(f"there is no table {name!r}; the tables are {plain[:20]}" + " and more" * (len(plain) > 20))
+    return NotFound(f"{missing}; the tables are {plain[:20]}" + " and more" * (len(plain) > 20))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 import pyarrow.dataset
 
+from .._errors import InvalidInput
 from .._native import Condition
 from .._scan import Scan, reader_of
 
@@ -16,9 +17,10 @@ _SYMBOLS_AS: Literal["text", "dictionary"] = "dictionary" if int(pa.__version__.
 
 
 class FinerTimes(Exception):
-    """A source that shows microseconds has met a time between two of them."""
+    """A column that shows as microseconds has a time between two of them. `condition` is that of its read."""
 
-    def __init__(self, condition: Any) -> None:
+    def __init__(self, column: str, condition: Any) -> None:
+        self.column = column
         self.condition = condition
 
 
@@ -29,17 +31,16 @@ class _Scanner(NamedTuple):
 
 
 class Source(pyarrow.dataset.Dataset):
-    """DuckDB passes on no filter about a column of nanoseconds. So with `is_coarse`, labels show as microseconds.
+    """DuckDB can do little with nanoseconds, and passes on no filter about them. So they show as microseconds.
 
-    `known` is a condition that the query implies, besides any that DuckDB passes on.
+    That is but for times in the `exact` columns. `known` is a condition that the query implies, besides any that DuckDB
+    passes on.
     """
 
-    def __init__(self, scan: Scan, is_coarse: bool, known: Any = None) -> None:
+    def __init__(self, scan: Scan, exact: Collection[str], known: Any = None) -> None:
         self._scan = scan
         self._known = known or Condition()
-        self.coarse_columns = [name for name in scan.label_columns() if is_coarse and _is_fine(scan.schema.field(name))]
-        fields = [_coarse(field) if field.name in self.coarse_columns else field for field in scan.schema]
-        self._schema = pa.schema(fields)
+        self._schema = pa.schema(field.with_type(_shown_type(field.type, field.name in exact)) for field in scan.schema)
         if scan.has_symbols and _SYMBOLS_AS == "dictionary":
             coded = pa.field("symbol", pa.dictionary(pa.int32(), pa.string()))
             self._schema = self._schema.set(self._schema.get_field_index("symbol"), coded)
@@ -78,18 +79,20 @@ class Source(pyarrow.dataset.Dataset):
 
     def _as_shown(self, table: pa.Table, condition: Any) -> pa.Table:
         for at, name in enumerate(table.column_names):
-            if name in self.coarse_columns:
-                field = self._schema.field(name)
-                try:
-                    table = table.set_column(at, field, table.column(at).cast(field.type, safe=True))
-                except pa.ArrowInvalid:
-                    raise FinerTimes(condition) from None
+            field = self._schema.field(name)
+            if field.type == table.field(at).type:
+                continue
+            try:
+                table = table.set_column(at, field, table.column(at).cast(field.type, safe=True))
+            except pa.ArrowInvalid:
+                if pa.types.is_timestamp(field.type):
+                    raise FinerTimes(name, condition) from None
+                flaw = f"column {name!r} has durations finer than a microsecond, which DuckDB cannot hold"
+                raise InvalidInput(f"{flaw}; leave it out, or query it with scan") from None
         return table
 
 
-def _is_fine(field: pa.Field) -> bool:
-    return pa.types.is_timestamp(field.type) and field.type.unit == "ns"
-
-
-def _coarse(field: pa.Field) -> pa.Field:
-    return field.with_type(pa.timestamp("us", field.type.tz))
+def _shown_type(stored: pa.DataType, is_exact: bool) -> pa.DataType:
+    if pa.types.is_timestamp(stored) and stored.unit == "ns" and not is_exact:
+        return pa.timestamp("us", stored.tz)
+    return pa.duration("us") if stored == pa.duration("ns") else stored
