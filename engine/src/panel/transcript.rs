@@ -3,7 +3,7 @@
 //! Most changes can be copied as they were logged. But a rule can date some times or other labels of a
 //! change after the horizon. Such a change is read as a window without them, and made anew.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use vintagedb_format::log::{Fill, PanelChange, PanelEdit};
@@ -16,7 +16,7 @@ use super::options::PanelReadOptions;
 use super::query::Query;
 use super::reader::Reader;
 use super::state::PanelState;
-use crate::schema::{ChangeEntry, PanelEntry, Vantage};
+use crate::schema::{ChangeEntry, PanelEntry, Vantage, VariableEntry};
 use crate::{ErrorKind, Result, Time};
 
 /// Labels that are not known at a horizon, each by the number of its axis and its slot.
@@ -149,7 +149,7 @@ impl<'a> Transcript<'a> {
             .retain(|at| state.variables[*at].spec.on_time);
         let resets = matches!(record.edits.first(), Some(PanelEdit::Reset { .. }));
         let grid = resets.then(|| state.grid.pair());
-        let fills = fills_of(&record.edits, state);
+        let fills = last_fills(state);
         let query = Query {
             reader: self.reader,
             times: state.time.part(choice.times.clone())?,
@@ -192,26 +192,12 @@ fn leave_out(hidden: &Hidden, state: &mut PanelState, known: &mut KnownFrom) -> 
     Ok(())
 }
 
-/// By variable, the fill that some edits give to the cells which they add.
-fn fills_of(edits: &[PanelEdit], state: &PanelState) -> Vec<(String, Fill)> {
-    let mut fills = BTreeMap::new();
-    for edit in edits {
-        match edit {
-            PanelEdit::AddVariable(spec) | PanelEdit::AddFurtherVariable { spec, .. } => {
-                fills.extend(
-                    spec.fill
-                        .clone()
-                        .map(|fill| (spec.field.name.clone(), fill)),
-                );
-            }
-            PanelEdit::Fill {
-                variable, value, ..
-            } => {
-                let name = state.variables[*variable as usize].name();
-                fills.insert(name.to_owned(), value.clone());
-            }
-            _ => {}
-        }
-    }
-    fills.into_iter().collect()
+/// By variable, what the cells that were added last read as.
+fn last_fills(state: &PanelState) -> Vec<(String, Fill)> {
+    let last = |variable: &VariableEntry| {
+        let fill = variable.fills.last().map(|(_, fill)| fill);
+        let fill = fill.or(variable.spec.fill.as_ref())?;
+        Some((variable.name().to_owned(), fill.clone()))
+    };
+    state.variables.iter().filter_map(last).collect()
 }

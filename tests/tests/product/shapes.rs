@@ -1,8 +1,13 @@
 //! Keys, events and tables against their model, and that none of them leaks.
 
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, Int64Array};
 use fastrand::Rng;
 use proptest::prelude::*;
+use vintagedb::{LoadOptions, Mode};
 use vintagedb_tests::files::scratch;
+use vintagedb_tests::frames::{as_of, frame, instants};
 use vintagedb_tests::shapes_model::model::NEWEST;
 use vintagedb_tests::shapes_model::{self, LAST, Reader, SHAPES};
 use vintagedb_tests::{seeded, tiny};
@@ -49,5 +54,37 @@ proptest! {
         for at in [pinned, NEWEST] {
             prop_assert_eq!(&everything(&compacted, &symbol, at), &before);
         }
+    }
+}
+
+#[test]
+fn a_held_batch_of_events_answers_for_one_batch_of_a_load_of_any_size() {
+    for events in [2, 12, 100] {
+        let dir = scratch();
+        let store = tiny().open(dir.path()).unwrap();
+        let library = store.create_library("l", Mode::Events).unwrap();
+        let batch = |as_of| {
+            let columns = [("published", instants(vec![as_of; events]))];
+            let lots: ArrayRef = Arc::new(Int64Array::from_iter_values(0..events as i64));
+            Ok(frame(
+                0..events as i64,
+                columns.into_iter().chain([("lots", lots)]),
+            ))
+        };
+        let options = LoadOptions::new().symbol("a").as_of_column("published");
+        let load = |as_ofs: &[i64]| {
+            let batches = || as_ofs.iter().copied().map(batch);
+            let done = store.with_transaction(|it| it.load_batches("l", batches(), &options));
+            done.unwrap().0.written
+        };
+        assert_eq!(
+            [load(&[1]), load(&[2, 3, 4]), load(&[5, 6, 7])],
+            [1, 2, 0],
+            "{events} events"
+        );
+        assert_eq!(
+            library.read_as_of("a", &as_of(9)).unwrap().num_rows(),
+            3 * events
+        );
     }
 }

@@ -1,5 +1,7 @@
 //! Leaving out a load's batches of events that their symbols already hold.
 
+use std::collections::HashSet;
+
 use super::given::{Given, frame_of};
 use super::pass::Pass;
 use super::rows::LoadRows;
@@ -18,6 +20,7 @@ pub(super) fn leave_out(reader: Reader, pass: &Pass, mut sorter: Sorter) -> Resu
         pass,
         kept: Sorter::for_store(reader.state()),
         repeats: 0,
+        answered: HashSet::new(),
     };
     if pass.mode() != Mode::Events || pass.options.force || !sieve.may_meet_held_events()? {
         return Ok((sorter, 0));
@@ -39,6 +42,9 @@ struct Sieve<'a> {
     pass: &'a Pass<'a>,
     kept: Sorter,
     repeats: u64,
+    /// The symbol and the version of each held batch that a batch of the load has repeated. It
+    /// answers for no other.
+    answered: HashSet<(u64, u64)>,
 }
 
 impl Sieve<'_> {
@@ -68,7 +74,8 @@ impl Sieve<'_> {
 
     /// Takes in some batches of one symbol, with one read of what it holds.
     fn add_whole_batches(&mut self, rows: LoadRows) -> Result<()> {
-        let symbol = self.symbol(rows.key(0).symbol)?;
+        let number = rows.key(0).symbol;
+        let symbol = self.symbol(number)?;
         let given = match Given::fitted(self.reader, self.pass.intake, &rows, &symbol) {
             Err(error) if error.kind() == ErrorKind::InvalidInput => return self.kept.add(rows),
             fitted => fitted?,
@@ -90,7 +97,8 @@ impl Sieve<'_> {
                 let is_event =
                     |row: &usize| !carried.as_ref().is_some_and(|it| it.is_retracted(*row));
                 let events: Vec<usize> = batch.iter().copied().filter(is_event).collect();
-                match held.take_equal(&given.frame, &events) {
+                let mut equal = std::iter::from_fn(|| held.take_equal(&given.frame, &events));
+                match equal.any(|version| self.answered.insert((number, version))) {
                     true => self.repeats += 1,
                     false => kept.extend(batch),
                 }
@@ -122,7 +130,12 @@ impl Sieve<'_> {
             let Some(next) = next else { break };
             portion = next;
         }
-        if check.is_repeat() {
+        let mut equal = check.equal_versions();
+        let is_repeat = match self.pass.options.overwrite {
+            true => check.is_repeat(),
+            false => equal.any(|version| self.answered.insert((first.symbol, version))),
+        };
+        if is_repeat {
             self.repeats += 1;
             return Ok(true);
         }

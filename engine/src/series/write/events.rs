@@ -137,28 +137,21 @@ impl HeldBatches {
         Ok(Self { rows, batches })
     }
 
-    /// Takes out a batch whose events are just these rows of a frame. Returns whether there was one.
-    pub fn take_equal(&mut self, frame: &Frame, rows: &[usize]) -> bool {
+    /// Takes out the oldest batch whose events are just these rows of a frame, and returns its version.
+    pub fn take_equal(&mut self, frame: &Frame, rows: &[usize]) -> Option<u64> {
         let times = frame.ids().times();
-        let (Some(first), Some(last)) = (rows.first(), rows.last()) else {
-            return false;
-        };
+        let (first, last) = rows.first().zip(rows.last())?;
         let rows = rows.iter().copied();
         let key = (times[*first], fingerprint(frame.values(), rows.clone()));
-        let Some(alike) = self.batches.get_mut(&key) else {
-            return false;
-        };
+        let alike = self.batches.get_mut(&key)?;
         let is_equal = |batch: &HeldBatch| {
             batch.last_time == times[*last]
                 && self
                     .rows
                     .same_list(batch.releases.iter().copied(), frame, rows.clone())
         };
-        alike
-            .iter()
-            .rposition(is_equal)
-            .map(|position| alike.remove(position))
-            .is_some()
+        let position = alike.iter().rposition(is_equal)?;
+        Some(alike.remove(position).version)
     }
 
     /// The batches that start at a time, and whose events in the span are a frame's.
@@ -247,14 +240,14 @@ impl<'a> RepeatCheck<'a> {
 
     /// After its last frame, whether it is a repeat.
     pub fn is_repeat(&self) -> bool {
-        let ends_alike = |span: Span| {
-            self.candidates
-                .iter()
-                .any(|(_, last)| *last == span.last.time)
-        };
-        !self.is_news
-            && self
-                .span
-                .is_some_and(|span| self.options.overwrite || ends_alike(span))
+        let overwrites_alike = self.options.overwrite && !self.is_news && self.span.is_some();
+        overwrites_alike || self.equal_versions().next().is_some()
+    }
+
+    /// After its last frame, the versions of the stored batches that equal it, oldest first.
+    pub fn equal_versions(&self) -> impl Iterator<Item = u64> {
+        let last_time = self.span.filter(|_| !self.is_news).map(|it| it.last.time);
+        let equal = self.candidates.iter().rev();
+        equal.filter_map(move |(version, last)| (Some(*last) == last_time).then_some(*version))
     }
 }
