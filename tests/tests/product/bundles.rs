@@ -8,6 +8,7 @@ use fastrand::Rng;
 use vintagedb::{
     CompactOptions, Known, Library, LoadOptions, Mode, ReadOptions, Store, Time, VintageOptions,
 };
+use vintagedb_tests::any_store::AnyStore;
 use vintagedb_tests::files::{contents, lay_out, scratch};
 use vintagedb_tests::frames::*;
 
@@ -143,4 +144,17 @@ fn a_damaged_bundle_costs_only_its_own_symbols() {
         .unwrap()
         .read_many(None, &as_of(100 * DAY));
     assert_eq!(rows.unwrap().num_rows(), 39 * 100);
+}
+
+/// This seed's third commit edits one page again and again, so that its images wait for the commit's
+/// end and then split it, and last gives that page an open bundle.
+#[test]
+fn a_page_that_is_split_at_the_end_of_a_commit_keeps_its_open_bundle() {
+    let dir = scratch();
+    let mut random = Rng::with_seed(4_113_650_829_051_853_939);
+    let store = AnyStore::new(dir.path(), 2, &mut random).store;
+    let bars = store.library_at("bars", Some(&3.into())).unwrap();
+    let history = bars.history("a", &ReadOptions::new()).unwrap();
+    assert!(cells(&history["version"]).contains(&Some("6".into())));
+    assert_eq!(store.take_notices(), Vec::<String>::new());
 }

@@ -59,6 +59,10 @@ impl<'a> Applier<'a> {
 
     /// To be called after the commit's last record.
     pub fn finish(&mut self) -> Result<()> {
+        for (symbol, mode, fields) in self.postponed.streaks.symbols() {
+            let tip = self.reader().tip(symbol)?;
+            self.close_open_bundle_of(symbol, &fields, mode, tip)?;
+        }
         let Postponed { streaks, census } = std::mem::take(self.postponed);
         streaks.finish(&mut self.entries)?;
         census.finish(&mut self.entries)

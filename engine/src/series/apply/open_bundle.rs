@@ -5,8 +5,8 @@
 //! that happens to the symbol first closes it: it gets entries of its own, or joins the bundle
 //! before it, so that a page of daily rows ends up as a single bundle.
 
-use vintagedb_format::Numbers;
 use vintagedb_format::log::Data;
+use vintagedb_format::{Field, Numbers};
 
 use super::Applier;
 use super::bundle::tip_after;
@@ -136,15 +136,26 @@ impl Applier<'_> {
         &mut self,
         symbol: &Symbol,
         mode: Mode,
+        tip: Tip,
+    ) -> Result<Tip> {
+        if tip.open_page.is_none() {
+            return Ok(tip);
+        }
+        self.close_open_bundle_of(symbol.id, &symbol.fields(), mode, tip)
+    }
+
+    /// The same for a symbol with these columns.
+    pub(super) fn close_open_bundle_of(
+        &mut self,
+        symbol: SymbolId,
+        fields: &[Field],
+        mode: Mode,
         mut tip: Tip,
     ) -> Result<Tip> {
         let Some(start) = tip.open_page.take() else {
             return Ok(tip);
         };
-        let id = PageId {
-            symbol: symbol.id,
-            start,
-        };
+        let id = PageId { symbol, start };
         let reader = self.reader();
         let mut page = PageReader::new(reader, id).page()?;
         let mut closed = page.open.take().ok_or_else(lost)?;
@@ -154,10 +165,10 @@ impl Applier<'_> {
             closed = joined(reader, earlier, closed, ReleaseFrame::decode(&rows)?)?;
             added.layers = 0;
         }
-        self.entries.put(&TipKey { symbol: symbol.id }, &tip);
-        self.editor(symbol.id, mode, &symbol.fields())
+        self.entries.put(&TipKey { symbol }, &tip);
+        self.editor(symbol, mode, fields)
             .close_bundle(id, page, &closed.bundle, added)?;
-        self.put_bundled_vintages(symbol.id, closed, true)?;
+        self.put_bundled_vintages(symbol, closed, true)?;
         Ok(tip)
     }
 }

@@ -121,7 +121,8 @@ impl Editor<'_, '_> {
         let mut end = Place::LAST;
         if is_in_streak {
             end = first.next();
-            self.streaks.postpone_images(id, first, self.pages.fields);
+            self.streaks
+                .postpone_images(id, first, self.pages.fields, self.mode);
         }
         let imaged = images::renew(&mut self.pages, id, &mut page, first..end)?;
         self.pages.put_page(id, &page);

@@ -13,7 +13,7 @@ use super::split::split_if_large;
 use super::writer::PageWriter;
 use crate::Result;
 use crate::schema::keys::SeriesKeys;
-use crate::schema::{EntriesMut, PageId, Place, SymbolId};
+use crate::schema::{EntriesMut, Mode, PageId, Place, SymbolId};
 
 /// Edits of one page whose as_ofs have not fallen.
 #[derive(Clone, Copy)]
@@ -29,8 +29,9 @@ pub(crate) struct Streaks {
     by_page: OrdMap<PageId, Streak>,
     /// The pages that lack their images after a vintage.
     unimaged: OrdMap<PageId, Place>,
-    /// The columns of their symbols.
+    /// The columns and the modes of their symbols.
     fields: OrdMap<SymbolId, Arc<[Field]>>,
+    modes: OrdMap<SymbolId, Mode>,
 }
 
 impl Streaks {
@@ -47,7 +48,14 @@ impl Streaks {
         length
     }
 
-    pub(super) fn postpone_images(&mut self, page: PageId, after: Place, fields: &[Field]) {
+    pub(super) fn postpone_images(
+        &mut self,
+        page: PageId,
+        after: Place,
+        fields: &[Field],
+        mode: Mode,
+    ) {
+        self.modes.insert(page.symbol, mode);
         self.unimaged.insert(page, after);
         let held = self.fields.entry(page.symbol);
         held.or_insert_with(|| fields.into());
@@ -60,7 +68,14 @@ impl Streaks {
         }
     }
 
-    /// Writes the images that were postponed.
+    /// The symbols with postponed images, each with its mode and its columns.
+    pub fn symbols(&self) -> Vec<(SymbolId, Mode, Arc<[Field]>)> {
+        let with_fields = |(id, mode): (&SymbolId, &Mode)| (*id, *mode, self.fields[id].clone());
+        self.modes.iter().map(with_fields).collect()
+    }
+
+    /// Writes the images that were postponed. That may split their pages, so none may have an open
+    /// bundle.
     pub fn finish(self, entries: &mut EntriesMut<SeriesKeys>) -> Result<()> {
         for (id, after) in self.unimaged {
             let pages = &mut PageWriter::new(entries, &self.fields[&id.symbol]);
