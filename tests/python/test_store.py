@@ -117,6 +117,62 @@ while store.last_commit() < 20:
     assert vintagedb.open(tmp_path / "s").verify().commits >= 20
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        "lib.commit_vintage('a', SlowFrame(), force=True)",
+        "lib.load(pa.RecordBatchReader.from_batches(row.schema, slow_batches()), symbol='a')",
+    ],
+    ids=["frame", "stream"],
+)
+def test_the_interpreter_exits_cleanly_while_the_engine_waits_for_python(tmp_path, step):
+    program = f"""
+import pyarrow as pa
+row = pa.table({{'valid_time': ['2024-01-01'], 'x': [1]}})
+paused = threading.Event()
+def pause():
+    paused.set()
+    time.sleep(0.1)
+class SlowFrame:
+    def __arrow_c_stream__(self, requested_schema=None):
+        pause()
+        return row.__arrow_c_stream__()
+def slow_batches():
+    while True:
+        pause()
+        yield from row.to_batches()
+class SlowExit:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+time.slow_exit = SlowExit()
+def work():
+    while True:
+        {step}
+threading.Thread(target=work, daemon=True).start()
+assert paused.wait(60)
+"""
+    python(tmp_path, program)
+    assert vintagedb.open(tmp_path / "s").verify().commits >= 1
+
+
+def test_an_exit_handler_can_wait_for_a_thread_that_writes(tmp_path):
+    program = """
+import atexit, threading
+go = threading.Event()
+atexit.register(lambda: (go.set(), writer.join(3), print(len(lib.read_as_of('a')))))
+import pyarrow as pa, vintagedb
+lib = vintagedb.open('s').create_library('l')
+row = pa.table({'valid_time': ['2024-01-01'], 'x': [1]})
+def write():
+    go.wait()
+    lib.commit_vintage('a', row)
+writer = threading.Thread(target=write, daemon=True)
+writer.start()
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "1\n"), done.stderr
+
+
 def test_the_package_brings_the_command(store, lib):
     done = subprocess.run(
         [sys.executable, "-m", "vintagedb", "read", store.path, "l", "a"], capture_output=True, text=True

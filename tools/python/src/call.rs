@@ -10,12 +10,14 @@ use pyo3::prelude::*;
 use vintagedb::internals::watched;
 use vintagedb::{Error, ErrorKind};
 
+use crate::exit::calling_python;
+
 /// Looking for signals takes the GIL, so it is done no more often than this.
 const SIGNAL_PERIOD: Duration = Duration::from_millis(40);
 
 /// The package's exception for an error.
 pub fn exception(error: Error) -> PyErr {
-    match Python::attach(|py| instance(py, &error)) {
+    match calling_python(|| Python::attach(|py| instance(py, &error))) {
         Ok(exception) => exception,
         Err(failure) => failure,
     }

@@ -10,6 +10,7 @@ use vintagedb_tables::Reading;
 
 use crate::arrow::{Frame, frame_in};
 use crate::call::{engine, exception, invalid};
+use crate::exit::calling_python;
 use crate::handle::Handle;
 use crate::options::{Given, text};
 
@@ -82,7 +83,7 @@ fn entsoe_load(
     let py = given.py();
     let load = given_load(&Given(given), files)?;
     let values = engine(py, || load.read())?;
-    let handle = open.call0()?.cast_into::<Handle>()?;
+    let handle = calling_python(|| open.call0())?.cast_into::<Handle>()?;
     let recorded = handle
         .get()
         .call(py, |store| load.commit(store, &values.points))?;

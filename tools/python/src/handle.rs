@@ -12,6 +12,7 @@ use vintagedb::{CompactOptions, Library, OpenOptions, ReadOptions, Result, Store
 
 use crate::arrow::Frame;
 use crate::call::{engine, exception, invalid};
+use crate::exit::calling_python;
 use crate::options::Given;
 use crate::snapshot::Portable;
 
@@ -84,8 +85,10 @@ impl Handle {
             Ok((done, notices_and_warnings(&store)))
         })?;
         for notice in notices {
-            py.import("vintagedb._errors")?
-                .call_method1("warn", (notice,))?;
+            calling_python(|| {
+                py.import("vintagedb._errors")?
+                    .call_method1("warn", (notice,))
+            })?;
         }
         done.map_err(exception)
     }

@@ -6,6 +6,7 @@ mod call;
 mod condition;
 mod dataset;
 mod entsoe;
+mod exit;
 mod handle;
 mod metadata;
 mod options;
@@ -33,6 +34,7 @@ fn command(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     // From here on forks are watched, so that no first use of the engine can race with one.
     vintagedb::internals::without_fork(|| ());
+    exit::register(module.py())?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<handle::Handle>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;

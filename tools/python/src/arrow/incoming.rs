@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
 
 use super::{numpy, refused};
+use crate::exit::calling_python;
 
 /// All that an object with `__arrow_c_stream__` holds, or the columns of a pandas frame.
 pub fn frame_in(source: &Bound<PyAny>) -> PyResult<RecordBatch> {
@@ -41,9 +42,10 @@ fn columns_in(source: &Bound<PyAny>) -> PyResult<RecordBatch> {
 }
 
 fn stream_in(source: &Bound<PyAny>) -> PyResult<RecordBatch> {
-    let reader = reader_of(source)?;
+    let mut reader = reader_of(source)?;
     let schema = reader.schema();
-    let batches = reader.collect::<Result<Vec<_>, _>>().map_err(refused)?;
+    let batches = std::iter::from_fn(|| calling_python(|| reader.next()));
+    let batches = batches.collect::<Result<Vec<_>, _>>().map_err(refused)?;
     concat_batches(&schema, &batches).map_err(refused)
 }
 
@@ -73,7 +75,7 @@ impl Stream {
         let mut batches = Vec::new();
         let mut bytes = 0;
         while bytes < Self::BATCH_BYTES && !self.is_finished {
-            let batch = self.reader.next().transpose()?;
+            let batch = calling_python(|| self.reader.next()).transpose()?;
             self.is_finished = batch.is_none();
             bytes += batch.as_ref().map_or(0, RecordBatch::get_array_memory_size);
             batches.extend(batch);
@@ -83,9 +85,8 @@ impl Stream {
 }
 
 fn reader_of(source: &Bound<PyAny>) -> PyResult<RecordBatchStreamReader> {
-    let capsule = source
-        .call_method0("__arrow_c_stream__")?
-        .cast_into::<PyCapsule>()?;
+    let capsule = calling_python(|| source.call_method0("__arrow_c_stream__"))?;
+    let capsule = capsule.cast_into::<PyCapsule>()?;
     let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
     // SAFETY: a capsule of this name holds a stream, which this moves out and marks as released.
     let reader = unsafe { RecordBatchStreamReader::from_raw(stream.cast().as_ptr()) };
@@ -94,7 +95,7 @@ fn reader_of(source: &Bound<PyAny>) -> PyResult<RecordBatchStreamReader> {
 
 /// The array of an object with `__arrow_c_array__`.
 pub fn array_in(source: &Bound<PyAny>) -> PyResult<ArrayRef> {
-    let capsules = source.call_method0("__arrow_c_array__")?;
+    let capsules = calling_python(|| source.call_method0("__arrow_c_array__"))?;
     let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = capsules.extract()?;
     let schema_at = schema.pointer_checked(Some(c"arrow_schema"))?;
     let array_at = array.pointer_checked(Some(c"arrow_array"))?;
