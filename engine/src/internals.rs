@@ -18,7 +18,7 @@ pub use crate::series::{
 pub use crate::storage::disk::{Access, Disk, DiskFile, OsDisk};
 pub use crate::store::{Argument, Scan, WrittenRead};
 pub use crate::time::civil::{Civil, Precision, instant, zone};
-pub use crate::time::duration;
+pub use crate::time::{duration, nanos_in};
 pub use crate::tuning::Tuning;
 pub use crate::upkeep::{Dump, dump, dump_log};
 pub use crate::work::{Work, measured};

@@ -6,7 +6,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal128Type, Int64Type};
 use arrow_array::{Array, ArrayRef};
 use arrow_cast::cast;
-use arrow_schema::{DataType, TimeUnit};
+use arrow_schema::DataType;
+
+use crate::time::nanos_in;
 
 const DAY_MILLIS: i128 = 86_400_000;
 
@@ -67,14 +69,5 @@ impl Label {
             Self::Clock(nanos) => Self::Clock(nanos - slack)..=Self::Clock(nanos + slack),
             exact => exact.clone()..=exact,
         }
-    }
-}
-
-fn nanos_in(unit: &TimeUnit) -> i128 {
-    match unit {
-        TimeUnit::Second => 1_000_000_000,
-        TimeUnit::Millisecond => 1_000_000,
-        TimeUnit::Microsecond => 1_000,
-        TimeUnit::Nanosecond => 1,
     }
 }

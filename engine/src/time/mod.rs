@@ -8,6 +8,7 @@ mod seen;
 use std::fmt;
 use std::str::FromStr;
 
+use arrow_schema::TimeUnit;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -19,6 +20,16 @@ pub(crate) use known::Schedule;
 pub(crate) use seen::TimesSeen;
 
 pub(crate) const DAY_NANOS: i64 = 86_400_000_000_000;
+
+/// The nanoseconds in one tick of a unit.
+pub fn nanos_in(unit: &TimeUnit) -> i128 {
+    match unit {
+        TimeUnit::Second => 1_000_000_000,
+        TimeUnit::Millisecond => 1_000_000,
+        TimeUnit::Microsecond => 1_000,
+        TimeUnit::Nanosecond => 1,
+    }
+}
 
 /// A UTC instant in nanoseconds, from 1677 to 2262.
 ///

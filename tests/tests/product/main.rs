@@ -1,11 +1,13 @@
 //! The whole-product tests, in one binary because each binary links RocksDB.
 
 mod backtest;
+mod batches;
 mod bundles;
 mod command;
 mod costs;
 mod crash;
 mod damage;
+mod extract;
 mod formats;
 mod import;
 mod index;

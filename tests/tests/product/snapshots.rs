@@ -1,4 +1,4 @@
-//! A snapshot shows nothing that came after its commit or its as_of, and neither does an extract of it.
+//! A snapshot shows nothing that came after its commit or its as_of.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,12 +6,12 @@ use std::time::Duration;
 use arrow_array::{ArrayRef, Float64Array, RecordBatch, StringArray};
 use fastrand::Rng;
 use proptest::prelude::*;
-use vintagedb::internals::{self, Asked, store_behind};
+use vintagedb::internals::{self, store_behind};
 use vintagedb::{
-    Ahead, Attributes, Axes, Batches, CompactOptions, Dataset, ErrorKind, ExtractOptions, Grouping,
-    JoinOptions, Library, LoadOptions, Match, MetadataOptions, Method, Mode, Panel, PanelOptions,
-    PanelReadOptions, ReadOptions, Result, Snapshot, SnapshotOptions, Store, SymbolOptions, Table,
-    TableOptions, Time,
+    Ahead, Attributes, Axes, Batches, Dataset, ErrorKind, Grouping, JoinOptions, Library,
+    LoadOptions, Match, MetadataOptions, Method, Mode, Panel, PanelOptions, PanelReadOptions,
+    ReadOptions, Result, Snapshot, SnapshotOptions, Store, SymbolOptions, Table, TableOptions,
+    Time,
 };
 use vintagedb_tests::any_store::{AnyStore, KINDS, LAST_AS_OF};
 use vintagedb_tests::files::scratch;
@@ -21,13 +21,13 @@ use vintagedb_tests::series_model::SYMBOLS;
 
 const FUTURE: i64 = 1000;
 
-fn known_by(store: &Store, limit: i64) -> Snapshot {
+pub fn known_by(store: &Store, limit: i64) -> Snapshot {
     let options = SnapshotOptions::new().as_of(Time::from_nanos(limit));
     store.at(&options).unwrap()
 }
 
 /// A batch as text, with its types.
-fn spelled(batch: RecordBatch) -> String {
+pub fn spelled(batch: RecordBatch) -> String {
     let columns = batch.columns().iter().map(|it| (it.data_type(), cells(it)));
     format!(
         "{:?}",
@@ -35,7 +35,7 @@ fn spelled(batch: RecordBatch) -> String {
     )
 }
 
-fn all_batches(batches: Result<Batches>) -> Result<RecordBatch> {
+pub fn all_batches(batches: Result<Batches>) -> Result<RecordBatch> {
     let batches = batches?;
     let schema = batches.schema();
     let all = batches.collect::<Result<Vec<_>>>()?;
@@ -254,79 +254,6 @@ fn write_later(store: &Store, later: i64) {
     }
 }
 
-/// What an extract keeps: all but the numbers of commits and versions.
-fn contents(then: &Snapshot) -> Vec<String> {
-    let rows = |mut batch: RecordBatch| {
-        batch.remove_column(batch.schema().index_of("version").unwrap());
-        let rows = (0..batch.num_rows()).map(|row| {
-            let cells = batch
-                .columns()
-                .iter()
-                .map(|it| cells(&it.slice(row, 1)).remove(0));
-            let named = names(&batch).into_iter().zip(cells);
-            std::collections::BTreeMap::from_iter(named)
-        });
-        Vec::from_iter(rows.map(|row| format!("{row:?}")))
-    };
-    let all = ReadOptions::new().provenance(true);
-    let mut contents = Vec::new();
-    for library in then.libraries().unwrap() {
-        for symbol in library.symbols().unwrap() {
-            let history = library.history(&symbol, &all).unwrap();
-            let mut as_ofs = nanos(&library.vintages(&symbol, &all).unwrap()["as_of"]);
-            as_ofs.dedup();
-            contents.push(format!("{as_ofs:?}"));
-            // Keys get their types from the first row.
-            if history.num_rows() == 0 && !library.keys().is_empty() {
-                continue;
-            }
-            contents.push(format!("{:?}", names(&history)));
-            contents.push(format!("{} {} {symbol}", library.name(), library.mode()));
-            contents.extend(rows(history));
-            contents.extend(rows(library.read_as_of(&symbol, &all).unwrap()));
-            contents.push(format!("{:?}", library.metadata(Some(&symbol), &all)));
-        }
-    }
-    for table in then.tables().unwrap() {
-        contents.push(format!(
-            "{} {:?} {:?}",
-            table.name(),
-            table.key(),
-            table.metadata(&all)
-        ));
-        contents.push(spelled(table.read(&ReadOptions::new()).unwrap()));
-        contents.extend(rows(
-            table.vintages(&all).unwrap().project(&[0, 1]).unwrap(),
-        ));
-    }
-    for panel in then.panels().unwrap() {
-        contents.push(format!(
-            "{:?}",
-            panel
-                .read(&PanelReadOptions::new())
-                .unwrap()
-                .to_long()
-                .map(spelled)
-        ));
-    }
-    contents
-}
-
-fn assert_same_contents(extract: &Snapshot, source: &Snapshot) {
-    let [own, expected] = [extract, source].map(contents);
-    let same = own
-        .iter()
-        .zip(&expected)
-        .take_while(|(it, other)| it == other)
-        .count();
-    let context = &expected[same.saturating_sub(2)..same];
-    assert_eq!(
-        own.get(same),
-        expected.get(same),
-        "in {extract:?}, after {context:?}"
-    );
-}
-
 proptest! {
     #![proptest_config(seeded(48))]
 
@@ -371,83 +298,6 @@ proptest! {
         });
         check();
     }
-}
-
-proptest! {
-    #![proptest_config(seeded(150))]
-
-    #[test]
-    fn an_extract_reads_as_its_snapshot_at_every_as_of(seed: u64, kind in 0..KINDS, limit in 0..LAST_AS_OF) {
-        let dir = scratch();
-        let mut random = Rng::with_seed(seed);
-        let AnyStore { store, .. } = AnyStore::new(&dir.path().join("all"), kind, &mut random);
-        let last = store.last_commit().unwrap();
-        prop_assume!(last > 0);
-        let commit = SnapshotOptions::new().at_commit(random.u64(last.div_ceil(2)..=last));
-        let at = |store: &Store, options: &SnapshotOptions, limit| {
-            store.at(&options.clone().as_of(Time::from_nanos(limit))).unwrap()
-        };
-        let then = at(&store, &commit, limit);
-        then.extract(dir.path().join("part"), &ExtractOptions::new()).unwrap();
-        let part = Store::open(dir.path().join("part")).unwrap();
-        part.verify().unwrap();
-        let newest = SnapshotOptions::new();
-        assert_same_contents(&part.at(&newest).unwrap(), &then);
-        for earlier in 0..limit {
-            assert_same_contents(&at(&part, &newest, earlier), &at(&store, &commit, earlier));
-        }
-    }
-
-    #[test]
-    fn batches_have_the_rows_of_the_whole_read(seed: u64, kind in 0..KINDS) {
-        let dir = scratch();
-        let mut random = Rng::with_seed(seed);
-        let AnyStore { store, .. } = AnyStore::new(dir.path(), kind, &mut random);
-        let limit = random.i64(0..2 * LAST_AS_OF);
-        let options = as_of(limit).provenance(random.bool()).exclude_reconstructed(random.bool());
-        let same = |batches: Result<Batches>, whole: Result<RecordBatch>| {
-            assert_eq!(all_batches(batches).map(spelled).ok(), whole.map(spelled).ok());
-        };
-        for library in store.libraries().unwrap() {
-            let ranged = options.clone().start(Time::from_nanos(2)).end(Time::from_nanos(random.i64(2..20)));
-            for options in [options.clone(), options.clone().ahead(Duration::from_nanos(1)), ranged] {
-                same(library.batches(None, &options), library.read_many(None, &options));
-                check_partitions(&library, &options, random.usize(1..12));
-                for symbol in library.symbols().unwrap() {
-                    let scan = |asked| internals::scan_one(&library, &symbol, asked, &options)?.batches();
-                    same(scan(Asked::History), library.history(&symbol, &options));
-                    same(scan(Asked::FirstRelease), library.first_release(&symbol, &options));
-                }
-            }
-        }
-        for table in store.tables().unwrap() {
-            same(table.batches(&options), table.read(&options));
-            same(internals::scan_table(&table, Asked::History, &options).unwrap().batches(), table.history(&options));
-        }
-        for panel in store.panels().unwrap() {
-            let options = PanelReadOptions::new().as_of(Time::from_nanos(limit));
-            same(panel.batches(&options), panel.read(&options).unwrap().to_long());
-        }
-    }
-}
-
-fn check_partitions(library: &Library, options: &ReadOptions, rows: usize) {
-    let Ok(scan) = internals::scan(library, None, Asked::Known, options) else {
-        return;
-    };
-    let read = |partition| {
-        let narrowing = internals::Narrowing {
-            partition: Some(partition),
-            ..Default::default()
-        };
-        all_batches(scan.narrowed(&narrowing)).unwrap()
-    };
-    let parts = Vec::from_iter(scan.partitions(rows).unwrap().into_iter().map(read));
-    let joined = arrow_select::concat::concat_batches(scan.schema(), &parts).unwrap();
-    assert_eq!(
-        spelled(joined),
-        spelled(library.read_many(None, options).unwrap())
-    );
 }
 
 #[test]
@@ -500,34 +350,4 @@ fn stored_by_finds_the_last_commit_made_by_then() {
         assert_eq!(by(time - 1).map_or(0, |it| it.commit()), commit - 1);
     }
     assert_eq!(by(times[0] - 1).unwrap_err().kind(), ErrorKind::NotFound);
-}
-
-#[test]
-fn an_extract_does_not_pass_off_discarded_cells_as_fills() {
-    let (_dir, store, panel) = crate::panel::new_panel();
-    let at = |as_of| PanelOptions::new().as_of(Time::from_nanos(as_of));
-    panel
-        .write(&crate::panel::days([1], &["a"], &[1.0]), &at(1))
-        .unwrap();
-    panel
-        .revise(&crate::panel::days([1], &["a"], &[2.0]), &at(2))
-        .unwrap();
-    let other = scratch();
-    let (flat, part) = (other.path().join("flat"), other.path().join("part"));
-    store
-        .compact(&flat, &CompactOptions::new().discard_replaced_cells(true))
-        .unwrap();
-    let flat = Store::open(flat).unwrap();
-    let refused = known_by(&flat, 1).extract(&part, &ExtractOptions::new());
-    assert_eq!(refused.unwrap_err().kind(), ErrorKind::NotFound);
-    known_by(&flat, 2)
-        .extract(&part, &ExtractOptions::new())
-        .unwrap();
-    let part = Store::open(part).unwrap().panel("p");
-    let read = |as_of| part.read(&PanelReadOptions::new().as_of(Time::from_nanos(as_of)));
-    assert_eq!(
-        read(2).unwrap(),
-        panel.read(&PanelReadOptions::new()).unwrap()
-    );
-    assert_eq!(read(1).unwrap_err().kind(), ErrorKind::NotFound);
 }

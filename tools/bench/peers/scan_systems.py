@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import duckdb
 import pandas as pd
-import polars as pl
 
 from history_systems import VintageDBHistory
 from system import System
+
+ENGINES = ("duckdb", "polars")
 
 
 def _query(table: str, symbols: list[str] | None, *conditions: str) -> str:
@@ -16,13 +16,17 @@ def _query(table: str, symbols: list[str] | None, *conditions: str) -> str:
     return f"select symbol, max(high) as high, sum(volume) as volume from {table} where {where} group by 1 order by 1"
 
 
-def _aggregate(rows: pl.LazyFrame, symbols: list[str] | None) -> pd.DataFrame:
+def _aggregate(rows: Any, symbols: list[str] | None) -> pd.DataFrame:
+    import polars as pl
+
     chosen = rows.filter(pl.col("symbol").is_in(symbols)) if symbols else rows
     totals = chosen.group_by("symbol").agg(pl.col("high").max(), pl.col("volume").sum())
     return totals.sort("symbol").collect().to_pandas()
 
 
 class VintageDBScan(VintageDBHistory):
+    modules = (*VintageDBHistory.modules, *ENGINES)
+
     def in_sql(self, as_of: pd.Timestamp, symbols: list[str] | None) -> pd.DataFrame:
         return self.store.sql(_query("l", symbols), as_of)
 
@@ -33,9 +37,12 @@ class VintageDBScan(VintageDBHistory):
 class Parquet(System):
     """One file in the order of the symbols, with an as_of column, and with row groups of DuckDB's usual size."""
 
+    modules = ENGINES
     group_rows = 122_880
 
     def open(self) -> None:
+        import duckdb
+
         self.path.mkdir(exist_ok=True)
         self.file = self.path / "bars.parquet"
         self.connection: Any = duckdb.connect()
@@ -47,6 +54,8 @@ class Parquet(System):
         return self.connection.sql(_query(f"'{self.file}'", symbols, "as_of <= ?"), params=[as_of]).df()
 
     def in_polars(self, as_of: pd.Timestamp, symbols: list[str] | None) -> pd.DataFrame:
+        import polars as pl
+
         return _aggregate(pl.scan_parquet(self.file).filter(pl.col("as_of") <= as_of), symbols)
 
 

@@ -59,7 +59,7 @@ impl<'a> Applier<'a> {
 
     /// To be called after the commit's last record.
     pub fn finish(&mut self) -> Result<()> {
-        for (symbol, mode, fields) in self.postponed.streaks.symbols() {
+        for (symbol, (mode, fields)) in self.postponed.streaks.symbols() {
             let tip = self.reader().tip(symbol)?;
             self.close_open_bundle_of(symbol, &fields, mode, tip)?;
         }

@@ -138,6 +138,7 @@ impl Applier<'_> {
         mode: Mode,
         tip: Tip,
     ) -> Result<Tip> {
+        // Most symbols have none, and are spared the list of their columns.
         if tip.open_page.is_none() {
             return Ok(tip);
         }

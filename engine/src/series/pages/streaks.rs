@@ -29,9 +29,8 @@ pub(crate) struct Streaks {
     by_page: OrdMap<PageId, Streak>,
     /// The pages that lack their images after a vintage.
     unimaged: OrdMap<PageId, Place>,
-    /// The columns and the modes of their symbols.
-    fields: OrdMap<SymbolId, Arc<[Field]>>,
-    modes: OrdMap<SymbolId, Mode>,
+    /// The modes and the columns of their symbols.
+    symbols: OrdMap<SymbolId, (Mode, Arc<[Field]>)>,
 }
 
 impl Streaks {
@@ -55,30 +54,31 @@ impl Streaks {
         fields: &[Field],
         mode: Mode,
     ) {
-        self.modes.insert(page.symbol, mode);
         self.unimaged.insert(page, after);
-        let held = self.fields.entry(page.symbol);
-        held.or_insert_with(|| fields.into());
+        let held = self.symbols.entry(page.symbol);
+        held.or_insert_with(|| (mode, fields.into()));
     }
 
     /// Notes the columns of a symbol whose pages are about to change.
     pub fn note_fields(&mut self, symbol: SymbolId, fields: &[Field]) {
-        if self.fields.get(&symbol).is_some_and(|it| **it != *fields) {
-            self.fields.insert(symbol, fields.into());
+        if let Some((mode, held)) = self.symbols.get(&symbol)
+            && **held != *fields
+        {
+            self.symbols.insert(symbol, (*mode, fields.into()));
         }
     }
 
     /// The symbols with postponed images, each with its mode and its columns.
-    pub fn symbols(&self) -> Vec<(SymbolId, Mode, Arc<[Field]>)> {
-        let with_fields = |(id, mode): (&SymbolId, &Mode)| (*id, *mode, self.fields[id].clone());
-        self.modes.iter().map(with_fields).collect()
+    pub fn symbols(&self) -> OrdMap<SymbolId, (Mode, Arc<[Field]>)> {
+        self.symbols.clone()
     }
 
     /// Writes the images that were postponed. That may split their pages, so none may have an open
     /// bundle.
     pub fn finish(self, entries: &mut EntriesMut<SeriesKeys>) -> Result<()> {
         for (id, after) in self.unimaged {
-            let pages = &mut PageWriter::new(entries, &self.fields[&id.symbol]);
+            let (_, fields) = &self.symbols[&id.symbol];
+            let pages = &mut PageWriter::new(entries, fields);
             let mut page = pages.read(id).page()?;
             let imaged = images::renew(pages, id, &mut page, after.next()..Place::LAST)?;
             pages.put_page(id, &page);

@@ -6,7 +6,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{Array, ArrayRef, Int64Array};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use arrow_schema::{DataType, TimeUnit};
+use arrow_schema::DataType;
+use vintagedb::internals::nanos_in;
 
 /// Spells the values of one column.
 pub struct Speller<'a> {
@@ -67,15 +68,6 @@ pub fn spelled(array: &ArrayRef, row: usize) -> String {
     match Speller::new(array) {
         Ok(speller) => speller.get(row).unwrap_or_default(),
         Err(_) => String::new(),
-    }
-}
-
-fn nanos_in(unit: &TimeUnit) -> i128 {
-    match unit {
-        TimeUnit::Second => 1_000_000_000,
-        TimeUnit::Millisecond => 1_000_000,
-        TimeUnit::Microsecond => 1_000,
-        TimeUnit::Nanosecond => 1,
     }
 }
 
