@@ -131,6 +131,14 @@ impl Error {
         }
     }
 
+    /// For an error about some of a frame's rows, which were taken out of it: names the frame's row.
+    pub(crate) fn among_rows(self, rows: &[usize]) -> Self {
+        match self.row() {
+            Some(row) => self.at_row(rows[row]),
+            None => self,
+        }
+    }
+
     pub(crate) fn with_remedies(self, remedies: &'static [Remedy]) -> Self {
         Self { remedies, ..self }
     }

@@ -8,6 +8,7 @@ use vintagedb_format::log::FORMAT_VERSION;
 
 pub use crate::columns::type_name;
 pub use crate::error::{Remedy, remedies, without_row};
+pub use crate::features::every_pair;
 pub use crate::interrupt::{progress, watched};
 pub use crate::narrowing::{Comparison, Condition, Narrowing, Partition, SymbolsAs};
 pub use crate::panel::reduce_groups;

@@ -30,6 +30,7 @@ mod panel;
 mod series;
 
 mod apply;
+mod features;
 
 mod store;
 
@@ -41,6 +42,7 @@ pub mod internals;
 pub use arrow_array;
 pub use arrow_schema;
 pub use error::{Error, ErrorKind, Result};
+pub use features::{Aggregate, Feature, FeatureOptions};
 pub use panel::{
     Attributes, Axes, Axis, Dataset, Grouping, Method, PanelInfo, PanelOptions, PanelReadOptions,
     Value, Variable,
@@ -48,8 +50,9 @@ pub use panel::{
 pub use schema::{At, Instrument, Mode};
 pub use serde_json;
 pub use series::{
-    Ahead, JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, OnDuplicate, Outcome,
-    ReadOptions, Receipt, SymbolOptions, TableOptions, VintageOptions, Where,
+    Ahead, JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, Missing, OnDuplicate,
+    Outcome, ReadOptions, Receipt, ReleaseOptions, Replay, ReplayOptions, SymbolOptions,
+    TableOptions, VintageOptions, Where,
 };
 pub use store::{
     Batches, Cache, Library, OpenOptions, Panel, PanelWriter, Snapshot, SnapshotOptions, Store,

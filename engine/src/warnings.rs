@@ -1,4 +1,4 @@
-//! Warnings of writes that were stored as asked, and are probably not what was meant.
+//! Warnings of calls that were done as asked, and are probably not what was meant.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
@@ -47,9 +47,11 @@ pub enum WarningKind {
     FetchDateAlone,
     /// A frame lacks a column, and so nulls it in rows that had a value.
     ColumnNulled,
+    /// A feature is null in every row.
+    NullFeature,
 }
 
-/// A write was stored as asked, but may leak the future or not read as expected.
+/// A call was done as asked, but may leak the future or not read as expected.
 ///
 /// It is displayed as its message, followed by what to do about it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -196,6 +198,11 @@ impl Warning {
         Self::new(WarningKind::Hidden, library, message).about_symbol(symbol)
     }
 
+    pub(crate) fn null_feature(feature: &str, reason: &str) -> Self {
+        let message = format!("feature {feature:?} is null in every row: {reason}");
+        Self::new(WarningKind::NullFeature, feature, message)
+    }
+
     pub(crate) fn most_rows_dropped(
         library: &str,
         symbol: &str,
@@ -240,6 +247,9 @@ impl fmt::Display for Warning {
             WarningKind::ColumnNulled => {
                 "to keep such values, revert this commit and write with patch"
             }
+            WarningKind::NullFeature => {
+                "compare the requests with the source's symbols, valid_times and as_ofs"
+            }
             WarningKind::RowsLeftOut => "give a later rule if they belong in it",
         };
         write!(f, "{}; {advice}", self.message)
@@ -272,6 +282,16 @@ impl Warnings {
         let is_new = given.lock().entry(store).or_default().admit(&warning);
         if is_new {
             self.0.lock().push(warning);
+        }
+    }
+
+    /// Adds warnings about one result, however often their like was given. Each takes the place of
+    /// one about its subject that still waits.
+    pub fn add_each_time(&self, warnings: Vec<Warning>) {
+        let mut waiting = self.0.lock();
+        for warning in warnings {
+            waiting.retain(|it| (it.kind, &it.subject) != (warning.kind, &warning.subject));
+            waiting.push(warning);
         }
     }
 

@@ -4,6 +4,7 @@ pub mod any_store;
 pub mod crash;
 pub mod files;
 pub mod frames;
+pub mod naive_features;
 pub mod panel_model;
 pub mod series_model;
 pub mod shapes_model;

@@ -94,3 +94,11 @@ impl BatchBuilder {
         Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays)?)
     }
 }
+
+/// A batch's columns, each with its name.
+pub(crate) fn named_columns(batch: &RecordBatch) -> impl Iterator<Item = (&str, &ArrayRef)> {
+    let fields = batch.schema_ref().fields().iter();
+    fields
+        .map(|field| field.name().as_str())
+        .zip(batch.columns())
+}

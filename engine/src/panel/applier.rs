@@ -26,11 +26,12 @@ pub(crate) struct OpenPanel {
     records: u64,
 }
 
-/// What a change builds on. `history`, `epoch` and `base` are as in [`ChangeEntry`].
+/// What a change builds on. The numbers are as in [`ChangeEntry`].
 struct Basis {
     history: u64,
     epoch: u64,
     base: u64,
+    grown_from: u64,
     state: PanelState,
 }
 
@@ -65,6 +66,7 @@ impl<'a> Applier<'a> {
             history,
             epoch,
             mut base,
+            grown_from,
             mut state,
         } = self.basis(&entry, &record)?;
         state.apply_all(&record.edits)?;
@@ -89,6 +91,8 @@ impl<'a> Applier<'a> {
             parent: entry.latest,
             epoch,
             base,
+            grown_from,
+            times: state.time.len() as u64,
             ruled_times: known.times.len() as u64,
             edits,
         };
@@ -145,6 +149,7 @@ impl<'a> Applier<'a> {
                 history: if starts_history { change } else { history },
                 epoch: change,
                 base: change,
+                grown_from: change,
                 state: PanelState::default(),
             });
         }
@@ -156,6 +161,10 @@ impl<'a> Applier<'a> {
             history: parent.history,
             epoch: parent.epoch,
             base: parent.base,
+            grown_from: match only_appends(record) {
+                true => parent.grown_from,
+                false => change,
+            },
             state: moment.state,
         })
     }
@@ -220,6 +229,12 @@ impl<'a> Applier<'a> {
             let FileId(commit, number) = file;
             self.0.put(&FileKey { commit, number }, &file);
         }
+        if !open.moment.state.variables[square.variable as usize]
+            .spec
+            .on_time
+        {
+            self.end_growth(&open.moment)?;
+        }
         let key = open
             .moment
             .layer_key(square, open.moment.change, open.records);
@@ -229,6 +244,18 @@ impl<'a> Applier<'a> {
         self.0.put(&key, &LayerEntry { cells, ty });
         open.records += 1;
         Ok(open)
+    }
+
+    /// Notes that a change does more than append times, whatever its operation.
+    fn end_growth(&mut self, moment: &Moment) -> Result<()> {
+        let panel = moment.entry.id;
+        let change = moment.change;
+        let mut made = self.reader().change(panel, change)?;
+        if made.grown_from != change {
+            made.grown_from = change;
+            self.0.put(&ChangeKey { panel, change }, &made);
+        }
+        Ok(())
     }
 
     /// Makes what a commit did to a panel count as never done.
@@ -293,6 +320,15 @@ impl<'a> Applier<'a> {
         self.bind(to, held);
         Ok(id)
     }
+}
+
+/// Whether a change adds times after the last, and leaves every other label and cell on the time
+/// axis as it is.
+fn only_appends(record: &PanelChange) -> bool {
+    let is_about_times =
+        |edit: &PanelEdit| matches!(edit, PanelEdit::AddTimes(_) | PanelEdit::TimesKnown(_));
+    matches!(record.operation.as_str(), "append" | "widen_and_append")
+        && record.edits.iter().all(is_about_times)
 }
 
 fn check_not_before(as_of: i64, latest: &ChangeEntry) -> Result<()> {

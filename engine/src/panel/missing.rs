@@ -6,7 +6,7 @@ use vintagedb_format::{Column, ColumnType};
 
 use super::value::{NOT_A_TIME, has_not_a_time};
 use crate::Result;
-use crate::columns::to_arrow;
+use crate::columns::{float_at, to_arrow};
 
 pub(super) fn has_nulls(column: &Column) -> bool {
     column
@@ -27,6 +27,21 @@ pub(super) fn with_missing_times(mut column: Column) -> Column {
         let present = NullBuffer::new(BooleanBuffer::collect_bool(column.rows(), is_present));
         column.nulls = NullBuffer::union(column.nulls.as_ref(), Some(&present));
     }
+    column
+}
+
+/// Stored cells, in which NaN and the empty text are null too.
+pub(super) fn with_missing_cells(mut column: Column) -> Column {
+    let present = match column.ty {
+        ColumnType::Float(_) => {
+            BooleanBuffer::collect_bool(column.rows(), |at| !float_at(&column, at).is_nan())
+        }
+        ColumnType::Text => {
+            BooleanBuffer::collect_bool(column.rows(), |at| !column.text(at).is_empty())
+        }
+        _ => return with_missing_times(column),
+    };
+    column.nulls = Some(NullBuffer::new(present)).filter(|nulls| nulls.null_count() > 0);
     column
 }
 

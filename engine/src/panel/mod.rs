@@ -9,7 +9,7 @@
 //! - [`Applier`] keeps what those records say in the index.
 //! - [`Reader`] gets it back: the panel at a [`Moment`], and the layers of a square.
 //! - [`Query`] turns labels into slots, and reads their cells into a [`Dataset`]. A [`Scan`] does
-//!   that batch by batch.
+//!   that batch by batch, and a [`Past`] for many as_ofs at once.
 
 mod affected;
 mod applier;
@@ -26,6 +26,7 @@ mod long;
 mod missing;
 mod moment;
 mod options;
+mod past;
 mod query;
 mod reader;
 mod resample;
@@ -44,6 +45,7 @@ pub use dataset::{Attributes, Axes, Axis, Dataset, Variable};
 pub(crate) use long::pivoted;
 pub(crate) use moment::Moment;
 pub use options::{PanelOptions, PanelReadOptions};
+pub(crate) use past::{Past, Sight, StagedVariable, Strand, labels_in};
 pub use query::PanelInfo;
 pub(crate) use query::Query;
 pub(crate) use reader::Reader;

@@ -1,5 +1,7 @@
 //! Reading what is stored of panels: their changes, numbered from 1, and the chunks of each.
 
+use std::ops::RangeInclusive;
+
 use vintagedb_format::log::{Cells, ChunkPlace, FileId, Target};
 use vintagedb_format::{Chunk, ColumnType};
 
@@ -121,6 +123,45 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// The changes of a history whose as_ofs lie in a range, each with its as_of, oldest first.
+    pub(super) fn changes_within(
+        self,
+        entry: &PanelEntry,
+        as_ofs: RangeInclusive<i64>,
+    ) -> Result<Vec<(i64, u64)>> {
+        let history = self.change(entry.id, entry.latest)?.history;
+        let key = |as_of, change| ChangeAsOfKey {
+            panel: entry.id,
+            history,
+            as_of,
+            change,
+        };
+        let mut changes = Vec::new();
+        let keys = key(*as_ofs.start(), 0)..=key(*as_ofs.end(), u64::MAX);
+        for found in self.entries().range(keys) {
+            let ChangeAsOfKey { as_of, change, .. } = found?.key()?;
+            if entry.counts(change) {
+                changes.push((as_of, change));
+            }
+        }
+        Ok(changes)
+    }
+
+    /// When each of the times that a rule dates in a change is known.
+    pub(super) fn times_known_from(self, panel: PanelId, change: u64) -> Result<Vec<i64>> {
+        let key = |first, earlier| TimesKnownKey {
+            panel,
+            change,
+            first,
+            earlier,
+        };
+        let mut from = Vec::new();
+        for found in (self.entries()).range(key(i64::MIN, 0)..=key(i64::MAX, u64::MAX)) {
+            from.extend(found?.value()?.to_vec().map_err(Error::index)?);
+        }
+        Ok(from)
     }
 
     /// The panel after a change: its axes as they were last stored whole, and the edits since.

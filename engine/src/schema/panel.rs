@@ -50,6 +50,10 @@ pub(crate) struct ChangeEntry {
     pub epoch: u64,
     /// The last change at which the axes were stored whole, or the epoch.
     pub base: u64,
+    /// The earliest change after which the panel has only had times appended, up to this one.
+    pub grown_from: u64,
+    /// How many times the panel has after it.
+    pub times: u64,
     /// How many of the last times on the axis a rule dates. Other entries say when each is known.
     pub ruled_times: u64,
     /// Its other edits. Where the axes are stored whole, only those that say when labels are known.

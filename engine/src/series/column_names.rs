@@ -4,7 +4,7 @@ pub(crate) const VALID_TIME: &str = "valid_time";
 pub(crate) const SYMBOL: &str = "symbol";
 pub(super) const RETRACTED: &str = "retracted";
 
-pub(super) const AS_OF: &str = "as_of";
+pub(crate) const AS_OF: &str = "as_of";
 pub(super) const VERSION: &str = "version";
 pub(super) const SOURCE: &str = "source";
 pub(super) const SOURCE_URL: &str = "source_url";
@@ -12,7 +12,7 @@ pub(super) const FETCHED_AT: &str = "fetched_at";
 pub(super) const RECONSTRUCTED: &str = "vintage_reconstructed";
 
 /// The columns that say where a row came from, in their usual order.
-pub(super) const PROVENANCE: [&str; 6] = [
+pub(crate) const PROVENANCE: [&str; 6] = [
     AS_OF,
     VERSION,
     SOURCE,

@@ -234,7 +234,7 @@ impl PageCursor {
             }
             _ => selected.history()?,
         };
-        let rows = answer(history.revisions, span, question);
+        let rows = answer(history.releases, question);
         Ok(PageRows::new(id.symbol, history.runs, &self.chosen(rows)))
     }
 

@@ -80,6 +80,14 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The library or the table of a name, if it is known.
+    pub fn find_known(self, name: &str, vantage: Vantage) -> Result<Option<LibraryEntry>> {
+        match self.catalog().find_library(name, vantage.at)? {
+            Some(entry) if self.knows(&entry, vantage)? => Ok(Some(entry)),
+            _ => Ok(None),
+        }
+    }
+
     pub fn known_library(self, name: &str, vantage: Vantage) -> Result<LibraryEntry> {
         let library = self.library_to_read(name, vantage)?;
         match vantage.horizon {
@@ -95,8 +103,8 @@ impl<'a> Reader<'a> {
         let Some(horizon) = vantage.horizon else {
             return self.table(name, vantage.at);
         };
-        match self.catalog().find_library(name, vantage.at)? {
-            Some(table) if table.is_table && self.knows(&table, vantage)? => Ok(table),
+        match self.find_known(name, vantage)? {
+            Some(table) if table.is_table => Ok(table),
             _ => {
                 let known = self.known_tables(vantage)?;
                 Err(not_known("table", name, horizon, names(known)))

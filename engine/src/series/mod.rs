@@ -5,7 +5,8 @@
 //! - [`Writer`] turns a caller's frame into log records, by way of `write` and `load`.
 //! - [`Applier`] turns those records into index entries, most of which `pages` keeps.
 //! - [`Reader`] looks up symbols, vintages and pages in those entries.
-//! - [`Query`] answers a caller's reads, taking its rows from a `cursor` over pages.
+//! - [`Query`] answers a caller's reads, taking its rows from a `cursor` over pages or, where
+//!   they have many as_ofs, from a `sweep`.
 //!
 //! A row is stored under its time and a *slot*, which is 0 in a plain series. `keys`, events and
 //! `tables` are three ways to give out `slots`, and all else is the same for them.
@@ -29,11 +30,13 @@ mod pages;
 mod provenance;
 mod query;
 mod reader;
+mod requests;
 mod restate;
 mod revisions;
 mod selected;
 mod selection;
 mod slots;
+mod sweep;
 mod symbol_numbers;
 mod tables;
 mod vintages;
@@ -43,19 +46,24 @@ mod writer;
 pub use ahead::Ahead;
 pub(crate) use apply::{Applier, OpenVintage, Postponed, Stored};
 pub(crate) use bundles::{BundlePart, Unfolded, read_releases};
-pub(crate) use column_names::{SYMBOL, VALID_TIME};
+pub(crate) use column_names::{AS_OF, PROVENANCE, SYMBOL, VALID_TIME};
 pub use keys::Where;
 pub(crate) use keys::{KeyRows, starts_book};
 pub use load::{DATES_KEY, OFFSET_KEY};
 pub(crate) use metadata::restore as restore_metadata;
 pub use metadata::{MetadataChange, parse as parse_metadata};
 pub use options::{
-    JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, OnDuplicate, Outcome,
-    ReadOptions, Receipt, SymbolOptions, TableOptions, VintageOptions,
+    JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, Missing, OnDuplicate, Outcome,
+    ReadOptions, Receipt, ReleaseOptions, ReplayOptions, SymbolOptions, TableOptions,
+    VintageOptions,
 };
-pub use query::Asked;
-pub(crate) use query::{Query, Scan, keys_in_symbols, provenance_table, read_curve};
+pub use query::{Asked, Replay};
+pub(crate) use query::{
+    Query, Scan, Source, common_type, keys_in_symbols, provenance_table, read_curve,
+};
 pub(crate) use reader::Reader;
+pub(crate) use requests::{Requests, check_count};
+pub(crate) use sweep::{Ask, Block, Reach, Segment, Sweep};
 pub use tables::TABLE_SYMBOL;
 pub(crate) use write::vintage_record;
 pub(crate) use writer::{Writer, check_is_as_asked};

@@ -10,6 +10,7 @@ use super::ahead::Ahead;
 use super::keys::Where;
 use crate::Attributes;
 use crate::schema::At;
+use crate::time::nanos_of;
 use crate::{Error, Known, Result, Time};
 
 options! {
@@ -188,6 +189,8 @@ options! {
         ahead: Option<Ahead>,
         /// Takes only the rows with these keys.
         where_keys: Option<Where>,
+        /// For a history: every row that each stored vintage stated, changed or not.
+        stated: bool,
     }
 }
 
@@ -199,6 +202,19 @@ pub enum Match {
     Exact,
     /// The newest row at or before it.
     Backward,
+}
+
+impl Match {
+    /// How much older than asked a matched row may be.
+    pub(crate) fn tolerance_nanos(self, tolerance: Option<Duration>) -> Result<u64> {
+        match (self, tolerance) {
+            (Self::Exact, Some(_)) => Err(invalid!(
+                "a tolerance applies only where rows are matched backward; leave it out"
+            )),
+            (Self::Exact, None) => Ok(0),
+            (Self::Backward, tolerance) => Ok(tolerance.map_or(u64::MAX, nanos_of)),
+        }
+    }
 }
 
 impl FromStr for Match {
@@ -225,6 +241,56 @@ options! {
         tolerance: Option<Duration>,
         /// The columns, the commit, provenance, and whether reconstructed vintages count. An as_of
         /// or a range here limits what any request can match.
+        read: Option<ReadOptions>,
+        /// Makes each request's as_of from its valid_time, in place of a column.
+        ahead: Option<Ahead>,
+        /// What a symbol that the library lacks gives. The default is an error.
+        missing: Option<Missing>,
+    }
+}
+
+/// What a join makes of a symbol that its library lacks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Missing {
+    /// The join is refused.
+    Error,
+    /// Its requests have no match.
+    Null,
+}
+
+impl FromStr for Missing {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_lowercase().as_str() {
+            "error" => Ok(Self::Error),
+            "null" => Ok(Self::Null),
+            _ => Err(invalid!(
+                "{text:?} does not say what a missing symbol gives; use error or null"
+            )),
+        }
+    }
+}
+
+options! {
+    /// Which release of each row [`Library::release`](crate::Library::release) takes.
+    ReleaseOptions {
+        /// Its number among the stored vintages that state the row, from 1. The default is 1.
+        n: Option<usize>,
+        /// For each of these, adds the values of the row so many before. The default is 1 alone.
+        lags: List<usize>,
+        /// The rows, the columns, the commit and provenance.
+        read: Option<ReadOptions>,
+    }
+}
+
+options! {
+    /// Which rows [`Library::replay`](crate::Library::replay) gives at each time.
+    ReplayOptions {
+        /// Leaves out the rows whose valid_time is this long before that time, or longer.
+        window: Option<Duration>,
+        /// The rows, the columns, the commit and provenance. An as_of here limits every time.
         read: Option<ReadOptions>,
     }
 }

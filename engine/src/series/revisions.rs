@@ -8,19 +8,12 @@ use super::pages::{
 };
 use super::selection::{Question, Selection};
 use crate::Result;
-use crate::schema::{Mode, Page, Place, Span};
+use crate::schema::{Mode, Page, Place};
 
-/// What one vintage changed in a page.
-pub(super) struct Revision {
-    pub as_of: i64,
-    pub origin: Origin,
-    pub change: Change,
-}
-
-/// A page's changes in order, and the runs that hold them.
+/// What a page's vintages did to its rows, in their order, and the runs that hold the values.
 #[derive(Default)]
 pub(super) struct PageHistory {
-    pub revisions: Vec<Revision>,
+    pub releases: Vec<Release>,
     pub runs: Runs,
 }
 
@@ -36,10 +29,11 @@ pub(super) struct SelectedPage<'a> {
 }
 
 impl SelectedPage<'_> {
-    /// Every change that the selected vintages make.
+    /// Every change that the selected vintages make, or if the selection says so all that they state.
     pub fn history(self) -> Result<PageHistory> {
-        if self.selection.witnessed_only && self.entry.reconstructed.is_some() {
-            return self.witnessed_history();
+        let leaves_some_out = self.selection.witnessed_only && self.entry.reconstructed.is_some();
+        if leaves_some_out || self.selection.restated_too {
+            return self.restated_history();
         }
         self.changes_from(Place::FIRST, PageHistory::default())
     }
@@ -47,148 +41,112 @@ impl SelectedPage<'_> {
     /// Changes that make the right rows at every as_of from one on. All before it may come as one.
     pub fn history_since(self, as_of: i64) -> Result<PageHistory> {
         if self.selection.witnessed_only && !self.entry.has_witnessed_on_top() {
-            return self.witnessed_history();
+            return self.restated_history();
+        }
+        let mut history = PageHistory::default();
+        // Bundles are decoded whole, so a later start would only decode them twice.
+        if !self.entry.has_images && !self.entry.has_deltas {
+            return self.changes_from(Place::FIRST, history);
         }
         let until_then = self.selection.known_by(as_of);
-        let mut history = PageHistory::default();
-        let mut put = self.page.rows(self.entry, until_then, &mut history.runs)?;
-        put.retain(|row| self.selection.takes(row.origin));
-        history.revisions.push(Revision {
-            as_of: i64::MIN,
-            origin: Origin::NONE,
-            change: Change {
-                put,
-                ..Change::default()
-            },
-        });
+        let mut rows = self.page.rows(self.entry, until_then, &mut history.runs)?;
+        rows.retain(|row| self.selection.takes(row.origin));
+        history.releases = releases_at(i64::MIN, rows).collect();
         self.changes_from(until_then.before, history)
     }
 
-    fn walk(&self, listing: Listing, start: Place) -> Result<Walk<'_>> {
-        let course = Course {
-            listing,
-            places: start..self.selection.before,
-            span: self.selection.span,
-            at: self.selection.at,
-        };
-        Walk::new(self.page, self.entry, course)
-    }
-
     /// Adds the selected vintages' deltas to a history.
-    fn changes_from(self, start: Place, mut history: PageHistory) -> Result<PageHistory> {
-        let mut walk = self.walk(Listing::Changes, start)?;
-        while let Some(step) = walk.next(&mut history.runs)? {
-            if self.selection.takes(step.origin) {
-                history.revisions.push(Revision {
-                    as_of: step.place.as_of,
-                    origin: step.origin,
-                    change: step.parts.delta,
-                });
-            }
+    fn changes_from(self, start: Place, history: PageHistory) -> Result<PageHistory> {
+        let PageHistory {
+            releases: earlier,
+            mut runs,
+        } = history;
+        let mut releases = (self.page).releases(self.entry, start, self.selection, &mut runs)?;
+        if self.selection.witnessed_only {
+            releases.retain(|release| self.selection.takes(release.row.origin));
         }
-        Ok(history)
+        releases.splice(0..0, earlier);
+        Ok(PageHistory { releases, runs })
     }
 
-    /// The deltas that the page would have if no reconstructed vintage were stored.
-    fn witnessed_history(self) -> Result<PageHistory> {
-        let mut walk = self.walk(Listing::Statements(self.mode), Place::FIRST)?;
+    /// The history as the selected vintages' own statements make it, which the stored deltas do not
+    /// tell: they lack what is restated, and lie over reconstructed vintages too.
+    fn restated_history(self) -> Result<PageHistory> {
+        let Selection {
+            before, span, at, ..
+        } = self.selection;
+        let course = Course {
+            listing: Listing::Statements(self.mode),
+            places: Place::FIRST..before,
+            span,
+            at,
+        };
+        let mut walk = Walk::new(self.page, self.entry, course)?;
         let mut comparer = Comparer::new(self.fields);
-        let mut replay = WitnessedReplay::default();
-        let mut revisions = Vec::new();
+        // The rows as all vintages so far make them, and as the selected ones alone do.
+        let mut all = Vec::new();
+        let mut selected = Vec::new();
+        let mut releases = Vec::new();
         while let Some(step) = walk.next(&mut comparer.runs)? {
-            let parts = step.parts.within(self.selection.span);
-            if let Some(change) = replay.advance(self.mode, &parts, step.origin, &mut comparer)? {
-                revisions.push(Revision {
-                    as_of: step.place.as_of,
-                    origin: step.origin,
-                    change,
-                });
+            let parts = step.parts.within(span);
+            parts.delta.lay_over(&mut all);
+            if !self.selection.takes(step.origin) {
+                continue;
             }
+            let ids = parts.stated_over(&selected);
+            let stated = statement(self.mode, &all, ids.ids(), &selected);
+            let change = match self.selection.restated_too {
+                true => credited_to(step.origin, stated),
+                false => Parts::of_statement(stated, step.origin, &selected, &mut comparer)?.delta,
+            };
+            change.lay_over(&mut selected);
+            releases.extend(releases_at(step.place.as_of, change.into_rows(step.origin)));
         }
         Ok(PageHistory {
-            revisions,
+            releases,
             runs: comparer.runs,
         })
     }
 }
 
-/// A page, replayed with all its vintages and with the witnessed ones alone.
-#[derive(Default)]
-struct WitnessedReplay {
-    /// The rows as all vintages so far make them.
-    all: Vec<RowRef>,
-    /// The rows as the witnessed ones alone make them.
-    witnessed: Vec<RowRef>,
+fn credited_to(origin: Origin, mut change: Change) -> Change {
+    change.put.iter_mut().for_each(|row| row.origin = origin);
+    change
 }
 
-impl WitnessedReplay {
-    /// Takes in the next vintage, and returns its delta unless it is reconstructed.
-    fn advance(
-        &mut self,
-        mode: Mode,
-        step: &Parts,
-        origin: Origin,
-        comparer: &mut Comparer,
-    ) -> Result<Option<Change>> {
-        step.delta.lay_over(&mut self.all);
-        if origin.is_reconstructed() {
-            return Ok(None);
-        }
-        let stated = statement(
-            mode,
-            &self.all,
-            step.stated_over(&self.witnessed).ids(),
-            &self.witnessed,
-        );
-        let delta = Parts::of_statement(stated, origin, &self.witnessed, comparer)?.delta;
-        delta.lay_over(&mut self.witnessed);
-        Ok(Some(delta))
-    }
+fn releases_at(as_of: i64, rows: Vec<RowRef>) -> impl Iterator<Item = Release> {
+    rows.into_iter().map(move |row| Release { row, as_of })
 }
 
-/// The rows in a span that answer a question, in id order.
-pub(super) fn answer(revisions: Vec<Revision>, span: Span, question: Question) -> Vec<RowRef> {
-    let releases = releases_by_id(revisions, span);
+/// The rows that answer a question, in id order.
+pub(super) fn answer(mut releases: Vec<Release>, question: Question) -> Vec<RowRef> {
+    releases.sort_by_key(|release| release.row.id);
     let mut rows = Vec::new();
     for of_id in releases.chunk_by(|release, next| release.row.id == next.row.id) {
-        let first = &of_id[0];
-        let known = match question {
+        let found = match question {
             Question::All => {
                 rows.extend(of_id.iter().map(|release| release.row));
                 continue;
             }
-            Question::Last => of_id.len(),
-            // Bars that arrive at one instant are one release, and no read can tell them apart.
-            Question::First => of_id.partition_point(|release| release.as_of == first.as_of),
+            Question::Last => of_id.last(),
+            Question::First => by_instant(of_id).next(),
+            Question::Nth(n) => by_instant(of_id)
+                .filter(|release| !release.row.is_absent())
+                .nth(n - 1),
             Question::Ahead(ahead) => {
-                let cutoff = ahead.cutoff(first.row.id.time);
-                of_id.partition_point(|release| release.as_of <= cutoff)
+                let cutoff = ahead.cutoff(of_id[0].row.id.time);
+                of_id[..of_id.partition_point(|release| release.as_of <= cutoff)].last()
             }
         };
-        if let Some(last) = of_id[..known].last()
-            && !last.row.is_absent()
-        {
-            rows.push(last.row);
-        }
+        rows.extend(found.map(|it| it.row).filter(|row| !row.is_absent()));
     }
     rows
 }
 
-/// The releases in a span, by id and then in the order of their vintages.
-fn releases_by_id(revisions: Vec<Revision>, span: Span) -> Vec<Release> {
-    let mut releases = Vec::new();
-    for Revision {
-        as_of,
-        origin,
-        change,
-    } in revisions
-    {
-        let rows = change.into_rows(origin);
-        let selected = rows.into_iter().filter(|row| span.contains(row.id));
-        releases.extend(selected.map(|row| Release { row, as_of }));
-    }
-    releases.sort_by_key(|release| release.row.id);
-    releases
+/// Bars that arrive at one instant are one release, and no read can tell them apart.
+fn by_instant(of_id: &[Release]) -> impl Iterator<Item = &Release> {
+    let instants = of_id.chunk_by(|release, next| release.as_of == next.as_of);
+    instants.filter_map(<[Release]>::last)
 }
 
 #[cfg(test)]
@@ -197,18 +155,15 @@ mod tests {
 
     use super::*;
 
-    fn revision(version: u64, as_of: i64, put: &[i64], removed: &[i64]) -> Revision {
-        Revision {
-            as_of,
-            origin: Origin::new(version, false),
-            change: crate::series::pages::testing::change(version, put, removed),
-        }
+    fn releases(version: u64, as_of: i64, put: &[i64], removed: &[i64]) -> Vec<Release> {
+        let change = crate::series::pages::testing::change(version, put, removed);
+        releases_at(as_of, change.into_rows(Origin::new(version, false))).collect()
     }
 
     /// Each answering row's id and version, where 10 is revised and 20 removed at as_of 8.
     fn ask(question: Question) -> Vec<(i64, u64)> {
-        let revisions = vec![revision(0, 1, &[10, 20], &[]), revision(1, 8, &[10], &[20])];
-        let rows = answer(revisions, Span::ALL, question);
+        let revisions = [releases(0, 1, &[10, 20], &[]), releases(1, 8, &[10], &[20])];
+        let rows = answer(revisions.concat(), question);
         rows.iter()
             .map(|row| (row.id.time, row.origin.version()))
             .collect()
@@ -218,6 +173,7 @@ mod tests {
     fn each_question_picks_its_own_releases() {
         assert_eq!(ask(Question::Last), [(10, 1)]);
         assert_eq!(ask(Question::First), [(10, 0), (20, 0)]);
+        assert_eq!(ask(Question::Nth(2)), [(10, 1)]);
         assert_eq!(ask(Question::All), [(10, 0), (10, 1), (20, 0), (20, 1)]);
         assert_eq!(
             ask(Question::Ahead(&Duration::from_nanos(5).into())),

@@ -1,10 +1,13 @@
 //! The rows that a read has found, and decoding them into columns.
 
+use std::sync::Arc;
+
 use arrow_array::ArrayRef;
 use vintagedb_format::{Column, ColumnBuilder, Field, IdList, RowId, Run};
 
 use super::column_names::VALID_TIME;
 use super::pages::{Origin, RowRef, RunSlice, RunStretch, Runs, ids_of, slices_of};
+use super::sweep::Block;
 use crate::columns::{BatchBuilder, time_array, to_arrow};
 use crate::schema::SymbolId;
 use crate::{Result, machine, work};
@@ -23,6 +26,8 @@ pub(super) struct Repeated<T> {
 pub(super) struct PageRows {
     pub symbol: SymbolId,
     runs: Runs,
+    /// Where the rows are decoded already, their block and its columns, in place of the runs.
+    decoded: Option<(Arc<[Field]>, Arc<Block>)>,
     slices: Vec<RunSlice>,
     len: usize,
     /// `None` where the rows are one whole run, whose ids are decoded only when they are needed.
@@ -42,11 +47,38 @@ impl PageRows {
         Self {
             symbol,
             runs,
+            decoded: None,
             slices: slices_of(rows),
             len: rows.len(),
             ids: Some(ids_of(rows)),
             origins,
         }
+    }
+
+    /// Rows that point into a block with these columns.
+    pub fn of_block(
+        symbol: SymbolId,
+        fields: Arc<[Field]>,
+        block: Arc<Block>,
+        rows: &[RowRef],
+    ) -> Self {
+        Self {
+            decoded: Some((fields, block)),
+            ..Self::new(symbol, Runs::default(), rows)
+        }
+    }
+
+    /// Adds its values of one column.
+    fn gather(&self, field: &Field, out: &mut ColumnBuilder) -> Result<()> {
+        let Some((fields, block)) = &self.decoded else {
+            return self.runs.gather(&self.slices, field, out);
+        };
+        let Some(position) = fields.iter().position(|own| own.name == field.name) else {
+            out.push_nulls(self.len);
+            return Ok(());
+        };
+        let push = |slice: &RunSlice| slice.push_from(&block.columns[position], field, out);
+        self.slices.iter().try_for_each(push)
     }
 
     /// All rows of one run. Without an origin they cannot say where they came from.
@@ -58,6 +90,7 @@ impl PageRows {
         Self {
             symbol,
             runs,
+            decoded: None,
             slices,
             len,
             ids: None,
@@ -72,6 +105,7 @@ impl PageRows {
         Self {
             symbol,
             runs,
+            decoded: None,
             slices,
             len: ids.len(),
             ids: Some(ids),
@@ -123,7 +157,7 @@ impl Selected {
         let room = machine::room(self.len() * field.ty.words_per_row())?;
         let mut out = ColumnBuilder::new(field.ty.clone(), room);
         for page in &self.0 {
-            page.runs.gather(&page.slices, field, &mut out)?;
+            page.gather(field, &mut out)?;
         }
         Ok(out.finish())
     }

@@ -17,6 +17,8 @@ pub(crate) struct Selection {
     /// Whether the caller will ask where each row came from.
     pub needs_origins: bool,
     pub witnessed_only: bool,
+    /// Whether a history has the rows that a vintage stated without changing them.
+    pub restated_too: bool,
 }
 
 impl Selection {
@@ -28,6 +30,7 @@ impl Selection {
             span,
             needs_origins: false,
             witnessed_only: false,
+            restated_too: false,
         }
     }
 
@@ -56,6 +59,7 @@ impl Selection {
             span,
             needs_origins: options.provenance,
             witnessed_only: options.exclude_reconstructed,
+            restated_too: options.stated,
         })
     }
 
@@ -78,6 +82,8 @@ impl Selection {
 pub(super) enum Question<'a> {
     Last,
     First,
+    /// The nth, from 1.
+    Nth(usize),
     All,
     /// The last that was known some time before the valid_time itself.
     Ahead(&'a Ahead),

@@ -66,8 +66,5 @@ pub(super) fn slots_of_rows(
         .collect();
     slotting
         .slots_of(&own, rows.len())
-        .map_err(|error| match error.row() {
-            Some(row) => error.at_row(rows[row]),
-            None => error,
-        })
+        .map_err(|error| error.among_rows(rows))
 }

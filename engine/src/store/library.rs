@@ -3,10 +3,10 @@
 use arrow_array::RecordBatch;
 use jiff::tz::TimeZone;
 
-use super::{Batches, Scan, SnapshotOptions, Store, Transaction};
+use super::{Batches, Scan, SnapshotOptions, Store, Transaction, View};
 use crate::error::without_row;
 use crate::panel::{self, PanelOptions};
-use crate::schema::{At, LibraryEntry, Mode};
+use crate::schema::{At, LibraryEntry, Mode, Vantage};
 use crate::series::{
     self, Ahead, Asked, JoinOptions, LoadOptions, LoadReceipt, MetadataOptions, Query, ReadOptions,
     Receipt, SYMBOL, SymbolOptions, VALID_TIME, VintageOptions, Where, keys_in_symbols,
@@ -211,6 +211,19 @@ impl Library {
         Ok(Scan::of_series(&self.store, self.query(options, settle)?))
     }
 
+    /// Asks a question that needs the view and the vantage of the read too.
+    pub(super) fn query_in_view<T>(
+        &self,
+        options: &ReadOptions,
+        ask: impl Fn(Query, &View, Vantage) -> Result<T>,
+    ) -> Result<T> {
+        self.store.read(|view| {
+            let vantage = view.vantage(options.at_commit.as_ref().or(self.at.as_ref()))?;
+            let query = Query::new(view.state(), &self.name, options, vantage)?;
+            ask(query, view, vantage)
+        })
+    }
+
     /// The same library, all of whose reads are at the commit that a read with these options is at.
     pub(crate) fn at_one_commit(&self, options: &ReadOptions) -> Result<Self> {
         let mut moment = SnapshotOptions::new();
@@ -238,11 +251,24 @@ impl Library {
 
     /// Every value that each valid_time has had, in order, with its provenance and a `retracted`
     /// column. Loaded into a merge library, it gives equal values at every as_of.
+    ///
+    /// It has no row where a vintage repeats a value, so a mean by lead time needs the option
+    /// `stated`.
     pub fn history(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
         self.query(options, |query| query.history(symbol))
     }
 
-    /// Each row as it was first published.
+    /// The same for some symbols, or all with `None`, with a `symbol` column.
+    pub fn history_many(
+        &self,
+        symbols: Option<&[&str]>,
+        options: &ReadOptions,
+    ) -> Result<RecordBatch> {
+        self.query(options, |query| query.history_many(symbols))
+    }
+
+    /// Each row as it was first published. Its rows come from different vintages, so growth from
+    /// one to the next needs [`Self::release`].
     pub fn first_release(&self, symbol: &str, options: &ReadOptions) -> Result<RecordBatch> {
         self.query(options, |query| query.first_release(symbol))
     }
@@ -258,8 +284,7 @@ impl Library {
     /// gives nulls.
     ///
     /// The requests have the columns `symbol`, `as_of`, any keys, and optionally `valid_time`. The
-    /// result has
-    /// all their columns, then the matched row's time where it can differ (`valid_time`, or
+    /// result has all their columns, then the matched row's time where it can differ (`valid_time`, or
     /// `matched_valid_time` if that name is taken), then its values. In its provenance, the row's
     /// own as_of is `vintage_as_of`.
     pub fn asof_join(&self, requests: &RecordBatch, options: &JoinOptions) -> Result<RecordBatch> {

@@ -9,6 +9,7 @@ mod cache;
 mod commits;
 mod create;
 mod draft;
+mod features;
 mod library;
 mod names;
 mod open_store;
@@ -18,6 +19,7 @@ mod panel_writer;
 mod pins;
 mod publish;
 mod recovery;
+mod revisions;
 mod scan;
 mod snapshot;
 mod symbology;
@@ -107,8 +109,8 @@ impl Store {
         self.open.files.notices.take()
     }
 
-    /// What may be amiss with the writes since the last call. A process gets each kind once for
-    /// each library or panel.
+    /// What may be amiss with the writes and the features since the last call. Of a write's, a
+    /// process gets each kind once for each library or panel.
     pub fn take_warnings(&self) -> Vec<Warning> {
         self.open.warnings.take()
     }

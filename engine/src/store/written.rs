@@ -32,6 +32,7 @@ pub struct WrittenRead {
     pub columns: Option<Vec<String>>,
     pub provenance: bool,
     pub exclude_reconstructed: bool,
+    pub stated: bool,
     /// Each as `KEY=VALUE`.
     pub where_keys: Vec<String>,
     /// For a panel. Each as `AXIS=LABEL,LABEL`.
@@ -92,6 +93,7 @@ impl WrittenRead {
             ahead: parsed("ahead", self.ahead.as_deref(), str::parse, blame)?,
             at_commit: self.at_commit,
             columns: self.columns,
+            stated: self.stated,
             provenance: self.provenance,
             exclude_reconstructed: self.exclude_reconstructed,
             where_keys: Where::written(&self.where_keys).map_err(|error| {

@@ -31,6 +31,11 @@ pub fn nanos_in(unit: &TimeUnit) -> i128 {
     }
 }
 
+/// The nanoseconds in a length of time. The greatest is longer than any two times lie apart.
+pub(crate) fn nanos_of(length: std::time::Duration) -> u64 {
+    length.as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
 /// A UTC instant in nanoseconds, from 1677 to 2262.
 ///
 /// It parses as an as_of does: a time without a zone is UTC, a date alone is its 00:00, and a month

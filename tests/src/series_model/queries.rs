@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use fastrand::Rng;
-use vintagedb::{JoinOptions, Library, ReadOptions, Time};
+use vintagedb::{JoinOptions, Library, ReadOptions, ReleaseOptions, Time};
 
 use super::check::plain;
 use super::model::{Row, Symbol, Vintage, overlay};
@@ -34,6 +34,64 @@ fn timed(batch: &RecordBatch) -> Vec<(i64, Row)> {
         .collect()
 }
 
+/// A history's valid_times and as_ofs, each with its row unless that is removed.
+fn changes(history: &RecordBatch) -> Vec<(i64, i64, Option<Row>)> {
+    let held = rows(history, "")
+        .into_iter()
+        .zip(plain(history, "retracted"))
+        .map(|(row, retracted)| (retracted.unwrap() == "false").then_some(row));
+    nanos(&history["valid_time"])
+        .into_iter()
+        .zip(nanos(&history["as_of"]))
+        .zip(held)
+        .map(|((time, as_of), row)| (time, as_of, row))
+        .collect()
+}
+
+/// The rows after some vintages, each with the version that gave it its value.
+type State = BTreeMap<i64, (Row, u64)>;
+
+/// The questions that count a row which a vintage only repeats. `states` begin before the first.
+fn check_stated(
+    library: &Library,
+    name: &str,
+    options: &ReadOptions,
+    live: &[&Vintage],
+    states: &[State],
+) {
+    let mut stated = Vec::new();
+    for time in 0..TIMES {
+        for (vintage, pair) in live.iter().zip(states.windows(2)) {
+            let row = vintage.rows.get(&time).cloned();
+            if row.is_some() || (pair[0].contains_key(&time) && !pair[1].contains_key(&time)) {
+                stated.push((time, vintage.as_of, row.flatten()));
+            }
+        }
+    }
+    let history = library.history(name, &options.clone().stated(true));
+    assert_eq!(changes(&history.unwrap()), stated);
+
+    let instants = stated.chunk_by(|it, next| (it.0, it.1) == (next.0, next.1));
+    let releases = instants.filter_map(|same| same.last().filter(|it| it.2.is_some()));
+    let releases: Vec<_> = releases.collect();
+    for (n, lag) in [(1, 1), (2, 3)] {
+        let mut expected = Vec::new();
+        let mut earlier = Vec::new();
+        for of_time in releases.chunk_by(|it, next| it.0 == next.0) {
+            if let Some((time, as_of, Some(row))) = of_time.get(n - 1) {
+                let known = &states[live.partition_point(|vintage| vintage.as_of <= *as_of)];
+                let lagged = known.range(..=time).nth_back(lag);
+                expected.push((*time, row.clone()));
+                earlier.push(lagged.map_or(Row::new(), |(_, (row, _))| row.clone()));
+            }
+        }
+        let asked = ReleaseOptions::new().n(n).lags([lag]).read(options.clone());
+        let found = library.release(name, &asked).unwrap();
+        assert_eq!(timed(&found), expected);
+        assert_eq!(rows(&found, &format!("_lag{lag}")), earlier);
+    }
+}
+
 /// Asks every question at one random as_of, with or without the reconstructed vintages.
 pub fn check(
     library: &Library,
@@ -49,7 +107,7 @@ pub fn check(
     );
     let mut live = symbol.live(limit, commit.unwrap_or(u64::MAX));
     live.retain(|vintage| !(witnessed_only && vintage.reconstructed));
-    let over = |vintages: &[&Vintage]| -> BTreeMap<i64, (Row, u64)> {
+    let over = |vintages: &[&Vintage]| -> State {
         overlay(symbol.mode, vintages.iter().copied())
             .rows
             .into_iter()
@@ -97,17 +155,8 @@ pub fn check(
             )
         }));
     }
-    let history = library.history(name, &options).unwrap();
-    let held = rows(&history, "")
-        .into_iter()
-        .zip(plain(&history, "retracted"))
-        .map(|(row, retracted)| (retracted.unwrap() == "false").then_some(row));
-    let found = nanos(&history["valid_time"])
-        .into_iter()
-        .zip(nanos(&history["as_of"]))
-        .zip(held)
-        .map(|((time, as_of), row)| (time, as_of, row));
-    assert_eq!(found.collect::<Vec<_>>(), expected);
+    assert_eq!(changes(&library.history(name, &options).unwrap()), expected);
+    check_stated(library, name, &options, &live, &states);
 
     let since = random.i64(-1..=limit);
     let diff = library

@@ -8,8 +8,8 @@ use arrow_array::{ArrayRef, Float64Array, RecordBatch, StringArray};
 use tempfile::TempDir;
 use vintagedb::internals::{Dump, Work, dump, measured, stored_columns, symbol_count};
 use vintagedb::{
-    Axes, Dataset, JoinOptions, Library, LoadOptions, Mode, PanelOptions, PanelReadOptions,
-    ReadOptions, Store, Time, VintageOptions,
+    Aggregate, Axes, Dataset, Feature, FeatureOptions, JoinOptions, Library, LoadOptions, Mode,
+    PanelOptions, PanelReadOptions, ReadOptions, ReplayOptions, Store, Time, VintageOptions,
 };
 use vintagedb_tests::files::scratch;
 use vintagedb_tests::frames::{cells, frame, instants, known_at, nanos, pairs, values};
@@ -213,6 +213,10 @@ fn calls_about_the_latest_or_the_earliest_pulls_pass_over_the_others() {
 
         let symbols = Arc::new(StringArray::from(vec!["a"; 20])) as ArrayRef;
         let requests = frame(40..60, [("symbol", symbols), ("as_of", instants(40..60))]);
+        let features = [(
+            "sum",
+            Feature::new("l", "value").last(9).agg(Aggregate::Sum),
+        )];
         let read = |options: ReadOptions| cost(|| library.read_as_of("a", &options));
         Costs::from([
             (
@@ -225,8 +229,45 @@ fn calls_about_the_latest_or_the_earliest_pulls_pass_over_the_others() {
                 "join",
                 cost(|| library.asof_join(&requests, &JoinOptions::new())),
             ),
+            (
+                "features",
+                cost(|| store.features(&requests, &features, &FeatureOptions::new())),
+            ),
             ("describe", cost(|| library.describe())),
             ("revert", cost(|| store.revert(last))),
+        ])
+    });
+}
+
+#[test]
+fn features_and_replays_read_a_history_once_however_many_moments_they_ask_for() {
+    let (_dir, store, library) = new_library(Mode::Merge);
+    commit_all(&store, (0..400).map(|as_of| (as_of, pull(60, as_of))));
+    check_growth(40, FLAT, |moments| {
+        let as_ofs = (0..400).step_by(400 / moments as usize);
+        let symbols = texts(&vec!["a"; moments as usize]);
+        let columns = [("symbol", symbols), ("as_of", instants(as_ofs.clone()))];
+        let requests = frame(as_ofs.clone().map(|_| 59), columns);
+        let features = [(
+            "sum",
+            Feature::new("l", "value").last(50).agg(Aggregate::Sum),
+        )];
+        let times = Vec::from_iter(as_ofs.map(Time::from_nanos));
+        let last_row = ReadOptions::new().start(Time::from_nanos(59));
+        let replay = ReplayOptions::new().read(last_row);
+        Costs::from([
+            (
+                "features",
+                cost(|| store.features(&requests, &features, &FeatureOptions::new())),
+            ),
+            (
+                "replay",
+                cost(|| {
+                    library
+                        .replay(&times, None, &replay)?
+                        .try_for_each(|it| it.map(drop))
+                }),
+            ),
         ])
     });
 }

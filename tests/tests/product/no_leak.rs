@@ -11,8 +11,8 @@ use arrow_schema::DataType;
 use fastrand::Rng;
 use proptest::prelude::*;
 use vintagedb::{
-    Ahead, ErrorKind, JoinOptions, Known, Library, LoadOptions, Match, Mode, ReadOptions, Result,
-    Store, Time, VintageOptions,
+    Aggregate, Ahead, ErrorKind, Feature, FeatureOptions, JoinOptions, Known, Library, LoadOptions,
+    Match, Mode, ReadOptions, ReleaseOptions, ReplayOptions, Result, Store, Time, VintageOptions,
 };
 use vintagedb_tests::files::scratch;
 use vintagedb_tests::frames::*;
@@ -58,6 +58,26 @@ impl Reader<'_> {
         has(self.library.vintages(symbol, &rows)) || has(self.library.history(symbol, &rows))
     }
 
+    fn last_of_replay(&self, open: &ReadOptions) -> Result<RecordBatch> {
+        let times = [self.limit / 2, self.limit].map(Time::from_nanos);
+        let options = ReplayOptions::new().read(open.clone());
+        let steps = self.library.replay(&times, None, &options)?;
+        Ok(steps.collect::<Result<Vec<_>>>()?.remove(1).1)
+    }
+
+    /// They are named after their columns, whose types may be widened.
+    fn features(&self, open: &ReadOptions) -> Result<RecordBatch> {
+        let of = |column| Feature::new(self.library.name(), column);
+        let window = of("x").window(Duration::from_nanos(9));
+        let features = [
+            ("x", of("x").lag(1)),
+            ("x_old", of("x").last(2).agg(Aggregate::First)),
+            ("count", window.agg(Aggregate::Count)),
+        ];
+        let options = FeatureOptions::new().exclude_reconstructed(open.exclude_reconstructed);
+        (self.store).features(&self.requests(&["a", "b", "c"]), &features, &options)
+    }
+
     /// Every kind of read, with these options and the limit.
     fn ask(&self, open: &ReadOptions) -> Vec<Answer> {
         let Self {
@@ -72,6 +92,7 @@ impl Reader<'_> {
             .start(Time::from_nanos(0))
             .end(Time::from_nanos(limit + 3));
         let join = JoinOptions::new().read(open.clone());
+        let of_x = options.clone().columns(["x"]);
         let of_one = [
             ("read_as_of", library.read_as_of("a", &options)),
             ("vintages", library.vintages("a", &options)),
@@ -86,8 +107,21 @@ impl Reader<'_> {
                 "exact join",
                 library.asof_join(&self.requests(&["a"]), &join),
             ),
+            (
+                "stated",
+                library.history("a", &options.clone().stated(true)),
+            ),
+            (
+                "release",
+                library.release("a", &ReleaseOptions::new().read(options.clone())),
+            ),
+            ("triangle", library.triangle("a", &of_x)),
         ];
         let of_many = [
+            ("history_many", library.history_many(None, &options)),
+            ("revision_summary", library.revision_summary(None, &of_x)),
+            ("replay", self.last_of_replay(open)),
+            ("features", self.features(open)),
             ("read_many", library.read_many(None, &options)),
             (
                 "read_many by name",
@@ -158,7 +192,7 @@ impl Reader<'_> {
 /// The batch with the integers of these columns as floats, and without a type where they are all null.
 fn widened(batch: &RecordBatch, columns: &BTreeSet<String>) -> Vec<(String, ArrayRef)> {
     let widen = |(name, array): (String, &ArrayRef)| {
-        let is_widened = columns.contains(name.trim_end_matches("_old").trim_end_matches("_new"));
+        let is_widened = columns.contains(name.split('_').next().unwrap());
         let array = match array.data_type() {
             _ if is_widened && array.logical_null_count() == array.len() => {
                 Arc::new(NullArray::new(array.len()))

@@ -8,10 +8,10 @@ use fastrand::Rng;
 use proptest::prelude::*;
 use vintagedb::internals::{self, store_behind};
 use vintagedb::{
-    Ahead, Attributes, Axes, Batches, Dataset, ErrorKind, Grouping, JoinOptions, Library,
-    LoadOptions, Match, MetadataOptions, Method, Mode, Panel, PanelOptions, PanelReadOptions,
-    ReadOptions, Result, Snapshot, SnapshotOptions, Store, SymbolOptions, Table, TableOptions,
-    Time,
+    Aggregate, Ahead, Attributes, Axes, Batches, Dataset, ErrorKind, Feature, FeatureOptions,
+    Grouping, JoinOptions, Library, LoadOptions, Match, MetadataOptions, Method, Missing, Mode,
+    Panel, PanelOptions, PanelReadOptions, ReadOptions, ReleaseOptions, ReplayOptions, Result,
+    Snapshot, SnapshotOptions, Store, SymbolOptions, Table, TableOptions, Time,
 };
 use vintagedb_tests::any_store::{AnyStore, KINDS, LAST_AS_OF};
 use vintagedb_tests::files::scratch;
@@ -88,8 +88,36 @@ impl Answers {
         for name in ["p", "later panel"] {
             all.ask_panel(&then.panel(name));
         }
+        for source in [
+            "merge",
+            "first",
+            "second",
+            "p",
+            "later",
+            "later table",
+            "later panel",
+        ] {
+            all.ask_features(then, source);
+        }
         all.rows("curve", then.read_curve("all", &as_of(FUTURE)));
         all
+    }
+
+    fn ask_features(&mut self, then: &Snapshot, source: &str) {
+        let requests = ["a", "b", "z", "gas", "new"].map(|symbol| requests(symbol, true));
+        let requests = arrow_select::concat::concat_batches(requests[0].schema_ref(), &requests);
+        let mut requests = requests.unwrap();
+        if then.tables().unwrap().iter().any(|it| it.name() == source) {
+            // There the symbol stands for the fuel.
+            requests.remove_column(3);
+        }
+        for column in ["x", "float", "late"] {
+            let newest = Feature::new(source, column);
+            for feature in [newest.clone().last(2).agg(Aggregate::Count), newest] {
+                let matrix = then.features(&requests, &[("f", feature)], &FeatureOptions::new());
+                self.rows("features", matrix);
+            }
+        }
     }
 
     fn ask_library(&mut self, library: &Library) {
@@ -109,6 +137,13 @@ impl Answers {
         ] {
             self.rows("read_many", library.read_many(None, &options));
             self.rows("batches", all_batches(library.batches(None, &options)));
+            self.rows("history_many", library.history_many(None, &options));
+            let of_x = options.clone().columns(["x"]);
+            self.rows("revision_summary", library.revision_summary(None, &of_x));
+            let times = [1, FUTURE].map(Time::from_nanos);
+            let replay = library.replay(&times, None, &ReplayOptions::new().read(options.clone()));
+            let steps = replay.and_then(|steps| steps.map(|it| Ok(spelled(it?.1))).collect());
+            self.note("replay", steps as Result<Vec<_>>);
             for symbol in ["a", "b", "z"] {
                 self.ask_symbol(library, symbol, &options);
             }
@@ -122,6 +157,17 @@ impl Answers {
         self.rows("vintages", library.vintages(symbol, options));
         self.rows("history", library.history(symbol, options));
         self.rows("first_release", library.first_release(symbol, options));
+        self.rows(
+            "stated",
+            library.history(symbol, &options.clone().stated(true)),
+        );
+        self.rows("triangle", library.triangle(symbol, options));
+        self.rows(
+            "triangle of x",
+            library.triangle(symbol, &options.clone().columns(["x"])),
+        );
+        let release = ReleaseOptions::new().read(options.clone());
+        self.rows("release", library.release(symbol, &release));
         self.note("metadata", library.metadata(Some(symbol), options));
         for since in [1, FUTURE - 1] {
             self.rows(
@@ -129,27 +175,13 @@ impl Answers {
                 library.diff(symbol, Time::from_nanos(since), options),
             );
         }
-        let texts = |text| Arc::new(StringArray::from(vec![text; 3])) as ArrayRef;
-        let mut columns = vec![
-            ("symbol", texts(symbol)),
-            ("as_of", instants([2, 7, FUTURE])),
-        ];
-        if !library.keys().is_empty() {
-            columns.extend([
-                ("fuel", texts("gas")),
-                (
-                    "unit",
-                    Arc::new(arrow_array::Int64Array::from(vec![1; 3])) as ArrayRef,
-                ),
-            ]);
-        }
         let join = JoinOptions::new()
             .matching(Match::Backward)
             .read(options.clone());
-        self.rows(
-            "asof_join",
-            library.asof_join(&frame([9; 3], columns), &join),
-        );
+        let requests = requests(symbol, !library.keys().is_empty());
+        self.rows("asof_join", library.asof_join(&requests, &join));
+        let lenient = join.missing(Missing::Null);
+        self.rows("missing", library.asof_join(&requests, &lenient));
     }
 
     fn ask_table(&mut self, table: &Table) {
@@ -194,6 +226,20 @@ impl Answers {
             );
         }
     }
+}
+
+/// Three for one symbol, of which the last is from the future.
+fn requests(symbol: &str, has_keys: bool) -> RecordBatch {
+    let texts = |text| Arc::new(StringArray::from(vec![text; 3])) as ArrayRef;
+    let mut columns = vec![
+        ("symbol", texts(symbol)),
+        ("as_of", instants([2, 7, FUTURE])),
+    ];
+    if has_keys {
+        let units = Arc::new(arrow_array::Int64Array::from(vec![2; 3]));
+        columns.extend([("fuel", texts("gas")), ("unit", units as ArrayRef)]);
+    }
+    frame([9; 3], columns)
 }
 
 fn halves(rows: usize) -> ArrayRef {

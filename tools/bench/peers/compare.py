@@ -13,6 +13,7 @@ import arguments
 import machine
 import results
 import workloads
+from feature_systems import DuckDBFeatures, PolarsFeatures, VintageDBFeatures
 from history_systems import ArcticHistory, DuckDBHistory, DuckDBHistoryByDay, VintageDBHistory
 from measuring import in_new_process
 from panel_systems import Icechunk, IcechunkCube, VintageDBPanel, Zarr, ZarrCube, ZarrCubeByDay, ZarrSharded
@@ -35,6 +36,7 @@ SYSTEMS: dict[str, list[type[System]]] = {
     "wide": [VintageDB, ArcticUpdate, DuckDB],
     "vendor": [VintageDBHistory, ArcticHistory, DuckDBHistory, DuckDBHistoryByDay],
     "scan": [VintageDBScan, Parquet, ParquetSmallGroups],
+    "features": [VintageDBFeatures, DuckDBFeatures, PolarsFeatures],
     "daily": [VintageDBHistory, DuckDBHistory],
     "ticks": [VintageDBEvents, ArcticAppend, DuckDBEvents],
     "keyed": [VintageDBKeyed, ArcticKeyed, DuckDBKeyed],

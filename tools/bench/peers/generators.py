@@ -131,6 +131,42 @@ def daily_bars(symbols: int, days: int) -> pd.DataFrame:
     return pd.DataFrame(labels | values | {"volume": random.lognormal(11, 1, symbols * days).astype(np.int64)})
 
 
+def _restated(random: np.random.Generator, rows: pd.DataFrame, share: float, most_days: int) -> pd.DataFrame:
+    """The rows, and two rounds in each of which a share of them is stated again, later and with other values."""
+    rounds = [rows]
+    for first_day in (1, most_days + 1):
+        again = rows.sample(frac=share, random_state=random)
+        delay = pd.to_timedelta(random.integers(first_day, first_day + most_days, len(again)), "D")
+        values = {name: again[name] + random.integers(1, 4, len(again)) for name in rows.columns[3:]}
+        rounds.append(again.assign(as_of=again["as_of"] + delay, **values))
+    return pd.concat(rounds).sort_values(["symbol", "valid_time", "as_of"], ignore_index=True)
+
+
+def _quarterly(random: np.random.Generator, symbols: Any, column: str) -> pd.DataFrame:
+    """Each is published 20 to 75 days after its quarter. Values are 64ths, so that sums are exact in any order."""
+    ends = pd.date_range("2008", "2019-09-30", freq="QE", tz="UTC", unit="ns")
+    times = ends[np.tile(np.arange(len(ends)), len(symbols))]
+    as_ofs = times + pd.to_timedelta(random.integers(20, 76, len(times)), "D")
+    labels = {"symbol": np.repeat(symbols, len(ends)), "valid_time": times, "as_of": as_ofs}
+    return pd.DataFrame(labels | {column: random.integers(-64, 320, len(times)) / 64})
+
+
+def factor_inputs(symbols: int) -> dict[str, pd.DataFrame]:
+    """Daily bars, quarterly earnings and GDP, each with restatements."""
+    random = np.random.default_rng(29)
+    return {
+        "bars": _restated(random, daily_bars(symbols, 2_520), 0.005, 10),
+        "fundamentals": _restated(random, _quarterly(random, names(symbols), "eps"), 0.2, 400),
+        "macro": _restated(random, _quarterly(random, ["GDP"], "value"), 1, 45),
+    }
+
+
+def decisions(symbols: int, count: int) -> pd.DataFrame:
+    """Every symbol at each of some even steps through the ten years of the bars."""
+    days = pd.date_range("2010-01-31", "2019-08-30", count, tz="UTC", unit="ns").floor("D")
+    return pd.DataFrame({"symbol": np.tile(names(symbols), count), "as_of": (days + 23 * HOUR).repeat(symbols)})
+
+
 def panel(days: int, symbols: int, first_day: int = 0) -> xr.Dataset:
     """5 prices for each business day and symbol. From day 0, a third of the symbols list late."""
     random = np.random.default_rng(7 + first_day)

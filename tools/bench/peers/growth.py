@@ -8,6 +8,7 @@ import arguments
 import growth_catalog
 import growth_commands
 import growth_edits
+import growth_features
 import growth_history
 import growth_migration
 import growth_panels
@@ -28,6 +29,7 @@ LINES = {
     "rolling-columns": growth_history.rolling_columns,
     "sliding-window": growth_history.sliding_window,
     "last-week": growth_history.last_week,
+    "features": growth_features.features,
     "witnessed": growth_history.witnessed,
     "wide-appends": growth_history.wide_appends,
     "slowest-commit": growth_history.slowest_commit,

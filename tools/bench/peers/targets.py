@@ -24,6 +24,7 @@ TARGETS: dict[str, dict[str, float]] = {
         "all symbols in polars, ms": 1,
         "ten symbols in polars, ms": 3,
     },
+    "features": {"the matrix, ms": 5},
     "daily": {"commit, ms": 1, "all symbols on one day, ms": 1, "read_many with provenance, ms": 1, "disk, MB": 1},
     "ticks": {"append, ms": 1, "read all, ms": 1.5, "read a minute, ms": 2, "disk, MB": 1},
     "keyed": {"commit, ms": 2, "read as of, ms": 4, "one member, ms": 4},

@@ -126,6 +126,14 @@ def scan(run: Run) -> None:
     run.finish()
 
 
+def features(run: Run) -> None:
+    """Six features of 3,000 symbols at 120 decisions, from daily bars, quarterly earnings and GDP, all restated."""
+    symbols = run.size(3_000, 2)
+    run.system.load_inputs(generators.factor_inputs(symbols))
+    run.time("the matrix", "matrix", [(generators.decisions(symbols, 120),)] * 5)
+    run.finish()
+
+
 def daily(run: Run) -> None:
     """5,000 symbols, a bar each in each of 250 commits. The last 50 are timed."""
     dated = generators.daily_bars(run.size(5_000, 2), 250)

@@ -15,4 +15,4 @@ mod series;
 
 pub use coverage::coverage;
 pub use picture::Picture;
-pub use series::series;
+pub use series::{View, series};

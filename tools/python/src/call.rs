@@ -4,6 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
@@ -46,6 +47,19 @@ pub fn engine<T: Send>(
 ) -> PyResult<T> {
     let done = py.detach(|| interruptible(call))?;
     done.map_err(exception)
+}
+
+/// The next item of an iterator that Python's threads share.
+pub fn next_of<T>(
+    items: &Mutex<impl Iterator<Item = vintagedb::Result<T>>>,
+) -> vintagedb::Result<Option<T>> {
+    // Waiting could be for ever, where a thread had it at a fork.
+    match items.try_lock() {
+        Ok(mut items) => items.next().transpose(),
+        Err(_) => Err(invalid(
+            "another thread is reading these batches; give each its own",
+        )),
+    }
 }
 
 /// The result of `call`, unless a signal handler raised an exception meanwhile.

@@ -12,6 +12,7 @@ mod metadata;
 mod options;
 mod panel;
 mod pictures;
+mod research;
 mod scan;
 mod series;
 mod snapshot;
@@ -40,6 +41,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::repeated_texts, module)?)?;
     series::register(module)?;
+    research::register(module)?;
     scan::register(module)?;
     snapshot::register(module)?;
     table::register(module)?;

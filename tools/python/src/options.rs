@@ -50,6 +50,11 @@ impl<'py> Given<'_, 'py> {
         self.with(name, |object| duration(&text(object)?).map_err(exception))
     }
 
+    /// A number of rows or releases.
+    pub fn count(&self, name: &str) -> PyResult<Option<usize>> {
+        self.with(name, count)
+    }
+
     pub fn values(&self, name: &str) -> PyResult<Option<Vec<Value>>> {
         self.with(name, |object| {
             object.try_iter()?.map(|item| value(&item?)).collect()
@@ -97,6 +102,7 @@ impl<'py> Given<'_, 'py> {
         let written = WrittenRead {
             provenance: self.flag("provenance")?,
             exclude_reconstructed: self.flag("exclude_reconstructed")?,
+            stated: self.flag("stated")?,
             tz: self.get("tz")?,
             as_of: self.with("as_of", text)?,
             at_commit: self.at_commit()?,
@@ -189,6 +195,16 @@ pub fn text(object: &Bound<PyAny>) -> PyResult<String> {
     Err(exception(invalid(format!(
         "it cannot be of type {ty}; {advice}"
     ))))
+}
+
+pub fn count(object: &Bound<PyAny>) -> PyResult<usize> {
+    let number: i64 = object.extract()?;
+    let negative = |_| {
+        exception(invalid(format!(
+            "{number} is negative; rows are counted back"
+        )))
+    };
+    number.try_into().map_err(negative)
 }
 
 fn commit_or_pin(object: &Bound<PyAny>) -> PyResult<At> {

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use vintagedb_plot::View;
 
-use crate::call::engine;
+use crate::call::{engine, exception};
 use crate::handle::Handle;
 use crate::options::{Given, borrowed};
 
@@ -27,9 +28,10 @@ impl Picture {
 fn plot(handle: &Handle, library: &str, symbol: &str, given: &Bound<PyDict>) -> PyResult<Picture> {
     let options = Given(given).read()?;
     let valid_time = Given(given).parsed("valid_time")?;
+    let view = View::new(valid_time, Given(given).flag("triangle")?).map_err(exception)?;
     let picture = handle.call(given.py(), |store| {
         let library = store.library_at(library, options.at_commit.as_ref())?;
-        vintagedb_plot::series(&library, symbol, valid_time, &options)
+        vintagedb_plot::series(&library, symbol, view, &options)
     })?;
     Ok(Picture(picture))
 }

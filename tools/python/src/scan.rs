@@ -10,7 +10,7 @@ use vintagedb::Store;
 use vintagedb::internals::{self, Asked, Narrowing, Partition, SymbolsAs, measured};
 
 use crate::arrow::Frame;
-use crate::call::{engine, invalid};
+use crate::call::{engine, next_of};
 use crate::condition::Condition;
 use crate::handle::Handle;
 use crate::options::{Given, borrowed};
@@ -103,15 +103,9 @@ impl Batches {
 
     fn __next__(&self, py: Python) -> PyResult<Option<Frame>> {
         engine(py, || {
-            // Waiting could be for ever, where a thread had it at a fork.
-            let Ok(mut batches) = self.0.try_lock() else {
-                return Err(invalid(
-                    "another thread is reading these batches; give each its own",
-                ));
-            };
-            let (batch, work) = measured(|| batches.next());
+            let (batch, work) = measured(|| next_of(&self.0));
             PAGES_DECODED.fetch_add(work.pages, Ordering::Relaxed);
-            Ok(batch.transpose()?.map(Frame::new))
+            Ok(batch?.map(Frame::new))
         })
     }
 }

@@ -149,6 +149,7 @@ fn read(
             "vintages" => library.vintages(symbol, &options),
             "history" => library.history(symbol, &options),
             "first_release" => library.first_release(symbol, &options),
+            "triangle" => library.triangle(symbol, &options),
             "diff" => match since {
                 Some(since) => library.diff(symbol, since, &options),
                 None => Err(invalid("argument since: give the earlier as_of")),
@@ -159,13 +160,25 @@ fn read(
     handle.call(given.py(), answer).map(Frame::new)
 }
 
+/// The reads of many symbols, by their names in the engine.
 #[pyfunction]
-fn read_many(handle: &Handle, library: &str, given: &Bound<PyDict>) -> PyResult<Frame> {
+fn read_many(
+    handle: &Handle,
+    question: &str,
+    library: &str,
+    given: &Bound<PyDict>,
+) -> PyResult<Frame> {
     let options = Given(given).read()?;
     let symbols = Given(given).get("symbols")?;
+    let symbols = borrowed(&symbols);
     let rows = handle.call(given.py(), |store| {
         let library = store.library_at(library, options.at_commit.as_ref())?;
-        library.read_many(borrowed(&symbols).as_deref(), &options)
+        match question {
+            "read_many" => library.read_many(symbols.as_deref(), &options),
+            "history_many" => library.history_many(symbols.as_deref(), &options),
+            "revision_summary" => library.revision_summary(symbols.as_deref(), &options),
+            other => Err(invalid(format!("a library has no read called {other:?}"))),
+        }
     })?;
     Ok(Frame::new(rows))
 }
@@ -211,7 +224,11 @@ fn asof_join(
     let py = given.py();
     let given = Given(given);
     let requests = frame_in(requests)?;
-    let mut options = JoinOptions::new().read(given.read()?);
+    let mut read = given.read()?;
+    let mut options = JoinOptions::new();
+    options.ahead = read.ahead.take();
+    options.read = Some(read);
+    options.missing = given.parsed("missing")?;
     options.matching = given.parsed("match")?;
     options.tolerance = given.length("tolerance")?;
     let at_commit = given.at_commit()?;

@@ -3,6 +3,7 @@
 from . import entsoe, migrate
 from ._backend import PanelBackend
 from ._errors import Busy, Corrupt, Error, InvalidInput, NotFound, StorageError
+from ._features import Feature
 from ._instrument import Instrument
 from ._library import Library
 from ._library_writer import LibraryWriter
@@ -33,6 +34,7 @@ __all__ = [
     "Error",
     "Export",
     "Extraction",
+    "Feature",
     "Instrument",
     "InvalidInput",
     "Library",

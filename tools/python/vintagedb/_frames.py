@@ -203,6 +203,11 @@ def table_in(frame: Any) -> Any:
     return frame_in(frame, None)
 
 
+def requests_in(requests: Any) -> Any:
+    """The requests of a join or of features."""
+    return frame_in(requests, None, as_of_columns=("as_of",))
+
+
 def nullable(arrow_type: pa.DataType) -> Any:
     """The pandas type that keeps integers and bools exact beside their nulls."""
     if pa.types.is_boolean(arrow_type):
@@ -275,6 +280,14 @@ def frame_out(frame: Any, output: Output, index: str | None = "valid_time") -> A
     if output == "pandas":
         return _to_pandas(frame, index)
     return table_out(pa.table(frame), output)
+
+
+def answers_out(answers: Any, requests: Any, output: Output) -> Any:
+    """A result with a row for each request. It keeps an unnamed pandas index; a named one has become a column."""
+    frame = frame_out(answers, output, None)
+    if output == "pandas" and isinstance(requests, pd.DataFrame) and not any(requests.index.names):
+        frame.index = requests.index.copy(deep=True)
+    return frame
 
 
 def table_out(table: pa.Table, output: Output) -> Any:

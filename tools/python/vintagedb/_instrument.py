@@ -22,6 +22,8 @@ class Instrument:
         "history",
         "diff",
         "first_release",
+        "release",
+        "triangle",
         "plot",
     )
 

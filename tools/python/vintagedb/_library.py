@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
@@ -12,15 +12,15 @@ from typing_extensions import Unpack
 from . import _native
 from ._dask import dask_frame
 from ._errors import InvalidInput, checked
-from ._frames import Output, frame_in, frame_out
+from ._frames import Output, answers_out, frame_out, requests_in
 from ._library_writer import LibraryWriter
-from ._options import Part, Reading, Where, part, reading, where_in
+from ._options import Part, Reading, RowChoice, Where, of_one_column, part, reading, where_in
 from ._panel import Fills, changing
 from ._picture import Picture
 from ._polars import lazy_frame
 from ._results import Export
 from ._scan import Scan
-from ._values import Length, Range, Time, latest, length, listed, plain
+from ._values import Length, Range, Time, each_time, latest, length, listed, plain
 
 if TYPE_CHECKING:
     import polars as pl
@@ -135,7 +135,7 @@ class Library(LibraryWriter):
     ) -> Any:
         """Some or all symbols from one commit, as a long frame with a `symbol` column."""
         options = reading(as_of, others, symbols=listed(symbols), ahead=length(ahead))
-        return frame_out(_native.read_many(self._handle, self.name, self._at(options)), output)
+        return frame_out(_native.read_many(self._handle, "read_many", self.name, self._at(options)), output)
 
     def _scan(self, symbols: Iterable[str] | None, as_of: Time | None, ahead: Length | None, given: Reading) -> Scan:
         options = reading(as_of, {"provenance": False, **given}, symbols=listed(symbols), ahead=length(ahead))
@@ -200,17 +200,118 @@ class Library(LibraryWriter):
 
     @checked
     def history(
-        self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Part]
+        self,
+        symbol: str | Iterable[str] | None = None,
+        as_of: Time | None = None,
+        *,
+        stated: bool = False,
+        output: Output = "pandas",
+        **others: Unpack[Part],
     ) -> Any:
-        """Every value that each valid_time has had, with its provenance and a `retracted` column."""
-        return self._read("history", symbol, output, part(as_of, others))
+        """Every value that each valid_time has had, with its provenance and a `retracted` column.
+
+        It has no row where a vintage repeats a value, so a mean by lead time taken from it is wrong. For that, give
+        stated=True: every row that each stored vintage stated. A list of symbols, or None for all, adds a `symbol`
+        column.
+        """
+        options = part(as_of, others, stated=stated)
+        if isinstance(symbol, str):
+            return self._read("history", symbol, output, options)
+        options["symbols"] = listed(symbol)
+        return frame_out(_native.read_many(self._handle, "history_many", self.name, self._at(options)), output)
 
     @checked
     def first_release(
         self, symbol: str, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Reading]
     ) -> Any:
-        """Each row as it was first published."""
+        """Each row as it was first published.
+
+        Its rows come from different vintages, so `pct_change` of them is no growth that was ever published. For that,
+        use `release`.
+        """
         return self._read("first_release", symbol, output, reading(as_of, others))
+
+    @checked
+    def release(
+        self,
+        symbol: str,
+        n: int = 1,
+        lags: Iterable[int] | int | None = (1,),
+        *,
+        as_of: Time | None = None,
+        output: Output = "pandas",
+        **others: Unpack[Reading],
+    ) -> Any:
+        """Each row at the nth stored vintage that states it, changed or not.
+
+        For each column and each of the `lags` it adds NAME_lag1 and so on, from the series as known at that vintage.
+        Growth from those is the growth that was published.
+        """
+        options = reading(as_of, others, n=n, lags=listed(lags) or [])
+        return frame_out(_native.release(self._handle, self.name, symbol, self._at(options)), output)
+
+    @checked
+    def triangle(
+        self,
+        symbol: str,
+        column: str | None = None,
+        *,
+        as_of: Time | None = None,
+        output: Output = "pandas",
+        **others: Unpack[RowChoice],
+    ) -> Any:
+        """One column by valid_time and as_of, each cell as it was known then. `column` is needed where it has several.
+
+        There is a column for each as_of at which one of the rows changed. In pandas, any keys join the index and the
+        as_ofs are a DatetimeIndex.
+        """
+        options = self._at(of_one_column(as_of, column, others))
+        frame = self._read("triangle", symbol, output, options)
+        if output != "pandas":
+            return frame
+        if keys := [key for key in self._handle.keys(self.name, options) if key in frame]:
+            frame = frame.set_index(keys, append=True)
+        as_ofs = pd.to_datetime(frame.columns, utc=True, format="ISO8601")
+        return frame.set_axis(as_ofs.as_unit("ns").rename("as_of"), axis="columns")
+
+    @checked
+    def revision_summary(
+        self,
+        symbols: Iterable[str] | None = None,
+        column: str | None = None,
+        *,
+        as_of: Time | None = None,
+        output: Output = "pandas",
+        **others: Unpack[RowChoice],
+    ) -> Any:
+        """For each symbol, how a column of numbers is revised. `column` is needed where there are several.
+
+        `rows` have had a value, and `share_revised` of them a later, other one. `mean_revision` and
+        `mean_absolute_revision` are of each row's last value less its first. `first_release_delay` is the median time
+        from valid_time to first value, and `time_to_settle` that from first value to last change in the revised rows.
+        """
+        options = self._at(of_one_column(as_of, column, others) | {"symbols": listed(symbols)})
+        return frame_out(_native.read_many(self._handle, "revision_summary", self.name, options), output, "symbol")
+
+    @checked
+    def replay(
+        self,
+        times: Iterable[Time],
+        symbols: Iterable[str] | None = None,
+        window: Length | None = None,
+        *,
+        output: Output = "pandas",
+        **others: Unpack[Reading],
+    ) -> Iterator[tuple[pd.Timestamp, Any]]:
+        """For each of some rising times, that time and the rows of `read_many` as known then. All from one commit.
+
+        Each step reads only what has changed since the one before. `window` leaves out the rows whose valid_time is
+        that long before the time, or longer. Provenance is off by default.
+        """
+        options = reading(None, {"provenance": False, **others}, symbols=listed(symbols), window=length(window))
+        options["times"] = [latest(time) for time in each_time(times)]
+        steps = _native.Replay(self._handle, self.name, self._at(options))
+        return ((pd.Timestamp(nanos, tz="UTC"), frame_out(rows, output)) for nanos, rows in steps)
 
     @checked
     def diff(
@@ -248,6 +349,8 @@ class Library(LibraryWriter):
         as_of: Time | None = None,
         match: Literal["exact", "backward"] | None = None,
         tolerance: Length | None = None,
+        ahead: Length | None = None,
+        missing: Literal["error", "null"] = "error",
         output: Output = "pandas",
         **others: Unpack[Reading],
     ) -> Any:
@@ -257,14 +360,14 @@ class Library(LibraryWriter):
         Without valid_time, with match="backward", and by default for events, the newest row at or before it matches,
         within `tolerance`. The result has the requests' columns and then the row's; with provenance=True the row's own
         as_of is `vintage_as_of`.
+
+        `ahead` makes each as_of from the valid_time, as in `read_ahead`. With missing="null", a symbol that the library
+        lacks has no match, and is no error.
         """
-        options = reading(as_of, others, match=match, tolerance=length(tolerance))
+        options = reading(as_of, others, match=match, tolerance=length(tolerance), ahead=length(ahead), missing=missing)
         options["provenance"] = others.get("provenance", False)
-        rows = frame_in(requests, None, as_of_columns=("as_of",))
-        joined = frame_out(_native.asof_join(self._handle, self.name, rows, self._at(options)), output, None)
-        if output == "pandas" and isinstance(requests, pd.DataFrame) and not any(requests.index.names):
-            joined.index = requests.index.copy(deep=True)
-        return joined
+        joined = _native.asof_join(self._handle, self.name, requests_in(requests), self._at(options))
+        return answers_out(joined, requests, output)
 
     @checked
     def plot(
@@ -273,14 +376,16 @@ class Library(LibraryWriter):
         as_of: Time | None = None,
         *,
         valid_time: Time | None = None,
+        triangle: bool = False,
         ahead: Length | None = None,
         **others: Unpack[Part],
     ) -> Picture:
         """The series with its earlier vintages behind it or, with `valid_time`, that period's value by as_of.
 
         It shows the first of the `columns` that holds numbers, with a line for each key unless `where` chooses one.
+        triangle=True draws a heat map by valid_time and as_of, of how far each value stood from its first release.
         """
-        options = part(as_of, others, valid_time=plain(valid_time), ahead=length(ahead))
+        options = part(as_of, others, valid_time=plain(valid_time), triangle=triangle, ahead=length(ahead))
         return Picture(_native.plot(self._handle, self.name, symbol, self._at(options)))
 
     @checked

@@ -54,14 +54,19 @@ class Fetching(Origin, Shaping, total=False):
     """Those, for a write that is known from its fetch."""
 
 
-class Part(TypedDict, total=False):
-    """The arguments of `Library.read_as_of` that choose rows and columns, which the other reads take by name."""
+class RowChoice(TypedDict, total=False):
+    """The arguments of `Library.read_as_of` that choose rows, which the other reads take by name."""
 
     date_range: Range
-    columns: Iterable[str] | None
     at_commit: int | str | None
     exclude_reconstructed: bool
     where: Where
+
+
+class Part(RowChoice, total=False):
+    """Those, and the columns."""
+
+    columns: Iterable[str] | None
 
 
 class Reading(Part, total=False):
@@ -153,6 +158,11 @@ def reading(as_of: Time | None, given: Reading, **others: Any) -> dict[str, Any]
 def part(as_of: Time | None, given: Part, **others: Any) -> dict[str, Any]:
     """The same, for a read that takes no `provenance`."""
     return _read_options(as_of, only_named(dict(given), Part.__annotations__)) | others
+
+
+def of_one_column(as_of: Time | None, column: str | None, given: RowChoice) -> dict[str, Any]:
+    """The same, for a read of one column."""
+    return _read_options(as_of, only_named(dict(given), RowChoice.__annotations__) | {"columns": column})
 
 
 def warned(receipt: _Receipt) -> _Receipt:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from typing_extensions import Unpack
 
 from . import _native
 from ._errors import checked
+from ._features import Feature, matrix
 from ._frames import Output, frame_out
 from ._instrument import Instrument
 from ._library import Library
@@ -89,6 +90,33 @@ class Reads:
         """The contracts of a curve that were known, in order, with a `symbol` column. See `Library.read_as_of`."""
         options = reading(as_of, others, ahead=length(ahead))
         return frame_out(self._handle.read_curve(commodity, options), output)
+
+    @checked
+    def features(
+        self,
+        requests: Any = None,
+        features: Mapping[str, Feature] | None = None,
+        *,
+        times: Iterable[Time] | None = None,
+        symbols: Iterable[str] | None = None,
+        ahead: Length | None = None,
+        as_of: Time | None = None,
+        at_commit: int | str | None = None,
+        exclude_reconstructed: bool = False,
+        output: Output | Literal["xarray"] = "pandas",
+    ) -> Any:
+        """The requests with a column for each `Feature`, as known at each request's own as_of. All from one commit.
+
+        `requests` has the columns symbol, as_of, optionally valid_time, and any keys that a feature does not fix. In
+        its place, `times` and `symbols` ask for every pair, which output="xarray" gives as a time x symbol dataset.
+        `ahead`, such as "12:00 Europe/Berlin the day before", makes each as_of from the valid_time; `times` are then
+        valid_times. `as_of` limits what any request sees.
+
+        A symbol that a source lacks gives null. A feature that is null in every row warns, and says why.
+        """
+        options = moment(as_of, None, at_commit)
+        options |= {"ahead": length(ahead), "exclude_reconstructed": exclude_reconstructed}
+        return matrix(self._handle, requests, features, times, symbols, output, options)
 
     @checked
     def sql(

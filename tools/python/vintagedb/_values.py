@@ -65,6 +65,13 @@ def listed(values: Any) -> list[Any] | None:
     return [plain(value) for value in values] if is_many else [plain(values)]
 
 
+def each_time(times: Any) -> list[Any]:
+    """One time or many, as a list of them as they were given."""
+    if times is None:
+        raise InvalidInput("argument times: give a list of times")
+    return list(times) if isinstance(times, Iterable) and not isinstance(times, str) else [times]
+
+
 def length(value: Length | None) -> Any:
     """A length of time as text."""
     if isinstance(value, dt.timedelta | np.timedelta64):

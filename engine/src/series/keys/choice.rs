@@ -141,31 +141,46 @@ impl ChosenSlots {
 
 /// Written values as the words of a key's column. Texts have none.
 fn words_of(values: &[&str], key: &str, ty: &ColumnType) -> Result<HashSet<u64>> {
-    let word = |value: &&str| {
-        let misfit = || {
-            invalid!(
-                "where gives {value:?} for key {key:?}, which is {ty}; give a value of that type"
-            )
-        };
-        match ty {
-            ColumnType::Int(_) => Ok(value.trim().parse::<i64>().map_err(|_| misfit())? as u64),
-            // A date may lie beyond the times, as the usual open end 9999-12-31 does.
-            _ => {
-                if let Some(days) = days_of(value).filter(|_| *ty == ColumnType::Date32) {
-                    return Ok(days as u64);
-                }
-                let nanos = instants(&Column::of_texts([*value]), key, Period::start)
-                    .map_err(|error| without_row(error).within("where"))?;
-                let times = ColumnType::Timestamp(TimeUnit::Nanosecond, None);
-                let column = cast(&Column::new(times, nanos.into_inner()), ty);
-                Ok(column.map_err(|_| misfit())?.words[0])
-            }
-        }
-    };
+    let word = |value: &&str| word_of(value, key, ty, "where");
     match ty {
         ColumnType::Text => Ok(HashSet::new()),
         _ => values.iter().map(word).collect(),
     }
+}
+
+/// A column that is to be looked up in a key. Where it holds text and the key does not, the texts
+/// are read as written values.
+pub(crate) fn as_key(column: Column, Field { name, ty }: &Field) -> Result<Column> {
+    if column.ty != ColumnType::Text || *ty == ColumnType::Text || column.nulls.is_some() {
+        return Ok(column);
+    }
+    let mut words = Vec::with_capacity(column.rows());
+    for same in column.words.chunk_by(|word, next| word == next) {
+        let word = word_of(column.text(words.len()), name, ty, "the call")?;
+        words.extend(std::iter::repeat_n(word, same.len()));
+    }
+    Ok(Column::new(ty.clone(), words))
+}
+
+/// `giver` is where the value was written.
+fn word_of(value: &str, key: &str, ty: &ColumnType, giver: &str) -> Result<u64> {
+    let misfit = || {
+        invalid!(
+            "{giver} gives {value:?} for key {key:?}, which is {ty}; give a value of that type"
+        )
+    };
+    if let ColumnType::Int(_) = ty {
+        return Ok(value.trim().parse::<i64>().map_err(|_| misfit())? as u64);
+    }
+    // A date may lie beyond the times, as the usual open end 9999-12-31 does.
+    if let Some(days) = days_of(value).filter(|_| *ty == ColumnType::Date32) {
+        return Ok(days as u64);
+    }
+    let nanos = instants(&Column::of_texts([value]), key, Period::start)
+        .map_err(|error| without_row(error).within(giver))?;
+    let times = ColumnType::Timestamp(TimeUnit::Nanosecond, None);
+    let column = cast(&Column::new(times, nanos.into_inner()), ty);
+    Ok(column.map_err(|_| misfit())?.words[0])
 }
 
 /// The days since 1970 of a date, or of a midnight.

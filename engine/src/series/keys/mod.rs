@@ -10,7 +10,7 @@ mod numbering;
 mod order;
 
 pub(crate) use book::{KeyRows, is_key_type, starts_book};
-pub(super) use choice::ChosenSlots;
 pub use choice::Where;
+pub(super) use choice::{ChosenSlots, as_key};
 pub(super) use numbering::Numbering;
 pub(super) use order::order_by_keys;

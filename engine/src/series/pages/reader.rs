@@ -7,7 +7,7 @@ use vintagedb_format::{Ids, Run};
 use super::kinds::{Deltas, EntryKind, Slot};
 use super::rows::{Origin, RowRef};
 use super::runs::{Layer, Runs};
-use super::stack::{BundleLayer, Counting, Stack};
+use super::stack::{BundleLayer, Counting, Release, Stack};
 use super::walk::{Course, Listing, Walk};
 use crate::Result;
 use crate::schema::keys::{BundleKey, FootprintKey, ImageKey, PageKey};
@@ -49,19 +49,51 @@ impl<'a> PageReader<'a> {
 
     /// What makes up those rows.
     pub fn stack(self, page: &Page, wanted: Selection) -> Result<Stack> {
-        let Selection {
-            before, at, span, ..
-        } = wanted;
         let mut stack = Stack::default();
         let mut start = Place::FIRST;
         if page.has_images
-            && let Some((place, image)) = self.image_before(before, at)?
+            && let Some((place, image)) = self.image_before(wanted.before, wanted.at)?
         {
             stack.push_image(image)?;
             start = place.next();
         }
+        self.add_layers(&mut stack, page, start, wanted, Stack::push)?;
+        Ok(stack)
+    }
+
+    /// Each value that a row in the span takes from a vintage on, and each removal, in the order of
+    /// their vintages. They point into `runs`.
+    pub fn releases(
+        self,
+        page: &Page,
+        start: Place,
+        wanted: Selection,
+        runs: &mut Runs,
+    ) -> Result<Vec<Release>> {
+        let mut stack = Stack::default();
+        let push = |stack: &mut Stack, as_of, layer| stack.layers.push((as_of, layer));
+        self.add_layers(&mut stack, page, start, wanted, push)?;
+        let mut releases = stack.releases(wanted.span, runs)?;
+        if !releases.is_sorted_by_key(Release::place) {
+            releases.sort_by_key(Release::place);
+        }
+        Ok(releases)
+    }
+
+    /// Adds the bundles and, by `push`, the deltas from a vintage on.
+    fn add_layers(
+        self,
+        stack: &mut Stack,
+        page: &Page,
+        start: Place,
+        wanted: Selection,
+        push: impl Fn(&mut Stack, i64, Layer),
+    ) -> Result<()> {
+        let Selection {
+            before, at, span, ..
+        } = wanted;
         if page.newest() < Some(start) {
-            return Ok(stack);
+            return Ok(());
         }
         let mut overridden = Vec::new();
         if page.has_deltas {
@@ -69,7 +101,7 @@ impl<'a> PageReader<'a> {
                 let (place, delta) = entry?;
                 overridden.push(place);
                 if let Some(delta) = delta.filter(|delta| delta.span.overlaps(span)) {
-                    stack.push(place.as_of, self.delta_layer(place, delta)?);
+                    push(stack, place.as_of, self.delta_layer(place, delta)?);
                 }
             }
         }
@@ -80,7 +112,7 @@ impl<'a> PageReader<'a> {
                 releases: read_releases(self.reader.state(), bundle.changed)?,
             });
         }
-        Ok(stack)
+        Ok(())
     }
 
     /// The bundles that may have a vintage in a range, by their first.

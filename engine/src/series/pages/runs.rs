@@ -7,6 +7,7 @@ use std::sync::Arc;
 use vintagedb_format::{Column, ColumnBuilder, Field, RowId, Run};
 
 use super::rows::{Change, NO_RUN, Origin, RowRef, ids_of, merge_in, put_or_set_aside};
+use super::stack::Release;
 use crate::columns::cast;
 use crate::schema::Span;
 use crate::series::column_names::VERSION;
@@ -39,6 +40,11 @@ pub(crate) struct RunSlice {
 }
 
 impl RunSlice {
+    /// Adds its values, where its run is decoded already.
+    pub fn push_from(&self, column: &Column, field: &Field, out: &mut ColumnBuilder) -> Result<()> {
+        push_as(column, self.rows.clone(), field, out)
+    }
+
     /// For each row, whether it is absent.
     pub fn absences(&self) -> impl Iterator<Item = bool> {
         std::iter::repeat_n(self.run == NO_RUN as usize, self.rows.len())
@@ -47,16 +53,39 @@ impl RunSlice {
 
 /// The same rows, as few slices.
 pub(crate) fn slices_of(rows: &[RowRef]) -> Vec<RunSlice> {
-    let slice = |together: &[RowRef]| {
-        let start = together[0].row as usize;
+    slices_by(rows, |row| row)
+}
+
+fn slices_by<T>(items: &[T], row_of: impl Fn(&T) -> &RowRef) -> Vec<RunSlice> {
+    let follows = |item: &T, next: &T| {
+        let (row, next) = (row_of(item), row_of(next));
+        row.run == next.run && row.row + 1 == next.row
+    };
+    let slice = |together: &[T]| {
+        let first = row_of(&together[0]);
         RunSlice {
-            run: together[0].run as usize,
-            rows: start..start + together.len(),
+            run: first.run as usize,
+            rows: first.row as usize..first.row as usize + together.len(),
         }
     };
-    rows.chunk_by(|row, next| row.run == next.run && row.row + 1 == next.row)
-        .map(slice)
-        .collect()
+    items.chunk_by(follows).map(slice).collect()
+}
+
+/// Adds some rows of a column in the type of a field. Only they are cast, since the column may hold
+/// others that are not yet known.
+fn push_as(
+    column: &Column,
+    rows: Range<usize>,
+    field: &Field,
+    out: &mut ColumnBuilder,
+) -> Result<()> {
+    if column.ty == field.ty {
+        out.push_rows(column, rows);
+    } else {
+        let own = cast_to(&column.slice(rows), field)?;
+        out.push_rows(&own, 0..own.rows());
+    }
+    Ok(())
 }
 
 /// A column in the type of a field. They differ where the column widened, where a revert narrowed
@@ -211,12 +240,7 @@ impl Runs {
             }
             let rows = rows.start - reach.start..rows.end - reach.start;
             match &decoded[*number] {
-                Some(column) if column.ty == field.ty => out.push_rows(column, rows),
-                // Only these rows are cast, since the run may hold others that are not yet known.
-                Some(column) => {
-                    let own = cast_to(&column.slice(rows), field)?;
-                    out.push_rows(&own, 0..own.rows());
-                }
+                Some(column) => push_as(column, rows, field, out)?,
                 None => out.push_nulls(rows.len()),
             }
         }
@@ -242,12 +266,23 @@ impl Runs {
 
     /// The rows' values, a column for each field.
     pub fn columns(&self, rows: &[RowRef], fields: &[Field]) -> Result<Vec<Column>> {
-        let slices = slices_of(rows);
+        self.gathered(&slices_of(rows), rows.len(), fields)
+    }
+
+    /// The same for releases.
+    pub fn columns_of(&self, releases: &[Release], fields: &[Field]) -> Result<Vec<Column>> {
+        if fields.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.gathered(&slices_by(releases, |it| &it.row), releases.len(), fields)
+    }
+
+    fn gathered(&self, slices: &[RunSlice], rows: usize, fields: &[Field]) -> Result<Vec<Column>> {
         let mut columns = Vec::with_capacity(fields.len());
         for field in fields {
-            let room = Vec::with_capacity(rows.len() * field.ty.words_per_row());
+            let room = Vec::with_capacity(rows * field.ty.words_per_row());
             let mut out = ColumnBuilder::new(field.ty.clone(), room);
-            self.gather(&slices, field, &mut out)?;
+            self.gather(slices, field, &mut out)?;
             columns.push(out.finish());
         }
         Ok(columns)

@@ -203,6 +203,11 @@ impl Stack {
             return runs.overlay(self.layers.into_iter().map(|(_, layer)| layer), span);
         }
         // A bundle's vintages may lie between those of other layers, so each row is placed by itself.
+        Ok(last_of_each_id(self.releases(span, runs)?))
+    }
+
+    /// What its layers put and remove in a span, layer by layer.
+    pub(super) fn releases(self, span: Span, runs: &mut Runs) -> Result<Vec<Release>> {
         let mut releases = Vec::new();
         for (as_of, layer) in self.layers {
             let origin = layer.origin.unwrap_or(Origin::NONE);
@@ -211,9 +216,13 @@ impl Stack {
             releases.extend(rows.map(|row| Release { row, as_of }));
         }
         for bundle in self.bundles {
-            releases.extend(bundle.counting.releases(bundle.releases, span, runs)?);
+            let own = bundle.counting.releases(bundle.releases, span, runs)?;
+            match releases.is_empty() {
+                true => releases = own,
+                false => releases.extend(own),
+            }
         }
-        Ok(last_of_each_id(releases))
+        Ok(releases)
     }
 }
 

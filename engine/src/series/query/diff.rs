@@ -30,6 +30,7 @@ pub(super) fn diff(
         ));
     }
     reading.refuse_ahead()?;
+    reading.refuse_stated()?;
     let series = reading.series(library, symbol)?;
     let fields = reading.fields(std::slice::from_ref(&series), Showing::Ever)?;
     let earlier = Place::after(since.nanos()).min(reading.selection.before);

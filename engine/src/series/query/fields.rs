@@ -270,7 +270,7 @@ fn first_commit_with(reader: Reader, symbol: SymbolId, column: &str, at: u64) ->
 }
 
 /// The type in which a column of two symbols is read together.
-pub(super) fn common_type(one: &ColumnType, other: &ColumnType) -> Option<ColumnType> {
+pub(crate) fn common_type(one: &ColumnType, other: &ColumnType) -> Option<ColumnType> {
     use ColumnType::{Decimal, Duration, Float, Int, Null, Timestamp, UInt};
     match (one, other) {
         _ if one == other => Some(one.clone()),

@@ -12,8 +12,10 @@ mod keyed;
 mod listings;
 mod provenance;
 mod reading;
-mod requests;
+mod replay;
 mod scan;
+mod source;
+mod study;
 mod symbols;
 
 use std::collections::BTreeSet;
@@ -22,19 +24,21 @@ use arrow_array::RecordBatch;
 use jiff::tz::TimeZone;
 
 use super::metadata::MetadataHistory;
-use super::options::{JoinOptions, ReadOptions, SymbolOptions};
+use super::options::{JoinOptions, ReadOptions, ReplayOptions, SymbolOptions};
 use super::selection::Question;
 use crate::schema::{LibraryEntry, Vantage, VintageEntry};
 use crate::storage::State;
 use crate::time::TimesSeen;
 use crate::{Result, Time};
 pub(crate) use curve::read_curve;
+pub(crate) use fields::common_type;
 pub(crate) use keyed::keys_in_symbols;
 pub(crate) use provenance::provenance_table;
 use reading::Reading;
-use requests::Requests;
+pub use replay::Replay;
 pub use scan::Asked;
 pub(crate) use scan::Scan;
+pub(crate) use source::Source;
 
 /// A library in one state, and the options to read it with.
 pub(crate) struct Query<'a> {
@@ -136,6 +140,12 @@ impl<'a> Query<'a> {
         history::whole(self.reading, series)
     }
 
+    /// The same for some symbols, or all with `None`, with a `symbol` column.
+    pub fn history_many(&self, symbols: Option<&[&str]>) -> Result<RecordBatch> {
+        let series = self.reading.many_series(&self.library, symbols)?;
+        history::of_many(self.reading, &series)
+    }
+
     /// A scan of some symbols, or of all with `None`, with a `symbol` column unless it is a table.
     pub fn scan(&self, symbols: Option<&[&str]>, asked: Asked) -> Result<Scan> {
         let series = self.reading.many_series(&self.library, symbols)?;
@@ -156,9 +166,50 @@ impl<'a> Query<'a> {
     /// For each request, in their order, the row as known at that request's own as_of. The query's
     /// options are the join's `read`.
     pub fn asof_join(&self, batch: &RecordBatch, options: &JoinOptions) -> Result<RecordBatch> {
-        let requests = Requests::from_batch(batch, &self.library, options)?;
-        let matches = join::match_requests(self.reading, &self.library, &requests)?;
-        matches.appended_to(batch)
+        let join = join::Join::new(batch, &self.library, options)?;
+        join.matches(self.reading, &self.library)?
+            .appended_to(batch)
+    }
+
+    /// The library as a source of features, for requests up to an as_of.
+    pub fn into_source(self, last_as_of: i64) -> Source<'a> {
+        Source::new(self.reading.known_by(last_as_of), self.library)
+    }
+
+    /// Some symbols, or all with `None`, as known at each of some times. The query's options are the
+    /// replay's `read`.
+    pub fn replay(
+        &self,
+        times: &[Time],
+        symbols: Option<&[&str]>,
+        options: &ReplayOptions,
+    ) -> Result<Replay> {
+        let series = self.reading.many_series(&self.library, symbols)?;
+        Replay::new(self.reading, series, times, options)
+    }
+
+    /// A symbol's one chosen column by valid_time and as_of.
+    pub fn triangle(&self, symbol: &str) -> Result<RecordBatch> {
+        study::check_is_revised(&self.library)?;
+        study::triangle(self.reading, self.reading.series(&self.library, symbol)?)
+    }
+
+    /// How the one chosen column of some symbols, or of all with `None`, is revised.
+    pub fn revision_summary(&self, symbols: Option<&[&str]>) -> Result<RecordBatch> {
+        study::check_is_revised(&self.library)?;
+        let series = self.reading.many_series(&self.library, symbols)?;
+        study::summary(self.reading, series)
+    }
+
+    /// Each row at the nth vintage that states it.
+    pub fn nth_release(&self, symbol: &str, n: usize) -> Result<RecordBatch> {
+        study::check_is_revised(&self.library)?;
+        let mut reading = self.reading;
+        // A row's first statement always changes it.
+        reading.selection.restated_too = n > 1;
+        let series = reading.series(&self.library, symbol)?;
+        let answer = reading.ask(&[series], Question::Nth(n))?;
+        reading.finish(answer.batch, &answer.selected)
     }
 
     /// A symbol's vintages in as_of order.

@@ -9,7 +9,7 @@ use vintagedb_format::Field;
 use super::fields::{Showing, result_fields};
 use super::keyed::{KeyColumns, key_fields};
 use super::provenance::with_provenance;
-use super::symbols::{Series, known_symbol};
+use super::symbols::{Series, find_known_symbol, known_symbol};
 use crate::columns::{BatchBuilder, repeated_texts};
 use crate::narrowing::SymbolsAs;
 use crate::schema::{LibraryEntry, Mode, NEWEST, Page, PageId, Span, SymbolId, Vantage};
@@ -75,6 +75,28 @@ impl<'a> Reading<'a> {
             ));
         }
         Ok(())
+    }
+
+    /// The same read, leaving out what became known after an as_of too.
+    pub fn known_by(self, as_of: i64) -> Self {
+        Self {
+            selection: self.selection.known_by(as_of),
+            ..self
+        }
+    }
+
+    pub fn refuse_stated(&self) -> Result<()> {
+        if self.options.stated {
+            return Err(invalid!("`stated` applies only to a history; leave it out"));
+        }
+        Ok(())
+    }
+
+    /// As [`Self::series`], with `None` for a symbol that the library lacks.
+    pub fn find_series(&self, library: &LibraryEntry, name: &str) -> Result<Option<Series>> {
+        let symbol = find_known_symbol(*self, library, name)?;
+        let series = symbol.map(|symbol| Series::new(*self, library, name.into(), symbol));
+        series.transpose()
     }
 
     /// One symbol, by its name or an instrument id.
@@ -173,6 +195,9 @@ impl<'a> Reading<'a> {
         if !matches!(question, Question::Ahead(_)) {
             self.refuse_ahead()?;
         }
+        if !matches!(question, Question::All) {
+            self.refuse_stated()?;
+        }
         let showing = match question {
             Question::Last => Showing::Last,
             _ => Showing::Ever,
@@ -207,6 +232,34 @@ impl<'a> Reading<'a> {
             batch = with_provenance(self.reader, batch, selected)?;
         }
         batch.finish()
+    }
+}
+
+/// A reading that borrows nothing, for a read that outlasts its call.
+pub(super) struct KeptReading {
+    pub state: State,
+    options: ReadOptions,
+    vantage: Vantage,
+    pub selection: Selection,
+}
+
+impl KeptReading {
+    pub fn new(reading: Reading) -> Self {
+        Self {
+            state: reading.reader.state().clone(),
+            options: reading.options.clone(),
+            vantage: reading.vantage,
+            selection: reading.selection,
+        }
+    }
+
+    pub fn reading(&self) -> Reading<'_> {
+        Reading {
+            reader: Reader::new(&self.state),
+            options: &self.options,
+            vantage: self.vantage,
+            selection: self.selection,
+        }
     }
 }
 

@@ -2,11 +2,16 @@
 
 use std::sync::Arc;
 
+use vintagedb_format::{Column, Field};
+
 use super::keyed::SeriesKeys;
 use super::reading::Reading;
 use crate::Result;
-use crate::schema::{LibraryEntry, Mode, Place, Symbol};
+use crate::schema::{LibraryEntry, Mode, Place, Span, Symbol};
+use crate::series::keys::{Numbering, as_key};
 use crate::series::reader::Reader;
+use crate::series::selection::Selection;
+use crate::series::sweep::Sweep;
 
 /// A symbol to read.
 #[derive(Clone)]
@@ -47,6 +52,41 @@ impl Series {
             keys,
         })
     }
+
+    /// Starts a pass over its rows in a span, as known up to an as_of.
+    pub fn sweep(&self, reading: Reading, span: Span, last_as_of: i64) -> Result<Sweep> {
+        let selection = Selection {
+            span,
+            ..reading.selection.known_by(last_as_of)
+        };
+        Sweep::new(reading.reader, &self.symbol, self.mode, selection)
+    }
+
+    /// The slot of the keys in each of some rows, or `None` where the read has no such keys.
+    pub fn slots(
+        &self,
+        reader: Reader,
+        given: &[(String, Column)],
+        rows: &[usize],
+    ) -> Result<Vec<Option<u64>>> {
+        let Some(keys) = &self.keys else {
+            return Ok(vec![given.is_empty().then_some(0); rows.len()]);
+        };
+        let typed = |((name, column), field): (&(String, Column), &Field)| {
+            Ok((name.clone(), as_key(column.take(rows), field)?))
+        };
+        let own = given.iter().zip(&keys.fields).map(typed);
+        let own: Result<Vec<_>> = own.collect();
+        let slots = own.and_then(|own| Numbering::read(reader, &self.symbol)?.slots_of(&own));
+        let slots = slots.map_err(|error| error.among_rows(rows))?;
+        let is_read = |slot: &u64| match &keys.chosen {
+            Some(chosen) => chosen.contains(*slot),
+            None => keys.book.slots.contains(slot),
+        };
+        Ok(Vec::from_iter(
+            slots.iter().map(|slot| is_read(slot).then_some(*slot)),
+        ))
+    }
 }
 
 /// A symbol with the columns that its witnessed vintages alone show.
@@ -64,17 +104,28 @@ fn as_witnessed(reader: Reader, symbol: Symbol, mode: Mode, at: u64) -> Result<S
 
 /// A symbol, by its name or an instrument id, that a read can see.
 pub(super) fn known_symbol(reading: Reading, library: &LibraryEntry, name: &str) -> Result<Symbol> {
+    match find_known_symbol(reading, library, name)? {
+        Some(symbol) => Ok(symbol),
+        None => Err((reading.reader).why_no_symbol(library, name, reading.vantage)?),
+    }
+}
+
+/// The same, or `None`.
+pub(super) fn find_known_symbol(
+    reading: Reading,
+    library: &LibraryEntry,
+    name: &str,
+) -> Result<Option<Symbol>> {
     let Reading {
         reader, vantage, ..
     } = reading;
     if let Some(symbol) = reader.find_known_symbol(library, name, vantage)? {
-        return Ok(symbol);
+        return Ok(Some(symbol));
     }
-    if let Some(instrument) = reader.catalog().find_instrument(name, vantage.at)?
-        && instrument.library == library.name
-        && let Some(symbol) = reader.find_known_symbol(library, &instrument.symbol, vantage)?
-    {
-        return Ok(symbol);
+    match reader.catalog().find_instrument(name, vantage.at)? {
+        Some(instrument) if instrument.library == library.name => {
+            reader.find_known_symbol(library, &instrument.symbol, vantage)
+        }
+        _ => Ok(None),
     }
-    Err(reader.why_no_symbol(library, name, vantage)?)
 }

@@ -23,6 +23,8 @@ pub(super) fn copy_library(
 ) -> Result<()> {
     let all = ReadOptions::new();
     let query = view.query_library(name, &all, None)?;
+    let stated = ReadOptions::new().stated(true);
+    let history = view.query_library(name, &stated, None)?;
     let library = query.library();
     Writer::new(draft).create_library(name, library.mode, &library.keys)?;
     restore_metadata(draft, name, None, &query.metadata(None)?.0)?;
@@ -32,7 +34,7 @@ pub(super) fn copy_library(
         let is_whole = library.mode == Mode::Replace;
         let mut loaded = HashSet::new();
         if !is_whole {
-            loaded = load_history(&query, draft, symbol, &vintages)?;
+            loaded = load_history(&history, draft, symbol, &vintages)?;
         }
         // Each of the others is the whole series, or else changed no row and may have brought columns.
         for vintage in vintages
@@ -68,7 +70,7 @@ pub(super) fn copy_table(view: &View, draft: &mut Draft, name: &str) -> Result<(
     restore_metadata(draft, name, None, &query.metadata(None)?.0)
 }
 
-/// Loads each change of a symbol's rows. Returns the as_ofs that have any.
+/// Loads each row that a symbol's vintages state. Returns the as_ofs that have any.
 fn load_history(
     query: &Query,
     draft: &mut Draft,
@@ -77,7 +79,7 @@ fn load_history(
 ) -> Result<HashSet<i64>> {
     let mut options = LoadOptions::new()
         .symbol(symbol)
-        .vintage(VintageOptions::new().allow_future(true));
+        .vintage(VintageOptions::new().allow_future(true).force(true));
     let by_as_of = vintages.chunk_by(|it, next| it.place.as_of == next.place.as_of);
     let tied = by_as_of.filter(|same| same.len() > 1);
     options.tied_as_ofs = tied.map(|same| same[0].place.as_of).collect();

@@ -6,14 +6,14 @@ use std::path::PathBuf;
 
 use vintagedb::internals::panels_at;
 use vintagedb::{Instrument, Period, Result, Store};
-use vintagedb_plot::Picture;
+use vintagedb_plot::{Picture, View};
 
 use super::access::Reader;
 use super::read::SelectionAhead;
 use crate::console::{io_error, unless_closed};
 use crate::serve::{self, Settings};
 
-/// Draw a series with its earlier vintages, one period's revisions, or a panel's coverage
+/// Draw a series with its earlier vintages, its revisions, or a panel's coverage
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   vintagedb plot s.vdb macro GDP --from 2005 --to 2010 -o gdp.png
@@ -29,6 +29,9 @@ pub struct Plot {
     /// Draw this period's value by as_of
     #[arg(long, value_name = "T", conflicts_with_all = ["from", "to"])]
     valid_time: Option<Period>,
+    /// Draw how far each value stood from its first release, by valid_time and as_of
+    #[arg(long, conflicts_with = "valid_time")]
+    triangle: bool,
     #[command(flatten)]
     selection: SelectionAhead,
     /// For a panel: only these labels of an axis, such as member=0,1; may be repeated
@@ -60,8 +63,10 @@ impl Plot {
         let Some(panel) = panel.filter(|_| self.symbol.is_none()) else {
             return self.series_picture(store);
         };
-        if self.valid_time.is_some() {
-            return Err(invalid!("--valid-time is for series; leave it out"));
+        if self.valid_time.is_some() || self.triangle {
+            return Err(invalid!(
+                "--valid-time and --triangle are for series; leave them out"
+            ));
         }
         vintagedb_plot::coverage(panel, &self.selection.panel_options(&self.select)?)
     }
@@ -71,9 +76,10 @@ impl Plot {
             return Err(invalid!("--select is for panels; choose keys with --where"));
         }
         let options = self.selection.options(None)?;
+        let view = View::new(self.valid_time, self.triangle)?;
         let draw = |library: &str, symbol: &str| {
             let library = store.library_at(library, options.at_commit.as_ref())?;
-            vintagedb_plot::series(&library, symbol, self.valid_time, &options)
+            vintagedb_plot::series(&library, symbol, view, &options)
         };
         if let Some(symbol) = &self.symbol {
             return draw(&self.library, symbol);

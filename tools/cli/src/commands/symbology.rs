@@ -38,9 +38,7 @@ impl Symbology {
 
     fn load(&self, file: &Path) -> Result<()> {
         let name = file.display();
-        let Ok(toml) = String::from_utf8(read_bytes(file, 64 << 20)?) else {
-            return Err(invalid!("{name} is not UTF-8, as TOML must be; save it so"));
-        };
+        let toml = read_toml(file)?;
         match self
             .store
             .with_new(false, |store| store.load_symbology(&toml))
@@ -52,4 +50,13 @@ impl Symbology {
         }
         Ok(())
     }
+}
+
+pub fn read_toml(file: &Path) -> Result<String> {
+    String::from_utf8(read_bytes(file, 64 << 20)?).map_err(|_| {
+        invalid!(
+            "{} is not UTF-8, as TOML must be; save it so",
+            file.display()
+        )
+    })
 }

@@ -7,6 +7,7 @@ use axum::http::Uri;
 use axum::response::Response;
 use vintagedb::internals::{Asked, Scan, known_symbols, scan_one, scan_panel, scan_table};
 use vintagedb::{Library, Panel, ReadOptions, Result, Snapshot, SnapshotOptions, Store, Table};
+use vintagedb_plot::View;
 
 use super::body::Rows;
 use super::parameters::{Extra, Parameters};
@@ -97,9 +98,9 @@ fn plot(store: &Store, mut asked: Parameters) -> Result<Response> {
         let panel = store.panel(&asked.needed("panel")?);
         vintagedb_plot::coverage(&panel, &asked.into_panel_options()?)?
     } else {
-        let valid_time = asked.parsed("valid_time")?;
+        let view = View::new(asked.parsed("valid_time")?, asked.flag("triangle")?)?;
         let read = SeriesRead::new(store, asked, &[Extra::Ahead])?;
-        vintagedb_plot::series(&read.library, &read.symbol, valid_time, &read.options)?
+        vintagedb_plot::series(&read.library, &read.symbol, view, &read.options)?
     };
     Ok(reply::ok("image/svg+xml", picture.svg()?.into()))
 }

@@ -8,8 +8,9 @@ use super::built::{Column, Content, Features};
 use super::cycles::{CYCLES, utc_clock};
 use super::inputs::{Inputs, Quantity};
 use super::report::Report;
-use super::{Build, FAR_LAGS, LAGS};
-use crate::calendar::{Hours, LATEST};
+use super::timeline::Cell;
+use super::{Build, FAR_LAGS, LAGS, requests};
+use crate::calendar::Hours;
 use crate::columns::instants;
 use crate::input::Input;
 
@@ -33,6 +34,7 @@ pub(super) fn features(build: &Build, inputs: &Inputs, hours: Hours) -> Features
     };
     let mut assembly = Assembly {
         inputs,
+        has_cutoff: build.cutoff.is_some(),
         rows,
         columns: Vec::new(),
         report,
@@ -55,8 +57,6 @@ struct Row {
     time: i64,
     /// In the timelines.
     position: usize,
-    /// The moment at which its features have to be known.
-    known_at: i64,
     is_complete: bool,
 }
 
@@ -65,11 +65,10 @@ struct Row {
 fn choose_rows(build: &Build, inputs: &Inputs, hours: Hours, report: &mut Report) -> Vec<Row> {
     let mut rows = Vec::new();
     for (time, position) in hours.each().zip(build.longest_lag()..) {
-        if let Some(cutoff) = &build.cutoff {
+        if build.cutoff.is_some() {
             rows.push(Row {
                 time,
                 position,
-                known_at: cutoff.before(time),
                 is_complete: true,
             });
             continue;
@@ -85,7 +84,6 @@ fn choose_rows(build: &Build, inputs: &Inputs, hours: Hours, report: &mut Report
         rows.push(Row {
             time,
             position,
-            known_at: LATEST,
             is_complete: lacking.is_none(),
         });
     }
@@ -94,7 +92,11 @@ fn choose_rows(build: &Build, inputs: &Inputs, hours: Hours, report: &mut Report
 
 /// The column of prices that an hour lacks: its own, or else the lags.
 fn lacking_price(inputs: &Inputs, position: usize) -> Option<&'static str> {
-    let lacks = |lag: usize| inputs.value(Input::Price, position - lag, LATEST).is_none();
+    let lacks = |lag: usize| {
+        inputs
+            .value(Input::Price, Cell::Latest(position - lag))
+            .is_none()
+    };
     if lacks(0) {
         Some(Input::Price.name())
     } else if (1..=LAGS).any(lacks) {
@@ -105,13 +107,14 @@ fn lacking_price(inputs: &Inputs, position: usize) -> Option<&'static str> {
 }
 
 fn lacking_forecast(inputs: &Inputs, position: usize) -> Option<Input> {
-    let is_lacking = |forecast: &Input| inputs.amount(*forecast, position, LATEST).is_none();
+    let is_lacking = |forecast: &Input| inputs.amount(*forecast, Cell::Latest(position)).is_none();
     Input::FORECASTS.into_iter().find(is_lacking)
 }
 
 /// The columns so far, in their order.
 struct Assembly<'a> {
     inputs: &'a Inputs,
+    has_cutoff: bool,
     rows: Vec<Row>,
     columns: Vec<Column>,
     report: Report,
@@ -172,16 +175,15 @@ impl Assembly<'_> {
     /// A quantity some hours before each row, as known for that row. What only became known later
     /// is reported under `name`.
     fn known(&mut self, name: &str, quantity: Quantity, lag: usize) -> Float64Array {
-        let value =
-            |row: &Row, known_at| self.inputs.quantity(quantity, row.position - lag, known_at);
-        let values: Float64Array = self
-            .rows
-            .iter()
-            .map(|row| value(row, row.known_at))
-            .collect();
+        let latest = |row: &Row| (self.inputs).quantity(quantity, Cell::Latest(row.position - lag));
+        let value = |(index, row)| match self.has_cutoff {
+            true => (self.inputs).quantity(quantity, Cell::Known(requests::position(index, lag))),
+            false => latest(row),
+        };
+        let values: Float64Array = self.rows.iter().enumerate().map(value).collect();
         let mut hidden = 0;
         for (index, row) in self.rows.iter().enumerate() {
-            if values.is_null(index) && value(row, LATEST).is_some() {
+            if values.is_null(index) && latest(row).is_some() {
                 hidden += 1;
             }
         }
@@ -193,7 +195,7 @@ impl Assembly<'_> {
     fn price_after(&self, hours: usize) -> ArrayRef {
         let price = |row: &Row| {
             self.inputs
-                .value(Input::Price, row.position + hours, LATEST)
+                .value(Input::Price, Cell::Latest(row.position + hours))
         };
         Arc::new(self.rows.iter().map(price).collect::<Float64Array>())
     }

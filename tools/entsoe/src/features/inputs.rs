@@ -2,8 +2,9 @@
 
 use vintagedb::Result;
 
+use super::requests::Requests;
 use super::sources::InputFrames;
-use super::timeline::Timeline;
+use super::timeline::{Cell, Timeline};
 use crate::calendar::Hours;
 use crate::input::Input;
 
@@ -14,7 +15,6 @@ pub(super) enum Quantity {
     ResidualLoad,
 }
 
-/// An hour is given by its position in the timelines.
 pub(super) struct Inputs {
     /// One for each of [`Input::HOURLY`].
     timelines: Vec<Timeline>,
@@ -23,11 +23,15 @@ pub(super) struct Inputs {
 }
 
 impl Inputs {
-    pub fn new(frames: &InputFrames, hours: Hours) -> Result<Self> {
+    /// There are requests where there is a cutoff.
+    pub fn new(frames: &InputFrames, hours: Hours, requests: Option<&Requests>) -> Result<Self> {
         let mut timelines = Vec::new();
         for input in Input::HOURLY {
             timelines.push(match frames.get(input) {
-                Some(frame) => Timeline::new(frame, hours)?,
+                Some(frame) => {
+                    let known = requests.map(|requests| requests.answers(frame));
+                    Timeline::new(frame, hours, known.transpose()?.flatten().as_ref())?
+                }
                 None => Timeline::default(),
             });
         }
@@ -46,29 +50,29 @@ impl Inputs {
         })
     }
 
-    pub fn quantity(&self, quantity: Quantity, position: usize, known_at: i64) -> Option<f64> {
+    pub fn quantity(&self, quantity: Quantity, cell: Cell) -> Option<f64> {
         match quantity {
-            Quantity::Input(input) => self.value(input, position, known_at),
-            Quantity::ResidualLoad => self.residual_load(position, known_at),
+            Quantity::Input(input) => self.value(input, cell),
+            Quantity::ResidualLoad => self.residual_load(cell),
         }
     }
 
-    pub fn value(&self, input: Input, position: usize, known_at: i64) -> Option<f64> {
-        self.timelines[input as usize].at(position, known_at)
+    pub fn value(&self, input: Input, cell: Cell) -> Option<f64> {
+        self.timelines[input as usize].at(cell)
     }
 
     /// An input's value, or none of it where the zone does not report it.
-    pub fn amount(&self, input: Input, position: usize, known_at: i64) -> Option<f64> {
+    pub fn amount(&self, input: Input, cell: Cell) -> Option<f64> {
         if self.unreported == Some(input) {
             return Some(0.0);
         }
-        self.value(input, position, known_at)
+        self.value(input, cell)
     }
 
-    fn residual_load(&self, position: usize, known_at: i64) -> Option<f64> {
-        let load = self.amount(Input::Load, position, known_at)?;
-        let wind = self.amount(Input::Wind, position, known_at)?;
-        let solar = self.amount(Input::Solar, position, known_at)?;
+    fn residual_load(&self, cell: Cell) -> Option<f64> {
+        let load = self.amount(Input::Load, cell)?;
+        let wind = self.amount(Input::Wind, cell)?;
+        let solar = self.amount(Input::Solar, cell)?;
         Some(load - wind - solar)
     }
 }

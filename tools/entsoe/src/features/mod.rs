@@ -6,6 +6,7 @@ mod cycles;
 mod inputs;
 mod persist;
 mod report;
+mod requests;
 mod sources;
 mod timeline;
 
@@ -18,6 +19,7 @@ use crate::zones::Zone;
 pub use built::Features;
 use inputs::Inputs;
 pub use report::{Count, Report};
+use requests::Requests;
 use sources::InputFrames;
 
 /// Every set has the lags from 1 hour to this many.
@@ -63,7 +65,8 @@ impl Build {
     pub fn run(&self, store: Option<&Store>) -> Result<Features> {
         let frames = InputFrames::read(self, store, self.read_options()?)?;
         let hours = self.hours(&frames)?;
-        let inputs = Inputs::new(&frames, self.reach(hours)?)?;
+        let requests = self.cutoff.as_ref().map(|it| Requests::new(hours, it));
+        let inputs = Inputs::new(&frames, self.reach(hours)?, requests.as_ref())?;
         Ok(assemble::features(self, &inputs, hours))
     }
 

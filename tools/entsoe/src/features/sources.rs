@@ -3,27 +3,28 @@
 use arrow_array::{RecordBatch, UInt64Array};
 use arrow_select::take::take_record_batch;
 use vintagedb::internals::has_symbol;
-use vintagedb::{At, ReadOptions, Result, Store, Time};
+use vintagedb::{At, Library, ReadOptions, Result, Store, Time};
 
 use super::{Build, Source};
 use crate::columns::times;
 use crate::input::Input;
 use crate::observations::{HOURLY, Series};
 
-/// What the rows of a frame are.
-#[derive(Clone, Copy)]
-pub(super) enum Layout {
-    /// One for each time.
-    Latest,
-    /// One for each time and as_of, as a cutoff needs.
-    History,
-}
-
-/// A frame in order of time, and the columns in it that add up to an input.
+/// A frame in order of time, and the columns in it that add up to an input. Of several rows with one
+/// time, the last is the latest.
 pub(super) struct InputFrame<'a> {
     pub frame: RecordBatch,
     pub columns: Vec<&'a str>,
-    pub layout: Layout,
+    /// `None` for a caller's frame.
+    pub stored: Option<Stored>,
+}
+
+/// Where a frame was read, and with which options.
+#[derive(Clone)]
+pub(super) struct Stored {
+    pub library: Library,
+    pub symbol: String,
+    pub options: ReadOptions,
 }
 
 /// A frame for each of [`Input::HOURLY`]. `None` for one that was never stored.
@@ -37,8 +38,8 @@ impl<'a> InputFrames<'a> {
             Source::Frame(frame) => Self::given(build, frame),
             Source::Series { library, symbol } => {
                 let reader = Reader::new(build, store, options)?;
-                let frame = reader.read(library, symbol)?;
-                Ok(Self::all_in_one(build, &frame, reader.layout))
+                let (frame, stored) = reader.read(library, symbol)?;
+                Ok(Self::all_in_one(build, &frame, Some(stored)))
             }
             Source::Observations => Self::observed(build, &Reader::new(build, store, options)?),
         }
@@ -64,10 +65,10 @@ impl<'a> InputFrames<'a> {
                  store it, and build from the store"
             ));
         }
-        Ok(Self::all_in_one(build, &sorted(frame)?, Layout::Latest))
+        Ok(Self::all_in_one(build, &sorted(frame)?, None))
     }
 
-    fn all_in_one(build: &'a Build, frame: &RecordBatch, layout: Layout) -> Self {
+    fn all_in_one(build: &'a Build, frame: &RecordBatch, stored: Option<Stored>) -> Self {
         let mut frames = Vec::new();
         for input in Input::HOURLY {
             let mapping = build.mappings.iter().find(|mapping| mapping.input == input);
@@ -78,7 +79,7 @@ impl<'a> InputFrames<'a> {
             frames.push(Some(InputFrame {
                 frame: frame.clone(),
                 columns,
-                layout,
+                stored: stored.clone(),
             }));
         }
         Self { frames }
@@ -104,7 +105,8 @@ impl<'a> InputFrames<'a> {
 struct Reader<'a> {
     store: &'a Store,
     options: ReadOptions,
-    layout: Layout,
+    /// Under a cutoff an hour counts even if its value was retracted since.
+    takes_history: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -116,15 +118,10 @@ impl<'a> Reader<'a> {
         if options.at_commit.is_none() && last_commit > 0 {
             options.at_commit = Some(At::Commit(last_commit));
         }
-        let layout = if build.cutoff.is_some() {
-            Layout::History
-        } else {
-            Layout::Latest
-        };
         Ok(Self {
             store,
             options,
-            layout,
+            takes_history: build.cutoff.is_some(),
         })
     }
 
@@ -132,22 +129,29 @@ impl<'a> Reader<'a> {
         self.options.at_commit.as_ref()
     }
 
-    fn read(&self, library: &str, symbol: &str) -> Result<RecordBatch> {
+    fn read(&self, library: &str, symbol: &str) -> Result<(RecordBatch, Stored)> {
         let library = self.store.library_at(library, self.at_commit())?;
-        match self.layout {
-            Layout::Latest => library.read_as_of(symbol, &self.options),
-            Layout::History => library.history(symbol, &self.options),
-        }
+        let frame = match self.takes_history {
+            true => library.history(symbol, &self.options)?,
+            false => library.read_as_of(symbol, &self.options)?,
+        };
+        let stored = Stored {
+            library,
+            symbol: symbol.into(),
+            options: self.options.clone(),
+        };
+        Ok((frame, stored))
     }
 
     fn read_observed(&self, symbol: &str) -> Result<Option<InputFrame<'static>>> {
         if !has_symbol(self.store, HOURLY, symbol, self.at_commit())? {
             return Ok(None);
         }
+        let (frame, stored) = self.read(HOURLY, symbol)?;
         Ok(Some(InputFrame {
-            frame: self.read(HOURLY, symbol)?,
+            frame,
             columns: vec!["value"],
-            layout: self.layout,
+            stored: Some(stored),
         }))
     }
 }

@@ -1,63 +1,65 @@
-//! An input's hourly values, each with the moment from which it was known.
+//! An input's hourly values: the latest, and under a cutoff those that each row knew.
 
+use arrow_array::RecordBatch;
 use vintagedb::{Result, Time};
 
-use super::sources::{InputFrame, Layout};
+use super::sources::InputFrame;
 use crate::calendar::{HOUR, Hours};
 use crate::columns::{floats, sums, times};
 
-/// From when on an hour had which value.
-struct Revision {
-    as_of: i64,
-    value: Option<f64>,
+/// A value that a row of features asks for.
+#[derive(Clone, Copy)]
+pub(super) enum Cell {
+    /// The latest of an hour, by its position.
+    Latest(usize),
+    /// The answer to a request, by its position among the [`Requests`](super::requests::Requests).
+    Known(usize),
 }
 
 #[derive(Default)]
 pub(super) struct Timeline {
-    /// For each hour, where its revisions start, and then where those of the last end.
-    starts: Vec<u32>,
-    revisions: Vec<Revision>,
+    latest: Vec<Option<f64>>,
+    known: Vec<Option<f64>>,
+    has_values: bool,
 }
 
 impl Timeline {
-    pub fn new(input: &InputFrame, hours: Hours) -> Result<Self> {
+    /// `known` has the answers to the requests, if there is a cutoff.
+    pub fn new(input: &InputFrame, hours: Hours, known: Option<&RecordBatch>) -> Result<Self> {
         let valid_times = times(&input.frame, "valid_time")?;
-        let values = summed(input)?;
+        let values = summed(&input.frame, &input.columns)?;
         check_whole_hours(&valid_times)?;
-        let as_ofs = match input.layout {
-            Layout::History => times(&input.frame, "as_of")?,
-            Layout::Latest => vec![i64::MIN; values.len()],
+        let latest = |hour: i64| {
+            let last = valid_times
+                .partition_point(|time| *time <= hour)
+                .checked_sub(1)?;
+            values[last].filter(|_| valid_times[last] == hour)
         };
-        let first_row = |hour| valid_times.partition_point(|time| *time < hour) as u32;
-        let revision = |(as_of, value)| Revision { as_of, value };
+        let known = known.map(|answers| summed(answers, &input.columns));
         Ok(Self {
-            starts: hours.widened(0, 1).each().map(first_row).collect(),
-            revisions: as_ofs.into_iter().zip(values).map(revision).collect(),
+            latest: hours.each().map(latest).collect(),
+            known: known.transpose()?.unwrap_or_default(),
+            has_values: values.iter().any(Option::is_some),
         })
     }
 
-    /// The value of an hour, by its position, as known at a moment.
-    pub fn at(&self, position: usize, known_at: i64) -> Option<f64> {
-        let start = *self.starts.get(position)? as usize;
-        let end = *self.starts.get(position + 1)? as usize;
-        let mut revisions = self.revisions[start..end].iter();
-        revisions
-            .rfind(|revision| revision.as_of <= known_at)?
-            .value
+    pub fn at(&self, cell: Cell) -> Option<f64> {
+        match cell {
+            Cell::Latest(position) => *self.latest.get(position)?,
+            Cell::Known(request) => *self.known.get(request)?,
+        }
     }
 
     pub fn has_values(&self) -> bool {
-        self.revisions
-            .iter()
-            .any(|revision| revision.value.is_some())
+        self.has_values
     }
 }
 
-/// The input's value in each row of its frame.
-fn summed(input: &InputFrame) -> Result<Vec<Option<f64>>> {
+/// The sum of some columns in each row of a frame.
+fn summed(frame: &RecordBatch, columns: &[&str]) -> Result<Vec<Option<f64>>> {
     let mut terms = Vec::new();
-    for name in &input.columns {
-        let Some(column) = input.frame.column_by_name(name) else {
+    for name in columns {
+        let Some(column) = frame.column_by_name(name) else {
             return Err(not_found!(
                 "there is no column {name:?}; say which columns hold the inputs \
                  with a mapping such as load_forecast=COLUMN"
@@ -65,7 +67,7 @@ fn summed(input: &InputFrame) -> Result<Vec<Option<f64>>> {
         };
         terms.push(floats(column, name)?);
     }
-    Ok(sums(&terms, input.frame.num_rows()))
+    Ok(sums(&terms, frame.num_rows()))
 }
 
 fn check_whole_hours(times: &[i64]) -> Result<()> {
@@ -88,28 +90,23 @@ mod tests {
     use crate::columns::{instants, nullable_frame};
 
     #[test]
-    fn an_hour_has_the_value_that_was_known_at_the_moment() -> Result<()> {
+    fn an_hour_has_the_last_of_its_values() -> Result<()> {
         let frame = nullable_frame(vec![
             ("valid_time", instants([0, 0, 2 * HOUR])),
-            ("as_of", instants([10, 20, 10])),
             ("value", Arc::new(Float64Array::from(vec![1.0, 2.0, 3.0]))),
         ])?;
         let input = InputFrame {
             frame,
             columns: vec!["value"],
-            layout: Layout::History,
+            stored: None,
         };
-        let timeline = Timeline::new(
-            &input,
-            Hours {
-                start: 0,
-                end: 3 * HOUR,
-            },
-        )?;
-        let first_hour = [9, 10, 20].map(|known_at| timeline.at(0, known_at));
-        assert_eq!(first_hour, [None, Some(1.0), Some(2.0)]);
-        assert_eq!(timeline.at(1, 20), None);
-        assert_eq!(timeline.at(2, 20), Some(3.0));
+        let hours = Hours {
+            start: 0,
+            end: 3 * HOUR,
+        };
+        let timeline = Timeline::new(&input, hours, None)?;
+        let latest = [0, 1, 2].map(|position| timeline.at(Cell::Latest(position)));
+        assert_eq!(latest, [Some(2.0), None, Some(3.0)]);
         Ok(())
     }
 }

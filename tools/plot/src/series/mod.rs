@@ -1,40 +1,68 @@
-//! The two pictures of a series: its vintages fanned out, and one period's value by as_of.
+//! The pictures of a series: its vintages fanned out, one period's value by as_of, and its triangle.
 
 mod columns;
 mod fan;
 mod keys;
 mod lines;
 mod revisions;
+mod triangle;
 
 use vintagedb::{Library, Period, ReadOptions, Result};
 
 use crate::picture::Picture;
 use keys::Combinations;
 
-/// A series with its vintages, or one valid_time's revisions. It shows the first of the chosen
-/// columns that holds numbers. Where the chosen rows have several keys, it shows a line for each.
+/// Which picture of a series to draw.
+#[derive(Clone, Copy)]
+pub enum View {
+    /// The series, with its earlier vintages behind it.
+    Fan,
+    /// One period's value by as_of.
+    Period(Period),
+    /// Every value by valid_time and as_of.
+    Triangle,
+}
+
+impl View {
+    /// The one that a caller's arguments ask for.
+    pub fn new(valid_time: Option<Period>, is_triangle: bool) -> Result<Self> {
+        match (valid_time, is_triangle) {
+            (None, false) => Ok(Self::Fan),
+            (None, true) => Ok(Self::Triangle),
+            (Some(period), false) => Ok(Self::Period(period)),
+            (Some(_), true) => Err(invalid!(
+                "a triangle shows many periods; give a range in place of the valid_time"
+            )),
+        }
+    }
+}
+
+/// It shows the first of the chosen columns that holds numbers. Where the chosen rows have several
+/// keys, a fan shows a line for each.
 pub fn series(
     library: &Library,
     symbol: &str,
-    valid_time: Option<Period>,
+    view: View,
     options: &ReadOptions,
 ) -> Result<Picture> {
-    let draw = |title: &str, options: &ReadOptions| match valid_time {
-        None => fan::picture(library, symbol, title, options),
-        Some(period) => revisions::picture(library, symbol, title, period, options),
+    let draw = |title: &str, options: &ReadOptions| match view {
+        View::Fan => fan::picture(library, symbol, title, options),
+        View::Period(period) => revisions::picture(library, symbol, title, period, options),
+        View::Triangle => triangle::picture(library, symbol, title, options),
     };
     if library.keys().is_empty() {
         return draw(symbol, options);
     }
-    let frame = match valid_time {
-        Some(period) => library.history(
+    let frame = match view {
+        View::Period(period) => library.history(
             symbol,
             &options.clone().start(period.start()).end(period.end()),
         )?,
-        None => library.read_as_of(symbol, options)?,
+        View::Triangle => library.first_release(symbol, options)?,
+        View::Fan => library.read_as_of(symbol, options)?,
     };
     let combinations = Combinations::of(library, &frame)?;
-    if valid_time.is_none() && combinations.are_several() {
+    if matches!(view, View::Fan) && combinations.are_several() {
         return combinations.picture(library, symbol, &frame);
     }
     combinations.check_at_most(1, symbol)?;

@@ -36,7 +36,7 @@ impl Batches {
     pub fn new(scan: Arc<Settled>, opened: Opened, narrowing: &Narrowing) -> Self {
         let width = narrowing.columns.as_ref().map(Vec::len);
         let mut batch_rows = batch_rows(width.unwrap_or(scan.schema.fields().len()));
-        batch_rows = batch_rows.min(scan.state.tuning().page_rows * 32);
+        batch_rows = batch_rows.min(scan.kept.state.tuning().page_rows * 32);
         if scan.asked == Asked::History {
             batch_rows = batch_rows.div_ceil(HISTORY_WORK);
         }

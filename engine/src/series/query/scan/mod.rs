@@ -12,17 +12,13 @@ use arrow_array::RecordBatch;
 use arrow_schema::{Schema, SchemaRef};
 
 use super::history;
-use super::reading::{Heading, Reading, with_symbols};
+use super::reading::{Heading, KeptReading, Reading, with_symbols};
 use super::symbols::Series;
 use crate::Result;
 use crate::narrowing::{Narrowing, Partition, Pass, SymbolsAs};
-use crate::schema::Vantage;
 use crate::series::column_names::{PROVENANCE, SYMBOL, VALID_TIME};
-use crate::series::options::ReadOptions;
-use crate::series::reader::Reader;
 use crate::series::selected::Selected;
-use crate::series::selection::{Question, Selection};
-use crate::storage::State;
+use crate::series::selection::Question;
 use batches::Batches;
 use opened::Opened;
 
@@ -42,10 +38,7 @@ pub enum Asked {
 pub(crate) struct Scan(Arc<Settled>);
 
 struct Settled {
-    state: State,
-    options: ReadOptions,
-    vantage: Vantage,
-    selection: Selection,
+    kept: KeptReading,
     series: Vec<Series>,
     asked: Asked,
     columns: Columns,
@@ -79,10 +72,7 @@ impl Scan {
         has_symbols: bool,
     ) -> Result<Self> {
         let mut settled = Settled {
-            state: reading.reader.state().clone(),
-            options: reading.options.clone(),
-            vantage: reading.vantage,
-            selection: reading.selection,
+            kept: KeptReading::new(reading),
             columns: Columns {
                 heading: reading.heading(&series, asked.question(reading))?,
                 has_symbols,
@@ -161,12 +151,7 @@ impl Scan {
 
 impl Settled {
     fn reading(&self) -> Reading<'_> {
-        Reading {
-            reader: Reader::new(&self.state),
-            options: &self.options,
-            vantage: self.vantage,
-            selection: self.selection,
-        }
+        self.kept.reading()
     }
 
     fn question(&self) -> Question<'_> {

@@ -42,7 +42,7 @@ pub(super) struct Opened {
 impl Opened {
     pub fn new(scan: Arc<Settled>, narrowing: &Narrowing) -> Self {
         let mut waiting = 0..scan.series.len();
-        let mut span = Some(scan.selection.span);
+        let mut span = Some(scan.kept.selection.span);
         if let Some(partition) = &narrowing.partition {
             waiting = partition.symbols.start..partition.symbols.end.min(waiting.end);
             let (first, last) = partition.times.clone().into_inner();

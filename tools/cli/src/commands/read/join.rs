@@ -1,19 +1,15 @@
 //! `vintagedb join`.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use arrow_array::{ArrayRef, RecordBatch};
-use vintagedb::internals::{duration, stored_columns};
-use vintagedb::{JoinOptions, Library, Match, Result};
-use vintagedb_tables::{Meaning, Reading, Sheet, ValidTimes};
+use vintagedb::internals::duration;
+use vintagedb::{Ahead, JoinOptions, Match, Missing, Result};
 
+use super::requests::{Key, answered};
 use super::selection::{Origins, Selection};
 use crate::commands::access::Reader;
 use crate::commands::reading::ReadingFlags;
-use crate::console::warn;
 use crate::output::Output;
 
 /// For each request, show the row as known at that request's own as_of
@@ -34,6 +30,12 @@ pub struct Join {
     /// How much older than asked a row that is matched backward may be, such as 3h
     #[arg(long, value_name = "LENGTH", value_parser = duration)]
     tolerance: Option<Duration>,
+    /// Make each as_of from the valid_time: "24h", or "12:00 Europe/Berlin the day before"
+    #[arg(long, value_name = "WHEN")]
+    ahead: Option<Ahead>,
+    /// What a symbol that the library lacks gives: error or null [default: error]
+    #[arg(long, value_name = "WHAT")]
+    missing: Option<Missing>,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -56,86 +58,17 @@ impl Join {
         let mut options = JoinOptions::new().read(read);
         options.matching = self.matching;
         options.tolerance = self.tolerance;
+        options.ahead = self.ahead;
+        options.missing = self.missing;
         let joined = self.store.with(|store| {
             let library = store.library_at(&self.library, at_commit.as_ref())?;
-            let requests = requests_in(&sheet, &reading, &library)?;
-            for warning in reading.warnings.take() {
-                warn(warning);
+            let keys = Key::of_library(&library)?;
+            for key in &keys {
+                sheet.require(&key.name, "a join on its keys")?;
             }
-            library.asof_join(&requests, &options)
-        });
-        match joined {
-            Ok(rows) => self.output.write(&rows),
-            Err(error) if error.row().is_some() => Err(sheet.blame(error.row(), error)),
-            Err(error) => Err(error),
-        }
+            let join = |requests: &_| library.asof_join(requests, &options);
+            answered(&sheet, &reading, &keys, options.ahead.is_some(), join)
+        })?;
+        self.output.write(&joined)
     }
-}
-
-/// The sheet's columns in their order and their types, without those that only help to read times.
-fn requests_in(sheet: &Sheet, reading: &Reading, library: &Library) -> Result<RecordBatch> {
-    let symbol = sheet.require("symbol", "a join")?;
-    let as_of = sheet.require("as_of", "a join")?;
-    let valid_time = sheet.find("valid_time");
-    let mut keys = keys_in(sheet, reading, library)?;
-    let mut times = ValidTimes::new(reading);
-    let helpers = times.helpers(sheet)?;
-    let valid_times = match valid_time {
-        Some(at) => {
-            let series: Vec<usize> = keys.keys().copied().chain([symbol, as_of]).collect();
-            Some(times.read(sheet, at, &series)?)
-        }
-        None => None,
-    };
-
-    let mut columns: Vec<(&str, ArrayRef)> = Vec::new();
-    for (at, column) in sheet.columns.iter().enumerate() {
-        if helpers.contains(&Some(at)) {
-            continue;
-        }
-        if let Some(key) = keys.remove(&at) {
-            columns.push(key);
-        } else if at == symbol {
-            columns.push(("symbol", reading.text(sheet, at)?));
-        } else if at == as_of {
-            let as_ofs = reading.times(sheet, at, Meaning::AsOf(None))?;
-            columns.push(("as_of", Arc::new(as_ofs.array)));
-        } else if Some(at) == valid_time
-            && let Some(valid_times) = &valid_times
-        {
-            columns.push(("valid_time", Arc::new(valid_times.clone())));
-        } else {
-            columns.push((&column.name, reading.values(sheet, at)?));
-        }
-    }
-    Ok(RecordBatch::try_from_iter(columns)?)
-}
-
-/// The library's keys by their places in the sheet. One that is stored as text is read as text.
-fn keys_in<'a>(
-    sheet: &Sheet,
-    reading: &Reading,
-    library: &'a Library,
-) -> Result<HashMap<usize, (&'a str, ArrayRef)>> {
-    let mut keys = HashMap::new();
-    if library.keys().is_empty() {
-        return Ok(keys);
-    }
-    let stored = stored_columns(library)?;
-    for name in library.keys() {
-        let at = sheet.require(name, "a join on its keys")?;
-        let is_text = stored.contains(&(name.clone(), "text".into()));
-        keys.insert(
-            at,
-            (
-                name.as_str(),
-                if is_text {
-                    reading.text(sheet, at)?
-                } else {
-                    reading.key(sheet, at)?
-                },
-            ),
-        );
-    }
-    Ok(keys)
 }

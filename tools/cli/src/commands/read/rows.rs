@@ -1,10 +1,10 @@
 //! The commands that show the rows and vintages of series.
 
-use vintagedb::internals::{Asked, Scan, scan, scan_one};
-use vintagedb::{Library, ReadOptions, Result, Store, Time};
+use vintagedb::internals::Asked;
+use vintagedb::{Library, Result, Time};
 
 use super::selection::{Moment, Origins, Selection, SelectionAhead};
-use super::series::{Series, chosen_symbols, instrument};
+use super::series::{ManySeries, Series};
 use crate::commands::access::Reader;
 use crate::output::Output;
 
@@ -14,12 +14,7 @@ use crate::output::Output;
   vintagedb read s.vdb macro GDP --as-of 2019-01-01 --from 2018-01-01")]
 pub struct Read {
     #[command(flatten)]
-    store: Reader,
-    /// The library to read from, or an instrument id
-    library: String,
-    /// One symbol; or several, or none for all, which adds a symbol column
-    #[arg(value_name = "SYMBOL")]
-    symbols: Vec<String>,
+    series: ManySeries,
     /// Show each row as it was first published; for one symbol
     #[arg(long)]
     first_release: bool,
@@ -37,43 +32,11 @@ impl Read {
             .selection
             .options(None)?
             .provenance(self.origins.provenance);
-        self.store
-            .with(|store| self.output.write_scan(&self.rows(store, &options)?))
-    }
-
-    fn rows(&self, store: &Store, options: &ReadOptions) -> Result<Scan> {
-        let at_commit = options.at_commit.as_ref();
-        if self.symbols.is_empty()
-            && let Some((library, symbol)) = instrument(store, &self.library, at_commit)
-        {
-            return self.rows_of(&store.library_at(&library, at_commit)?, &[symbol], options);
-        }
-        self.rows_of(
-            &store.library_at(&self.library, at_commit)?,
-            &self.symbols,
-            options,
-        )
-    }
-
-    fn rows_of(
-        &self,
-        library: &Library,
-        symbols: &[String],
-        options: &ReadOptions,
-    ) -> Result<Scan> {
-        match symbols {
-            [symbol] if self.first_release => {
-                scan_one(library, symbol, Asked::FirstRelease, options)
-            }
-            _ if self.first_release => Err(invalid!("--first-release reads one symbol; name it")),
-            [symbol] => scan_one(library, symbol, Asked::Known, options),
-            _ => scan(
-                library,
-                chosen_symbols(symbols).as_deref(),
-                Asked::Known,
-                options,
-            ),
-        }
+        let asked = match self.first_release {
+            true => Asked::FirstRelease,
+            false => Asked::Known,
+        };
+        (self.series).scan(asked, &options, |rows| self.output.write_scan(rows))
     }
 }
 
@@ -103,7 +66,10 @@ impl Vintages {
   vintagedb history s.vdb macro GDP --from 2008-10-01 --to 2008-10-01")]
 pub struct History {
     #[command(flatten)]
-    series: Series,
+    series: ManySeries,
+    /// Show every row that each vintage stated, changed or not
+    #[arg(long)]
+    stated: bool,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -112,10 +78,9 @@ pub struct History {
 
 impl History {
     pub fn run(self) -> Result<()> {
-        let options = self.selection.options(None)?;
-        self.series.with(&options, |library, symbol, options| {
-            self.output
-                .write_scan(&scan_one(library, symbol, Asked::History, options)?)
+        let options = self.selection.options(None)?.stated(self.stated);
+        (self.series).scan(Asked::History, &options, |rows| {
+            self.output.write_scan(rows)
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Naming series: by a library and symbols, or by an instrument id.
 
+use vintagedb::internals::{Asked, Scan, scan, scan_one};
 use vintagedb::{At, Library, ReadOptions, Result, Store};
 
 use crate::commands::access::Reader;
@@ -55,6 +56,51 @@ impl Series {
                 &found.symbol,
                 options,
             )
+        })
+    }
+}
+
+/// One series of a store, several, or all of a library.
+#[derive(clap::Args)]
+pub struct ManySeries {
+    #[command(flatten)]
+    store: Reader,
+    /// The library to read from, or an instrument id
+    library: String,
+    /// One symbol; or several, or none for all, which adds a symbol column
+    #[arg(value_name = "SYMBOL")]
+    symbols: Vec<String>,
+}
+
+impl ManySeries {
+    /// Runs `write` on a scan of them.
+    pub fn scan(
+        &self,
+        asked: Asked,
+        options: &ReadOptions,
+        write: impl FnOnce(&Scan) -> Result<()>,
+    ) -> Result<()> {
+        let at_commit = options.at_commit.as_ref();
+        self.store.with(|store| {
+            let found =
+                (self.symbols.is_empty()).then(|| instrument(store, &self.library, at_commit));
+            let (library, symbols) = match found.flatten() {
+                Some((library, symbol)) => (library, vec![symbol]),
+                None => (self.library.clone(), self.symbols.clone()),
+            };
+            let library = store.library_at(&library, at_commit)?;
+            write(&match &symbols[..] {
+                [symbol] => scan_one(&library, symbol, asked, options)?,
+                _ if asked == Asked::FirstRelease => {
+                    return Err(invalid!("--first-release reads one symbol; name it"));
+                }
+                _ => scan(
+                    &library,
+                    chosen_symbols(&symbols).as_deref(),
+                    asked,
+                    options,
+                )?,
+            })
         })
     }
 }

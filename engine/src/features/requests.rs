@@ -1,0 +1,99 @@
+//! Requests that the engine makes for its callers.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, UInt32Array};
+use arrow_select::take::take;
+
+use super::feature::{Feature, FeatureOptions};
+use crate::columns::{
+    BatchBuilder, from_arrow, instants, named_columns, repeated_texts, time_array,
+};
+use crate::schema::{LibraryEntry, Vantage};
+use crate::series::{AS_OF, PROVENANCE, SYMBOL, VALID_TIME, check_count};
+use crate::storage::State;
+use crate::{Period, ReadOptions, Result, Time};
+
+/// A request for every pair of a time and a symbol, time by time. The times are valid_times where
+/// the options make the as_ofs, and otherwise as_ofs.
+pub fn every_pair(
+    times: &ArrayRef,
+    symbols: &ArrayRef,
+    options: &FeatureOptions,
+) -> Result<RecordBatch> {
+    check_count(times.len().saturating_mul(symbols.len()))?;
+    let (name, meaning): (_, fn(Period) -> Time) = match options.ahead {
+        Some(_) => (VALID_TIME, Period::start),
+        None => (AS_OF, Period::as_of),
+    };
+    let times = instants(&from_arrow(times)?, "times", meaning)?;
+    let each_time = times
+        .iter()
+        .map(|time| std::iter::repeat_n(*time, symbols.len()));
+    let each_symbol = times.iter().flat_map(|_| 0..symbols.len() as u32);
+    BatchBuilder::default()
+        .with(name, time_array(each_time.flatten().collect(), None))
+        .with(
+            SYMBOL,
+            take(symbols, &UInt32Array::from_iter_values(each_symbol), None)?,
+        )
+        .finish()
+}
+
+/// A symbol's rows, which end with their provenance. For each lag, it adds each column's value so
+/// many rows earlier, in the series as known at the row's own as_of.
+pub(crate) fn with_lags(
+    state: &State,
+    vantage: Vantage,
+    library: &LibraryEntry,
+    symbol: &str,
+    rows: &RecordBatch,
+    lags: &[usize],
+    read: &ReadOptions,
+) -> Result<RecordBatch> {
+    let columns: Vec<_> = named_columns(rows).collect();
+    let (own, provenance) = columns.split_at(columns.len() - PROVENANCE.len());
+    let is_label = |name: &str| name == VALID_TIME || library.keys.iter().any(|key| key == name);
+    let mut lagged = Vec::new();
+    for (name, _) in own.iter().filter(|(name, _)| !is_label(name)) {
+        let feature = |lag: &usize| Feature::new(&library.name, *name).lag(*lag);
+        lagged.extend(
+            lags.iter()
+                .map(|lag| (format!("{name}_lag{lag}"), feature(lag))),
+        );
+    }
+
+    let mut result = BatchBuilder::default();
+    for (name, array) in own {
+        result = result.with(name, Arc::clone(array));
+    }
+    if !lagged.is_empty() {
+        let symbols = repeated_texts(std::iter::once((symbol, rows.num_rows())), None)?;
+        let mut requests = BatchBuilder::default().with(SYMBOL, symbols);
+        for (name, array) in columns
+            .iter()
+            .filter(|(name, _)| is_label(name) || *name == AS_OF)
+        {
+            requests = requests.with(name, Arc::clone(array));
+        }
+        let features: Vec<_> = lagged
+            .iter()
+            .map(|(name, it)| (name.as_str(), it))
+            .collect();
+        let mut options = FeatureOptions::new().exclude_reconstructed(read.exclude_reconstructed);
+        options.as_of = read.as_of;
+        let matrix = super::matrix(state, vantage, &requests.finish()?, &features, &options)?;
+        for (name, _) in &lagged {
+            if result.has(name) {
+                return Err(invalid!(
+                    "the lag {name:?} has the name of a column; choose other columns or lags"
+                ));
+            }
+            result = result.with(name, matrix.batch[name.as_str()].clone());
+        }
+    }
+    for (name, array) in provenance.iter().filter(|_| read.provenance) {
+        result = result.with(name, Arc::clone(array));
+    }
+    result.finish()
+}
