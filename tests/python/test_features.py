@@ -42,12 +42,14 @@ def filled(store):
     store.table("securities").write(pd.DataFrame({"id": ["A"], "sector": ["old"]}), day(1), key="id")
     store.table("securities").write(pd.DataFrame({"id": ["A"], "sector": ["new"]}), day(3))
     cells = {"beta": (("timestamp", "symbol"), [[1.0], [np.nan], [3], [4], [5]])}
-    store.panel("risk").write(xr.Dataset(cells, {"timestamp": DAYS.tz_localize(None), "symbol": ["A"]}), known="12h after")
+    store.panel("risk").write(
+        xr.Dataset(cells, {"timestamp": DAYS.tz_localize(None), "symbol": ["A"]}), known="12h after"
+    )
     return store
 
 
 def test_each_shape_is_a_source(filled):
-    requests = pd.concat([evenings(4, 2), evenings(4, symbol="B")]).set_axis([7, 5, 6]).assign(own=True)
+    requests = pd.concat([evenings(4, 2), evenings(4, symbol="B")]).set_axis([7, 5, 7]).assign(own=True)
     features = {
         "oldest": Feature("bars", "close", window="30d", agg="first"),
         "volume": Feature("bars", "volume", last=3, agg="sum"),
@@ -57,7 +59,7 @@ def test_each_shape_is_a_source(filled):
         "betas": Feature("risk", "beta", window="30d", agg="count"),
     }
     matrix = filled.features(requests, features)
-    pd.testing.assert_frame_equal(matrix[["symbol", "own"]], requests[["symbol", "own"]], check_dtype=False)
+    pd.testing.assert_frame_equal(matrix[requests.columns], requests)
     assert {name: listed(matrix[name]) for name in matrix.columns[3:]} == {
         "oldest": [9, 1, None],
         "volume": [30, None, None],
@@ -151,7 +153,7 @@ def test_a_feature_that_is_all_null_says_why(filled, feature, as_of, reason):
 
 def test_a_replay_keeps_to_its_commit(filled):
     steps = filled["bars"].replay([day(3), day(5)], columns=["close"])
-    filled["bars"].commit_vintage("A", pd.DataFrame({"close": [0.0]}, DAYS[:1]), day(2))
+    filled["bars"].commit_vintage("A", pd.DataFrame({"close": [0.0]}, DAYS[:1]), day(2), patch=True)
     assert [(time, rows["close"].tolist()) for time, rows in steps] == [(day(3), [1, 2]), (day(5), [9, 2, 3, 4])]
     with pytest.raises(InvalidInput, match="sort the times"):
         filled["bars"].replay([day(5), day(3)])

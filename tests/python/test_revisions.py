@@ -52,7 +52,7 @@ def test_a_triangle_has_keys_in_its_index_and_asks_for_its_column(store):
     assert triangle.index.names == ["valid_time", "fuel"] and triangle.columns.equals(RELEASES[:2])
     assert triangle.fillna(0).values.tolist() == [[1, 0], [2, 2]]
     assert mix.triangle("NL", "mw", as_of="2020").shape == (0, 0)
-    with pytest.raises(InvalidInput, match='name it. The columns are: "mw", "cost"'):
+    with pytest.raises(InvalidInput, match='The columns are: "mw", "cost"'):
         mix.triangle("NL")
 
 

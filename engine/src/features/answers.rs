@@ -19,7 +19,6 @@ pub(super) enum Progress {
     NotYetKnown,
     NoKeys,
     NoRow,
-    OnlyOldRows,
     TooFewRows,
     TooFewValues,
     Value,
@@ -143,10 +142,7 @@ impl<'a> Answers<'a> {
             }
             Progress::NoKeys => format!("{source:?} has no row with the keys asked for"),
             Progress::NoRow => {
-                format!("no row of {source:?} that it could take was known at a request's as_of")
-            }
-            Progress::OnlyOldRows => {
-                "no known row is recent enough for its window, match or tolerance".into()
+                format!("no row of {source:?} is both known and recent enough for a request")
             }
             Progress::TooFewRows => "no request has enough known rows before it".into(),
             Progress::TooFewValues => {

@@ -26,9 +26,10 @@ pub(super) struct Evaluator<'a> {
 
 /// The answers so far.
 enum Out {
-    /// Values of the column itself.
+    /// Texts, lists or decimals of the column itself.
     Picked(ColumnBuilder),
-    Computed {
+    /// Anything else. Writing its words is quicker than a builder.
+    Words {
         ty: ColumnType,
         words: Vec<u64>,
         nulls: NullBufferBuilder,
@@ -36,25 +37,29 @@ enum Out {
 }
 
 impl<'a> Evaluator<'a> {
-    /// `field` is the column of the blocks at a position.
-    pub fn new(rule: &'a Rule, column: usize, field: &Field) -> Result<Self> {
+    /// `field` is the column of the blocks at a position. It has room for so many answers.
+    pub fn new(rule: &'a Rule, column: usize, field: &Field, room: usize) -> Result<Self> {
         use Aggregate::{First, Last, Max, Min};
+        use ColumnType::{Decimal, List, Text};
         let ty = rule.result_type(field)?;
         let aggregate = rule.aggregate.unwrap_or(Last);
+        let is_one_word = !matches!(ty, Text | List(..) | Decimal(..));
         Ok(Self {
             rule,
             column,
             divisor: match field.ty {
-                ColumnType::Decimal(_, scale) => 10_f64.powi(scale.into()),
+                Decimal(_, scale) => 10_f64.powi(scale.into()),
                 _ => 1.0,
             },
             tallier: Tallier::new(aggregate, column, &field.ty),
             out: match aggregate {
-                First | Last | Min | Max => Out::Picked(ColumnBuilder::new(ty, Vec::new())),
-                _ => Out::Computed {
+                First | Last | Min | Max if !is_one_word => {
+                    Out::Picked(ColumnBuilder::new(ty, Vec::new()))
+                }
+                _ => Out::Words {
                     ty,
-                    words: Vec::new(),
-                    nulls: NullBufferBuilder::new(0),
+                    words: Vec::with_capacity(room),
+                    nulls: NullBufferBuilder::new(room),
                 },
             },
             progress: Progress::NoRow,
@@ -64,14 +69,24 @@ impl<'a> Evaluator<'a> {
     /// Adds the answer for the rows of one slot up to a time.
     pub fn answer(&mut self, tail: &Tail, slot: u64, time: i64) -> Result<()> {
         let rows = self.rule.rows(tail, time);
-        let tally = (self.tallier).tally(tail, slot, rows.clone().unwrap_or_default());
+        let tally = match rows.clone().unwrap_or_default() {
+            one if one.len() == 1 && self.rule.aggregate.is_none() => {
+                let pick = tail.pick(one.start);
+                Tally {
+                    count: usize::from(!tail.column_of(pick, self.column).is_null(pick.row)),
+                    pick,
+                    ..Tally::default()
+                }
+            }
+            rows => self.tallier.tally(tail, slot, rows),
+        };
         let has_value = self.has_value(&tally);
         self.progress = self.progress.max(match has_value {
             true => Progress::Value,
-            false => self.why_null(tail, rows),
+            false => self.why_null(rows),
         });
         let number = match self.out {
-            Out::Computed { .. } if has_value => self.number(&tally)?,
+            Out::Words { .. } if has_value => self.number(tail, &tally)?,
             _ => 0,
         };
         match &mut self.out {
@@ -80,8 +95,9 @@ impl<'a> Evaluator<'a> {
                 out.push_rows(tail.column_of(tally.pick, self.column), row..row + 1);
             }
             Out::Picked(out) => out.push_nulls(1),
-            Out::Computed { ty, words, nulls } => {
-                words.extend(&[number as u64, (number >> 64) as u64][..ty.words_per_row()]);
+            Out::Words { ty, words, nulls } => {
+                words.push(number as u64);
+                words.extend((ty.words_per_row() == 2).then_some((number >> 64) as u64));
                 nulls.append(has_value);
             }
         }
@@ -98,20 +114,23 @@ impl<'a> Evaluator<'a> {
         tally.count >= least.max(self.rule.min_count)
     }
 
-    fn why_null(&self, tail: &Tail, rows: Option<Range<usize>>) -> Progress {
+    fn why_null(&self, rows: Option<Range<usize>>) -> Progress {
         match rows {
-            None if tail.len() == 0 => Progress::NoRow,
-            None => Progress::OnlyOldRows,
+            None => Progress::NoRow,
             Some(rows) if rows.len() < self.rule.min_count => Progress::TooFewRows,
             Some(_) => Progress::TooFewValues,
         }
     }
 
-    /// The bits of a computed answer.
-    fn number(&self, tally: &Tally) -> Result<i128> {
+    /// The bits of an answer.
+    fn number(&self, tail: &Tail, tally: &Tally) -> Result<i128> {
+        use Aggregate::{First, Last, Max, Min};
         let count = tally.count as f64;
         let is_float = self.tallier.is_float();
         let float = match self.rule.aggregate {
+            None | Some(First | Last | Min | Max) => {
+                return Ok(tail.column_of(tally.pick, self.column).words[tally.pick.row].into());
+            }
             Some(Aggregate::Count) => return Ok(tally.count as i128),
             Some(Aggregate::Sum) if !is_float => return self.exact_sum(tally),
             Some(Aggregate::Mean) if tally.has_overflowed => return Err(too_large()),
@@ -126,7 +145,7 @@ impl<'a> Evaluator<'a> {
 
     fn exact_sum(&self, tally: &Tally) -> Result<i128> {
         let fits = match self.out {
-            Out::Computed {
+            Out::Words {
                 ty: ColumnType::Decimal(digits, _),
                 ..
             } => tally.integer.unsigned_abs() < 10_u128.pow(digits.into()),
@@ -142,7 +161,7 @@ impl<'a> Evaluator<'a> {
     pub fn finish(self) -> (Column, Progress) {
         let column = match self.out {
             Out::Picked(out) => out.finish(),
-            Out::Computed {
+            Out::Words {
                 ty,
                 words,
                 mut nulls,

@@ -286,7 +286,8 @@ impl<'a> Lookup<'a> {
         let slots: Vec<u32> = columns.iter().map(|same| same[0].column).collect();
         let by_row = cells.variable.cells(&cells.slots, &slots)?;
         let field = cells.variable.field();
-        let evaluator = |wanted: &&'a Wanted| Evaluator::new(&wanted.rule, 0, field);
+        let room = columns.iter().map(|questions| questions.len()).sum();
+        let evaluator = |wanted: &&'a Wanted| Evaluator::new(&wanted.rule, 0, field, room);
         let mut evaluators: Vec<_> = self.features.iter().map(evaluator).collect::<Result<_>>()?;
         let mut answered = Vec::new();
         for (position, questions) in columns.iter().enumerate() {

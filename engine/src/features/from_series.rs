@@ -109,17 +109,13 @@ impl<'a> SeriesFeatures<'a> {
 
     /// For each symbol of the source, the lookups that take it.
     fn asked_by_symbol(&self) -> Vec<Vec<Asked>> {
-        let requested = self.requests.rows_by_symbol();
         let mut by_symbol = vec![Vec::<Asked>::new(); self.source.len()];
         for (number, lookup) in self.lookups.iter().enumerate() {
-            for (symbol, rows) in lookup.symbols.iter().zip(&requested) {
-                let Some(asked) = symbol.map(|symbol| &mut by_symbol[symbol]) else {
-                    continue;
-                };
-                match asked.last_mut() {
-                    Some((last, earlier)) if *last == number => earlier.extend(rows),
-                    _ => asked.push((number, rows.clone())),
-                }
+            let rows = self
+                .requests
+                .rows_by(self.source.len(), |it| lookup.symbols[it]);
+            for (asked, rows) in by_symbol.iter_mut().zip(rows) {
+                asked.extend((!rows.is_empty()).then_some((number, rows)));
             }
         }
         by_symbol
@@ -132,9 +128,9 @@ impl<'a> SeriesFeatures<'a> {
             return nothing(Progress::NotYetKnown);
         }
         let questions = self.questions(symbol, asked)?;
-        let lookups = asked.iter().map(|(number, _)| &self.lookups[*number]);
-        let running = lookups.map(|lookup| Running::new(lookup, &self.fields));
-        let mut running: Vec<Running> = running.collect::<Result<_>>()?;
+        let start =
+            |(number, rows): &Asked| Running::new(&self.lookups[*number], &self.fields, rows.len());
+        let mut running: Vec<Running> = asked.iter().map(start).collect::<Result<_>>()?;
         let reached = questions.iter().map(|Question { ask, lookup, .. }| {
             let earliest = running[*lookup].lookup.reach.earliest(ask.time);
             Some(Span::of_times(earliest, ask.time))
@@ -235,11 +231,11 @@ impl<'a> Lookup<'a> {
             keys.push((key.clone(), column));
         }
         let symbols = names.map(|name| match library.is_table {
-            true => source.add(TABLE_SYMBOL),
-            false => source.add(&name),
+            true => TABLE_SYMBOL.into(),
+            false => name,
         });
         Ok(Self {
-            symbols: symbols.collect::<Result<_>>()?,
+            symbols: source.add(&symbols.collect::<Vec<_>>())?,
             reach: reach_of(&features),
             features,
             keys,
@@ -278,13 +274,13 @@ struct Running<'a> {
 }
 
 impl<'a> Running<'a> {
-    fn new(lookup: &'a Lookup<'a>, fields: &[Field]) -> Result<Self> {
+    fn new(lookup: &'a Lookup<'a>, fields: &[Field], room: usize) -> Result<Self> {
         let evaluator = |wanted: &&'a Wanted| {
             let column = fields
                 .iter()
                 .position(|it| it.name == wanted.feature.column);
             let column = column.unwrap_or_default();
-            Evaluator::new(&wanted.rule, column, &fields[column])
+            Evaluator::new(&wanted.rule, column, &fields[column], room)
         };
         Ok(Self {
             evaluators: lookup
@@ -292,7 +288,7 @@ impl<'a> Running<'a> {
                 .iter()
                 .map(evaluator)
                 .collect::<Result<_>>()?,
-            answered: Vec::new(),
+            answered: Vec::with_capacity(room),
             keeps_tallies: false,
             lookup,
         })
@@ -307,6 +303,7 @@ impl<'a> Running<'a> {
             done.map_err(|error| wanted.blame(error))?;
             self.keeps_tallies |= evaluator.tallier.keeps_any();
         }
+        drop(tail);
         if self.keeps_tallies {
             sweep.note_changes();
         }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
 use vintagedb_format::Column;
 
 use crate::series::Segment;
@@ -16,20 +17,21 @@ pub(super) struct Pick {
 /// Rows in the order of their times, numbered from 0, which may lie in several blocks.
 pub(super) struct Tail<'a> {
     /// Each with the number of its first row. None is empty, and their own numbers rise.
-    segments: Vec<(usize, Segment<'a>)>,
+    segments: SmallVec<[(usize, Segment<'a>); 4]>,
     len: usize,
 }
 
 impl<'a> Tail<'a> {
     pub fn new(segments: impl Iterator<Item = Segment<'a>>) -> Self {
-        let mut len = 0;
-        let numbered = |segment: Segment<'a>| {
-            len += segment.rows.len();
-            (len - segment.rows.len(), segment)
+        let mut tail = Self {
+            segments: SmallVec::new(),
+            len: 0,
         };
-        let segments = segments.filter(|it| !it.rows.is_empty()).map(numbered);
-        let segments = segments.collect();
-        Self { segments, len }
+        for segment in segments.filter(|it| !it.rows.is_empty()) {
+            tail.segments.push((tail.len, segment));
+            tail.len += segment.rows.len();
+        }
+        tail
     }
 
     pub fn len(&self) -> usize {
@@ -51,11 +53,27 @@ impl<'a> Tail<'a> {
         let Some((start, Segment { block, rows, .. })) = self.segments.get(early) else {
             return self.len;
         };
-        start + rows.partition_point(|row| is_early(block.times[*row as usize]))
+        // A window is mostly short beside its page, so its start is looked for near the end first.
+        let is_row_early = |row: &u32| is_early(block.times[*row as usize]);
+        let mut reach = 32;
+        while reach < rows.len() && !is_row_early(&rows[rows.len() - reach]) {
+            reach *= 8;
+        }
+        let passed = rows.len().saturating_sub(reach);
+        start + passed + rows[passed..].partition_point(is_row_early)
+    }
+
+    /// Where a row is.
+    pub fn pick(&self, row: usize) -> Pick {
+        let (start, segment) = &self.segments[self.segment_with(row)];
+        Pick {
+            block: segment.number,
+            row: segment.rows[row - start] as usize,
+        }
     }
 
     /// Shows `visit` each value that some rows have in a column, with that column of its block.
-    #[inline]
+    #[inline(always)]
     pub fn each_value(
         &self,
         rows: Range<usize>,
@@ -66,10 +84,10 @@ impl<'a> Tail<'a> {
         for (start, segment) in from_first.take_while(|(start, _)| *start < rows.end) {
             let values = &segment.block.columns[column];
             let end = segment.rows.len().min(rows.end - start);
+            let block = segment.number;
             for row in &segment.rows[rows.start.saturating_sub(*start)..end] {
                 let row = *row as usize;
                 if !values.is_null(row) {
-                    let block = segment.number;
                     visit(values, Pick { block, row });
                 }
             }

@@ -140,11 +140,18 @@ impl Tallier {
 
     fn in_order(&self, tail: &Tail, rows: Range<usize>) -> Tally {
         let mut tally = Tally::default();
-        let adds_floats = matches!(self.aggregate, Aggregate::Sum | Aggregate::Mean);
-        if self.aggregate == Aggregate::Std || (adds_floats && self.is_float) {
+        let is_added = matches!(self.aggregate, Aggregate::Sum | Aggregate::Mean);
+        if self.aggregate == Aggregate::Std || (is_added && self.is_float) {
             tail.each_value(rows.clone(), self.column, |values, pick| {
                 tally.count += 1;
                 tally.float += float_at(values, pick.row);
+            });
+        } else if is_added {
+            tail.each_value(rows.clone(), self.column, |values, pick| {
+                let (sum, overflows) = tally.integer.overflowing_add(integer_at(values, pick.row));
+                tally.count += 1;
+                tally.integer = sum;
+                tally.has_overflowed |= overflows;
             });
         } else {
             tail.each_value(rows.clone(), self.column, |values, pick| {

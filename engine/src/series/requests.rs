@@ -74,11 +74,25 @@ impl<'a> Requests<'a> {
 
     /// The rows of each symbol, rising.
     pub fn rows_by_symbol(&self) -> Vec<Vec<usize>> {
-        let mut by_symbol = vec![Vec::new(); self.symbols.len()];
-        for (row, number) in self.symbol_numbers.iter().enumerate() {
-            by_symbol[*number as usize].push(row);
+        self.rows_by(self.symbols.len(), Some)
+    }
+
+    /// The rising rows of each of so many groups, into which `group_of` puts the symbols' positions.
+    pub fn rows_by(
+        &self,
+        groups: usize,
+        group_of: impl Fn(usize) -> Option<usize>,
+    ) -> Vec<Vec<usize>> {
+        let each = self.symbol_numbers.iter().map(|it| group_of(*it as usize));
+        let mut counts = vec![0; groups];
+        each.clone().flatten().for_each(|group| counts[group] += 1);
+        let mut rows = Vec::from_iter(counts.into_iter().map(Vec::with_capacity));
+        for (row, group) in each.enumerate() {
+            if let Some(group) = group {
+                rows[group].push(row);
+            }
         }
-        by_symbol
+        rows
     }
 }
 

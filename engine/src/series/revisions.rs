@@ -10,7 +10,7 @@ use super::selection::{Question, Selection};
 use crate::Result;
 use crate::schema::{Mode, Page, Place};
 
-/// What a page's vintages did to its rows, in their order, and the runs that hold the values.
+/// What a page's vintages did to its rows, in any order, and the runs that hold the values.
 #[derive(Default)]
 pub(super) struct PageHistory {
     pub releases: Vec<Release>,
@@ -120,7 +120,7 @@ fn releases_at(as_of: i64, rows: Vec<RowRef>) -> impl Iterator<Item = Release> {
 
 /// The rows that answer a question, in id order.
 pub(super) fn answer(mut releases: Vec<Release>, question: Question) -> Vec<RowRef> {
-    releases.sort_by_key(|release| release.row.id);
+    releases.sort_by_key(|release| (release.row.id, release.turn()));
     let mut rows = Vec::new();
     for of_id in releases.chunk_by(|release, next| release.row.id == next.row.id) {
         let found = match question {

@@ -5,17 +5,17 @@
 
 use std::sync::Arc;
 
-use arrow_buffer::ScalarBuffer;
-use vintagedb_format::{Column, Field, RowId};
+use vintagedb_format::Field;
 
 use super::cursor::SelectedPages;
-use super::pages::{PageReader, Release, RowRef, Runs};
+use super::open_page::{Block, OpenPage};
+use super::pages::{PageReader, RowRef};
 use super::reader::Reader;
-use super::revisions::{PageHistory, SelectedPage};
+use super::revisions::SelectedPage;
 use super::selected::PageRows;
 use super::selection::Selection;
+use crate::Result;
 use crate::schema::{Mode, Page, PageId, Place, Span, Symbol, SymbolId};
-use crate::{Result, work};
 
 /// How far back from its time a question looks.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -60,12 +60,6 @@ pub(crate) struct Ask {
     /// The slot of the rows' keys, or 0 in a library without any.
     pub slot: u64,
     pub time: i64,
-}
-
-/// Decoded rows, such as every release of a page.
-pub(crate) struct Block {
-    pub times: ScalarBuffer<i64>,
-    pub columns: Vec<Column>,
 }
 
 /// Some rows of a block, by their positions there, in the order of their times.
@@ -150,8 +144,7 @@ impl Sweep {
             let Some(page) = self.advanced(reader, position, ask.as_of)? else {
                 continue;
             };
-            let is_in_time = |row: &u32| page.block.times[*row as usize] <= ask.time;
-            let rows = page.known.of(ask.slot).partition_point(is_in_time);
+            let rows = page.count_through(ask.slot, ask.time);
             if rows > 0 {
                 self.found.push((position, rows));
                 count += rows;
@@ -167,7 +160,7 @@ impl Sweep {
             Some(Segment {
                 block: &page.block,
                 number,
-                rows: &page.known.of(slot)[..rows],
+                rows: &page.known(slot)[..rows],
             })
         })
     }
@@ -217,7 +210,7 @@ impl Sweep {
             let Some(page) = self.advanced(reader, position, as_of)? else {
                 continue;
             };
-            let known = page.known.of(0);
+            let known = page.known(0);
             let earlier = known.partition_point(|row| page.block.times[*row as usize] < start);
             let in_block = |row: &u32| RowRef {
                 run: 0,
@@ -259,100 +252,9 @@ fn span_of(page: &Page) -> Span {
     page.span.unwrap_or(Span::ALL)
 }
 
-struct OpenPage {
-    releases: Vec<Release>,
-    runs: Runs,
-    /// A row for each release.
-    block: Arc<Block>,
-    /// How many of the releases are known so far.
-    applied: usize,
-    known: Known,
-}
-
-impl OpenPage {
-    fn new(history: PageHistory, fields: &[Field], is_by_keys: bool) -> Result<Self> {
-        let PageHistory { releases, runs } = history;
-        work::count_pages(fields.len());
-        let block = Block {
-            times: releases.iter().map(|it| it.row.id.time).collect(),
-            columns: runs.columns_of(&releases, fields)?,
-        };
-        Ok(Self {
-            known: match is_by_keys {
-                true => Known::BySlot(foldhash::HashMap::default()),
-                false => Known::Together(Vec::with_capacity(releases.len())),
-            },
-            releases,
-            runs,
-            block: block.into(),
-            applied: 0,
-        })
-    }
-
-    fn advance_to(&mut self, as_of: i64, mut changed: Option<&mut Vec<(u64, i64)>>) {
-        let is_due = |release: &&Release| release.as_of <= as_of;
-        while let Some(release) = self.releases.get(self.applied).filter(is_due) {
-            let RowId { time, slot } = release.row.id;
-            let (slot, rows) = match &mut self.known {
-                Known::Together(rows) => (0, rows),
-                Known::BySlot(by_slot) => (slot, by_slot.entry(slot).or_default()),
-            };
-            apply(rows, &self.releases, self.applied);
-            if let Some(changed) = &mut changed {
-                changed.push((slot, time));
-            }
-            self.applied += 1;
-        }
-    }
-}
-
-/// The rows of a page at one as_of, as the positions of their releases, in the order of their ids.
-enum Known {
-    Together(Vec<u32>),
-    BySlot(foldhash::HashMap<u64, Vec<u32>>),
-}
-
-impl Known {
-    fn of(&self, slot: u64) -> &[u32] {
-        match self {
-            Self::Together(rows) => rows,
-            Self::BySlot(by_slot) => by_slot.get(&slot).map_or(&[], Vec::as_slice),
-        }
-    }
-}
-
-/// Makes the release at a position count among some known rows.
-#[inline]
-fn apply(rows: &mut Vec<u32>, releases: &[Release], position: usize) {
-    let row = &releases[position].row;
-    let id_of = |held: &u32| releases[*held as usize].row.id;
-    let place = match rows.last() {
-        Some(last) if id_of(last) >= row.id => rows.binary_search_by_key(&row.id, id_of),
-        _ => Err(rows.len()),
-    };
-    match (place, row.is_absent()) {
-        (Ok(at), false) => rows[at] = position as u32,
-        (Ok(at), true) => drop(rows.remove(at)),
-        (Err(at), false) => rows.insert(at, position as u32),
-        (Err(_), true) => {}
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::super::pages::{Origin, testing::change};
     use super::*;
-
-    #[test]
-    fn releases_append_revise_insert_and_remove() {
-        let rows = [change(0, &[1, 3, 5], &[]), change(1, &[2, 3], &[1, 9])]
-            .into_iter()
-            .flat_map(|change| change.into_rows(Origin::NONE));
-        let releases = Vec::from_iter(rows.map(|row| Release { row, as_of: 0 }));
-        let mut known = Vec::new();
-        (0..releases.len()).for_each(|at| apply(&mut known, &releases, at));
-        assert_eq!(known, [3, 4, 2]);
-    }
 
     #[test]
     fn only_a_lag_has_no_earliest_row() {

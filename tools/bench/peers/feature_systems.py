@@ -18,7 +18,7 @@ MOST_BARS = 22
 class VintageDBFeatures(VintageDBStore):
     def load_inputs(self, inputs: dict[str, pd.DataFrame]) -> None:
         for name, rows in inputs.items():
-            self.store.create_library(name).load(rows, "symbol", as_of_column="as_of")
+            self.store.create_library(name).load(rows, "symbol", as_of_column="as_of", reconstructed=False)
 
     def matrix(self, requests: pd.DataFrame) -> pd.DataFrame:
         from vintagedb import Feature

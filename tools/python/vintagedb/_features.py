@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from . import _native
 from ._errors import InvalidInput, require
-from ._frames import Output, answers_out, array_in, requests_in
+from ._frames import Output, array_in, frame_out, keeps_index, pandas_values, requests_in
 from ._options import Where, where_in
 from ._values import Length, Time, each_time, latest, length, listed, plain
 
@@ -95,8 +95,12 @@ def matrix(
     if requests is not None:
         asked = {"requests": requests_in(requests)}
     else:
-        asked = {"times": _times_in(times, options["ahead"] is None), "symbols": array_in("symbols", names)}
+        asked = {"times": _times_in(times, options["ahead"] is None), "symbols": array_in("symbols", pd.Index(names))}
     answers = _native.features(handle, named, options | asked)
     if output == "xarray":
         return _dataset(pa.table(answers), len(asked["times"]), names)
-    return answers_out(answers, requests, output)
+    if output == "pandas" and keeps_index(requests):
+        # The requests' own columns need no way back from Arrow.
+        added = {name: pandas_values(array) for name, array in answers.columns() if name in features}
+        return pd.concat([requests, pd.DataFrame(added, requests.index, copy=False)], axis="columns")
+    return frame_out(answers, output, None)

@@ -282,12 +282,9 @@ def frame_out(frame: Any, output: Output, index: str | None = "valid_time") -> A
     return table_out(pa.table(frame), output)
 
 
-def answers_out(answers: Any, requests: Any, output: Output) -> Any:
-    """A result with a row for each request. It keeps an unnamed pandas index; a named one has become a column."""
-    frame = frame_out(answers, output, None)
-    if output == "pandas" and isinstance(requests, pd.DataFrame) and not any(requests.index.names):
-        frame.index = requests.index.copy(deep=True)
-    return frame
+def keeps_index(requests: Any) -> bool:
+    """Whether requests have a pandas index for their answers to keep. A named one has become a column."""
+    return isinstance(requests, pd.DataFrame) and not any(requests.index.names)
 
 
 def table_out(table: pa.Table, output: Output) -> Any:

@@ -12,7 +12,7 @@ from typing_extensions import Unpack
 from . import _native
 from ._dask import dask_frame
 from ._errors import InvalidInput, checked
-from ._frames import Output, answers_out, frame_out, requests_in
+from ._frames import Output, frame_out, keeps_index, requests_in
 from ._library_writer import LibraryWriter
 from ._options import Part, Reading, RowChoice, Where, of_one_column, part, reading, where_in
 from ._panel import Fills, changing
@@ -366,8 +366,11 @@ class Library(LibraryWriter):
         """
         options = reading(as_of, others, match=match, tolerance=length(tolerance), ahead=length(ahead), missing=missing)
         options["provenance"] = others.get("provenance", False)
-        joined = _native.asof_join(self._handle, self.name, requests_in(requests), self._at(options))
-        return answers_out(joined, requests, output)
+        rows = requests_in(requests)
+        joined = frame_out(_native.asof_join(self._handle, self.name, rows, self._at(options)), output, None)
+        if output == "pandas" and keeps_index(requests):
+            joined.index = requests.index.copy(deep=True)
+        return joined
 
     @checked
     def plot(

@@ -61,8 +61,8 @@ impl<'a> PageReader<'a> {
         Ok(stack)
     }
 
-    /// Each value that a row in the span takes from a vintage on, and each removal, in the order of
-    /// their vintages. They point into `runs`.
+    /// Each value that a row in the span takes from a vintage on, and each removal, as they are
+    /// stored. They point into `runs`.
     pub fn releases(
         self,
         page: &Page,
@@ -73,11 +73,7 @@ impl<'a> PageReader<'a> {
         let mut stack = Stack::default();
         let push = |stack: &mut Stack, as_of, layer| stack.layers.push((as_of, layer));
         self.add_layers(&mut stack, page, start, wanted, push)?;
-        let mut releases = stack.releases(wanted.span, runs)?;
-        if !releases.is_sorted_by_key(Release::place) {
-            releases.sort_by_key(Release::place);
-        }
-        Ok(releases)
+        stack.releases(wanted.span, runs)
     }
 
     /// Adds the bundles and, by `push`, the deltas from a vintage on.

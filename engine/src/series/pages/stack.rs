@@ -126,6 +126,15 @@ impl Release {
             version: self.row.origin.version(),
         }
     }
+
+    /// What puts it among the others of a history. Those that stand for all before some as_of have
+    /// the earliest one, and stay in the order of their ids whatever their versions.
+    pub fn turn(&self) -> Place {
+        match self.as_of {
+            i64::MIN => Place::FIRST,
+            _ => self.place(),
+        }
+    }
 }
 
 /// A bundle as a layer of a page.

@@ -1,5 +1,6 @@
 //! A library or a table as the source of features.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use vintagedb_format::{Column, Field};
@@ -10,7 +11,10 @@ use super::symbols::Series;
 use crate::schema::{LibraryEntry, Span};
 use crate::series::reader::Reader;
 use crate::series::sweep::Sweep;
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Result, machine};
+
+/// Finding a symbol is about as much work as handling this many values.
+const SYMBOL_WORK: usize = 256;
 
 /// The symbols that some requests name, as known by the last of them.
 pub(crate) struct Source<'a> {
@@ -39,16 +43,25 @@ impl<'a> Source<'a> {
         self.reading.reader
     }
 
-    /// Adds a symbol and returns its position, unless the library lacks it.
-    pub fn add(&mut self, name: &str) -> Result<Option<usize>> {
-        if let Some(position) = self.positions.get(name) {
-            return Ok(*position);
+    /// Adds some symbols, and returns the position of each that the library has.
+    pub fn add(&mut self, names: &[Cow<str>]) -> Result<Vec<Option<usize>>> {
+        let is_new = |name: &&str| {
+            !self.positions.contains_key(*name)
+                && self.positions.insert((*name).into(), None).is_none()
+        };
+        let new: Vec<&str> = names.iter().map(AsRef::as_ref).filter(is_new).collect();
+        let find = |name| self.reading.find_series(&self.library, name);
+        let found = machine::map(new.clone(), new.len() * SYMBOL_WORK, find)?;
+        for (name, series) in new.into_iter().zip(found) {
+            if let Some(series) = series {
+                self.positions.insert(name.into(), Some(self.series.len()));
+                self.series.push(series);
+            }
         }
-        let found = self.reading.find_series(&self.library, name)?;
-        let position = found.is_some().then_some(self.series.len());
-        self.series.extend(found);
-        self.positions.insert(name.into(), position);
-        Ok(position)
+        Ok(names
+            .iter()
+            .map(|name| self.positions[name.as_ref()])
+            .collect())
     }
 
     /// How many symbols were added.
