@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=$1
 shift
-cargo fuzz --version >/dev/null 2>&1 || cargo install --locked --version 0.13.2 cargo-fuzz
+cargo fuzz --version >/dev/null 2>&1 || cargo install --debug --locked --version 0.13.2 cargo-fuzz
 # No sanitizer: it needs a nightly compiler, and the decoders hold no unsafe code.
 for target in "$@"; do
   features=$(! grep -A4 "^name = \"$target\"" fuzz/Cargo.toml | grep -q required-features || echo --features=engine)

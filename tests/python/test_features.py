@@ -88,6 +88,48 @@ def test_every_pair_is_a_frame_or_a_dataset(filled):
     assert listed(ahead["f"].sel(symbol="A", drop=True).values) == [None, 1] and "valid_time" in ahead.dims
 
 
+def test_times_may_be_those_of_xarray_or_arrow_and_a_dataset_can_be_grouped(filled):
+    axis = filled.panel("risk").read()["timestamp"][1:3]
+    for times in (axis, pa.array(DAYS[1:3].tz_localize(None)), ["2024-01-02", "2024-01-03"]):
+        dataset = filled.features(times=times, symbols=["A"], features={"f": CLOSE}, output="xarray")
+        assert dataset["f"].groupby("as_of.month").sum().item() == 3
+        assert [len(rows) for _, rows in filled["bars"].replay(times)] == [1, 2]
+    with pytest.raises(InvalidInput, match="20240106 is not a time"):
+        filled.features(times=[20240106], symbols=["A"], features={"f": CLOSE})
+
+
+def test_a_type_comes_from_the_symbols_that_are_taken_and_known(lib, store):
+    lib.commit_vintage("A/load", pd.DataFrame({"value": [7]}, DAYS[:1]), day(1))
+    lib.commit_vintage("A/status", pd.DataFrame({"value": ["on"]}, DAYS[:1]), day(3))
+    features = {name: Feature("l", "value", symbol=f"{{symbol}}/{name}") for name in ("load", "status")}
+    assert store.features(evenings(4), features, output="arrow").to_pylist()[0]["load"] == 7
+    assert store.features(evenings(4), features)["status"].tolist() == ["on"]
+    with pytest.warns(RuntimeWarning, match="none of the symbols"):
+        assert store.features(evenings(4, symbol="Z"), features)["load"].isna().all()
+    steps = lib.replay([day(2), day(4)])
+    assert next(steps)[1]["value"].tolist() == [7]
+    with pytest.raises(InvalidInput, match="read them apart"):
+        next(steps)
+
+
+def test_a_table_with_two_keys_leaves_one_for_the_symbol(store):
+    weights = pd.DataFrame({"basket": ["large", "small"], "id": "A", "weight": [1, 2]})
+    store.table("weights").write(weights, day(1), key=["basket", "id"])
+    weight = {"f": Feature("weights", "weight")}
+    assert store.features(evenings(2).assign(basket="small"), weight)["f"].tolist() == [2]
+    assert store.features(evenings(2, symbol="Z").assign(basket="large", id="A"), weight)["f"].tolist() == [1]
+    with pytest.raises(InvalidInput, match='keys "basket", "id", and only one can hold the symbol'):
+        store.features(evenings(2), weight)
+
+
+def test_a_snapshots_warning_does_not_tell_who_joins_a_table_later(filled):
+    filled.table("securities").write(pd.DataFrame({"id": ["B"], "sector": ["late"]}), day(5))
+    with pytest.warns(RuntimeWarning) as caught:
+        for symbol in "BZ":
+            filled.at(as_of=day(2)).features(evenings(5, symbol=symbol), {"f": Feature("securities", "sector")})
+    assert str(caught[0].message) == str(caught[1].message)
+
+
 def test_a_month_is_its_end_as_in_any_read(filled):
     assert filled.features(times=["2024-01"], symbols="A", features={"f": CLOSE})["f"].tolist() == [5]
 
@@ -141,7 +183,7 @@ def test_a_mistake_is_refused_before_any_work(filled, name, feature, error, word
         (CLOSE, "2023-01-01", "became known after the last request"),
         (Feature("risk", "beta"), "2023-01-01", "became known after the last request"),
         (Feature("bars", "close", symbol="{symbol}.N"), "2025-01-01", 'none of the symbols asked for, such as "A.N"'),
-        (Feature("mix", "mw", symbol="A/load", where={"fuel": "oil"}), "2025-01-01", "no row with the keys"),
+        (Feature("mix", "mw", symbol="A/load", where={"fuel": "oil"}), "2025-01-01", "has its keys"),
         (Feature("bars", "close", tolerance="1d"), "2025-01-01", "recent enough"),
         (Feature("bars", "close", lag=5), "2025-01-01", "enough known rows"),
     ],
@@ -185,3 +227,12 @@ def test_the_shells_join_reads_ahead(filled, command, tmp_path):
     flags = ["--ahead", "1h", "--missing", "null", "--match", "backward", "--format", "json"]
     joined = json.loads(command("join", "test.vdb", "bars", "requests.csv", *flags).stdout)
     assert [row["close"] for row in joined] == [2, None]
+
+
+def test_the_shell_keeps_a_panels_labels_as_text(store, command, tmp_path):
+    labels = {"timestamp": DAYS[:1].tz_localize(None), "symbol": ["A"], "level": ["1.0", "1.50"]}
+    store.panel("p").write(xr.Dataset({"x": (tuple(labels), [[[1.0, 2.0]]])}, labels), as_of=day(1))
+    (tmp_path / "spec.toml").write_text('x = { source = "p", column = "x" }')
+    (tmp_path / "requests.csv").write_text("symbol,as_of,level\nA,2024-01-03,1.50\n")
+    done = command("features", "test.vdb", "requests.csv", "--spec", "spec.toml", "--format", "csv")
+    assert done.stdout.endswith(",1.50,2.0\n")

@@ -91,9 +91,11 @@ def test_a_statement_that_writes_runs_once(market, tmp_path):
 
 
 def test_ctrl_c_is_a_keyboard_interrupt(market):
+    # A shell makes its background jobs ignore the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
-        market.sql("select sum(hash(range)) from range(100000000000)")
+        market.sql("select sum(hash(range)) from range(10000000000)")
 
 
 @pytest.mark.parametrize("name", ['a"; drop', "it's", "two words", "x.y", "history", "select", "Ünï"])

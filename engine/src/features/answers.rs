@@ -10,14 +10,13 @@ use super::feature::Aggregate;
 use super::lookup::Wanted;
 use crate::columns::{cast, to_arrow};
 use crate::series::{Requests, common_type};
-use crate::{Result, Warning};
+use crate::{ReadOptions, Result, Warning};
 
 /// How far a request came on its way to a value. The furthest of all says why a feature is null.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Progress {
     NoSymbol,
     NotYetKnown,
-    NoKeys,
     NoRow,
     TooFewRows,
     TooFewValues,
@@ -125,7 +124,7 @@ impl<'a> Answers<'a> {
     }
 
     /// Says why, if the feature is null in every row.
-    pub fn warning(&self, requests: &Requests) -> Option<Warning> {
+    pub fn warning(&self, requests: &Requests, read: &ReadOptions) -> Option<Warning> {
         let Wanted { name, feature, .. } = self.wanted;
         let source = &feature.source;
         let symbol = self.wanted.symbol_for(requests.symbols.first()?);
@@ -135,15 +134,20 @@ impl<'a> Answers<'a> {
             Progress::NoSymbol => {
                 format!("{source:?} has none of the symbols asked for, such as {symbol:?}")
             }
+            Progress::NotYetKnown if read.exclude_reconstructed => format!(
+                "all that {source:?} has of these symbols is reconstructed, or became known after \
+                 the last request"
+            ),
             Progress::NotYetKnown => {
                 format!(
                     "all that {source:?} has of these symbols became known after the last request"
                 )
             }
-            Progress::NoKeys => format!("{source:?} has no row with the keys asked for"),
-            Progress::NoRow => {
-                format!("no row of {source:?} is both known and recent enough for a request")
-            }
+            // To tell these causes apart would give away which keys come later.
+            Progress::NoRow => format!(
+                "no request finds a known row of {source:?} that has its keys or labels and is \
+                 recent enough"
+            ),
             Progress::TooFewRows => "no request has enough known rows before it".into(),
             Progress::TooFewValues => {
                 format!("its rows have too few values in {:?}", feature.column)

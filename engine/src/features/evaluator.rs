@@ -8,9 +8,9 @@ use vintagedb_format::{Column, ColumnBuilder, ColumnType, Field};
 use super::answers::Progress;
 use super::feature::Aggregate;
 use super::rule::Rule;
-use super::tail::Tail;
 use super::tally::{Tallier, Tally};
 use crate::Result;
+use crate::series::Tail;
 
 pub(super) struct Evaluator<'a> {
     rule: &'a Rule,

@@ -9,9 +9,8 @@ use super::Call;
 use super::answers::{Answered, Answers, Progress, Share};
 use super::evaluator::Evaluator;
 use super::lookup::{Fixed, Wanted, grouped, reach_of, unfixed};
-use super::tail::Tail;
 use crate::panel::{Past, Reader, Sight, StagedVariable, Strand, labels_in};
-use crate::series::{Block, Requests, Segment};
+use crate::series::{Block, Requests, Tail};
 use crate::{Result, interrupt, machine};
 
 /// A request is about as much work as handling this many values.
@@ -98,9 +97,12 @@ impl<'a> PanelFeatures<'a> {
                 check(wanted, &variable).and_then(|()| Answers::new(wanted, variable.field()));
             answers.push(started.map_err(|error| wanted.blame(error))?);
         }
-        if !is_known {
-            (answers.iter_mut()).for_each(|it| it.note(Progress::NotYetKnown));
-        }
+        let progress = match variable.further_axes().is_empty() {
+            _ if !is_known => Progress::NotYetKnown,
+            true => Progress::NoSymbol,
+            false => Progress::NoRow,
+        };
+        answers.iter_mut().for_each(|it| it.note(progress));
         let lookup = Lookup::new(features, variable.further_axes(), self.requests);
         self.lookups
             .push(lookup.map_err(|error| first.blame(error))?);
@@ -297,11 +299,7 @@ impl<'a> Lookup<'a> {
                 columns: vec![by_row.take(&own)],
             };
             for Question { rows, request, .. } in *questions {
-                let tail = Tail::new(std::iter::once(Segment {
-                    block: &block,
-                    number: 0,
-                    rows: &cells.positions[rows.clone()],
-                }));
+                let tail = Tail::of_block(&block, &cells.positions[rows.clone()]);
                 for evaluator in &mut evaluators {
                     evaluator.answer(&tail, position as u64, requests.times[*request])?;
                 }

@@ -7,10 +7,10 @@ use vintagedb_format::{Column, Field};
 use super::Call;
 use super::answers::{Answered, Answers, Progress, Share};
 use super::evaluator::Evaluator;
-use super::lookup::{Fixed, Wanted, grouped, reach_of, unfixed};
-use super::tail::Tail;
+use super::keys::key_columns;
+use super::lookup::{Wanted, grouped, reach_of};
 use crate::schema::{LibraryEntry, Span};
-use crate::series::{Ask, Query, Reach, Requests, SYMBOL, Source, Sweep, TABLE_SYMBOL};
+use crate::series::{Ask, Query, Reach, Requests, Source, Sweep, TABLE_SYMBOL};
 use crate::{Result, interrupt, machine};
 
 /// A request is about as much work as handling this many values.
@@ -21,8 +21,6 @@ const REQUESTS_PER_CHECK: usize = 1 << 14;
 pub(super) struct SeriesFeatures<'a> {
     requests: &'a Requests<'a>,
     source: Source<'a>,
-    /// The columns that any feature takes.
-    fields: Arc<[Field]>,
     lookups: Vec<Lookup<'a>>,
     /// For each lookup, those of its features.
     answers: Vec<Vec<Answers<'a>>>,
@@ -31,6 +29,8 @@ pub(super) struct SeriesFeatures<'a> {
 /// Features that take the same series for each request.
 struct Lookup<'a> {
     features: Vec<&'a Wanted<'a>>,
+    /// The column of each.
+    fields: Vec<Field>,
     reach: Reach,
     /// For each symbol of the requests, the position of the one in the source.
     symbols: Vec<Option<usize>>,
@@ -68,23 +68,19 @@ impl<'a> SeriesFeatures<'a> {
         };
         let mut source = query.into_source(call.requests.last_as_of());
         let mut lookups = Vec::new();
-        for same in grouped(features, Wanted::has_series_of) {
-            let first = same[0];
-            let lookup = Lookup::new(same, &mut source, call.requests);
-            lookups.push(lookup.map_err(|error| first.blame(error))?);
-        }
-        let mut fields = Vec::new();
         let mut answers = Vec::new();
-        for Lookup { features, .. } in &lookups {
-            let start = |wanted: &&'a Wanted<'a>| {
-                start_answers(wanted, &source, &mut fields).map_err(|error| wanted.blame(error))
+        for same in grouped(features, Wanted::has_series_of) {
+            let lookup = Lookup::new(same, &mut source, call.requests)?;
+            let start = |(wanted, field): (&&'a Wanted<'a>, _)| {
+                Answers::new(wanted, field).map_err(|error| wanted.blame(error))
             };
-            answers.push(features.iter().map(start).collect::<Result<_>>()?);
+            let each = lookup.features.iter().zip(&lookup.fields);
+            answers.push(each.map(start).collect::<Result<_>>()?);
+            lookups.push(lookup);
         }
         Ok(Self {
             requests: call.requests,
             source,
-            fields: fields.into(),
             lookups,
             answers,
         })
@@ -128,17 +124,18 @@ impl<'a> SeriesFeatures<'a> {
             return nothing(Progress::NotYetKnown);
         }
         let questions = self.questions(symbol, asked)?;
+        let mut fields = Vec::new();
         let start =
-            |(number, rows): &Asked| Running::new(&self.lookups[*number], &self.fields, rows.len());
+            |(number, rows): &Asked| Running::new(&self.lookups[*number], &mut fields, rows.len());
         let mut running: Vec<Running> = asked.iter().map(start).collect::<Result<_>>()?;
         let reached = questions.iter().map(|Question { ask, lookup, .. }| {
             let earliest = running[*lookup].lookup.reach.earliest(ask.time);
             Some(Span::of_times(earliest, ask.time))
         });
         let (Some(span), Some(last)) = (Span::around(reached), questions.last()) else {
-            return nothing(Progress::NoKeys);
+            return nothing(Progress::NoRow);
         };
-        let mut sweep = (self.source).sweep(symbol, self.fields.clone(), span, last.ask.as_of)?;
+        let mut sweep = (self.source).sweep(symbol, fields.into(), span, last.ask.as_of)?;
         let are_equal =
             |it: &Question, next: &Question| (it.ask, it.lookup) == (next.ask, next.lookup);
         for (done, equal) in questions.chunk_by(are_equal).enumerate() {
@@ -185,84 +182,40 @@ impl<'a> SeriesFeatures<'a> {
     }
 }
 
-/// Checks a feature against its source, and adds its column to those that are decoded.
-fn start_answers<'a>(
-    wanted: &'a Wanted<'a>,
-    source: &Source,
-    fields: &mut Vec<Field>,
-) -> Result<Answers<'a>> {
-    if source.library().is_table {
-        wanted.rule.check_needs_no_times("a table")?;
-    }
-    if let Some(field) = fields.iter().find(|it| it.name == wanted.feature.column) {
-        return Answers::new(wanted, field);
-    }
-    fields.push(source.field(&wanted.feature.column)?);
-    Answers::new(wanted, &fields[fields.len() - 1])
-}
-
 impl<'a> Lookup<'a> {
+    /// Checks the features against their source.
     fn new(
         features: Vec<&'a Wanted<'a>>,
         source: &mut Source,
         requests: &Requests,
     ) -> Result<Self> {
-        let wanted = features[0];
-        let library = source.library().clone();
-        wanted.check_where("key", &library.keys)?;
-        let names = requests.symbols.iter().map(|name| wanted.symbol_for(name));
-        let symbol_key = library
-            .is_table
-            .then(|| symbol_key(&library, wanted, requests));
-        let symbol_key = symbol_key.transpose()?;
-        let mut keys = Vec::new();
-        for key in &library.keys {
-            let column = match wanted.fixing(key, requests) {
-                _ if symbol_key == Some(key) => Column {
-                    words: requests.symbol_numbers.clone().into(),
-                    ..Column::of_texts(names.clone())
-                },
-                Some(Fixed::Written(value)) => Column {
-                    words: vec![0; requests.len()].into(),
-                    ..Column::of_texts([value])
-                },
-                _ => requests.column(key)?.ok_or_else(|| unfixed("key", key))?,
-            };
-            keys.push((key.clone(), column));
-        }
-        let symbols = names.map(|name| match library.is_table {
+        let first = features[0];
+        let is_table = source.library().is_table;
+        let keys = key_columns(source.library(), first, requests);
+        let keys = keys.map_err(|error| first.blame(error))?;
+        let names = requests.symbols.iter().map(|name| match is_table {
             true => TABLE_SYMBOL.into(),
-            false => name,
+            false => first.symbol_for(name),
         });
+        let symbols = source.add(&Vec::from_iter(names))?;
+
+        let columns = Vec::from_iter(features.iter().map(|it| it.feature.column.as_str()));
+        let mut fields = Vec::new();
+        for (wanted, field) in features.iter().zip(source.fields(&symbols, &columns)) {
+            let checked = match is_table {
+                true => wanted.rule.check_needs_no_times("a table").and(field),
+                false => field,
+            };
+            fields.push(checked.map_err(|error| wanted.blame(error))?);
+        }
         Ok(Self {
-            symbols: source.add(&symbols.collect::<Vec<_>>())?,
             reach: reach_of(&features),
             features,
+            fields,
+            symbols,
             keys,
         })
     }
-}
-
-/// The key of a table that holds the symbol: its only one, the one of that name, or the one that
-/// nothing else fixes.
-fn symbol_key<'l>(
-    table: &'l LibraryEntry,
-    wanted: &Wanted,
-    requests: &Requests,
-) -> Result<&'l String> {
-    let keys = table.keys.iter();
-    let fixing = |key: &String| wanted.fixing(key, requests);
-    let mut free = keys.filter(|key| !matches!(fixing(key), Some(Fixed::Written(_))));
-    let named = free.clone().find(|key| *key == SYMBOL);
-    let open = free.clone().find(|key| fixing(key).is_none());
-    let only = free.next().filter(|_| free.next().is_none());
-    named.or(open).or(only).ok_or_else(|| {
-        invalid!(
-            "table {:?} has no key left for the symbol; write it with a key that holds the symbols, \
-             and do not fix that key",
-            table.name
-        )
-    })
 }
 
 /// The features of one lookup, during the pass over one symbol.
@@ -274,20 +227,21 @@ struct Running<'a> {
 }
 
 impl<'a> Running<'a> {
-    fn new(lookup: &'a Lookup<'a>, fields: &[Field], room: usize) -> Result<Self> {
-        let evaluator = |wanted: &&'a Wanted| {
-            let column = fields
+    /// Adds its columns to those that the pass decodes.
+    fn new(lookup: &'a Lookup<'a>, decoded: &mut Vec<Field>, room: usize) -> Result<Self> {
+        let evaluator = |(wanted, field): (&&'a Wanted, &Field)| {
+            let column = decoded
                 .iter()
-                .position(|it| it.name == wanted.feature.column);
-            let column = column.unwrap_or_default();
-            Evaluator::new(&wanted.rule, column, &fields[column], room)
+                .position(|it| it == field)
+                .unwrap_or_else(|| {
+                    decoded.push(field.clone());
+                    decoded.len() - 1
+                });
+            Evaluator::new(&wanted.rule, column, field, room)
         };
+        let each = lookup.features.iter().zip(&lookup.fields);
         Ok(Self {
-            evaluators: lookup
-                .features
-                .iter()
-                .map(evaluator)
-                .collect::<Result<_>>()?,
+            evaluators: each.map(evaluator).collect::<Result<_>>()?,
             answered: Vec::with_capacity(room),
             keeps_tallies: false,
             lookup,
@@ -296,14 +250,13 @@ impl<'a> Running<'a> {
 
     /// Answers some equal questions from the rows that a sweep has just found.
     fn answer(&mut self, sweep: &mut Sweep, equal: &[Question]) -> Result<()> {
-        let Ask { slot, time, .. } = equal[0].ask;
-        let tail = Tail::new(sweep.found(slot));
+        let ask = equal[0].ask;
+        let tail = sweep.tail(ask);
         for (evaluator, wanted) in self.evaluators.iter_mut().zip(&self.lookup.features) {
-            let done = evaluator.answer(&tail, slot, time);
+            let done = evaluator.answer(&tail, ask.slot, ask.time);
             done.map_err(|error| wanted.blame(error))?;
             self.keeps_tallies |= evaluator.tallier.keeps_any();
         }
-        drop(tail);
         if self.keeps_tallies {
             sweep.note_changes();
         }
@@ -318,7 +271,7 @@ impl<'a> Running<'a> {
 
     fn finish(self) -> Made {
         if self.answered.is_empty() {
-            return Made::Nothing(Progress::NoKeys);
+            return Made::Nothing(Progress::NoRow);
         }
         let answered: Arc<[Answered]> = self.answered.into();
         let share = |evaluator| Share::new(evaluator, answered.clone());

@@ -1,7 +1,7 @@
 //! Feature matrices: for each request, values taken from series as known at that request's as_of.
 //!
 //! Each [`Feature`] is checked and becomes a `rule`. The features of one source share a pass over
-//! each symbol, `from_series` or `from_panel`, which hands each request's `tail` of rows to the
+//! each symbol, `from_series` or `from_panel`, which hands each request's tail of rows to the
 //! `evaluator` of each rule. That picks a row or makes a `tally`, and its `answers` then go back
 //! into the order of the requests.
 
@@ -10,10 +10,10 @@ mod evaluator;
 mod feature;
 mod from_panel;
 mod from_series;
+mod keys;
 mod lookup;
 mod requests;
 mod rule;
-mod tail;
 mod tally;
 
 use std::collections::HashSet;
@@ -75,7 +75,7 @@ pub(crate) fn matrix(
         });
     }
     answers.sort_by_key(|answers| answers.wanted.position);
-    assemble(&requests, answers)
+    assemble(call, answers)
 }
 
 fn check_names(requests: &RecordBatch, features: &[(&str, &Feature)]) -> Result<()> {
@@ -152,8 +152,8 @@ impl<'a> Call<'a> {
     }
 }
 
-fn assemble(requests: &Requests, answers: Vec<Answers>) -> Result<Matrix> {
-    let warnings = answers.iter().filter_map(|it| it.warning(requests));
+fn assemble(Call { requests, read, .. }: Call, answers: Vec<Answers>) -> Result<Matrix> {
+    let warnings = answers.iter().filter_map(|it| it.warning(requests, read));
     let warnings = warnings.collect();
     let work = requests.len() * answers.len();
     let columns = machine::map(answers, work, |answers| {

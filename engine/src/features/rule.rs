@@ -5,9 +5,8 @@ use std::ops::Range;
 use vintagedb_format::{ColumnType, Field};
 
 use super::feature::{Aggregate, Feature};
-use super::tail::Tail;
 use crate::columns::holds_numbers;
-use crate::series::Reach;
+use crate::series::{Reach, Tail};
 use crate::time::nanos_of;
 use crate::{Match, Result};
 

@@ -10,8 +10,8 @@ use std::ops::Range;
 use vintagedb_format::{Column, ColumnType};
 
 use super::feature::Aggregate;
-use super::tail::{Pick, Tail};
 use crate::columns::{float_at, integer_at};
+use crate::series::{Pick, Tail};
 
 /// Up to this many rows are gone through in order.
 const FEW_ROWS: usize = 64;
@@ -31,7 +31,7 @@ pub(super) struct Tally {
     pub pick: Pick,
 }
 
-/// A part that has all the known rows of a slot whose times agree in all but so many low bits.
+/// The rows of a slot whose times agree in all but so many low bits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Part {
     slot: u64,
@@ -49,11 +49,11 @@ impl Part {
     }
 }
 
-/// Whether other known rows may share a part with some rows, before them and after them.
-#[derive(Clone, Copy)]
-struct Edges {
-    is_first: bool,
-    is_last: bool,
+/// The tally that was last made within a part: of so many rows, from one on.
+struct Kept {
+    first: Pick,
+    rows: usize,
+    tally: Tally,
 }
 
 /// Makes the tallies of one feature, over one column of the blocks of one symbol.
@@ -61,9 +61,11 @@ pub(super) struct Tallier {
     aggregate: Aggregate,
     column: usize,
     is_float: bool,
-    kept: foldhash::HashMap<Part, Tally>,
+    kept: foldhash::HashMap<Part, Kept>,
     /// Each number of low bits that a kept part has had.
     kept_sizes: Vec<u32>,
+    /// No kept tally has a later row.
+    kept_until: i64,
 }
 
 impl Tallier {
@@ -74,6 +76,7 @@ impl Tallier {
             is_float: matches!(ty, ColumnType::Float(_) | ColumnType::Null),
             kept: foldhash::HashMap::default(),
             kept_sizes: Vec::new(),
+            kept_until: i64::MIN,
         }
     }
 
@@ -88,52 +91,43 @@ impl Tallier {
 
     /// Forgets what it knows of a row that was added, revised or removed.
     pub fn forget(&mut self, slot: u64, time: i64) {
+        if time > self.kept_until {
+            return;
+        }
         for low_bits in &self.kept_sizes {
             self.kept.remove(&Part::new(slot, *low_bits, time));
         }
     }
 
     pub fn tally(&mut self, tail: &Tail, slot: u64, rows: Range<usize>) -> Tally {
-        let edges = Edges {
-            is_first: true,
-            is_last: true,
-        };
-        self.tally_part(tail, slot, rows, edges)
-    }
-
-    fn tally_part(&mut self, tail: &Tail, slot: u64, rows: Range<usize>, edges: Edges) -> Tally {
         if rows.len() <= FEW_ROWS {
             return self.in_order(tail, rows);
         }
-        let first = tail.time(rows.start);
-        let low_bits = i64::BITS - (first ^ tail.time(rows.end - 1)).leading_zeros();
-        let part = Part::new(slot, low_bits, first);
-        let is_whole = !edges.is_first && !edges.is_last;
-        if is_whole && let Some(kept) = self.kept.get(&part) {
-            return *kept;
+        let first_time = tail.time(rows.start);
+        let last_time = tail.time(rows.end - 1);
+        let low_bits = i64::BITS - (first_time ^ last_time).leading_zeros();
+        let part = Part::new(slot, low_bits, first_time);
+        let first = tail.pick(rows.start);
+        if let Some(kept) = self.kept.get(&part)
+            && kept.first == first
+            && kept.rows == rows.len()
+        {
+            return kept.tally;
         }
         let tally = if low_bits == 0 {
-            self.in_order(tail, rows)
+            self.in_order(tail, rows.clone())
         } else {
             let half = |time: i64| time >> (low_bits - 1);
-            let cut = tail.partition_point(|time| half(time) <= half(first));
-            let before_cut = Edges {
-                is_last: false,
-                ..edges
-            };
-            let after_cut = Edges {
-                is_first: false,
-                ..edges
-            };
-            let earlier = self.tally_part(tail, slot, rows.start..cut, before_cut);
-            let later = self.tally_part(tail, slot, cut..rows.end, after_cut);
+            let cut = tail.partition_point(|time| half(time) <= half(first_time));
+            let earlier = self.tally(tail, slot, rows.start..cut);
+            let later = self.tally(tail, slot, cut..rows.end);
             self.joined(earlier, later)
         };
-        if is_whole {
-            self.kept.insert(part, tally);
-            if !self.kept_sizes.contains(&low_bits) {
-                self.kept_sizes.push(low_bits);
-            }
+        let rows = rows.len();
+        self.kept.insert(part, Kept { first, rows, tally });
+        self.kept_until = self.kept_until.max(last_time);
+        if !self.kept_sizes.contains(&low_bits) {
+            self.kept_sizes.push(low_bits);
         }
         tally
     }
@@ -223,7 +217,7 @@ impl Tallier {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::series::{Block, Segment};
+    use crate::series::Block;
 
     /// The times and the values are both the numbers from -500 on.
     fn block(changed: Option<(usize, i64)>) -> Block {
@@ -240,12 +234,7 @@ mod tests {
 
     fn tally(tallier: &mut Tallier, block: &Block, rows: Range<usize>) -> Tally {
         let all = Vec::from_iter(0..1000);
-        let segments = all.chunks(300).zip(0..).map(|(rows, number)| Segment {
-            block,
-            number,
-            rows,
-        });
-        tallier.tally(&Tail::new(segments), 0, rows)
+        tallier.tally(&Tail::of_block(block, &all), 0, rows)
     }
 
     #[test]

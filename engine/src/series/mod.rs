@@ -25,7 +25,6 @@ mod keys;
 mod known;
 mod load;
 mod metadata;
-mod open_page;
 mod options;
 mod pages;
 mod provenance;
@@ -53,7 +52,6 @@ pub(crate) use keys::{KeyRows, starts_book};
 pub use load::{DATES_KEY, OFFSET_KEY};
 pub(crate) use metadata::restore as restore_metadata;
 pub use metadata::{MetadataChange, parse as parse_metadata};
-pub(crate) use open_page::Block;
 pub use options::{
     JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, Missing, OnDuplicate, Outcome,
     ReadOptions, Receipt, ReleaseOptions, ReplayOptions, SymbolOptions, TableOptions,
@@ -65,7 +63,7 @@ pub(crate) use query::{
 };
 pub(crate) use reader::Reader;
 pub(crate) use requests::{Requests, check_count};
-pub(crate) use sweep::{Ask, Reach, Segment, Sweep};
+pub(crate) use sweep::{Ask, Block, Pick, Reach, Sweep, Tail};
 pub use tables::TABLE_SYMBOL;
 pub(crate) use write::vintage_record;
 pub(crate) use writer::{Writer, check_is_as_asked};

@@ -6,8 +6,8 @@ use arrow_array::ArrayRef;
 use vintagedb_format::{Column, ColumnBuilder, Field, IdList, RowId, Run};
 
 use super::column_names::VALID_TIME;
-use super::open_page::Block;
 use super::pages::{Origin, RowRef, RunSlice, RunStretch, Runs, ids_of, slices_of};
+use super::sweep::Block;
 use crate::columns::{BatchBuilder, time_array, to_arrow};
 use crate::schema::SymbolId;
 use crate::{Result, machine, work};

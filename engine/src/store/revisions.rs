@@ -1,5 +1,7 @@
 //! The reads of a library that follow its values from vintage to vintage.
 
+use std::collections::BTreeSet;
+
 use arrow_array::RecordBatch;
 
 use super::Library;
@@ -40,6 +42,9 @@ impl Library {
             return Err(invalid!(
                 "releases and lags are counted from 1; give 1 or more"
             ));
+        }
+        if lags.len() > BTreeSet::from_iter(lags).len() {
+            return Err(invalid!("a lag is given twice; give each once"));
         }
         let read = options.read.clone().unwrap_or_default();
         self.query_in_view(&read.clone().provenance(true), |query, view, vantage| {

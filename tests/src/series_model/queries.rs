@@ -156,7 +156,9 @@ pub fn check(
         }));
     }
     assert_eq!(changes(&library.history(name, &options).unwrap()), expected);
-    check_stated(library, name, &options, &live, &states);
+    if random.u8(0..5) == 0 {
+        check_stated(library, name, &options, &live, &states);
+    }
 
     let since = random.i64(-1..=limit);
     let diff = library

@@ -9,8 +9,8 @@ use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
 use fastrand::Rng;
 use vintagedb::internals::{OsDisk, open_options};
 use vintagedb::{
-    Aggregate, Axes, Dataset, Feature, FeatureOptions, Match, Mode, PanelOptions, PanelReadOptions,
-    Store, Time, Where,
+    Aggregate, Axes, Dataset, Feature, FeatureOptions, LoadOptions, Match, Mode, PanelOptions,
+    PanelReadOptions, Store, Time, Where,
 };
 use vintagedb_tests::any_store::{AnyStore, KINDS, LAST_AS_OF};
 use vintagedb_tests::files::scratch;
@@ -292,6 +292,19 @@ fn revise_long_series(store: &Store, times: &[i64], random: &mut Rng) {
     }
 }
 
+/// Batches of events at a few times, so that hundreds share one.
+fn write_crowded_events(store: &Store, random: &mut Rng) {
+    let library = store.create_library("long", Mode::Events).unwrap();
+    for _ in 0..8 {
+        let times = Vec::from_iter((0..100).map(|_| 70 * random.i64(0..6)));
+        let rows = frame(times, [("x", near_one(100, random))]);
+        let options = LoadOptions::new()
+            .symbol("a")
+            .vintage(known_at(random.i64(0..9)).force(true));
+        library.load(&rows, &options).unwrap();
+    }
+}
+
 fn grow_long_panel(store: &Store, times: &[i64], random: &mut Rng) {
     let panel = store.panel("long");
     for (as_of, times) in (0..).zip(times.chunks(60)) {
@@ -308,7 +321,7 @@ fn grow_long_panel(store: &Store, times: &[i64], random: &mut Rng) {
 
 #[test]
 fn long_windows_follow_the_revisions_within_them() {
-    for seed in seeds(12) {
+    for seed in seeds(16) {
         println!("seed {seed}");
         let dir = scratch();
         let mut random = Rng::with_seed(seed);
@@ -317,6 +330,7 @@ fn long_windows_follow_the_revisions_within_them() {
         let times = Vec::from_iter((-400..400).filter(|_| random.bool()));
         match seed % 4 {
             0 => grow_long_panel(&store, &times, &mut random),
+            1 => write_crowded_events(&store, &mut random),
             _ => revise_long_series(&store, &times, &mut random),
         }
         let field = Field {

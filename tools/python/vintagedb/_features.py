@@ -50,6 +50,8 @@ def _feature_in(name: str, feature: Feature) -> dict[str, Any]:
     if not isinstance(name, str) or not isinstance(feature, Feature):
         raise InvalidInput(f'feature {name!r}: give a name and a Feature, as in {{"close": Feature("bars", "close")}}')
     try:
+        if callable(feature.agg):
+            raise InvalidInput('agg is a name such as "mean"; for a function of your own, use Library.replay')
         lengths = {"window": length(feature.window), "tolerance": length(feature.tolerance)}
         return vars(feature) | lengths | {"where": where_in(feature.where)}
     except InvalidInput as error:
@@ -57,18 +59,20 @@ def _feature_in(name: str, feature: Feature) -> dict[str, Any]:
 
 
 def _times_in(times: Any, are_as_ofs: bool) -> pa.Array:
-    if getattr(getattr(times, "dtype", None), "kind", None) == "M" and getattr(times, "ndim", 0) == 1:
+    if isinstance(times, pd.DatetimeIndex):
         return array_in("times", times)
-    return pa.array(map(latest if are_as_ofs else plain, each_time(times)), pa.string())
+    return pa.array(map(latest if are_as_ofs else plain, times), pa.string())
 
 
-def _dataset(table: pa.Table, times: int, symbols: list[Any]) -> Any:
-    """The answers to every pair, which come time by time."""
+def _dataset(table: pa.Table, times: Any, symbols: list[Any]) -> Any:
+    """The answers to every pair, which come time by time. xarray can group only by times without a zone."""
     if not symbols:
         raise InvalidInput("argument symbols: a dataset needs at least one")
     time, symbol, *features = table.column_names
-    labels = {time: pd.DatetimeIndex(table[time][:: len(symbols)].to_pandas()), symbol: symbols}
-    cells = {name: table[name].to_numpy().reshape(times, len(symbols)).copy() for name in features}
+    if not isinstance(times, pd.DatetimeIndex):
+        times = pd.DatetimeIndex(table[time][:: len(symbols)].to_numpy())
+    cells = {name: table[name].to_numpy().reshape(len(times), len(symbols)).copy() for name in features}
+    labels = {time: times.rename(time), symbol: symbols}
     return require("xarray").Dataset({name: ((time, symbol), values) for name, values in cells.items()}, labels)
 
 
@@ -95,10 +99,11 @@ def matrix(
     if requests is not None:
         asked = {"requests": requests_in(requests)}
     else:
+        times = each_time(times)
         asked = {"times": _times_in(times, options["ahead"] is None), "symbols": array_in("symbols", pd.Index(names))}
     answers = _native.features(handle, named, options | asked)
     if output == "xarray":
-        return _dataset(pa.table(answers), len(asked["times"]), names)
+        return _dataset(pa.table(answers), times, names)
     if output == "pandas" and keeps_index(requests):
         # The requests' own columns need no way back from Arrow.
         added = {name: pandas_values(array) for name, array in answers.columns() if name in features}

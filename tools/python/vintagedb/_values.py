@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ._errors import InvalidInput
 
@@ -65,11 +66,18 @@ def listed(values: Any) -> list[Any] | None:
     return [plain(value) for value in values] if is_many else [plain(values)]
 
 
-def each_time(times: Any) -> list[Any]:
-    """One time or many, as a list of them as they were given."""
-    if times is None:
-        raise InvalidInput("argument times: give a list of times")
-    return list(times) if isinstance(times, Iterable) and not isinstance(times, str) else [times]
+def each_time(times: Any) -> Any:
+    """One time or many, as a pandas index or a list of them as they were given."""
+    if type(times).__name__ == "DataArray":
+        times = np.atleast_1d(times.data) if times.ndim == 0 else times.to_index()
+    elif isinstance(times, pa.Array | pa.ChunkedArray):
+        times = times.to_pandas()
+    if getattr(getattr(times, "dtype", None), "kind", None) == "M" and getattr(times, "ndim", 0) == 1:
+        return pd.DatetimeIndex(times)
+    each = list(times) if isinstance(times, Iterable) and not isinstance(times, str) else [times]
+    if others := [time for time in each if not isinstance(time, str | dt.date | np.datetime64 | pd.Period)]:
+        raise InvalidInput(f"argument times: {others[0]!r} is not a time; give text, datetimes, dates or periods")
+    return each
 
 
 def length(value: Length | None) -> Any:

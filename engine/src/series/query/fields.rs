@@ -74,6 +74,11 @@ pub(super) fn result_fields(
     Ok(fields)
 }
 
+/// For a call about one column that names valid_time or a key.
+pub(super) fn holds_no_values(column: &str) -> Error {
+    invalid!("{column:?} tells rows apart, and holds none of their values; take another column")
+}
+
 /// The symbols with each column in the type that it had at the read's bound.
 fn with_types_at_bound(
     reader: Reader,
@@ -104,7 +109,7 @@ struct Member<'a> {
     field: Field,
     /// Whether any symbol has an integer in it that float64 cannot hold.
     beyond_float: bool,
-    /// The symbol that first had it.
+    /// The first symbol that has it in that type, or else the first that has it.
     symbol: &'a str,
 }
 
@@ -183,6 +188,9 @@ impl<'a> Union<'a> {
                 field.ty
             ));
         };
+        if common != held.field.ty && common == field.ty {
+            held.symbol = symbol;
+        }
         held.field.ty = common;
         held.beyond_float |= column.beyond_float;
         Ok(())

@@ -16,7 +16,7 @@ use crate::series::cursor::HISTORY_WORK;
 use crate::series::options::{JoinOptions, Match, Missing};
 use crate::series::requests::Requests;
 use crate::series::selected::{PageRows, Selected};
-use crate::series::sweep::{Ask, Reach};
+use crate::series::sweep::{Ask, Reach, Sweep};
 use crate::{Result, machine};
 
 /// One join, checked.
@@ -147,17 +147,16 @@ impl<'a> Join<'a> {
         else {
             return Ok(SymbolMatches::default());
         };
-        let mut sweep = series.sweep(reading, span, last.as_of)?;
+        let mut sweep = Sweep::new(series.pages(reading, span, last.as_of)?);
         let mut matched = vec![Vec::new(); sweep.len()];
         let mut requests = matched.clone();
         for (ask, request) in asks {
             sweep.look_back(reading.reader, ask, self.reach)?;
-            if let Some(newest) = sweep.found(ask.slot).next_back()
-                && let Some(row) = newest.rows.last()
-                && newest.block.times[*row as usize] >= self.reach.earliest(ask.time)
-            {
-                matched[newest.number].push(*row);
-                requests[newest.number].push(request);
+            let tail = sweep.tail(ask);
+            if tail.last_time() >= Some(self.reach.earliest(ask.time)) {
+                let newest = tail.pick(tail.len() - 1);
+                matched[newest.block].push(newest.row as u32);
+                requests[newest.block].push(request);
             }
         }
         Ok(SymbolMatches {

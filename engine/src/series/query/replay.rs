@@ -1,9 +1,6 @@
 //! The rows as known at each of some rising times. Each release is read and decoded once.
 
-use std::sync::Arc;
-
 use arrow_array::RecordBatch;
-use vintagedb_format::Field;
 
 use super::fields::Showing;
 use super::reading::{KeptReading, Reading, with_symbols};
@@ -12,7 +9,7 @@ use crate::narrowing::SymbolsAs;
 use crate::schema::Span;
 use crate::series::selected::Selected;
 use crate::series::selection::Question;
-use crate::series::sweep::Sweep;
+use crate::series::sweep::SlidingPages;
 use crate::time::nanos_of;
 use crate::{ReplayOptions, Result, Time, machine};
 
@@ -26,7 +23,7 @@ pub struct Replay {
     reading: KeptReading,
     series: Vec<Series>,
     /// One for each of the symbols.
-    sweeps: Vec<Sweep>,
+    pages: Vec<SlidingPages>,
     window: Option<u64>,
     times: std::vec::IntoIter<Time>,
 }
@@ -49,27 +46,34 @@ impl Replay {
         reading.refuse_stated()?;
         let mut replay = Self {
             reading: KeptReading::new(reading),
-            sweeps: Vec::new(),
+            pages: Vec::new(),
             window: options.window.map(nanos_of),
             times: Vec::from(times).into_iter(),
             series,
         };
         if let (Some(first), Some(last)) = (times.first(), times.last()) {
-            replay.sweeps = replay.start_sweeps(reading.known_by(last.nanos()), *first)?;
+            replay.pages = replay.find_pages(reading.known_by(last.nanos()), *first)?;
         }
         Ok(replay)
     }
 
-    fn start_sweeps(&self, reading: Reading, first: Time) -> Result<Vec<Sweep>> {
-        let fields: Arc<[Field]> = reading.fields(&self.series, Showing::Ever)?.into();
+    fn find_pages(&self, reading: Reading, first: Time) -> Result<Vec<SlidingPages>> {
+        // A column that is not stored is refused now, and not at the first step.
+        reading
+            .known_by(first.nanos())
+            .fields(&self.series, Showing::Last)?;
         let Span { first: start, last } = reading.selection.span;
         let span = Span::of_times(start.time.max(self.start_at(first)), last.time);
-        let sweep = |series: &Series| {
-            let sweep = series.sweep(reading, span, i64::MAX)?;
-            Ok(sweep.of_all_keys().decoding(fields.clone()))
+        let wanted = reading.options.columns.as_ref();
+        let find = |series: &Series| {
+            // Each keeps its own types, since those that hold all symbols depend on the time.
+            let mut fields = series.symbol.fields();
+            fields.retain(|field| wanted.is_none_or(|wanted| wanted.contains(&field.name)));
+            let pages = series.pages(reading, span, i64::MAX)?;
+            Ok(SlidingPages::new(pages.decoding(fields.into())))
         };
         let work = self.series.len() * SYMBOL_WORK;
-        machine::map(self.series.iter().collect(), work, sweep)
+        machine::map(self.series.iter().collect(), work, find)
     }
 
     /// The first valid_time in the window.
@@ -82,12 +86,12 @@ impl Replay {
         let start = self.start_at(time);
         let reading = self.reading.reading().known_by(time.nanos());
         let heading = reading.heading(&self.series, Question::Last)?;
-        let rows = |(sweep, series): (&mut Sweep, &Series)| {
+        let rows = |(pages, series): (&mut SlidingPages, &Series)| {
             let chosen = series.keys.as_ref().and_then(|keys| keys.chosen.as_ref());
             let is_wanted = |slot| chosen.is_none_or(|chosen| chosen.contains(slot));
-            sweep.rows_from(reading.reader, start, time.nanos(), is_wanted)
+            pages.rows_from(reading.reader, start, time.nanos(), is_wanted)
         };
-        let tasks = self.sweeps.iter_mut().zip(&self.series).collect();
+        let tasks = self.pages.iter_mut().zip(&self.series).collect();
         let pages = machine::map(tasks, self.series.len() * SYMBOL_WORK, rows)?;
         let selected = Selected(pages.into_iter().flatten().collect());
         let batch = heading.decode(&self.series, &selected)?;

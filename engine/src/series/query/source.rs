@@ -1,11 +1,12 @@
 //! A library or a table as the source of features.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use vintagedb_format::{Column, Field};
+use vintagedb_format::{Column, ColumnType, Field};
 
-use super::fields::{Showing, result_fields};
+use super::fields::{Showing, holds_no_values, result_fields};
 use super::reading::Reading;
 use super::symbols::Series;
 use crate::schema::{LibraryEntry, Span};
@@ -75,26 +76,48 @@ impl<'a> Source<'a> {
         self.series[position].symbol.shown(before).is_some()
     }
 
-    /// A column in the type that holds it for all added symbols. If none of them has it, any other
-    /// symbol may.
-    pub fn field(&self, column: &str) -> Result<Field> {
+    /// For each of some columns, the type that holds it for the symbols at these positions.
+    pub fn fields(&self, positions: &[Option<usize>], columns: &[&str]) -> Vec<Result<Field>> {
+        let positions = BTreeSet::from_iter(positions.iter().flatten());
+        let series: Cow<[Series]> = match positions.len() == self.series.len() {
+            true => self.series[..].into(),
+            false => positions
+                .iter()
+                .map(|at| self.series[**at].clone())
+                .collect(),
+        };
+        let mut found = foldhash::HashMap::default();
+        let field = |column| {
+            found
+                .entry(column)
+                .or_insert_with(|| self.field(&series, column))
+                .clone()
+        };
+        columns.iter().copied().map(field).collect()
+    }
+
+    /// If none of the symbols has the column, any other may. It then holds nothing but nulls.
+    fn field(&self, series: &[Series], column: &str) -> Result<Field> {
         let Reading {
             reader, selection, ..
         } = self.reading;
         let wanted = [column.to_owned()];
         let fields =
             |series| result_fields(reader, series, &selection, Showing::Ever, Some(&wanted));
-        let mut found = match fields(&self.series) {
+        let mut found = match fields(series) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                fields(&self.reading.many_series(&self.library, None)?)?
+                match fields(&self.reading.many_series(&self.library, None)?) {
+                    // The other symbols have it in types that clash.
+                    Err(error) if error.kind() == ErrorKind::InvalidInput => vec![Field {
+                        name: column.into(),
+                        ty: ColumnType::Null,
+                    }],
+                    found => found?,
+                }
             }
             found => found?,
         };
-        found.pop().ok_or_else(|| {
-            invalid!(
-                "{column:?} tells rows apart, and holds none of their values; take another column"
-            )
-        })
+        found.pop().ok_or_else(|| holds_no_values(column))
     }
 
     /// The slot of the keys in each of some rows, or `None` where the symbol has no such keys.
@@ -115,7 +138,7 @@ impl<'a> Source<'a> {
         span: Span,
         last_as_of: i64,
     ) -> Result<Sweep> {
-        let sweep = self.series[position].sweep(self.reading, span, last_as_of)?;
-        Ok(sweep.decoding(fields))
+        let pages = self.series[position].pages(self.reading, span, last_as_of)?;
+        Ok(Sweep::new(pages.decoding(fields)))
     }
 }

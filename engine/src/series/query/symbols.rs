@@ -11,7 +11,7 @@ use crate::schema::{LibraryEntry, Mode, Place, Span, Symbol};
 use crate::series::keys::{Numbering, as_key};
 use crate::series::reader::Reader;
 use crate::series::selection::Selection;
-use crate::series::sweep::Sweep;
+use crate::series::sweep::SymbolPages;
 
 /// A symbol to read.
 #[derive(Clone)]
@@ -53,13 +53,13 @@ impl Series {
         })
     }
 
-    /// Starts a pass over its rows in a span, as known up to an as_of.
-    pub fn sweep(&self, reading: Reading, span: Span, last_as_of: i64) -> Result<Sweep> {
+    /// What a pass over its rows in a span goes through, as known up to an as_of.
+    pub fn pages(&self, reading: Reading, span: Span, last_as_of: i64) -> Result<SymbolPages> {
         let selection = Selection {
             span,
             ..reading.selection.known_by(last_as_of)
         };
-        Sweep::new(reading.reader, &self.symbol, self.mode, selection)
+        SymbolPages::new(reading.reader, &self.symbol, self.mode, selection)
     }
 
     /// The slot of the keys in each of some rows, or `None` where the read has no such keys.

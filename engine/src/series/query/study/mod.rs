@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use vintagedb_format::{Column, Field, IdList};
 
-use super::fields::Showing;
+use super::fields::{Showing, holds_no_values};
 use super::reading::Reading;
 use super::symbols::Series;
 use crate::Result;
@@ -71,6 +71,9 @@ fn only_field(reading: Reading, series: &[Series]) -> Result<Field> {
     let fields = reading.fields(series, Showing::Ever)?;
     if let [only] = &fields[..] {
         return Ok(only.clone());
+    }
+    if let ([], Some([named, ..])) = (&fields[..], reading.options.columns.as_deref()) {
+        return Err(holds_no_values(named));
     }
     let names = some_of(fields.iter().map(|field| format!("{:?}", field.name)));
     Err(invalid!(

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use toml::{Spanned, Value};
 use vintagedb::internals::duration;
-use vintagedb::{Ahead, Feature, FeatureOptions, Result, SnapshotOptions, Store, Where};
+use vintagedb::{Ahead, Feature, FeatureOptions, Panel, Result, SnapshotOptions, Store, Where};
 
 use super::requests::{Key, answered};
 use super::selection::Moment;
@@ -85,6 +85,11 @@ fn keys_of_sources(
     for table in then.tables()?.iter().filter(|it| is_source(it.name())) {
         keys.extend(Key::of_table(table)?);
     }
+    let names_it =
+        |panel: &&Panel| is_source(panel.name()) || is_source(&format!("panels.{}", panel.name()));
+    for panel in then.panels()?.iter().filter(names_it) {
+        keys.extend(Key::of_panel(panel)?);
+    }
     Ok(keys)
 }
 
@@ -94,11 +99,11 @@ fn keys_of_sources(
 struct Written {
     source: String,
     column: String,
-    lag: Option<usize>,
-    last: Option<usize>,
+    lag: Option<i64>,
+    last: Option<i64>,
     window: Option<String>,
     agg: Option<String>,
-    min_count: Option<usize>,
+    min_count: Option<i64>,
     symbol: Option<String>,
     #[serde(rename = "where")]
     where_keys: Option<BTreeMap<String, Value>>,
@@ -136,11 +141,11 @@ fn parse_spec(text: &str) -> Result<Vec<(String, Feature)>> {
 impl Written {
     fn feature(self) -> Result<Feature> {
         let mut feature = Feature::new(self.source, self.column);
-        feature.lag = self.lag;
-        feature.last = self.last;
+        feature.lag = count("lag", self.lag)?;
+        feature.last = count("last", self.last)?;
         feature.window = self.window.as_deref().map(duration).transpose()?;
         feature.agg = self.agg.as_deref().map(str::parse).transpose()?;
-        feature.min_count = self.min_count;
+        feature.min_count = count("min_count", self.min_count)?;
         feature.symbol = self.symbol;
         feature.where_keys = self.where_keys.map(choice).transpose()?;
         feature.matching = self.matching.as_deref().map(str::parse).transpose()?;
@@ -149,13 +154,19 @@ impl Written {
     }
 }
 
+fn count(name: &str, written: Option<i64>) -> Result<Option<usize>> {
+    let negative = |_| invalid!("{name} is negative; rows are counted back, so give 0 or more");
+    written.map(usize::try_from).transpose().map_err(negative)
+}
+
 fn choice(written: BTreeMap<String, Value>) -> Result<Where> {
     let add = |choice: Where, (key, value): (String, Value)| match value {
         Value::String(text) => Ok(choice.any_of(&key, [text])),
         Value::Integer(number) => Ok(choice.any_of(&key, [number])),
+        Value::Float(number) => Ok(choice.any_of(&key, [number])),
         Value::Datetime(time) => Ok(choice.any_of(&key, [time])),
         _ => Err(invalid!(
-            "where needs one text, integer or date for {key:?}, as in where = {{ fuel = \"gas\" }}"
+            "where needs one text, number or date for {key:?}, as in where = {{ fuel = \"gas\" }}"
         )),
     };
     written.into_iter().try_fold(Where::new(), add)

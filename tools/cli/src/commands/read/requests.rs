@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use vintagedb::internals::{stored_columns, table_columns};
-use vintagedb::{Library, Result, Table};
+use vintagedb::{Axis, Library, Panel, PanelReadOptions, Result, Table};
 use vintagedb_tables::{Meaning, Reading, Sheet, ValidTimes};
 
 use crate::console::warn;
@@ -27,6 +27,21 @@ impl Key {
 
     pub fn of_table(table: &Table) -> Result<Vec<Self>> {
         Ok(Self::all(&table.key()?, &table_columns(table)?))
+    }
+
+    /// Its further axes of text. The labels of any other are read as values are.
+    pub fn of_panel(panel: &Panel) -> Result<Vec<Self>> {
+        let axes = panel
+            .info(&PanelReadOptions::new())?
+            .outline
+            .further
+            .into_iter();
+        let of_text = axes.filter(|axis| axis.labels.data_type().is_string());
+        let key = |axis: Axis| Self {
+            name: axis.name,
+            is_text: true,
+        };
+        Ok(of_text.map(key).collect())
     }
 
     fn all(names: &[String], stored: &BTreeSet<(String, String)>) -> Vec<Self> {

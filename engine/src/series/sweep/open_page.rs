@@ -5,9 +5,9 @@ use std::sync::Arc;
 use arrow_buffer::ScalarBuffer;
 use vintagedb_format::{Column, Field};
 
-use super::pages::{Release, Runs};
-use super::revisions::PageHistory;
 use crate::schema::Place;
+use crate::series::pages::{Release, Runs};
+use crate::series::revisions::PageHistory;
 use crate::{Result, work};
 
 /// Decoded rows, such as every release of a page.
@@ -71,8 +71,19 @@ impl OpenPage {
         }
     }
 
+    /// The as_of of the first release that is not yet known.
+    pub fn next_as_of(&self) -> Option<i64> {
+        Some(self.releases[*self.waiting.last()? as usize].as_of)
+    }
+
     /// Takes in the releases up to an as_of, and notes the slot and the time of each in `changed`.
-    pub fn advance_to(&mut self, as_of: i64, changed: Option<&mut Vec<(u64, i64)>>) {
+    /// `resized` hears of each slot whose number of rows may have changed, and of that number.
+    pub fn advance_to(
+        &mut self,
+        as_of: i64,
+        changed: Option<&mut Vec<(u64, i64)>>,
+        mut resized: impl FnMut(u64, usize),
+    ) {
         let releases = &self.releases[..];
         let id_of = |position: &u32| releases[*position as usize].row.id;
         let is_later = |position: &u32| releases[*position as usize].as_of > as_of;
@@ -85,13 +96,19 @@ impl OpenPage {
         match &mut self.known {
             Known::Together(rows) => {
                 apply_all(rows, releases, due.clone());
+                resized(0, rows.len());
                 if let Some(changed) = changed {
                     changed.extend(due.map(|at| (0, id_of(at).time)));
                 }
             }
             Known::BySlot(by_slot) => {
                 for at in due.clone() {
-                    apply(by_slot.entry(id_of(at).slot).or_default(), releases, *at);
+                    let rows = by_slot.entry(id_of(at).slot).or_default();
+                    let before = rows.len();
+                    apply(rows, releases, *at);
+                    if rows.len() != before {
+                        resized(id_of(at).slot, rows.len());
+                    }
                 }
                 if let Some(changed) = changed {
                     changed.extend(due.map(id_of).map(|id| (id.slot, id.time)));
@@ -173,8 +190,8 @@ fn apply(rows: &mut Vec<u32>, releases: &[Release], position: u32) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::pages::{Origin, testing::change};
     use super::*;
+    use crate::series::pages::{Origin, testing::change};
 
     #[test]
     fn releases_append_revise_insert_and_remove() {
