@@ -116,7 +116,7 @@ def commands(*words: str) -> Iterator[str]:
         if not flag.endswith("--help"):
             yield " ".join([name, flag, *notes])
     for listed in re.findall(r"^Commands:\n(.*?)\n\n", text, re.MULTILINE | re.DOTALL):
-        for word in re.findall(r"^  ([a-z]+)", listed, re.MULTILINE):
+        for word in re.findall(r"^  ([a-z][a-z-]*)", listed, re.MULTILINE):
             yield from commands(*words, word) if word != "help" else ()
 
 
