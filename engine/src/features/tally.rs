@@ -36,7 +36,7 @@ pub(super) struct Tally {
 struct Part {
     slot: u64,
     low_bits: u32,
-    high: i128,
+    high: u128,
 }
 
 impl Part {
@@ -44,7 +44,8 @@ impl Part {
         Self {
             slot,
             low_bits,
-            high: i128::from(time) >> low_bits,
+            // Counted from the earliest time, so that those before and after 1970 share a part.
+            high: u128::from(time.abs_diff(i64::MIN)) >> low_bits,
         }
     }
 }
