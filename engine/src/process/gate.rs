@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use std::{io, panic, thread};
 
 use super::{POLL, background};
 
@@ -19,13 +20,30 @@ thread_local! {
 }
 
 /// Runs `work`, and lets no thread fork meanwhile. The work must not wait for a thread that may
-/// fork.
+/// fork or come to this gate, unless [`on_own_thread`] starts it.
 pub fn without_fork<T>(work: impl FnOnce() -> T) -> T {
     if IS_INSIDE.get() {
         return work();
     }
     let _inside = Inside::enter();
     work()
+}
+
+/// Runs `work` on a new thread, which begins and ends inside the gate.
+pub(crate) fn on_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> io::Result<T> {
+    let work_inside = || {
+        // It shares its starter's stay. At the gate it would wait for a fork that waits for them.
+        IS_INSIDE.set(true);
+        work()
+    };
+    without_fork(|| {
+        thread::scope(|scope| {
+            let joined = thread::Builder::new()
+                .spawn_scoped(scope, work_inside)?
+                .join();
+            Ok(joined.unwrap_or_else(|cause| panic::resume_unwind(cause)))
+        })
+    })
 }
 
 /// Whether long work inside the gate should give up, since the process waits to fork or to exit.
@@ -46,7 +64,7 @@ pub(crate) fn watch_exit() {
 extern "C" fn before_exit() {
     IS_EXITING.store(true, SeqCst);
     while STATE.load(SeqCst) & !FORKING > u32::from(IS_INSIDE.get()) {
-        std::thread::sleep(POLL);
+        thread::sleep(POLL);
     }
 }
 
@@ -58,7 +76,7 @@ impl Inside {
         watch_forks();
         let admit = |state: u32| (state & FORKING == 0).then(|| state + 1);
         while STATE.fetch_update(SeqCst, SeqCst, admit).is_err() {
-            std::thread::sleep(POLL);
+            thread::sleep(POLL);
         }
         IS_INSIDE.set(true);
         Self
@@ -83,15 +101,26 @@ fn watch_forks() {
 extern "C" fn before_fork() {
     // Close the gate, once no other thread is forking.
     while STATE.fetch_or(FORKING, SeqCst) & FORKING != 0 {
-        std::thread::sleep(POLL);
+        thread::sleep(POLL);
     }
     // Wait for those inside to leave.
     while STATE.load(SeqCst) != FORKING {
-        std::thread::sleep(POLL);
+        thread::sleep(POLL);
     }
     background::end();
 }
 
 extern "C" fn after_fork() {
     STATE.store(0, SeqCst);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_that_is_started_inside_does_not_come_to_the_gate() {
+        assert!(on_own_thread(|| IS_INSIDE.get()).unwrap());
+        assert!(!IS_INSIDE.get());
+    }
 }

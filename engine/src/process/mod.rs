@@ -14,7 +14,7 @@ use std::time::Duration;
 
 pub(crate) use background::note_background_threads;
 pub use gate::without_fork;
-pub(crate) use gate::{is_asked_to_leave, watch_exit};
+pub(crate) use gate::{is_asked_to_leave, on_own_thread, watch_exit};
 pub use locks::Mutex;
 pub(crate) use locks::{FileLock, RwLock};
 

@@ -4,14 +4,15 @@
 //! happen where no fork can. Reading a read-only database takes none but the block cache's.
 
 use std::path::Path;
-use std::{panic, thread};
 
 use rocksdb::{
     BlockBasedOptions, Cache, ColumnFamilyDescriptor, DB, DBCompactionStyle, DBCompressionType,
     LogLevel, LruCacheOptions, Options,
 };
 
-use crate::process::{ProcessLocal, ProcessOwned, note_background_threads, without_fork};
+use crate::process::{
+    ProcessLocal, ProcessOwned, note_background_threads, on_own_thread, without_fork,
+};
 use crate::{Error, ErrorKind, Result};
 
 const BLOCK_CACHE_BYTES: usize = 64 << 20;
@@ -98,31 +99,15 @@ pub(crate) fn write(
     descriptors: Descriptors,
     change: impl FnOnce(&DB) -> Result<()> + Send,
 ) -> Result<()> {
-    without_fork(|| {
+    let open_and_change = || {
         let options = options();
-        let open_and_change = || {
-            let opened = DB::open_cf_descriptors(&options, dir, descriptors(&options));
-            change(&opened.map_err(failure)?)
-        };
-        // A thread that has written takes one of RocksDB's locks when it ends, so it has to end in
-        // here.
-        on_own_thread(open_and_change)
-    })
-}
-
-/// Does `work` on a new thread, which has ended when this returns.
-fn on_own_thread(work: impl FnOnce() -> Result<()> + Send) -> Result<()> {
-    let no_thread = |error| {
-        Error::new(
-            ErrorKind::Io,
-            format!("no thread could be started: {error}"),
-        )
+        let opened = DB::open_cf_descriptors(&options, dir, descriptors(&options));
+        change(&opened.map_err(failure)?)
     };
-    thread::scope(|scope| {
-        let spawned = thread::Builder::new().spawn_scoped(scope, work);
-        match spawned.map_err(no_thread)?.join() {
-            Ok(done) => done,
-            Err(cause) => panic::resume_unwind(cause),
-        }
-    })
+    // A thread that has written takes one of RocksDB's locks when it ends, so it has to end inside
+    // the gate.
+    on_own_thread(open_and_change).map_err(|error| {
+        let message = format!("no thread could be started: {error}");
+        Error::new(ErrorKind::Io, message)
+    })?
 }
