@@ -81,7 +81,7 @@ pub struct Tuning {
     /// The most cells that a panel operation writes into the log and not into a chunk file, which
     /// would cost a small append a file and syncs of its own.
     pub log_cells: usize,
-    /// Cells in one chunk file. It bounds the memory of a write.
+    /// Cells in one chunk file. It bounds the memory of a write, and of a pass over revisions.
     pub file_cells: usize,
     /// Changes to a panel after which its axes are stored whole, so that a read replays few edits.
     /// Long axes other than time wait for more changes, since they cost more to store.

@@ -1,23 +1,15 @@
-//! The features of one panel: one read of the needed cells for each stage that the requests see.
+//! The features of one panel: the questions that each request puts to a stage of it.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_buffer::ScalarBuffer;
-
-use super::Call;
-use super::answers::{Answered, Answers, Progress, Share};
-use super::evaluator::Evaluator;
+use super::answers::{Answers, Progress, Share};
 use super::lookup::{Fixed, Wanted, grouped, reach_of, unfixed};
+use super::panel_pass::{Pass, Question};
+use super::{Call, REQUEST_WORK};
 use crate::panel::{Past, Reader, Sight, StagedVariable, Strand, labels_in};
-use crate::series::{Block, Requests, Tail};
+use crate::series::{Reach, Requests};
 use crate::{Result, interrupt, machine};
-
-/// A request is about as much work as handling this many values.
-const REQUEST_WORK: usize = 64;
-/// A core has about this many cells in memory at once, and no more columns than this.
-const CELLS_AT_ONCE: usize = 1 << 22;
-const COLUMNS_AT_ONCE: usize = 256;
 
 pub(super) struct PanelFeatures<'a> {
     requests: &'a Requests<'a>,
@@ -41,18 +33,9 @@ struct Lookup<'a> {
 }
 
 /// A request, and what it sees.
-#[derive(Clone, Copy)]
 struct Seeing {
     request: usize,
-    as_of: i64,
     sight: Sight,
-}
-
-/// The rows of one column that a request reaches. They sort by that column.
-struct Question {
-    column: u32,
-    rows: Range<usize>,
-    request: usize,
 }
 
 impl<'a> PanelFeatures<'a> {
@@ -112,7 +95,7 @@ impl<'a> PanelFeatures<'a> {
 
     pub fn answer(mut self) -> Result<Vec<Answers<'a>>> {
         let seeing = self.seeing()?;
-        let stretches = seeing.chunk_by(|it, next| it.sight.grown_from == next.sight.grown_from);
+        let stretches = seeing.chunk_by(|it, next| it.sight.shares_stage(&next.sight));
         let work = seeing.len() * self.lookups.len() * REQUEST_WORK;
         let made = machine::map(stretches.collect(), work, |same| self.pass(same))?;
         for (lookup, shares) in made.into_iter().flatten() {
@@ -128,26 +111,18 @@ impl<'a> PanelFeatures<'a> {
         let mut order: Vec<(i64, usize)> = as_ofs.zip(0..).collect();
         order.sort_unstable();
         let as_ofs: Vec<i64> = order.iter().map(|(as_of, _)| *as_of).collect();
-        let seeing = |((as_of, request), sight): ((i64, usize), Option<Sight>)| {
-            let sight = sight?;
-            Some(Seeing {
-                request,
-                as_of,
-                sight,
-            })
+        let seeing = |((_, request), sight): ((i64, usize), Option<Sight>)| {
+            sight.map(|sight| Seeing { request, sight })
         };
         let sights = self.past.sights(&as_ofs)?;
         Ok(order.into_iter().zip(sights).filter_map(seeing).collect())
     }
 
-    /// Answers some requests between whose as_ofs the panel has only had times appended. Returns
-    /// shares for the features of the lookups, each with the number of its lookup.
+    /// Answers some requests that share a stage. Returns shares for the features of the lookups,
+    /// each with the number of its lookup.
     fn pass(&self, seeing: &[Seeing]) -> Result<Vec<(usize, Vec<Share>)>> {
         interrupt::check()?;
-        let Sight {
-            grown_from, change, ..
-        } = seeing[seeing.len() - 1].sight;
-        let stage = self.past.stage(grown_from, change)?;
+        let stage = self.past.stage(seeing[seeing.len() - 1].sight.change())?;
         let mut made = Vec::new();
         for (number, lookup) in self.lookups.iter().enumerate() {
             let first = lookup.features[0];
@@ -215,113 +190,64 @@ impl<'a> Lookup<'a> {
             ));
         }
         (self.features.iter()).try_for_each(|wanted| check(wanted, variable))?;
-        let mut questions = self.questions(variable, requests, seeing)?;
-        let stretches = renumber_rows(&mut questions);
-        let (times, slots) = variable.rows(&stretches)?;
-        let cells = Cells {
-            variable,
-            positions: (0..times.len() as u32).collect(),
-            times: times.into(),
-            slots,
-        };
-        questions.sort_by_key(|question| question.column);
-        let columns: Vec<_> = (questions.chunk_by(|it, next| it.column == next.column)).collect();
-        let at_once = (CELLS_AT_ONCE / cells.slots.len().max(1)).clamp(1, COLUMNS_AT_ONCE);
-        let work = questions.len() * REQUEST_WORK + cells.slots.len() * columns.len();
-        machine::map(columns.chunks(at_once).collect(), work, |columns| {
-            self.answer_columns(&cells, requests, columns)
-        })
+        let steps = Vec::from_iter(seeing.chunk_by(|it, next| it.sight.shares_cells(&next.sight)));
+        let last_change = |step: &&[Seeing]| step[step.len() - 1].sight.change();
+        let changes = Vec::from_iter(steps.iter().map(last_change));
+        let mut questions = self.questions(variable, requests, &steps)?;
+        Pass::new(&self.features, variable, &changes, &mut questions)?.answer(questions)
     }
 
-    /// The questions of the requests whose labels are known.
+    /// The questions of the requests whose labels are known. Those of a step see the same cells.
     fn questions(
         &self,
         variable: &StagedVariable,
         requests: &Requests,
-        seeing: &[Seeing],
+        steps: &[&[Seeing]],
     ) -> Result<Vec<Question>> {
-        let reach = reach_of(&self.features);
         let mut strands = foldhash::HashMap::<u32, Option<Strand>>::default();
+        let reach = reach_of(&self.features);
         let mut questions = Vec::new();
-        for Seeing {
-            request,
-            as_of,
-            sight,
-        } in seeing
-        {
-            let number = self.labels_of_request[*request];
-            let strand = strands.entry(number).or_insert_with(|| {
-                let (symbol, further) = &self.labels[number as usize];
-                variable.strand(symbol, further)
-            });
-            let is_known = |it: &Strand| it.known_from <= *as_of || sight.change > sight.grown_from;
-            let Some(Strand { column, .. }) = strand.filter(is_known) else {
-                continue;
-            };
-            let time = requests.times[*request];
-            let mut rows = 0..1;
-            if variable.is_on_time() {
-                let end = variable.rows_through(time)?.min(sight.times);
-                let old = match time.checked_sub_unsigned(reach.window) {
-                    _ if reach.window == 0 => end,
-                    Some(edge) => variable.rows_through(edge)?,
-                    None => 0,
+        for (step, seeing) in steps.iter().enumerate() {
+            for Seeing { request, sight } in *seeing {
+                let number = self.labels_of_request[*request];
+                let strand = strands.entry(number).or_insert_with(|| {
+                    let (symbol, further) = &self.labels[number as usize];
+                    variable.strand(symbol, further)
+                });
+                let Some(strand) = strand.as_ref().filter(|it| sight.knows(it)) else {
+                    continue;
                 };
-                rows = old.min(end.saturating_sub(reach.rows))..end;
-            }
-            questions.push(Question {
-                column,
-                rows,
-                request: *request,
-            });
-        }
-        Ok(questions)
-    }
-
-    /// Reads some columns, and answers the questions about each.
-    fn answer_columns(
-        &self,
-        cells: &Cells,
-        requests: &Requests,
-        columns: &[&[Question]],
-    ) -> Result<Vec<Share>> {
-        let slots: Vec<u32> = columns.iter().map(|same| same[0].column).collect();
-        let by_row = cells.variable.cells(&cells.slots, &slots)?;
-        let field = cells.variable.field();
-        let room = columns.iter().map(|questions| questions.len()).sum();
-        let evaluator = |wanted: &&'a Wanted| Evaluator::new(&wanted.rule, 0, field, room);
-        let mut evaluators: Vec<_> = self.features.iter().map(evaluator).collect::<Result<_>>()?;
-        let mut answered = Vec::new();
-        for (position, questions) in columns.iter().enumerate() {
-            let own: Vec<usize> = (position..by_row.rows()).step_by(columns.len()).collect();
-            let block = Block {
-                times: cells.times.clone(),
-                columns: vec![by_row.take(&own)],
-            };
-            for Question { rows, request, .. } in *questions {
-                let tail = Tail::of_block(&block, &cells.positions[rows.clone()]);
-                for evaluator in &mut evaluators {
-                    evaluator.answer(&tail, position as u64, requests.times[*request])?;
-                }
-                answered.push(Answered {
+                let time = requests.times[*request];
+                questions.push(Question {
+                    column: strand.column,
+                    step,
+                    rows: reached_rows(variable, sight, time, reach)?,
+                    time,
                     request: *request as u32,
-                    answer: answered.len() as u32,
                 });
             }
         }
-        let answered: Arc<[Answered]> = answered.into();
-        let share = |evaluator| Share::new(evaluator, answered.clone());
-        Ok(evaluators.into_iter().map(share).collect())
+        Ok(questions)
     }
 }
 
-/// The rows of a variable that any question reaches.
-struct Cells<'a> {
-    variable: &'a StagedVariable<'a>,
-    times: ScalarBuffer<i64>,
-    slots: Vec<u32>,
-    /// The numbers from 0, one for each row.
-    positions: Vec<u32>,
+/// The known rows up to a time, as far back as some features reach.
+fn reached_rows(
+    variable: &StagedVariable,
+    sight: &Sight,
+    time: i64,
+    reach: Reach,
+) -> Result<Range<usize>> {
+    if !variable.is_on_time() {
+        return Ok(0..1);
+    }
+    let end = variable.rows_through(time)?.min(sight.times);
+    let old = match time.checked_sub_unsigned(reach.window) {
+        _ if reach.window == 0 => end,
+        Some(edge) => variable.rows_through(edge)?,
+        None => 0,
+    };
+    Ok(old.min(end.saturating_sub(reach.rows))..end)
 }
 
 /// Gives each request one more label, and returns the combinations that they then have.
@@ -340,40 +266,4 @@ fn with_one_more(
         });
     }
     longer
-}
-
-/// Returns the stretches of rows that any question reaches, and makes each count its rows among
-/// those alone.
-fn renumber_rows(questions: &mut [Question]) -> Vec<Range<usize>> {
-    questions.sort_by_key(|question| question.rows.start);
-    let mut stretches = Vec::<Range<usize>>::new();
-    let mut left_out = 0;
-    for Question { rows, .. } in questions {
-        match stretches.last_mut() {
-            Some(last) if rows.start <= last.end => last.end = last.end.max(rows.end),
-            last => {
-                left_out += rows.start - last.map_or(0, |last| last.end);
-                stretches.push(rows.clone());
-            }
-        }
-        *rows = rows.start - left_out..rows.end - left_out;
-    }
-    stretches
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn rows_that_no_question_reaches_are_left_out() {
-        let question = |rows| Question {
-            column: 0,
-            rows,
-            request: 0,
-        };
-        let mut questions = [20..22, 5..8, 6..10].map(question);
-        assert_eq!(renumber_rows(&mut questions), [5..10, 20..22]);
-        assert_eq!(questions.map(|it| it.rows), [0..3, 1..5, 5..7]);
-    }
 }

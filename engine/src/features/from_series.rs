@@ -4,17 +4,15 @@ use std::sync::Arc;
 
 use vintagedb_format::{Column, Field};
 
-use super::Call;
 use super::answers::{Answered, Answers, Progress, Share};
 use super::evaluator::Evaluator;
 use super::keys::key_columns;
 use super::lookup::{Wanted, grouped, reach_of};
+use super::{Call, REQUEST_WORK};
 use crate::schema::{LibraryEntry, Span};
 use crate::series::{Ask, Query, Reach, Requests, Source, Sweep, TABLE_SYMBOL};
 use crate::{Result, interrupt, machine};
 
-/// A request is about as much work as handling this many values.
-const REQUEST_WORK: usize = 64;
 /// A long pass looks for an interruption after this many requests.
 const REQUESTS_PER_CHECK: usize = 1 << 14;
 
@@ -223,7 +221,6 @@ struct Running<'a> {
     lookup: &'a Lookup<'a>,
     evaluators: Vec<Evaluator<'a>>,
     answered: Vec<Answered>,
-    keeps_tallies: bool,
 }
 
 impl<'a> Running<'a> {
@@ -243,7 +240,6 @@ impl<'a> Running<'a> {
         Ok(Self {
             evaluators: each.map(evaluator).collect::<Result<_>>()?,
             answered: Vec::with_capacity(room),
-            keeps_tallies: false,
             lookup,
         })
     }
@@ -255,9 +251,8 @@ impl<'a> Running<'a> {
         for (evaluator, wanted) in self.evaluators.iter_mut().zip(&self.lookup.features) {
             let done = evaluator.answer(&tail, ask.slot, ask.time);
             done.map_err(|error| wanted.blame(error))?;
-            self.keeps_tallies |= evaluator.tallier.keeps_any();
         }
-        if self.keeps_tallies {
+        if self.evaluators.iter().any(|it| it.tallier.keeps_any()) {
             sweep.note_changes();
         }
         let answer = self.answered.last().map_or(0, |last| last.answer + 1);

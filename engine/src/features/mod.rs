@@ -12,6 +12,7 @@ mod from_panel;
 mod from_series;
 mod keys;
 mod lookup;
+mod panel_pass;
 mod requests;
 mod rule;
 mod tally;
@@ -34,6 +35,9 @@ use from_series::SeriesFeatures;
 use lookup::Wanted;
 pub use requests::every_pair;
 pub(crate) use requests::with_lags;
+
+/// A request is about as much work as handling this many values.
+const REQUEST_WORK: usize = 64;
 
 /// What stands before the name of a panel, where a library or a table has that name too.
 const PANEL_PREFIX: &str = "panels.";

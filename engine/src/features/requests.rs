@@ -9,9 +9,7 @@ use super::feature::{Feature, FeatureOptions};
 use crate::columns::{
     BatchBuilder, from_arrow, instants, named_columns, repeated_texts, time_array,
 };
-use crate::schema::{LibraryEntry, Vantage};
-use crate::series::{AS_OF, PROVENANCE, SYMBOL, VALID_TIME, check_count};
-use crate::storage::State;
+use crate::series::{AS_OF, PROVENANCE, Query, SYMBOL, VALID_TIME, check_count};
 use crate::{Period, ReadOptions, Result, Time};
 
 /// A request for every pair of a time and a symbol, time by time. The times are valid_times where
@@ -43,14 +41,13 @@ pub fn every_pair(
 /// A symbol's rows, which end with their provenance. For each lag, it adds each column's value so
 /// many rows earlier, in the series as known at the row's own as_of.
 pub(crate) fn with_lags(
-    state: &State,
-    vantage: Vantage,
-    library: &LibraryEntry,
+    query: &Query,
     symbol: &str,
     rows: &RecordBatch,
     lags: &[usize],
     read: &ReadOptions,
 ) -> Result<RecordBatch> {
+    let library = query.library();
     let columns: Vec<_> = named_columns(rows).collect();
     let (own, provenance) = columns.split_at(columns.len() - PROVENANCE.len());
     let is_label = |name: &str| name == VALID_TIME || library.keys.iter().any(|key| key == name);
@@ -82,7 +79,14 @@ pub(crate) fn with_lags(
             .collect();
         let mut options = FeatureOptions::new().exclude_reconstructed(read.exclude_reconstructed);
         options.as_of = read.as_of;
-        let matrix = super::matrix(state, vantage, &requests.finish()?, &features, &options)?;
+        let requests = requests.finish()?;
+        let matrix = super::matrix(
+            query.state(),
+            query.vantage(),
+            &requests,
+            &features,
+            &options,
+        )?;
         for (name, _) in &lagged {
             if result.has(name) {
                 return Err(invalid!(

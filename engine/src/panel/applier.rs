@@ -6,6 +6,7 @@ use vintagedb_format::log::{Cells, ChunkPlace, FileId, PanelChange, PanelEdit};
 use vintagedb_format::{Numbers, limits, wire};
 
 use super::edits::is_reset;
+use super::growth::{only_appends, only_grows};
 use super::known::KnownFrom;
 use super::moment::Moment;
 use super::reader::Reader;
@@ -31,6 +32,7 @@ struct Basis {
     history: u64,
     epoch: u64,
     base: u64,
+    appended_from: u64,
     grown_from: u64,
     state: PanelState,
 }
@@ -66,6 +68,7 @@ impl<'a> Applier<'a> {
             history,
             epoch,
             mut base,
+            appended_from,
             grown_from,
             mut state,
         } = self.basis(&entry, &record)?;
@@ -91,8 +94,11 @@ impl<'a> Applier<'a> {
             parent: entry.latest,
             epoch,
             base,
+            appended_from,
             grown_from,
             times: state.time.len() as u64,
+            slots_across: state.across.iter().map(|axis| axis.next_slot).collect(),
+            variables: state.variables.len() as u64,
             ruled_times: known.times.len() as u64,
             edits,
         };
@@ -149,6 +155,7 @@ impl<'a> Applier<'a> {
                 history: if starts_history { change } else { history },
                 epoch: change,
                 base: change,
+                appended_from: change,
                 grown_from: change,
                 state: PanelState::default(),
             });
@@ -161,7 +168,11 @@ impl<'a> Applier<'a> {
             history: parent.history,
             epoch: parent.epoch,
             base: parent.base,
-            grown_from: match only_appends(record) {
+            appended_from: match only_appends(record) {
+                true => parent.appended_from,
+                false => change,
+            },
+            grown_from: match only_grows(&moment.state, &record.edits)? {
                 true => parent.grown_from,
                 false => change,
             },
@@ -233,7 +244,7 @@ impl<'a> Applier<'a> {
             .spec
             .on_time
         {
-            self.end_growth(&open.moment)?;
+            self.end_appends(&open.moment)?;
         }
         let key = open
             .moment
@@ -247,12 +258,12 @@ impl<'a> Applier<'a> {
     }
 
     /// Notes that a change does more than append times, whatever its operation.
-    fn end_growth(&mut self, moment: &Moment) -> Result<()> {
+    fn end_appends(&mut self, moment: &Moment) -> Result<()> {
         let panel = moment.entry.id;
         let change = moment.change;
         let mut made = self.reader().change(panel, change)?;
-        if made.grown_from != change {
-            made.grown_from = change;
+        if made.appended_from != change {
+            made.appended_from = change;
             self.0.put(&ChangeKey { panel, change }, &made);
         }
         Ok(())
@@ -320,15 +331,6 @@ impl<'a> Applier<'a> {
         self.bind(to, held);
         Ok(id)
     }
-}
-
-/// Whether a change adds times after the last, and leaves every other label and cell on the time
-/// axis as it is.
-fn only_appends(record: &PanelChange) -> bool {
-    let is_about_times =
-        |edit: &PanelEdit| matches!(edit, PanelEdit::AddTimes(_) | PanelEdit::TimesKnown(_));
-    matches!(record.operation.as_str(), "append" | "widen_and_append")
-        && record.edits.iter().all(is_about_times)
 }
 
 fn check_not_before(as_of: i64, latest: &ChangeEntry) -> Result<()> {

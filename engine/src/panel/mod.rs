@@ -20,6 +20,7 @@ mod clock;
 mod combinations;
 mod dataset;
 mod edits;
+mod growth;
 mod known;
 mod labels;
 mod long;
@@ -41,6 +42,7 @@ mod write;
 
 pub(crate) use affected::affected;
 pub(crate) use applier::{Applier, OpenPanel};
+pub(crate) use cells::Versions;
 pub use dataset::{Attributes, Axes, Axis, Dataset, Variable};
 pub(crate) use long::pivoted;
 pub(crate) use moment::Moment;

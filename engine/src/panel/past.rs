@@ -1,19 +1,19 @@
 //! A panel as it was known at each of many as_ofs.
 //!
-//! For as long as a panel only has times appended, its cells stay as they are. So all as_ofs in such
-//! a stretch share one [`Stage`], and differ only in how many of its times they see.
+//! For as long as a panel only grows and is revised, its rows and columns keep their places. So all
+//! as_ofs in such a stretch share one [`Stage`]. They differ in how much of it they see, and in the
+//! change at which they take its cells.
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_array::ArrayRef;
-use vintagedb_format::log::SYMBOL_AXIS;
-use vintagedb_format::{Column, Field};
+use vintagedb_format::Field;
+use vintagedb_format::log::{PanelEdit, SYMBOL_AXIS};
 
-use super::cells::CellReader;
-use super::known::KnownFrom;
+use super::cells::{CellReader, Versions};
 use super::labels::{Label, axis_labels, quoted, respell};
-use super::missing::with_missing_cells;
 use super::moment::Moment;
 use super::reader::Reader;
 use super::state::ONLY_SLOT;
@@ -30,14 +30,58 @@ pub(crate) struct Past<'a> {
 }
 
 /// What one as_of sees.
-#[derive(Debug, Clone, Copy)]
 pub(crate) struct Sight {
     /// The last change that is known.
-    pub change: u64,
-    /// The first of the changes that can share a stage with it.
-    pub grown_from: u64,
+    last: Arc<SeenChange>,
+    as_of: i64,
     /// How many times are known.
     pub times: usize,
+}
+
+struct SeenChange {
+    number: u64,
+    entry: ChangeEntry,
+    /// When each of its last times is known. It is empty where they all are.
+    times_known_from: Vec<i64>,
+    /// By axis and slot, when each label is known that it dates by a rule.
+    labels_known_from: HashMap<(u32, u32), i64>,
+}
+
+impl Sight {
+    fn new(last: Arc<SeenChange>, as_of: i64) -> Self {
+        let ruled = &last.times_known_from;
+        let unknown = ruled.len() - ruled.partition_point(|from| *from <= as_of);
+        Self {
+            times: last.entry.times as usize - unknown,
+            last,
+            as_of,
+        }
+    }
+
+    pub fn change(&self) -> u64 {
+        self.last.number
+    }
+
+    /// Whether the stage of a later sight serves this one too.
+    pub fn shares_stage(&self, later: &Self) -> bool {
+        self.last.entry.grown_from == later.last.entry.grown_from
+    }
+
+    /// Whether the cells that it sees are still the same at a later sight.
+    pub fn shares_cells(&self, later: &Self) -> bool {
+        self.last.entry.appended_from == later.last.entry.appended_from
+    }
+
+    /// Whether it has the variable and the labels of a strand.
+    pub fn knows(&self, strand: &Strand) -> bool {
+        let last = &self.last;
+        let knows_label = |&(axis, slot): &(u32, u32)| {
+            let given_out = last.entry.slots_across.get((axis - SYMBOL_AXIS) as usize);
+            let from = last.labels_known_from.get(&(axis, slot));
+            given_out.is_some_and(|count| slot < *count) && from.is_none_or(|it| *it <= self.as_of)
+        };
+        (strand.variable as u64) < last.entry.variables && strand.slots.iter().all(knows_label)
+    }
 }
 
 impl<'a> Past<'a> {
@@ -54,14 +98,14 @@ impl<'a> Past<'a> {
     pub fn stage_at(&self, as_of: i64) -> Result<Option<Stage<'_>>> {
         let as_of = Some(Time::from_nanos(as_of));
         let change = self.reader.last_known_change(&self.entry, as_of)?;
-        change.map(|change| self.stage(change, change)).transpose()
+        change.map(|change| self.stage(change)).transpose()
     }
 
     /// The panel after the last change that is known at the horizon.
     pub fn last_stage(&self) -> Result<Stage<'_>> {
         let known = self.reader.last_known_change(&self.entry, self.horizon)?;
         let change = known.unwrap_or(self.entry.latest);
-        self.stage(change, change)
+        self.stage(change)
     }
 
     /// What each of some rising as_ofs sees. Those before the first change see nothing.
@@ -73,7 +117,7 @@ impl<'a> Past<'a> {
         let mut change = self.reader.last_known_change(&self.entry, earliest)?;
         let later = self.reader.changes_within(&self.entry, *first..=*last)?;
         let mut later = later.into_iter().peekable();
-        let mut seen: Option<SeenChange> = None;
+        let mut seen: Option<Arc<SeenChange>> = None;
         let mut sights = Vec::with_capacity(as_ofs.len());
         for as_of in as_ofs {
             while let Some((_, next)) = later.next_if(|(from, _)| from <= as_of) {
@@ -82,68 +126,49 @@ impl<'a> Past<'a> {
             if change != seen.as_ref().map(|seen| seen.number) {
                 seen = change.map(|it| self.see(it, *as_of)).transpose()?;
             }
-            sights.push(seen.as_ref().map(|seen| seen.sight(*as_of)));
+            sights.push(seen.clone().map(|seen| Sight::new(seen, *as_of)));
         }
         Ok(sights)
     }
 
     /// A change, for the as_ofs from one on.
-    fn see(&self, number: u64, as_of: i64) -> Result<SeenChange> {
+    fn see(&self, number: u64, as_of: i64) -> Result<Arc<SeenChange>> {
         let panel = self.entry.id;
         let entry = self.reader.change(panel, number)?;
         (self.reader).check_change_kept(panel, &self.name, entry.commit)?;
-        let known_from = match entry.last_as_of > as_of {
+        let times_known_from = match entry.last_as_of > as_of {
             true => self.reader.times_known_from(panel, number)?,
             false => Vec::new(),
         };
-        Ok(SeenChange {
+        let dates_labels = |edit: &PanelEdit| matches!(edit, PanelEdit::LabelsKnown { .. });
+        let mut labels_known_from = HashMap::new();
+        if entry.edits.iter().any(dates_labels) {
+            let moment = self.reader.moment(self.entry.clone(), number)?;
+            for (axis, labels) in self.reader.labels_known_from(&moment)?.labels {
+                let slots = &moment.state.axis(axis).slots;
+                let by_slot = |(position, from)| ((axis, slots[position as usize]), from);
+                labels_known_from.extend(labels.into_iter().map(by_slot));
+            }
+        }
+        Ok(Arc::new(SeenChange {
             number,
             entry,
-            known_from,
-        })
+            times_known_from,
+            labels_known_from,
+        }))
     }
 
     /// The panel after a change, for the as_ofs that see it or an earlier one that it has grown from.
-    pub fn stage(&self, grown_from: u64, change: u64) -> Result<Stage<'_>> {
+    pub fn stage(&self, change: u64) -> Result<Stage<'_>> {
         let moment = self.reader.moment(self.entry.clone(), change)?;
-        let edits = self.reader.change(self.entry.id, grown_from)?.edits;
-        let waiting = KnownFrom::of(&edits, &moment.state)?.labels.into_iter();
-        let by_position = |(axis, labels): (u32, Vec<(u32, i64)>)| {
-            let labels = labels.into_iter();
-            labels.map(move |(position, from)| ((axis, position as usize), from))
-        };
-        Ok(Stage {
-            past: self,
-            labels_known_from: waiting.flat_map(by_position).collect(),
-            moment,
-        })
+        Ok(Stage { past: self, moment })
     }
 }
 
-struct SeenChange {
-    number: u64,
-    entry: ChangeEntry,
-    /// When each of its last times is known. It is empty where they all are.
-    known_from: Vec<i64>,
-}
-
-impl SeenChange {
-    fn sight(&self, as_of: i64) -> Sight {
-        let known = self.known_from.partition_point(|from| *from <= as_of);
-        Sight {
-            change: self.number,
-            grown_from: self.entry.grown_from,
-            times: self.entry.times as usize - (self.known_from.len() - known),
-        }
-    }
-}
-
-/// A panel's labels and cells after one change.
+/// A panel's labels and variables after one change.
 pub(crate) struct Stage<'a> {
     past: &'a Past<'a>,
     moment: Moment,
-    /// By axis and position, when each label is known that the first of its changes dates by a rule.
-    labels_known_from: HashMap<(u32, usize), i64>,
 }
 
 /// One variable of a stage.
@@ -155,11 +180,11 @@ pub(crate) struct StagedVariable<'a> {
 }
 
 /// The cells of a variable under one label of each axis other than time.
-#[derive(Clone, Copy)]
 pub(crate) struct Strand {
     pub column: u32,
-    /// From when the first of the stage's changes knows those labels.
-    pub known_from: i64,
+    variable: usize,
+    /// Each axis, and the slot of its label.
+    slots: Vec<(u32, u32)>,
 }
 
 impl Stage<'_> {
@@ -224,7 +249,6 @@ impl StagedVariable<'_> {
         let state = &self.stage.moment.state;
         let mut further = further.iter();
         let mut slots = Vec::new();
-        let mut known_from = i64::MIN;
         for (&number, positions) in self.axes().iter().zip(&self.positions) {
             let axis = state.axis(number);
             let label = match number {
@@ -235,15 +259,17 @@ impl StagedVariable<'_> {
                 let respelled = respell(&axis.field, vec![label.into()]).ok()?;
                 positions.get(&*respelled[0])
             })?;
-            let from = self.stage.labels_known_from.get(&(number, position));
-            known_from = known_from.max(from.copied().unwrap_or(i64::MIN));
-            slots.push(SlotsAlong {
-                axis: number,
-                slots: vec![axis.slots[position]],
-            });
+            slots.push((number, axis.slots[position]));
         }
-        let column = state.variables[self.number].columns.columns(&slots)[0];
-        Some(Strand { column, known_from })
+        let along = Vec::from_iter(slots.iter().map(|&(axis, slot)| SlotsAlong {
+            axis,
+            slots: vec![slot],
+        }));
+        Some(Strand {
+            column: state.variables[self.number].columns.columns(&along)[0],
+            variable: self.number,
+            slots,
+        })
     }
 
     /// How many of its rows lie at or before a time. One without times has a single row.
@@ -267,11 +293,10 @@ impl StagedVariable<'_> {
         Ok((all.labels, all.slots))
     }
 
-    /// The cells at these slots, row by row, with nulls for the missing ones.
-    pub fn cells(&self, rows: &[u32], columns: &[u32]) -> Result<Column> {
-        let Stage { past, moment, .. } = self.stage;
-        let cells = CellReader::new(past.reader, moment, self.number);
-        Ok(with_missing_cells(cells.column(rows, columns)?))
+    /// The cells at these slots, at the first so many of some rising changes.
+    pub fn versions(&self, changes: &[u64], rows: &[u32], columns: &[u32]) -> Result<Versions> {
+        let Stage { past, moment } = self.stage;
+        CellReader::new(past.reader, moment, self.number).versions(changes, rows, columns)
     }
 }
 

@@ -239,8 +239,18 @@ impl<'a> Reader<'a> {
 
     /// The cells that make up a square at a moment, oldest first.
     pub(super) fn layers_of(self, moment: &Moment, square: Square) -> Result<Vec<LayerEntry>> {
+        self.layers_through(moment.change, moment, square)
+    }
+
+    /// The same after the moment's change or an earlier one.
+    pub(super) fn layers_through(
+        self,
+        change: u64,
+        moment: &Moment,
+        square: Square,
+    ) -> Result<Vec<LayerEntry>> {
         // The newest layer sorts first, so that the scan can end at a seal.
-        let newest = moment.layer_key(square, moment.change, u64::MAX);
+        let newest = moment.layer_key(square, change, u64::MAX);
         let oldest = moment.layer_key(square, 0, 0);
         let mut layers = Vec::new();
         for found in self.entries().range(newest..=oldest) {
@@ -253,6 +263,28 @@ impl<'a> Reader<'a> {
             layers.push(layer);
             if is_seal {
                 break;
+            }
+        }
+        layers.reverse();
+        Ok(layers)
+    }
+
+    /// The layers that a square has got after a change and up to a moment, oldest first, each with
+    /// the number of its change.
+    pub(super) fn layers_after(
+        self,
+        change: u64,
+        moment: &Moment,
+        square: Square,
+    ) -> Result<Vec<(u64, LayerEntry)>> {
+        let newest = moment.layer_key(square, moment.change, u64::MAX);
+        let first_earlier = moment.layer_key(square, change, u64::MAX);
+        let mut layers = Vec::new();
+        for found in self.entries().range(newest..first_earlier) {
+            let found = found?;
+            let by_change = found.key()?.by_change.0;
+            if moment.entry.counts(by_change) {
+                layers.push((by_change, found.value()?));
             }
         }
         layers.reverse();

@@ -51,9 +51,15 @@ pub(crate) struct ChangeEntry {
     /// The last change at which the axes were stored whole, or the epoch.
     pub base: u64,
     /// The earliest change after which the panel has only had times appended, up to this one.
+    pub appended_from: u64,
+    /// The earliest change after which it has only grown at its ends, or had cells written again.
     pub grown_from: u64,
     /// How many times the panel has after it.
     pub times: u64,
+    /// How many slots each other axis has given out by then.
+    pub slots_across: Vec<u32>,
+    /// How many variables it has then.
+    pub variables: u64,
     /// How many of the last times on the axis a rule dates. Other entries say when each is known.
     pub ruled_times: u64,
     /// Its other edits. Where the axes are stored whole, only those that say when labels are known.

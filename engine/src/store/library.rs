@@ -3,10 +3,10 @@
 use arrow_array::RecordBatch;
 use jiff::tz::TimeZone;
 
-use super::{Batches, Scan, SnapshotOptions, Store, Transaction, View};
+use super::{Batches, Scan, SnapshotOptions, Store, Transaction};
 use crate::error::without_row;
 use crate::panel::{self, PanelOptions};
-use crate::schema::{At, LibraryEntry, Mode, Vantage};
+use crate::schema::{At, LibraryEntry, Mode};
 use crate::series::{
     self, Ahead, Asked, JoinOptions, LoadOptions, LoadReceipt, MetadataOptions, Query, ReadOptions,
     Receipt, SYMBOL, SymbolOptions, VALID_TIME, VintageOptions, Where, keys_in_symbols,
@@ -209,19 +209,6 @@ impl Library {
         settle: impl Fn(Query) -> Result<series::Scan>,
     ) -> Result<Scan> {
         Ok(Scan::of_series(&self.store, self.query(options, settle)?))
-    }
-
-    /// Asks a question that needs the view and the vantage of the read too.
-    pub(super) fn query_in_view<T>(
-        &self,
-        options: &ReadOptions,
-        ask: impl Fn(Query, &View, Vantage) -> Result<T>,
-    ) -> Result<T> {
-        self.store.read(|view| {
-            let vantage = view.vantage(options.at_commit.as_ref().or(self.at.as_ref()))?;
-            let query = Query::new(view.state(), &self.name, options, vantage)?;
-            ask(query, view, vantage)
-        })
     }
 
     /// The same library, all of whose reads are at the commit that a read with these options is at.

@@ -47,10 +47,9 @@ impl Library {
             return Err(invalid!("a lag is given twice; give each once"));
         }
         let read = options.read.clone().unwrap_or_default();
-        self.query_in_view(&read.clone().provenance(true), |query, view, vantage| {
+        self.query(&read.clone().provenance(true), |query| {
             let rows = query.nth_release(symbol, n)?;
-            let library = query.library();
-            with_lags(view.state(), vantage, library, symbol, &rows, lags, &read)
+            with_lags(&query, symbol, &rows, lags, &read)
         })
     }
 

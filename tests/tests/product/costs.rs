@@ -273,6 +273,28 @@ fn features_and_replays_read_a_history_once_however_many_moments_they_ask_for() 
 }
 
 #[test]
+fn features_read_each_revision_of_a_panel_once() {
+    check_growth(30, LINEAR, |days| {
+        let (_dir, store, _) = new_library(Mode::Merge);
+        let panel = store.panel("p");
+        let cell = |day: i64, value: f64| {
+            Dataset::new(instants([day]), texts(&["a"])).with("x", Axes::Both, floats([value]))
+        };
+        for day in 0..days {
+            let options = PanelOptions::new().as_of(Time::from_nanos(day));
+            panel.append(&cell(day, 1.0), &options).unwrap();
+            panel.revise(&cell(day / 2, day as f64), &options).unwrap();
+        }
+        let symbols = texts(&vec!["a"; days as usize]);
+        let requests = frame(0..days, [("symbol", symbols), ("as_of", instants(0..days))]);
+        let feature = Feature::new("p", "x").last(999).agg(Aggregate::Sum);
+        let features = [("sum", feature.min_count(1))];
+        let call = || store.features(&requests, &features, &FeatureOptions::new());
+        Costs::from([("features", cost(call))])
+    });
+}
+
+#[test]
 fn the_index_holds_each_of_many_column_names_a_few_times() {
     check_growth(30, LINEAR, |vintages| {
         let (_dir, store, library) = new_library(Mode::Replace);

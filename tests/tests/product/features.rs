@@ -307,6 +307,7 @@ fn write_crowded_events(store: &Store, random: &mut Rng) {
 
 fn grow_long_panel(store: &Store, times: &[i64], random: &mut Rng) {
     let panel = store.panel("long");
+    let mut written = Vec::<i64>::new();
     for (as_of, times) in (0..).zip(times.chunks(60)) {
         let symbols = Arc::new(StringArray::from(vec!["a", "b"]));
         let window = Dataset::new(instants(times.to_vec()), symbols);
@@ -316,6 +317,14 @@ fn grow_long_panel(store: &Store, times: &[i64], random: &mut Rng) {
             0 => panel.write(&window, &options).unwrap(),
             _ => panel.append(&window, &options).unwrap(),
         };
+        written.extend(times);
+        for _ in 0..random.u8(0..3) {
+            let chosen = Vec::from_iter(written.iter().copied().filter(|_| random.u8(0..9) == 0));
+            let symbols = Arc::new(StringArray::from(vec!["a"]));
+            let revised = near_one(chosen.len(), random);
+            let window = Dataset::new(instants(chosen), symbols).with("x", Axes::Both, revised);
+            panel.revise(&window, &options).unwrap();
+        }
     }
 }
 
@@ -340,5 +349,13 @@ fn long_windows_follow_the_revisions_within_them() {
             reach: 300,
         };
         assert!(!compare(&store, &field, &mut random).is_empty());
+        // One window again and again, whose kept parts only its revisions can spoil.
+        let time = field.times.end - 1;
+        let field = Field {
+            times: time..time + 1,
+            reach: 600,
+            ..field
+        };
+        compare(&store, &field, &mut random);
     }
 }

@@ -2,6 +2,7 @@
 
 mod band;
 pub(super) mod slots;
+mod versions;
 
 use std::collections::BTreeMap;
 
@@ -18,6 +19,7 @@ use crate::schema::{LayerEntry, Square, VariableEntry};
 use crate::{Result, machine};
 use band::{Band, BandTexts, Lane};
 use slots::{Link, by_square, in_chunk};
+pub(crate) use versions::Versions;
 
 /// Reads one variable of a panel at one moment.
 #[derive(Clone, Copy)]
@@ -25,6 +27,8 @@ pub(super) struct CellReader<'a> {
     reader: Reader<'a>,
     moment: &'a Moment,
     variable: usize,
+    /// The last change whose layers count.
+    change: u64,
 }
 
 /// Cells row by row, and the texts of each band of them.
@@ -75,6 +79,34 @@ fn has_all(outer: &[Link], inner: &[Link]) -> bool {
     inner.iter().all(has)
 }
 
+/// Of some layers of a square, oldest first, those whose cells may show.
+struct Showing<'a> {
+    layers: Vec<Layer<'a>>,
+    /// Whether the first has all the wanted cells.
+    is_whole: bool,
+}
+
+impl<'a> Showing<'a> {
+    fn new(stored: impl Iterator<Item = &'a LayerEntry>, rows: &[Link], columns: &[Link]) -> Self {
+        let layers = stored.filter_map(|entry| Layer::new(entry, rows, columns));
+        let mut layers = Vec::from_iter(layers);
+        let is_whole =
+            |layer: &Layer| layer.rows.len() == rows.len() && layer.columns.len() == columns.len();
+        let last_whole = layers.iter().rposition(is_whole);
+        layers.drain(..last_whole.unwrap_or(0));
+        for at in (0..layers.len()).rev() {
+            let is_lost = layers[at].cells.chunk == ChunkPlace::Lost;
+            if is_lost && layers[at + 1..].iter().any(|it| it.hides(&layers[at])) {
+                layers.remove(at);
+            }
+        }
+        Self {
+            layers,
+            is_whole: last_whole.is_some(),
+        }
+    }
+}
+
 /// About how many cells a read goes through: whole tiles, since each is checked as one.
 pub(super) fn decoded_cells(rows: usize, columns: usize) -> usize {
     rows.next_multiple_of(64) * columns.next_multiple_of(64)
@@ -86,6 +118,7 @@ impl<'a> CellReader<'a> {
             reader,
             moment,
             variable,
+            change: moment.change,
         }
     }
 
@@ -179,32 +212,18 @@ impl<'a> CellReader<'a> {
         rows: &[Link],
         columns: &[Link],
     ) -> Result<()> {
-        let stored = self.reader.layers_of(self.moment, square)?;
-        let layers: Vec<Layer> = stored
-            .iter()
-            .filter_map(|entry| Layer::new(entry, rows, columns))
-            .collect();
-        let is_whole =
-            |layer: &Layer| layer.rows.len() == rows.len() && layer.columns.len() == columns.len();
-        let last_whole = layers.iter().rposition(is_whole);
-        if last_whole.is_none() {
+        let stored = (self.reader).layers_through(self.change, self.moment, square)?;
+        let showing = Showing::new(stored.iter(), rows, columns);
+        if !showing.is_whole {
             band.fill(self.entry(), rows, columns);
         }
-        for (at, layer) in layers.iter().enumerate().skip(last_whole.unwrap_or(0)) {
-            let is_lost = layer.cells.chunk == ChunkPlace::Lost;
-            if is_lost && layers[at + 1..].iter().any(|later| later.hides(layer)) {
-                continue;
-            }
-            let chunk = self.reader.chunk(layer.cells)?;
-            band.copy(
-                &chunk,
-                layer.ty,
-                self.entry().ty(),
-                &layer.rows,
-                &layer.columns,
-            )
-            .map_err(|cause| self.reader.chunk_damage(layer.cells, cause))?;
-        }
-        Ok(())
+        (showing.layers.iter()).try_for_each(|layer| self.lay(layer, band))
+    }
+
+    fn lay<T: Lane>(self, layer: &Layer, band: &mut Band<T>) -> Result<()> {
+        let chunk = self.reader.chunk(layer.cells)?;
+        let ty = self.entry().ty();
+        let copied = band.copy(&chunk, layer.ty, ty, &layer.rows, &layer.columns);
+        copied.map_err(|cause| self.reader.chunk_damage(layer.cells, cause))
     }
 }

@@ -29,8 +29,7 @@ pub(super) fn diff(
             "the first as_of, {since}, is after the second, {as_of}; swap the two"
         ));
     }
-    reading.refuse_ahead()?;
-    reading.refuse_stated()?;
+    reading.refuse_ahead_and_stated()?;
     let series = reading.series(library, symbol)?;
     let fields = reading.fields(std::slice::from_ref(&series), Showing::Ever)?;
     let earlier = Place::after(since.nanos()).min(reading.selection.before);

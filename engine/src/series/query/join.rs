@@ -62,8 +62,7 @@ impl<'a> Join<'a> {
 
     /// Finds the row that answers each request.
     pub fn matches(&self, reading: Reading, library: &LibraryEntry) -> Result<Matches> {
-        reading.refuse_ahead()?;
-        reading.refuse_stated()?;
+        reading.refuse_ahead_and_stated()?;
         let (mut series, rows) = self.asked_series(reading, library)?;
         // Without any, the result still has the columns of all symbols.
         if series.is_empty() {

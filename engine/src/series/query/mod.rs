@@ -81,6 +81,14 @@ impl<'a> Query<'a> {
         Ok(Self { reading, library })
     }
 
+    pub fn state(&self) -> &'a State {
+        self.reading.reader.state()
+    }
+
+    pub fn vantage(&self) -> Vantage {
+        self.reading.vantage
+    }
+
     /// The columns that tell rows of one valid_time apart.
     pub fn keys(&self) -> &[String] {
         &self.library.keys

@@ -23,7 +23,7 @@ use crate::storage::State;
 use crate::{Result, Time, machine};
 
 /// Finding a symbol's pages is about as much work as handling this many values.
-const SYMBOL_WORK: usize = 512;
+pub(super) const SYMBOL_WORK: usize = 512;
 /// The same for finding the keys of a row.
 const KEY_WORK: usize = 8;
 /// A read of many symbols makes at least this many sweeps, so that the cores can share them evenly.
@@ -68,7 +68,13 @@ impl<'a> Reading<'a> {
         }
     }
 
-    pub fn refuse_ahead(&self) -> Result<()> {
+    /// For a read that has no use for either option.
+    pub fn refuse_ahead_and_stated(&self) -> Result<()> {
+        self.refuse_ahead()?;
+        self.refuse_stated()
+    }
+
+    fn refuse_ahead(&self) -> Result<()> {
         if self.options.ahead.is_some() {
             return Err(invalid!(
                 "`ahead` does not apply to this read; leave it out"
@@ -85,7 +91,7 @@ impl<'a> Reading<'a> {
         }
     }
 
-    pub fn refuse_stated(&self) -> Result<()> {
+    fn refuse_stated(&self) -> Result<()> {
         if self.options.stated {
             return Err(invalid!("`stated` applies only to a history; leave it out"));
         }

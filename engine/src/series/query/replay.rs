@@ -3,6 +3,7 @@
 use arrow_array::RecordBatch;
 
 use super::fields::Showing;
+use super::reading::SYMBOL_WORK;
 use super::reading::{KeptReading, Reading, with_symbols};
 use super::symbols::Series;
 use crate::narrowing::SymbolsAs;
@@ -12,9 +13,6 @@ use crate::series::selection::Question;
 use crate::series::sweep::SlidingPages;
 use crate::time::nanos_of;
 use crate::{ReplayOptions, Result, Time, machine};
-
-/// Taking a symbol's rows is about as much work as handling this many values.
-const SYMBOL_WORK: usize = 256;
 
 /// For each of some times, that time and the rows as they were known then.
 ///
@@ -42,8 +40,7 @@ impl Replay {
                 pair[0]
             ));
         }
-        reading.refuse_ahead()?;
-        reading.refuse_stated()?;
+        reading.refuse_ahead_and_stated()?;
         let mut replay = Self {
             reading: KeptReading::new(reading),
             pages: Vec::new(),

@@ -8,14 +8,12 @@ use vintagedb_format::{Column, ColumnType, Field};
 
 use super::fields::{Showing, holds_no_values, result_fields};
 use super::reading::Reading;
+use super::reading::SYMBOL_WORK;
 use super::symbols::Series;
 use crate::schema::{LibraryEntry, Span};
 use crate::series::reader::Reader;
 use crate::series::sweep::Sweep;
 use crate::{ErrorKind, Result, machine};
-
-/// Finding a symbol is about as much work as handling this many values.
-const SYMBOL_WORK: usize = 256;
 
 /// The symbols that some requests name, as known by the last of them.
 pub(crate) struct Source<'a> {

@@ -12,7 +12,7 @@ use crate::{Result, Tuning};
 
 pub(super) const FILE: &str = "SEAL";
 /// Raised whenever the keys or values of the index change. An index of another layout is rebuilt.
-const LAYOUT: u32 = 8;
+const LAYOUT: u32 = 9;
 
 /// What a generation is an index of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, bincode::Encode, bincode::Decode)]

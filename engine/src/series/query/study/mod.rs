@@ -66,8 +66,7 @@ pub(super) fn check_is_revised(library: &LibraryEntry) -> Result<()> {
 
 /// The one column that a read names, or that the symbols have.
 fn only_field(reading: Reading, series: &[Series]) -> Result<Field> {
-    reading.refuse_ahead()?;
-    reading.refuse_stated()?;
+    reading.refuse_ahead_and_stated()?;
     let fields = reading.fields(series, Showing::Ever)?;
     if let [only] = &fields[..] {
         return Ok(only.clone());
