@@ -9,7 +9,7 @@ use vintagedb_format::log::{Record, Target};
 
 use crate::panel::{self, OpenPanel};
 use crate::schema::{Catalog, CatalogApplier, EntriesMut, Tie};
-use crate::series::{self, OpenVintage, Stored};
+use crate::series::{self, OpenVintage, Stored, Unpacker};
 use crate::storage::State;
 use crate::storage::log::{Commit, Head};
 use crate::{ErrorKind, Result, interrupt, work};
@@ -74,6 +74,9 @@ impl Undone {
             | Record::Pin { .. }
             | Record::Drop(_)
             | Record::Discarded { .. }
+            | Record::Settings { .. }
+            | Record::Repacked(_)
+            | Record::Rewritten { .. }
             | Record::Symbology { .. } => {}
         }
     }
@@ -151,6 +154,13 @@ impl Applier {
             (Record::Rename { target, to }, _) => self.rename(&target, &to)?,
             (Record::Pin { name, commit }, _) => self.catalog().pin(name, commit)?,
             (Record::Symbology { toml }, _) => self.catalog().symbology(&toml)?,
+            (Record::Settings { target, json }, _) => {
+                if let Target::Panel(name) = &target {
+                    self.panels().give_id(name)?;
+                }
+                self.catalog().settings(&target, json)?
+            }
+            (Record::Rewritten { origin, through }, _) => self.catalog().rewritten(origin, through),
             (Record::Discarded { target, from, to }, _) => {
                 self.catalog().discarded(target, from, to)
             }
@@ -162,6 +172,10 @@ impl Applier {
                 self.open = Open::Vintage(self.series().vintage(vintage, Tie::LiesOver)?.into())
             }
             (Record::Bundle(bundle), _) => self.series().bundle(&bundle)?,
+            (Record::Repacked(repacked), _) => {
+                self.series().repacked(&repacked)?;
+                self.catalog().mark_repacked(repacked.commits.to_vec()?)?
+            }
             (
                 Record::Fetch {
                     library,
@@ -221,7 +235,7 @@ impl Applier {
             ));
         }
         let mut undone = Undone::default();
-        catalog.read_commit(commit)?.for_each_record(|_, record| {
+        Unpacker::without_rows(&self.state).for_each_record(commit, |record| {
             undone.note(record);
             Ok(())
         })?;

@@ -40,6 +40,8 @@ pub enum Remedy {
     AllowFuture,
     /// The option `force`.
     Force,
+    /// The option `skip_checks`.
+    SkipChecks,
     /// Giving a column another name.
     Rename,
     /// The option `as_of_column`.

@@ -13,15 +13,16 @@ pub use crate::interrupt::{progress, watched};
 pub use crate::narrowing::{Comparison, Condition, Narrowing, Partition, SymbolsAs};
 pub use crate::panel::reduce_groups;
 pub use crate::process::{Mutex, without_fork};
+pub use crate::schema::CommitId;
 pub use crate::series::{
     Asked, DATES_KEY, MetadataChange, OFFSET_KEY, TABLE_SYMBOL, parse_metadata,
 };
 pub use crate::storage::disk::{Access, Disk, DiskFile, OsDisk};
-pub use crate::store::{Argument, Scan, WrittenRead};
+pub use crate::store::{Argument, Configured, Scan, WrittenRead};
 pub use crate::time::civil::{Civil, Precision, instant, zone};
 pub use crate::time::{duration, nanos_in};
 pub use crate::tuning::Tuning;
-pub use crate::upkeep::{Dump, dump, dump_log};
+pub use crate::upkeep::{Dump, dump, dump_log, list_damage, repair_with, salvage_with};
 pub use crate::work::{Work, measured};
 
 use crate::schema::Recorder;
@@ -61,24 +62,14 @@ pub fn format(store: &Store) -> Result<u32> {
     store.read(|view| view.state().files.log.format())
 }
 
-/// Refuses a store whose directory was moved, deleted or replaced since it was opened.
+/// Refuses a store whose directory was moved, deleted, replaced or vacuumed since its last call.
 pub fn check_in_place(store: &Store) -> Result<()> {
-    store.open.files.log.check_in_place()
+    store.open.files().log.check_in_place()
 }
-
-/// What tells a commit from one of that number in another store, or in a restored backup that was
-/// written to since: the store's id and the commit's clock time.
-pub type CommitId = ([u8; 16], i64);
 
 /// That of a snapshot's commit.
 pub fn commit_id(snapshot: &Snapshot) -> Result<CommitId> {
-    snapshot.store.read(|view| {
-        let committed_at = match snapshot.commit() {
-            0 => 0,
-            commit => view.catalog().commit_entry(commit)?.committed_at,
-        };
-        Ok((view.state().files.log.id, committed_at))
-    })
+    (snapshot.store).read(|view| view.catalog().commit_id(snapshot.commit()))
 }
 
 /// A snapshot that another process has taken of this store, or of one that this is a backup of.

@@ -8,6 +8,7 @@
 #[macro_use]
 mod macros;
 
+mod activity;
 mod columns;
 mod error;
 mod interrupt;
@@ -47,21 +48,22 @@ pub use panel::{
     Attributes, Axes, Axis, Dataset, Grouping, Method, PanelInfo, PanelOptions, PanelReadOptions,
     Value, Variable,
 };
-pub use schema::{At, Instrument, Mode};
+pub use schema::{At, Check, Columns, Instrument, Mode, OnDuplicate, Settings};
 pub use serde_json;
 pub use series::{
-    Ahead, JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, Missing, OnDuplicate,
-    Outcome, ReadOptions, Receipt, ReleaseOptions, Replay, ReplayOptions, SymbolOptions,
-    TableOptions, VintageOptions, Where,
+    Ahead, JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, Missing, Outcome,
+    ReadOptions, Receipt, ReleaseOptions, Replay, ReplayOptions, SymbolOptions, TableOptions,
+    VintageOptions, Where,
 };
 pub use store::{
-    Batches, Cache, Library, OpenOptions, Panel, PanelWriter, Snapshot, SnapshotOptions, Store,
-    Table, Transaction,
+    Batches, Cache, Library, OpenOptions, Panel, PanelWriter, Since, Snapshot, SnapshotOptions,
+    Store, Table, Transaction,
 };
 pub use time::{Known, Period, Time};
 use tuning::Tuning;
 pub use upkeep::{
-    Backup, CompactOptions, Compaction, ExtractOptions, Extraction, Salvage, Verification,
+    Backup, CompactOptions, Compaction, ExtractOptions, Extraction, Repair, Salvage, Vacuum,
+    VacuumOptions, Verification,
 };
 pub use warnings::{Warning, WarningKind};
 

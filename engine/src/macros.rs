@@ -36,8 +36,8 @@ macro_rules! options {
             $($(#[$hidden_doc:meta])* $hidden:ident: $hidden_ty:ty,)*
         })?
     ) => {
-        $(#[$doc])*
         #[derive(Debug, Clone, Default)]
+        $(#[$doc])*
         #[non_exhaustive]
         pub struct $name {
             $($(#[$field_doc])* pub $field: options!(@type $shape $($ty)?),)*

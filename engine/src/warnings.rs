@@ -49,6 +49,10 @@ pub enum WarningKind {
     ColumnNulled,
     /// A feature is null in every row.
     NullFeature,
+    /// A check names a column that its library does not have.
+    UnknownCheckedColumn,
+    /// A pin names a commit of which some history was discarded.
+    PinLacksHistory,
 }
 
 /// A call was done as asked, but may leak the future or not read as expected.
@@ -135,6 +139,19 @@ impl Warning {
              this fetch: {rows} in all, such as that of {symbol:?} at {first}"
         );
         Self::new(WarningKind::LateRows, library, message)
+    }
+
+    pub(crate) fn unknown_checked_column(library: &str, column: &str) -> Self {
+        let message = format!("a check names column {column:?}, which {library:?} does not have");
+        Self::new(WarningKind::UnknownCheckedColumn, library, message).about_symbol(column)
+    }
+
+    /// `lacking` names what cannot be read at its commit.
+    pub(crate) fn pin_lacks_history(pin: &str, commit: u64, lacking: &str) -> Self {
+        let message = format!(
+            "pin {pin:?} names commit {commit}, at which compact or vacuum has discarded {lacking}"
+        );
+        Self::new(WarningKind::PinLacksHistory, pin, message)
     }
 
     pub(crate) fn times_held_back(panel: &str, previous: Time) -> Self {
@@ -249,6 +266,10 @@ impl fmt::Display for Warning {
             }
             WarningKind::NullFeature => {
                 "compare the requests with the source's symbols, valid_times and as_ofs"
+            }
+            WarningKind::UnknownCheckedColumn => "correct its name, unless it is yet to come",
+            WarningKind::PinLacksHistory => {
+                "a pin brings nothing back, so read that from an earlier copy of the store"
             }
             WarningKind::RowsLeftOut => "give a later rule if they belong in it",
         };

@@ -20,6 +20,13 @@ pub struct Stamps {
 }
 
 impl Stamps {
+    /// Adds the rows of others after its own.
+    pub fn extend(&mut self, later: &Self) {
+        self.ids.extend(later.ids.ids());
+        self.as_ofs.extend(&later.as_ofs);
+        self.vintages.extend(&later.vintages);
+    }
+
     /// The number of rows.
     pub fn len(&self) -> usize {
         self.ids.len()

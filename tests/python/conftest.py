@@ -10,7 +10,7 @@ import vintagedb
 # `make test` runs the tests with pandas 2 and with pandas 3, side by side. Files whose names start so
 # are left to one run: ArcticDB brings pandas 2, and the others' work is not done by pandas.
 LEFT_TO = {
-    "2": ("test_migrate_arcticdb", "test_entsoe_resolution", "test_page", "test_serve"),
+    "2": ("test_migrate_arcticdb", "test_entsoe_resolution", "test_page", "test_serve", "test_running"),
     "3": ("test_fork", "test_entsoe_service", "test_entsoe_tls", "test_import_", "test_format", "test_shapes_"),
 }
 

@@ -279,6 +279,25 @@ def test_the_independent_reader_agrees_with_the_engine_on_random_histories_of_ev
     assert {f"{what} {kind}" for what, kinds in KINDS.items() for kind in kinds.split()} - set(seen) == set()
 
 
+def test_a_vacuumed_store_of_the_first_release_is_read_at_every_commit(tmp_path):
+    path = shutil.copytree(GOLDEN, tmp_path / "store")
+    with vintagedb.open(path) as store:
+        library, first = store.create_library("l"), store.last_commit() + 1
+        for day in range(12):
+            with store.transaction() as transaction:
+                row = pa.table({"valid_time": [pd.Timestamp(day * DAY)], "x": [day]})
+                transaction["l"].commit_vintage("S", row, pd.Timestamp(day * DAY), reconstructed=False)
+                transaction.panel("cells").append(one_cell(day, day), as_of=pd.Timestamp(day * DAY))
+        commits = range(first, store.last_commit() + 1)
+        questions = [{"read": "panel", "name": "cells", "at": at} for at in commits]
+        questions += [{"read": "series", "library": library.name, "symbol": "S", "at": at} for at in commits]
+        before = [exactly(Engine(store).answer(**question)) for question in questions]
+        store.vacuum()
+    reader = spec_reader.Store(path)
+    assert {"record Repacked", "record Rewritten", "repacked fetched yes"} <= set(reader.seen)
+    assert [exactly(reader.answer(**question)) for question in questions] == before
+
+
 def test_a_large_book_and_a_bundle_of_many_symbols_are_read(store):
     library, rng = store.create_library("l", keys=["key"]), np.random.default_rng(1)
     frame = pd.DataFrame({"valid_time": pd.Timestamp(0), "key": rng.permutation(20_000) ** 2, "x": 1})
@@ -359,6 +378,7 @@ FEATURES = {
     "table": lambda store: store.table("new").write(pa.table({"x": [1]})),
     "metadata": lambda store: store["l"].set_metadata("S", {"unit": "MW"}),
     "vintage metadata": lambda store: store["l"].commit_vintage("S", one_row([2]), metadata={"file": 1}),
+    "settings": lambda store: store["l"].configure(stale_after="2h"),
     "rename": lambda store: store["l"].rename("S", "T"),
     "decimal": lambda store: store["l"].commit_vintage("T", one_row(decimals(3, 2, "0.25"))),
     "duration": lambda store: store["l"].commit_vintage("T", one_row([timedelta(1)])),

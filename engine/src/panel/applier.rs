@@ -124,6 +124,14 @@ impl<'a> Applier<'a> {
         })
     }
 
+    /// Makes a name stand for a panel, even if compaction has left out all its changes.
+    pub fn give_id(&mut self, name: &str) -> Result<()> {
+        check_name("panel", name)?;
+        let entry = self.held_or_new_entry(name)?;
+        self.bind(name, Some(entry));
+        Ok(())
+    }
+
     fn held_or_new_entry(&mut self, name: &str) -> Result<PanelEntry> {
         if let Some(entry) = self.reader().catalog().find_panel(name, NEWEST)? {
             return Ok(entry);

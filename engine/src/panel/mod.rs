@@ -11,7 +11,9 @@
 //! - [`Query`] turns labels into slots, and reads their cells into a [`Dataset`]. A [`Scan`] does
 //!   that batch by batch, and a [`Past`] for many as_ofs at once.
 
+mod activity;
 mod affected;
+mod agreement;
 mod applier;
 mod axis;
 mod cells;
@@ -40,12 +42,12 @@ mod transcript;
 mod value;
 mod write;
 
+pub(crate) use activity::Touch;
 pub(crate) use affected::affected;
 pub(crate) use applier::{Applier, OpenPanel};
 pub(crate) use cells::Versions;
 pub use dataset::{Attributes, Axes, Axis, Dataset, Variable};
 pub(crate) use long::pivoted;
-pub(crate) use moment::Moment;
 pub use options::{PanelOptions, PanelReadOptions};
 pub(crate) use past::{Past, Sight, StagedVariable, Strand, labels_in};
 pub use query::PanelInfo;
@@ -55,4 +57,6 @@ pub use resample::{Grouping, Method, reduce_groups};
 pub(crate) use scan::Scan;
 pub(crate) use transcript::{Step, Transcript};
 pub use value::Value;
-pub(crate) use write::{Encoded, Placement, Writer, record_chunks, seal};
+pub(crate) use write::{
+    Encoded, Placement, Writer, added_times, record_chunks, seal, squares_of, write_appended,
+};

@@ -1,5 +1,6 @@
 //! Reading what is stored of panels: their changes, numbered from 1, and the chunks of each.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use vintagedb_format::log::{Cells, ChunkPlace, FileId, Target};
@@ -46,19 +47,29 @@ impl<'a> Reader<'a> {
     }
 
     /// The same for the commit of one of a panel's changes, at which it may have had another name.
-    pub(super) fn check_change_kept(self, id: PanelId, name: &str, commit: u64) -> Result<()> {
+    pub fn check_change_kept(self, id: PanelId, name: &str, commit: u64) -> Result<()> {
         self.check_kept(&self.catalog().name_at(id.0, name, commit)?, commit)
     }
 
     /// The names of the panels that a vantage shows.
     pub fn known_panels(self, vantage: Vantage) -> Result<Vec<String>> {
-        let mut known = Vec::new();
+        let mut known = BTreeSet::new();
         for (name, entry) in self.catalog().panels(vantage.at)? {
             if self.knows(&entry, vantage)? {
-                known.push(name);
+                known.insert(name);
             }
         }
-        Ok(known)
+        // One whose history is discarded there existed, though nothing says since when.
+        for target in self.catalog().discarded_at(vantage.at)? {
+            match target {
+                Target::Panel(name) if vantage.horizon.is_none() => drop(known.insert(name)),
+                Target::Panel(name) if !known.contains(&name) => {
+                    self.check_kept(&name, vantage.at)?
+                }
+                _ => {}
+            }
+        }
+        Ok(Vec::from_iter(known))
     }
 
     pub fn find_known_panel(self, name: &str, vantage: Vantage) -> Result<Option<PanelEntry>> {
@@ -230,11 +241,8 @@ impl<'a> Reader<'a> {
     /// The panel as it is now, if it exists.
     pub(super) fn latest_moment(self, name: &str) -> Result<Option<Moment>> {
         let entry = self.catalog().find_panel(name, NEWEST)?;
-        let Some(entry) = entry.filter(PanelEntry::exists) else {
-            return Ok(None);
-        };
-        let latest = entry.latest;
-        self.moment(entry, latest).map(Some)
+        let entry = entry.filter(PanelEntry::exists);
+        entry.map(|entry| self.last_moment(entry)).transpose()
     }
 
     /// The cells that make up a square at a moment, oldest first.
@@ -314,7 +322,8 @@ impl<'a> Reader<'a> {
                 checksum,
             } => {
                 let chunks = &self.state.files.chunks;
-                chunks.chunk(*file, *offset, *len, *checksum)?
+                let chunk = chunks.chunk(*file, *offset, *len, *checksum);
+                chunk.or_else(|error| self.state.files.log.check_still_there().and(Err(error)))?
             }
         };
         let shape = chunk.shape();

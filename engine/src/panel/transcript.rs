@@ -128,6 +128,15 @@ impl<'a> Transcript<'a> {
         })
     }
 
+    /// The panel after a step, if that is an append whose cells may have been logged with others'.
+    pub fn repacked_append(&self, step: &Step) -> Result<Option<Moment>> {
+        let may_be = step.commit <= self.reader.catalog().rewritten_through()?
+            && self
+                .reader
+                .is_plain_append(&self.entry, &step.name, step.change)?;
+        may_be.then(|| self.moment(step.change)).transpose()
+    }
+
     /// What is known of a step, given its record. `None` where that is all of it.
     pub fn known_part(&self, step: &Step, record: &PanelChange) -> Result<Option<DatedWindow>> {
         let Some(hidden) = &step.hidden else {

@@ -1,15 +1,17 @@
 //! The catalog: what commits, pins and the names of libraries and panels stand for.
 
+use std::collections::BTreeSet;
+
 use bincode::{Decode, Encode};
-use vintagedb_format::log::{self, Record, Target};
+use vintagedb_format::log::{self, Record, StoreId, Target};
 
 use super::keys::{
     CommitKey, CurveKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey, InstrumentKey,
-    LibraryKey, PanelKey, PinKey, RenamedKey, SymbologyKey,
+    LibraryKey, PanelKey, PinKey, RenamedKey, RewrittenKey, SettingsKey, SymbologyKey,
 };
 use super::parts::{Part, escaped};
 use super::symbology::Rules;
-use super::{Entries, Found, Instrument, LibraryId, Mode, PanelEntry};
+use super::{Entries, Found, Instrument, LibraryId, Mode, PanelEntry, Settings};
 use crate::error::some_of;
 use crate::storage::State;
 use crate::storage::log::{Commit, Head};
@@ -50,7 +52,13 @@ pub(crate) struct CommitEntry {
     pub before: Head,
     pub committed_at: i64,
     pub reverted_by: Option<u64>,
+    /// The later commits that hold some of its vintages, repacked. They rise.
+    pub repacked_in: Vec<u64>,
 }
+
+/// What tells a commit from one of that number in another store, or in a restored backup that was
+/// written to since: the id that its store had before any vacuum, and its clock time.
+pub type CommitId = (StoreId, i64);
 
 /// A library, or a table: that is a replace library of one symbol, whose rows have no valid_time.
 #[derive(Debug, Clone)]
@@ -109,7 +117,28 @@ impl<'a> Catalog<'a> {
         entry.ok_or_else(|| not_found!("there is no commit {commit}; the newest is {newest}"))
     }
 
-    /// Reads a commit back from the log.
+    pub fn commit_id(self, commit: u64) -> Result<CommitId> {
+        let committed_at = match commit {
+            0 => 0,
+            _ => self.commit_entry(commit)?.committed_at,
+        };
+        Ok((self.origin()?, committed_at))
+    }
+
+    /// The id that the store had before any vacuum.
+    pub fn origin(self) -> Result<StoreId> {
+        let rewritten = self.0.get(&RewrittenKey {})?;
+        Ok(rewritten.map_or(self.0.state().files.log.id, |(origin, _)| origin))
+    }
+
+    /// The last commit that may be repacked, or 0.
+    pub fn rewritten_through(self) -> Result<u64> {
+        let rewritten = self.0.get(&RewrittenKey {})?;
+        Ok(rewritten.map_or(0, |(_, through)| through))
+    }
+
+    /// Reads a commit back from the log. Those of its vintages that were repacked are elsewhere,
+    /// where a `series::Unpacker` finds them.
     pub fn read_commit(self, commit: u64) -> Result<Commit> {
         let before = self.commit_entry(commit)?.before;
         self.0.state().files.log.commit_after(&before)
@@ -271,6 +300,13 @@ impl<'a> Catalog<'a> {
         ))
     }
 
+    /// Those of the library or the panel with this id.
+    pub fn settings(self, id: u64, at: u64) -> Result<Settings> {
+        let all = self.0.get(&SettingsKey { id })?.unwrap_or_default();
+        let holding = all.iter().rfind(|(since, _)| *since <= at);
+        holding.map_or(Ok(Settings::default()), |(_, json)| Settings::parse(json))
+    }
+
     /// The number and the rules of the symbology. Before the first, that is 0 and none.
     pub(super) fn symbology(self, at: u64) -> Result<(u64, Rules)> {
         let found = self.0.holding_at::<SymbologyKey>(&(), at)?;
@@ -338,6 +374,31 @@ impl<'a> Catalog<'a> {
         }
     }
 
+    /// The same for what belongs to a library itself: its metadata and its settings.
+    pub fn check_own_kept(self, library: &str, at: u64) -> Result<()> {
+        if at == NEWEST {
+            return Ok(());
+        }
+        // A zero byte follows the library in its own keys, as it would after a symbol without a name.
+        self.check_gaps::<DiscardedSeriesKey>(&(library, ""), at)
+    }
+
+    /// All that cannot be read at a commit, since its history was left out.
+    pub fn discarded_at(self, at: u64) -> Result<BTreeSet<Target>> {
+        if at == NEWEST {
+            return Ok(BTreeSet::new());
+        }
+        let series = self.0.range::<DiscardedSeriesKey, _>(..);
+        let panels = self.0.range::<DiscardedPanelKey, _>(..);
+        let gaps = (series.map(|it| it?.value())).chain(panels.map(|it| it?.value()));
+        let mut targets = BTreeSet::new();
+        for gap in gaps {
+            let (target, from, to) = gap?;
+            targets.extend((from..to).contains(&at).then_some(target));
+        }
+        Ok(targets)
+    }
+
     fn check_gaps<K: EntryKey<Value = (Target, u64, u64)>>(
         self,
         names: &dyn Part,
@@ -347,8 +408,8 @@ impl<'a> Catalog<'a> {
             let (target, from, to) = found?.value()?;
             if (from..to).contains(&at) {
                 return Err(not_found!(
-                    "{} as it was at commit {at} was discarded by compact; read it from commit \
-                     {to} on, or from the original store",
+                    "{} as it was at commit {at} was discarded by compact or vacuum; read it \
+                     from commit {to} on, or from an earlier copy of the store",
                     describe(&target)
                 ));
             }

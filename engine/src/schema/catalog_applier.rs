@@ -1,15 +1,15 @@
 //! What the records about the store as a whole do to the index.
 
-use vintagedb_format::log::{self, Target};
+use vintagedb_format::log::{self, StoreId, Target};
 
 use super::catalog::NEWEST;
 use super::entries::Entries;
 use super::keys::{
     CatalogKeys, CommitKey, CurveKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey,
-    InstrumentKey, LibraryKey, PinKey, RenamedKey, SymbologyKey,
+    InstrumentKey, LibraryKey, PinKey, RenamedKey, RewrittenKey, SettingsKey, SymbologyKey,
 };
 use super::parts::{Part, escaped};
-use super::{At, Catalog, CommitEntry, EntriesMut, LibraryId, Symbology};
+use super::{At, Catalog, CommitEntry, EntriesMut, LibraryId, Settings, Symbology};
 use crate::Result;
 use crate::names::{check_key_names, check_name};
 
@@ -35,6 +35,7 @@ impl<'a> CatalogApplier<'a> {
             before: state.head,
             committed_at,
             reverted_by: None,
+            repacked_in: Vec::new(),
         };
         self.0.put(&key, &entry);
     }
@@ -43,6 +44,42 @@ impl<'a> CatalogApplier<'a> {
         let mut entry = self.catalog().commit_entry(commit)?;
         entry.reverted_by = Some(self.0.state().next_commit());
         self.0.put(&CommitKey { commit }, &entry);
+        Ok(())
+    }
+
+    /// Notes that this commit holds vintages of some rising ones.
+    pub fn mark_repacked(&mut self, mut commits: Vec<i64>) -> Result<()> {
+        let holder = self.0.state().next_commit();
+        commits.dedup();
+        for commit in commits.into_iter().map(|it| it as u64) {
+            if commit == holder {
+                continue;
+            }
+            let mut entry = self.catalog().commit_entry(commit)?;
+            if entry.repacked_in.last() != Some(&holder) {
+                entry.repacked_in.push(holder);
+                self.0.put(&CommitKey { commit }, &entry);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn rewritten(&mut self, origin: StoreId, through: u64) {
+        self.0.put(&RewrittenKey {}, &(origin, through));
+    }
+
+    pub fn settings(&mut self, target: &Target, json: String) -> Result<()> {
+        Settings::parse(&json)?;
+        let catalog = self.catalog();
+        let id = match target {
+            Target::Library(name) => catalog.library(name, NEWEST)?.id.0,
+            Target::Panel(name) => catalog.find_panel(name, NEWEST)?.unwrap_or_default().id.0,
+            Target::Symbol { .. } => return Err(invalid!("a symbol has no settings of its own")),
+        };
+        let key = SettingsKey { id };
+        let mut all = Entries::new(self.0.state()).get(&key)?.unwrap_or_default();
+        all.push((self.0.state().next_commit(), json));
+        self.0.put(&key, &all);
         Ok(())
     }
 

@@ -142,20 +142,37 @@ impl<'a> Entries<'a> {
     where
         K: EntryKey<Value = Option<T>>,
     {
-        // A reader skips one byte, as it would a key's letter.
-        let skipped = scope.write(Key::new(K::LETTER)).len() - 1;
+        /// A name with a long history is left by a seek, which costs as much as this many steps.
+        const MOST_PASSED: usize = 16;
+        let prefix = scope.write(Key::new(K::LETTER));
+        let end = prefix.clone().after();
+        let scan_from = move |start| typed::<K>(self.0.index.scan(K::FAMILY, start, end.clone()));
+        let mut all = scan_from(prefix.clone());
         let mut settled = String::new();
-        let mut if_holding = move |found: Found<K>| {
-            let mut key = KeyReader::new(&found.key[skipped..]);
-            let name = key.name()?;
-            if name == settled || Descending::read(&mut key)?.0 > at {
-                return Ok(None);
+        let mut next = move || {
+            let mut passed = 0;
+            while let Some(found) = all.next().transpose()? {
+                // A reader skips one byte, as it would a key's letter.
+                let mut key = KeyReader::new(&found.key[prefix.len() - 1..]);
+                let name = key.name()?;
+                if name != settled && Descending::read(&mut key)?.0 <= at {
+                    name.clone_into(&mut settled);
+                    if let Some(value) = found.value()? {
+                        return Ok(Some((name.to_owned(), value)));
+                    }
+                } else if passed < MOST_PASSED {
+                    passed += 1;
+                } else {
+                    passed = 0;
+                    all = scan_from(match name == settled {
+                        true => name.write(prefix.clone()).after(),
+                        false => (name, Descending(at)).write(prefix.clone()),
+                    });
+                }
             }
-            name.clone_into(&mut settled);
-            Ok(found.value()?.map(|value| (name.to_owned(), value)))
+            Ok(None)
         };
-        let all = self.under::<K>(&scope);
-        all.filter_map(move |found| found.and_then(&mut if_holding).transpose())
+        std::iter::from_fn(move || next().transpose())
     }
 }
 

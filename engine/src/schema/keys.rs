@@ -6,7 +6,7 @@
 use bincode::{Decode, Encode};
 use vintagedb_format::Numbers;
 use vintagedb_format::key::{Key, KeyReader};
-use vintagedb_format::log::{self, FileId, Target};
+use vintagedb_format::log::{self, FileId, StoreId, Target};
 
 use super::panel::LayerEntry;
 use super::parts::{Part, StoredPart};
@@ -108,6 +108,12 @@ keys! {
     /// The last id that was given to a library, a symbol or a panel.
     "last id" of CatalogKeys, in Catalog under b'i':
         LastIdKey {} => u64;
+    /// In a rewritten log, its store's first id and the last commit that was rewritten.
+    "rewritten" of CatalogKeys, in Catalog under b'w':
+        RewrittenKey {} => (StoreId, u64);
+    /// The settings of a library or a panel as JSON, each from a commit on, oldest first.
+    "settings" of CatalogKeys, in Catalog under b'g':
+        SettingsKey { id: u64 } => Vec<(u64, String)>;
     /// A library's id, mode and keys.
     "library" of CatalogKeys, in Catalog under b'l':
         LibraryKey { name: String, since: Descending } => Option<(LibraryId, log::Mode, Vec<String>)>;

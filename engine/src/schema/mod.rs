@@ -7,6 +7,7 @@
 mod bundle;
 mod catalog;
 mod catalog_applier;
+mod check;
 mod column_history;
 mod column_map;
 mod entries;
@@ -17,14 +18,17 @@ mod panel;
 mod parts;
 mod recorder;
 mod series;
+mod settings;
 mod symbol;
 mod symbology;
 mod vantage;
 
 pub(crate) use bundle::{Bundle, BundledVintages};
-pub use catalog::At;
+pub use catalog::{At, CommitId};
 pub(crate) use catalog::{Catalog, CommitEntry, LibraryEntry, NEWEST, at_commit, describe};
 pub(crate) use catalog_applier::CatalogApplier;
+pub use check::Check;
+pub(crate) use check::Failure;
 pub(crate) use column_history::{ColumnHistory, StoredSymbol};
 pub(crate) use column_map::{ColumnMap, SlotsAlong};
 pub(crate) use entries::{Entries, EntriesMut, Found};
@@ -39,6 +43,7 @@ pub(crate) use recorder::Recorder;
 pub(crate) use series::{
     Clearing, Frontier, MetadataEntry, Place, Span, Status, Tie, Tip, VintageEntry,
 };
+pub use settings::{Columns, OnDuplicate, Settings};
 pub(crate) use symbol::{KeyBook, Symbol, have_same_names};
 pub use symbology::Instrument;
 pub(crate) use symbology::Symbology;

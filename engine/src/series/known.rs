@@ -36,8 +36,9 @@ impl<'a> Reader<'a> {
     /// Under a horizon, a library is known from its first vintage on.
     fn knows(self, library: &LibraryEntry, vantage: Vantage) -> Result<bool> {
         if library.is_table {
-            let rows = self.find_known_symbol(library, TABLE_SYMBOL, vantage)?;
-            return Ok(rows.is_some());
+            let rows = self.find_known_symbol(library, TABLE_SYMBOL, vantage);
+            // One whose history is discarded there had rows, though nothing says since when.
+            return Ok((is_not_found(&rows) && vantage.horizon.is_none()) || rows?.is_some());
         }
         if vantage.horizon.is_none() {
             return Ok(true);

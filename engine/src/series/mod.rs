@@ -11,6 +11,8 @@
 //! A row is stored under its time and a *slot*, which is 0 in a plain series. `keys`, events and
 //! `tables` are three ways to give out `slots`, and all else is the same for them.
 
+mod activity;
+mod agreement;
 mod ahead;
 mod apply;
 mod bundles;
@@ -43,9 +45,10 @@ mod vintages;
 mod write;
 mod writer;
 
+pub(crate) use activity::Touch;
 pub use ahead::Ahead;
-pub(crate) use apply::{Applier, OpenVintage, Postponed, Stored};
-pub(crate) use bundles::{BundlePart, Unfolded, read_releases};
+pub(crate) use apply::{Applier, OpenVintage, Postponed, Stored, may_be_repacked};
+pub(crate) use bundles::{BundlePart, Repacker, Small, Unfolded, Unpacker, read_releases};
 pub(crate) use column_names::{AS_OF, PROVENANCE, SYMBOL, VALID_TIME};
 pub use keys::Where;
 pub(crate) use keys::{KeyRows, starts_book};
@@ -53,9 +56,8 @@ pub use load::{DATES_KEY, OFFSET_KEY};
 pub(crate) use metadata::restore as restore_metadata;
 pub use metadata::{MetadataChange, parse as parse_metadata};
 pub use options::{
-    JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, Missing, OnDuplicate, Outcome,
-    ReadOptions, Receipt, ReleaseOptions, ReplayOptions, SymbolOptions, TableOptions,
-    VintageOptions,
+    JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, Missing, Outcome, ReadOptions,
+    Receipt, ReleaseOptions, ReplayOptions, SymbolOptions, TableOptions, VintageOptions,
 };
 pub use query::{Asked, Replay};
 pub(crate) use query::{
@@ -63,6 +65,7 @@ pub(crate) use query::{
 };
 pub(crate) use reader::Reader;
 pub(crate) use requests::{Requests, check_count};
+pub(crate) use restate::Statement;
 pub(crate) use sweep::{Ask, Block, Pick, Reach, Sweep, Tail};
 pub use tables::TABLE_SYMBOL;
 pub(crate) use write::vintage_record;

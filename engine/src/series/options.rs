@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::ahead::Ahead;
 use super::keys::Where;
 use crate::Attributes;
-use crate::schema::At;
+use crate::schema::{At, OnDuplicate};
 use crate::time::nanos_of;
 use crate::{Error, Known, Result, Time};
 
@@ -38,6 +38,8 @@ options! {
         overwrite: bool,
         /// What to do where rows have one valid_time and the same keys. The default keeps the last.
         on_duplicate: Option<OnDuplicate>,
+        /// Lifts the library's `checks`, `columns` and `on_duplicate` for this write.
+        skip_checks: bool,
         /// Anything else to be kept with the vintage, up to 1 MiB of JSON.
         metadata: Option<Attributes>,
         /// The frame's column of valid times. The default is `valid_time`.
@@ -111,30 +113,6 @@ impl SymbolOptions {
             as_of: self.as_of,
             at_commit: self.at_commit.clone(),
             ..ReadOptions::new()
-        }
-    }
-}
-
-/// What a write does where several of its rows have one valid_time and the same keys.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum OnDuplicate {
-    /// The last of them counts, and the receipt counts the others.
-    Last,
-    /// The write is refused.
-    Error,
-}
-
-impl FromStr for OnDuplicate {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.to_lowercase().as_str() {
-            "last" => Ok(Self::Last),
-            "error" => Ok(Self::Error),
-            _ => Err(invalid!(
-                "{text:?} does not say what to do with a duplicate; use last or error"
-            )),
         }
     }
 }

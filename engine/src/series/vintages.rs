@@ -173,16 +173,22 @@ impl<'a> Reader<'a> {
 
     /// The entry that a version was first stored in. Its status there may be out of date.
     pub(super) fn locate(self, symbol: SymbolId, version: u64) -> Result<Located> {
+        self.find(symbol, version)?.ok_or_else(|| missing(version))
+    }
+
+    fn find(self, symbol: SymbolId, version: u64) -> Result<Option<Located>> {
         let key = |version| VersionKey { symbol, version };
         let first = match self.entries().get(&key(version))? {
             Some(as_of) => Place { as_of, version },
             None => {
                 let has_it = |open: &BundledVintages| open.bundle.versions().contains(&version);
                 if let Some(open) = self.open_bundle(symbol)?.filter(has_it) {
-                    return Ok(Located::Bundled(open));
+                    return Ok(Some(Located::Bundled(open)));
                 }
                 let earlier = self.entries().range_back(key(0)..key(version)).next();
-                let found = earlier.ok_or_else(|| missing(version))??;
+                let Some(found) = earlier.transpose()? else {
+                    return Ok(None);
+                };
                 Place {
                     as_of: found.value()?,
                     version: found.key()?.version,
@@ -193,14 +199,42 @@ impl<'a> Reader<'a> {
         if first.version == version
             && let Some(single) = self.entries().get(&VintageKey { symbol, place })?
         {
-            return Ok(Located::Single(single));
+            return Ok(Some(Located::Single(single)));
         }
-        match self.entries().get(&BundledVintagesKey { symbol, first })? {
-            Some(entry) if entry.bundle.versions().contains(&version) => {
-                Ok(Located::Bundled(entry))
+        let entry = self.entries().get(&BundledVintagesKey { symbol, first })?;
+        let entry = entry.filter(|it| it.bundle.versions().contains(&version));
+        Ok(entry.map(Located::Bundled))
+    }
+
+    /// The vintages from a version on, in the order of their versions, for as long as they are
+    /// wanted. Their status may be out of date.
+    pub fn vintages_from(
+        self,
+        symbol: SymbolId,
+        mut version: u64,
+        is_wanted: impl Fn(&VintageEntry) -> bool,
+    ) -> Result<Vec<VintageEntry>> {
+        let end = self.tip(symbol)?.next_version;
+        let mut wanted = Vec::new();
+        while version < end {
+            let next = match self.find(symbol, version)? {
+                Some(Located::Single(vintage)) => vec![vintage],
+                Some(Located::Bundled(entry)) => {
+                    let all = self.unfold(entry, Place::FIRST, Place::LAST)?;
+                    all.filter(|it| it.place.version >= version).collect()
+                }
+                // Compaction has left it out.
+                None => Vec::new(),
+            };
+            version += next.len().max(1) as u64;
+            for vintage in next {
+                if !is_wanted(&vintage) {
+                    return Ok(wanted);
+                }
+                wanted.push(vintage);
             }
-            _ => Err(missing(version)),
         }
+        Ok(wanted)
     }
 
     fn unfold(

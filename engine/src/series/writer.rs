@@ -19,7 +19,7 @@ use super::options::{
 };
 use super::reader::Reader;
 use super::slots::Slotting;
-use super::write::{Baseline, Difference, Submission, compare, write_frame};
+use super::write::{Baseline, Difference, Submission, compare, settings_for, write_frame};
 use super::{metadata, tables};
 use crate::columns::instants;
 use crate::schema::{LibraryEntry, Mode, NEWEST, Place, Recorder, Tie};
@@ -74,9 +74,10 @@ impl<'a> Writer<'a> {
         columns.check_reserved()?;
         let mut slotting = Slotting::read(self.reader(), &library, name)?;
         let slots = slotting.slots_of(&keys, times.len())?;
+        let settings = settings_for(self.reader(), &library, options)?;
         let submission = Submission {
             keys: slotting.numbering(),
-            ..Submission::new(&library, name, options, self.0.stamp()?)
+            ..Submission::new(&library, name, options, &settings, self.0.stamp()?)
         };
         write_frame(
             self.0,
@@ -123,8 +124,9 @@ impl<'a> Writer<'a> {
                 frame.retracted = times.into_iter().flat_map(at).collect();
             }
         }
-        let now = self.0.stamp()?;
-        write_frame(self.0, Submission::new(&library, name, options, now), frame)
+        let settings = settings_for(self.reader(), &library, options)?;
+        let submission = Submission::new(&library, name, options, &settings, self.0.stamp()?);
+        write_frame(self.0, submission, frame)
     }
 
     /// Stores a frame as the whole table at an as_of.

@@ -6,7 +6,7 @@
 //! directory.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rocksdb::{
@@ -15,9 +15,9 @@ use rocksdb::{
 };
 use vintagedb_format::key::Key;
 
-use super::Files;
 use super::index::database::{self, failure};
 use crate::error::AtPath;
+use crate::notices::Notices;
 use crate::process::FileLock;
 use crate::{Error, ErrorKind, Result, Time};
 
@@ -42,13 +42,19 @@ pub(crate) fn check_size(key: &[u8], bytes: &[u8]) -> Result<()> {
 
 /// The entries of one namespace.
 pub(crate) struct Namespace<'a> {
-    files: &'a Files,
+    /// The store's directory.
+    root: &'a Path,
+    notices: &'a Notices,
     name: &'a str,
 }
 
 impl<'a> Namespace<'a> {
-    pub fn new(files: &'a Files, name: &'a str) -> Self {
-        Self { files, name }
+    pub fn new(root: &'a Path, notices: &'a Notices, name: &'a str) -> Self {
+        Self {
+            root,
+            notices,
+            name,
+        }
     }
 
     /// The bytes that were put under this key, unless they have expired.
@@ -77,7 +83,7 @@ impl<'a> Namespace<'a> {
     }
 
     fn dir(&self) -> PathBuf {
-        self.files.root.join(DIR)
+        self.root.join(DIR)
     }
 
     fn prefix(&self) -> Key {
@@ -122,7 +128,7 @@ impl<'a> Namespace<'a> {
             Err(error) if is_damage(&error) && database_dir.exists() => {
                 let cause = error.cause();
                 let notice = format!("the result cache was damaged ({cause}), and is emptied");
-                self.files.notices.add(notice);
+                self.notices.add(notice);
                 fs::remove_dir_all(&database_dir).at(&database_dir)
             }
             changed => changed,
@@ -137,7 +143,7 @@ impl<'a> Namespace<'a> {
             return Err(error);
         }
         let notice = format!("a result could not be cached ({error})");
-        self.files.notices.add(notice);
+        self.notices.add(notice);
         Ok(())
     }
 }

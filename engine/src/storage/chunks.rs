@@ -42,16 +42,17 @@ impl Chunks {
     pub fn damage(&self, file: FileId, offset: u64, cause: impl Display) -> Error {
         let path = self.path(file);
         corrupt!(
-            "{} is damaged at offset {offset}: {cause}. Copy that file from a backup, or run \
-             `vintagedb salvage`",
+            "{} is damaged at offset {offset}: {cause}. Run `vintagedb repair` with a backup, or \
+             else `vintagedb salvage`",
             path.display()
         )
     }
 
     /// The whole file, mapped.
     pub fn map(&self, file: FileId) -> Result<Bytes> {
-        if let Some(bytes) = self.mapped.lock().get(&file) {
-            return Ok(bytes.clone());
+        let held = self.mapped.lock().get(&file).cloned();
+        if let Some(bytes) = held.filter(|bytes| !self.has_other_size(file, bytes)) {
+            return Ok(bytes);
         }
         let bytes = self.map_anew(file)?;
         let mut mapped = self.mapped.lock();
@@ -60,6 +61,13 @@ impl Chunks {
         }
         mapped.insert(file, bytes.clone());
         Ok(bytes)
+    }
+
+    /// Past the end of a file that was cut short, its mapping would end the process. That of a
+    /// deleted file stays whole.
+    fn has_other_size(&self, file: FileId, mapped: &Bytes) -> bool {
+        let now = self.path(file).metadata();
+        now.is_ok_and(|now| now.len() != mapped.len() as u64)
     }
 
     fn map_anew(&self, file: FileId) -> Result<Bytes> {
@@ -119,7 +127,7 @@ impl Chunks {
 
     /// Deletes a file that no commit names.
     pub fn remove(&self, name: &str) -> Result<()> {
-        self.mapped.lock().retain(|file, _| file.name() != name);
+        self.unmap();
         let path = self.dir.join(name);
         self.disk.remove(&path).at(&path)
     }

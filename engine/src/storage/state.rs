@@ -18,19 +18,20 @@ pub(crate) struct Files {
     pub log: Arc<Log>,
     pub chunks: Chunks,
     pub tuning: Tuning,
-    pub notices: Notices,
+    /// They outlast these files, where a vacuum replaces them.
+    pub notices: Arc<Notices>,
     pub merger: Merger,
 }
 
 impl Files {
-    pub fn new(root: PathBuf, log: Log, tuning: Tuning) -> Arc<Self> {
+    pub fn new(root: PathBuf, log: Log, tuning: Tuning, notices: Arc<Notices>) -> Arc<Self> {
         let chunks = Chunks::new(log.disk.clone(), root.join(chunks::DIR));
         Arc::new(Self {
             root,
             log: Arc::new(log),
             chunks,
             tuning,
-            notices: Notices::default(),
+            notices,
             merger: Merger::default(),
         })
     }

@@ -24,7 +24,8 @@ impl Cache {
     }
 
     fn entries(&self) -> Namespace<'_> {
-        Namespace::new(&self.store.open.files, &self.namespace)
+        let open = &self.store.open;
+        Namespace::new(&open.root, &open.notices, &self.namespace)
     }
 
     /// The bytes that were put under this key, unless they have expired.

@@ -8,6 +8,7 @@ use vintagedb_format::log::{Mode, Record, Target};
 use super::{Store, View};
 use crate::columns::BatchBuilder;
 use crate::schema::At;
+use crate::series::Unpacker;
 use crate::{Result, interrupt};
 
 /// What one commit did.
@@ -42,7 +43,8 @@ impl Store {
                 None | Some(At::Commit(0)) => 1,
                 since => view.catalog().resolve(since)? + 1,
             };
-            let each = (first..=view.commit()).map(|commit| Tally::of(view, commit));
+            let unpacker = &mut Unpacker::without_rows(view.state());
+            let each = (first..=view.commit()).map(|commit| Tally::of(view, unpacker, commit));
             each.collect::<Result<Vec<Summary>>>()
         })?;
         let listed = |names: fn(&Summary) -> &BTreeSet<String>| {
@@ -63,7 +65,7 @@ impl Store {
 }
 
 impl<'a> Tally<'a> {
-    fn of(view: &'a View, commit: u64) -> Result<Summary> {
+    fn of(view: &'a View, unpacker: &mut Unpacker, commit: u64) -> Result<Summary> {
         interrupt::progress(commit as usize, view.commit() as usize)?;
         let entry = view.catalog().commit_entry(commit)?;
         let mut tally = Self {
@@ -76,8 +78,7 @@ impl<'a> Tally<'a> {
             },
             symbols: BTreeSet::new(),
         };
-        let logged = view.catalog().read_commit(commit)?;
-        logged.for_each_record(|_, record| tally.add(record))?;
+        unpacker.for_each_record(commit, |record| tally.add(record))?;
         tally.summary.symbols = tally.symbols.len() as u64;
         Ok(tally.summary)
     }
@@ -126,6 +127,12 @@ impl<'a> Tally<'a> {
                 self.touch_target(target)?;
                 "discarded".into()
             }
+            Record::Settings { target, .. } => {
+                self.touch_target(target)?;
+                "configure".into()
+            }
+            // These are about how the log is stored.
+            Record::Repacked(_) | Record::Rewritten { .. } => return Ok(()),
             // These go with another record.
             Record::Rows(_)
             | Record::Cells(_)

@@ -41,7 +41,7 @@ impl Draft {
         self.applier.open_panel()
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.appender.is_empty()
     }
 

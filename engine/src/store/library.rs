@@ -18,12 +18,12 @@ use crate::{Attributes, Known, Result, Time, Warning};
 /// joins several.
 #[derive(Debug, Clone)]
 pub struct Library {
-    store: Store,
+    pub(super) store: Store,
     name: String,
     mode: Mode,
     keys: Vec<String>,
     /// The commit that its reads are at by default.
-    at: Option<At>,
+    pub(super) at: Option<At>,
 }
 
 impl Library {
@@ -56,7 +56,7 @@ impl Library {
         &self.keys
     }
 
-    fn check_takes_writes(&self) -> Result<()> {
+    pub(super) fn check_takes_writes(&self) -> Result<()> {
         let Self { name, at, .. } = self;
         if let Some(At::Commit(at)) = at {
             return Err(invalid!(

@@ -6,6 +6,7 @@
 //! or `panel`.
 
 mod cache;
+mod changes;
 mod commits;
 mod create;
 mod draft;
@@ -21,9 +22,13 @@ mod publish;
 mod recovery;
 mod revisions;
 mod scan;
+mod settings;
 mod snapshot;
+mod status;
+mod succession;
 mod symbology;
 mod table;
+mod touches;
 mod transaction;
 mod view;
 mod written;
@@ -35,14 +40,17 @@ use std::sync::Arc;
 use vintagedb_format::log::{FORMAT_VERSION, Record};
 
 pub use cache::Cache;
+pub use changes::Since;
 pub(crate) use create::{create_missing, existing_root};
 pub(crate) use draft::Draft;
 pub use library::Library;
-use open_store::OpenStore;
+pub(crate) use open_store::OpenStore;
 pub use options::OpenOptions;
 pub use panel::Panel;
 pub use panel_writer::PanelWriter;
+pub(crate) use recovery::open_newest_generation;
 pub use scan::{Batches, Scan};
+pub use settings::Configured;
 pub use snapshot::{Snapshot, SnapshotOptions};
 pub use table::Table;
 pub use transaction::Transaction;
@@ -89,7 +97,7 @@ impl Store {
 
     /// The store's directory.
     pub fn path(&self) -> &Path {
-        &self.open.files.root
+        &self.open.root
     }
 
     /// Runs `read` on the newest view, and once more if it met damage in the index.
@@ -106,7 +114,7 @@ impl Store {
     /// index, what it failed to do without harm to a commit, such as saving its index, and a move to
     /// a later format.
     pub fn take_notices(&self) -> Vec<String> {
-        self.open.files.notices.take()
+        self.open.notices.take()
     }
 
     /// What may be amiss with the writes and the features since the last call. Of a write's, a

@@ -3,24 +3,30 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use super::publish::{self, Backlog};
-use super::{OpenOptions, View, create, recovery};
+use super::{OpenOptions, View, create, recovery, succession};
+use crate::error::AtPath;
+use crate::notices::Notices;
 use crate::process::Mutex;
 use crate::storage::index::{self, acknowledged};
 use crate::storage::lock::WriteLock;
-use crate::storage::log::{Log, Next};
+use crate::storage::log::Next;
 use crate::storage::{Files, State};
 use crate::warnings::{Warning, Warnings};
 use crate::{Error, ErrorKind, Result};
 
+/// How many vacuums in a row may take a read's files away before it fails.
+const MOST_ATTEMPTS: usize = 8;
+
 /// What the clones of a [`super::Store`] have in common.
 pub(crate) struct OpenStore {
-    pub files: Arc<Files>,
+    pub root: PathBuf,
+    pub notices: Arc<Notices>,
     pub options: OpenOptions,
     pub warnings: Warnings,
     newest: Mutex<View>,
@@ -41,11 +47,11 @@ struct CaughtUp {
 impl OpenStore {
     pub fn new(path: &Path, options: OpenOptions) -> Result<Self> {
         let root = create::root(path, &options)?;
-        let log = Log::open(options.disk.clone(), &root, &options.tuning)?;
-        let files = Files::new(root, log, options.tuning);
-        let state = recovery::recover(&files)?;
+        let notices = Arc::default();
+        let state = recovery::open(&root, &options, &notices)?;
         Ok(Self {
-            files,
+            root,
+            notices,
             options,
             warnings: Warnings::default(),
             newest: Mutex::new(View::new(state)),
@@ -56,8 +62,23 @@ impl OpenStore {
         })
     }
 
+    /// Those of the newest view. They stay the store's for as long as the writer's lock is held.
+    pub fn files(&self) -> Arc<Files> {
+        self.newest.lock().state().files.clone()
+    }
+
     pub fn warn(&self, warning: Warning) {
-        self.warnings.add(self.files.log.id, warning);
+        self.warnings.add(self.files().log.id, warning);
+    }
+
+    /// Gives a notice if the store has moved to a later format.
+    pub fn note_format(&self, before: u32, now: u32) {
+        if now > before {
+            self.notices.add(format!(
+                "the store is now in format {now}, which releases that know only format {before} \
+                 cannot open"
+            ));
+        }
     }
 
     pub fn check_process(&self) -> Result<()> {
@@ -75,7 +96,7 @@ impl OpenStore {
         if self.options.read_only {
             return Err(invalid!(
                 "{} was opened read-only; open it for writing",
-                self.files.root.display()
+                self.root.display()
             ));
         }
         Ok(())
@@ -84,48 +105,68 @@ impl OpenStore {
     /// The view after every commit in the log. Those up to `acknowledged` must be whole.
     fn catch_up(&self, acknowledged: u64) -> Result<CaughtUp> {
         self.check_process()?;
-        self.files.log.check_in_place()?;
         let mut newest = self.newest.lock();
         let held = newest.state();
-        let was_behind = self.files.log.goes_past(&held.head)? || held.head.commit < acknowledged;
-        if was_behind {
-            let start = self.better_start(held).unwrap_or_else(|| held.clone());
-            let acknowledged = acknowledged.max(recovery::noted_commit(&self.files));
-            let state = match recovery::replay(start, acknowledged) {
-                Err(error) if error.is_in_index() => {
-                    recovery::rebuilt(&self.files, error.message())?
-                }
-                replayed => replayed?,
-            };
+        let later = self.later_state(held, acknowledged);
+        // Asked last, since what was found in a log that is swapped meanwhile means nothing.
+        let later = match held.files.log.is_in_place() {
+            true => later?,
+            false => Some(succession::successor(held, &self.options)?),
+        };
+        let was_behind = later.is_some();
+        if let Some(state) = later {
             *newest = View::new(state);
         }
         let view = newest.clone();
         Ok(CaughtUp { view, was_behind })
     }
 
+    /// `None` where a state's log has nothing more.
+    fn later_state(&self, held: &State, acknowledged: u64) -> Result<Option<State>> {
+        let files = &held.files;
+        if !files.log.goes_past(&held.head)? && held.head.commit >= acknowledged {
+            return Ok(None);
+        }
+        files.log.check_in_place()?;
+        let start = self.better_start(held).unwrap_or_else(|| held.clone());
+        let acknowledged = acknowledged.max(recovery::noted_commit(files));
+        match recovery::replay(start, acknowledged) {
+            Err(error) if error.is_in_index() => recovery::rebuilt(files, error.message()),
+            replayed => replayed,
+        }
+        .map(Some)
+    }
+
     /// A newer generation, where taking it saves a long replay or much memory.
     fn better_start(&self, held: &State) -> Option<State> {
-        let published = index::published(&self.files.index_dir())
-            .ok()?
-            .pop()?
-            .commit;
+        let files = &held.files;
+        let published = index::published(&files.index_dir()).ok()?.pop()?.commit;
         let base = held.index.base().map_or(0, |base| base.seal.head.commit);
         // Halfway to the size at which this process would publish a generation itself.
-        let is_heavy = held.index.recent_entries() > self.files.tuning.publish_entries / 2;
+        let is_heavy = held.index.recent_entries() > files.tuning.publish_entries / 2;
         if published > held.head.commit || (published > base && is_heavy) {
-            return recovery::newest_generation(&self.files).ok().flatten();
+            return recovery::newest_generation(files).ok().flatten();
         }
         None
     }
 
-    /// Runs `read` on the newest view, and once more if it met damage in the index.
+    /// Runs `read` on the newest view, and again if it met damage in the index or a vacuum took
+    /// its files away.
     pub fn read<T>(&self, read: impl Fn(&View) -> Result<T>) -> Result<T> {
-        match read(&self.catch_up(0)?.view) {
-            Err(error) if error.is_in_index() => {
-                self.heal(&error)?;
-                read(&self.catch_up(0)?.view)
+        let mut attempts = 1;
+        let mut has_healed = false;
+        loop {
+            let view = self.catch_up(0)?.view;
+            match read(&view) {
+                Err(_) if !view.state().files.log.is_in_place() && attempts < MOST_ATTEMPTS => {
+                    attempts += 1
+                }
+                Err(error) if error.is_in_index() && !has_healed => {
+                    self.heal(&error)?;
+                    has_healed = true;
+                }
+                done => return done,
             }
-            done => done,
         }
     }
 
@@ -133,7 +174,7 @@ impl OpenStore {
     pub fn heal(&self, error: &Error) -> Result<()> {
         if error.is_in_index() {
             let mut newest = self.newest.lock();
-            *newest = View::new(recovery::rebuilt(&self.files, error.message())?);
+            *newest = View::new(recovery::rebuilt(&newest.state().files, error.message())?);
         }
         Ok(())
     }
@@ -150,11 +191,18 @@ impl OpenStore {
         }
         // Checked here too, so that no `LOCK` is written into a store that has taken this one's
         // place.
-        self.files.log.check_in_place()?;
-        let lock = WriteLock::take(&self.files.root, self.options.timeout)?;
+        if !self.files().log.is_in_place() {
+            self.catch_up(0)?;
+        }
+        let lock = WriteLock::take(&self.root, self.options.timeout)?;
 
-        let acknowledged = recovery::noted_commit(&self.files);
+        let files = self.files();
+        let mut acknowledged = recovery::noted_commit(&files);
         let CaughtUp { view, was_behind } = self.catch_up(acknowledged)?;
+        // A vacuum has ended while this waited.
+        if !Arc::ptr_eq(&files, &view.state().files) {
+            acknowledged = recovery::noted_commit(&view.state().files);
+        }
         if was_behind {
             self.cut_torn_tail(view.state(), acknowledged)?;
         }
@@ -162,27 +210,30 @@ impl OpenStore {
             self.acknowledge_for_dead_writer(view.state())?;
         }
         if !self.has_written.swap(true, Ordering::Relaxed) {
-            index::clear_stale(&self.files.index_dir());
+            index::clear_stale(&files.index_dir());
         }
         Ok((lock, view))
     }
 
     fn cut_torn_tail(&self, state: &State, acknowledged: u64) -> Result<()> {
-        if let Next::Unfinished(tail) = self.files.log.next(&state.head, acknowledged)? {
-            self.writing(self.files.log.drop_tail(&tail))?;
-            self.files.notices.add(tail.describe(state.next_commit()));
+        let log = &state.files.log;
+        if let Next::Unfinished(tail) = log.next(&state.head, acknowledged)? {
+            self.writing(log.drop_tail(&tail))?;
+            self.notices.add(tail.describe(state.next_commit()));
         }
         Ok(())
     }
 
-    /// The last commit is whole, but its writer may have died before the sync.
+    /// The last commit is whole, but its writer may have died before the sync. So may a vacuum that
+    /// had just put this log in place.
     fn acknowledge_for_dead_writer(&self, state: &State) -> Result<()> {
-        let commit = state.head.commit;
+        let State { files, head, .. } = state;
         let before = self
-            .read(|view| view.catalog().commit_entry(commit))?
+            .read(|view| view.catalog().commit_entry(head.commit))?
             .before;
-        self.writing(self.files.log.harden(&before, &state.head))?;
-        acknowledged::write(&self.files.index_dir(), &self.files.log.id, commit);
+        self.writing(files.log.harden(&before, head))?;
+        self.writing(files.log.disk.sync_dir(&self.root).at(&self.root))?;
+        acknowledged::write(&files.index_dir(), &files.log.id, head.commit);
         Ok(())
     }
 
@@ -199,11 +250,8 @@ impl OpenStore {
 
     /// Makes a synced commit this process's newest view.
     pub fn acknowledge(&self, state: State) {
-        acknowledged::write(
-            &self.files.index_dir(),
-            &self.files.log.id,
-            state.head.commit,
-        );
+        let files = &state.files;
+        acknowledged::write(&files.index_dir(), &files.log.id, state.head.commit);
         let mut newest = self.newest.lock();
         if newest.commit() < state.head.commit {
             *newest = View::new(state);
@@ -213,7 +261,7 @@ impl OpenStore {
     /// Sets the directory's modification time. Dask takes two opens of a path with one such time
     /// for the same data, and would reuse what it has read of a panel.
     pub fn touch(&self) {
-        let _ = File::open(&self.files.root).and_then(|root| root.set_modified(SystemTime::now()));
+        let _ = File::open(&self.root).and_then(|root| root.set_modified(SystemTime::now()));
     }
 
     /// Publishes the index if more than this is unpublished. A failure harms no commit, and only
@@ -226,19 +274,24 @@ impl OpenStore {
     }
 
     fn publish(&self, view: &View) {
+        let log = &view.state().files.log;
         let published = publish::published(view.state().clone());
+        if !log.is_in_place() {
+            return;
+        }
         let failed_before = self
             .cannot_publish
             .swap(published.is_err(), Ordering::Relaxed);
         match published {
             Ok(state) => {
                 let mut newest = self.newest.lock();
-                if newest.commit() <= state.head.commit {
+                let is_same_log = Arc::ptr_eq(&newest.state().files, &state.files);
+                if is_same_log && newest.commit() <= state.head.commit {
                     *newest = View::new(state);
                 }
             }
             Err(_) if failed_before => {}
-            Err(error) => self.files.notices.add(format!(
+            Err(error) => self.notices.add(format!(
                 "the index could not be saved ({error}); every commit is safe, but opens are \
                  slower until it is"
             )),
@@ -247,7 +300,7 @@ impl OpenStore {
 
     pub fn rebuild(&self) -> Result<u64> {
         let _lock = self.lock()?;
-        let mut state = recovery::replay_all(&self.files)?;
+        let mut state = recovery::replay_all(&self.files())?;
         recovery::replace_index(&mut state)?;
         let commit = state.head.commit;
         *self.newest.lock() = View::new(state);
@@ -259,7 +312,7 @@ impl OpenStore {
     pub fn release(&self) {
         let may_publish = self.has_written.load(Ordering::Relaxed)
             && self.check_process().is_ok()
-            && self.files.log.check_in_place().is_ok()
+            && self.files().log.is_in_place()
             && self.failure.lock().is_none();
         if may_publish {
             let has_generation = self.newest.lock().state().index.base().is_some();
@@ -269,7 +322,8 @@ impl OpenStore {
                 Backlog::NONE
             });
             let view = self.newest.lock().clone();
-            if view.state().index.await_merge(&self.files.merger) {
+            let State { index, files, .. } = view.state();
+            if index.await_merge(&files.merger) {
                 self.publish(&view);
             }
         }
@@ -282,10 +336,10 @@ impl Drop for OpenStore {
         if self.check_process().is_err() {
             return;
         }
-        self.files.notices.take();
+        self.notices.take();
         self.release();
         // Nobody is left to take what closing has to say.
-        for notice in self.files.notices.take() {
+        for notice in self.notices.take() {
             let _ = writeln!(std::io::stderr(), "vintagedb: {notice}");
         }
     }

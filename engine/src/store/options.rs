@@ -13,12 +13,14 @@ use crate::{Time, Tuning};
 pub struct OpenOptions {
     pub(crate) read_only: bool,
     pub(super) create: bool,
-    pub(super) timeout: Duration,
+    pub(crate) timeout: Duration,
     pub(crate) tuning: Tuning,
     pub(crate) disk: Arc<dyn Disk>,
     pub(crate) clock: fn() -> Time,
     /// The format of a store that is created.
     pub(crate) format: u32,
+    /// Whether no other handle opens it, so that its index need be published only at the end.
+    pub(crate) is_aside: bool,
 }
 
 impl Default for OpenOptions {
@@ -31,6 +33,7 @@ impl Default for OpenOptions {
             disk: Arc::new(OsDisk),
             clock: Time::now,
             format: FORMAT_VERSION,
+            is_aside: false,
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::panel::{
 /// is refused changes nothing. [`crate::Transaction::panel`] joins operations with other changes.
 #[derive(Debug, Clone)]
 pub struct Panel {
-    store: Store,
+    pub(super) store: Store,
     name: String,
 }
 

@@ -5,20 +5,21 @@ use std::collections::BTreeMap;
 use vintagedb_format::log::Record;
 
 use super::{Draft, Store};
-use crate::Result;
-use crate::schema::{Catalog, Recorder};
+use crate::error::some_of;
+use crate::schema::{Catalog, Recorder, describe};
+use crate::series::Unpacker;
 use crate::storage::State;
+use crate::{Result, Warning};
 
 /// Whether every commit after this one only made or removed pins.
 fn only_pins_follow(state: &State, commit: u64) -> Result<bool> {
+    let mut unpacker = Unpacker::without_rows(state);
     for later in commit + 1..=state.head.commit {
         let mut only_pins = true;
-        Catalog::new(state)
-            .read_commit(later)?
-            .for_each_record(|_, record| {
-                only_pins &= matches!(record, Record::Pin { .. });
-                Ok(())
-            })?;
+        unpacker.for_each_record(later, |record| {
+            only_pins &= matches!(record, Record::Pin { .. });
+            Ok(())
+        })?;
         if !only_pins {
             return Ok(false);
         }
@@ -34,6 +35,11 @@ fn pin(draft: &mut Draft, name: &str, commit: Option<u64>) -> Result<u64> {
             name: name.into(),
             commit: Some(wanted),
         })?;
+        let lacking = Catalog::new(draft.state()).discarded_at(wanted)?;
+        if !lacking.is_empty() {
+            let lacking = some_of(lacking.iter().map(describe));
+            draft.warn(Warning::pin_lacks_history(name, wanted, &lacking));
+        }
         return Ok(wanted);
     };
     // The pin's own commit comes after the one that it names, so pinning twice changes nothing.
@@ -46,8 +52,8 @@ fn pin(draft: &mut Draft, name: &str, commit: Option<u64>) -> Result<u64> {
 }
 
 impl Store {
-    /// Names a commit, by default the newest, and returns its number. [`Store::compact`] keeps all
-    /// that a pin reads.
+    /// Names a commit, by default the newest, and returns its number. [`Store::vacuum`] and
+    /// [`Store::compact`] keep all that a pin reads. If some of that is gone already, it warns.
     ///
     /// A pin never moves. To name another commit, [`Store::unpin`] it first.
     pub fn pin(&self, name: &str, commit: Option<u64>) -> Result<u64> {

@@ -1,17 +1,39 @@
 //! Getting from the files on disk to a state: the newest generation of the index, and then the
 //! commits in the log that it lacks.
 
+use std::path::Path;
 use std::sync::Arc;
 
+use super::OpenOptions;
 use crate::apply::Applier;
-use crate::storage::index::{self, Generation, Index, acknowledged};
+use crate::notices::Notices;
+use crate::schema::Catalog;
+use crate::storage::index::{self, Generation, Index, Published, acknowledged};
 use crate::storage::lock::WriteLock;
-use crate::storage::log::{Next, Tail};
+use crate::storage::log::{self, Anchor, Log, Next, Tail};
 use crate::storage::{Files, State};
 use crate::{Error, ErrorKind, Result};
 
-/// The state after every whole commit, for a store that is being opened.
-pub(super) fn recover(files: &Arc<Files>) -> Result<State> {
+/// Opens the files of the store at `root`, and returns the state after every whole commit.
+pub(super) fn open(root: &Path, options: &OpenOptions, notices: &Arc<Notices>) -> Result<State> {
+    loop {
+        let anchor = Anchor::of(&root.join(log::DIR));
+        let opened = Log::open(options.disk.clone(), root, &options.tuning).and_then(|log| {
+            recover(&Files::new(
+                root.into(),
+                log,
+                options.tuning,
+                notices.clone(),
+            ))
+        });
+        // A vacuum may have swapped the log meanwhile, and then parts of two were read.
+        if anchor.holds() {
+            return opened;
+        }
+    }
+}
+
+fn recover(files: &Arc<Files>) -> Result<State> {
     let state = match newest_generation(files) {
         Ok(published) => caught_up_or_rebuilt(files, published)?,
         Err(error) if error.is_shortage() => {
@@ -23,8 +45,20 @@ pub(super) fn recover(files: &Arc<Files>) -> Result<State> {
         }
         Err(error) => rebuilt(files, &format!("the index could not be used ({error})"))?,
     };
+    check_rewrite_is_whole(&state)?;
     report_torn_tail(&state)?;
     Ok(state)
+}
+
+/// A repacked log that ends too soon would show states that the store never had.
+fn check_rewrite_is_whole(state: &State) -> Result<()> {
+    let through = Catalog::new(state).rewritten_through()?;
+    if state.head.commit >= through {
+        return Ok(());
+    }
+    let end = state.head.end;
+    let cause = format!("the log ends before commit {through}, up to which it was repacked");
+    Err(state.files.log.segment_at(end)?.damage(end, cause))
 }
 
 fn caught_up_or_rebuilt(files: &Arc<Files>, published: Option<State>) -> Result<State> {
@@ -56,10 +90,20 @@ fn last_acknowledged(files: &Files) -> u64 {
         .fold(noted_commit(files), u64::max)
 }
 
-fn open_newest_generation(files: &Files) -> Result<Option<Generation>> {
+/// The newest of this log's generations, or without any, of all. A vacuum puts that of its log
+/// beside those of the old one.
+fn newest_of<'a>(listed: &'a [Published], files: &Files) -> Option<&'a Published> {
+    if let [only] = listed {
+        return Some(only);
+    }
+    let own = listed.iter().rfind(|it| !it.is_foreign_to(&files.log.id));
+    own.or(listed.last())
+}
+
+pub(crate) fn open_newest_generation(files: &Files) -> Result<Option<Generation>> {
     let dir = files.index_dir();
     let mut listed = index::openable(&dir)?;
-    while let Some(newest) = listed.last() {
+    while let Some(newest) = newest_of(&listed, files) {
         let opened = Generation::open(&newest.dir);
         // A writer deletes a generation once it has published the next, maybe while this one opens.
         let listed_again = index::openable(&dir)?;
@@ -113,7 +157,11 @@ pub(super) fn replay_all(files: &Arc<Files>) -> Result<State> {
 
 /// A state made from the log alone, in place of an index that is unusable for this reason.
 pub(super) fn rebuilt(files: &Arc<Files>, reason: &str) -> Result<State> {
-    Ok(adopt(replay_all(files)?, reason))
+    // The index that is there may be that of a log which has taken this one's place.
+    files.log.check_still_there()?;
+    let state = replay_all(files)?;
+    files.log.check_still_there()?;
+    Ok(adopt(state, reason))
 }
 
 /// Saves a state that was made from the log as the index, if the store may be written, and says so.

@@ -13,7 +13,7 @@ use crate::{Attributes, Result, Time};
 /// Of the [`ReadOptions`], a range and `ahead` do not apply.
 #[derive(Debug, Clone)]
 pub struct Table {
-    store: Store,
+    pub(super) store: Store,
     name: String,
 }
 

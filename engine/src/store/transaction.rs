@@ -298,17 +298,12 @@ impl Transaction {
         interrupt::check()?;
         let draft = self.draft.take().ok_or_else(failed)?;
         let may_change_panels = draft.may_change_panels();
-        let log = &self.store.files.log;
+        let log = draft.state().files.log.clone();
         let format_before = log.format()?;
         let state = self.store.writing(draft.commit(committed_at))?;
         let commit = state.head.commit;
-        if let Ok(format) = log.format()
-            && format > format_before
-        {
-            self.store.files.notices.add(format!(
-                "the store is now in format {format}, which releases that know only format \
-                 {format_before} cannot open"
-            ));
+        if let Ok(format) = log.format() {
+            self.store.note_format(format_before, format);
         }
         self.store.acknowledge(state);
         if may_change_panels {
@@ -316,8 +311,10 @@ impl Transaction {
         }
         // The next writer need not wait for the index.
         self.lock = None;
-        self.store
-            .publish_past(Backlog::while_writing(&self.store.files.tuning));
+        let options = &self.store.options;
+        if !options.is_aside {
+            (self.store).publish_past(Backlog::while_writing(&options.tuning));
+        }
         Ok(commit)
     }
 

@@ -3,9 +3,12 @@
 use std::ops::Range;
 use std::path::Path;
 
-use vintagedb_format::log::{ChunkPlace, FileId, Record, SegmentHeader};
+use vintagedb_format::log::{FileId, SegmentHeader};
 
+use super::aside::Aside;
 use super::destination;
+use super::inspect::check_commit;
+use super::swap::swap;
 use crate::error::AtPath;
 use crate::storage::chunks;
 use crate::storage::disk::{self, Access, Disk, DiskFile};
@@ -29,7 +32,8 @@ pub struct Backup {
 
 impl Store {
     /// Copies the store as it is now into a new directory, or brings an earlier backup up to date.
-    /// It takes no lock here, and checks all that it copies.
+    /// It takes no lock here, and checks all that it copies. After a vacuum it copies everything,
+    /// and keeps the earlier backup until the new one is verified.
     pub fn backup(&self, path: impl AsRef<Path>) -> Result<Backup> {
         let root = destination::outside(self.path(), path.as_ref())?;
         let options = self.open.options.clone().read_only(false);
@@ -38,22 +42,42 @@ impl Store {
 }
 
 fn back_up(source: &View, root: &Path, options: &OpenOptions) -> Result<Backup> {
-    let log = &source.state().files.log;
-    let store_id = log.id;
-    let mut like_source = options.clone();
-    like_source.format = log.segment_at(0)?.format;
-    create_missing(root, &like_source, store_id)?;
-    let backup = options.clone().open(root)?;
-    if backup.open.files.log.id != store_id {
+    let backup = open_like(source, root, options)?;
+    let held = backup.read(|view| Ok(view.clone()))?;
+    let is_same_log = held.state().files.log.id == source.state().files.log.id;
+    // A repacked log is sound only as a whole.
+    if is_same_log && held.commit() >= source.catalog().rewritten_through()? {
+        drop(held);
+        return extend(source, backup).map(|(report, _)| report);
+    }
+    if !is_earlier_state(&held, source)? {
         return Err(not_a_backup(root));
     }
+    let report = replace(source, &backup, &held)?;
+    options.clone().open(root)?.reconcile_orphans()?;
+    Ok(report)
+}
+
+/// Opens a backup. One that is missing starts as an empty store with the source's id.
+fn open_like(source: &View, root: &Path, options: &OpenOptions) -> Result<Store> {
+    let log = &source.state().files.log;
+    let mut like_source = options.clone();
+    like_source.format = log.segment_at(0)?.format;
+    create_missing(root, &like_source, log.id)?;
+    options.clone().open(root)
+}
+
+/// Adds what a backup lacks, and returns it opened anew.
+fn extend(source: &View, backup: Store) -> Result<(Backup, Store)> {
+    let options = backup.open.options.clone();
+    let root = backup.path().to_owned();
     let (lock, view) = backup.open.lock()?;
     let held = view.state().head;
     drop(view);
     let report = Update {
         source,
         disk: &*options.disk,
-        root,
+        root: &root,
         held,
     }
     .run()?;
@@ -61,8 +85,37 @@ fn back_up(source: &View, root: &Path, options: &OpenOptions) -> Result<Backup> 
     drop(backup);
 
     // Taking the lock acknowledges the new commits there, and closing publishes their index.
-    let reopened = options.clone().open(root)?;
+    let reopened = options.open(&root)?;
     drop(reopened.open.lock()?);
+    Ok((report, reopened))
+}
+
+/// Whether a store is the source as it was before some vacuum, with no commit of its own.
+fn is_earlier_state(held: &View, source: &View) -> Result<bool> {
+    let commit = held.commit();
+    Ok(source.catalog().rewritten_through()? > 0
+        && commit <= source.commit()
+        && (commit == 0
+            || held.catalog().commit_id(commit)? == source.catalog().commit_id(commit)?))
+}
+
+/// Builds a whole new copy within a backup, and swaps the two logs once that is verified.
+fn replace(source: &View, backup: &Store, held: &View) -> Result<Backup> {
+    let mut aside = Aside::within(&backup.open)?;
+    let empty = open_like(source, &aside.store_dir(), &backup.open.options)?;
+    let (report, copy) = extend(source, empty)?;
+    copy.verify()?;
+    drop(copy);
+    let (_lock, last) = backup.open.lock()?;
+    if last.state().head != held.state().head {
+        return Err(not_a_backup(backup.path()));
+    }
+    swap(
+        &last,
+        &mut aside,
+        source.state().files.log.id,
+        source.commit(),
+    )?;
     Ok(report)
 }
 
@@ -124,21 +177,11 @@ impl Update<'_> {
         for done in 0..count {
             interrupt::progress(done, count)?;
             let commit = self.source_log().commit_after(&head)?;
-            commit.for_each_record(|_, record| self.check_chunk_in_file(&record))?;
-            self.source.state().files.chunks.unmap();
+            check_commit(self.source, &commit)?;
             head = commit.head;
             heads.push(head);
         }
         Ok(heads)
-    }
-
-    fn check_chunk_in_file(&self, record: &Record) -> Result<()> {
-        if let Record::Cells(cells) = record
-            && matches!(cells.chunk, ChunkPlace::File { .. })
-        {
-            self.source.panels().sound_chunk(cells)?;
-        }
-        Ok(())
     }
 
     /// Returns the number of bytes copied.

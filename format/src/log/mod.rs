@@ -11,7 +11,7 @@ pub use panel::{
     TIME_AXIS, VariableSpec,
 };
 pub use record::{
-    Bundle, BundledSymbol, Clears, Data, Keys, Metadata, Mode, Record, Rows, Target, Vintage,
-    VintageColumn,
+    Bundle, BundledSymbol, Clears, Data, Keys, Metadata, Mode, Record, Repacked, Rows, Target,
+    Vintage, VintageColumn,
 };
 pub use segment::{FORMAT_VERSION, SegmentHeader, StoreId};

@@ -2,8 +2,8 @@
 
 use bincode::{Decode, Encode};
 
-use super::{Cells, PanelChange, PanelEdit};
-use crate::{Field, Times};
+use super::{Cells, ChunkPlace, PanelChange, PanelEdit, StoreId};
+use crate::{Field, Numbers, Times};
 
 /// How the vintages of a library's symbols combine.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Decode)]
@@ -93,6 +93,18 @@ pub struct Bundle {
     /// The same for the rows that are stated to be as they were, without columns. Only a bundle of
     /// one symbol has them.
     pub restated: Option<Data>,
+}
+
+/// Small vintages of one symbol from this and earlier commits, which a rewrite has put together.
+/// Each counts as stored by its own commit.
+#[derive(Debug, Clone, PartialEq, Eq, Encode, Decode)]
+pub struct Repacked {
+    /// It has one symbol, and no `fetched_at`.
+    pub bundle: Bundle,
+    /// The commit of each vintage. They never fall.
+    pub commits: Numbers,
+    /// For each vintage. `None` where each was fetched at its own as_of.
+    pub fetched_at: Option<Numbers>,
 }
 
 /// What a bundle holds of one symbol.
@@ -226,6 +238,13 @@ pub enum Record {
     Metadata(Metadata),
     /// Gives something another name from this commit on.
     Rename { target: Target, to: String },
+    /// Replaces the settings of a library, a table or a panel with a JSON object.
+    Settings { target: Target, json: String },
+    /// Stores vintages of this and earlier commits.
+    Repacked(Repacked),
+    /// Starts a log whose commits up to `through` are whole only together, since they are repacked.
+    /// `origin` is the id that its store had before any vacuum.
+    Rewritten { origin: StoreId, through: u64 },
 }
 
 impl Record {
@@ -262,6 +281,22 @@ impl Record {
             Self::Library { name, mode }
         } else {
             Self::KeyedLibrary { name, mode, keys }
+        }
+    }
+
+    /// The bytes that it names in the log.
+    pub fn data(&self) -> Vec<&Data> {
+        match self {
+            Self::Rows(rows) => Vec::from_iter(&rows.changed),
+            Self::Bundle(bundle) | Self::Repacked(Repacked { bundle, .. }) => {
+                bundle.restated.iter().chain([&bundle.changed]).collect()
+            }
+            Self::Keys(Keys { run: data, .. })
+            | Self::Cells(Cells {
+                chunk: ChunkPlace::Log(data),
+                ..
+            }) => vec![data],
+            _ => Vec::new(),
         }
     }
 

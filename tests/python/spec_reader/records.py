@@ -121,6 +121,17 @@ def bundle(c, commit):
             )
 
 
+def repacked(c, commit):
+    """The same for a Repacked, each under its own commit."""
+    vintages, commits = list(bundle(c, commit)), numbers(c)
+    fetches = c.option("repacked fetched", lambda: numbers(c)) or [vintage.as_of for vintage in vintages]
+    require(commits == sorted(commits) and commits[-1] <= commit.number, "repacked commits fall, or lie ahead")
+    for vintage, *own in zip(vintages, commits, fetches, strict=True):
+        vintage.logged_in = vintage.commit
+        vintage.commit, vintage.fetched_at = own
+    return vintages
+
+
 def rows(c, commit):
     changed = c.option("changed", lambda: blocks.run(c.over(data(c, commit, "run")))) or {}
     count = c.var()
@@ -199,7 +210,7 @@ def cells(c, commit, store):
 
 def record(c, commit, store):
     kinds = "Library Vintage Rows Revert Panel Cells Pin Drop Discarded Symbology"
-    later = "FurtherVintage Bundle Fetch KeyedLibrary Keys Clears VintageMetadata Metadata Rename"
+    later = "FurtherVintage Bundle Fetch KeyedLibrary Keys Clears VintageMetadata Metadata Rename Settings Repacked Rewritten"
     kind = c.enum("record", kinds, later)
     match kind:
         case "Library":
@@ -222,6 +233,12 @@ def record(c, commit, store):
             fields = vintage(c)
         case "Bundle":
             fields = dict(vintages=list(bundle(c, commit)))
+        case "Repacked":
+            fields = dict(vintages=repacked(c, commit))
+        case "Rewritten":
+            fields = dict(origin=c.take(16), through=c.var())
+        case "Settings":
+            fields = dict(target=target(c), json=json_object(c))
         case "Fetch":
             fields = dict(library=c.string(), fetched_at=c.zvar())
         case "Rows":

@@ -126,7 +126,7 @@ class Series:
                 self.seen[f"tie {self.library.mode}"] += 1
                 other.status = "live" if lies_over else "replaced"
         self.vintages.append(SimpleNamespace(**vars(record), statement=statement, status="live"))
-        self.last_commit = record.commit
+        self.last_commit = getattr(record, "logged_in", record.commit)
 
     def revert(self, record):
         self.metadata.revert(record)

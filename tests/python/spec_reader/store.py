@@ -56,6 +56,12 @@ def gaps(log):
     return found
 
 
+def unpacked(log):
+    """The records, with each repacked vintage in its own commit: at its end, if that is an earlier one."""
+    each = [one for record in log for one in (record.vintages if record.kind == "Repacked" else [record])]
+    return sorted(each, key=lambda record: record.commit)
+
+
 class View:
     """The store after some records."""
 
@@ -133,7 +139,9 @@ class Store:
     def __init__(self, path):
         self.seen = Counter()
         self.commits = list(commits(Path(path), self.seen))
-        self.log = [record for commit in self.commits for record in records(commit, Path(path), self.seen)]
+        self.log = unpacked(record for commit in self.commits for record in records(commit, Path(path), self.seen))
+        for record in self.log:
+            require(record.kind != "Rewritten" or record.through <= len(self.commits), "a rewritten log is cut short")
         self.views = {len(self.commits): View(self.log, self.seen)}
         self.pins = self.views[len(self.commits)].pins
         self.gaps = gaps(self.log)

@@ -1,5 +1,5 @@
-//! A writer or a reader for the tests of several processes. Each commit puts its own number into
-//! two symbols and a panel.
+//! A writer, a reader or a vacuum for the tests of several processes. Each commit puts its own
+//! number into two symbols and a panel.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use arrow_array::{Float64Array, StringArray};
 use vintagedb::internals::{OsDisk, Tuning, open_options};
 use vintagedb::{
     Axes, Dataset, Mode, OpenOptions, PanelOptions, PanelReadOptions, ReadOptions, Result, Store,
-    Time,
+    Time, VacuumOptions,
 };
 use vintagedb_tests::frames::{cells, instants, known_at, pairs, values};
 
@@ -87,6 +87,19 @@ fn main() -> Result<()> {
         "write" => {
             let store = open(false)?;
             (0..arguments[3].parse().unwrap()).try_for_each(|_: u64| commit(&store).map(say))
+        }
+        "vacuum" => {
+            let store = open(false)?;
+            loop {
+                say(store.vacuum(&VacuumOptions::new())?.commits);
+            }
+        }
+        // Commits once for each line of input.
+        "write-on-demand" => {
+            let store = open(false)?;
+            std::io::stdin()
+                .lines()
+                .try_for_each(|_| commit(&store).map(say))
         }
         // Checks once for each line of input, and opens the store anew when the line says so.
         _ => {

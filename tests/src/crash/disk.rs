@@ -3,11 +3,15 @@
 
 use std::collections::HashMap;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use vintagedb::internals::{Access, Disk, DiskFile, OsDisk};
+
+/// What reading a bad sector fails with.
+const EIO: i32 = 5;
 
 /// A file or directory, whatever its name. The directory that all lie in is 0.
 pub type Node = usize;
@@ -19,6 +23,8 @@ pub enum Operation {
         to: Option<(Node, PathBuf, Node)>,
         from: Option<(Node, PathBuf)>,
     },
+    /// Gives each of two names its node, in one step. A sync of the first one's directory keeps it.
+    Exchange([(Node, PathBuf, Node); 2]),
     Write(Node, u64, Vec<u8>),
     Truncate(Node, u64),
     Sync(Node),
@@ -32,6 +38,8 @@ pub enum Fault {
     Full(usize),
     /// The log's syncs do nothing, as if the engine had none.
     LogNeverSynced,
+    /// The sync that follows an exchange of directories does nothing.
+    ExchangeNeverSynced,
 }
 
 #[derive(Debug, Default)]
@@ -41,6 +49,10 @@ pub struct State {
     pub fault: Option<Fault>,
     /// Operations tried, failed ones too.
     pub tried: usize,
+    /// The room that the disk says it has, in place of the truth.
+    pub free_bytes: Option<u64>,
+    /// A byte that cannot be read, by its file and offset.
+    pub bad_byte: Option<(Node, u64)>,
     nodes: HashMap<PathBuf, Node>,
 }
 
@@ -61,6 +73,17 @@ impl RecordingDisk {
         self.0.lock().unwrap().operations.len()
     }
 
+    /// Flips a bit of a file for good. That is no operation of the engine's, and cannot fail.
+    pub fn flip(&self, path: &Path, offset: u64) {
+        let file = OsDisk.open(path, Access::Write).unwrap();
+        let mut byte = [0];
+        file.read_at(offset, &mut byte).unwrap();
+        byte[0] ^= 1 << (offset % 8);
+        file.write_at(offset, &byte).unwrap();
+        self.record(Operation::Write(self.node(path), offset, byte.into()));
+        self.record(Operation::Sync(self.node(path)));
+    }
+
     fn place(&self, path: &Path) -> (Node, PathBuf) {
         (
             self.node(path.parent().unwrap()),
@@ -68,8 +91,24 @@ impl RecordingDisk {
         )
     }
 
-    fn node(&self, path: &Path) -> Node {
+    pub fn node(&self, path: &Path) -> Node {
         self.0.lock().unwrap().nodes[path]
+    }
+
+    /// The nodes at and under one path, by the paths that they would have at another.
+    fn moved(&self, from: &Path, to: &Path) -> Vec<(PathBuf, Node)> {
+        let state = self.0.lock().unwrap();
+        let new_path = |path: &Path| Some(to.join(path.strip_prefix(from).ok()?));
+        let nodes = state.nodes.iter();
+        nodes
+            .filter_map(|(path, node)| Some((new_path(path)?, *node)))
+            .collect()
+    }
+
+    fn follows_an_exchange_that_is_never_synced(&self) -> bool {
+        let state = self.0.lock().unwrap();
+        let follows = matches!(state.operations.last(), Some(Operation::Exchange(_)));
+        follows && state.fault == Some(Fault::ExchangeNeverSynced)
     }
 
     /// Counts an operation, and fails it if its turn has come.
@@ -102,8 +141,7 @@ impl RecordingDisk {
     }
 }
 
-/// RocksDB writes the index behind this disk's back, so a power cut leaves it out, or brings back
-/// an earlier one whole.
+/// RocksDB writes the index behind this disk's back, so a power cut has its own way with it.
 fn is_in_index(path: &Path) -> bool {
     path.components().any(|part| part.as_os_str() == "index")
 }
@@ -147,13 +185,27 @@ impl Disk for RecordingDisk {
             to: Some((parent, name, self.node(from))),
             from: Some(self.place(from)),
         });
-        let nodes = &mut self.0.lock().unwrap().nodes;
-        let moved: Vec<_> = nodes
-            .iter()
-            .filter_map(|(path, node)| Some((to.join(path.strip_prefix(from).ok()?), *node)))
-            .collect();
-        nodes.extend(moved);
+        let moved = self.moved(from, to);
+        self.0.lock().unwrap().nodes.extend(moved);
         Ok(())
+    }
+
+    fn exchange(&self, one: &Path, other: &Path) -> io::Result<()> {
+        self.permit(false)
+            .and_then(|()| OsDisk.exchange(one, other))?;
+        let pairs = [(one, other), (other, one)];
+        self.record(Operation::Exchange(pairs.map(|(to, from)| {
+            let (parent, name) = self.place(to);
+            (parent, name, self.node(from))
+        })));
+        let moved = pairs.map(|(to, from)| self.moved(from, to));
+        self.0.lock().unwrap().nodes.extend(moved.concat());
+        Ok(())
+    }
+
+    fn free_bytes(&self, path: &Path) -> io::Result<u64> {
+        let free = self.0.lock().unwrap().free_bytes;
+        free.map_or_else(|| OsDisk.free_bytes(path), Ok)
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
@@ -166,7 +218,7 @@ impl Disk for RecordingDisk {
     }
 
     fn sync_dir(&self, path: &Path) -> io::Result<()> {
-        if is_in_index(path) {
+        if is_in_index(path) || self.follows_an_exchange_that_is_never_synced() {
             return Ok(());
         }
         self.permit(false)
@@ -181,12 +233,24 @@ struct RecordingFile {
     is_log: bool,
 }
 
+impl RecordingFile {
+    fn check_readable(&self, offsets: Range<u64>) -> io::Result<()> {
+        match self.disk.0.lock().unwrap().bad_byte {
+            Some((node, at)) if node == self.node && offsets.contains(&at) => {
+                Err(io::Error::from_raw_os_error(EIO))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
 impl DiskFile for RecordingFile {
     fn size(&self) -> io::Result<u64> {
         self.file.size()
     }
 
     fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+        self.check_readable(offset..offset + bytes.len() as u64)?;
         self.file.read_at(offset, bytes)
     }
 
@@ -220,6 +284,7 @@ impl DiskFile for RecordingFile {
     }
 
     fn map(&self, len: u64) -> io::Result<Bytes> {
+        self.check_readable(0..len)?;
         self.file.map(len)
     }
 }

@@ -95,6 +95,12 @@ pub fn cut(operations: &[Operation], directories: &[Node], random: &mut Rng, roo
                         .map(|(parent, name, node)| ((*parent, name.clone()), *node)),
                 );
             }
+            Operation::Exchange(names) if is_kept || is_synced(&names[0].0) => {
+                let entries = names.iter().cloned();
+                image
+                    .entries
+                    .extend(entries.map(|(parent, name, node)| ((parent, name), node)));
+            }
             Operation::Truncate(node, len) if is_kept || is_synced(node) => image
                 .files
                 .entry(*node)
@@ -110,4 +116,20 @@ pub fn cut(operations: &[Operation], directories: &[Node], random: &mut Rng, roo
         }
     }
     image.lay_out(directories, 0, root);
+}
+
+/// What may be left of an index's files, as if none had been synced: each may be missing, short, or
+/// end in zeros.
+pub fn cut_index(files: &mut BTreeMap<PathBuf, Vec<u8>>, random: &mut Rng) {
+    let hit_in_sixteen = [1, 2, 8][random.usize(0..3)];
+    files.retain(|_, bytes| {
+        let kept = random.usize(..=bytes.len());
+        match (random.u8(0..16) < hit_in_sixteen, random.u8(0..3)) {
+            (false, _) => {}
+            (true, 0) => return false,
+            (true, 1) => bytes.truncate(kept),
+            (true, _) => bytes[kept..].fill(0),
+        }
+        true
+    });
 }

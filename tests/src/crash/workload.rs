@@ -8,7 +8,7 @@ use arrow_array::{ArrayRef, Decimal128Array, Float64Array, StringArray};
 use fastrand::Rng;
 use vintagedb::{
     Attributes, Axes, CompactOptions, Dataset, ErrorKind, Known, LoadOptions, MetadataOptions,
-    Mode, PanelOptions, PanelReadOptions, ReadOptions, Result, Store, TableOptions, Time,
+    Mode, PanelOptions, PanelReadOptions, ReadOptions, Result, Settings, Store, TableOptions, Time,
     VintageOptions,
 };
 
@@ -180,6 +180,20 @@ fn shaped_commit(store: &Store, random: &mut Rng, step: i64) -> Result<()> {
     transaction.commit().map(drop)
 }
 
+/// One more row and one more time of a panel, which a vacuum repacks.
+fn daily_commit(store: &Store, step: i64) -> Result<()> {
+    let mut transaction = store.transaction()?;
+    transaction.create_library("daily", Mode::Merge)?;
+    let options = known_at(step - STEPS as i64).fetched_at(Time::from_nanos(step));
+    transaction.commit_vintage("daily", "a", &values(&[(step, 1.0)]), &options)?;
+    let options = PanelOptions::new()
+        .as_of(Time::from_nanos(step))
+        .grid((8, 8));
+    let day = window(&mut Rng::with_seed(0), step..step + 1);
+    transaction.panel("daily").append(&day, &options)?;
+    transaction.commit().map(drop)
+}
+
 /// What a step did beside committing.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Copied {
@@ -207,7 +221,15 @@ pub fn step(store: &Store, root: &Path, seed: u64, step: u64) -> Result<Copied> 
             .map(drop),
         (2.., 2) => store.pin(&format!("pin {step}"), None).map(drop),
         (2.., 3) => store.drop_symbol("merge", "b").map(drop),
-        (_, 4..7) => ruled_commit(store, &mut random, step as i64),
+        (2.., 7) => store.library("merge").and_then(|library| {
+            let flip = |settings: &mut Settings| {
+                settings.keep_unchanged ^= true;
+                Ok(())
+            };
+            library.configure(flip).map(drop)
+        }),
+        (_, 8 | 9) => daily_commit(store, step as i64),
+        (_, 4..=6) => ruled_commit(store, &mut random, step as i64),
         (_, 12..15) => shaped_commit(store, &mut random, step as i64),
         (2.., 15) => store
             .library("keyed")
@@ -226,7 +248,7 @@ pub fn step(store: &Store, root: &Path, seed: u64, step: u64) -> Result<Copied> 
 
 pub const STEPS: u64 = 20;
 
-/// Every series at several as_ofs, every table and panel, the metadata and the pins, as text.
+/// Every series at several as_ofs, every table and panel, the metadata, settings and pins, as text.
 pub fn digest(store: &Store) -> Result<String> {
     let mut text = format!("{:?}", store.pins()?);
     for library in store.libraries()? {
@@ -245,6 +267,7 @@ pub fn digest(store: &Store) -> Result<String> {
             )
             .unwrap();
         }
+        write!(text, "{:?}", library.settings()?).unwrap();
         for symbol in library.symbols()? {
             write!(
                 text,

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use vintagedb::internals::{OsDisk, open_options};
-use vintagedb::{Attributes, CompactOptions, MetadataOptions, Mode, Store, Time};
+use vintagedb::{Attributes, CompactOptions, MetadataOptions, Mode, Store, Time, VacuumOptions};
 
 use crate::files::scratch;
 pub use check::Reader;
@@ -181,6 +181,10 @@ pub fn run(shape: Shape, seeds: &[u64]) {
                     )
                     .unwrap();
                 store = open(compactions);
+                kept_from = last;
+            }
+            14 | 15 => {
+                store.vacuum(&VacuumOptions::new()).unwrap();
                 kept_from = last;
             }
             3 | 4 if last > 0 => drop(store.pin(&format!("step {step}"), None).unwrap()),

@@ -429,3 +429,28 @@ fn a_read_passes_the_frames_of_an_open_transaction_once() {
     transaction.commit().unwrap();
     assert_eq!(library.symbols().unwrap(), ["a"]);
 }
+
+#[test]
+fn the_morning_check_does_not_follow_the_history() {
+    check_growth(48, FLAT, |days| {
+        // Each reads a symbol's last page, which with these bounds is soon full.
+        let dir = scratch();
+        let store = vintagedb_tests::tiny().open(dir.path()).unwrap();
+        let library = store.create_library("l", Mode::Merge).unwrap();
+        let mut commit = 0;
+        for day in 0..days {
+            commit = store.last_commit().unwrap();
+            let rows = values(&Vec::from_iter((0..5).map(|at| (day * 4 + at, day as f64))));
+            library.commit_vintage("a", &rows, &known_at(day)).unwrap();
+            let cells = crate::panel::days([day], &["A"], &[1.0]);
+            store
+                .panel("p")
+                .append(&cells, &PanelOptions::new().grid((16, 1)))
+                .unwrap();
+        }
+        Costs::from([
+            ("status", cost(|| store.status())),
+            ("changes", cost(|| store.changes(&commit.into()))),
+        ])
+    });
+}

@@ -17,11 +17,16 @@ use crate::panel::days;
 
 type Files = BTreeMap<PathBuf, Vec<u8>>;
 
-/// A closed store's files, its digest and its newest commit.
+/// A closed store's files, its digest and its newest commit. With an odd seed it has been vacuumed.
 fn closed_store(seed: u64) -> (Files, String, u64) {
     let dir = scratch();
     let store = tiny().open(dir.path().join(MAIN)).unwrap();
-    (0..STEPS).for_each(|number| drop(step(&store, dir.path(), seed, number).unwrap()));
+    for number in 0..STEPS {
+        step(&store, dir.path(), seed, number).unwrap();
+        if seed % 2 == 1 && number == STEPS * 3 / 4 {
+            store.vacuum(&Default::default()).unwrap();
+        }
+    }
     let (known, commit) = (digest(&store).unwrap(), store.last_commit().unwrap());
     drop(store);
     (contents(&dir.path().join(MAIN)), known, commit)
@@ -93,6 +98,8 @@ fn salvage_of_any_flip_is_sound_and_says_so_if_it_lacks_anything() {
             .collect();
         let at = random.usize(..bytes.len());
         *bytes[at] ^= u8::from(round > 0) << random.u8(0..8);
+        // An index is evidence, and without any the last commit would pass for a torn tail.
+        files.retain(|name, _| round % 2 == 0 || name.components().count() < 3);
         let (dir, out) = (laid_out(&files), scratch());
         let done = Store::salvage(dir.path(), out.path().join("new")).unwrap();
         let store = Store::open(out.path().join("new")).unwrap();
@@ -174,7 +181,21 @@ fn verify_names_what_a_damaged_commit_wrote_and_salvage_keeps_the_rest() {
     edit(dir.path().join(FIRST_SEGMENT), |log| {
         [1, 2].iter().for_each(|commit| log[ends[*commit] - 1] ^= 1)
     });
-    let done = Store::salvage(dir.path(), out.path()).unwrap();
+    let with_index = scratch();
+    let done = Store::salvage(dir.path(), with_index.path()).unwrap();
+    assert_eq!(done.losses, [""; 0]);
+    let rescued = Store::open(with_index.path())
+        .unwrap()
+        .library("l")
+        .unwrap();
+    assert_eq!(
+        pairs(&rescued.read_many(None, &ReadOptions::new()).unwrap()),
+        [(1, 1.0), (2, 2.0), (3, 3.0), (1, 5.0)]
+    );
+
+    let mut files = contents(dir.path());
+    files.retain(|name, _| !name.starts_with("index"));
+    let done = Store::salvage(laid_out(&files).path(), out.path()).unwrap();
     assert!(
         done.losses.len() == 2
             && done.losses[0].starts_with("commits 1 to 2")
@@ -268,7 +289,7 @@ fn salvage_gives_up_only_the_damaged_chunk_and_revise_mends_it() {
 
 #[test]
 fn a_missing_foreign_or_damaged_index_is_rebuilt_with_a_notice() {
-    let ((files, known, _), (other, ..)) = (closed_store(1), closed_store(2));
+    let ((files, known, _), (other, ..)) = (closed_store(4), closed_store(2));
     let (index, rest): (Files, Files) = files
         .into_iter()
         .partition(|(name, _)| name.starts_with("index"));
@@ -287,7 +308,8 @@ fn a_missing_foreign_or_damaged_index_is_rebuilt_with_a_notice() {
         .iter_mut()
         .filter(|(name, _)| is_table(name))
         .for_each(|(_, bytes)| bytes[..20].fill(0));
-    for index in [Files::new(), foreign, without_tables, zeroed] {
+    let cases = [Files::new(), foreign, without_tables, zeroed];
+    for (case, index) in cases.into_iter().enumerate() {
         let dir = laid_out(&rest.clone().into_iter().chain(index).collect());
         for notices in [1, 0] {
             let store = tiny().open(dir.path()).unwrap();
@@ -298,7 +320,8 @@ fn a_missing_foreign_or_damaged_index_is_rebuilt_with_a_notice() {
                     .iter()
                     .filter(|notice| notice.contains("rebuilt from the log"))
                     .count(),
-                notices
+                notices,
+                "case {case}"
             );
         }
     }

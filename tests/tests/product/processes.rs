@@ -1,12 +1,13 @@
-//! Real processes: writers that are killed or take turns, and readers beside them.
+//! Real processes: writers and vacuums that are killed or take turns, and readers beside them.
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use vintagedb::{Mode, OpenOptions};
 use vintagedb_tests::crash::is_soak;
@@ -41,12 +42,17 @@ fn acknowledged(writer: Child) -> Vec<u64> {
         .collect()
 }
 
-struct Reader(Child, BufReader<ChildStdout>);
+/// A worker that answers each line with a commit.
+struct Worker(Child, BufReader<ChildStdout>);
 
-impl Reader {
-    fn new(mut command: Command, store: &Path) -> Self {
+impl Worker {
+    fn new(command: Command, store: &Path) -> Self {
+        Self::in_role("read", command, store)
+    }
+
+    fn in_role(role: &str, mut command: Command, store: &Path) -> Self {
         let mut child = command
-            .arg("read")
+            .arg(role)
             .arg(store)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -70,7 +76,7 @@ impl Reader {
     }
 }
 
-impl Drop for Reader {
+impl Drop for Worker {
     fn drop(&mut self) {
         let _ = self.0.wait();
     }
@@ -91,7 +97,7 @@ fn a_writer_that_is_killed_at_random_loses_nothing_and_upsets_no_reader() {
         let known = AtomicU64::new(acknowledged(writer(store, 1))[0]);
         std::thread::scope(|scope| {
             let read = |reopens| {
-                let mut reader = Reader::new(Command::new(WORKER), store);
+                let mut reader = Worker::new(Command::new(WORKER), store);
                 while !is_done.load(Ordering::SeqCst) {
                     let least = known.load(Ordering::SeqCst);
                     assert!(reader.check(reopens) >= least);
@@ -126,7 +132,7 @@ fn a_writer_that_is_killed_at_random_loses_nothing_and_upsets_no_reader() {
         let last = acknowledged(writer(store, 1))[0];
         assert!(
             last > known.into_inner()
-                && Reader::new(Command::new(WORKER), store).check(false) == last
+                && Worker::new(Command::new(WORKER), store).check(false) == last
         );
         assert!(
             !contents(store)
@@ -150,6 +156,72 @@ fn a_writer_that_is_killed_at_random_loses_nothing_and_upsets_no_reader() {
     );
 }
 
+/// Kills a process that vacuums again and again, and returns how many vacuums it had finished.
+fn kill_a_vacuum(store: &Path, random: &mut fastrand::Rng) -> usize {
+    let mut command = Command::new(WORKER);
+    let mut child = command
+        .arg("vacuum")
+        .arg(store)
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut finished = BufReader::new(child.stdout.take().unwrap()).lines();
+    // The first vacuum shows how long one takes, so that the kill falls anywhere in the second.
+    let start = Instant::now();
+    finished.next().expect("the vacuum has failed").unwrap();
+    std::thread::sleep(start.elapsed().mul_f64(random.f64()));
+    child.kill().unwrap();
+    assert_eq!(child.wait().unwrap().signal(), Some(9));
+    1 + finished.count()
+}
+
+#[test]
+fn a_vacuum_that_is_killed_at_random_loses_nothing_and_upsets_nobody() {
+    let mut random = fastrand::Rng::with_seed(vintagedb_tests::first_seed());
+    let (rounds, kills) = (if is_soak() { 100 } else { 2 }, 5);
+    let (mut vacuums, mut commits, checks) = (0, 0, AtomicU64::new(0));
+    for _ in 0..rounds {
+        let dir = tempfile::tempdir().unwrap();
+        let (store, is_done) = (dir.path(), AtomicBool::new(false));
+        let known = AtomicU64::new(acknowledged(writer(store, 5))[4]);
+        let keep_asking = |role, reopens| {
+            let mut worker = Worker::in_role(role, Command::new(WORKER), store);
+            while !is_done.load(Ordering::SeqCst) {
+                let least = known.load(Ordering::SeqCst);
+                let commit = worker.check(reopens);
+                assert!(commit >= least + u64::from(role != "read"));
+                known.fetch_max(commit, Ordering::SeqCst);
+                checks.fetch_add(u64::from(role == "read"), Ordering::Relaxed);
+                std::thread::sleep(Duration::from_millis(30));
+            }
+        };
+        std::thread::scope(|scope| {
+            for (role, reopens) in [("write-on-demand", false), ("read", false), ("read", true)] {
+                scope.spawn(move || keep_asking(role, reopens));
+            }
+            let killing = || {
+                (0..kills)
+                    .map(|_| kill_a_vacuum(store, &mut random))
+                    .sum::<usize>()
+            };
+            let finished = catch_unwind(AssertUnwindSafe(killing));
+            is_done.store(true, Ordering::SeqCst);
+            vacuums += finished.unwrap();
+        });
+        let last = known.into_inner();
+        assert_eq!(Worker::new(Command::new(WORKER), store).check(false), last);
+        let opened = vintagedb::Store::open(store).unwrap();
+        opened.reconcile_orphans().unwrap();
+        assert_eq!(opened.verify().unwrap().commits, last);
+        assert!(!store.join("vacuum").exists());
+        commits += last;
+    }
+    let kills = rounds * kills;
+    println!(
+        "{kills} kills, {vacuums} whole vacuums, {commits} commits, {checks:?} checks by readers"
+    );
+}
+
 #[test]
 fn four_writers_take_turns_and_lose_nothing() {
     let (dir, each) = (scratch(), if is_soak() { 500 } else { 60 });
@@ -162,7 +234,7 @@ fn four_writers_take_turns_and_lose_nothing() {
     all.sort_unstable();
     assert_eq!(all, (1..=4 * each).collect::<Vec<_>>());
     assert_eq!(
-        Reader::new(Command::new(WORKER), &store).check(false),
+        Worker::new(Command::new(WORKER), &store).check(false),
         4 * each
     );
 }
@@ -198,7 +270,7 @@ fn a_reader_needs_no_permission_to_write_and_sees_each_commit() {
         if store.metadata().unwrap().uid() == 0 {
             command.uid(65534).gid(65534);
         }
-        let mut reader = Reader::new(command, &store);
+        let mut reader = Worker::new(command, &store);
         let seen = reader.check(false);
         assert!(contents(&store) == before);
         chmod("u+w");

@@ -14,6 +14,7 @@ import growth_migration
 import growth_panels
 import growth_scans
 import growth_series
+import growth_upkeep
 import machine
 from formatting import header, preamble, row, verdict
 
@@ -30,6 +31,9 @@ LINES = {
     "sliding-window": growth_history.sliding_window,
     "last-week": growth_history.last_week,
     "features": growth_features.features,
+    "panel-features": growth_features.revised_panel,
+    "vacuum": growth_upkeep.vacuum,
+    "morning": growth_upkeep.morning,
     "witnessed": growth_history.witnessed,
     "wide-appends": growth_history.wide_appends,
     "slowest-commit": growth_history.slowest_commit,

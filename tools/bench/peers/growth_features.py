@@ -1,14 +1,17 @@
 """Feature matrices and replays, as more moments are asked for."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from vintagedb import Feature
 
 import generators
 from feature_systems import VintageDBFeatures
-from findings import Finding, ratio
+from findings import ABOUT_TENFOLD, Finding, ratio
 from generators import scaled
+from panel_systems import VintageDBPanel
 
 TENFOLD_REQUESTS = 12
 WINDOW = pd.Timedelta(days=400)
@@ -38,3 +41,19 @@ def features(folder: Path, scale: float) -> Iterator[Finding]:
         measure = f"a replay of 400 days of {library} at 120 times, against a read at each"
         yield ratio(measure, (_read_each, arguments), (_replay, arguments), 1)
     system.close()
+
+
+def revised_panel(folder: Path, scale: float) -> Iterator[Finding]:
+    """Each day appends a row for 200 symbols, revises one cell of the day before, and asks for all means so far."""
+    few, calls = scaled(250, scale, 5), []
+    for days in (few, 10 * few):
+        system, dataset = VintageDBPanel(folder / str(days)), generators.panel(days, 200, 0)
+        variable, evenings = next(iter(dataset.data_vars)), dataset.indexes["timestamp"] + pd.Timedelta("20h")
+        for day, evening in enumerate(evenings):
+            system.panel.append(dataset.isel(timestamp=[day]), as_of=evening)
+            system.panel.revise(dataset[[variable]].isel(timestamp=[max(day - 1, 0)], symbol=[0]) + 1, as_of=evening)
+        mean = {"mean": Feature(system.panel.name, variable, window="36500d", agg="mean")}
+        ask = partial(system.store.features, times=evenings, symbols=list(dataset.indexes["symbol"]), features=mean)
+        calls.append((ask, [()] * 5))
+    measure = f"features of a panel that is revised daily, {10 * few:,} days against {few:,}"
+    yield ratio(measure, calls[0], calls[1], ABOUT_TENFOLD)

@@ -23,7 +23,10 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
             return if usage.use_stderr() { 2 } else { 0 };
         }
     };
-    let Err(error) = command.run() else { return 0 };
+    let error = match command.run() {
+        Ok(status) => return status,
+        Err(error) => error,
+    };
     let advice = remedies::at_the_shell(vintagedb::internals::remedies(&error));
     console::tell("error", format_args!("{error}{advice}"));
     exit_status(error.kind())

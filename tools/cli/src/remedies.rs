@@ -18,6 +18,7 @@ fn spelling(remedy: Remedy, all: &[Remedy]) -> &'static str {
     match remedy {
         Remedy::AllowFuture => "give --allow-future",
         Remedy::Force => "give --force",
+        Remedy::SkipChecks => "give --skip-checks",
         // The two are offered together for a column whose name is reserved.
         Remedy::Rename if all.contains(&Remedy::AsOfColumn) => {
             "rename the column with --rename OLD=NEW"

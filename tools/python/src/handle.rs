@@ -8,7 +8,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use vintagedb::internals::{self, Mutex, panels_at};
-use vintagedb::{CompactOptions, Library, OpenOptions, ReadOptions, Result, Store, Transaction};
+use vintagedb::{Library, OpenOptions, ReadOptions, Result, Store, Transaction};
 
 use crate::arrow::Frame;
 use crate::call::{engine, exception, invalid};
@@ -393,57 +393,5 @@ impl Handle {
 
     fn cache_clear(&self, py: Python, namespace: &str) -> PyResult<()> {
         self.call(py, |store| store.cache(namespace)?.clear())
-    }
-
-    fn reconcile_orphans(&self, py: Python) -> PyResult<Vec<String>> {
-        self.call(py, Store::reconcile_orphans)
-    }
-
-    fn rebuild(&self, py: Python) -> PyResult<u64> {
-        self.call(py, Store::rebuild)
-    }
-
-    fn format(&self, py: Python) -> PyResult<u32> {
-        self.call(py, internals::format)
-    }
-
-    fn upgrade(&self, py: Python) -> PyResult<Option<u64>> {
-        self.call(py, Store::upgrade)
-    }
-
-    fn verify(&self, py: Python) -> PyResult<(u64, u64, u64, u64)> {
-        let done = self.call(py, Store::verify)?;
-        Ok((
-            done.commits,
-            done.log_bytes,
-            done.chunks,
-            done.index_entries,
-        ))
-    }
-
-    fn backup(&self, py: Python, path: PathBuf) -> PyResult<(u64, u64, u64)> {
-        let done = self.call(py, |store| store.backup(path))?;
-        Ok((done.commits, done.commits_copied, done.bytes_copied))
-    }
-
-    fn compact(
-        &self,
-        py: Python,
-        path: PathBuf,
-        discard_replaced_cells: bool,
-    ) -> PyResult<(u64, u64, u64)> {
-        let options = CompactOptions::new().discard_replaced_cells(discard_replaced_cells);
-        let done = self.call(py, |store| store.compact(path, &options))?;
-        Ok((
-            done.commits,
-            done.vintages_discarded,
-            done.panel_changes_discarded,
-        ))
-    }
-
-    #[staticmethod]
-    fn salvage(py: Python, path: PathBuf, destination: PathBuf) -> PyResult<(u64, Vec<String>)> {
-        let done = engine(py, || Store::salvage(path, destination))?;
-        Ok((done.commits, done.losses))
     }
 }

@@ -17,6 +17,7 @@ mod scan;
 mod series;
 mod snapshot;
 mod table;
+mod upkeep;
 
 use pyo3::prelude::*;
 
@@ -45,6 +46,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     scan::register(module)?;
     snapshot::register(module)?;
     table::register(module)?;
+    upkeep::register(module)?;
     metadata::register(module)?;
     entsoe::register(module)?;
     pictures::register(module)?;

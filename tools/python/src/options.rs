@@ -80,6 +80,7 @@ impl<'py> Given<'_, 'py> {
         let fetched_at = self.period("fetched_at")?;
         let mut options = VintageOptions::new()
             .force(self.flag("force")?)
+            .skip_checks(self.flag("skip_checks")?)
             .patch(self.flag("patch")?)
             .overwrite(self.flag("overwrite")?)
             .allow_future(self.flag("allow_future")?);

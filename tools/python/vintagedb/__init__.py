@@ -18,12 +18,14 @@ from ._results import (
     LoadReceipt,
     PanelInfo,
     Receipt,
+    Repair,
     Salvage,
+    Vacuum,
     VariableInfo,
     Verification,
 )
 from ._snapshot import Snapshot
-from ._store import Store, Transaction, open, salvage
+from ._store import Store, Transaction, open, repair, salvage
 from ._table import Table, TableWriter
 
 __all__ = [
@@ -47,6 +49,7 @@ __all__ = [
     "PanelWriter",
     "Picture",
     "Receipt",
+    "Repair",
     "Salvage",
     "Snapshot",
     "StorageError",
@@ -54,11 +57,13 @@ __all__ = [
     "Table",
     "TableWriter",
     "Transaction",
+    "Vacuum",
     "VariableInfo",
     "Verification",
     "__version__",
     "entsoe",
     "migrate",
     "open",
+    "repair",
     "salvage",
 ]

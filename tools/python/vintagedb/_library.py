@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from typing_extensions import Unpack
 
-from . import _native
+from . import _native, _settings
 from ._dask import dask_frame
 from ._errors import InvalidInput, checked
 from ._frames import Output, frame_out, keeps_index, requests_in
@@ -85,6 +85,21 @@ class Library(LibraryWriter):
         """The metadata of a symbol as known at `as_of`, or with None the library's own."""
         options = self._at(part(as_of, Part(at_commit=at_commit)))
         return dict(json.loads(_native.metadata(self._handle, self.name, symbol, options)))
+
+    @checked
+    def configure(self, **settings: Unpack[_settings.Settings]) -> int | None:
+        """Change some settings, which bind every writer from this commit on. None puts a default back.
+
+        `checks` gives each column its `min`, `max`, `null`, `finite` and `one_of`, and replaces all earlier checks.
+        With `columns="strict"` a frame must have exactly its symbol's columns. `on_duplicate="error"` refuses two rows
+        for one time. `keep_unchanged` stores a pull that brings nothing new. `Store.status` calls a symbol stale when
+        its last pull is older than `stale_after`. Returns the commit, or None if nothing changes.
+        """
+        return _settings.configure(self._writer(), "library", self.name, settings)
+
+    def settings(self) -> dict[str, Any]:
+        """Its settings, as `configure` takes them."""
+        return _settings.settings(self._handle, "library", self.name, self._at_commit)
 
     @checked
     def rename(self, old: str, new: str) -> int:

@@ -40,8 +40,8 @@ class LibraryWriter:
     ) -> Receipt:
         """Store a frame as what became known at `as_of`, by default now. For merge and replace mode.
 
-        It also takes `source`, `source_url`, `fetched_at`, `reconstructed`, `force`, `allow_future`, `metadata`,
-        `time_column`, `patch` and `on_duplicate`.
+        It also takes `source`, `source_url`, `fetched_at`, `reconstructed`, `force`, `allow_future`, `skip_checks`,
+        `metadata`, `time_column`, `patch` and `on_duplicate`.
         """
         return self._write("commit_vintage", symbol, frame, writing(as_of, provenance))
 

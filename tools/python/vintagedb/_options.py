@@ -20,6 +20,7 @@ class Origin(TypedDict, total=False):
     reconstructed: bool
     force: bool
     allow_future: bool
+    skip_checks: bool
     metadata: Mapping[str, Any] | None
 
 
@@ -28,7 +29,8 @@ class Provenance(Origin, total=False):
 
     `fetched_at` defaults to now. `reconstructed` says whether the as_of is assumed or witnessed; an old as_of without
     it gets a warning. `force` replaces a vintage with the same as_of, and records a frame that changes nothing.
-    `allow_future` accepts an as_of more than a day ahead of the clock. `metadata` is JSON to keep with the vintage.
+    `allow_future` accepts an as_of more than a day ahead of the clock, and `skip_checks` what the library's settings
+    would refuse. `metadata` is JSON to keep with the vintage.
     """
 
     fetched_at: Time | None
@@ -82,7 +84,8 @@ def only_named(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
     return given
 
 
-def _json_value(value: Any) -> Any:
+def json_value(value: Any) -> Any:
+    """A NumPy value as JSON takes it."""
     if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biufU":
         return value.tolist()
     raise TypeError(f"{value!r} is a {type(value).__name__}")
@@ -103,12 +106,12 @@ def metadata_in(metadata: Mapping[str, Any] | None) -> str | None:
         if not isinstance(key, str):
             raise InvalidInput(f"metadata has the key {key!r}; its keys have to be text")
         try:
-            written = json.dumps({key: value}, allow_nan=False, default=_json_value, ensure_ascii=False)
+            written = json.dumps({key: value}, allow_nan=False, default=json_value, ensure_ascii=False)
             json.loads(written.encode(), parse_int=_check_integer)
         except (TypeError, ValueError, RecursionError) as error:
             advice = "use text, finite numbers, bools, lists and dictionaries"
             raise InvalidInput(f"metadata {key!r} is not JSON ({error}); {advice}") from error
-    return json.dumps(dict(metadata), default=_json_value, ensure_ascii=False)
+    return json.dumps(dict(metadata), default=json_value, ensure_ascii=False)
 
 
 def metadata_change(

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from typing_extensions import Unpack
 
-from . import _native
+from . import _native, _settings
 from ._datasets import dataset_in, dataset_out, empty_variable, info_out
 from ._errors import InvalidInput, checked
 from ._frames import Output, array_in, frame_out
@@ -256,6 +256,15 @@ class Panel(PanelWriter):
     def exists(self) -> bool:
         """Whether the panel has been written."""
         return self.name in self._handle.panels({})
+
+    @checked
+    def configure(self, **settings: Unpack[_settings.Freshness]) -> int | None:
+        """Set `stale_after`, which is a panel's one setting. See `Library.configure`."""
+        return _settings.configure(self._handle, "panel", self.name, settings)
+
+    def settings(self) -> dict[str, Any]:
+        """Its settings, as `configure` takes them."""
+        return _settings.settings(self._handle, "panel", self.name)
 
     @checked
     def info(self, as_of: Time | None = None, at_commit: int | str | None = None) -> PanelInfo:

@@ -114,6 +114,26 @@ class Compaction:
 
 
 @dataclass(frozen=True)
+class Vacuum:
+    """What `Store.vacuum` left out and freed, or would, and the room that it asks for before it starts."""
+
+    commits: int
+    vintages_discarded: int
+    panel_changes_discarded: int
+    bytes_freed: int
+    bytes_needed: int
+
+
+@dataclass(frozen=True)
+class Repair:
+    """The commits in a repaired store, and what came from its backup."""
+
+    commits: int
+    places_mended: int
+    bytes_copied: int
+
+
+@dataclass(frozen=True)
 class Salvage:
     """The commits in a salvaged store, and each thing that it lacks."""
 

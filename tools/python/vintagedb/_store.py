@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import datetime as dt
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from . import _native
 from ._cache import P, T, cached
@@ -17,10 +21,10 @@ from ._library import Library
 from ._library_writer import LibraryWriter
 from ._panel import PanelWriter
 from ._reads import Reads
-from ._results import Backup, Compaction, Salvage, Verification
+from ._results import Backup, Compaction, Repair, Salvage, Vacuum, Verification
 from ._snapshot import Snapshot
 from ._table import TableWriter
-from ._values import Length, Time, latest, length, listed, moment
+from ._values import Length, Time, latest, length, listed, moment, plain
 
 PathLike = str | os.PathLike[str]
 
@@ -38,7 +42,13 @@ def open(path: PathLike, read_only: bool = False, timeout: float = 30, *, create
 @checked
 def salvage(path: PathLike, destination: PathLike) -> Salvage:
     """Copy all that is provably intact in a damaged store into a new one, and list what is not."""
-    return Salvage(*_native.Handle.salvage(path, destination))
+    return Salvage(*_native.salvage(path, destination))
+
+
+@checked
+def repair(path: PathLike, backup: PathLike) -> Repair:
+    """Mend the damaged bytes of a store from a backup that has them. The commits made since that backup stay."""
+    return Repair(*_native.repair(os.path.expanduser(path), os.path.expanduser(backup)))
 
 
 class Transaction:
@@ -113,6 +123,24 @@ class Store(Reads):
     def commits(self, since: int | str | None = None, *, output: Output = "pandas") -> Any:
         """A row for each commit, or for each after the commit or pin `since`: its time, and what it did to what."""
         return frame_out(self._handle.commits(moment(None, None, since)), output, "commit")
+
+    @checked
+    def status(self, *, output: Output = "pandas") -> Any:
+        """A row for each symbol, table and panel: its last valid_time, as_of and fetch, and whether it is `stale`."""
+        return frame_out(_native.status(self._handle), output, None)
+
+    @checked
+    def changes(self, since: int | Time | Length = "24h", *, output: Output = "pandas") -> Any:
+        """A row for each symbol, table and panel touched since a commit, a pin, a time or a length of time ago.
+
+        It counts the rows `added`, `revised` and `removed`, gives their range of valid_times, and says whether the
+        past was `rewritten` by a backfill, a force, a revert or a drop.
+        """
+        if isinstance(since, dt.date | np.datetime64 | pd.Period):
+            options = {"time": plain(since)}
+        else:
+            options = moment(None, None, since if isinstance(since, int) else length(since))
+        return frame_out(_native.changes(self._handle, options), output, None)
 
     @checked
     def at(
@@ -229,15 +257,15 @@ class Store(Reads):
 
     def reconcile_orphans(self) -> list[str]:
         """Remove the chunk files that a crash left and no commit names, and return their names."""
-        return list(self._handle.reconcile_orphans())
+        return list(_native.reconcile_orphans(self._handle))
 
     def verify(self) -> Verification:
-        """Check every checksum, and the index against the log. Damage raises `Corrupt`."""
-        return Verification(*self._handle.verify())
+        """Check every checksum, and the index against the log. Damage raises `Corrupt`, which lists it all."""
+        return Verification(*_native.verify(self._handle))
 
     def rebuild(self) -> int:
         """Make the index anew from the log, and return the number of commits."""
-        return int(self._handle.rebuild())
+        return int(_native.rebuild(self._handle))
 
     @checked
     def upgrade(self) -> int | None:
@@ -245,15 +273,20 @@ class Store(Reads):
 
         Returns the commit, or None if the store is in that format. The first write that needs it does the same.
         """
-        commit: int | None = self._handle.upgrade()
+        commit: int | None = _native.upgrade(self._handle)
         return commit
 
     @checked
     def backup(self, destination: PathLike) -> Backup:
         """Take a consistent copy, even beside a writer, or bring an earlier one up to date."""
-        return Backup(*self._handle.backup(destination))
+        return Backup(*_native.backup(self._handle, destination))
 
     @checked
     def compact(self, destination: PathLike, *, discard_replaced_cells: bool = False) -> Compaction:
         """Write a new store without what was dropped or reverted. Commit numbers and pins stay."""
-        return Compaction(*self._handle.compact(destination, discard_replaced_cells))
+        return Compaction(*_native.compact(self._handle, destination, discard_replaced_cells))
+
+    @checked
+    def vacuum(self, *, discard_replaced_cells: bool = False, dry_run: bool = False) -> Vacuum:
+        """Do what `compact` does in place, beside readers and writers. `dry_run` only estimates."""
+        return Vacuum(*_native.vacuum(self._handle, discard_replaced_cells, dry_run))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import pyarrow as pa
 from typing_extensions import Unpack
 
-from . import _native
+from . import _native, _settings
 from ._errors import checked
 from ._frames import Output, frame_out, table_in
 from ._options import Part, Provenance, Where, metadata_change, only_named, part, warned, writing
@@ -54,7 +54,7 @@ class TableWriter:
 
         `key` names the columns that identify a row, and is needed only in the first write. Without one, the rows keep
         their order, repeats included. It also takes `source`, `source_url`, `fetched_at`, `reconstructed`, `force`,
-        `allow_future` and `metadata`.
+        `allow_future`, `skip_checks` and `metadata`.
         """
         options = writing(as_of, provenance, Provenance) | {"key": listed(key)}
         return warned(Receipt(*_native.table_write(self._handle, self.name, table_in(frame), options)))
@@ -146,6 +146,15 @@ class Table(TableWriter):
         """Its metadata as known at `as_of`."""
         options = _rows(as_of, Rows(at_commit=at_commit), is_table=True)
         return dict(json.loads(_native.metadata(self._handle, self.name, None, options)))
+
+    @checked
+    def configure(self, **settings: Unpack[_settings.Settings]) -> int | None:
+        """Change some settings. See `Library.configure`."""
+        return _settings.configure(self._handle, "table", self.name, settings)
+
+    def settings(self) -> dict[str, Any]:
+        """Its settings, as `configure` takes them."""
+        return _settings.settings(self._handle, "table", self.name)
 
     @checked
     def export(self, destination: str | os.PathLike[str], as_of: Time | None = None, **others: Unpack[Rows]) -> Export:

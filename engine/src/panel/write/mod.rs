@@ -4,6 +4,7 @@
 //! works out a `proposal` of all that will change. Only then does `record` log it: the edits first,
 //! then the cells as `chunks`, and last a `seal` for each square that has gathered many layers.
 
+mod appends;
 mod checks;
 mod chunks;
 mod given;
@@ -17,6 +18,7 @@ mod widening;
 mod window;
 mod window_cells;
 
+pub(crate) use appends::{added_times, squares_of, write_appended};
 pub(crate) use chunks::{Encoded, Placement, record_chunks};
 pub(crate) use seal::seal;
 

@@ -77,6 +77,29 @@ pub(crate) fn seal(
     moment: &Moment,
     squares: &[Square],
 ) -> Result<()> {
+    let whole = |&square| Part {
+        square,
+        from_slot: None,
+    };
+    let parts = Vec::from_iter(squares.iter().map(whole));
+    write_parts(recorder, source, moment, &parts, Placement::File)
+}
+
+/// The cells of a square from a time slot on, or with `None` all of them, as a seal.
+#[derive(Clone, Copy)]
+pub(super) struct Part {
+    pub square: Square,
+    pub from_slot: Option<u32>,
+}
+
+/// Gives the open panel change the cells that some parts have in `source`.
+pub(super) fn write_parts(
+    recorder: &mut dyn Recorder,
+    source: &State,
+    moment: &Moment,
+    parts: &[Part],
+    placement: Placement,
+) -> Result<()> {
     let state = &moment.state;
     let squares_in_file = recorder
         .state()
@@ -84,18 +107,17 @@ pub(crate) fn seal(
         .file_cells
         .div_ceil(state.grid.cells());
     let mut shown = BTreeMap::new();
-    for square in squares {
+    for Part { square, .. } in parts {
         let variable = square.variable as usize;
         let columns = || by_square(&state.columns(variable), state.grid.symbols);
         shown.entry(square.variable).or_insert_with(columns);
     }
-    for squares in squares.chunks(squares_in_file) {
-        let work = squares.len() * state.grid.cells();
-        let seals = machine::map(squares.to_vec(), work, |square| {
-            sealed(source, moment, square, &shown[&square.variable])
+    for parts in parts.chunks(squares_in_file) {
+        let work = parts.len() * state.grid.cells();
+        let layers = machine::map(parts.to_vec(), work, |part| {
+            layer(source, moment, part, &shown[&part.square.variable])
         })?;
-        let seals = seals.into_iter().flatten().collect();
-        record_chunks(recorder, seals, Placement::File)?;
+        record_chunks(recorder, layers.into_iter().flatten().collect(), placement)?;
     }
     Ok(())
 }
@@ -112,16 +134,17 @@ fn shown_rows(state: &PanelState, square: Square) -> Result<Vec<u32>> {
     Ok(slots)
 }
 
-/// All the cells of a square that the panel shows, as one chunk. `None` where it shows none.
-fn sealed(
+/// The cells of a part that the panel shows, as one chunk. `None` where it shows none.
+fn layer(
     source: &State,
     moment: &Moment,
-    square: Square,
+    Part { square, from_slot }: Part,
     shown_columns: &BTreeMap<u32, Vec<Link>>,
 ) -> Result<Option<Encoded>> {
     let state = &moment.state;
     let variable = square.variable as usize;
-    let rows = shown_rows(state, square)?;
+    let mut rows = shown_rows(state, square)?;
+    rows.retain(|slot| Some(*slot) >= from_slot);
     let links = shown_columns.get(&square.across).into_iter().flatten();
     let columns = Vec::from_iter(links.map(|link| link.stored));
     let cells = CellReader::new(Reader::new(source), moment, variable);
@@ -138,7 +161,7 @@ fn sealed(
     };
     let layer = patch.encode(source.tuning().tile_side)?;
     Ok(Some(Encoded {
-        seals: true,
+        seals: from_slot.is_none(),
         ..layer
     }))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use vintagedb_format::log::{self, Data, VintageColumn};
+use vintagedb_format::log::{self, Data, Repacked, VintageColumn};
 use vintagedb_format::{Ids, Numbers, Releases, RowId};
 
 use super::Applier;
@@ -12,17 +12,20 @@ use super::open_bundle::{Grown, may_stay_open};
 use super::vintage::{check_may_lie_over, check_sound, show_columns, symbol_and_tip};
 use crate::schema::keys::{BundledVintagesKey, PageKey, TipKey, VersionKey};
 use crate::schema::{
-    Bundle, BundledVintages, LibraryEntry, Mode, NEWEST, Symbol, SymbolId, Tie, Tip,
+    Bundle, BundledVintages, LibraryEntry, Mode, NEWEST, Place, Symbol, SymbolId, Tie, Tip,
 };
 use crate::series::bundles::{self, BundlePart, Unfolded};
 use crate::series::ids::union;
 use crate::series::pages::has_revisions;
 use crate::series::reader::Reader;
+use crate::storage::State;
 use crate::{Result, machine};
 
 /// What all symbols of a record have in common.
-struct Common {
+struct Common<'a> {
     library: LibraryEntry,
+    /// There where its vintages are of several commits.
+    repacked: Option<&'a Repacked>,
     source: Option<Arc<str>>,
     source_url: Option<Arc<str>>,
     columns: Arc<[VintageColumn]>,
@@ -44,7 +47,7 @@ struct NewBundle {
     entry: BundledVintages,
 }
 
-impl Common {
+impl Common<'_> {
     fn prepare(&self, reader: Reader, part: &BundlePart) -> Result<Prepared> {
         let name = &part.symbol.name;
         let (held, tip) = symbol_and_tip(reader, &self.library, name)?;
@@ -58,6 +61,10 @@ impl Common {
             check_slots(&slots, stamps.ids.ids())?;
         }
         let mut entry = self.entry_without_rows(part, reader.state().next_commit())?;
+        if let Some(repacked) = self.repacked {
+            entry.bundle.commits = repacked.commits.clone();
+            entry.fetched_at.clone_from(&repacked.fetched_at);
+        }
         if let Some(held) = &held
             && let Some(grown) = Grown::find(reader, held.id, tip, part, &entry)?
         {
@@ -91,6 +98,46 @@ impl Common {
     }
 }
 
+/// Whether the parts of a record of repacked vintages can follow a state. Reads at the earlier commits
+/// can show them only if they change nothing but rows.
+pub(crate) fn may_be_repacked(
+    state: &State,
+    record: &Repacked,
+    parts: &[BundlePart],
+) -> Result<bool> {
+    let [part] = parts else {
+        return Ok(false);
+    };
+    let reader = Reader::new(state);
+    let library = reader.catalog().library(&record.bundle.library, NEWEST)?;
+    let (held, tip) = symbol_and_tip(reader, &library, &part.symbol.name)?;
+    let commits = record.commits.to_vec()?;
+    let count = part.symbol.vintages as usize;
+    let bounded = [
+        &[tip.commit.max(1) as i64],
+        &commits[..],
+        &[state.next_commit() as i64],
+    ];
+    Ok(commits.len() == count
+        && record.fetched_at.iter().all(|it| it.count() == count)
+        && bounded.concat().is_sorted()
+        && held.is_some_and(|it| only_adds_rows(&it, tip, part.first(), &record.bundle.columns)))
+}
+
+/// Whether a further vintage at a place would lie after all that a symbol has had, and leave its
+/// entry as it is.
+pub(crate) fn only_adds_rows(
+    symbol: &Symbol,
+    tip: Tip,
+    place: Place,
+    columns: &[VintageColumn],
+) -> bool {
+    let mut after = symbol.clone();
+    after.widen(columns);
+    after.show_newest(Mode::Merge, place, columns);
+    symbol.exists() && tip.newest < Some(Place::before(place.as_of)) && after == *symbol
+}
+
 /// A symbol's tip after a commit has stored a part of a bundle, which states some rising ids.
 pub(super) fn tip_after(tip: Tip, commit: u64, part: &BundlePart, stated: Ids) -> Tip {
     let vintages = part.symbol.vintages.into();
@@ -103,8 +150,17 @@ pub(super) fn tip_after(tip: Tip, commit: u64, part: &BundlePart, stated: Ids) -
 
 impl Applier<'_> {
     pub fn bundle(&mut self, record: &log::Bundle) -> Result<()> {
+        self.any_bundle(record, None)
+    }
+
+    pub fn repacked(&mut self, record: &Repacked) -> Result<()> {
+        self.any_bundle(&record.bundle, Some(record))
+    }
+
+    fn any_bundle(&mut self, record: &log::Bundle, repacked: Option<&Repacked>) -> Result<()> {
         let reader = self.reader();
         let common = Common {
+            repacked,
             library: reader.catalog().library(&record.library, NEWEST)?,
             source: record.source.as_deref().map(Arc::from),
             source_url: record.source_url.as_deref().map(Arc::from),
@@ -112,6 +168,13 @@ impl Applier<'_> {
         };
         check_may_lie_over(common.library.mode)?;
         let parts = BundlePart::all_of(reader.state(), record)?;
+        if let Some(repacked) = repacked
+            && !may_be_repacked(reader.state(), repacked, &parts)?
+        {
+            return Err(invalid!(
+                "repacked vintages do not follow their symbol's others"
+            ));
+        }
         let prepare = |part| common.prepare(reader, part);
         let prepared = machine::map(parts.iter().collect(), parts.len() * PART_WORK, prepare)?;
         let is_new_symbol = |it: &&Prepared| matches!(it, Prepared::New(new) if new.held.is_none());
@@ -155,7 +218,8 @@ impl Applier<'_> {
         }
         symbol.widen(columns);
         if held.is_some() {
-            self.note_frontier(symbol.id, tip)?;
+            let first_commit = entry.bundle.commits.to_vec()?[0];
+            self.note_frontier(symbol.id, first_commit as u64, tip)?;
         }
         let mut advanced = tip_after(tip, self.commit(), part, ids);
         advanced.open_page = self.add_entries(&symbol, library.mode, entry, ids, tip)?;

@@ -27,6 +27,8 @@ use crate::schema::{
     EntriesMut, Frontier, LibraryEntry, MetadataEntry, Mode, NEWEST, StoredSymbol, Symbol,
     SymbolId, Tip, VintageEntry,
 };
+pub(crate) use bundle::may_be_repacked;
+pub(super) use bundle::only_adds_rows;
 use census::Census;
 pub(crate) use revert::Stored;
 pub(crate) use vintage::OpenVintage;
@@ -245,9 +247,8 @@ impl<'a> Applier<'a> {
         })
     }
 
-    /// Notes how far a symbol has come, for reads at earlier commits, unless this commit has done so.
-    fn note_frontier(&mut self, symbol: SymbolId, tip: Tip) -> Result<()> {
-        let commit = self.commit();
+    /// Notes how far a symbol had come before a commit, for reads at earlier ones, unless that is noted.
+    fn note_frontier(&mut self, symbol: SymbolId, commit: u64, tip: Tip) -> Result<()> {
         let key = FrontierKey { symbol, commit };
         if let Some(newest) = tip.newest
             && self.reader().entries().get(&key)?.is_none()

@@ -55,7 +55,7 @@ impl Applier<'_> {
         let tip = self.close_open_bundle(&symbol, mode, tip)?;
 
         if version % self.entries.state().tuning().grouped_vintages == 0 {
-            self.note_frontier(symbol.id, tip)?;
+            self.note_frontier(symbol.id, self.commit(), tip)?;
         }
 
         let named = NamedSymbol {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use vintagedb_format::log::Data;
-use vintagedb_format::{Column, ColumnBuilder, ColumnType, Releases, Stamps};
+use vintagedb_format::{Column, ColumnBuilder, ColumnType, Releases, Run, Stamps};
 
 use crate::Result;
 use crate::schema::Span;
@@ -26,15 +26,16 @@ pub(crate) struct ReleaseFrame {
 impl ReleaseFrame {
     /// The columns keep the types that they were stored in.
     pub fn decode(releases: &Releases) -> Result<Self> {
-        let run = releases.run();
+        Self::of_run(releases.run(), releases.stamps()?)
+    }
+
+    /// The rows of a run, under these stamps.
+    pub fn of_run(run: &Run, stamps: Stamps) -> Result<Self> {
         let mut columns = Vec::new();
         for name in run.names() {
             columns.extend(run.column(name)?.map(|column| (name.to_owned(), column)));
         }
-        Ok(Self {
-            stamps: releases.stamps()?,
-            columns,
-        })
+        Ok(Self { stamps, columns })
     }
 
     pub fn encode(&self) -> Result<Vec<u8>> {
@@ -77,9 +78,7 @@ impl ReleaseFrame {
         let mut stamps = Stamps::default();
         let mut types = BTreeMap::<&str, &ColumnType>::new();
         for frame in frames {
-            stamps.ids.extend(frame.stamps.ids.ids());
-            stamps.as_ofs.extend(&frame.stamps.as_ofs);
-            stamps.vintages.extend(&frame.stamps.vintages);
+            stamps.extend(&frame.stamps);
             for (name, column) in frame.named_columns() {
                 if *types.entry(name).or_insert(&column.ty) != &column.ty {
                     return Err(invalid!("column {name:?} has two types in one bundle"));

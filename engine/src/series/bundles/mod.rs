@@ -9,14 +9,21 @@
 //! Readers unfold it, so that the rest of the engine sees ordinary vintages and deltas. What a bundle
 //! says of a vintage never changes. Where one is repaired, replaced or reverted, that vintage gets
 //! entries of its own, and those count instead.
+//!
+//! A rewrite may `repack` the small vintages of many commits as one bundle, in the last of them. To see
+//! what a commit stored, `unpack` then puts them back.
 
 mod frame;
 mod ranges;
+mod repack;
 mod table;
 mod unfold;
+mod unpack;
 
 pub(super) use frame::ReleaseFrame;
 pub(crate) use frame::read_releases;
 pub(super) use ranges::{insert, overlapping};
+pub(crate) use repack::{Repacker, Small};
 pub(super) use table::VintageTable;
 pub(crate) use unfold::{BundlePart, Unfolded};
+pub(crate) use unpack::Unpacker;

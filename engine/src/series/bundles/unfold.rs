@@ -25,7 +25,7 @@ pub(crate) struct BundlePart<'a> {
     changed: Changed,
     pub(in crate::series) restated: Stamps,
     /// The as_of of each vintage.
-    as_ofs: Vec<i64>,
+    pub(super) as_ofs: Vec<i64>,
 }
 
 /// One vintage of a bundle, as records of its own.
@@ -172,6 +172,10 @@ impl<'a> BundlePart<'a> {
         Ok(all)
     }
 
+    pub fn last_vintage(&self) -> Vintage {
+        self.vintage(self.as_ofs.len() - 1)
+    }
+
     fn vintage(&self, number: usize) -> Vintage {
         let Place { as_of, version } = self.place(number);
         let record = self.record;
@@ -212,7 +216,7 @@ fn fit(stamps: &Stamps, as_ofs: &[i64]) -> bool {
         && (stamps.ids.ids().is_rising() || keys.is_sorted_by(|key, next| key < next))
 }
 
-fn rows_by_vintage(stamps: &Stamps, vintages: usize) -> Vec<Vec<usize>> {
+pub(super) fn rows_by_vintage(stamps: &Stamps, vintages: usize) -> Vec<Vec<usize>> {
     let mut rows = vec![Vec::new(); vintages];
     for (row, number) in stamps.vintages.iter().enumerate() {
         rows[*number as usize].push(row);

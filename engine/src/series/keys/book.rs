@@ -146,6 +146,21 @@ impl KeyRows {
 }
 
 impl Reader<'_> {
+    /// The keys of a symbol from a slot on, as runs that a record can name.
+    pub fn key_runs(self, symbol: &Symbol, from: u64) -> Result<Vec<Vec<u8>>> {
+        let Some(book) = &symbol.keys else {
+            return Ok(Vec::new());
+        };
+        let all = self.key_rows(symbol)?;
+        let page_rows = self.state().tuning().page_rows;
+        let starts = (from.saturating_sub(all.slots.start) as usize..all.len()).step_by(page_rows);
+        let run = |start| {
+            all.slice(start..all.len().min(start + page_rows))
+                .encode(&book.fields)
+        };
+        starts.map(run).collect()
+    }
+
     /// All keys of a symbol. There are none where it has no book.
     pub fn key_rows(self, symbol: &Symbol) -> Result<KeyRows> {
         let Some(book) = &symbol.keys else {

@@ -110,6 +110,12 @@ impl Numbering {
         Ok(named.join(", "))
     }
 
+    /// The keys that the symbol did not have, by name. A name may come several times.
+    pub fn new_columns(&self) -> impl Iterator<Item = (&str, &Column)> {
+        let names = || self.fields.iter().map(|field| field.name.as_str());
+        (self.new.iter()).flat_map(move |rows| names().zip(&rows.columns))
+    }
+
     /// The slot of each row, given a column for each key.
     pub fn slots_of(&mut self, given: &[(String, Column)]) -> Result<Vec<u64>> {
         if given.iter().all(|(_, column)| column.rows() == 0) {

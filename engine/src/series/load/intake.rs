@@ -9,7 +9,7 @@ use vintagedb_format::{Column, ColumnType};
 use super::provenance;
 use super::rows::{LoadRows, SortColumns};
 use crate::columns::{holds_dates, instants, zone_of};
-use crate::schema::LibraryEntry;
+use crate::schema::{LibraryEntry, Recorder, Settings};
 use crate::series::column_names::{AS_OF, VALID_TIME};
 use crate::series::given_columns::GivenColumns;
 use crate::series::ids::SharedIds;
@@ -18,7 +18,7 @@ use crate::series::reader::Reader;
 use crate::series::slots::{Slotting, slots_of_rows};
 use crate::series::symbol_numbers::SymbolNumbers;
 use crate::series::tables;
-use crate::series::write::{Submission, given_as_of};
+use crate::series::write::{Submission, given_as_of, settings_for};
 use crate::time::TimesSeen;
 use crate::{Period, Result, Time};
 
@@ -51,6 +51,7 @@ pub(super) struct Intake<'a> {
     pub options: &'a LoadOptions,
     /// What holds for every vintage.
     pub given: VintageOptions,
+    pub settings: Settings,
     pub now: Time,
     /// Whether the as_of column has dates alone in it.
     pub has_dates: bool,
@@ -68,13 +69,20 @@ pub(super) struct Intake<'a> {
 }
 
 impl<'a> Intake<'a> {
-    pub fn new(library: &'a LibraryEntry, options: &'a LoadOptions, now: Time) -> Self {
+    pub fn new(
+        recorder: &mut dyn Recorder,
+        library: &'a LibraryEntry,
+        options: &'a LoadOptions,
+    ) -> Result<Self> {
         let mut symbols = SymbolNumbers::default();
         symbols.names.extend(options.symbol.clone());
-        Self {
+        let given = options.vintage.clone().unwrap_or_default();
+        let now = recorder.stamp()?;
+        Ok(Self {
             library,
             options,
-            given: options.vintage.clone().unwrap_or_default(),
+            settings: settings_for(Reader::new(recorder.state()), library, &given)?,
+            given,
             now,
             has_dates: false,
             has_own_as_ofs: false,
@@ -84,7 +92,7 @@ impl<'a> Intake<'a> {
             value_names: Vec::new(),
             rows: 0,
             schema: None,
-        }
+        })
     }
 
     /// Takes the next batch apart. An error counts rows from the start of the first batch.
@@ -221,6 +229,7 @@ impl<'a> Intake<'a> {
                 self.library,
                 &self.symbols.names[symbol as usize],
                 options,
+                &self.settings,
                 self.now,
             )
         }

@@ -28,12 +28,13 @@ use arrow_array::RecordBatch;
 use super::frame::Frame;
 use super::options::{LoadOptions, LoadReceipt};
 use super::reader::Reader;
-use super::write::{Submission, check_mode, write_frame};
-use crate::schema::{LibraryEntry, Recorder};
+use super::write::{Submission, check_mode, note_pull, write_frame};
+use crate::schema::{LibraryEntry, Mode, NEWEST, Recorder};
 use crate::{Error, Result, interrupt};
 use intake::Intake;
 pub use intake::{DATES_KEY, OFFSET_KEY};
 use pass::Pass;
+pub(crate) use rounds::symbols_in_frame;
 use sort::Sorter;
 use vintages::SortedLoad;
 
@@ -47,7 +48,7 @@ pub(super) fn load(
 ) -> Result<LoadReceipt> {
     ruled::check_options(library, options)?;
     check_vintage_options(library, options)?;
-    let mut intake = Intake::new(library, options, recorder.stamp()?);
+    let mut intake = Intake::new(recorder, library, options)?;
     let mut sorter = Sorter::for_store(recorder.state());
     let mut receipt = LoadReceipt::default();
     let mut batches = batches.peekable();
@@ -81,6 +82,7 @@ pub(super) fn load(
     if let Some(warning) = slips::of_history(&intake, &receipt) {
         recorder.warn(warning);
     }
+    receipt += note_idle_symbols(recorder, &intake)?;
     receipt.symbols = intake.symbols.names.len() as u64;
     Ok(receipt)
 }
@@ -95,6 +97,34 @@ fn write_as_given(
     let (sorter, repeats) = repeats::leave_out(Reader::new(recorder.state()), &pass, sorter)?;
     let mut receipt = SortedLoad::new(&pass, sorter).write(recorder)?;
     receipt.unchanged += repeats;
+    Ok(receipt)
+}
+
+/// A rule and a repeat of events leave out the rows that are held. Where the library keeps every
+/// pull, each symbol that has got nothing then gets a vintage without rows.
+fn note_idle_symbols(recorder: &mut dyn Recorder, intake: &Intake) -> Result<LoadReceipt> {
+    let mut receipt = LoadReceipt::default();
+    let is_ruled = intake.options.known.is_some();
+    let is_one_batch = intake.library.mode == Mode::Events && !intake.has_own_as_ofs;
+    if !intake.settings.keep_unchanged || !(is_ruled || is_one_batch) {
+        return Ok(receipt);
+    }
+    let mut options = intake.given.clone();
+    if is_ruled {
+        options.as_of = options.fetched_at;
+        options.is_marked = true;
+    }
+    for (number, name) in (0..).zip(&intake.symbols.names) {
+        let reader = Reader::new(recorder.state());
+        let symbol = reader.find_symbol(intake.library, name, NEWEST)?;
+        if reader.tip(symbol.unwrap_or_default().id)?.commit == recorder.state().next_commit() {
+            continue;
+        }
+        let noted = note_pull(recorder, intake.submission(number, &options))?;
+        if noted.commit.is_some() {
+            receipt.count(&noted);
+        }
+    }
     Ok(receipt)
 }
 

@@ -23,7 +23,9 @@ use crate::series::ids::ranges_of_equals;
 use crate::series::options::LoadReceipt;
 use crate::series::reader::Reader;
 use crate::series::selection::Question;
-use crate::series::write::{Baseline, brings_columns, dating_warnings, nulled_columns};
+use crate::series::write::{
+    Baseline, brings_columns, dating_warnings, nulled_columns, surely_pass,
+};
 use crate::{Result, Time, Tuning, Warning};
 
 /// A plan covers about this many rows at most, which bounds its memory.
@@ -151,6 +153,10 @@ impl<'a> Planner<'a> {
                 };
                 warnings.extend(compared.nulled_columns.iter().map(nulled));
                 let parts = compared.share_out(self.tuning());
+                // A bundle has no vintage that changes nothing.
+                if self.pass.intake.settings.keep_unchanged && compared.receipt.unchanged > 0 {
+                    return Ok(Plan::Singly(rows.take_first(compared.given.len())));
+                }
                 (compared.given, compared.receipt, parts)
             }
             Comparison::Appended(given) => {
@@ -206,7 +212,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The rows in their symbol's types, unless a write would refuse any of their vintages.
+    /// The rows in their symbol's types, unless a write might refuse any of their vintages.
     fn acceptable(&self, rows: &LoadRows, symbol: &Symbol) -> Option<Given> {
         let last = rows.last_key();
         let options = self.pass.dated(self.pass.options.clone(), last.as_of);
@@ -221,7 +227,8 @@ impl<'a> Planner<'a> {
         let given = Given::fitted(self.reader, self.pass.intake, rows, symbol).ok()?;
         let is_refused =
             submission.refuses_duplicates() && (0..given.len()).any(|row| given.is_superseded(row));
-        (!is_refused).then_some(given)
+        let baseline = Baseline::latest(self.pass.mode(), symbol);
+        (!is_refused && surely_pass(submission, baseline, &given.frame)).then_some(given)
     }
 
     /// Compares vintages that lie after all that the symbol has.

@@ -10,7 +10,6 @@ use crate::schema::Recorder;
 use crate::series::bundles::ReleaseFrame;
 use crate::series::options::LoadReceipt;
 use crate::series::reader::Reader;
-use crate::series::write::Submission;
 use crate::storage::State;
 use crate::{Result, machine};
 
@@ -26,8 +25,12 @@ pub(super) const SYMBOL_WORK: usize = 512;
 
 /// The rows of the next round, symbol by symbol. There are none where no whole vintage comes next.
 pub(super) fn take_round(pass: &Pass, sorter: &mut Sorter) -> Result<Vec<LoadRows>> {
-    let most_symbols = (pass.symbols_in_load() / LEAST_ROUNDS).max(LEAST_SYMBOLS);
-    sorter.next_whole_vintages(most_symbols, MOST_ROWS)
+    sorter.next_whole_vintages(symbols_in_frame(pass.symbols_in_load()), MOST_ROWS)
+}
+
+/// How many of a commit's symbols may share a frame of the log.
+pub(crate) fn symbols_in_frame(symbols: usize) -> usize {
+    (symbols / LEAST_ROUNDS).max(LEAST_SYMBOLS)
 }
 
 /// A plan for the first vintages of each symbol of a round, and the rows that the plan leaves.
@@ -73,14 +76,10 @@ impl<'a> Round<'a> {
             mut receipt,
             ..
         } = bundled;
-        let Submission {
-            library,
-            name,
-            keys,
-            ..
-        } = self.pass.submission(bundled.symbol, &self.pass.options);
-        if let Some(keys) = keys.filter(|_| !bundled.bundles.is_empty()) {
-            keys.record(recorder, library, name)?;
+        let submission = self.pass.submission(bundled.symbol, &self.pass.options);
+        let name = submission.name;
+        if !bundled.bundles.is_empty() {
+            submission.record_keys(recorder)?;
         }
         let commit = recorder.state().next_commit();
         let mut version = tip.next_version;

@@ -5,7 +5,7 @@ use vintagedb_format::{Ids, RowId};
 use super::pass::Pass;
 use super::plan::{Plan, Planner};
 use super::provenance::{self, Carried};
-use super::rounds::{Round, plan_round, take_round};
+use super::rounds::{Round, plan_round, symbols_in_frame, take_round};
 use super::rows::LoadRows;
 use super::sort::{Portion, Sorter};
 use crate::schema::{Mode, Recorder, Span, Tie};
@@ -53,14 +53,21 @@ impl<'a> SortedLoad<'a> {
     /// Writes all vintages.
     pub fn write(mut self, recorder: &mut dyn Recorder) -> Result<LoadReceipt> {
         let may_bundle = self.pass.can_bundle() && recorder.format()? > 1;
+        let in_frame = symbols_in_frame(self.pass.symbols_in_load()) as u64;
+        let mut round = None;
         loop {
             if may_bundle {
                 self.write_rounds(recorder)?;
             }
-            match self.sorter.next()? {
-                Some(first) => self.write_singly(recorder, &first)?,
-                None => break,
+            let Some(first) = self.sorter.next()? else {
+                break;
+            };
+            // Vintages that are in no round end their frames as often.
+            let own_round = first.rows.key(0).symbol / in_frame;
+            if round.replace(own_round).is_some_and(|it| it != own_round) {
+                recorder.end_frame()?;
             }
+            self.write_singly(recorder, &first)?;
         }
         let Pass {
             intake, options, ..

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use vintagedb_format::IdList;
 use vintagedb_format::{Ids, Run};
 
 use super::kinds::{Deltas, EntryKind, Slot};
@@ -167,6 +168,18 @@ impl<'a> PageReader<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// The ids that a vintage named here at a commit.
+    pub fn named_by(self, page: &Page, place: Place, at: u64) -> Result<IdList> {
+        let course = Course {
+            listing: Listing::Statements(Mode::Merge),
+            places: place..place.next(),
+            span: Span::ALL,
+            at,
+        };
+        let step = Walk::new(self, page, course)?.next(&mut Runs::default())?;
+        Ok(step.map(|step| step.parts.stated_ids()).unwrap_or_default())
     }
 
     /// The entry of one kind that holds for each vintage in a range which has any. It is `None`

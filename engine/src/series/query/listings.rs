@@ -188,7 +188,10 @@ pub(super) fn metadata(
     let at = reading.selection.at;
     let id = match symbol {
         Some(name) => known_symbol(reading, library, name)?.id.0,
-        None => library.id.0,
+        None => {
+            reading.reader.catalog().check_own_kept(&library.name, at)?;
+            library.id.0
+        }
     };
     Ok(MetadataHistory::read(reading.reader, id, at)?.known_by(reading.as_of()))
 }

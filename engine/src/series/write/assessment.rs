@@ -4,10 +4,12 @@ use std::borrow::Cow;
 
 use vintagedb_format::log::{Rows, VintageColumn};
 
+use super::checks::check_frame;
 use super::compare::{Baseline, Rounds};
 use super::conform::Conformed;
 use super::conform::conform;
 use super::slips::Findings;
+use super::submission::Submission;
 use super::witnessed::changes_witnessed;
 use crate::Result;
 use crate::schema::Recorder;
@@ -16,13 +18,13 @@ use crate::series::frame::Frame;
 use crate::series::reader::Reader;
 
 /// Why an assessment is made.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Purpose {
+#[derive(Clone, Copy)]
+pub(super) enum Purpose<'a> {
     /// Only to see whether it differs. Nothing is logged.
     Trial,
     /// To be recorded. What differs goes to the log at once, so that a vintage of any size needs
     /// the memory of one frame.
-    Store,
+    Store(Submission<'a>),
 }
 
 /// A vintage whose frames were fitted to its symbol and compared with the series.
@@ -85,6 +87,9 @@ impl Assessment {
             format,
         } = conform(reader, &mut frame, baseline.symbol)?;
         recorder.check_format(format)?;
+        if let Purpose::Store(submission) = purpose {
+            check_frame(reader, submission, baseline, &frame)?;
+        }
         for (column, earlier) in columns.iter_mut().zip(&self.columns) {
             column.beyond_float |= earlier.beyond_float;
         }
@@ -99,7 +104,7 @@ impl Assessment {
             for stretch in stretches {
                 self.rows_changed += stretch.rows_changed as u64;
                 self.findings.rows_removed += stretch.rows_removed;
-                if purpose == Purpose::Store {
+                if matches!(purpose, Purpose::Store(_)) {
                     self.records.push(stretch.log(recorder)?);
                 }
             }

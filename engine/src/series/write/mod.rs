@@ -1,13 +1,15 @@
 //! Writing one vintage.
 //!
 //! `vintage` leads. It checks the caller's `submission` and has an `assessment` made, for which
-//! each frame is fitted to the symbol's types (`conform`) and set against the series (`compare`,
+//! each frame is fitted to the symbol's types (`conform`), held to the library's `checks`
+//! and set against the series (`compare`,
 //! `witnessed`). Then it warns of `slips`, and records what differs.
 //!
 //! Before that, `patch` may complete a frame, `held_keys` may set some of its rows aside, and
 //! `events` may find that a batch is held already.
 
 mod assessment;
+mod checks;
 mod compare;
 mod conform;
 mod events;
@@ -19,6 +21,7 @@ mod vintage;
 mod witnessed;
 
 pub(super) use assessment::{brings_columns, changes_columns};
+pub(super) use checks::{settings_for, surely_pass};
 pub(super) use compare::{Baseline, Difference, compare, fields_to_compare};
 pub(super) use conform::{conform, fits};
 pub(super) use events::{HeldBatches, RepeatCheck, replacing_held_events};
@@ -26,4 +29,4 @@ pub(super) use patch::nulled_columns;
 pub(super) use slips::dating_warnings;
 pub(super) use submission::{Submission, check_mode, given_as_of};
 pub(crate) use vintage::vintage_record;
-pub(super) use vintage::{write_frame, write_frames};
+pub(super) use vintage::{note_pull, write_frame, write_frames};

@@ -2,11 +2,12 @@
 
 use vintagedb_format::limits;
 
+use super::checks::check_new_keys;
 use crate::names::check_name;
-use crate::schema::{LibraryEntry, Mode, Tie};
+use crate::schema::{LibraryEntry, Mode, OnDuplicate, Recorder, Settings, Tie};
 use crate::series::frame::Duplicate;
 use crate::series::keys::Numbering;
-use crate::series::options::{OnDuplicate, VintageOptions};
+use crate::series::options::VintageOptions;
 use crate::time::check_not_future;
 use crate::{Result, Time};
 
@@ -17,6 +18,8 @@ pub(crate) struct Submission<'a> {
     /// The name of its symbol.
     pub name: &'a str,
     pub options: &'a VintageOptions,
+    /// Those of its library that bind it.
+    pub settings: &'a Settings,
     pub tie: Tie,
     /// What the commit takes the time to be.
     pub now: Time,
@@ -30,12 +33,14 @@ impl<'a> Submission<'a> {
         library: &'a LibraryEntry,
         name: &'a str,
         options: &'a VintageOptions,
+        settings: &'a Settings,
         now: Time,
     ) -> Self {
         Self {
             library,
             name,
             options,
+            settings,
             tie: Tie::of(library.mode),
             now,
             keys: None,
@@ -43,7 +48,9 @@ impl<'a> Submission<'a> {
     }
 
     pub(in crate::series) fn refuses_duplicates(&self) -> bool {
-        self.library.is_table || self.options.on_duplicate == Some(OnDuplicate::Error)
+        self.library.is_table
+            || self.options.on_duplicate == Some(OnDuplicate::Error)
+            || self.settings.on_duplicate == OnDuplicate::Error
     }
 
     /// Refuses two rows with one id.
@@ -61,6 +68,15 @@ impl<'a> Submission<'a> {
             ),
         };
         Err(error.at_row(row))
+    }
+
+    /// Records the keys that it brings. Its vintage has to follow.
+    pub(in crate::series) fn record_keys(&self, recorder: &mut dyn Recorder) -> Result<()> {
+        let Some(keys) = self.keys else {
+            return Ok(());
+        };
+        check_new_keys(*self, keys)?;
+        keys.record(recorder, self.library, self.name)
     }
 
     /// Refuses what cannot be stored, and settles the vintage's times.

@@ -38,7 +38,9 @@ pub(crate) fn write_frame(
             submission.options,
         );
         check.add(frame.clone())?;
-        if check.is_repeat() {
+        if check.is_repeat() && vintage.is_kept_unchanged(reader)? {
+            return note_pull(recorder, submission);
+        } else if check.is_repeat() {
             return vintage.unchanged(reader, &Assessment::default());
         }
     }
@@ -53,6 +55,22 @@ pub(crate) fn write_frames(
     rest: LaterFrames,
 ) -> Result<Receipt> {
     NewVintage::read(Reader::new(recorder.state()), submission)?.decide(recorder, first, rest)
+}
+
+/// Writes a vintage without rows if the library keeps pulls that bring nothing new, for a pull whose
+/// rows cannot be stated again.
+pub(crate) fn note_pull(recorder: &mut dyn Recorder, submission: Submission) -> Result<Receipt> {
+    let options = VintageOptions {
+        overwrite: false,
+        patch: false,
+        ..submission.options.clone()
+    };
+    let submission = Submission {
+        options: &options,
+        keys: None,
+        ..submission
+    };
+    write_frames(recorder, submission, Frame::empty(), &mut empty())
 }
 
 /// The record that starts a vintage.
@@ -256,13 +274,15 @@ impl<'a> NewVintage<'a> {
         };
         let frames = once(Ok(first)).chain(rest);
         let findings = Findings::new(self.submission, &self.tip);
-        let assessment = Assessment::new(recorder, baseline, frames, Purpose::Store, findings)?;
+        let purpose = Purpose::Store(self.submission);
+        let assessment = Assessment::new(recorder, baseline, frames, purpose, findings)?;
 
         if let Some(warning) = assessment.findings.hidden(self.submission) {
             recorder.warn(warning);
         }
-        if !assessment.changes_series && !options.force {
-            return self.unchanged(Reader::new(recorder.state()), &assessment);
+        let reader = Reader::new(recorder.state());
+        if !assessment.changes_series && !options.force && !self.is_kept_unchanged(reader)? {
+            return self.unchanged(reader, &assessment);
         }
         for warning in assessment.findings.warnings(self.submission) {
             recorder.warn(warning);
@@ -275,6 +295,16 @@ impl<'a> NewVintage<'a> {
             recorder.record(Record::VintageMetadata { json })?;
         }
         Ok(receipt)
+    }
+
+    /// Whether it is stored even if it changes nothing. A second run of one pull is not.
+    fn is_kept_unchanged(&self, reader: Reader) -> Result<bool> {
+        if !self.submission.settings.keep_unchanged || !self.symbol.exists() {
+            return Ok(false);
+        }
+        let before = Place::before(self.clocks.as_of.nanos());
+        let tied = reader.last_live_vintage(self.symbol.id, before, self.through(), NEWEST)?;
+        Ok(tied.is_none())
     }
 
     fn check_may_be_empty(&self) -> Result<()> {
@@ -310,12 +340,9 @@ impl<'a> NewVintage<'a> {
             name,
             options,
             tie,
-            keys,
             ..
         } = self.submission;
-        if let Some(keys) = keys {
-            keys.record(recorder, library, name)?;
-        }
+        self.submission.record_keys(recorder)?;
         let vintage = Vintage {
             library: library.name.clone(),
             mode: library.logged_mode(),

@@ -4,7 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
+use vintagedb_format::log::StoreId;
 
+use super::seal::SealFile;
 use crate::Result;
 use crate::error::AtPath;
 use crate::process::{FileLock, unique_number};
@@ -18,6 +20,13 @@ pub(crate) struct Published {
     /// The commit that its name states.
     pub commit: u64,
     pub dir: PathBuf,
+}
+
+impl Published {
+    /// Whether its seal names another log.
+    pub fn is_foreign_to(&self, store: &StoreId) -> bool {
+        SealFile::read(&self.dir).is_ok_and(|file| file.seal.store != *store)
+    }
 }
 
 /// A new name for a published generation. Names sort as their commits do.

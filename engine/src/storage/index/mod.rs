@@ -26,7 +26,7 @@ use vintagedb_format::wire;
 
 use super::disk::Disk;
 use crate::{Error, Result, work};
-pub(crate) use directories::{clear_stale, openable, published, retire};
+pub(crate) use directories::{Published, clear_stale, openable, published, retire};
 pub(crate) use family::Family;
 use family::Recent;
 pub(crate) use generation::Generation;

@@ -111,7 +111,8 @@ impl Unpublished {
 
         let generation = Generation::open(&public)?;
         for other in others {
-            if other.commit <= commit {
+            // That of another log may be a vacuum's, which is about to take this one's place.
+            if other.commit <= commit && !other.is_foreign_to(&self.seal.store) {
                 retire(&other.dir);
             }
         }

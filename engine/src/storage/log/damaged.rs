@@ -3,18 +3,19 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use vintagedb_format::log::{Closing, FrameKind, SegmentHeader, StoreId};
+use vintagedb_format::log::{FrameKind, SegmentHeader, StoreId};
 
-use super::commit::Commit;
-use super::segment::{PlacedHeader, Segment, segment_bases};
+use super::remains::{Flaw, Remains};
+use super::segment::{Segment, segment_bases};
 use super::segments::Segments;
-use super::{Anchor, DIR, Head, Log};
+use super::{Anchor, DIR, Log};
 use crate::process::{Mutex, RwLock};
+use crate::storage::Lenient;
 use crate::storage::disk::Disk;
-use crate::{Result, Tuning};
+use crate::{Result, Tuning, interrupt};
 
 impl Log {
-    /// Opens whatever segments there are. `noted` is the store that the index names, in case every
+    /// Opens whatever segments there are, and reads past bad sectors. `noted` is the store that the index names, in case every
     /// header is damaged.
     pub fn open_damaged(
         disk: Arc<dyn Disk>,
@@ -22,6 +23,7 @@ impl Log {
         noted: Option<StoreId>,
         tuning: &Tuning,
     ) -> Result<Self> {
+        let disk = Lenient::zeroing_bad_sectors(disk);
         let dir = root.join(DIR);
         let mut segments = Segments::new(tuning.open_segments);
         let mut claims = Vec::new();
@@ -41,41 +43,60 @@ impl Log {
         })
     }
 
-    /// Visits each commit that can be read, in order. Returns the last commit of which any frame is
-    /// left.
-    pub fn for_each_readable_commit(
+    /// Visits what is left of each commit, in order, and returns what lies after the last frame.
+    pub fn for_each_remains(
         &self,
-        mut visit: impl FnMut(&Commit) -> Result<()>,
-    ) -> Result<u64> {
+        mut visit: impl FnMut(Remains) -> Result<()>,
+    ) -> Result<Vec<Flaw>> {
         let bases = self.segments.read().bases().clone();
+        let mut open: Option<Remains> = None;
         let mut last_closed = 0;
-        let mut last_seen = 0;
+        // The flaws since the last frame, and where the next one should start.
+        let mut passed = Vec::new();
+        let mut position = 0;
         for base in bases {
             let segment = &self.segment_at(base)?;
+            passed.extend(self.flaws_before(segment, position));
+            position = segment.first_frame();
             let end = segment.end()?;
-            let mut position = segment.first_frame();
-            let mut frames = Vec::<PlacedHeader>::new();
             while let Some(frame) = self.find_later_frame(segment, position, end, last_closed)? {
+                interrupt::check()?;
+                passed.extend(Flaw::of_gap(segment, position..frame.position));
                 let number = frame.header.commit;
-                let follows_gap = frame.position != position;
-                let starts_commit = frames
-                    .last()
-                    .is_some_and(|last| last.header.commit != number);
-                if follows_gap || starts_commit {
-                    frames.clear();
+                if let Some(mut earlier) = open.take_if(|it| it.number != number) {
+                    earlier.is_followed = true;
+                    last_closed = earlier.number;
+                    visit(earlier)?;
                 }
-                frames.push(frame);
-                position = frame.end();
-                last_seen = last_seen.max(number);
+                let remains = open.get_or_insert_with(|| Remains::new(number, segment, position));
+                remains.add(frame, std::mem::take(&mut passed))?;
                 if frame.header.kind == FrameKind::Closing {
-                    if let Some(commit) = readable_commit(segment, std::mem::take(&mut frames))? {
-                        visit(&commit)?;
-                    }
                     last_closed = number;
                 }
+                position = frame.end();
             }
+            passed.extend(Flaw::of_gap(segment, position..end));
+            position = end;
         }
-        Ok(last_seen)
+        open.map_or(Ok(()), visit)?;
+        Ok(passed)
+    }
+
+    /// What is amiss with the start of a segment, given where the one before it ends.
+    fn flaws_before(&self, segment: &Segment, end_before: u64) -> Vec<Flaw> {
+        let is_sound = |it: SegmentHeader| it.store == self.id && it.base == segment.base;
+        let mut flaws = Vec::new();
+        if end_before != segment.base {
+            flaws.push(Flaw::new(
+                segment,
+                segment.base,
+                "the bytes before this file are missing",
+            ));
+        }
+        if !segment.header().is_ok_and(is_sound) {
+            flaws.push(Flaw::new(segment, segment.base, "its header is damaged"));
+        }
+        flaws
     }
 }
 
@@ -108,37 +129,6 @@ fn likeliest_store(claims: &[Claim], noted: Option<StoreId>) -> StoreId {
     }
     let guessed = claims.first().map(|claim| claim.store);
     noted.or(guessed).unwrap_or_default()
-}
-
-/// The commit that a closing frame ends, if all its frames are there and its records decode. Its
-/// blobs are not checked.
-fn readable_commit(segment: &Arc<Segment>, frames: Vec<PlacedHeader>) -> Result<Option<Commit>> {
-    let (Some(first), Some(last)) = (frames.first(), frames.last()) else {
-        return Ok(None);
-    };
-    let Ok(closing_payload) = segment.payload(last)? else {
-        return Ok(None);
-    };
-    let Ok((closing, _)) = Closing::decode(&closing_payload) else {
-        return Ok(None);
-    };
-    if last.position - first.position != closing.bytes_before {
-        return Ok(None);
-    }
-    let commit = Commit {
-        head: Head {
-            commit: last.header.commit,
-            closing: last.position,
-            end: last.end(),
-            chain: 0,
-        },
-        committed_at: closing.committed_at,
-        segment: segment.clone(),
-        frames,
-        closing_payload,
-    };
-    let records_decode = commit.for_each_record(|_, _| Ok(())).is_ok();
-    Ok(records_decode.then_some(commit))
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ mod commit;
 mod damaged;
 mod durability;
 mod reader;
+mod remains;
 mod segment;
 mod segments;
 mod upgrade;
@@ -21,8 +22,9 @@ use crate::error::AtPath;
 use crate::process::{Mutex, RwLock};
 use crate::{Error, Result, Tuning, work};
 pub(crate) use commit::{Commit, Next, Tail};
+pub(crate) use remains::Remains;
 use segment::PlacedHeader;
-pub(crate) use segment::{Segment, create_segment, segment_bases, segment_path};
+pub(crate) use segment::{Segment, create_segment, is_segment, segment_bases, segment_path};
 use segments::Segments;
 pub(crate) use writer::Writer;
 
@@ -50,16 +52,20 @@ impl Head {
 
 /// The first segment's path, and the file that it named on opening. The store's id would not do to
 /// tell that the store was replaced: a backup has it too.
-struct Anchor {
+pub(crate) struct Anchor {
     path: PathBuf,
     inode: Option<Inode>,
 }
 
 impl Anchor {
-    fn of(dir: &Path) -> Self {
+    pub fn of(dir: &Path) -> Self {
         let path = segment_path(dir, 0);
         let inode = Inode::of(&path);
         Self { path, inode }
+    }
+
+    pub fn holds(&self) -> bool {
+        Inode::of(&self.path) == self.inode
     }
 }
 
@@ -114,15 +120,36 @@ impl Log {
         Ok(log)
     }
 
-    /// Refuses to go on once the path names another store, as after a restore. Reads would show the
-    /// old store for ever, and writes would land in the new one at the old one's positions.
+    /// False once the path names another log, as after a vacuum or a restore.
+    pub fn is_in_place(&self) -> bool {
+        self.anchor.holds()
+    }
+
+    fn root(&self) -> &Path {
+        self.dir.parent().unwrap_or(&self.dir)
+    }
+
+    /// Refuses to go on then. Reads would show the old log for ever, and writes would land in the new
+    /// one at the old one's positions.
     pub fn check_in_place(&self) -> Result<()> {
-        if Inode::of(&self.anchor.path) == self.anchor.inode {
+        if self.is_in_place() {
             return Ok(());
         }
-        let root = self.dir.parent().unwrap_or(&self.dir).display();
         Err(invalid!(
-            "{root} was moved, deleted or replaced since it was opened; open the store again"
+            "{} was moved, deleted or replaced since it was opened; open the store again",
+            self.root().display()
+        ))
+    }
+
+    /// The same for a read that is under way, and needs a file that it has not opened yet.
+    pub fn check_still_there(&self) -> Result<()> {
+        if self.is_in_place() {
+            return Ok(());
+        }
+        Err(not_found!(
+            "the files that this read began with are gone, since {} was vacuumed or replaced; \
+             read again",
+            self.root().display()
         ))
     }
 
@@ -155,7 +182,7 @@ impl Log {
         drop(segments);
         let opened = Segment::open(&*self.disk, &self.dir, base);
         // Checked after the open, so that the file is known to be this store's.
-        self.check_in_place()?;
+        self.check_still_there()?;
         let segment = opened?.ok_or_else(|| missing(&segment_path(&self.dir, base)))?;
         Ok(self.segments.write().add(segment))
     }
@@ -212,6 +239,16 @@ impl Log {
             return Err(segment.damage(base, cause));
         }
         Ok(Some(self.segments.write().add(segment)))
+    }
+
+    /// Syncs every segment.
+    pub fn sync_all(&self, disk: &dyn Disk) -> Result<()> {
+        for base in segment_bases(&self.dir)? {
+            let path = segment_path(&self.dir, base);
+            let file = disk.open(&path, Access::Write).at(&path)?;
+            file.sync().at(&path)?;
+        }
+        Ok(())
     }
 
     fn open_for_writing(&self, segment: &Segment) -> Result<Box<dyn DiskFile>> {

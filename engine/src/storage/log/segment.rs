@@ -89,11 +89,12 @@ impl Segment {
         len: usize,
         committed: u64,
     ) -> Result<Option<Bytes>> {
-        if let Some(bytes) = self.read_mapped(position, len, committed)? {
-            return Ok(Some(bytes));
-        }
+        // Past the end of a file that was cut short, a mapping would end the process.
         if position.saturating_add(len as u64) > self.end()? {
             return Ok(None);
+        }
+        if let Some(bytes) = self.read_mapped(position, len, committed)? {
+            return Ok(Some(bytes));
         }
         Ok(self.read(position, len)?.map(Bytes::from))
     }
@@ -146,8 +147,8 @@ impl Segment {
 
     pub fn damage(&self, position: u64, cause: impl Display) -> Error {
         corrupt!(
-            "the log is damaged in {}: {cause}. Nothing was changed; move the store aside and \
-             put a backup in its place, or run `vintagedb salvage`",
+            "the log is damaged in {}: {cause}. Nothing was changed; run `vintagedb repair` \
+             with a backup, or else `vintagedb salvage`",
             self.place(position)
         )
     }
@@ -155,6 +156,11 @@ impl Segment {
 
 pub(crate) fn segment_path(dir: &Path, base: u64) -> PathBuf {
     dir.join(format!("{base:016x}{EXTENSION}"))
+}
+
+pub(crate) fn is_segment(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str());
+    name.and_then(base_in_name).is_some()
 }
 
 /// The position that a segment's file name states.

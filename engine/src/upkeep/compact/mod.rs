@@ -1,18 +1,23 @@
 //! `compact`: a new store without what was dropped or reverted.
 //!
 //! It reads the log twice. The survey finds out until which commit each item shows, and the
-//! compactor then copies those that show now or at a pin.
+//! compactor then copies those that show now or at a pin: `series` and `panels` say how. In format 2
+//! they also repack what came a little at a time. `estimate` says beforehand what will be left.
 
 mod compactor;
+mod estimate;
+mod gaps;
+mod panels;
+mod series;
 mod survey;
 
 use std::path::Path;
 
-use super::rewrite::{NewStore, for_each_item};
-use crate::store::View;
-use crate::{Result, Store, interrupt};
-use compactor::Compactor;
-use survey::Survey;
+use super::rewrite::NewStore;
+use crate::{Result, Store};
+pub(super) use compactor::Compactor;
+pub(super) use estimate::Estimate;
+pub(super) use survey::Survey;
 
 options! {
     /// What [`Store::compact`] leaves out, beyond what was dropped or reverted.
@@ -39,38 +44,20 @@ impl Store {
     /// Writes a new store without what was dropped or reverted, and leaves this one untouched.
     ///
     /// Commits keep their numbers, and every pin reads as it does here. History that is left out is
-    /// not found.
+    /// not found. [`Store::vacuum`] does the same in place.
     pub fn compact(
         &self,
         destination: impl AsRef<Path>,
         options: &CompactOptions,
     ) -> Result<Compaction> {
         self.read(|source| {
-            let new = NewStore::create(&self.open.files, destination.as_ref(), &self.open.options)?;
-            let report = copy_commits(source, &new, options)?;
-            new.finish()?;
-            Ok(report)
+            let path = destination.as_ref();
+            let new = NewStore::beside(path, &source.state().files, &self.open.options)?;
+            let survey = Survey::of(source, options.discard_replaced_cells)?;
+            let mut compactor = Compactor::new(source, &survey);
+            compactor.copy_all(&new, new.store.open.files().log.id)?;
+            new.finish(path)?;
+            Ok(compactor.report())
         })
     }
-}
-
-fn copy_commits(source: &View, new: &NewStore, options: &CompactOptions) -> Result<Compaction> {
-    let mut compactor = Compactor::new(source, Survey::of(source)?);
-    if options.discard_replaced_cells {
-        compactor.flatten_panels()?;
-    }
-    let commits = source.commit();
-    for number in 1..=commits {
-        interrupt::progress(number as usize, commits as usize)?;
-        let commit = source.catalog().read_commit(number)?;
-        new.commit(commit.committed_at, |transaction| {
-            let draft = transaction.draft()?;
-            for_each_item(&commit, |item| compactor.copy(draft, number, item))
-        })?;
-    }
-    Ok(Compaction {
-        commits,
-        vintages_discarded: compactor.vintages_discarded,
-        panel_changes_discarded: compactor.panel_changes_discarded,
-    })
 }

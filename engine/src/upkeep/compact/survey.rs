@@ -1,22 +1,21 @@
 //! The first pass of `compact`: what was dropped or renamed when, and which panels to flatten.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 
 use vintagedb_format::log::{ChunkPlace, PanelEdit, Record, Target};
 
-use crate::Result;
-use crate::schema::{Catalog, Square};
+use crate::schema::Catalog;
 use crate::store::View;
-use crate::upkeep::rewrite::{Item, for_each_item};
+use crate::upkeep::rewrite::{Item, for_each_logged_item};
+use crate::{Result, interrupt};
 
-/// A panel's changes after the newest pin.
+/// The commits of a panel's changes after the newest pin.
 #[derive(Default)]
 pub(super) struct Unpinned {
     pub first_commit: u64,
     pub last_commit: u64,
     replaces_cells: bool,
-    /// The squares that those of the changes which were passed so far wrote to.
-    pub squares: BTreeSet<Square>,
 }
 
 /// One change to a panel after the newest pin.
@@ -26,6 +25,25 @@ struct UnpinnedChange {
     replaces_cells: bool,
 }
 
+/// What ends an item.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    /// A vintage or a panel change ends when it is reverted or dropped.
+    Change,
+    /// Only a drop ends it. Later vintages use keys whatever is reverted, and metadata is too small
+    /// to be worth a gap.
+    Other,
+}
+
+impl Kind {
+    pub fn of(item: &Item) -> Self {
+        match item.head {
+            Record::Vintage(_) | Record::FurtherVintage(_) | Record::Panel(_) => Self::Change,
+            _ => Self::Other,
+        }
+    }
+}
+
 /// What becomes of a library, a symbol or a panel.
 pub(super) struct Fate {
     pub last_name: String,
@@ -33,7 +51,7 @@ pub(super) struct Fate {
 }
 
 /// What has to be known of later commits before an earlier one can be copied.
-pub(super) struct Survey<'a> {
+pub(in crate::upkeep) struct Survey<'a> {
     catalog: Catalog<'a>,
     /// The commits that pins name.
     pins: BTreeSet<u64>,
@@ -42,11 +60,15 @@ pub(super) struct Survey<'a> {
     unpinned_changes: Vec<UnpinnedChange>,
     /// Each panel and commit with a chunk that salvage lost.
     lost_cells: Vec<(String, u64)>,
+    /// By commit, those that it reverts.
+    reverts: HashMap<u64, Vec<u64>>,
+    /// By their last names, the panels whose unpinned changes are to become one set of cells.
+    pub(super) flattened: HashMap<String, Unpinned>,
 }
 
 impl<'a> Survey<'a> {
     /// Reads the whole log.
-    pub fn of(source: &'a View) -> Result<Self> {
+    pub fn of(source: &'a View, discards_replaced_cells: bool) -> Result<Self> {
         let catalog = source.catalog();
         let mut survey = Self {
             catalog,
@@ -58,12 +80,18 @@ impl<'a> Survey<'a> {
             name_changes: HashMap::new(),
             unpinned_changes: Vec::new(),
             lost_cells: Vec::new(),
+            reverts: HashMap::new(),
+            flattened: HashMap::new(),
         };
         for commit in 1..=source.commit() {
-            for_each_item(&catalog.read_commit(commit)?, |item| {
+            interrupt::check()?;
+            for_each_logged_item(&catalog.read_commit(commit)?, |item| {
                 survey.note(commit, item);
                 Ok(())
             })?;
+        }
+        if discards_replaced_cells {
+            survey.flattened = survey.panels_to_flatten()?;
         }
         Ok(survey)
     }
@@ -80,6 +108,9 @@ impl<'a> Survey<'a> {
                 .entry(target)
                 .or_default()
                 .push((commit, Some(to))),
+            Record::Revert { commit: earlier } => {
+                self.reverts.entry(commit).or_default().push(earlier)
+            }
             Record::Panel(change) => {
                 if item.additions.iter().any(is_lost) {
                     self.lost_cells.push((change.name.clone(), commit));
@@ -97,7 +128,7 @@ impl<'a> Survey<'a> {
     }
 
     /// The commit from which on nothing shows a vintage or a change that this commit made to a target.
-    pub fn end(&self, target: &Target, commit: u64) -> Result<Option<u64>> {
+    pub(super) fn end(&self, target: &Target, commit: u64) -> Result<Option<u64>> {
         let reverted = self.catalog.commit_entry(commit)?.reverted_by;
         Ok(self
             .fate(target, commit)
@@ -108,7 +139,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Follows what had a name at a commit through its renames.
-    pub fn fate(&self, target: &Target, mut commit: u64) -> Fate {
+    pub(super) fn fate(&self, target: &Target, mut commit: u64) -> Fate {
         let mut target = target.clone();
         loop {
             let library = match &target {
@@ -143,13 +174,42 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// Whether a pin names a commit from `from` on and before `to`.
-    pub fn has_pin(&self, from: u64, to: u64) -> bool {
-        self.pins.range(from..to).next().is_some()
+    /// The commits that showed an item of this commit, if it is to be left out.
+    pub(super) fn gap(
+        &self,
+        target: &Target,
+        commit: u64,
+        kind: Kind,
+    ) -> Result<Option<Range<u64>>> {
+        let end = match kind {
+            Kind::Change => self.end(target, commit)?,
+            Kind::Other => self.fate(target, commit).dropped_by,
+        };
+        let gap = end.map(|end| commit..end);
+        Ok(gap.filter(|gap| self.pins.range(gap.clone()).next().is_none()))
+    }
+
+    pub(super) fn reverted_by(&self, commit: u64) -> &[u64] {
+        self.reverts.get(&commit).map_or(&[], Vec::as_slice)
+    }
+
+    /// The commits whose cells are flattened, if a panel's change of this commit is among them.
+    pub(super) fn flattening(&self, target: &Target, commit: u64) -> Result<Option<&Unpinned>> {
+        let unpinned = self.flattened.get(&self.fate(target, commit).last_name);
+        let has_ended = self.end(target, commit)?.is_some();
+        Ok(unpinned.filter(|it| !has_ended && commit >= it.first_commit))
+    }
+
+    /// The last names of the panels that salvage left with holes.
+    pub(super) fn panels_with_holes(&self) -> HashSet<String> {
+        let last_name = |(name, commit): &(String, u64)| {
+            self.fate(&Target::Panel(name.clone()), *commit).last_name
+        };
+        self.lost_cells.iter().map(last_name).collect()
     }
 
     /// The panels that have replaced or cut cells since the newest pin, by their last names.
-    pub fn panels_to_flatten(&self) -> Result<HashMap<String, Unpinned>> {
+    fn panels_to_flatten(&self) -> Result<HashMap<String, Unpinned>> {
         let mut panels = HashMap::new();
         for change in &self.unpinned_changes {
             let target = Target::Panel(change.panel.clone());
@@ -167,10 +227,8 @@ impl<'a> Survey<'a> {
             panel.last_commit = change.commit;
         }
         // Flattening reads every cell, so a panel that salvage left with holes is copied whole.
-        for (name, commit) in &self.lost_cells {
-            panels.remove(&self.fate(&Target::Panel(name.clone()), *commit).last_name);
-        }
-        panels.retain(|_, panel| panel.replaces_cells);
+        let with_holes = self.panels_with_holes();
+        panels.retain(|name, panel| panel.replaces_cells && !with_holes.contains(name));
         Ok(panels)
     }
 }

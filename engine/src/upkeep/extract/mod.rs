@@ -63,7 +63,7 @@ impl Snapshot {
         self.store.read(|view| {
             let vantage = view.vantage(None)?;
             let contents = Contents::find(view, vantage, options)?;
-            let new = NewStore::create(&open.files, destination.as_ref(), &open.options)?;
+            let new = NewStore::beside(destination.as_ref(), &view.state().files, &open.options)?;
             for (library, symbols) in &contents.symbols {
                 new.commit_now(|draft| series::copy_library(view, draft, library, symbols))?;
             }
@@ -73,7 +73,7 @@ impl Snapshot {
             for panel in &contents.panels {
                 panels::copy(view, vantage, &new, panel)?;
             }
-            new.finish()?;
+            new.finish(destination.as_ref())?;
             Ok(Extraction {
                 symbols: contents.symbols.values().map(|it| it.len() as u64).sum(),
                 tables: contents.tables.len() as u64,

@@ -1,12 +1,12 @@
 //! Writing the history of a panel into another store.
 
-use vintagedb_format::log::{Cells, Record, Target};
+use vintagedb_format::log::{Record, Target};
 
 use crate::Result;
-use crate::panel::{PanelOptions, Step, Transcript, Writer};
+use crate::panel::{PanelOptions, Step, Transcript, Writer, added_times, write_appended};
 use crate::schema::{Recorder, Vantage};
 use crate::store::{Draft, View};
-use crate::upkeep::rewrite::{Item, NewStore, copy_additions, copy_head, for_each_item};
+use crate::upkeep::rewrite::{Item, NewStore, copy_head, copy_unchanged, for_each_logged_item};
 
 pub(super) fn copy(view: &View, vantage: Vantage, new: &NewStore, name: &str) -> Result<()> {
     let transcript = Transcript::new(view.panels(), name, vantage)?;
@@ -37,8 +37,8 @@ pub(super) fn copy(view: &View, vantage: Vantage, new: &NewStore, name: &str) ->
     }
     match transcript.steps.last() {
         Some(last) if !last.is_kept => Err(not_found!(
-            "panel {name:?} as it was then was discarded by compact; extract it from the original \
-             store"
+            "panel {name:?} as it was then was discarded by compact or vacuum; extract it from an \
+             earlier copy of the store"
         )),
         _ => Ok(()),
     }
@@ -57,7 +57,7 @@ impl Copier<'_> {
         let name_then = &steps[0].name;
         let mut steps = steps.iter().peekable();
         let mut positions = 0..;
-        for_each_item(&commit, |item| {
+        for_each_logged_item(&commit, |item| {
             if !matches!(&item.head, Record::Panel(change) if change.name == *name_then) {
                 return Ok(());
             }
@@ -86,9 +86,13 @@ impl Copier<'_> {
                     .map(drop);
             }
             change.name = self.name.into();
+            // Its chunks may hold later times too, which must not get into the extract.
+            if let Some(moment) = self.transcript.repacked_append(step)? {
+                let added = added_times(change);
+                copy_head(draft, self.view.state(), item.head)?;
+                return write_appended(draft, self.name, added, self.view.state(), &moment);
+            }
         }
-        copy_head(draft, self.view.state(), item.head)?;
-        let fail_on_damage = |_: &Draft, _: &Cells, error| Err(error);
-        copy_additions(draft, self.view.state(), item.additions, fail_on_damage)
+        copy_unchanged(draft, self.view.state(), item)
     }
 }

@@ -101,6 +101,9 @@ fn kind(record: &Record) -> &'static str {
         Record::Vintage(_) => "vintage",
         Record::FurtherVintage(_) => "further vintage",
         Record::Bundle(_) => "bundle",
+        Record::Repacked(_) => "repacked",
+        Record::Rewritten { .. } => "rewritten",
+        Record::Settings { .. } => "settings",
         Record::Fetch { .. } => "fetch",
         Record::Rows(_) => "rows",
         Record::Panel(_) => "panel",
@@ -116,7 +119,7 @@ fn kind(record: &Record) -> &'static str {
 /// Rows and cells are about the same as the record before them.
 fn subject(record: &Record, previous: Option<&Subject>) -> Subject {
     match record {
-        Record::Bundle(bundle) => Subject {
+        Record::Bundle(bundle) | Record::Repacked(log::Repacked { bundle, .. }) => Subject {
             name: Some(bundle.library.clone()),
             symbol: match &bundle.symbols[..] {
                 [only] => Some(only.name.clone()),
@@ -174,6 +177,15 @@ fn detail(log: &Log, commit: &Commit, record: Record) -> Result<String> {
         Record::Rename { target, to } => format!("{} to {to:?}", describe(&target)),
         Record::Vintage(vintage) | Record::FurtherVintage(vintage) => describe_vintage(&vintage),
         Record::Bundle(bundle) => describe_bundle(&bundle),
+        Record::Repacked(repacked) => {
+            let first = repacked.commits.to_vec()?.first().copied().unwrap_or(0);
+            format!(
+                "from commit {first} on: {}",
+                describe_bundle(&repacked.bundle)
+            )
+        }
+        Record::Rewritten { through, .. } => format!("through commit {through}"),
+        Record::Settings { target, json } => format!("{}: {json}", describe(&target)),
         Record::Fetch { fetched_at, .. } => format!("fetched {}", Time::from_nanos(fetched_at)),
         Record::Rows(rows) => describe_rows(log, commit, rows)?,
         Record::Panel(change) => describe_change(&change),

@@ -1,6 +1,7 @@
 //! Looking inside a store: `dump` and `verify`.
 
 mod chunks;
+mod damage;
 mod keys;
 mod log;
 mod rows;
@@ -15,7 +16,9 @@ use arrow_array::RecordBatch;
 use crate::storage::log::Log;
 use crate::store::existing_root;
 use crate::{Error, OpenOptions, Result, Store};
+pub use damage::list_damage;
 pub use verify::Verification;
+pub(super) use verify::check_commit;
 
 /// What [`dump`] shows. Its columns are for people and may change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

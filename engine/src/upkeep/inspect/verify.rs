@@ -2,14 +2,14 @@
 
 use vintagedb_format::log::{ChunkPlace, Record};
 
+use super::damage::{damage_in, listing};
 use super::keys::{Names, SpelledKey};
 use crate::apply::Applier;
-use crate::error::some_of;
-use crate::schema::Place;
 use crate::storage::State;
 use crate::storage::index::Family;
+use crate::storage::log::Commit;
 use crate::store::View;
-use crate::{Error, ErrorKind, Result, Store, panel};
+use crate::{Error, ErrorKind, OpenOptions, Result, Store, panel};
 
 /// What [`Store::verify`] checked and found sound.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -27,39 +27,63 @@ pub struct Verification {
 
 impl Store {
     /// Checks every checksum, and that the index is what the log makes it. Damage is an error that
-    /// names what it affects.
+    /// lists each damaged place, and what it affects.
     pub fn verify(&self) -> Result<Verification> {
-        // The checks run outside the read, which would mend a damaged index and not report it.
-        let held = self.read(|view| Ok(view.clone()))?;
-        let mut chunk_check = ChunkCheck::default();
-        let expected = replay(&held, &mut chunk_check)?;
-        let chunks = chunk_check.finish()?;
-        let index_entries = compare_indexes(&held, &expected).map_err(advise_rebuild)?;
-        Ok(Verification {
-            commits: held.commit(),
-            log_bytes: held.state().head.end,
-            chunks,
-            index_entries,
-        })
+        // The outer result is what a read may mend. A damaged index is to be reported instead.
+        self.read(|view| match verify(view, &self.open.options) {
+            Err(error) if !view.state().files.log.is_in_place() => Err(error),
+            done => Ok(done),
+        })?
     }
 }
 
-/// Makes a view anew from the log alone, and checks each chunk on the way.
-fn replay(held: &View, chunk_check: &mut ChunkCheck) -> Result<View> {
+fn verify(held: &View, options: &OpenOptions) -> Result<Verification> {
+    let (expected, chunks) = replay(held, options)?;
+    Ok(Verification {
+        commits: held.commit(),
+        log_bytes: held.state().head.end,
+        chunks,
+        index_entries: compare_indexes(held, &expected).map_err(advise_rebuild)?,
+    })
+}
+
+/// Makes a view anew from the log alone, and checks each chunk on the way. Returns the number of
+/// chunks too.
+fn replay(held: &View, options: &OpenOptions) -> Result<(View, u64)> {
     let files = &held.state().files;
     let mut applier = Applier::new(State::empty(files.clone()));
+    let mut chunks = ChunkCheck::default();
     while applier.state().head.commit < held.commit() {
-        let state = applier.state();
-        let commit = files
-            .log
-            .commit_after(&state.head)
-            .map_err(|error| with_contents(error, held, state.next_commit()))?;
-        applier.replay_watching(&commit, |applier, record| {
-            chunk_check.check(applier, record);
-            Ok(())
-        })?;
+        let head = applier.state().head;
+        let replayed = files.log.commit_after(&head).and_then(|commit| {
+            applier.replay_watching(&commit, |applier, record| {
+                chunks.check(applier, record);
+                Ok(())
+            })
+        });
+        if let Err(error) = replayed {
+            if !matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::Io) {
+                return Err(error);
+            }
+            let commits = head.commit + 1..=held.commit();
+            let later = damage_in(&files.root, options, commits, Some(held))?;
+            let places = chunks.damage.iter().map(Error::to_string).chain(later);
+            return Err(listing(error, places.collect()));
+        }
     }
-    Ok(View::new(applier.into_state()))
+    Ok((View::new(applier.into_state()), chunks.finish()?))
+}
+
+/// Checks the chunks that a commit has in files.
+pub(in crate::upkeep) fn check_commit(view: &View, commit: &Commit) -> Result<()> {
+    commit.for_each_record(|_, record| match record {
+        Record::Cells(cells) if matches!(cells.chunk, ChunkPlace::File { .. }) => {
+            view.panels().sound_chunk(&cells).map(drop)
+        }
+        _ => Ok(()),
+    })?;
+    view.state().files.chunks.unmap();
+    Ok(())
 }
 
 /// Goes on after a damaged chunk, so that one error can name them all.
@@ -91,43 +115,10 @@ impl ChunkCheck {
         let Some(first) = damage.first() else {
             return Ok(chunks);
         };
-        let listed = some_of(damage.iter().map(|error| format!("\n  {error}")));
-        let message = format!(
-            "{} of {chunks} chunks cannot be read:{listed}",
-            damage.len()
-        );
-        Err(Error::new(first.kind(), message))
+        let message = format!("{} of {chunks} chunks cannot be read", damage.len());
+        let places = damage.iter().map(Error::to_string).collect();
+        Err(listing(Error::new(first.kind(), message), places))
     }
-}
-
-/// The error for a damaged commit, with what the index knows it to have changed.
-fn with_contents(error: Error, view: &View, commit: u64) -> Error {
-    let names = written_by(view, commit).unwrap_or_default();
-    if names.is_empty() {
-        return error;
-    }
-    let message = format!("{error}\n  commit {commit} wrote to {}", some_of(names));
-    Error::new(error.kind(), message)
-}
-
-/// The symbols and panels that a commit wrote to, in words.
-fn written_by(view: &View, commit: u64) -> Result<Vec<String>> {
-    let series = view.series();
-    let mut names = Vec::new();
-    for library in view.catalog().libraries(commit)? {
-        for (name, symbol) in series.symbols(&library, commit)? {
-            let mut vintages = series.vintages(symbol.id, Place::FIRST, Place::LAST);
-            if vintages.any(|entry| entry.is_ok_and(|entry| entry.commit == commit)) {
-                names.push(format!("symbol {name:?} of {:?}", library.name));
-            }
-        }
-    }
-    for (name, entry) in view.catalog().panels(commit)? {
-        if entry.commit == commit {
-            names.push(format!("panel {name:?}"));
-        }
-    }
-    Ok(names)
 }
 
 /// Returns how many entries the two have in common, or an error for the first that differs.

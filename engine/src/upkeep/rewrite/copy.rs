@@ -1,12 +1,12 @@
 //! Logging another store's records in a commit of this one.
 
 use vintagedb_format::Chunk;
-use vintagedb_format::log::{Cells, ChunkPlace, Data, Record, Rows, Target};
+use vintagedb_format::log::{Bundle, Cells, ChunkPlace, Data, Record, Repacked, Rows, Target};
 
-use super::item::symbol_target;
+use super::item::{Item, symbol_target};
 use crate::panel::{self, Encoded, Placement};
 use crate::schema::{Catalog, NEWEST, Recorder, SymbolId};
-use crate::series::BundlePart;
+use crate::series::{BundlePart, Statement};
 use crate::storage::State;
 use crate::store::Draft;
 use crate::{Error, Result, interrupt, series};
@@ -51,11 +51,61 @@ pub(crate) fn copy_head(draft: &mut Draft, source: &State, mut record: Record) -
     draft.record(record)
 }
 
+/// Logs an item of another store as it is.
+pub(crate) fn copy_unchanged(draft: &mut Draft, source: &State, item: Item) -> Result<()> {
+    if let Record::Bundle(bundle) = &item.head {
+        return copy_parts(draft, source, &BundlePart::all_of(source, bundle)?);
+    }
+    copy_head(draft, source, item.head)?;
+    copy_additions(draft, source, item.additions, |_, _, error| Err(error))
+}
+
+/// Logs a vintage that `source` got at a commit by what it states, whatever lies under it here.
+pub(crate) fn copy_statement(
+    draft: &mut Draft,
+    source: &State,
+    commit: u64,
+    statement: Statement,
+) -> Result<()> {
+    let frame = series::Reader::new(source).stated_frame(&statement, commit)?;
+    let Statement {
+        vintage,
+        tie,
+        others,
+        ..
+    } = statement;
+    let difference = frame.map(|it| series::Writer::new(draft).difference_for(&vintage, tie, &it));
+    let difference = difference.transpose()?.unwrap_or_default();
+    copy_head(draft, source, series::vintage_record(vintage, tie))?;
+    series::Writer::new(draft).record_difference(difference)?;
+    others
+        .into_iter()
+        .try_for_each(|record| draft.record(record))
+}
+
 /// Logs some parts of one bundle from another store, as following what this store has.
 pub(crate) fn copy_parts(draft: &mut Draft, source: &State, parts: &[BundlePart]) -> Result<()> {
-    let Some(first) = parts.first() else {
+    if parts.is_empty() {
         return Ok(());
-    };
+    }
+    let bundle = bundle_of(draft, source, parts)?;
+    draft.record(Record::Bundle(bundle))
+}
+
+/// The same for a record of repacked vintages.
+pub(crate) fn copy_repacked(draft: &mut Draft, source: &State, record: &Repacked) -> Result<()> {
+    let bundle = bundle_of(draft, source, &BundlePart::all_of(source, &record.bundle)?)?;
+    draft.record(Record::Repacked(Repacked {
+        bundle,
+        ..record.clone()
+    }))
+}
+
+/// Logs the rows of one or more parts, and returns a bundle that names them.
+fn bundle_of(draft: &mut Draft, source: &State, parts: &[BundlePart]) -> Result<Bundle> {
+    let first = parts
+        .first()
+        .ok_or_else(|| corrupt!("a bundle has no symbol"))?;
     let mut bundle = first.record.clone();
     if parts.len() == bundle.symbols.len() {
         bundle.changed = copy_data(draft, source, bundle.changed)?;
@@ -69,7 +119,7 @@ pub(crate) fn copy_parts(draft: &mut Draft, source: &State, parts: &[BundlePart]
         let target = symbol_target(&bundle.library, &symbol.name);
         symbol.follows = last_change(draft.state(), &target)?;
     }
-    draft.record(Record::Bundle(bundle))
+    Ok(bundle)
 }
 
 fn copy_data(draft: &mut Draft, source: &State, data: Data) -> Result<Data> {

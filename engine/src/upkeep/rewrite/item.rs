@@ -1,6 +1,6 @@
 //! A commit's records, grouped into the items that are copied or left out as a whole.
 
-use vintagedb_format::log::{PanelEdit, Record, Target};
+use vintagedb_format::log::{PanelEdit, Record, Repacked, Target};
 
 use crate::Result;
 use crate::storage::log::Commit;
@@ -12,13 +12,15 @@ pub(crate) struct Item {
 }
 
 impl Item {
-    /// The library that it creates, or the symbol or panel that it changes.
+    /// The library, the symbol or the panel that it creates or changes.
     pub fn target(&self) -> Option<Target> {
         match &self.head {
             Record::Keys(keys) => Some(symbol_target(&keys.library, &keys.symbol)),
-            Record::Metadata(change) => {
-                Some(symbol_target(&change.library, change.symbol.as_ref()?))
-            }
+            Record::Metadata(change) => Some(match &change.symbol {
+                Some(symbol) => symbol_target(&change.library, symbol),
+                None => Target::Library(change.library.clone()),
+            }),
+            Record::Settings { target, .. } => Some(target.clone()),
             Record::Library { name, .. } | Record::KeyedLibrary { name, .. } => {
                 Some(Target::Library(name.clone()))
             }
@@ -27,7 +29,7 @@ impl Item {
             }
             Record::Panel(change) => Some(Target::Panel(change.name.clone())),
             // A bundle is taken apart, symbol by symbol.
-            Record::Bundle(_) => None,
+            Record::Bundle(_) | Record::Repacked(_) => None,
             Record::Rows(_)
             | Record::Cells(_)
             | Record::Clears(_)
@@ -38,13 +40,15 @@ impl Item {
             | Record::Pin { .. }
             | Record::Drop(_)
             | Record::Discarded { .. }
+            | Record::Rewritten { .. }
             | Record::Symbology { .. } => None,
         }
     }
 
     /// Its target, or those of its bundle.
     pub fn targets(&self) -> Vec<Target> {
-        let Record::Bundle(bundle) = &self.head else {
+        let (Record::Bundle(bundle) | Record::Repacked(Repacked { bundle, .. })) = &self.head
+        else {
             return Vec::from_iter(self.target());
         };
         let symbols = bundle.symbols.iter();
@@ -69,30 +73,51 @@ pub(crate) fn symbol_target(library: &str, symbol: &str) -> Target {
     }
 }
 
-/// Visits the items of a commit.
-pub(crate) fn for_each_item(
-    commit: &Commit,
-    mut visit: impl FnMut(Item) -> Result<()>,
-) -> Result<()> {
-    let mut open: Option<Item> = None;
-    commit.for_each_record(|_, record| {
-        if let Some(item) = &mut open
+/// Groups records into items as they come.
+#[derive(Default)]
+pub(crate) struct Gatherer(Option<Item>);
+
+impl Gatherer {
+    /// Takes the next record, and returns the item that it ends.
+    pub fn push(&mut self, record: Record) -> Option<Item> {
+        if let Some(item) = &mut self.0
             && record.is_addition()
         {
             item.additions.push(record);
-            return Ok(());
+            return None;
         }
-        let next = Item {
+        self.0.replace(Item {
             head: record,
             additions: Vec::new(),
-        };
-        match open.replace(next) {
-            Some(finished) => visit(finished),
-            None => Ok(()),
-        }
-    })?;
-    match open {
-        Some(last) => visit(last),
-        None => Ok(()),
+        })
     }
+
+    /// Ends the last item.
+    pub fn finish(&mut self) -> Option<Item> {
+        self.0.take()
+    }
+}
+
+/// What is shown each record of a commit.
+type Visitor<'a> = &'a mut dyn FnMut(Record) -> Result<()>;
+
+/// Visits the items of the records that `records` shows to its visitor.
+pub(crate) fn for_each_item(
+    records: impl FnOnce(Visitor) -> Result<()>,
+    mut visit: impl FnMut(Item) -> Result<()>,
+) -> Result<()> {
+    let mut gatherer = Gatherer::default();
+    records(&mut |record| gatherer.push(record).map_or(Ok(()), &mut visit))?;
+    gatherer.finish().map_or(Ok(()), visit)
+}
+
+/// The same for the records that lie in a commit.
+pub(crate) fn for_each_logged_item(
+    commit: &Commit,
+    visit: impl FnMut(Item) -> Result<()>,
+) -> Result<()> {
+    for_each_item(
+        |show| commit.for_each_record(|_, record| show(record)),
+        visit,
+    )
 }

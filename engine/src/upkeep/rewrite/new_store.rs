@@ -1,46 +1,50 @@
-//! A store that is built aside, and moved into place only when it is whole.
+//! A store that is built aside, and is put in place only when it is whole.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
+
+use vintagedb_format::log::FORMAT_VERSION;
 
 use crate::error::AtPath;
-use crate::process::FileLock;
-use crate::storage::Files;
 use crate::storage::disk::{self, Disk};
-use crate::store::Draft;
+use crate::storage::{Files, Lenient};
+use crate::store::{Draft, OpenStore};
+use crate::upkeep::aside::Aside;
 use crate::upkeep::destination;
-use crate::{Error, ErrorKind, OpenOptions, Result, Store, Time, Transaction};
+use crate::{OpenOptions, Result, Store, Time, Transaction};
 
 pub(crate) struct NewStore {
-    /// Declared before `aside`, so that it is closed before its files are removed.
-    store: Store,
-    options: OpenOptions,
+    /// Declared before `aside`, so that it is closed before its files are removed. Its commits are
+    /// durable only after [`Self::sync`].
+    pub store: Store,
+    disk: Arc<dyn Disk>,
     aside: Aside,
-    /// Where it goes when it is whole.
-    path: PathBuf,
 }
 
 impl NewStore {
     /// Starts a store in the format of `source`, that is to stand at `path` outside it.
-    pub fn create(source: &Files, path: &Path, options: &OpenOptions) -> Result<Self> {
+    pub fn beside(path: &Path, source: &Files, options: &OpenOptions) -> Result<Self> {
         let path = destination::outside(&source.root, path)?;
         if path.is_file() || !disk::list(&path)?.is_empty() {
             return Err(invalid!("{} exists; give a new path", path.display()));
         }
+        let aside = Aside::beside(&path, &options.disk)?;
+        Self::start(aside, options, source.log.format()?)
+    }
+
+    /// Starts one in the newest format, that is to take the place of an open store.
+    pub fn within(store: &OpenStore) -> Result<Self> {
+        Self::start(Aside::within(store)?, &store.options, FORMAT_VERSION)
+    }
+
+    fn start(aside: Aside, options: &OpenOptions, format: u32) -> Result<Self> {
+        let disk = options.disk.clone();
         let mut options = options.clone().read_only(false).create(true);
-        options.format = source.log.format()?;
-        let aside = Aside::beside(&path, &*options.disk)?;
-        let store_dir = aside.path.join("store");
-        if store_dir.exists() {
-            fs::remove_dir_all(&store_dir).at(&store_dir)?;
-        }
-        let store = options.clone().open(&store_dir)?;
-        Ok(Self {
-            store,
-            options,
-            aside,
-            path,
-        })
+        options.format = format;
+        options.is_aside = true;
+        options.disk = Lenient::skipping_log_syncs(disk.clone());
+        let store = options.open(aside.store_dir())?;
+        Ok(Self { store, disk, aside })
     }
 
     pub fn commits(&self) -> Result<u64> {
@@ -68,45 +72,27 @@ impl NewStore {
         transaction.commit().map(drop)
     }
 
-    /// Closes the store and moves it into place.
-    pub fn finish(self) -> Result<()> {
-        let Self {
-            store,
-            options,
-            aside,
-            path,
-        } = self;
-        let built = store.path().to_owned();
-        drop(store);
-        options.disk.rename(&built, &path).at(&path)?;
-        let parent = aside.path.parent().unwrap_or(&path);
-        options.disk.sync_dir(parent).at(parent)
+    /// Makes its commits so far durable, and saves its index.
+    pub fn sync(&self) -> Result<()> {
+        self.store.open.files().log.sync_all(&*self.disk)?;
+        self.store.release();
+        Ok(())
     }
-}
 
-/// The directory that a store is built in. Dropping it removes it.
-struct Aside {
-    path: PathBuf,
-    /// Held so that the next attempt can tell a dead one's remains from live work.
-    _lock: FileLock,
-}
-
-impl Aside {
-    fn beside(destination: &Path, disk: &dyn Disk) -> Result<Self> {
-        let name = destination.file_name().unwrap_or_default();
-        let path = destination.with_file_name(format!(".{}.unfinished", name.display()));
-        disk::ensure_dir(disk, &path)?;
-        let lock = FileLock::open(&path).at(&path)?;
-        if lock.file().try_lock().is_err() {
-            let message = format!("another process is writing {}", destination.display());
-            return Err(Error::new(ErrorKind::Busy, message));
-        }
-        Ok(Self { path, _lock: lock })
+    /// Syncs and closes the store.
+    pub(in crate::upkeep) fn close(self) -> Result<Aside> {
+        self.sync()?;
+        drop(self.store);
+        Ok(self.aside)
     }
-}
 
-impl Drop for Aside {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.path);
+    /// Closes the store and moves it to the path that it was started for.
+    pub fn finish(self, path: &Path) -> Result<()> {
+        let path = std::path::absolute(path).at(path)?;
+        let disk = self.disk.clone();
+        let aside = self.close()?;
+        disk.rename(&aside.store_dir(), &path).at(&path)?;
+        let parent = path.parent().unwrap_or(&path);
+        disk.sync_dir(parent).at(parent)
     }
 }

@@ -76,7 +76,7 @@ impl Dump {
     }
 }
 
-/// Check every checksum, and the index against the log
+/// Check every checksum and the index against the log, and list all damage
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  vintagedb verify s.vdb")]
 pub struct Verify {
@@ -86,7 +86,9 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self) -> Result<()> {
-        let found = self.store.with(Store::verify)?;
+        let list_all = |error| internals::list_damage(&self.store.store, error);
+        let opened = self.store.with(|store| Ok(store.verify()));
+        let found = opened.map_err(list_all)??;
         say(format_args!(
             "ok: {} in {} bytes of log, {}, and {} index entries",
             counted(found.commits, "commit"),

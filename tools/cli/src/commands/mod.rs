@@ -3,12 +3,14 @@
 mod access;
 mod change;
 mod completions;
+mod configure;
 mod copy;
 mod entsoe;
 mod extract;
 mod import;
 mod inspect;
 mod metadata;
+mod morning;
 mod names;
 mod panel;
 mod provenance;
@@ -17,6 +19,7 @@ mod reading;
 mod see;
 mod symbology;
 mod table;
+mod upkeep;
 
 use clap::{Parser, Subcommand};
 use vintagedb::Result;
@@ -38,7 +41,8 @@ pub use metadata::read_metadata;
 
 With the Python package, `vintagedb migrate` copies from ArcticDB, and from and to Zarr.
 
-Exit status: 2 invalid input, 3 not found, 4 store busy, 5 damage or a newer format, 1 I/O.")]
+Exit status: 2 invalid input, 3 not found, 4 store busy, 5 damage or a newer format, 7 stale data,
+1 I/O.")]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -62,6 +66,9 @@ enum Command {
     Curve(read::Curve),
     Symbology(symbology::Symbology),
     Metadata(metadata::Metadata),
+    Configure(configure::Configure),
+    Status(morning::Status),
+    Changes(morning::Changes),
     #[command(subcommand)]
     Table(Box<table::Command>),
     #[command(subcommand)]
@@ -83,13 +90,21 @@ enum Command {
     Extract(extract::Extract),
     Backup(copy::Backup),
     Compact(copy::Compact),
+    Vacuum(upkeep::Vacuum),
+    Repair(upkeep::Repair),
     Salvage(copy::Salvage),
     Completions(completions::Completions),
 }
 
 impl Cli {
-    pub fn run(self) -> Result<()> {
-        match self.command {
+    /// Returns the exit status of a command that has not failed.
+    pub fn run(self) -> Result<u8> {
+        let done = match self.command {
+            Command::Status(command) => return command.run(),
+            Command::Changes(command) => command.run(),
+            Command::Configure(command) => command.run(),
+            Command::Vacuum(command) => command.run(),
+            Command::Repair(command) => command.run(),
             Command::Import(command) => command.run(),
             Command::Read(command) => command.run(),
             Command::Ls(command) => command.run(),
@@ -126,6 +141,7 @@ impl Cli {
             Command::Compact(command) => command.run(),
             Command::Salvage(command) => command.run(),
             Command::Completions(command) => command.run(),
-        }
+        };
+        done.map(|()| 0)
     }
 }

@@ -82,6 +82,9 @@ pub struct Provenance {
     /// Replace a vintage that has this as_of, and record one that changes nothing
     #[arg(long)]
     force: bool,
+    /// Store it although the library's settings would refuse it
+    #[arg(long)]
+    skip_checks: bool,
     /// A JSON object to keep with the vintage
     #[arg(long, value_name = "JSON", value_parser = internals::parse_metadata)]
     metadata: Option<Attributes>,
@@ -94,6 +97,7 @@ impl Provenance {
         let fetched_at = period("--fetched-at", self.fetched_at.as_deref(), zone)?;
         let mut options = VintageOptions::new()
             .force(self.force)
+            .skip_checks(self.skip_checks)
             .allow_future(self.as_of.allow_future);
         if let Some(reconstructed) = self.reconstructed {
             options = options.reconstructed(reconstructed);

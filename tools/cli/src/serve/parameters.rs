@@ -81,7 +81,7 @@ impl Parameters {
     }
 
     /// A misspelt as_of must not be taken for none.
-    fn finish(self) -> Result<()> {
+    pub fn finish(self) -> Result<()> {
         let Some((name, _)) = self.given.first() else {
             return Ok(());
         };

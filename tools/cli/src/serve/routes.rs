@@ -73,9 +73,12 @@ fn whole_rows(store: &Store, path: &str, asked: Parameters) -> Result<RecordBatc
         "/diff" => diff(store, asked),
         "/curve" => curve(store, asked),
         "/panels" => panels(store, asked),
+        "/status" => asked.finish().and_then(|()| store.status()),
+        "/changes" => changes(store, asked),
         _ => Err(not_found!(
             "there is no route {path:?}; the routes are /healthz, /libraries, /symbols, /series, \
-             /vintages, /history, /diff, /curve, /metadata, /tables, /table, /panels, /panel and /plot"
+             /vintages, /history, /diff, /curve, /metadata, /tables, /table, /panels, /panel, /plot, \
+             /status and /changes"
         )),
     }
 }
@@ -194,6 +197,12 @@ fn diff(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
     }
     let read = SeriesRead::new(store, asked, &[])?;
     read.library.diff(&read.symbol, since, &read.options)
+}
+
+fn changes(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
+    let since = asked.needed("since")?;
+    asked.finish()?;
+    store.changes(&since.as_str().into())
 }
 
 fn curve(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import vintagedb
 
+from ... import _native
 from ..._errors import Error, InvalidInput
 from .._progress import Progress
 from . import metadata, snapshots, verify
@@ -118,7 +119,7 @@ class Run:
     def plan(self, store: vintagedb.Store) -> None:
         """Find where each symbol goes, how much of it is there, and in which order the snapshots come."""
         Placing(store, self._choices.library).place(self._histories, self.report.notes)
-        self._keeps_metadata = store._handle.format() > 1 or any(it.needs_format_2 for it in self._histories)
+        self._keeps_metadata = _native.format(store._handle) > 1 or any(it.needs_format_2 for it in self._histories)
         for history in self._histories:
             with self._naming(history.name):
                 history.resume(store)

@@ -1,0 +1,426 @@
+//! Copying what is left of each commit, and restoring or listing the rest.
+
+use std::collections::HashSet;
+
+use vintagedb_format::log::{Bundle, Cells, Record, Repacked, Target};
+
+use super::evidence::Evidence;
+use super::losses::{Losses, Summary, cause, describe_vintage};
+use super::standing::{
+    Broken, Claim, builds_on_loss, ensure_library, prepare_for_keys, stands_alone,
+};
+use crate::panel::affected;
+use crate::schema::{Recorder, describe};
+use crate::series::{self, BundlePart, Unfolded, Unpacker};
+use crate::storage::State;
+use crate::storage::log::Remains;
+use crate::store::Draft;
+use crate::upkeep::rewrite::{
+    Gatherer, Item, NewStore, copy_additions, copy_head, copy_parts, copy_repacked, for_each_item,
+    symbol_target,
+};
+use crate::{Error, ErrorKind, Mode, Result, Transaction};
+
+pub(super) struct Salvager<'a> {
+    /// The damaged store's files, without its index.
+    source: &'a State,
+    evidence: Option<Evidence>,
+    new: &'a NewStore,
+    broken: Broken,
+    losses: Losses,
+    /// The last commit that the log says it has.
+    rewritten_through: u64,
+    current: Current,
+}
+
+/// The commit that is being copied.
+#[derive(Default)]
+struct Current {
+    number: u64,
+    has_lost_records: bool,
+    /// What it has changed so far that a lost record could have changed again unnoticed.
+    exposed: HashSet<Target>,
+    /// The versions that are listed as lost.
+    lost: HashSet<(Target, u64)>,
+}
+
+/// Whether an error says nothing against what was being copied.
+fn is_fatal(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Io | ErrorKind::Busy)
+}
+
+/// Runs one step. The inner error is a refusal, after which the commit goes on without it.
+fn attempt<T>(
+    transaction: &mut Transaction,
+    step: impl FnOnce(&mut Draft) -> Result<T>,
+) -> Result<Result<T>> {
+    // Damage to the old index is no reason to rebuild the new one.
+    let outside_index = |error: Error| Error::new(error.kind(), error.message());
+    match transaction.step(|draft| step(draft).map_err(outside_index)) {
+        Err(error) if is_fatal(&error) => Err(error),
+        done => Ok(done),
+    }
+}
+
+impl<'a> Salvager<'a> {
+    pub fn new(source: &'a State, evidence: Option<Evidence>, new: &'a NewStore) -> Self {
+        Self {
+            source,
+            evidence,
+            new,
+            broken: Broken::default(),
+            losses: Losses::default(),
+            rewritten_through: 0,
+            current: Current::default(),
+        }
+    }
+
+    pub fn has_evidence_of(&self, commit: u64) -> bool {
+        self.evidence
+            .as_ref()
+            .is_some_and(|it| commit <= it.last_commit())
+    }
+
+    /// That of the commit which is being copied.
+    fn evidence(&self) -> Option<&Evidence> {
+        self.evidence
+            .as_ref()
+            .filter(|_| self.has_evidence_of(self.current.number))
+    }
+
+    /// Makes the commits that are left, up to `last` at least, and returns the losses.
+    pub fn finish(mut self, last: u64) -> Result<Vec<String>> {
+        let indexed = self.evidence.as_ref().map_or(0, Evidence::last_commit);
+        self.skip_to(last.max(indexed).max(self.rewritten_through))?;
+        Ok(self.losses.into_lines())
+    }
+
+    pub fn copy_commit(&mut self, remains: &Remains) -> Result<()> {
+        self.evidence.take_if(|evidence| !evidence.fits(remains));
+        self.skip_to(remains.number - 1)?;
+        self.make_commit(Some(remains))
+    }
+
+    /// Makes the commits of which the log has nothing, up to this one.
+    fn skip_to(&mut self, last: u64) -> Result<()> {
+        (self.new.commits()?..last).try_for_each(|_| self.make_commit(None))
+    }
+
+    fn make_commit(&mut self, remains: Option<&Remains>) -> Result<()> {
+        let number = self.new.commits()? + 1;
+        self.current = Current {
+            number,
+            has_lost_records: remains.is_none(),
+            ..Current::default()
+        };
+        let logged_at = remains.and_then(|it| it.closing).map(|it| it.committed_at);
+        let committed_at = logged_at.or_else(|| self.evidence()?.committed_at(number));
+        self.new.commit(committed_at.unwrap_or(0), |transaction| {
+            if let Some(remains) = remains {
+                self.copy_records(transaction, remains)?;
+            }
+            match self.current.has_lost_records {
+                true => self.make_up_for_lost_records(transaction),
+                false => Ok(()),
+            }
+        })
+    }
+
+    fn copy_records(&mut self, transaction: &mut Transaction, remains: &Remains) -> Result<()> {
+        let mut gatherer = Gatherer::default();
+        remains.for_each_record(|record| {
+            let Some(record) = record else {
+                return self.note_lost_records(transaction, gatherer.finish());
+            };
+            gatherer
+                .push(record)
+                .map_or(Ok(()), |it| self.copy_or_give_up(transaction, it))
+        })?;
+        gatherer
+            .finish()
+            .map_or(Ok(()), |it| self.copy_or_give_up(transaction, it))
+    }
+
+    /// `last` is the item before them, which they may have added to.
+    fn note_lost_records(
+        &mut self,
+        transaction: &mut Transaction,
+        last: Option<Item>,
+    ) -> Result<()> {
+        let is_open = |item: &Item| {
+            matches!(
+                item.head,
+                Record::Vintage(_) | Record::FurtherVintage(_) | Record::Panel(_)
+            )
+        };
+        match last {
+            Some(item) if is_open(&item) => {
+                let error = corrupt!("the records that follow it are damaged");
+                self.give_up(transaction, &Summary::of(&item), &error)?
+            }
+            Some(item) => self.copy_or_give_up(transaction, item)?,
+            None => {}
+        }
+        self.current.has_lost_records = true;
+        self.broken.partial_commits.insert(self.current.number);
+        let may_revert = self
+            .evidence()
+            .is_none_or(|it| it.reverts(self.current.number));
+        let is_at_risk = |target: &Target| may_revert || matches!(target, Target::Panel(_));
+        self.broken
+            .extend(self.current.exposed.drain().filter(is_at_risk));
+        Ok(())
+    }
+
+    /// Restores what the index has of the commit, and lists a loss unless that is all of it.
+    fn make_up_for_lost_records(&mut self, transaction: &mut Transaction) -> Result<()> {
+        let number = self.current.number;
+        let mut is_whole = false;
+        if let Some(evidence) = self.evidence() {
+            let restored = attempt(transaction, |draft| evidence.restore_libraries(draft))?;
+            let symbols = restored.and_then(|()| evidence.symbols(number));
+            is_whole = symbols.is_ok() && evidence.only_stores_vintages(number);
+            for target in symbols.unwrap_or_default() {
+                self.restore(transaction, &target, u64::MAX)?;
+            }
+        }
+        if is_whole {
+            return Ok(());
+        }
+        if transaction.draft()?.is_empty() {
+            self.losses.add_whole(number);
+        } else {
+            let lost = match self.evidence() {
+                Some(_) => "what they held besides vintages",
+                None => "all that they held",
+            };
+            (self.losses).add(format!(
+                "commit {number}: some of its records are damaged, and {lost} is lost"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Copies an item, or else restores it or lists it as lost.
+    fn copy_or_give_up(&mut self, transaction: &mut Transaction, item: Item) -> Result<()> {
+        // Its own record is lost.
+        if item.head.is_addition() && self.current.has_lost_records {
+            return Ok(());
+        }
+        let summary = Summary::of(&item);
+        if self.current.has_lost_records {
+            for (target, versions) in &summary.versions {
+                self.restore(transaction, target, versions.start)?;
+            }
+        }
+        match attempt(transaction, |draft| self.copy(draft, item))? {
+            Ok(()) => Ok(()),
+            Err(error) => self.give_up(transaction, &summary, &error),
+        }
+    }
+
+    /// Takes an item that cannot be copied from the index, or else lists it as lost.
+    fn give_up(
+        &mut self,
+        transaction: &mut Transaction,
+        item: &Summary,
+        error: &Error,
+    ) -> Result<()> {
+        let number = self.current.number;
+        if let Some(evidence) = self.evidence() {
+            if let Some(target) = &item.keys_of {
+                let restore = |draft: &mut Draft| match evidence.symbol(target, number)? {
+                    Some(held) => evidence.restore_keys(draft, &held),
+                    None => Err(error.clone()),
+                };
+                if attempt(transaction, restore)?.is_ok() {
+                    return Ok(());
+                }
+            }
+            let mut is_settled = !item.versions.is_empty();
+            for (target, versions) in &item.versions {
+                is_settled &= self.restore(transaction, target, versions.end)?;
+            }
+            if is_settled {
+                return Ok(());
+            }
+        }
+        self.losses.add_part(number, &item.name, error);
+        self.broken.extend(item.targets.iter().cloned());
+        Ok(())
+    }
+
+    /// Logs the vintages of a symbol before a version that the new store lacks and the index has, and
+    /// lists those that cannot be read. Returns false where the index cannot even say which they are.
+    fn restore(
+        &mut self,
+        transaction: &mut Transaction,
+        target: &Target,
+        end: u64,
+    ) -> Result<bool> {
+        let number = self.current.number;
+        let Some(evidence) = self
+            .evidence
+            .as_ref()
+            .filter(|it| number <= it.last_commit())
+        else {
+            return Ok(false);
+        };
+        let found = attempt(transaction, |draft| {
+            let held = evidence
+                .symbol(target, number)?
+                .ok_or_else(builds_on_loss)?;
+            Ok((evidence.missing(draft, &held, end)?, held))
+        })?;
+        let Ok((missing, held)) = found else {
+            if end == u64::MAX {
+                self.losses.add(format!(
+                    "commit {number}: maybe vintages of {}",
+                    describe(target)
+                ));
+            }
+            self.broken.extend([target.clone()]);
+            return Ok(false);
+        };
+        if let Some(first) = missing.first().filter(|it| it.commit < number) {
+            self.losses.add_moved(first.commit..=number, target);
+        }
+        for vintage in missing {
+            let place = vintage.place;
+            if self.current.lost.contains(&(target.clone(), place.version)) {
+                continue;
+            }
+            if let Err(error) = attempt(transaction, |it| evidence.restore(it, &held, vintage))? {
+                self.losses
+                    .add_part(number, &describe_vintage(target, place), &error);
+                self.current.lost.insert((target.clone(), place.version));
+                self.broken.extend([target.clone()]);
+            }
+        }
+        Ok(true)
+    }
+
+    fn copy(&mut self, draft: &mut Draft, item: Item) -> Result<()> {
+        let (follows, version) = match &item.head {
+            Record::Vintage(vintage) | Record::FurtherVintage(vintage) => {
+                ensure_library(draft, &vintage.library, vintage.mode)?;
+                if Mode::from(vintage.mode) == Mode::Replace
+                    && (1..self.current.number).contains(&vintage.follows)
+                {
+                    self.current.exposed.extend(item.target());
+                }
+                (vintage.follows, Some(vintage.version))
+            }
+            Record::Panel(change) => {
+                self.current.exposed.extend(item.target());
+                (change.follows, None)
+            }
+            Record::Bundle(bundle) => {
+                let parts = self.sound_parts(draft, bundle)?;
+                return copy_parts(draft, self.source, &parts);
+            }
+            Record::Repacked(repacked) => return self.copy_repacked(draft, repacked),
+            Record::Keys(keys) => {
+                prepare_for_keys(draft, self.source, keys)?;
+                return copy_head(draft, self.source, item.head);
+            }
+            _ => return self.copy_lone_record(draft, item.head),
+        };
+        if let Some(target) = item.target() {
+            let claim = Claim {
+                target,
+                follows,
+                version,
+                resets: item.resets_panel(),
+            };
+            if self.broken.has(draft, claim)? && !stands_alone(&item) {
+                return Err(builds_on_loss());
+            }
+        }
+        copy_head(draft, self.source, item.head)?;
+        copy_additions(draft, self.source, item.additions, |draft, cells, error| {
+            self.give_up_chunk(draft, cells, error)
+        })
+    }
+
+    /// Copies a record that builds on no symbol or panel.
+    fn copy_lone_record(&mut self, draft: &mut Draft, mut record: Record) -> Result<()> {
+        match &mut record {
+            Record::Rename { target, to } => self.broken.rename(target, to),
+            // A revert changes things without saying what it follows, so it could hide a lost
+            // commit from the next check.
+            Record::Revert { commit } if !self.losses.is_empty() => {
+                let mut unpacker = Unpacker::without_rows(draft.state());
+                let records =
+                    |visit: &mut dyn FnMut(_) -> _| unpacker.for_each_record(*commit, visit);
+                for_each_item(records, |item| {
+                    self.broken.extend(item.targets());
+                    Ok(())
+                })?;
+            }
+            // The new store is another store.
+            Record::Rewritten { origin, through } => {
+                *origin = draft.state().files.log.id;
+                self.rewritten_through = *through;
+            }
+            _ => {}
+        }
+        draft.record(record)
+    }
+
+    /// Only a bundle of one symbol can restate rows, so a bundle is kept or lost whole.
+    fn sound_parts<'b>(
+        &mut self,
+        draft: &mut Draft,
+        bundle: &'b Bundle,
+    ) -> Result<Vec<BundlePart<'b>>> {
+        ensure_library(draft, &bundle.library, bundle.mode)?;
+        let parts = BundlePart::all_of(self.source, bundle)?;
+        for part in &parts {
+            let claim = Claim {
+                target: symbol_target(&bundle.library, &part.symbol.name),
+                follows: part.symbol.follows,
+                version: Some(part.symbol.version),
+                resets: false,
+            };
+            if self.broken.has(draft, claim)? && part.restates() {
+                return Err(builds_on_loss());
+            }
+        }
+        Ok(parts)
+    }
+
+    /// Where what they follow is lost, its vintages can only count from this commit on.
+    fn copy_repacked(&mut self, draft: &mut Draft, repacked: &Repacked) -> Result<()> {
+        let parts = self.sound_parts(draft, &repacked.bundle)?;
+        if series::may_be_repacked(draft.state(), repacked, &parts)? {
+            return copy_repacked(draft, self.source, repacked);
+        }
+        let fetches = repacked
+            .fetched_at
+            .as_ref()
+            .map(|it| it.to_vec())
+            .transpose()?;
+        for part in &parts {
+            for (at, Unfolded { mut vintage, rows }) in part.unfold()?.into_iter().enumerate() {
+                let fetched_at = fetches.as_ref().and_then(|it| it.get(at));
+                vintage.fetched_at = fetched_at.copied().unwrap_or(vintage.as_of);
+                copy_head(draft, self.source, Record::FurtherVintage(vintage))?;
+                draft.record(Record::Rows(rows))?;
+            }
+            let first = repacked.commits.to_vec()?.first().copied().unwrap_or(0);
+            let target = symbol_target(&repacked.bundle.library, &part.symbol.name);
+            self.losses
+                .add_moved(first as u64..=self.current.number, &target);
+        }
+        Ok(())
+    }
+
+    fn give_up_chunk(&mut self, draft: &Draft, cells: &Cells, error: Error) -> Result<()> {
+        let Some(open) = draft.open_panel() else {
+            return Err(error);
+        };
+        (self.losses).add(format!("{}: {}", affected(open, cells), cause(&error)));
+        Ok(())
+    }
+}

@@ -1,0 +1,136 @@
+"""The morning check, vacuum and repair, from Python, at the shell and over HTTP."""
+
+import datetime as dt
+import json
+import urllib.request
+
+import pandas as pd
+import pytest
+import xarray as xr
+
+import served
+import vintagedb
+
+DAYS = pd.date_range("2024-01-01", periods=5, tz="UTC")
+COUNTS = ["added", "revised", "removed", "rewritten"]
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*reconstructed")
+
+
+def rows(*values, first=0):
+    return pd.DataFrame({"valid_time": DAYS[first : first + len(values)], "x": values})
+
+
+def day(number, value):
+    return xr.Dataset({"x": (("timestamp", "symbol"), [[value]])}, {"timestamp": DAYS[[number]], "symbol": ["A"]})
+
+
+@pytest.fixture
+def fed(store, lib):
+    """The symbol "quiet" was last pulled three hours ago, and all else just now."""
+    lib.configure(stale_after="2h")
+    lib.commit_vintage("alive", rows(1.0, 2.0), "2024-02-01T00:00Z")
+    lib.commit_vintage("quiet", rows(1.0), "2024-02-02T00:00Z", fetched_at=pd.Timestamp.now("UTC") - pd.Timedelta("3h"))
+    store.panel("p").write(day(0, 1.0))
+    return store
+
+
+def test_status_tells_a_dead_job_from_a_quiet_feed(fed):
+    status = fed.status()
+    assert status[["library", "stale", "kind"]].values.tolist() == [
+        ["l", False, "series"],
+        ["l", True, "series"],
+        ["p", False, "panel"],
+    ]
+    assert status["last_valid_time"].tolist() == [DAYS[1], DAYS[0], DAYS[0]]
+    assert status["last_as_of"][1] == pd.Timestamp("2024-02-02T00:00Z")
+
+    fed["l"].commit_vintage("quiet", rows(1.0))
+    assert fed.status()["stale"].any()
+    fed["l"].configure(keep_unchanged=True)
+    fed["l"].commit_vintage("quiet", rows(1.0))
+    assert not fed.status()["stale"].any()
+
+
+def test_the_command_puts_the_stale_first_and_is_silent_for_cron_without_any(fed, command):
+    listed = json.loads(command("status", fed.path, "--format", "json", status=7).stdout)
+    assert [row["symbol"] for row in listed] == ["quiet", "alive", None]
+    only = command("status", fed.path, "--stale", status=7).stdout
+    assert "quiet" in only and "alive" not in only
+    fed["l"].configure(stale_after=None)
+    done = command("status", fed.path, "--stale")
+    assert done.stdout + done.stderr == ""
+
+
+def test_changes_count_rows_and_say_whether_the_past_was_rewritten(fed):
+    def since(commit):
+        return fed.changes(commit)[COUNTS].values.tolist()
+
+    lib, start = fed["l"], fed.last_commit()
+    assert since(start) == []
+    lib.commit_vintage("alive", rows(2.5, 3.0, 4.0, first=1), "2024-03-01T00:00Z")
+    lib.retract("alive", [DAYS[0]], "2024-03-02T00:00Z")
+    fed.panel("p").append(day(1, 2.0))
+    fed.panel("p").revise(day(0, 9.0))
+    assert since(start) == [[2, 1, 1, False], [1, 1, 0, False]]
+    assert fed.changes(start).loc[0, ["first_valid_time", "last_valid_time"]].tolist() == [DAYS[0], DAYS[3]]
+
+    backfill = lib.commit_vintage("alive", rows(7.0, first=4), "2024-02-15T00:00Z").commit
+    assert since(backfill - 1) == [[1, 0, 0, True]]
+    forced = lib.commit_vintage("quiet", rows(5.0), "2024-02-02T00:00Z", force=True).commit
+    assert since(forced - 1) == [[0, 1, 0, True]]
+    assert since(fed.revert(backfill) - 1) == [[0, 0, 1, True]]
+    assert since(fed.drop_symbol("l", "quiet") - 1) == [[0, 0, 1, True]]
+
+
+def test_changes_are_since_a_pin_a_time_or_a_length_of_time(fed, command):
+    fed.pin("monday")
+    then = pd.Timestamp.now("UTC")
+    fed["l"].commit_vintage("new", rows(1.0))
+    for since in ("monday", then, then.isoformat()):
+        assert fed.changes(since)["symbol"].tolist() == ["new"]
+    for since in (0, "1h", dt.timedelta(hours=1), dt.date(2020, 1, 1)):
+        assert len(fed.changes(since)) == 4
+    assert len(json.loads(command("changes", fed.path, "--format", "json").stdout)) == 4
+    with pytest.raises(vintagedb.NotFound, match="no pin"):
+        fed.changes("tuesday")
+
+
+def test_a_snapshot_has_no_morning_check(fed):
+    assert not {"status", "changes", "vacuum"} & set(dir(fed.at()))
+
+
+def test_both_are_routes(fed):
+    with served.serving(fed.path) as address:
+
+        def get(route):
+            return json.load(urllib.request.urlopen(f"http://{address}/{route}format=json"))
+
+        assert [row["stale"] for row in get("status?")] == [False, True, False]
+        fed.drop_symbol("l", "quiet")
+        fed.vacuum()
+        assert [row["symbol"] for row in get("status?")] == ["alive", None]
+        assert [row["added"] for row in get("changes?since=2&")][0] == 2
+
+
+def test_vacuum_and_repair_from_python_and_the_shell(fed, command, tmp_path):
+    fed.drop_symbol("l", "quiet")
+    assert "would discard 1 vintage " in command("vacuum", fed.path, "--dry-run").stdout
+    assert fed.vacuum(dry_run=True).vintages_discarded == 1
+    assert "discarded 1 vintage " in command("vacuum", fed.path).stdout
+    assert fed.vacuum().vintages_discarded == 0
+    fed.backup(tmp_path / "b")
+    log = next((fed.path / "log").iterdir())
+    sound = log.read_bytes()
+
+    def damage():
+        with log.open("r+b") as file:
+            file.seek(100)
+            file.write(bytes([sound[100] ^ 1]))
+
+    damage()
+    assert "offset" in command("verify", fed.path, status=5).stderr
+    assert "mended 1 place" in command("repair", fed.path, "--from", "b").stdout
+    damage()
+    assert vintagedb.repair(fed.path, tmp_path / "b").places_mended == 1
+    assert log.read_bytes() == sound

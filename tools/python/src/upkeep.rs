@@ -1,0 +1,162 @@
+//! Looking after a store: its settings, the morning check, copies, space and damage.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use vintagedb::internals::{self, Configured};
+use vintagedb::{CompactOptions, Period, Settings, Since, Store, VacuumOptions};
+
+use crate::arrow::Frame;
+use crate::call::engine;
+use crate::handle::Handle;
+use crate::options::Given;
+
+fn configured<'a>(kind: &str, name: &'a str) -> Configured<'a> {
+    match kind {
+        "panel" => Configured::Panel(name),
+        "table" => Configured::Table(name),
+        _ => Configured::Library(name),
+    }
+}
+
+/// The settings to change come as the JSON of the argument `metadata`.
+#[pyfunction]
+fn configure(
+    handle: &Handle,
+    kind: &str,
+    name: &str,
+    given: &Bound<PyDict>,
+) -> PyResult<Option<u64>> {
+    let values = Given(given).metadata()?.unwrap_or_default();
+    let update = |settings: &mut Settings| settings.update(&values);
+    handle.call(given.py(), |store| {
+        configured(kind, name).configure(store, &update)
+    })
+}
+
+#[pyfunction]
+fn settings(handle: &Handle, kind: &str, name: &str, given: &Bound<PyDict>) -> PyResult<String> {
+    let at = Given(given).at_commit()?;
+    let read = |store: &Store| configured(kind, name).settings_as_json(store, at.as_ref());
+    Ok(handle.call(given.py(), read)?.to_string())
+}
+
+#[pyfunction]
+fn status(py: Python, handle: &Handle) -> PyResult<Frame> {
+    handle.call(py, |store| store.status().map(Frame::new))
+}
+
+/// Since the argument `time`, or else `at_commit`.
+#[pyfunction]
+fn changes(handle: &Handle, given: &Bound<PyDict>) -> PyResult<Frame> {
+    let time = Given(given).period("time")?.map(Period::start);
+    let at = Given(given).at_commit()?;
+    let since = time
+        .map(Since::Time)
+        .or(at.map(Since::At))
+        .unwrap_or(0.into());
+    handle.call(given.py(), |store| store.changes(&since).map(Frame::new))
+}
+
+#[pyfunction]
+fn reconcile_orphans(py: Python, handle: &Handle) -> PyResult<Vec<String>> {
+    handle.call(py, Store::reconcile_orphans)
+}
+
+#[pyfunction]
+fn rebuild(py: Python, handle: &Handle) -> PyResult<u64> {
+    handle.call(py, Store::rebuild)
+}
+
+#[pyfunction]
+fn format(py: Python, handle: &Handle) -> PyResult<u32> {
+    handle.call(py, internals::format)
+}
+
+#[pyfunction]
+fn upgrade(py: Python, handle: &Handle) -> PyResult<Option<u64>> {
+    handle.call(py, Store::upgrade)
+}
+
+#[pyfunction]
+fn verify(py: Python, handle: &Handle) -> PyResult<(u64, u64, u64, u64)> {
+    let done = handle.call(py, Store::verify)?;
+    Ok((
+        done.commits,
+        done.log_bytes,
+        done.chunks,
+        done.index_entries,
+    ))
+}
+
+#[pyfunction]
+fn backup(py: Python, handle: &Handle, path: PathBuf) -> PyResult<(u64, u64, u64)> {
+    let done = handle.call(py, |store| store.backup(path))?;
+    Ok((done.commits, done.commits_copied, done.bytes_copied))
+}
+
+#[pyfunction]
+fn compact(
+    py: Python,
+    handle: &Handle,
+    path: PathBuf,
+    discard_replaced_cells: bool,
+) -> PyResult<(u64, u64, u64)> {
+    let options = CompactOptions::new().discard_replaced_cells(discard_replaced_cells);
+    let done = handle.call(py, |store| store.compact(path, &options))?;
+    Ok((
+        done.commits,
+        done.vintages_discarded,
+        done.panel_changes_discarded,
+    ))
+}
+
+#[pyfunction]
+fn vacuum(
+    py: Python,
+    handle: &Handle,
+    discard_replaced_cells: bool,
+    dry_run: bool,
+) -> PyResult<(u64, u64, u64, u64, u64)> {
+    let options = VacuumOptions::new()
+        .discard_replaced_cells(discard_replaced_cells)
+        .dry_run(dry_run);
+    let done = handle.call(py, |store| store.vacuum(&options))?;
+    Ok((
+        done.commits,
+        done.vintages_discarded,
+        done.panel_changes_discarded,
+        done.bytes_freed,
+        done.bytes_needed,
+    ))
+}
+
+#[pyfunction]
+fn repair(py: Python, path: PathBuf, backup: PathBuf) -> PyResult<(u64, u64, u64)> {
+    let done = engine(py, || Store::repair(path, backup))?;
+    Ok((done.commits, done.places_mended, done.bytes_copied))
+}
+
+#[pyfunction]
+fn salvage(py: Python, path: PathBuf, destination: PathBuf) -> PyResult<(u64, Vec<String>)> {
+    let done = engine(py, || Store::salvage(path, destination))?;
+    Ok((done.commits, done.losses))
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(configure, module)?)?;
+    module.add_function(wrap_pyfunction!(settings, module)?)?;
+    module.add_function(wrap_pyfunction!(status, module)?)?;
+    module.add_function(wrap_pyfunction!(changes, module)?)?;
+    module.add_function(wrap_pyfunction!(reconcile_orphans, module)?)?;
+    module.add_function(wrap_pyfunction!(rebuild, module)?)?;
+    module.add_function(wrap_pyfunction!(format, module)?)?;
+    module.add_function(wrap_pyfunction!(upgrade, module)?)?;
+    module.add_function(wrap_pyfunction!(verify, module)?)?;
+    module.add_function(wrap_pyfunction!(backup, module)?)?;
+    module.add_function(wrap_pyfunction!(compact, module)?)?;
+    module.add_function(wrap_pyfunction!(vacuum, module)?)?;
+    module.add_function(wrap_pyfunction!(repair, module)?)?;
+    module.add_function(wrap_pyfunction!(salvage, module)?)
+}
