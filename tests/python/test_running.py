@@ -52,6 +52,26 @@ def test_status_tells_a_dead_job_from_a_quiet_feed(fed):
     assert not fed.status()["stale"].any()
 
 
+def test_a_row_that_a_rule_dates_before_an_earlier_revision_counts_as_a_pull(store, lib):
+    lib.configure(stale_after="2h")
+    now = pd.Timestamp.now("UTC")
+    for hours_ago, values in [(4, [1.0]), (3, [2.0]), (0, [2.0, 3.0])]:
+        fetched_at = now - pd.Timedelta(hours=hours_ago)
+        lib.load(rows(*values), symbol="a", known="1h after", fetched_at=fetched_at, backfill=True)
+    assert store.status()["last_fetched_at"].item() == now
+
+
+def test_a_vacuum_does_not_hide_a_revert_from_the_changes(fed):
+    start = fed.last_commit()
+    fed.revert(fed["l"].commit_vintage("alive", rows(9.0)).commit)
+    fed["l"].commit_vintage("alive", rows(3.0, first=2))
+    fed.revert(fed.panel("p").append(day(1, 9.0)))
+    fed.panel("p").append(day(1, 2.0))
+    for _ in range(2):
+        assert fed.changes(start)[COUNTS].values.tolist() == [[1, 0, 0, True]] * 2
+        fed.vacuum()
+
+
 def test_the_command_puts_the_stale_first_and_is_silent_for_cron_without_any(fed, command):
     listed = json.loads(command("status", fed.path, "--format", "json", status=7).stdout)
     assert [row["symbol"] for row in listed] == ["quiet", "alive", None]

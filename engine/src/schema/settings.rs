@@ -117,7 +117,8 @@ impl Settings {
                 _ => all.insert(name.clone(), value.clone()),
             };
             *self = serde_json::from_value(all.into())
-                .map_err(|error| invalid!("{name} cannot be {value}: {error}"))?;
+                .map_err(|error| error.to_string().replace("f64", "a number"))
+                .map_err(|flaw| invalid!("{name} cannot be {value}: {flaw}"))?;
         }
         Ok(())
     }

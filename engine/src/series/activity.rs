@@ -23,6 +23,8 @@ pub(crate) struct Touch {
     pub first_version: Option<u64>,
     /// The versions that they reverted.
     pub reverted: Vec<Range<u64>>,
+    /// Whether they stored and undid something that a vacuum has left out.
+    pub has_discards: bool,
 }
 
 /// A symbol as one commit shows it, if it exists there.
@@ -44,8 +46,22 @@ impl Reader<'_> {
                 _ => self.last_time(symbol, mode)?,
             },
             as_of: Some(last.place.as_of),
-            fetched_at: Some(last.fetched_at),
+            fetched_at: self
+                .last_written_fetch(symbol.id)?
+                .max(Some(last.fetched_at)),
         })
+    }
+
+    /// When the vintage that was written last was fetched, if it counts. A rule may have dated it
+    /// before an earlier revision.
+    fn last_written_fetch(self, symbol: SymbolId) -> Result<Option<i64>> {
+        let version = self.tip(symbol)?.next_version.saturating_sub(1);
+        let Some(VintageEntry { place, .. }) = self.vintages_from(symbol, version, |_| true)?.pop()
+        else {
+            return Ok(None);
+        };
+        let live = self.last_live_vintage(symbol, place, place.next(), NEWEST)?;
+        Ok(live.map(|vintage| vintage.fetched_at))
     }
 
     /// The last pages may have lost all their rows to a revert or a retraction.
@@ -84,7 +100,7 @@ impl Reader<'_> {
             (Some(then), None) => (then.id, vec![Span::ALL]),
             (None, None) => (SymbolId::UNBORN, Vec::new()),
         };
-        difference.is_rewritten |= now.is_none();
+        difference.is_rewritten |= now.is_none() || touch.has_discards;
         let old = Side {
             symbol: then,
             at: since,

@@ -71,7 +71,7 @@ impl Row {
 
 impl Store {
     /// A row for each symbol, table and panel, by name: `library`, `symbol`, `last_valid_time`, the
-    /// `last_as_of` and `last_fetched_at` of its newest vintage, `stale`, and its `kind`.
+    /// `last_as_of` of its newest vintage, `last_fetched_at`, `stale`, and its `kind`.
     ///
     /// It is stale once that fetch is older than its [`stale_after`](crate::Settings::stale_after). A
     /// table or a panel has its name as `library`, and no `symbol`.

@@ -94,6 +94,7 @@ impl<'a> Touches<'a> {
             Record::Revert { commit } => {
                 self.read(&mut Unpacker::without_rows(self.view.state()), commit, true)?
             }
+            Record::Discarded { target, .. } => self.note_discarded(reading, target)?,
             Record::Drop(target) | Record::Rename { target, .. } => {
                 self.note_target(target, commit - 1)?
             }
@@ -113,6 +114,27 @@ impl<'a> Touches<'a> {
             Some(touch) if reading.is_reverted => touch.reverted.push(versions),
             Some(touch) => drop(touch.first_version.get_or_insert(versions.start)),
             None => {}
+        }
+        Ok(())
+    }
+
+    /// The note stands for something that was reverted or dropped, unless it follows a change that has
+    /// only lost its cells.
+    fn note_discarded(&mut self, reading: &Reading, target: Target) -> Result<()> {
+        match target {
+            Target::Symbol { library, symbol } => {
+                if let Some(touch) = self.symbol(&library, symbol, reading.commit)? {
+                    touch.has_discards = true;
+                }
+            }
+            Target::Panel(name) => {
+                let id = self.panel(name, reading.commit)?;
+                let undone = id.filter(|_| id != reading.open);
+                if let Some(panel) = undone.and_then(|id| self.panels.get_mut(&id)) {
+                    panel.touch.has_reverts = true;
+                }
+            }
+            Target::Library(_) => {}
         }
         Ok(())
     }

@@ -191,6 +191,13 @@ impl Reader<'_> {
             }
             read => assert!(read.is_ok() && self.symbol.exists(self.at), "{read:?}"),
         }
+        // A pin may keep a table's rows, and not the metadata that came after it.
+        if self
+            .metadata(LAST)
+            .is_err_and(|error| error.kind() == ErrorKind::NotFound)
+        {
+            return false;
+        }
         let questions = random.i64(0..=LAST);
         for limit in -1..=LAST {
             let view = View::random(self, limit, random);

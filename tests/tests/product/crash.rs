@@ -21,7 +21,14 @@ enum Step {
     Repair,
 }
 
-/// The workload backs up in its steps 5, 12 and 17, so one backup follows a vacuum.
+impl Step {
+    /// The workload compacts in its step 15, and backs up in the others.
+    fn touches_a_copy(self) -> bool {
+        matches!(self, Self::Work(5 | 12 | 15 | 17) | Self::Repair)
+    }
+}
+
+/// One of the backups follows a vacuum.
 fn plan() -> Vec<Step> {
     let upkeep_after = |number| match number {
         9 | 18 => Some(Step::Vacuum),
@@ -204,10 +211,10 @@ impl Run {
 fn is_left_as_it_should_be(store: &Store, failed: Step, was_full: bool) -> bool {
     let takes_writes = || store.transaction().is_ok();
     match failed {
-        Step::Work(5 | 12 | 15 | 17) => was_full || takes_writes(),
-        Step::Work(_) => !takes_writes(),
         Step::Vacuum => store.last_commit().is_ok(),
         Step::Repair => true,
+        _ if failed.touches_a_copy() => was_full || takes_writes(),
+        Step::Work(_) => !takes_writes(),
     }
 }
 
@@ -216,11 +223,15 @@ fn is_left_as_it_should_be(store: &Store, failed: Step, was_full: bool) -> bool 
 fn check(root: &Path, marks: &[Mark], digests: &[String], goes_on: bool) -> Result<(), String> {
     let acknowledged = |name: &str| marks.last().unwrap().commits.get(name).copied();
     let main = acknowledged(MAIN).unwrap_or(0);
-    if plan().get(marks.len() - 1) == Some(&Step::Repair) {
+    let under_way = plan().get(marks.len() - 1).copied();
+    if under_way == Some(Step::Repair) {
         let repaired = repair_with(&root.join(MAIN), &root.join(BACKUP), tiny());
         repaired.map_err(|error| format!("a second repair: {error}"))?;
     }
-    for name in [BACKUP, "compacted", MAIN] {
+    // The copies are left alone by the other steps, so there a sample is enough.
+    let has_copied = under_way.is_some_and(Step::touches_a_copy);
+    let copies = [BACKUP, "compacted"].into_iter();
+    for name in copies.filter(|_| has_copied || goes_on).chain([MAIN]) {
         let least = acknowledged(name).unwrap_or(0);
         let store: Store = match tiny().create(name == MAIN).open(root.join(name)) {
             Err(error) if error.kind() == ErrorKind::NotFound && least == 0 => continue,

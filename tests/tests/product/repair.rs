@@ -194,3 +194,42 @@ fn a_chunk_file_that_is_cut_short_under_a_reader_is_corrupt_until_it_is_repaired
     Store::repair(dir.path(), backup.path()).unwrap();
     assert_eq!(panel.read(&all).unwrap(), cells);
 }
+
+#[test]
+fn a_flip_in_a_repacked_log_loses_no_row_that_the_index_has_and_none_unsaid() {
+    let dir = scratch();
+    let store = Store::open(dir.path()).unwrap();
+    let library = store.create_library("l", Mode::Merge).unwrap();
+    for day in 0..24 {
+        let row = values(&[(day, day as f64)]);
+        let source = if day < 12 || day % 2 == 0 {
+            "old"
+        } else {
+            "new"
+        };
+        let options = known_at(day).source(source);
+        library
+            .commit_vintage(["a", "b"][day as usize % 2], &row, &options)
+            .unwrap();
+    }
+    store.vacuum(&VacuumOptions::new()).unwrap();
+    let all = ReadOptions::new().provenance(true);
+    let expected = library.read_many(None, &all).unwrap();
+    drop((library, store));
+    let sound = contents(dir.path());
+
+    let stride = if is_soak() { 3 } else { 37 };
+    for at in (0..sound[Path::new(FIRST_SEGMENT)].len()).step_by(stride) {
+        let (dir, has_index) = (scratch(), at % 4 > 0);
+        let [path, salvaged] = ["s", "salvaged"].map(|name| dir.path().join(name));
+        let mut files = sound.clone();
+        files.retain(|name, _| has_index || !name.starts_with("index"));
+        files.get_mut(Path::new(FIRST_SEGMENT)).unwrap()[at] ^= 1;
+        lay_out(&path, &files);
+        let losses = Store::salvage(&path, &salvaged).unwrap().losses.concat();
+        let library = Store::open(&salvaged).unwrap().library("l").unwrap();
+        let is_whole = library.read_many(None, &all).unwrap() == expected;
+        let is_said = !has_index && losses.contains("vintages");
+        assert!(is_whole || is_said, "byte {at}: {losses}");
+    }
+}

@@ -208,7 +208,7 @@ pub fn count(object: &Bound<PyAny>) -> PyResult<usize> {
     number.try_into().map_err(negative)
 }
 
-fn commit_or_pin(object: &Bound<PyAny>) -> PyResult<At> {
+pub fn commit_or_pin(object: &Bound<PyAny>) -> PyResult<At> {
     match object.extract::<String>() {
         Ok(name) => Ok(At::from(name.as_str())),
         Err(_) => object.extract().map(At::Commit),

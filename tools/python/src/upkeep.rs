@@ -8,9 +8,9 @@ use vintagedb::internals::{self, Configured};
 use vintagedb::{CompactOptions, Period, Settings, Since, Store, VacuumOptions};
 
 use crate::arrow::Frame;
-use crate::call::engine;
+use crate::call::{engine, exception, invalid};
 use crate::handle::Handle;
-use crate::options::Given;
+use crate::options::{Given, commit_or_pin};
 
 fn configured<'a>(kind: &str, name: &'a str) -> Configured<'a> {
     match kind {
@@ -47,15 +47,14 @@ fn status(py: Python, handle: &Handle) -> PyResult<Frame> {
     handle.call(py, |store| store.status().map(Frame::new))
 }
 
-/// Since the argument `time`, or else `at_commit`.
+/// A time comes as the argument `time`, and all else as `since`.
 #[pyfunction]
 fn changes(handle: &Handle, given: &Bound<PyDict>) -> PyResult<Frame> {
     let time = Given(given).period("time")?.map(Period::start);
-    let at = Given(given).at_commit()?;
-    let since = time
-        .map(Since::Time)
-        .or(at.map(Since::At))
-        .unwrap_or(0.into());
+    let at = Given(given).with("since", commit_or_pin)?;
+    let since = time.map(Since::Time).or(at.map(Since::At));
+    let since = since
+        .ok_or_else(|| exception(invalid("argument since: give a commit, a pin or a time")))?;
     handle.call(given.py(), |store| store.changes(&since).map(Frame::new))
 }
 

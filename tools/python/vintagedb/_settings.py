@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any, Literal, TypedDict
 
 from . import _native
@@ -27,7 +28,9 @@ class Settings(Freshness, total=False):
     keep_unchanged: bool | None
 
 
-def _listed(value: Any) -> Any:
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return float(value)
     return sorted(value, key=repr) if isinstance(value, set | frozenset) else json_value(value)
 
 
@@ -37,7 +40,7 @@ def configure(handle: Any, kind: Kind, name: str, given: Freshness) -> int | Non
     if "stale_after" in values:
         values["stale_after"] = length(values["stale_after"])
     try:
-        written = json.dumps(values, allow_nan=False, default=_listed)
+        written = json.dumps(values, allow_nan=False, default=_as_json)
     except ValueError as error:
         raise InvalidInput(f"argument checks: {error}; leave out a min or max that is not finite") from error
     commit: int | None = _native.configure(handle, kind, name, {"metadata": written})

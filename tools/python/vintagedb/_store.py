@@ -136,10 +136,8 @@ class Store(Reads):
         It counts the rows `added`, `revised` and `removed`, gives their range of valid_times, and says whether the
         past was `rewritten` by a backfill, a force, a revert or a drop.
         """
-        if isinstance(since, dt.date | np.datetime64 | pd.Period):
-            options = {"time": plain(since)}
-        else:
-            options = moment(None, None, since if isinstance(since, int) else length(since))
+        is_time = isinstance(since, dt.date | np.datetime64 | pd.Period)
+        options = {"time" if is_time else "since": plain(since)}
         return frame_out(_native.changes(self._handle, options), output, None)
 
     @checked

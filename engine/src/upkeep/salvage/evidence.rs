@@ -5,6 +5,7 @@ use std::path::Path;
 
 use vintagedb_format::log::{Keys, Record, Target};
 
+use super::packs::SoundPacks;
 use super::standing::next_version;
 use crate::schema::keys::{
     CommitKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey, FetchKey, LibraryKey, MetadataKey,
@@ -28,6 +29,7 @@ pub(super) struct Evidence {
     /// restored.
     doing_more: BTreeSet<u64>,
     reverting: BTreeSet<u64>,
+    packs: SoundPacks,
 }
 
 /// A symbol of the index, as a commit left it.
@@ -76,6 +78,7 @@ impl Evidence {
         Ok(Self {
             doing_more: doing_more.into_iter().flatten().collect(),
             reverting,
+            packs: SoundPacks::default(),
             view,
         })
     }
@@ -149,8 +152,8 @@ impl Evidence {
         }))
     }
 
-    /// The vintages of a symbol before a version whose records lay in the commit that is being made,
-    /// and which the new store lacks.
+    /// The vintages of a symbol before a version that the new store lacks, and whose records may have
+    /// lain in the commit that is being made.
     pub fn missing(
         &self,
         draft: &mut Draft,
@@ -176,12 +179,12 @@ impl Evidence {
         let is_due = |it: &VintageEntry| it.commit <= commit && it.place.version < end;
         let mut missing = Vec::new();
         for vintage in series.vintages_from(held.symbol.id, first, is_due)? {
-            let holders = self
-                .view
-                .catalog()
-                .commit_entry(vintage.commit)?
-                .repacked_in;
-            if vintage.commit == commit || holders.contains(&commit) {
+            let catalog = self.view.catalog();
+            let holders = catalog.commit_entry(vintage.commit)?.repacked_in;
+            let may_be_here = vintage.commit == commit || holders.iter().any(|it| *it >= commit);
+            let is_safe_in =
+                |it: &u64| *it > commit && self.packs.has(catalog, *it, &target, &vintage);
+            if may_be_here && !holders.iter().any(is_safe_in) {
                 missing.push(vintage);
             }
         }

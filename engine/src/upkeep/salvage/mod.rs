@@ -5,6 +5,7 @@
 
 mod evidence;
 mod losses;
+mod packs;
 mod salvager;
 mod standing;
 

@@ -30,6 +30,8 @@ pub(super) struct Salvager<'a> {
     losses: Losses,
     /// The last commit that the log says it has.
     rewritten_through: u64,
+    /// The last of the commits up to there that has lost records of which nothing is known.
+    last_lost_in_rewrite: Option<u64>,
     current: Current,
 }
 
@@ -71,6 +73,7 @@ impl<'a> Salvager<'a> {
             broken: Broken::default(),
             losses: Losses::default(),
             rewritten_through: 0,
+            last_lost_in_rewrite: None,
             current: Current::default(),
         }
     }
@@ -92,6 +95,12 @@ impl<'a> Salvager<'a> {
     pub fn finish(mut self, last: u64) -> Result<Vec<String>> {
         let indexed = self.evidence.as_ref().map_or(0, Evidence::last_commit);
         self.skip_to(last.max(indexed).max(self.rewritten_through))?;
+        if let Some(commit) = self.last_lost_in_rewrite {
+            self.losses.add(format!(
+                "maybe small vintages of any commit before {commit}, which were repacked into later \
+                 ones; `vintagedb status` shows how far each symbol reaches"
+            ));
+        }
         Ok(self.losses.into_lines())
     }
 
@@ -186,6 +195,9 @@ impl<'a> Salvager<'a> {
         }
         if is_whole {
             return Ok(());
+        }
+        if self.evidence().is_none() && number <= self.rewritten_through {
+            self.last_lost_in_rewrite = Some(number);
         }
         if transaction.draft()?.is_empty() {
             self.losses.add_whole(number);
