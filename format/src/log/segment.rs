@@ -40,15 +40,26 @@ impl SegmentHeader {
         out
     }
 
-    /// The store that a damaged header seems to name. Only a sound header of a newer format is an
-    /// error.
+    /// The store that a damaged header seems to name. Where one of its bytes is wrong, the checksum
+    /// puts that right. Only a sound header of a newer format is an error.
     pub fn guess_store(bytes: &[u8; Self::LEN]) -> Result<StoreId> {
-        let (fields, checksum) = bytes.split_at(Self::LEN - 4);
-        let is_sound = crc32fast::hash(fields).to_le_bytes() == checksum;
-        match Self::decode(bytes) {
-            Err(newer @ Error::Newer(_)) if is_sound => Err(newer),
-            _ => Cursor(&bytes[STORE_OFFSET..]).array(),
+        let is_sound = |bytes: &[u8; Self::LEN]| {
+            let (fields, checksum) = bytes.split_at(Self::LEN - 4);
+            crc32fast::hash(fields).to_le_bytes() == checksum
+        };
+        if let Err(newer @ Error::Newer(_)) = Self::decode(bytes)
+            && is_sound(bytes)
+        {
+            return Err(newer);
         }
+        let with_byte = |at: usize, byte| {
+            let mut changed = *bytes;
+            changed[STORE_OFFSET + at] = byte;
+            changed
+        };
+        let places = 0..size_of::<StoreId>();
+        let mut tried = places.flat_map(|at| (0..=u8::MAX).map(move |byte| with_byte(at, byte)));
+        Cursor(&tried.find(is_sound).unwrap_or(*bytes)[STORE_OFFSET..]).array()
     }
 
     /// The format that a header names, even if it is damaged. In doubt it is the newest.

@@ -219,7 +219,9 @@ fn a_flip_in_a_repacked_log_loses_no_row_that_the_index_has_and_none_unsaid() {
     let sound = contents(dir.path());
 
     let stride = if is_soak() { 3 } else { 37 };
-    for at in (0..sound[Path::new(FIRST_SEGMENT)].len()).step_by(stride) {
+    let in_store_id = [12, 24];
+    let everywhere = (0..sound[Path::new(FIRST_SEGMENT)].len()).step_by(stride);
+    for at in everywhere.chain(in_store_id) {
         let (dir, has_index) = (scratch(), at % 4 > 0);
         let [path, salvaged] = ["s", "salvaged"].map(|name| dir.path().join(name));
         let mut files = sound.clone();

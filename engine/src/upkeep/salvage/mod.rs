@@ -42,14 +42,18 @@ pub fn salvage_with(path: &Path, destination: &Path, options: OpenOptions) -> Re
     let evidence = Evidence::find(path, &store, &options);
     let mut salvager = Salvager::new(&store.state, evidence, &new);
     let mut last = store.acknowledged;
-    store.log().for_each_remains(|remains| {
+    let at_end = store.log().for_each_remains(|remains| {
         last = last.max(remains.number);
         match store.was_committed(&remains) || salvager.has_evidence_of(remains.number) {
             true => salvager.copy_commit(&remains),
             false => Ok(()),
         }
     })?;
-    let losses = salvager.finish(last)?;
+    let mut losses = salvager.finish(last)?;
+    if last == 0 {
+        let unread = |flaw| format!("whatever the log held, since no frame of it is sound: {flaw}");
+        losses.extend(at_end.iter().map(unread));
+    }
     let commits = new.commits()?;
     new.finish(destination)?;
     Ok(Salvage { commits, losses })
