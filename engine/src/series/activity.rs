@@ -47,15 +47,18 @@ impl Reader<'_> {
             },
             as_of: Some(last.place.as_of),
             fetched_at: self
-                .last_written_fetch(symbol.id)?
+                .last_written_fetch(symbol.id, &last)?
                 .max(Some(last.fetched_at)),
         })
     }
 
     /// When the vintage that was written last was fetched, if it counts. A rule may have dated it
     /// before an earlier revision.
-    fn last_written_fetch(self, symbol: SymbolId) -> Result<Option<i64>> {
+    fn last_written_fetch(self, symbol: SymbolId, newest: &VintageEntry) -> Result<Option<i64>> {
         let version = self.tip(symbol)?.next_version.saturating_sub(1);
+        if version == newest.place.version {
+            return Ok(Some(newest.fetched_at));
+        }
         let Some(VintageEntry { place, .. }) = self.vintages_from(symbol, version, |_| true)?.pop()
         else {
             return Ok(None);

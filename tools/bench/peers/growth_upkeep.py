@@ -64,18 +64,19 @@ def vacuum(folder: Path, scale: float) -> Iterator[Finding]:
         yield from _vacuumed(name, whole_panel, layers, commits, lambda it: it.panel.read())
 
 
-def morning(folder: Path, scale: float) -> Iterator[Finding]:
-    """A row a day for each of 200 symbols, for ten times as many days."""
-    few, symbols = scaled(250, scale, 5), generators.names(200)
+def _morning(folder: Path, few: int, rows_a_day: int) -> Iterator[Finding]:
+    symbols = generators.names(200)
+    hours = pd.to_timedelta(np.arange(rows_a_day), "h")
+    pull = pd.DataFrame({"id": np.repeat(symbols, rows_a_day), "hour": np.tile(hours, len(symbols))})
     stores = []
     for days in (few, few * 10):
-        system = VintageDB(folder / str(days))
+        system = VintageDB(folder / f"{rows_a_day}-{days}")
         library = system.store.create_library("daily")
         for time in generators.times(0, days, "D"):
-            rows = pd.DataFrame({"id": symbols, "valid_time": time, "close": float(time.day)})
-            library.load(rows, symbol_column="id", as_of=time + pd.Timedelta("17h"), reconstructed=False)
+            rows = pd.DataFrame({"id": pull["id"], "valid_time": time + pull["hour"], "close": float(time.day)})
+            library.load(rows, symbol_column="id", as_of=time + pd.Timedelta("1D"), reconstructed=False)
         stores.append(system.store)
-    name = f"{len(symbols)} symbols, {few * 10:,} days against {few:,}"
+    name = f"{len(symbols)} symbols that gain {rows_a_day} row{'s' * (rows_a_day > 1)} a day, {few * 10:,} days against {few:,}"
     yield ratio(f"{name}: status", (stores[0].status, [()] * 21), (stores[1].status, [()] * 21))
     calls = [(store.changes, [(store.last_commit() - 1,)] * 21) for store in stores]
     yield ratio(f"{name}: changes since the day before", calls[0], calls[1])
@@ -83,3 +84,9 @@ def morning(folder: Path, scale: float) -> Iterator[Finding]:
     yield against(f"{name}: vacuum", times[1], times[0], "ms", 15)
     for store in stores:
         store.close()
+
+
+def morning(folder: Path, scale: float) -> Iterator[Finding]:
+    """Daily and hourly rows of 200 symbols, for ten times as many days."""
+    for rows_a_day in (1, 24):
+        yield from _morning(folder, scaled(250, scale, 5), rows_a_day)
