@@ -130,7 +130,7 @@ def test_both_are_routes(fed):
         fed.drop_symbol("l", "quiet")
         fed.vacuum()
         assert [row["symbol"] for row in get("status?")] == ["alive", None]
-        assert [row["added"] for row in get("changes?since=2&")][0] == 2
+        assert get("changes?since=2&")[0]["added"] == 2
 
 
 def test_vacuum_and_repair_from_python_and_the_shell(fed, command, tmp_path):

@@ -20,7 +20,7 @@ thread_local! {
 }
 
 /// Runs `work`, and lets no thread fork meanwhile. The work must not wait for a thread that may
-/// fork or come to this gate, unless [`on_own_thread`] starts it.
+/// fork or come to this gate, unless `on_own_thread` starts it.
 pub fn without_fork<T>(work: impl FnOnce() -> T) -> T {
     if IS_INSIDE.get() {
         return work();

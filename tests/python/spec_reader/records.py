@@ -210,7 +210,8 @@ def cells(c, commit, store):
 
 def record(c, commit, store):
     kinds = "Library Vintage Rows Revert Panel Cells Pin Drop Discarded Symbology"
-    later = "FurtherVintage Bundle Fetch KeyedLibrary Keys Clears VintageMetadata Metadata Rename Settings Repacked Rewritten"
+    later = "FurtherVintage Bundle Fetch KeyedLibrary Keys Clears VintageMetadata Metadata Rename"
+    later += " Settings Repacked Rewritten"
     kind = c.enum("record", kinds, later)
     match kind:
         case "Library":

@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from vintagedb import Feature
 
 import generators
 from feature_systems import VintageDBFeatures
 from findings import ABOUT_TENFOLD, Finding, ratio
 from generators import scaled
 from panel_systems import VintageDBPanel
+from vintagedb import Feature
 
 TENFOLD_REQUESTS = 12
 WINDOW = pd.Timedelta(days=400)

@@ -76,7 +76,8 @@ def _morning(folder: Path, few: int, rows_a_day: int) -> Iterator[Finding]:
             rows = pd.DataFrame({"id": pull["id"], "valid_time": time + pull["hour"], "close": float(time.day)})
             library.load(rows, symbol_column="id", as_of=time + pd.Timedelta("1D"), reconstructed=False)
         stores.append(system.store)
-    name = f"{len(symbols)} symbols that gain {rows_a_day} row{'s' * (rows_a_day > 1)} a day, {few * 10:,} days against {few:,}"
+    kind = "daily" if rows_a_day == 1 else "hourly"
+    name = f"{len(symbols)} {kind} symbols, {few * 10:,} days against {few:,}"
     yield ratio(f"{name}: status", (stores[0].status, [()] * 21), (stores[1].status, [()] * 21))
     calls = [(store.changes, [(store.last_commit() - 1,)] * 21) for store in stores]
     yield ratio(f"{name}: changes since the day before", calls[0], calls[1])
