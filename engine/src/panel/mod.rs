@@ -52,7 +52,7 @@ pub use options::{PanelOptions, PanelReadOptions};
 pub(crate) use past::{Past, Sight, StagedVariable, Strand, labels_in};
 pub use query::PanelInfo;
 pub(crate) use query::Query;
-pub(crate) use reader::Reader;
+pub(crate) use reader::{ChunkInFile, Reader};
 pub use resample::{Grouping, Method, reduce_groups};
 pub(crate) use scan::Scan;
 pub(crate) use transcript::{Step, Transcript};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use vintagedb_format::log::{Cells, ChunkPlace, FileId, Target};
+use vintagedb_format::log::{Cells, ChunkPlace, FileId, Record, Target};
 use vintagedb_format::{Chunk, ColumnType};
 
 use super::known::KnownFrom;
@@ -17,6 +17,13 @@ use crate::schema::{
 };
 use crate::storage::State;
 use crate::{Error, Result, Time};
+
+/// A chunk that a record places in a file, or the damage that was found there.
+pub(crate) struct ChunkInFile {
+    pub file: FileId,
+    pub offset: u64,
+    pub chunk: Result<Chunk>,
+}
 
 /// Reads the panels of one state.
 #[derive(Clone, Copy)]
@@ -341,6 +348,24 @@ impl<'a> Reader<'a> {
             .check_tiles()
             .map_err(|cause| self.chunk_damage(cells, cause))?;
         Ok(chunk)
+    }
+
+    /// The same for the chunk that a record has in a file, if it has one.
+    pub fn chunk_in_file(self, record: &Record) -> Option<ChunkInFile> {
+        let Record::Cells(cells) = record else {
+            return None;
+        };
+        let ChunkPlace::File { file, offset, .. } = cells.chunk else {
+            return None;
+        };
+        let chunk = self.sound_chunk(cells);
+        // A pass over all chunks would otherwise end with all of them resident.
+        self.state.files.chunks.unmap();
+        Some(ChunkInFile {
+            file,
+            offset,
+            chunk,
+        })
     }
 
     /// Checks and decodes every tile of a chunk.

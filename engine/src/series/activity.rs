@@ -23,8 +23,8 @@ pub(crate) struct Touch {
     pub first_version: Option<u64>,
     /// The versions that they reverted.
     pub reverted: Vec<Range<u64>>,
-    /// Whether they stored and undid something that a vacuum has left out.
-    pub has_discards: bool,
+    /// Whether they also reverted versions that a vacuum has left out.
+    pub has_reverts: bool,
 }
 
 /// A symbol as one commit shows it, if it exists there.
@@ -103,7 +103,7 @@ impl Reader<'_> {
             (Some(then), None) => (then.id, vec![Span::ALL]),
             (None, None) => (SymbolId::UNBORN, Vec::new()),
         };
-        difference.is_rewritten |= now.is_none() || touch.has_discards;
+        difference.is_rewritten |= now.is_none() || touch.has_reverts;
         let old = Side {
             symbol: then,
             at: since,

@@ -147,9 +147,11 @@ impl<'a> Reader<'a> {
             if entry.bundle.is_withdrawn(at) {
                 continue;
             }
-            for vintage in self.unfold(entry, after(&last), end)?.rev() {
-                if vintage.is_live(at) && self.entries().get(&key(vintage.place))?.is_none() {
-                    last = Some(vintage);
+            let table = VintageTable::read(self.state(), entry)?;
+            for number in table.numbers(after(&last), end).rev() {
+                let is_stored = table.commits[number] as u64 <= at;
+                if is_stored && self.entries().get(&key(table.place(number)))?.is_none() {
+                    last = table.entries(self.state(), number..number + 1)?.next();
                     break;
                 }
             }
@@ -163,8 +165,9 @@ impl<'a> Reader<'a> {
             Located::Single(vintage) => return Ok(vintage),
             Located::Bundled(entry) => entry,
         };
-        let mut all = self.unfold(entry, Place::FIRST, Place::LAST)?;
-        let bundled = all.find(|vintage| vintage.place.version == version);
+        let table = VintageTable::read(self.state(), entry)?;
+        let from_there = table.numbers_from(version);
+        let bundled = table.entries(self.state(), from_there)?.next();
         let bundled = bundled.ok_or_else(|| missing(version))?;
         let place = bundled.place;
         let own = self.entries().get(&VintageKey { symbol, place })?;
@@ -220,8 +223,9 @@ impl<'a> Reader<'a> {
             let next = match self.find(symbol, version)? {
                 Some(Located::Single(vintage)) => vec![vintage],
                 Some(Located::Bundled(entry)) => {
-                    let all = self.unfold(entry, Place::FIRST, Place::LAST)?;
-                    all.filter(|it| it.place.version >= version).collect()
+                    let table = VintageTable::read(self.state(), entry)?;
+                    let from_there = table.numbers_from(version);
+                    table.entries(self.state(), from_there)?.collect()
                 }
                 // Compaction has left it out.
                 None => Vec::new(),
@@ -235,15 +239,6 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(wanted)
-    }
-
-    fn unfold(
-        self,
-        entry: BundledVintages,
-        start: Place,
-        end: Place,
-    ) -> Result<impl DoubleEndedIterator<Item = VintageEntry>> {
-        VintageTable::read(self.state(), entry)?.entries(self.state(), start, end)
     }
 }
 
@@ -292,7 +287,9 @@ impl<Singles: Iterator<Item = Result<VintageEntry>>> Merge<'_, Singles> {
                 return Ok(());
             };
             let interleaves = !self.unfolded.is_empty();
-            let vintages = self.reader.unfold(entry, self.start, self.end)?;
+            let table = VintageTable::read(self.reader.state(), entry)?;
+            let numbers = table.numbers(self.start, self.end);
+            let vintages = table.entries(self.reader.state(), numbers)?;
             self.unfolded.extend(vintages);
             if interleaves {
                 let all = self.unfolded.make_contiguous();

@@ -124,7 +124,7 @@ impl<'a> Touches<'a> {
         match target {
             Target::Symbol { library, symbol } => {
                 if let Some(touch) = self.symbol(&library, symbol, reading.commit)? {
-                    touch.has_discards = true;
+                    touch.has_reverts = true;
                 }
             }
             Target::Panel(name) => {

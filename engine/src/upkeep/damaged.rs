@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use vintagedb_format::log::StoreId;
 
+use crate::panel::{self, ChunkInFile};
 use crate::storage::index::{self, acknowledged};
 use crate::storage::log::{Log, Remains};
 use crate::storage::{Files, State};
@@ -38,6 +39,21 @@ impl Damaged {
 
     pub fn log(&self) -> &Log {
         &self.state.files.log
+    }
+
+    /// Shows `visit` each chunk that the sound records of a commit have in files.
+    pub fn for_each_chunk(
+        &self,
+        remains: &Remains,
+        mut visit: impl FnMut(ChunkInFile),
+    ) -> Result<()> {
+        let panels = panel::Reader::new(&self.state);
+        remains.for_each_record(|record| {
+            if let Some(found) = record.and_then(|it| panels.chunk_in_file(&it)) {
+                visit(found);
+            }
+            Ok(())
+        })
     }
 
     /// Whether some remains are known to be those of a commit, and not of one that was given up.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use vintagedb_format::log::{ChunkPlace, FrameHeader, Record, SegmentHeader};
+use vintagedb_format::log::{FrameHeader, SegmentHeader};
 
 use super::damaged::Damaged;
 use crate::error::AtPath;
@@ -16,7 +16,7 @@ use crate::storage::disk::{self, Access, Disk, DiskFile};
 use crate::storage::lock::WriteLock;
 use crate::storage::log::{self, Remains};
 use crate::store::existing_root;
-use crate::{Error, OpenOptions, Result, Store, interrupt, panel};
+use crate::{Error, OpenOptions, Result, Store, interrupt};
 
 /// What [`Store::repair`] did.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -86,6 +86,8 @@ struct Comparison<'a> {
     differing: BTreeMap<PathBuf, Vec<Range<u64>>>,
     /// The start of the last segment whose header was compared.
     segment: Option<u64>,
+    /// The file of the store that was compared last.
+    last_file: Option<(PathBuf, Box<dyn DiskFile>)>,
 }
 
 impl<'a> Comparison<'a> {
@@ -96,6 +98,7 @@ impl<'a> Comparison<'a> {
             last: store.acknowledged,
             differing: BTreeMap::new(),
             segment: None,
+            last_file: None,
         };
         let [own, other] = [store, backup].map(|it| it.state.files.root.canonicalize().ok());
         if own == other {
@@ -147,37 +150,34 @@ impl<'a> Comparison<'a> {
                 );
             }
         }
-        remains.for_each_record(|record| {
-            if let Some(Record::Cells(cells)) = record
-                && let ChunkPlace::File { file, offset, .. } = cells.chunk
-                && let Ok(chunk) = panel::Reader::new(&self.backup.state).sound_chunk(&cells)
-            {
-                self.compare(
-                    &Path::new(chunks::DIR).join(file.name()),
-                    offset,
-                    chunk.bytes(),
-                );
+        self.backup.for_each_chunk(remains, |found| {
+            if let Ok(chunk) = found.chunk {
+                let file = Path::new(chunks::DIR).join(found.file.name());
+                self.compare(&file, found.offset, chunk.bytes());
             }
-            Ok(())
-        })?;
-        self.backup.state.files.chunks.unmap();
-        Ok(())
+        })
     }
 
     /// Notes a place unless the store has these bytes there, and returns those that it has.
     fn compare(&mut self, file: &Path, offset: u64, sound: &[u8]) -> Vec<u8> {
         let mut held = vec![0; sound.len()];
-        let opened = self
-            .store
-            .log()
-            .disk
-            .open(&self.store.state.files.root.join(file), Access::Read);
-        let is_read = opened.and_then(|it| it.read_at(offset, &mut held)).is_ok();
+        let opened = self.open(file);
+        let is_read = opened.is_some_and(|it| it.read_at(offset, &mut held).is_ok());
         if !is_read || held != sound {
             let places = self.differing.entry(file.into()).or_default();
             places.push(offset..offset + sound.len() as u64);
         }
         held
+    }
+
+    /// A file of the store, unless it cannot be opened.
+    fn open(&mut self, file: &Path) -> Option<&dyn DiskFile> {
+        if self.last_file.as_ref().is_none_or(|(name, _)| name != file) {
+            let files = &self.store.state.files;
+            let opened = files.log.disk.open(&files.root.join(file), Access::Read);
+            self.last_file = opened.ok().map(|opened| (file.into(), opened));
+        }
+        self.last_file.as_ref().map(|(_, opened)| &**opened)
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use vintagedb::internals::{self, Configured};
+use vintagedb::internals::{self, Configured, parse_metadata};
 use vintagedb::{CompactOptions, Period, Settings, Since, Store, VacuumOptions};
 
 use crate::arrow::Frame;
@@ -20,19 +20,18 @@ fn configured<'a>(kind: &str, name: &'a str) -> Configured<'a> {
     }
 }
 
-/// The settings to change come as the JSON of the argument `metadata`.
+/// `json` is an object of the settings to change.
 #[pyfunction]
 fn configure(
+    py: Python,
     handle: &Handle,
     kind: &str,
     name: &str,
-    given: &Bound<PyDict>,
+    json: &str,
 ) -> PyResult<Option<u64>> {
-    let values = Given(given).metadata()?.unwrap_or_default();
+    let values = parse_metadata(json).map_err(exception)?;
     let update = |settings: &mut Settings| settings.update(&values);
-    handle.call(given.py(), |store| {
-        configured(kind, name).configure(store, &update)
-    })
+    handle.call(py, |store| configured(kind, name).configure(store, &update))
 }
 
 #[pyfunction]

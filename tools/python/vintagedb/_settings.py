@@ -43,7 +43,7 @@ def configure(handle: Any, kind: Kind, name: str, given: Freshness) -> int | Non
         written = json.dumps(values, allow_nan=False, default=_as_json)
     except ValueError as error:
         raise InvalidInput(f"argument checks: {error}; leave out a min or max that is not finite") from error
-    commit: int | None = _native.configure(handle, kind, name, {"metadata": written})
+    commit: int | None = _native.configure(handle, kind, name, written)
     return commit
 
 

@@ -57,7 +57,7 @@ impl VintageTable {
         })
     }
 
-    fn place(&self, number: usize) -> Place {
+    pub fn place(&self, number: usize) -> Place {
         Place {
             as_of: self.as_ofs[number],
             version: self.entry.bundle.first.version + number as u64,
@@ -65,7 +65,7 @@ impl VintageTable {
     }
 
     /// The numbers of the vintages from `start` up to, but without, `end`.
-    fn numbers(&self, start: Place, end: Place) -> Range<usize> {
+    pub fn numbers(&self, start: Place, end: Place) -> Range<usize> {
         let count_before = |bound: Place| {
             let earlier = self.as_ofs.partition_point(|as_of| *as_of < bound.as_of);
             let tied = (earlier..self.as_ofs.len()).take_while(|at| self.place(*at) < bound);
@@ -74,17 +74,21 @@ impl VintageTable {
         count_before(start)..count_before(end)
     }
 
-    /// The entries of the vintages from `start` up to, but without, `end`.
+    /// The numbers of the vintages from a version on.
+    pub fn numbers_from(&self, version: u64) -> Range<usize> {
+        let first = version.saturating_sub(self.entry.bundle.first.version);
+        first as usize..self.commits.len()
+    }
+
+    /// The entries of the vintages with these numbers.
     pub fn entries(
-        self,
+        &self,
         state: &State,
-        start: Place,
-        end: Place,
-    ) -> Result<impl DoubleEndedIterator<Item = VintageEntry> + use<>> {
-        let numbers = self.numbers(start, end);
+        numbers: Range<usize>,
+    ) -> Result<impl Iterator<Item = VintageEntry> + use<'_>> {
         let tallies = self.tallies(state, numbers.clone())?;
         let each = numbers.zip(tallies);
-        Ok(each.map(move |(number, tally)| self.entry_of(number, tally)))
+        Ok(each.map(|(number, tally)| self.entry_of(number, tally)))
     }
 
     fn tallies(&self, state: &State, numbers: Range<usize>) -> Result<Vec<Tally>> {

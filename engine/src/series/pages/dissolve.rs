@@ -119,7 +119,8 @@ fn dissolve_vintages(pages: &mut PageWriter, symbol: SymbolId, first: Place) -> 
     let Some(entry) = Entries::new(state).get(&key)? else {
         return Ok(());
     };
-    for vintage in VintageTable::read(state, entry)?.entries(state, Place::FIRST, Place::LAST)? {
+    let table = VintageTable::read(state, entry)?;
+    for vintage in table.entries(state, table.numbers_from(0))? {
         let place = vintage.place;
         let version = place.version;
         pages

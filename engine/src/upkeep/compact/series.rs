@@ -58,14 +58,10 @@ impl<'a> SeriesCopier<'a> {
             return self.keep_version(draft, commit, vintage.clone());
         }
         let lacks_its_base = gaps.lacks_its_base(&target, commit);
-        if !lacks_its_base
-            && repacks(draft)?
-            && let Some(small) = Small::of_vintage(source, vintage, &item.additions)?
-            && self.packs.add(draft, small)?
-        {
+        let small = || Small::of_vintage(source, vintage, &item.additions);
+        if self.pack(draft, &target, (!lacks_its_base).then_some(small))? {
             return Ok(true);
         }
-        self.packs.flush(draft, &target)?;
         match lacks_its_base {
             true => self.restate(draft, commit, vintage.clone(), tie, item.additions)?,
             false => copy_unchanged(draft, source, item)?,
@@ -94,14 +90,10 @@ impl<'a> SeriesCopier<'a> {
             }
             is_any_kept = true;
             let lacks_its_base = gaps.lacks_its_base(&target, commit);
-            if !lacks_its_base
-                && repacks(draft)?
-                && let Some(small) = Small::of_part(source, &part)?
-                && self.packs.add(draft, small)?
-            {
+            let small = || Small::of_part(source, &part);
+            if self.pack(draft, &target, (!lacks_its_base).then_some(small))? {
                 continue;
             }
-            self.packs.flush(draft, &target)?;
             if !lacks_its_base || lies_over_nothing(draft.state(), &part)? {
                 unchanged.push(part);
                 continue;
@@ -118,6 +110,25 @@ impl<'a> SeriesCopier<'a> {
         }
         copy_parts(draft, source, &unchanged)?;
         Ok(is_any_kept)
+    }
+
+    /// Adds vintages to their symbol's pack if `read_small` finds them small, and returns whether it
+    /// did. Otherwise it logs that pack, which has to come before them.
+    fn pack(
+        &mut self,
+        draft: &mut Draft,
+        target: &Target,
+        read_small: Option<impl FnOnce() -> Result<Option<Small>>>,
+    ) -> Result<bool> {
+        if let Some(read_small) = read_small
+            && repacks(draft)?
+            && let Some(small) = read_small()?
+            && self.packs.add(draft, small)?
+        {
+            return Ok(true);
+        }
+        self.packs.flush(draft, target)?;
+        Ok(false)
     }
 
     /// Where a vintage that is left out is its symbol's last, logs a *stub* of it: a vintage with its

@@ -3,14 +3,11 @@
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use vintagedb_format::log::{ChunkPlace, Record};
-
 use crate::error::some_of;
 use crate::schema::Place;
-use crate::storage::log::Remains;
 use crate::store::View;
 use crate::upkeep::damaged::Damaged;
-use crate::{Error, ErrorKind, OpenOptions, Result, panel};
+use crate::{Error, ErrorKind, OpenOptions, Result};
 
 /// The most places that an error lists.
 const MOST_LISTED: usize = 1000;
@@ -56,7 +53,9 @@ pub(super) fn damage_in(
         // The flaws before a commit's first frame may be in the one before it.
         if remains.number >= *commits.start() && last < *commits.end() {
             places.extend(remains.flaws.iter().map(ToString::to_string));
-            places.extend(damaged_chunks(&store, &remains)?);
+            store.for_each_chunk(&remains, |found| {
+                places.extend(found.chunk.err().map(|error| error.to_string()))
+            })?;
             damaged.extend((last + 1..remains.number).take(MOST_LOOKED_UP));
             damaged.extend(remains.is_damaged().then_some(remains.number));
         }
@@ -78,21 +77,6 @@ pub(super) fn damage_in(
             places.push(format!("commit {commit} wrote to {}", some_of(names)));
         }
     }
-    Ok(places)
-}
-
-fn damaged_chunks(store: &Damaged, remains: &Remains) -> Result<Vec<String>> {
-    let mut places = Vec::new();
-    remains.for_each_record(|record| {
-        if let Some(Record::Cells(cells)) = record
-            && matches!(cells.chunk, ChunkPlace::File { .. })
-            && let Err(error) = panel::Reader::new(&store.state).sound_chunk(&cells)
-        {
-            places.push(error.to_string());
-        }
-        Ok(())
-    })?;
-    store.state.files.chunks.unmap();
     Ok(places)
 }
 

@@ -76,14 +76,10 @@ fn replay(held: &View, options: &OpenOptions) -> Result<(View, u64)> {
 
 /// Checks the chunks that a commit has in files.
 pub(in crate::upkeep) fn check_commit(view: &View, commit: &Commit) -> Result<()> {
-    commit.for_each_record(|_, record| match record {
-        Record::Cells(cells) if matches!(cells.chunk, ChunkPlace::File { .. }) => {
-            view.panels().sound_chunk(&cells).map(drop)
-        }
-        _ => Ok(()),
-    })?;
-    view.state().files.chunks.unmap();
-    Ok(())
+    commit.for_each_record(|_, record| match view.panels().chunk_in_file(&record) {
+        Some(found) => found.chunk.map(drop),
+        None => Ok(()),
+    })
 }
 
 /// Goes on after a damaged chunk, so that one error can name them all.

@@ -7,6 +7,7 @@ mod evidence;
 mod losses;
 mod packs;
 mod salvager;
+mod sound_items;
 mod standing;
 
 use std::path::Path;
