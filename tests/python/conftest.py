@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import vintagedb
+from importer import Importer
 
 # `make test` runs the tests with pandas 2 and with pandas 3, side by side. Files whose names start so
 # are left to one run: ArcticDB brings pandas 2, and the others' work is not done by pandas.
@@ -39,6 +40,11 @@ def store(tmp_path):
 @pytest.fixture
 def lib(store):
     return store.create_library("l")
+
+
+@pytest.fixture(params=["shell", "python"])
+def importer(request, store):
+    return Importer(request.param, store)
 
 
 @pytest.fixture

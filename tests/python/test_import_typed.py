@@ -157,7 +157,6 @@ UNSUPPORTED = {
     "packed with lz4": lambda path: path.write_bytes(pa.compress(b"day,v\n", "lz4", asbytes=True)),
     "packed with bzip2": lambda path: path.write_bytes(bz2.compress(b"day,v\n")),
     "packed with xz": lambda path: path.write_bytes(lzma.compress(b"day,v\n")),
-    "a zip archive": lambda path: save_zip(path, "a.csv"),
     "(xlsb)": lambda path: save_zip(path, "xl/workbook.bin"),
     "(ods)": lambda path: save_zip(path, "META-INF/manifest.xml"),
     "past a limit: recursion": lambda path: path.write_text('[{"v":' + "[" * 200 + "]" * 200 + "}]"),

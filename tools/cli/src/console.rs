@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use vintagedb::{Result, Store, Warning, WarningKind};
-pub use vintagedb_tables::io_error;
+pub use vintagedb_tables::{counted, io_error};
 
 /// The text with its control characters spelled out, so that data cannot steer a terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -81,12 +81,6 @@ pub fn unless_closed(written: io::Result<()>) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// "1 vintage", "2 vintages".
-pub fn counted(count: u64, noun: &str) -> String {
-    let ending = if count == 1 { "" } else { "s" };
-    format!("{count} {noun}{ending}")
 }
 
 /// Runs `call` under a progress bar, which shows only on a terminal.

@@ -36,6 +36,17 @@ fn instance(py: Python, error: &Error) -> PyResult<PyErr> {
     Ok(PyErr::from_value(class.call1((error.to_string(),))?))
 }
 
+/// Gives each message as one of Python's warnings.
+pub fn warn_of(py: Python, messages: impl IntoIterator<Item = String>) -> PyResult<()> {
+    for message in messages {
+        calling_python(|| {
+            py.import("vintagedb._errors")?
+                .call_method1("warn", (message,))
+        })?;
+    }
+    Ok(())
+}
+
 pub fn invalid(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidInput, message)
 }

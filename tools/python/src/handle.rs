@@ -11,8 +11,7 @@ use vintagedb::internals::{self, Mutex, panels_at};
 use vintagedb::{Library, OpenOptions, ReadOptions, Result, Store, Transaction};
 
 use crate::arrow::Frame;
-use crate::call::{engine, exception, invalid};
-use crate::exit::calling_python;
+use crate::call::{engine, exception, invalid, warn_of};
 use crate::options::Given;
 use crate::snapshot::Portable;
 
@@ -84,12 +83,7 @@ impl Handle {
             let done = call(&store);
             Ok((done, notices_and_warnings(&store)))
         })?;
-        for notice in notices {
-            calling_python(|| {
-                py.import("vintagedb._errors")?
-                    .call_method1("warn", (notice,))
-            })?;
-        }
+        warn_of(py, notices)?;
         done.map_err(exception)
     }
 

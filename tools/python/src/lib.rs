@@ -8,6 +8,7 @@ mod dataset;
 mod entsoe;
 mod exit;
 mod handle;
+mod importing;
 mod metadata;
 mod options;
 mod panel;
@@ -42,6 +43,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::repeated_texts, module)?)?;
     series::register(module)?;
+    importing::register(module)?;
     research::register(module)?;
     scan::register(module)?;
     snapshot::register(module)?;

@@ -6,6 +6,7 @@ use pyo3::types::PyDict;
 use vintagedb::{
     Axis, Dataset, Grouping, Method, PanelReadOptions, PanelWriter, Store, Value, internals,
 };
+use vintagedb_tables::import::PanelOperation;
 
 use crate::arrow::{Array, Frame, array_in, frame_in};
 use crate::call::{engine, exception, invalid};
@@ -76,16 +77,9 @@ fn panel_write(
 ) -> PyResult<Option<u64>> {
     let dataset = cells_in(handle, name, dataset)?;
     let options = Given(given).panel()?;
+    let operation: PanelOperation = operation.parse().map_err(exception)?;
     handle.write(given.py(), |transaction| {
-        let write = match operation {
-            "write" => PanelWriter::write,
-            "create" => PanelWriter::create,
-            "widen_and_append" => PanelWriter::widen_and_append,
-            "insert" => PanelWriter::insert,
-            "revise" => PanelWriter::revise,
-            _ => PanelWriter::append,
-        };
-        write(&mut transaction.panel(name), &dataset, &options)
+        operation.apply(&mut transaction.panel(name), &dataset, &options)
     })
 }
 

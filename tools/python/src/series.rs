@@ -91,16 +91,20 @@ fn load(
             transaction.load(library, &frame, &options)
         })?
     };
-    let counts = [
-        done.symbols,
-        done.written,
-        done.unchanged,
-        done.existing,
-        done.differing,
-        done.rows_changed,
-        done.duplicates_dropped,
-    ];
-    Ok((done.commit, counts))
+    Ok((done.commit, counts_out(&done)))
+}
+
+/// The fields of the package's `LoadReceipt` after its commit.
+pub fn counts_out(receipt: &LoadReceipt) -> [u64; 7] {
+    [
+        receipt.symbols,
+        receipt.written,
+        receipt.unchanged,
+        receipt.existing,
+        receipt.differing,
+        receipt.rows_changed,
+        receipt.duplicates_dropped,
+    ]
 }
 
 /// Loads a stream without holding it whole. A short one is read before the writer's lock is taken.

@@ -13,14 +13,15 @@ from . import _native, _settings
 from ._dask import dask_frame
 from ._errors import InvalidInput, checked
 from ._frames import Output, frame_out, keeps_index, requests_in
+from ._importing import Paths, SeriesImport, options_in, paths_in, receipt_out
 from ._library_writer import LibraryWriter
 from ._options import Part, Reading, RowChoice, Where, of_one_column, part, reading, where_in
 from ._panel import Fills, changing
 from ._picture import Picture
 from ._polars import lazy_frame
-from ._results import Export
+from ._results import Export, ImportReceipt
 from ._scan import Scan
-from ._values import Length, Range, Time, each_time, latest, length, listed, plain
+from ._values import Length, Names, Range, Time, each_time, latest, length, listed, plain
 
 if TYPE_CHECKING:
     import polars as pl
@@ -405,6 +406,38 @@ class Library(LibraryWriter):
         """
         options = part(as_of, others, valid_time=plain(valid_time), triangle=triangle, ahead=length(ahead))
         return Picture(_native.plot(self._handle, self.name, symbol, self._at(options)))
+
+    @checked
+    def import_file(
+        self,
+        path: Paths,
+        symbol: str | None = None,
+        *,
+        symbol_column: Names = None,
+        wide: bool = False,
+        time_column: Names = None,
+        as_of: Time | None = None,
+        as_of_column: str | None = None,
+        dry_run: bool = False,
+        **options: Unpack[SeriesImport],
+    ) -> ImportReceipt:
+        """Store a file, a folder, a zip archive or a list of them as vintages, in one commit.
+
+        It reads CSV, xlsx, JSON, Parquet and Arrow as `vintagedb import` does, and each flag of that is an argument.
+        Start with `print(lib.import_file(..., dry_run=True))`, which shows how the file is understood.
+
+        - Symbols: one `symbol`, a `symbol_column`, or with `wide` each column.
+        - Known when: `as_of`, `as_of_column`, `as_of_from_name`, `vintage_columns`, `as_of_row`, or a rule as `known`.
+          `as_of_time` is the time of day for dates. It also takes the provenance and the options of `load`.
+        - Times: `time_column` or a list of parts, `tz`, `date_format`, `epoch`, `hour_column`, `hour_ending`,
+          `dst_column`, and `interval_column` with `interval`.
+        - Layout: `header_row` (from 1), `skip_rows`, `sheet`, `records` and `encoding`.
+        - Values: `columns`, `rename`, `null`, `text`, `decimal` and `exact`.
+        """
+        roles = {"symbol": symbol, "wide": wide, "time_column": time_column, "as_of_column": as_of_column}
+        given = options_in(SeriesImport, options, as_of=as_of, dry_run=dry_run, **roles)
+        given["symbol_column"] = listed(symbol_column)
+        return receipt_out(_native.import_series(self._writer(), self.name, paths_in(path), given))
 
     @checked
     def export(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Protocol, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict
 
 import pandas as pd
 import pyarrow as pa
@@ -13,11 +13,12 @@ from . import _native, _settings
 from ._datasets import dataset_in, dataset_out, empty_variable, info_out
 from ._errors import InvalidInput, checked
 from ._frames import Output, array_in, frame_out
+from ._importing import PanelImport, Paths, options_in, paths_in, receipt_out
 from ._picture import Picture
 from ._polars import lazy_frame
-from ._results import PanelInfo
+from ._results import ImportReceipt, PanelInfo
 from ._scan import Scan
-from ._values import Range, Time, latest, length, listed, moment, plain, stamp
+from ._values import Names, Range, Time, latest, length, listed, moment, plain, stamp
 
 if TYPE_CHECKING:
     import polars as pl
@@ -252,6 +253,29 @@ class Panel(PanelWriter):
         axes = {info.time_dim: info.times, info.symbol_dim: info.symbols, **info.further_labels}
         sizes = " x ".join(f"{len(labels)} {name}" for name, labels in axes.items())
         return f"<Panel {self.name!r}: {sizes}; {', '.join(info.variables)}>"
+
+    @checked
+    def import_file(
+        self,
+        path: Paths,
+        operation: Literal["append", "widen_and_append", "write", "create", "insert", "revise"] = "append",
+        *,
+        time_column: Names = None,
+        symbol_column: str | None = None,
+        as_of: Time | None = None,
+        dry_run: bool = False,
+        **options: Unpack[PanelImport],
+    ) -> ImportReceipt:
+        """Store files by the method that `operation` names.
+
+        They have a row for each time and symbol, or a header of several rows whose lowest names the symbols.
+        `axis_column` names the columns of further axes, `variables` those to take, and `types` the type of a new one,
+        such as `{"volume": "int32"}`. It takes `fill_values`, `grid`, `known` and `allow_future` as `append` does, and
+        the arguments of `Library.import_file` for times, layout and values.
+        """
+        roles = {"time_column": time_column, "symbol_column": symbol_column}
+        given = options_in(PanelImport, options, as_of=as_of, dry_run=dry_run, **roles)
+        return receipt_out(_native.import_panel(self._handle, self.name, paths_in(path), operation, given))
 
     def exists(self) -> bool:
         """Whether the panel has been written."""

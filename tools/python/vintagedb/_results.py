@@ -36,6 +36,22 @@ class LoadReceipt:
     duplicates_dropped: int
 
 
+@dataclass(frozen=True, kw_only=True)
+class ImportReceipt(LoadReceipt):
+    """What `import_file` stored, or in a dry run would. A write to a table or a panel counts as one vintage.
+
+    `layout` says how the files were understood, and `preview` has the first of their `rows` as they are stored.
+    """
+
+    files: int
+    rows: int
+    layout: str = field(repr=False)
+    preview: pd.DataFrame = field(repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.layout}\n{self.preview.to_string(index=False)}\n{self!r}"
+
+
 @dataclass(frozen=True)
 class VariableInfo:
     """A panel's variable, without its cells."""

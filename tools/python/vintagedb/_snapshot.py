@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -13,9 +13,7 @@ from . import _native
 from ._errors import checked
 from ._reads import Reads
 from ._results import Extraction
-from ._values import listed
-
-Names: TypeAlias = str | Iterable[str] | None
+from ._values import Names, listed
 
 
 class Snapshot(Reads):

@@ -11,11 +11,12 @@ from typing_extensions import Unpack
 from . import _native, _settings
 from ._errors import checked
 from ._frames import Output, frame_out, table_in
+from ._importing import Paths, TableImport, options_in, paths_in, receipt_out
 from ._options import Part, Provenance, Where, metadata_change, only_named, part, warned, writing
 from ._polars import lazy_frame
-from ._results import Export, Receipt
+from ._results import Export, ImportReceipt, Receipt
 from ._scan import Scan
-from ._values import Time, latest, listed
+from ._values import Names, Time, latest, listed
 
 if TYPE_CHECKING:
     import polars as pl
@@ -155,6 +156,23 @@ class Table(TableWriter):
     def settings(self) -> dict[str, Any]:
         """Its settings, as `configure` takes them."""
         return _settings.settings(self._handle, "table", self.name)
+
+    @checked
+    def import_file(
+        self,
+        path: Paths,
+        as_of: Time | None = None,
+        key: Names = None,
+        *,
+        dry_run: bool = False,
+        **options: Unpack[TableImport],
+    ) -> ImportReceipt:
+        """Store files as the whole table at `as_of`, as `write` stores a frame.
+
+        It takes the provenance of `write`, and the arguments of `Library.import_file` for layout and values.
+        """
+        given = options_in(TableImport, options, as_of=as_of, key=key, dry_run=dry_run)
+        return receipt_out(_native.import_table(self._handle, self.name, paths_in(path), given))
 
     @checked
     def export(self, destination: str | os.PathLike[str], as_of: Time | None = None, **others: Unpack[Rows]) -> Export:

@@ -13,6 +13,7 @@ from ._errors import InvalidInput
 
 Time: TypeAlias = str | dt.date | np.datetime64 | pd.Period
 Length: TypeAlias = str | dt.timedelta | np.timedelta64
+Names: TypeAlias = str | Iterable[str] | None
 Range: TypeAlias = tuple[Any, Any] | None
 
 

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use flate2::read::MultiGzDecoder;
 use vintagedb::{Error, ErrorKind, Result};
 
-const MOST_FILES: usize = 1_000_000;
+pub(crate) const MOST_FILES: usize = 1_000_000;
 const DEEPEST: usize = 16;
-/// The most bytes that are taken from standard input, or unpacked from one gzip file.
-const MOST_SPOOLED: u64 = 64 << 30;
+/// The most bytes that are taken from standard input, or unpacked from one gzip or zip file.
+pub(crate) const MOST_SPOOLED: u64 = 64 << 30;
 const GZIP_START: &[u8] = b"\x1f\x8b";
 
 pub fn io_error(path: &Path, error: impl Display) -> Error {
@@ -46,7 +46,7 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
 }
 
 /// Hidden files, notes, and the lock files of spreadsheets hold no data.
-fn is_passed_over(path: &Path) -> bool {
+pub(crate) fn is_passed_over(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default();
     let name = name.to_string_lossy().to_lowercase();
     name.starts_with(['.', '_', '~'])
@@ -166,25 +166,32 @@ impl Source {
     /// The bytes from their start, unpacked.
     pub fn open(&self) -> Result<File> {
         let failed = |error| io_error(self.name.as_ref(), error);
-        let mut file = match &self.piped {
+        let file = match &self.piped {
             Some(copy) => copy.try_clone().map_err(failed)?,
             None => open(&self.path)?,
         };
-        let start = first_bytes(&mut file).map_err(failed)?;
-        if !start.starts_with(GZIP_START) {
-            return Ok(file);
-        }
-        spooled(MultiGzDecoder::new(file)).map_err(|error| self.unpacking_error(error))
+        without_gzip(&self.name, file)
     }
+}
 
-    fn unpacking_error(&self, error: io::Error) -> Error {
-        let name = &self.name;
+/// The bytes of a file from their start, unpacked if they are under gzip.
+pub(crate) fn without_gzip(name: &str, mut file: File) -> Result<File> {
+    let start = first_bytes(&mut file).map_err(|error| io_error(name.as_ref(), error))?;
+    if !start.starts_with(GZIP_START) {
+        return Ok(file);
+    }
+    unpacked(name, "gzip", MultiGzDecoder::new(file))
+}
+
+/// A temporary file with all that the decoder of some kind of packing gives.
+pub(crate) fn unpacked(name: &str, packing: &str, decoder: impl Read) -> Result<File> {
+    spooled(decoder).map_err(|error| {
         if error.raw_os_error().is_some() {
             io_error(name.as_ref(), error)
         } else if error.kind() == io::ErrorKind::FileTooLarge {
             invalid!("{name}: unpacked, {error}; unpack it yourself, and name that file")
         } else {
-            invalid!("{name}: the gzip file cannot be unpacked ({error}); save it again")
+            invalid!("{name}: the {packing} file cannot be unpacked ({error}); save it again")
         }
-    }
+    })
 }

@@ -12,6 +12,7 @@
 #[macro_use]
 extern crate vintagedb;
 
+mod archive;
 mod decimals;
 mod evidence;
 pub mod export;
@@ -21,6 +22,7 @@ pub mod import;
 mod literals;
 mod manifest;
 mod numbers;
+mod origin;
 mod portable;
 mod reading;
 mod sheet;
@@ -35,5 +37,7 @@ pub use files::{expand, io_error, read_bytes};
 pub use reading::{Epoch, Reading};
 pub use sheet::{Sheet, position};
 pub use table::Table;
-pub use times::{Meaning, NamedTime, TimeOfDay, Times, ValidTimes};
-pub use warnings::Warnings;
+pub use times::{
+    Meaning, NamedTime, TimeOfDay, Times, ValidTimes, date_at_time_of_day, time_of_day,
+};
+pub use warnings::{Warnings, counted};

@@ -113,9 +113,20 @@ pub(crate) fn parse(cell: &str, mark: Mark) -> Option<Number> {
     plain(&ungrouped(cell, mark)?)
 }
 
-/// A number with a point as its mark, and without groups.
+/// The digits of a negative number as accountants write it: `(0.4)` or `0.4-`.
+fn accounting_negative(cell: &str) -> Option<&str> {
+    let in_brackets = || cell.strip_prefix('(')?.strip_suffix(')');
+    let digits = in_brackets().or(cell.strip_suffix('-'))?.trim();
+    let starts_number = |first: char| first.is_ascii_digit() || matches!(first, '.' | ',');
+    (digits.starts_with(starts_number) && !is_code(digits)).then_some(digits)
+}
+
+/// A number with a point as its mark, a leading sign, and no groups.
 fn ungrouped(cell: &str, mark: Mark) -> Option<String> {
-    let cell = cell.trim().replace('\u{2212}', "-");
+    let mut cell = cell.trim().replace('\u{2212}', "-");
+    if let Some(digits) = accounting_negative(&cell) {
+        cell = format!("-{digits}");
+    }
     let mut sides = cell.splitn(2, mark.decimal());
     let whole = sides.next()?;
     let is_separator = |letter| letter == mark.grouping() || SPACES.contains(&letter);
@@ -191,6 +202,16 @@ mod tests {
             parse("\u{2212}1 000,5", Mark::Comma),
             Some(Number::Float(-1000.5))
         );
+    }
+
+    #[test]
+    fn accountants_put_a_negative_in_brackets_or_its_sign_last() {
+        for cell in ["(1,234.5)", "1,234.5-", "( 1234.5 )", "1234.5\u{2212}"] {
+            assert_eq!(parse(cell, Mark::Point), Some(Number::Float(-1234.5)));
+        }
+        for cell in ["(-1)", "-1-", "(1", "(1)-", "(inf)", "()", "(007)"] {
+            assert_eq!(parse(cell, Mark::Point), None, "{cell}");
+        }
     }
 
     #[test]

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BooleanArray, LargeStringArray};
+use arrow_array::{Array, ArrayRef, BooleanArray, LargeStringArray, TimestampNanosecondArray};
 use arrow_schema::DataType;
 use vintagedb::internals::without_row;
 use vintagedb::{Error, ErrorKind, Result};
 
 use crate::evidence::Evidence;
+pub(crate) use crate::origin::{LineUnit, Origin};
 
 /// More columns than any table has. It stops a file that is no table before it fills memory.
 pub(crate) const MOST_COLUMNS: usize = 100_000;
@@ -24,6 +25,16 @@ pub struct Column {
     pub is_absent: bool,
     /// What the column's text shows, in all the files.
     pub(crate) evidence: Arc<Evidence>,
+    pub(crate) release: Option<Arc<Release>>,
+}
+
+/// What the row of release dates says of a column.
+#[derive(Debug)]
+pub(crate) struct Release {
+    /// Its header as written, which several columns may share.
+    pub header: String,
+    pub line: u64,
+    pub cell: Option<String>,
 }
 
 impl Column {
@@ -35,6 +46,7 @@ impl Column {
             is_untyped: false,
             is_absent: false,
             evidence: Arc::default(),
+            release: None,
         }
     }
 
@@ -75,62 +87,14 @@ impl Column {
     }
 }
 
-/// What a file's users count to find a place in it.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum LineUnit {
-    Line,
-    Row,
-}
-
-impl LineUnit {
-    fn word(self) -> &'static str {
-        match self {
-            Self::Line => "line",
-            Self::Row => "row",
-        }
-    }
-}
-
-/// Where the rows of one file came from.
-#[derive(Debug, Clone)]
-pub(crate) struct Origin {
-    pub file: String,
-    /// How the file was understood.
-    pub format: String,
-    unit: LineUnit,
-    lines: Vec<u64>,
-    /// Whether its cells are separated by semicolons, which hints at decimal commas.
-    pub has_semicolons: bool,
-    /// What its reader left out, or may have misread.
-    pub warning: Option<String>,
-}
-
-impl Origin {
-    pub fn new(format: &str, unit: LineUnit, lines: Vec<u64>) -> Self {
-        Self {
-            file: String::new(),
-            format: format.into(),
-            unit,
-            lines,
-            has_semicolons: false,
-            warning: None,
-        }
-    }
-
-    /// Of rows that have no lines.
-    pub fn counted(format: &str, before: usize, rows: usize) -> Self {
-        let first = before as u64 + 1;
-        let last = (before + rows) as u64;
-        Self::new(format, LineUnit::Row, (first..=last).collect())
-    }
-}
-
 /// Rows of a table: a piece of one file, or all of several.
 #[derive(Debug, Clone)]
 pub struct Sheet {
     pub columns: Vec<Column>,
     /// There is at least one.
     pub(crate) origins: Vec<Origin>,
+    /// Those of its rows, once they are read. They help to place its other times.
+    pub(crate) valid_times: Option<TimestampNanosecondArray>,
 }
 
 /// A name without the letter case and the spacing that people vary.
@@ -164,15 +128,37 @@ impl Sheet {
         let mut seen = HashSet::new();
         for Column { name, .. } in &columns {
             if !seen.insert(name) {
-                return Err(invalid!(
-                    "two columns are named {name:?}; rename one in the file"
-                ));
+                let twice = format!("two columns are named {name:?}; rename one in the file");
+                return Err(origin.advised(twice));
             }
         }
-        Ok(Self {
+        Ok(Self::of_origins(columns, vec![origin]))
+    }
+
+    pub(crate) fn of_origins(columns: Vec<Column>, origins: Vec<Origin>) -> Self {
+        Self {
             columns,
-            origins: vec![origin],
-        })
+            origins,
+            valid_times: None,
+        }
+    }
+
+    /// A piece of one file, in parts of at most so many rows.
+    pub(crate) fn slices(mut self, most_rows: usize) -> Vec<Self> {
+        if self.rows() <= most_rows {
+            return vec![self];
+        }
+        let lines = std::mem::take(&mut self.origin_mut().lines);
+        let slice = |(start, lines): (usize, &[u64])| {
+            let mut part = self.clone();
+            part.origin_mut().lines = lines.into();
+            for column in &mut part.columns {
+                column.array = column.array.slice(start, lines.len());
+            }
+            part
+        };
+        let starts = (0..).step_by(most_rows);
+        starts.zip(lines.chunks(most_rows)).map(slice).collect()
     }
 
     /// The origin of its first rows.
@@ -235,7 +221,7 @@ impl Sheet {
             return Ok(at);
         }
         let names = self.names();
-        Err(self.complain(format!(
+        Err(self.complain_of_columns(format!(
             "there is no column {name:?} for {flag}; the columns are {names}"
         )))
     }
@@ -266,18 +252,27 @@ impl Sheet {
         self.blame(None, Error::new(ErrorKind::InvalidInput, message))
     }
 
-    /// The file of a row, with its line or row there.
-    pub fn place(&self, row: Option<usize>) -> String {
-        let Some(mut row) = row else {
-            return self.file().into();
-        };
+    /// The same where the columns may be other than expected, since the file was misunderstood.
+    pub(crate) fn complain_of_columns(&self, message: String) -> Error {
+        self.blame(None, self.origin().advised(message))
+    }
+
+    fn line_of(&self, mut row: usize) -> Option<(&Origin, u64)> {
         for origin in &self.origins {
             if let Some(line) = origin.lines.get(row) {
-                return format!("{}, {} {line}", origin.file, origin.unit.word());
+                return Some((origin, *line));
             }
             row -= origin.lines.len();
         }
-        self.file().into()
+        None
+    }
+
+    /// The file of a row, with its line or row there.
+    pub fn place(&self, row: Option<usize>) -> String {
+        match row.and_then(|row| self.line_of(row)) {
+            Some((origin, line)) => format!("{}, {} {line}", origin.file, origin.unit),
+            None => self.file().into(),
+        }
     }
 
     /// The error, with the file and the line or row that it is about.
@@ -286,7 +281,14 @@ impl Sheet {
     }
 
     /// An error about one cell.
-    pub fn blame_cell(&self, column: usize, row: usize, error: Error) -> Error {
+    pub fn blame_cell(&self, column: usize, row: usize, mut error: Error) -> Error {
+        if let Some((origin, line)) = self.line_of(row)
+            && let Some((first, flags)) = &origin.first_row
+            && line == *first
+            && !self.cell(column, row).starts_with(char::is_numeric)
+        {
+            error = invalid!("{error}; if this {} is no data, give {flags}", origin.unit);
+        }
         let name = &self.columns[column].name;
         self.blame(Some(row), error.within(format_args!("column {name:?}")))
     }

@@ -44,11 +44,11 @@ fn number_in(cell: &str, mark: Mark) -> Result<Number> {
         Some(number) => Ok(number),
         None if numbers::is_amount(cell) => Err(invalid!(
             "{cell:?} is a number with a unit; save the column as plain numbers, \
-             or keep it as text with --text"
+             or add it to --text"
         )),
         None => Err(invalid!(
             "{cell:?} is not a number, as the other cells are; correct it, \
-             give --null if it means \"missing\", or keep the column as text with --text"
+             add it to --null if it means \"missing\", or add the column to --text"
         )),
     }
 }
@@ -56,11 +56,11 @@ fn number_in(cell: &str, mark: Mark) -> Result<Number> {
 fn rounded() -> Error {
     invalid!(
         "beside the column's fractions this integer would be rounded; \
-         keep the column as text with --text"
+         add the column to --text"
     )
 }
 
-fn days_since_1970(date: Date) -> i32 {
+pub(crate) fn days_since_1970(date: Date) -> i32 {
     let since = date.duration_since(jiff::civil::date(1970, 1, 1));
     (since.as_hours() / 24) as i32
 }

@@ -28,18 +28,34 @@ impl Warnings {
         }
     }
 
+    /// Keeps a message unless it was given before.
+    pub(crate) fn say(&self, message: impl Display) {
+        self.add(&message, &message);
+    }
+
     /// The warnings since the last call.
     pub fn take(&self) -> Vec<String> {
         std::mem::take(&mut self.gathered().messages)
     }
 }
 
+/// "1 vintage", "2 vintages".
+pub fn counted(count: u64, noun: &str) -> String {
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{ending}")
+}
+
 /// The first few of some names, in quotes, for a message.
 pub(crate) fn quoted_names<T: AsRef<str>>(names: &[T]) -> String {
+    first_names(names, names.len())
+}
+
+/// The same, where these are only the first of so many.
+pub(crate) fn first_names<T: AsRef<str>>(names: &[T], count: usize) -> String {
     const SHOWN: usize = 8;
     let quoted = |name: &T| format!("{:?}", name.as_ref());
     let shown: Vec<String> = names.iter().take(SHOWN).map(quoted).collect();
-    match names.len() - shown.len() {
+    match count - shown.len() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }

@@ -1,25 +1,10 @@
 //! The flags that describe a vintage.
 
-use vintagedb::internals::{self, Civil, Precision};
-use vintagedb::{Attributes, Error, Period, Result, VintageOptions};
-use vintagedb_tables::TimeOfDay;
+use vintagedb::internals;
+use vintagedb::{Attributes, Period, Result, VintageOptions};
+use vintagedb_tables::{TimeOfDay, date_at_time_of_day, time_of_day};
 
 use super::read::period;
-
-/// A clock time, and after a space its zone if it has one.
-fn time_of_day(text: &str) -> Result<TimeOfDay> {
-    let words = text.trim().split_once(' ');
-    let clock = words.map_or(text, |(clock, _)| clock);
-    // The zeros let "8:30" pass.
-    let Ok(time) = format!("{clock:0>5}").parse() else {
-        return Err(invalid!("write it like \"08:30 America/New_York\""));
-    };
-    let zone = match words {
-        Some((_, zone)) => Some(internals::zone(zone.trim())?),
-        None => None,
-    };
-    Ok((time, zone))
-}
 
 /// When something became known.
 #[derive(Debug, clap::Args)]
@@ -38,26 +23,13 @@ pub struct AsOfFlags {
 impl AsOfFlags {
     /// The as_of. One that states no zone is in `zone`.
     pub fn period(&self, zone: Option<&str>) -> Result<Option<Period>> {
-        let Some(civil) = self.date_at_time_of_day() else {
-            return period("--as-of", self.as_of.as_deref(), zone);
-        };
-        let blame = |error: Error| error.within("--as-of");
-        let zone = internals::zone(zone.unwrap_or("UTC")).map_err(blame)?;
-        Ok(Some(civil.in_zone(&zone).map_err(blame)?))
-    }
-
-    /// The as_of, where it is a date alone and --as-of-time gives the rest.
-    fn date_at_time_of_day(&self) -> Option<Civil> {
-        let (time, zone) = self.as_of_time.as_ref()?;
-        let written = Civil::recognise(self.as_of.as_deref()?)?;
-        if written.precision != Precision::Day {
-            return None;
+        if let (Some(as_of), Some(time)) = (&self.as_of, &self.as_of_time) {
+            let placed = date_at_time_of_day(as_of, time, zone);
+            if let Some(period) = placed.map_err(|error| error.within("--as-of"))? {
+                return Ok(Some(period));
+            }
         }
-        Some(Civil {
-            start: written.start.date().to_datetime(*time),
-            precision: Precision::Instant,
-            zone: zone.clone(),
-        })
+        period("--as-of", self.as_of.as_deref(), zone)
     }
 }
 

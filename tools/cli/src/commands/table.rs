@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use arrow_array::RecordBatch;
 use vintagedb::internals::WrittenRead;
-use vintagedb::{Outcome, ReadOptions, Result, Table, TableOptions, Time};
-use vintagedb_tables::import::write_table;
+use vintagedb::{ReadOptions, Result, Table, TableOptions, Time};
+use vintagedb_tables::import::{TableImport, TableImportOptions};
 
 use super::access::{Reader, Writer};
 use super::provenance::Provenance;
 use super::read::{Keys, Moment, Origins, blame_flag};
-use super::reading::ReadingFlags;
-use crate::console::{counted, say, warn};
+use super::reading::{ReadingFlags, show_dry_run, telling};
+use crate::console::{counted, say};
 use crate::output::Output;
 
 /// Write and read reference data, which has no valid_time but changes
@@ -78,6 +78,9 @@ pub struct Write {
     /// The other columns to keep [default: all]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     columns: Vec<String>,
+    /// Show how the files are understood, and store nothing
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     provenance: Provenance,
     #[command(flatten)]
@@ -87,32 +90,30 @@ pub struct Write {
 impl Write {
     fn run(self) -> Result<()> {
         let reading = self.reading.reading();
-        let sheet = reading.read(&self.files)?;
-        let mut options =
+        reading.zone()?;
+        let mut write =
             TableOptions::new().vintage(self.provenance.options(reading.tz.as_deref())?);
-        options.key = self.key;
-        let written = self.store.with_new(false, |store| {
-            write_table(
-                &store.table(&self.name),
-                &sheet,
-                &reading,
-                &self.columns,
-                &options,
-            )
-        });
-        reading.warnings.take().into_iter().for_each(warn);
-        let receipt = written?;
-        if receipt.differs {
-            warn(
-                "the store keeps a write with the same as_of but different content; give --force to replace it",
-            );
-        }
-        match receipt.commit {
-            Some(commit) => say(format_args!(
-                "commit {commit}: {} changed",
-                counted(receipt.rows_changed, "row")
-            )),
-            None if receipt.outcome == Outcome::Exists => {
+        write.key = self.key;
+        let options = TableImportOptions {
+            table: self.name,
+            columns: self.columns,
+            write,
+            dry_run: self.dry_run,
+            reading,
+        };
+        let report = telling(options.reading.warnings.clone(), || {
+            let import = TableImport::open(options, &self.files)?;
+            self.store
+                .with_new(self.dry_run, |store| import.load(store))
+        })?;
+        let changed = counted(report.receipt.rows_changed, "row");
+        match report.commit {
+            Some(commit) => say(format_args!("commit {commit}: {changed} changed")),
+            None if self.dry_run => {
+                show_dry_run(&report)?;
+                say(format_args!("dry run, nothing stored: {changed} changed"))
+            }
+            None if report.receipt.existing > 0 => {
                 say("nothing to commit: a write with this as_of exists")
             }
             None => say("nothing to commit: the table is unchanged"),

@@ -19,6 +19,7 @@ use crate::values::{OtherUnit, Values};
 
 pub(super) fn read(load: &Load, path: &Path) -> Result<Values> {
     let sheet = load.reading.read(&[path.into()])?;
+    let sheet = (load.reading).with_joined_times(sheet, load.time_column.as_deref())?;
     let inputs = headers::find_inputs(&sheet, &load.mappings)?;
     headers::check_units(&sheet, &inputs)?;
     headers::check_zone(&sheet, &load.zone)?;
@@ -41,7 +42,7 @@ pub(super) fn read(load: &Load, path: &Path) -> Result<Values> {
 fn find_time_column(load: &Load, sheet: &Sheet) -> Result<usize> {
     let named = load.time_column.as_deref();
     let column = load.reading.time_column(sheet, named, &[])?;
-    if sheet.holds_dates(column) && load.reading.hour_column.is_none() {
+    if sheet.holds_dates(column) && !load.reading.splits_days() {
         return Err(sheet.complain(
             "the times are dates alone, and the inputs are hourly; \
              name the hours' column with --hour-column",

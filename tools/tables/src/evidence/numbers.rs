@@ -95,7 +95,7 @@ impl NumberEvidence {
             return;
         }
         self.has_mark = cell.contains(['.', ',']);
-        self.has_sign |= cell.contains(['+', '-']);
+        self.has_sign |= cell.contains(['+', '-', '(']);
         if self.code_with_e.is_none() && numbers::is_code_with_e(cell) {
             self.code_with_e = Some(cell.into());
         }

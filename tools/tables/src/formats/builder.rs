@@ -1,12 +1,17 @@
 //! Collecting rows of text under a header.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use arrow_array::Array;
 use arrow_array::builder::LargeStringBuilder;
 use csv::StringRecord;
 use vintagedb::Result;
 
-use crate::numbers::as_written;
-use crate::sheet::{Column, LineUnit, MOST_COLUMNS, Origin, Sheet};
+use super::PIECE_CELLS;
+use super::heading::Heading;
+use crate::Reading;
+use crate::sheet::{Column, LineUnit, Origin, Release, Sheet};
 
 /// A column of text while it is read.
 pub(super) struct ColumnBuilder {
@@ -25,69 +30,137 @@ impl ColumnBuilder {
 }
 
 pub(super) struct SheetBuilder {
+    heading: Heading,
     columns: Vec<ColumnBuilder>,
-    format: String,
-    lines: Vec<u64>,
+    /// What every piece says of the file. Its lines are those of the piece at hand.
+    origin: Origin,
+}
+
+/// How a file's header was found, in words.
+fn header_in_words(heading: &Heading) -> String {
+    match heading.header[..] {
+        [] => "no header".into(),
+        [only] => format!("header in line {only}"),
+        [first, .., last] => format!("header in lines {first} to {last}"),
+    }
+}
+
+/// The flags that would pass over the line after the heading, unless the user has set that line.
+fn flags_to_skip(heading: &Heading, reading: &Reading) -> Option<String> {
+    let last = heading
+        .header
+        .last()
+        .filter(|_| reading.skip_rows.is_none())?;
+    let skip = format!("--skip-rows {}", heading.end + 1 - last);
+    let header = Vec::from_iter(heading.header.iter().map(u64::to_string)).join(",");
+    Some(match reading.header_rows.is_empty() {
+        true => format!("--header-row {header} {skip}"),
+        false => skip,
+    })
+}
+
+fn filled(cell: Option<&str>) -> Option<&str> {
+    cell.map(str::trim).filter(|cell| !cell.is_empty())
 }
 
 impl SheetBuilder {
-    pub fn new<'a>(
-        header: impl Iterator<Item = &'a str>,
-        format: &str,
-        header_line: Option<u64>,
-    ) -> Result<Self> {
-        let column = |name: &str| ColumnBuilder::new(as_written(name).trim().into());
-        let columns: Vec<_> = header.take(MOST_COLUMNS + 1).map(column).collect();
-        if columns.len() > MOST_COLUMNS {
-            return Err(invalid!(
-                "the header has more than {MOST_COLUMNS} columns; split the file"
-            ));
+    pub fn new(heading: Heading, format: &str, unit: LineUnit, reading: &Reading) -> Self {
+        let format = format!("{format}, {}", header_in_words(&heading));
+        let mut origin = Origin::new(&format, unit, Vec::new());
+        origin.warnings.clone_from(&heading.warnings);
+        origin.is_stacked = heading.stack.is_some();
+        origin.first_row = flags_to_skip(&heading, reading).map(|it| (heading.end + 1, it));
+        if reading.header_rows.is_empty() {
+            origin.advice = Some("if another line is the header, give --header-row");
         }
-        let format = match header_line {
-            Some(line) => format!("{format}, header in line {line}"),
-            None => format!("{format}, no header"),
+        let mut names = HashSet::new();
+        // Vintages may share a header, since their release dates tell them apart.
+        let column = |(number, name): (usize, &String)| {
+            let is_repeat =
+                heading.releases.is_some() && !name.is_empty() && !names.insert(name.clone());
+            ColumnBuilder::new(match is_repeat {
+                true => format!("{name} ({number})"),
+                false => name.clone(),
+            })
         };
-        Ok(Self {
-            columns,
-            format,
-            lines: Vec::new(),
-        })
+        Self {
+            columns: (1..).zip(&heading.names).map(column).collect(),
+            heading,
+            origin,
+        }
     }
 
-    pub fn cell_count(&self) -> usize {
-        self.columns.len() * self.lines.len()
+    pub fn origin_mut(&mut self) -> &mut Origin {
+        &mut self.origin
     }
 
+    /// Short rows under a wide header make more cells than bytes.
+    pub fn is_full(&self) -> bool {
+        self.columns.len() * self.origin.lines.len() >= PIECE_CELLS
+    }
+
+    /// Adds a row, unless it belongs to the heading.
     pub fn push(&mut self, line: u64, row: &StringRecord) -> Result<()> {
-        let width = self.columns.len();
-        if row.iter().skip(width).any(|cell| !cell.trim().is_empty()) {
-            return Err(invalid!(
+        let Heading {
+            width,
+            end,
+            releases,
+            stack,
+            ..
+        } = &self.heading;
+        if line <= *end || releases.as_ref().is_some_and(|it| it.number == line) {
+            return Ok(());
+        }
+        if row.iter().skip(*width).any(|cell| !cell.trim().is_empty()) {
+            return Err(self.origin.advised(format!(
                 "line {line} has {} cells and the header has {width}; \
                  put quotes around cells that hold the separator",
                 row.len()
-            ));
+            )));
         }
-        for (at, column) in self.columns.iter_mut().enumerate() {
-            let cell = row.get(at).map(str::trim).filter(|cell| !cell.is_empty());
-            column.cells.append_option(cell);
+        let Some(stack) = stack else {
+            for (at, column) in self.columns.iter_mut().enumerate() {
+                column.cells.append_option(filled(row.get(at)));
+            }
+            self.origin.lines.push(line);
+            return Ok(());
+        };
+        for (symbol, sources) in &stack.symbols {
+            let index = (0..stack.index_width).map(|at| row.get(at));
+            let values = sources.iter().map(|at| row.get((*at)?));
+            let cells = index.chain([Some(symbol.as_str())]).chain(values);
+            for (column, cell) in self.columns.iter_mut().zip(cells) {
+                column.cells.append_option(filled(cell));
+            }
+            self.origin.lines.push(line);
         }
-        self.lines.push(line);
         Ok(())
     }
 
     /// The rows since the last call. A column without a name is called by its number, or left out
     /// if it is empty too.
-    pub fn finish(&mut self, unit: LineUnit) -> Result<Sheet> {
-        let lines = std::mem::take(&mut self.lines);
+    pub fn finish(&mut self) -> Result<Sheet> {
+        let lines = std::mem::take(&mut self.origin.lines);
         let mut columns = Vec::new();
-        for (at, column) in self.columns.iter_mut().enumerate() {
-            let texts = column.cells.finish();
-            if !column.name.is_empty() {
-                columns.push(Column::untyped(column.name.clone(), texts));
-            } else if texts.null_count() < lines.len() {
-                columns.push(Column::untyped(format!("column_{}", at + 1), texts));
-            }
+        for (at, builder) in self.columns.iter_mut().enumerate() {
+            let texts = builder.cells.finish();
+            let name = match builder.name.is_empty() {
+                true if texts.null_count() == lines.len() => continue,
+                true => format!("column_{}", at + 1),
+                false => builder.name.clone(),
+            };
+            let mut column = Column::untyped(name, texts);
+            column.release = self.heading.releases.as_ref().map(|row| {
+                Arc::new(Release {
+                    header: self.heading.names[at].clone(),
+                    line: row.number,
+                    cell: filled(row.cells.get(at)).map(str::to_owned),
+                })
+            });
+            columns.push(column);
         }
-        Sheet::new(columns, Origin::new(&self.format, unit, lines))
+        let mut origin = self.origin.clone();
+        origin.lines = lines;
+        Sheet::new(columns, origin)
     }
 }

@@ -12,6 +12,7 @@ use parquet::arrow::arrow_reader::{
 use vintagedb::Result;
 
 use super::failures::{io_failure, unreadable};
+use super::row_size::row_bytes;
 use super::{Pieces, int96};
 use crate::portable;
 use crate::sheet::{Column, Origin, Sheet};
@@ -101,9 +102,8 @@ pub(super) fn open_parquet(file: File, piece_bytes: usize) -> Result<Pieces> {
     let failed = |error| unreadable(PARQUET, error);
     let metadata = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(failed)?;
     check_unencrypted(&metadata)?;
+    let piece_rows = piece_bytes.div_ceil(row_bytes(&file, metadata.metadata())?);
     let metadata = int96::in_units_that_fit(&file, metadata).map_err(failed)?;
-    let row_bytes = 8 * metadata.parquet_schema().num_columns().max(1);
-    let piece_rows = piece_bytes.div_ceil(row_bytes);
     let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
     let reader = builder
         .with_batch_size(piece_rows)

@@ -8,13 +8,13 @@ use vintagedb::Result;
 
 use super::Pieces;
 use super::builder::SheetBuilder;
-use super::header::{SAMPLE_ROWS, header_row, is_blank};
+use super::failures::empty;
+use super::heading::{Heading, Row, SAMPLE_ROWS, is_blank};
 use super::text::Text;
+use crate::Reading;
 use crate::sheet::{LineUnit, Sheet};
 
 const LONGEST_ROW_BYTES: usize = 128 << 20;
-/// Short rows under a wide header make more cells than bytes. A piece ends at this many.
-const PIECE_CELLS: usize = 8 << 20;
 /// The later wins a tie. The comma loses any, since it is also a decimal mark.
 const SEPARATORS: [u8; 4] = [b',', b'|', b';', b'\t'];
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
@@ -106,8 +106,6 @@ struct DelimitedFile {
     text: Text,
     separator: u8,
     builder: SheetBuilder,
-    /// How many of the rows that are still to come are titles or the header.
-    rows_above_data: usize,
     /// The line on which the held text starts.
     line: u64,
 }
@@ -119,12 +117,10 @@ impl DelimitedFile {
         }
         let taken_bytes = self.take_rows()?;
         self.text.held.drain(..taken_bytes);
-        if !self.text.has_ended && self.builder.cell_count() < PIECE_CELLS {
+        if !self.text.has_ended && !self.builder.is_full() {
             self.read_on()?;
         }
-        let mut sheet = self.builder.finish(LineUnit::Line)?;
-        sheet.origin_mut().has_semicolons = self.separator == b';';
-        Ok(Some(sheet))
+        self.builder.finish().map(Some)
     }
 
     /// Takes the whole rows that are held, and tells how many bytes they have.
@@ -144,7 +140,7 @@ impl DelimitedFile {
 
             let is_last = reader.position().byte() as usize >= content_end;
             let may_be_cut = is_last && !self.text.has_ended;
-            if may_be_cut || self.builder.cell_count() >= PIECE_CELLS {
+            if may_be_cut || self.builder.is_full() {
                 return Ok(start);
             }
             if is_last && has_open_quote(&record, &text[start..]) {
@@ -153,12 +149,7 @@ impl DelimitedFile {
                     self.line
                 ));
             }
-            if is_blank(&record) {
-                continue;
-            }
-            if self.rows_above_data > 0 {
-                self.rows_above_data -= 1;
-            } else {
+            if !is_blank(&record) {
                 self.builder.push(self.line, &record)?;
             }
         }
@@ -187,32 +178,63 @@ fn holds_sample(text: &Text) -> bool {
         || text.held.matches(LINE_ENDS).nth(4 * SAMPLE_ROWS).is_some()
 }
 
-pub(super) fn open(mut text: Text) -> Result<Pieces> {
+/// Lets go of so many lines, or of all where there are fewer.
+fn drop_lines(text: &mut Text, count: u64) -> Result<()> {
+    let mut start = 0;
+    let mut dropped = 0;
+    while dropped < count {
+        let rest = &text.held[start..];
+        // A line feed may yet follow a carriage return.
+        let is_settled = |at: &usize| text.has_ended || at + 1 < rest.len();
+        if let Some(at) = rest.find(LINE_ENDS).filter(is_settled) {
+            start += at + if rest[at..].starts_with("\r\n") { 2 } else { 1 };
+            dropped += 1;
+        } else if text.has_ended {
+            text.held.clear();
+            return Ok(());
+        } else {
+            let unsettled = usize::from(rest.ends_with(LINE_ENDS));
+            text.held.drain(..text.held.len() - unsettled);
+            start = 0;
+            text.read_on()?;
+        }
+    }
+    text.held.drain(..start);
+    Ok(())
+}
+
+/// The first rows that hold anything, of a text that starts on this line.
+fn first_rows(text: &str, separator: u8, mut number: u64) -> Vec<Row> {
+    let mut previous_start = 0;
+    let numbered = |cells| {
+        let start = record_start(text, &cells);
+        number += line_ends(text, previous_start..start);
+        previous_start = start;
+        Row { number, cells }
+    };
+    sample(text, separator).into_iter().map(numbered).collect()
+}
+
+pub(super) fn open(mut text: Text, reading: &Reading) -> Result<Pieces> {
+    let line = reading.first_line();
+    drop_lines(&mut text, line - 1)?;
     while !holds_sample(&text) {
         text.read_on()?;
     }
     let separator = separator(&text.held);
-    let first_rows = sample(&text.held, separator);
-    let Some(width) = first_rows.iter().map(StringRecord::len).max() else {
-        return Err(invalid!("the file is empty"));
+    let rows = first_rows(&text.held, separator, line);
+    let Some(width) = rows.iter().map(|row| row.cells.len()).max() else {
+        return Err(empty("the file", LineUnit::Line, reading));
     };
+    let heading = Heading::find(&rows, width, LineUnit::Line, reading)?;
     let format = format!("text separated by {:?}", separator as char);
-    let header_at = header_row(&first_rows);
-    let builder = match header_at {
-        Some(at) => {
-            let header = &first_rows[at];
-            let line = 1 + line_ends(&text.held, 0..record_start(&text.held, header));
-            SheetBuilder::new(header.iter(), &format, Some(line))?
-        }
-        None => SheetBuilder::new(std::iter::repeat_n("", width), &format, None)?,
-    };
-    let rows_above_data = header_at.map_or(0, |at| at + 1);
+    let mut builder = SheetBuilder::new(heading, &format, LineUnit::Line, reading);
+    builder.origin_mut().has_semicolons = separator == b';';
     let mut file = DelimitedFile {
         text,
         separator,
         builder,
-        rows_above_data,
-        line: 1,
+        line,
     };
     Ok(Box::new(move || file.next_piece()))
 }

@@ -7,6 +7,9 @@ use std::sync::Once;
 
 use vintagedb::{Error, ErrorKind, Result};
 
+use crate::Reading;
+use crate::sheet::LineUnit;
+
 thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
 
 /// Keeps the panics that become errors from being printed as well.
@@ -41,4 +44,31 @@ pub(super) fn unreadable(format: &str, cause: impl Display) -> Error {
 /// A failure of the disk, which says nothing of the file.
 pub(super) fn io_failure(error: std::io::Error) -> Error {
     Error::new(ErrorKind::Io, error.to_string())
+}
+
+/// For a file or a sheet that has no row, or none from its first line that counts.
+pub(super) fn empty(what: &str, unit: LineUnit, reading: &Reading) -> Error {
+    match reading.first_line() {
+        1 => invalid!("{what} is empty"),
+        first => invalid!("{what} has nothing from {unit} {first} on; start at an earlier one"),
+    }
+}
+
+/// Refuses a part of a file that is read whole, if it would take far more memory than the file
+/// suggests.
+pub(super) fn check_expansion(
+    part: impl Display,
+    packed: u64,
+    unpacked: u64,
+    advice: &str,
+) -> Result<()> {
+    const HARMLESS_BYTES: u64 = 128 << 20;
+    const MOST_TIMES: u64 = 100;
+    if unpacked <= HARMLESS_BYTES.max(packed.saturating_mul(MOST_TIMES)) {
+        return Ok(());
+    }
+    Err(invalid!(
+        "{part} unpacks from {packed} to {unpacked} bytes, which is past both 128 MiB and \
+         {MOST_TIMES} times its size; {advice}"
+    ))
 }

@@ -1,26 +1,28 @@
 //! The cells of a worksheet, spelled as a CSV file would spell them.
+//!
+//! What a cell means may depend on its whole column. So the rows wait in a temporary file until all
+//! have been seen.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::Seek;
 
 use calamine::{DataRef, ExcelDateTime};
 use csv::StringRecord;
-use vintagedb::Result;
+use vintagedb::{Error, Result};
 
-use super::header::is_blank;
+use super::failures::io_failure;
+use super::heading::{Row, is_blank};
 use super::serials::{DateSystem, Serial};
 use crate::numbers;
 use crate::sheet::MOST_COLUMNS;
 
-/// A sheet is read whole.
-const MOST_CELLS: usize = 50_000_000;
+/// Cells may share one text and rows may be short, so a small file can stand for a vast table.
+const MOST_EMPTY_CELLS: usize = 100_000_000;
 const MOST_TEXT_BYTES: usize = 1 << 30;
-
-/// A row that holds anything.
-pub(super) struct Row {
-    /// From 1, as a spreadsheet shows it.
-    pub number: u64,
-    pub cells: StringRecord,
-}
+const LONGEST_ROW_BYTES: usize = 16 << 20;
+/// Stand for the numbers 0 and 1 where they are formatted as times. Each is midnight or a date.
+const OPEN_CELLS: [&str; 2] = ["\x000", "\x001"];
 
 /// How many of a column's cells are certainly dates, and how many certainly clock times.
 #[derive(Default, Clone, Copy)]
@@ -29,24 +31,33 @@ struct Tally {
     clock_times: usize,
 }
 
-/// A cell that is midnight or a date. It is spelled as midnight until the rest of its column is
-/// known.
-struct OpenCell {
-    /// Its place in `Grid::rows`.
-    row: usize,
-    column: usize,
-    serial: Serial,
-}
-
 pub(super) struct Grid {
     system: DateSystem,
-    pub rows: Vec<Row>,
+    /// Each row as its number, and then its cells.
+    spool: csv::Writer<File>,
+    /// The row at hand.
+    row: StringRecord,
+    row_number: u64,
+    rows: usize,
     width: usize,
+    cells: usize,
     text_bytes: usize,
     tallies: HashMap<usize, Tally>,
-    open_cells: Vec<OpenCell>,
+    early_date: Option<String>,
+}
+
+/// The rows of a grid that hold anything.
+pub(super) struct Rows {
+    system: DateSystem,
+    spool: csv::Reader<File>,
+    tallies: HashMap<usize, Tally>,
+    pub width: usize,
     /// The first date before 1900 that was met.
     pub early_date: Option<String>,
+}
+
+fn spool_failure(error: csv::Error) -> Error {
+    io_failure(error.into())
 }
 
 fn number(value: f64) -> String {
@@ -54,16 +65,20 @@ fn number(value: f64) -> String {
 }
 
 impl Grid {
-    pub fn new(system: DateSystem) -> Self {
-        Self {
+    pub fn new(system: DateSystem) -> Result<Self> {
+        let file = tempfile::tempfile().map_err(io_failure)?;
+        Ok(Self {
             system,
-            rows: Vec::new(),
+            spool: csv::WriterBuilder::new().flexible(true).from_writer(file),
+            row: StringRecord::new(),
+            row_number: 0,
+            rows: 0,
             width: 0,
+            cells: 0,
             text_bytes: 0,
             tallies: HashMap::new(),
-            open_cells: Vec::new(),
             early_date: None,
-        }
+        })
     }
 
     pub fn has_dates(&self) -> bool {
@@ -90,12 +105,7 @@ impl Grid {
             return Some(serial.as_clock());
         }
         if serial.is_midnight_or_date() {
-            self.open_cells.push(OpenCell {
-                row: self.rows.len() - 1,
-                column,
-                serial,
-            });
-            return Some(serial.as_clock());
+            return Some(OPEN_CELLS[usize::from(!serial.is_zero())].into());
         }
         self.date(serial, column)
     }
@@ -118,11 +128,26 @@ impl Grid {
     }
 
     fn check_size(&self) -> Result<()> {
-        let cells = self.width * self.rows.len();
-        if self.width > MOST_COLUMNS || cells > MOST_CELLS || self.text_bytes > MOST_TEXT_BYTES {
+        if self.width > MOST_COLUMNS
+            || self.width * self.rows > self.cells + MOST_EMPTY_CELLS
+            || self.text_bytes > MOST_TEXT_BYTES
+            || self.row.as_slice().len() > LONGEST_ROW_BYTES
+        {
             return Err(invalid!(
-                "the sheet is past {MOST_CELLS} cells or 1 GiB of text; save it as CSV"
+                "at row {}, the sheet is past {MOST_EMPTY_CELLS} empty cells, 1 GiB of text or \
+                 16 MiB in a row; save it as CSV",
+                self.row_number
             ));
+        }
+        Ok(())
+    }
+
+    fn end_row(&mut self) -> Result<()> {
+        if !self.row.is_empty() {
+            let number = self.row_number.to_string();
+            let fields = [number.as_str()].into_iter().chain(&self.row);
+            self.spool.write_record(fields).map_err(spool_failure)?;
+            self.row.clear();
         }
         Ok(())
     }
@@ -132,49 +157,68 @@ impl Grid {
         if is_empty(value) {
             return Ok(());
         }
-        if self
-            .rows
-            .last()
-            .is_none_or(|last| last.number != row_number)
-        {
-            self.rows.push(Row {
-                number: row_number,
-                cells: StringRecord::new(),
-            });
+        if row_number != self.row_number {
+            self.end_row()?;
+            self.row_number = row_number;
+            self.rows += 1;
         }
         let text = self.spelled(value, column);
         self.width = self.width.max(column + 1);
+        self.cells += 1;
         self.text_bytes += text.len();
         self.check_size()?;
-        if let Some(row) = self.rows.last_mut() {
-            while row.cells.len() < column {
-                row.cells.push_field("");
-            }
-            row.cells.push_field(&text);
+        while self.row.len() < column {
+            self.row.push_field("");
         }
+        self.row.push_field(&text);
         Ok(())
     }
 
-    /// Whether a 0 or a 1 is a date: it is where its column has dates, and a 1 also where it has
-    /// no clock times.
-    fn is_date(&self, cell: &OpenCell) -> bool {
-        let tally = self.tallies.get(&cell.column).copied().unwrap_or_default();
-        tally.dates > tally.clock_times || (tally.clock_times == 0 && !cell.serial.is_zero())
+    pub fn finish(mut self) -> Result<Rows> {
+        self.end_row()?;
+        let flushed = self.spool.into_inner().map_err(|it| it.into_error());
+        let mut file = flushed.map_err(io_failure)?;
+        file.rewind().map_err(io_failure)?;
+        let mut reader = csv::ReaderBuilder::new();
+        Ok(Rows {
+            system: self.system,
+            spool: reader.has_headers(false).flexible(true).from_reader(file),
+            tallies: self.tallies,
+            width: self.width,
+            early_date: self.early_date,
+        })
+    }
+}
+
+impl Rows {
+    /// A 0 or a 1 is a date where its column has dates, and a 1 also where it has no clock times.
+    fn settled(&mut self, cell: &str, column: usize) -> Option<String> {
+        let number = OPEN_CELLS.iter().position(|open| *open == cell)?;
+        let serial = Serial::new(number as f64)?;
+        let tally = self.tallies.get(&column).copied().unwrap_or_default();
+        if tally.dates <= tally.clock_times && (tally.clock_times > 0 || serial.is_zero()) {
+            return Some(serial.as_clock());
+        }
+        let date = serial.as_date(self.system)?;
+        if serial.is_before_1900(self.system) {
+            self.early_date.get_or_insert_with(|| date.clone());
+        }
+        Some(date)
     }
 
-    /// Settles the cells that were left open, and drops the blank rows.
-    pub fn finish(&mut self) {
-        let mut dates = std::mem::take(&mut self.open_cells);
-        dates.retain(|cell| self.is_date(cell));
-        for of_one_row in dates.chunk_by(|one, next| one.row == next.row) {
-            let row = of_one_row[0].row;
-            let mut texts: Vec<String> = self.rows[row].cells.iter().map(str::to_owned).collect();
-            for cell in of_one_row {
-                texts[cell.column] = self.date(cell.serial, cell.column).unwrap_or_default();
+    pub fn next_row(&mut self) -> Result<Option<Row>> {
+        let mut fields = StringRecord::new();
+        while self.spool.read_record(&mut fields).map_err(spool_failure)? {
+            let mut cells = StringRecord::with_capacity(fields.as_slice().len(), fields.len());
+            for (column, cell) in fields.iter().skip(1).enumerate() {
+                cells.push_field(self.settled(cell, column).as_deref().unwrap_or(cell));
             }
-            self.rows[row].cells = texts.into();
+            if !is_blank(&cells) {
+                let number = fields.get(0).and_then(|it| it.parse().ok()).unwrap_or(0);
+                return Ok(Some(Row { number, cells }));
+            }
         }
-        self.rows.retain(|row| !is_blank(&row.cells));
+        Ok(None)
     }
 }
 

@@ -34,23 +34,23 @@ const UNSUPPORTED: [(&[u8], &str); 8] = [
     ),
     (
         b"\x28\xb5\x2f\xfd",
-        "this file is packed with zstd, and only gzip is supported; unpack it",
+        "this file is packed with zstd, and only gzip and zip are supported; unpack it",
     ),
     (
         b"\xfd7zXZ\0",
-        "this file is packed with xz, and only gzip is supported; unpack it",
+        "this file is packed with xz, and only gzip and zip are supported; unpack it",
     ),
     (
         b"\x04\x22\x4d\x18",
-        "this file is packed with lz4, and only gzip is supported; unpack it",
+        "this file is packed with lz4, and only gzip and zip are supported; unpack it",
     ),
     (
         b"7z\xbc\xaf\x27\x1c",
-        "this file is packed with 7-Zip, and only gzip is supported; unpack it",
+        "this file is packed with 7-Zip, and only gzip and zip are supported; unpack it",
     ),
     (
         b"BZh",
-        "this file is packed with bzip2, and only gzip is supported; unpack it",
+        "this file is packed with bzip2, and only gzip and zip are supported; unpack it",
     ),
 ];
 

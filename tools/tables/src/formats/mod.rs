@@ -5,11 +5,11 @@ mod columnar;
 mod delimited;
 mod failures;
 mod grid;
-mod header;
+mod heading;
 mod int96;
 mod json;
 mod kind;
-mod records;
+mod row_size;
 mod serials;
 mod text;
 mod workbook;
@@ -21,8 +21,13 @@ use vintagedb::Result;
 use crate::{Reading, Sheet, files};
 use columnar::{ARROW, PARQUET};
 use failures::{guarded, io_failure};
+pub(crate) use heading::SYMBOL;
 use kind::Kind;
+pub(crate) use serials::{DateSystem, Serial};
 use text::Text;
+
+/// A piece of text ends at about this many cells, however few bytes they have.
+pub(crate) const PIECE_CELLS: usize = 4 << 20;
 
 /// Gives the next piece of one file. There is at least one, though it may have no rows.
 pub(crate) type Pieces = Box<dyn FnMut() -> Result<Option<Sheet>>>;
@@ -30,10 +35,7 @@ pub(crate) type Pieces = Box<dyn FnMut() -> Result<Option<Sheet>>>;
 pub(crate) fn open(mut file: File, reading: &Reading) -> Result<Pieces> {
     let start = files::first_bytes(&mut file).map_err(io_failure)?;
     match Kind::of(&start)? {
-        Kind::Workbook => {
-            let mut sheet = Some(guarded("xlsx", || workbook::read(file, reading))?);
-            Ok(Box::new(move || Ok(sheet.take())))
-        }
+        Kind::Workbook => guarded("xlsx", || workbook::open(file, reading)),
         Kind::Parquet => guarded_pieces(PARQUET, || {
             columnar::open_parquet(file, reading.piece_bytes())
         }),
@@ -51,9 +53,9 @@ fn guarded_pieces(format: &'static str, open: impl FnOnce() -> Result<Pieces>) -
 
 fn open_text(file: File, reading: &Reading) -> Result<Pieces> {
     let text = Text::new(file, reading)?;
-    if json::starts(&text.held) {
-        Ok(json::open(text))
+    if json::starts(&text.held) && reading.first_line() == 1 {
+        json::open(text, reading)
     } else {
-        delimited::open(text)
+        delimited::open(text, reading)
     }
 }

@@ -9,14 +9,14 @@ const DAY_MILLIS: i64 = 86_400_000;
 
 /// The day from which a workbook counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum DateSystem {
+pub(crate) enum DateSystem {
     From1900,
     From1904,
 }
 
 /// A number of days, to the millisecond.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Serial {
+pub(crate) struct Serial {
     millis: i64,
 }
 

@@ -1,7 +1,7 @@
 //! A text file, decoded a piece at a time.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek};
 
 use encoding_rs::{Decoder, Encoding};
 use vintagedb::Result;
@@ -12,6 +12,7 @@ use crate::Reading;
 pub(super) struct Text {
     file: File,
     decoder: Decoder,
+    is_encoding_stated: bool,
     piece_bytes: usize,
     /// What is decoded and not yet taken.
     pub held: String,
@@ -30,12 +31,21 @@ impl Text {
         let mut text = Self {
             file,
             decoder: encoding.new_decoder(),
+            is_encoding_stated: reading.encoding.is_some(),
             piece_bytes: reading.piece_bytes(),
             held: String::new(),
             has_ended: false,
         };
         text.read_on()?;
         Ok(text)
+    }
+
+    /// Holds the first piece again.
+    pub fn rewind(&mut self) -> Result<()> {
+        self.file.rewind().map_err(io_failure)?;
+        self.decoder = self.decoder.encoding().new_decoder();
+        self.held.clear();
+        self.read_on()
     }
 
     /// Adds a piece to what is held, or as much again where more than a piece is.
@@ -57,9 +67,12 @@ impl Text {
                 .decode_to_string(bytes, &mut self.held, self.has_ended);
         if is_malformed || self.held[before..].contains('\0') {
             let name = self.decoder.encoding().name();
+            let advice = match self.is_encoding_stated {
+                true => "it has another encoding",
+                false => "name its --encoding",
+            };
             return Err(invalid!(
-                "this is not {name} text, Parquet, Arrow or xlsx; \
-                 if it is text, name its --encoding"
+                "this is not {name} text, Parquet, Arrow or xlsx; if it is text, {advice}"
             ));
         }
         Ok(())

@@ -4,26 +4,23 @@ use std::fs::File;
 use std::io::BufReader;
 
 use calamine::{DataRef, DataType, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
-use csv::StringRecord;
 use vintagedb::{Error, Result};
 use zip::ZipArchive;
 
 use super::builder::SheetBuilder;
-use super::failures;
-use super::grid::{Grid, is_empty};
-use super::header::{SAMPLE_ROWS, header_row};
+use super::grid::{Grid, Rows, is_empty};
+use super::heading::{Heading, Row, SAMPLE_ROWS};
 use super::serials::DateSystem;
+use super::{Pieces, failures};
+use crate::archive::OTHER_SPREADSHEETS;
 use crate::sheet::LineUnit;
 use crate::{Reading, Sheet, position};
 
 const MOST_UNPACKED_BYTES: u64 = 2 << 30;
-
-/// Other spreadsheets that are zip files, each with an entry that gives it away.
-const OTHER_SPREADSHEETS: [(&str, &str); 3] = [
-    ("xl/workbook.bin", "a binary Excel workbook (xlsb)"),
-    ("META-INF/manifest.xml", "an OpenDocument file (ods)"),
-    ("Index/Document.iwa", "a Numbers file"),
-];
+/// The parts that are held in memory, and how large each may be.
+const HELD_PARTS: [&str; 2] = ["sharedstrings.xml", "styles.xml"];
+const MOST_HELD_BYTES: u64 = 128 << 20;
+const MOST_SAMPLE_BYTES: usize = 64 << 20;
 
 type Book = Xlsx<BufReader<File>>;
 
@@ -31,24 +28,12 @@ fn unreadable(error: XlsxError) -> Error {
     failures::unreadable("xlsx", error)
 }
 
-/// Refuses a zip file that is no xlsx workbook, or too large a one.
+/// Refuses another kind of spreadsheet, and too large a workbook. It goes by the sizes that are
+/// stated, since a part that outgrows its size is an error.
 fn check_archive(file: &File) -> Result<()> {
+    const ADVICE: &str = "save the sheet as CSV";
     let mut archive =
         ZipArchive::new(file).map_err(|error| failures::unreadable("xlsx or zip", error))?;
-    let mut unpacked_bytes = 0_u64;
-    let mut has_xml = false;
-    for at in 0..archive.len() {
-        let Ok(entry) = archive.by_index_raw(at) else {
-            continue;
-        };
-        if entry.encrypted() {
-            return Err(invalid!(
-                "this zip file is encrypted; unpack it with its password"
-            ));
-        }
-        unpacked_bytes = unpacked_bytes.saturating_add(entry.size());
-        has_xml |= entry.name_raw().to_ascii_lowercase().ends_with(b".xml");
-    }
     for (entry, kind) in OTHER_SPREADSHEETS {
         if archive.index_for_name(entry).is_some() {
             return Err(invalid!(
@@ -56,17 +41,27 @@ fn check_archive(file: &File) -> Result<()> {
             ));
         }
     }
-    if !has_xml {
-        return Err(invalid!(
-            "this is a zip archive, and no xlsx workbook; unpack it, and name its files"
-        ));
-    }
-    // The workbook's texts are all read on opening it. An entry that outgrows its stated size is
-    // an error.
-    if unpacked_bytes > MOST_UNPACKED_BYTES {
-        return Err(invalid!(
-            "the workbook unpacks to more than 2 GiB; save the sheet as CSV"
-        ));
+    let mut unpacked_bytes = 0_u64;
+    for at in 0..archive.len() {
+        let Ok(entry) = archive.by_index_raw(at) else {
+            continue;
+        };
+        let name = String::from_utf8_lossy(entry.name_raw());
+        unpacked_bytes = unpacked_bytes.saturating_add(entry.size());
+        if unpacked_bytes > MOST_UNPACKED_BYTES {
+            return Err(invalid!(
+                "the workbook unpacks to more than 2 GiB; {ADVICE}"
+            ));
+        }
+        let is_held = HELD_PARTS
+            .iter()
+            .any(|it| name.to_lowercase().ends_with(it));
+        if is_held && entry.size() > MOST_HELD_BYTES {
+            return Err(invalid!(
+                "the workbook's texts or styles, in {name}, unpack to more than 128 MiB; {ADVICE}"
+            ));
+        }
+        failures::check_expansion(name, entry.compressed_size(), entry.size(), ADVICE)?;
     }
     Ok(())
 }
@@ -104,9 +99,10 @@ fn choose_sheet(book: &mut Book, wanted: Option<&str>) -> Result<String> {
     match chosen {
         Some(at) => Ok(names.swap_remove(at)),
         None if names.is_empty() => Err(invalid!("the workbook is empty")),
-        None => Err(invalid!(
-            "the workbook has the sheets {names:?}; choose one with --sheet"
-        )),
+        None => Err(match wanted {
+            Some(wanted) => invalid!("there is no sheet {wanted:?}; the workbook has {names:?}"),
+            None => invalid!("the workbook has the sheets {names:?}; choose one with --sheet"),
+        }),
     }
 }
 
@@ -116,7 +112,7 @@ fn read_grid(book: &mut Book, name: &str) -> Result<Grid> {
     } else {
         DateSystem::From1900
     };
-    let mut grid = Grid::new(system);
+    let mut grid = Grid::new(system)?;
     let mut cells = book.worksheet_cells_reader(name).map_err(unreadable)?;
     while let Some(cell) = cells
         .next_cell_with_formula_metadata()
@@ -134,28 +130,53 @@ fn read_grid(book: &mut Book, name: &str) -> Result<Grid> {
         }
         grid.push(row_number, column, &cell.value)?;
     }
-    grid.finish();
     Ok(grid)
 }
 
-fn rows_beneath_header(grid: &Grid, name: &str) -> Result<Sheet> {
-    let Some(width) = grid.rows.iter().map(|row| row.cells.len()).max() else {
-        return Err(invalid!("sheet {name:?} is empty"));
-    };
-    let first_rows = grid.rows.iter().take(SAMPLE_ROWS);
-    let sample: Vec<StringRecord> = first_rows.map(|row| row.cells.clone()).collect();
-    let header_at = header_row(&sample);
-    let header = header_at.map(|at| &grid.rows[at]);
-
-    let given_names = header.iter().flat_map(|row| &row.cells);
-    let names = given_names.chain(std::iter::repeat("")).take(width);
-    let format = format!("xlsx, sheet {name:?}");
-    let mut builder = SheetBuilder::new(names, &format, header.map(|row| row.number))?;
-    let first_data = header_at.map_or(0, |at| at + 1);
-    for row in &grid.rows[first_data..] {
-        builder.push(row.number, &row.cells)?;
+/// The first rows that count, filled up to the sheet's width.
+fn sample(rows: &mut Rows, reading: &Reading) -> Result<Vec<Row>> {
+    let mut sample = Vec::new();
+    let mut bytes = 0;
+    while sample.len() < SAMPLE_ROWS
+        && bytes < MOST_SAMPLE_BYTES
+        && let Some(mut row) = rows.next_row()?
+    {
+        if row.number >= reading.first_line() {
+            bytes += row.cells.as_slice().len();
+            let lacking = rows.width.saturating_sub(row.cells.len());
+            row.cells.extend(std::iter::repeat_n("", lacking));
+            sample.push(row);
+        }
     }
-    builder.finish(LineUnit::Row)
+    Ok(sample)
+}
+
+struct Worksheet {
+    rows: Rows,
+    builder: SheetBuilder,
+    piece_bytes: usize,
+    has_ended: bool,
+}
+
+impl Worksheet {
+    fn next_piece(&mut self) -> Result<Option<Sheet>> {
+        if self.has_ended {
+            return Ok(None);
+        }
+        let mut bytes = 0;
+        while bytes < self.piece_bytes && !self.builder.is_full() {
+            let Some(row) = self.rows.next_row()? else {
+                self.has_ended = true;
+                break;
+            };
+            bytes += row.cells.as_slice().len();
+            self.builder.push(row.number, &row.cells)?;
+        }
+        let mut sheet = self.builder.finish()?;
+        let early_date = self.rows.early_date.as_deref();
+        (sheet.origin_mut().warnings).extend(early_date.map(early_date_warning));
+        Ok(Some(sheet))
+    }
 }
 
 fn open_book(file: File) -> Result<Book> {
@@ -175,7 +196,7 @@ fn early_date_warning(date: &str) -> String {
     )
 }
 
-pub(super) fn read(file: File, reading: &Reading) -> Result<Sheet> {
+pub(super) fn open(file: File, reading: &Reading) -> Result<Pieces> {
     let mut book = open_book(file)?;
     let name = choose_sheet(&mut book, reading.sheet.as_deref())?;
     let grid = read_grid(&mut book, &name)?;
@@ -184,7 +205,23 @@ pub(super) fn read(file: File, reading: &Reading) -> Result<Sheet> {
     {
         format.check_beside_typed_times()?;
     }
-    let mut sheet = rows_beneath_header(&grid, &name)?;
-    sheet.origin_mut().warning = grid.early_date.as_deref().map(early_date_warning);
-    Ok(sheet)
+    let mut rows = grid.finish()?;
+    let sample = sample(&mut rows, reading)?;
+    if sample.is_empty() {
+        let what = format!("sheet {name:?}");
+        return Err(failures::empty(&what, LineUnit::Row, reading));
+    }
+    let heading = Heading::find(&sample, rows.width, LineUnit::Row, reading)?;
+    let format = format!("xlsx, sheet {name:?}");
+    let mut builder = SheetBuilder::new(heading, &format, LineUnit::Row, reading);
+    for row in sample {
+        builder.push(row.number, &row.cells)?;
+    }
+    let mut worksheet = Worksheet {
+        rows,
+        builder,
+        piece_bytes: reading.piece_bytes(),
+        has_ended: false,
+    };
+    Ok(Box::new(move || worksheet.next_piece()))
 }

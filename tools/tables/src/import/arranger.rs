@@ -9,18 +9,10 @@ use vintagedb::{Mode, Result};
 use super::frame::{Frame, FrameBuilder};
 use super::options::{AsOfSource, ImportOptions, Roles, Symbols};
 use super::roles::{PROVENANCE, Places};
-use super::shapes::{ColumnVintage, Melted, Named};
+use super::shapes::{Melted, Named};
 use super::stored::StoredColumns;
+use super::vintages::Dating;
 use crate::{Meaning, Reading, Sheet, Times, ValidTimes};
-
-/// The as_of in the name of a file or a column.
-struct NamedAsOf {
-    nanos: i64,
-    /// Whether it is a date alone.
-    is_day: bool,
-    /// The name without it.
-    rest: String,
-}
 
 /// What the frame's own as_of is called. Where the file has provenance, "as_of" is taken.
 fn as_of_name(sheet: &Sheet, places: &Places) -> String {
@@ -46,7 +38,7 @@ fn melt_symbols(sheet: &Sheet, frame: &mut FrameBuilder) -> Result<()> {
 pub(super) struct Arranger<'a> {
     roles: &'a Roles,
     reading: &'a Reading,
-    as_of_meaning: Meaning<'a>,
+    dating: Dating<'a>,
     stored: &'a StoredColumns,
     valid_times: ValidTimes<'a>,
 }
@@ -59,7 +51,10 @@ impl<'a> Arranger<'a> {
         Self {
             roles: &options.roles,
             reading: &options.reading,
-            as_of_meaning: Meaning::AsOf(options.as_of_time.as_ref()),
+            dating: Dating {
+                reading: &options.reading,
+                meaning: Meaning::AsOf(options.as_of_time.as_ref()),
+            },
             stored,
             valid_times,
         }
@@ -67,13 +62,15 @@ impl<'a> Arranger<'a> {
 
     pub fn arrange(&mut self, sheet: Sheet) -> Result<Frame> {
         sheet.require_all(&self.reading.text, "--text")?;
+        let sheet = (self.reading).with_joined_times(sheet, self.roles.time_column.as_deref())?;
         let places = Places::find(&sheet, self.roles, self.reading)?;
-        let sheet = self
+        let mut sheet = self
             .valid_times
             .without_skipped(sheet, places.time, &places.taken)?;
         let valid_times = self
             .valid_times
             .read(&sheet, places.time, &places.vintage_keys())?;
+        sheet.valid_times = Some(valid_times.clone());
 
         // A rule counts its days in the zone that the times were written in.
         let zone = self.reading.zone_of(&sheet, places.time)?;
@@ -90,11 +87,12 @@ impl<'a> Arranger<'a> {
             ));
         }
         frame.keys.clone_from(&self.roles.key_columns);
-        for at in places.values(&sheet, self.roles)? {
-            frame.values.push(self.value_column(&sheet, at)?);
+        let values = places.values(&sheet, self.roles, self.reading)?;
+        for at in &values {
+            frame.values.push(self.value_column(&sheet, *at)?);
         }
-        if let AsOfSource::Headers { format } = &self.roles.as_of {
-            self.melt_vintages(&sheet, format.as_deref(), &mut frame)?;
+        if self.roles.has_vintage_columns() {
+            (self.dating).melt_vintages(&sheet, &values, &self.roles.as_of, &mut frame)?;
         } else if matches!(self.roles.symbols, Symbols::Wide) {
             melt_symbols(&sheet, &mut frame)?;
         }
@@ -114,30 +112,19 @@ impl<'a> Arranger<'a> {
         if places.provenance_as_of() == Some(at) {
             return Ok(None);
         }
-        self.reading.times(sheet, at, self.as_of_meaning).map(Some)
+        self.reading.times(sheet, at, self.dating.meaning).map(Some)
     }
 
     fn as_of_of_file(&self, sheet: &Sheet, format: Option<&str>) -> Result<Times> {
         let name = Path::new(sheet.file()).file_name().unwrap_or_default();
-        let as_of = self.as_of_in_name(&name.to_string_lossy(), format, "--as-of-from-name");
+        let as_of = self
+            .dating
+            .in_name(&name.to_string_lossy(), format, "--as-of-from-name");
         let as_of = as_of.map_err(|error| sheet.blame(None, error))?;
         let array = TimestampNanosecondArray::from_value(as_of.nanos, sheet.rows());
         Ok(Times {
             array: array.with_timezone("UTC"),
             has_days: as_of.is_day,
-        })
-    }
-
-    fn as_of_in_name(&self, name: &str, format: Option<&str>, flag: &str) -> Result<NamedAsOf> {
-        let advised = |error| invalid!("{error}; rename it, or give its layout with {flag}=FORMAT");
-        let time = self.reading.as_of_in_name(name, format).map_err(advised)?;
-        let placed = self
-            .as_of_meaning
-            .place(time.civil, &self.reading.zone()?)?;
-        Ok(NamedAsOf {
-            nanos: placed.nanos,
-            is_day: placed.is_day,
-            rest: time.rest,
         })
     }
 
@@ -183,49 +170,6 @@ impl<'a> Arranger<'a> {
             &sheet.columns[at].name
         };
         self.stored.values(self.reading, sheet, at, name)
-    }
-
-    /// Makes a vintage of each column of values. Its header gives its as_of, and its symbol unless
-    /// the roles do.
-    fn melt_vintages(
-        &self,
-        sheet: &Sheet,
-        format: Option<&str>,
-        frame: &mut FrameBuilder,
-    ) -> Result<()> {
-        let headers_name_symbols =
-            frame.options.symbol.is_none() && frame.options.symbol_column.is_none();
-        let mut vintages = Vec::new();
-        let mut has_days = false;
-        for Named { name, .. } in &frame.values {
-            let as_of = self.as_of_in_name(name, format, "--vintage-columns");
-            let as_of = as_of.map_err(|error| sheet.blame(None, error))?;
-            if headers_name_symbols && as_of.rest.is_empty() {
-                return Err(sheet.complain(format!(
-                    "the header {name:?} names no symbol; give --symbol"
-                )));
-            }
-            let symbol = if headers_name_symbols {
-                as_of.rest
-            } else {
-                String::new()
-            };
-            vintages.push(ColumnVintage {
-                symbol,
-                as_of: as_of.nanos,
-            });
-            has_days |= as_of.is_day;
-        }
-
-        let melted = Melted::vintages(sheet, &frame.values, &vintages)?;
-        let symbols = melted.names(vintages.iter().map(|vintage| &vintage.symbol))?;
-        let array = melted.as_of(&vintages);
-        frame.melt(melted)?;
-        frame.as_of = Some(Times { array, has_days });
-        if headers_name_symbols {
-            frame.add_symbols(symbols);
-        }
-        Ok(())
     }
 }
 
@@ -282,7 +226,7 @@ mod tests {
     fn rows_that_collide_are_told_apart_by_a_label() -> Result<()> {
         let content = "day,load,zone\n2024-01-01,5.5,DE\n2024-01-01,6.5,FR\n";
         let frame = arranged(Roles::default(), &StoredColumns::default(), content)?;
-        let cause = collisions::cause(&frame).unwrap_or_default();
+        let cause = collisions::cause(&frame, &ImportOptions::default()).unwrap_or_default();
         assert!(
             cause.contains("column \"zone\" tells them apart"),
             "{cause}"

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use arrow_array::ArrayRef;
 
 use super::frame::Frame;
+use super::options::{AsOfSource, ImportOptions};
 use crate::sheet::{Sheet, cell_text};
 use crate::warnings::quoted_names;
 
@@ -96,32 +97,47 @@ fn telling_column(sheet: &Sheet, columns: &[usize], groups: &[Group]) -> Option<
 
 /// What tells apart the first rows of this frame that collide, and how to keep them all.
 /// `None` where no rows collide, or only those that are the same in every column.
-pub(super) fn cause(frame: &Frame) -> Option<String> {
+pub(super) fn cause(frame: &Frame, options: &ImportOptions) -> Option<String> {
     let sheet = &frame.sheet;
     let mut groups = groups(frame);
     groups.retain(|group| !differing_columns(sheet, group).is_empty());
     let first = groups.first()?;
     let columns = differing_columns(sheet, first);
     let place = sheet.place(Some(first[0]));
-    if let Some(column) = telling_column(sheet, &columns, &groups) {
+    let Some(column) = telling_column(sheet, &columns, &groups) else {
+        let names = Vec::from_iter(columns.iter().map(|column| &sheet.columns[*column].name));
+        let clock_change = match options.reading.tz {
+            None => ", or give --tz if a clock change repeats their hour",
+            Some(_) => "",
+        };
         return Some(format!(
-            "they are no repeats, since column {:?} tells them apart, first at {place}. \
-             To keep them all, write it into the times if it counts parts of an hour or a day, \
-             add it to --symbol-column if it names a series, \
-             give it as --key-column to keep them in one symbol (or --mode events, for trades or the like), \
-             or give it as --as-of-column if it is the time of release",
-            sheet.columns[column].name
+            "they are no repeats, since they differ in {}, first at {place}. To keep them all, find \
+             the column that tells them apart, and {}{clock_change}",
+            quoted_names(&names),
+            ways_to_keep(options)
         ));
-    }
-    let names: Vec<&String> = columns
-        .iter()
-        .map(|column| &sheet.columns[*column].name)
-        .collect();
+    };
+    let counts = (first.iter()).all(|row| sheet.cell(column, *row).parse::<u16>().is_ok());
+    let intervals = match counts && options.reading.interval_column.is_none() {
+        true => "give it as --interval-column if it numbers the parts of an hour or a day, ",
+        false => "",
+    };
     Some(format!(
-        "they are no repeats, since they differ in {}, first at {place}. To keep them all, \
-         name what tells them apart with --symbol-column or --as-of-column, or with --key-column, \
-         give --mode events if they are trades or the like, \
-         or give --tz if a clock change repeats their hour",
-        quoted_names(&names)
+        "they are no repeats, since column {:?} tells them apart, first at {place}. \
+         To keep them all, {intervals}{}",
+        sheet.columns[column].name,
+        ways_to_keep(options)
     ))
+}
+
+/// What to do with a column that tells rows apart.
+fn ways_to_keep(options: &ImportOptions) -> String {
+    let as_of = match options.roles.as_of {
+        AsOfSource::Unstated => "give it as --as-of-column if it is the time of release, ",
+        _ => "",
+    };
+    format!(
+        "add it to --symbol-column if it names a series, {as_of}or add it to --key-column to keep \
+         them in one symbol (or use --mode events, for trades or the like)"
+    )
 }

@@ -28,7 +28,7 @@ impl Loader<'_> {
         let receipt = self.load_frames(table, transaction, report)?;
         if receipt.duplicates_dropped > 0 && report.collision.is_none() {
             let mut frames = self.frames(table).map_while(Result::ok);
-            report.collision = frames.find_map(|frame| collisions::cause(&frame));
+            report.collision = frames.find_map(|frame| collisions::cause(&frame, self.options));
         }
         report.files += table.files();
         report.receipt += receipt;

@@ -1,32 +1,40 @@
-//! Storing users' files as vintages, in one commit.
+//! Storing users' files in one commit: as vintages, as a [table](TableImport) or in a
+//! [panel](PanelImport).
 //!
 //! Each sheet of the files becomes a *frame*, in the long shape that the engine loads: a row for
 //! each symbol, as_of and valid time. `roles` finds which column plays which role, `shapes` melts
 //! wide files, and `arranger` puts the frame together.
 
+mod alike;
 mod arranger;
 mod collisions;
 mod frame;
 mod loader;
+mod long;
 mod options;
+mod panel;
 mod report;
 mod roles;
 mod shapes;
 mod stored;
 mod table;
+mod vintages;
 
 use std::path::PathBuf;
 
 use vintagedb::internals::stored_columns;
 use vintagedb::{ErrorKind, Library, Mode, Result, Store, Transaction};
 
+use crate::formats::SYMBOL;
 use crate::manifest::Manifest;
 use crate::{Table, export};
 use loader::Loader;
+pub use long::{LongColumns, type_named};
 pub use options::{AsOfSource, ImportOptions, Roles, Symbols};
-pub use report::{Preview, Report, TimeRange};
+pub use panel::{PanelImport, PanelImportOptions, PanelOperation};
+pub use report::Report;
 use stored::{StoredColumns, keys_as_stored};
-pub use table::write_table;
+pub use table::{TableImport, TableImportOptions};
 
 /// Files that were looked through, and are ready to be stored.
 pub struct Import {
@@ -61,10 +69,23 @@ fn existing_library(store: &Store, name: &str) -> Result<Option<Library>> {
     }
 }
 
+/// Makes a change, and commits it unless this is a dry run. Returns the commit too.
+fn changed<T>(
+    store: &Store,
+    is_dry_run: bool,
+    change: impl Fn(&mut Transaction) -> Result<T>,
+) -> Result<(T, Option<u64>)> {
+    match is_dry_run {
+        true => Ok((change(&mut store.transaction()?)?, None)),
+        false => store.with_transaction(change),
+    }
+}
+
 impl Import {
     /// Looks through the files, and through the folders among them. This needs no store, so no
     /// writer waits meanwhile.
     pub fn open(mut options: ImportOptions, paths: &[PathBuf]) -> Result<Self> {
+        options.settle()?;
         let layouts = export::layouts(paths)?;
         let mut manifest = Manifest::default();
         if layouts.is_some() {
@@ -72,11 +93,14 @@ impl Import {
             options.reading.keeps_decimals = true;
         }
         if layouts.is_some() && !options.roles.name_symbols() {
-            options.roles.symbols = Symbols::InColumns(vec!["symbol".into()]);
+            options.roles.symbols = Symbols::InColumns(vec![SYMBOL.into()]);
         }
         let mut tables = Vec::new();
         for files in layouts.unwrap_or_else(|| vec![paths.to_vec()]) {
             tables.push(Table::open(&options.reading, &files)?);
+        }
+        if matches!(options.roles.symbols, Symbols::Wide) && tables.iter().any(Table::is_stacked) {
+            options.roles.symbols = Symbols::InColumns(vec![SYMBOL.into()]);
         }
         Ok(Self {
             options,
@@ -102,6 +126,7 @@ impl Import {
         if !self.options.dry_run {
             report.commit = transaction.commit()?;
         }
+        report.warn(&self.options.reading.warnings);
         Ok(report)
     }
 
@@ -142,11 +167,8 @@ impl Import {
         }
         self.manifest
             .restore_metadata(&mut transaction, &options.library)?;
+        let symbols = std::mem::take(&mut report.symbols);
+        symbols.warn_in_library(store, existing.as_ref(), &options.reading.warnings)?;
         Ok(transaction)
-    }
-
-    /// What the readers have to tell of the files, whether or not they were stored.
-    pub fn take_warnings(&self) -> Vec<String> {
-        self.options.reading.warnings.take()
     }
 }

@@ -3,6 +3,7 @@
 use vintagedb::Result;
 
 use super::options::Roles;
+use crate::warnings::quoted_names;
 use crate::{Reading, Sheet, ValidTimes};
 
 /// The columns that a read with provenance adds. They count as such only all together.
@@ -69,12 +70,41 @@ impl Places {
     }
 
     /// The columns of values: those that are named, or else all that have no other role.
-    pub fn values(&self, sheet: &Sheet, roles: &Roles) -> Result<Vec<usize>> {
+    pub fn values(&self, sheet: &Sheet, roles: &Roles, reading: &Reading) -> Result<Vec<usize>> {
         let mut chosen = sheet.require_all(&roles.value_columns, "--columns")?;
         if chosen.is_empty() {
             chosen.extend(0..sheet.columns.len());
         }
         chosen.retain(|at| !self.taken.contains(at));
+        if !roles.is_long() && roles.value_columns.is_empty() {
+            leave_out_times(sheet, &mut chosen, reading);
+        }
+        // Such a column's header and release date are those of another file.
+        if reading.as_of_row.is_some() {
+            chosen.retain(|at| !sheet.columns[*at].is_absent);
+        }
         Ok(chosen)
     }
+}
+
+/// Among columns that are each a symbol or a vintage, a further column of times is none. It may
+/// hold the ends of the intervals.
+fn leave_out_times(sheet: &Sheet, columns: &mut Vec<usize>, reading: &Reading) {
+    let is_time = |at: &usize| {
+        let column = &sheet.columns[*at];
+        // Plain numbers may fit a format such as %Y by chance.
+        let could_be_numbers = column.is_untyped && column.evidence.is_all_numbers();
+        reading.holds_times(sheet, *at) && !could_be_numbers
+    };
+    let (times, others): (Vec<usize>, Vec<usize>) = columns.iter().copied().partition(is_time);
+    if times.is_empty() || others.is_empty() {
+        return;
+    }
+    let names = Vec::from_iter(times.iter().map(|at| &sheet.columns[*at].name));
+    let message = format!(
+        "{} is left out, as it holds times and the other columns do not",
+        quoted_names(&names)
+    );
+    reading.warnings.add(&message, sheet.complain(&message));
+    *columns = others;
 }

@@ -64,7 +64,7 @@ fn common_type(sheet: &Sheet, values: &[Named]) -> Result<DataType> {
         if !first_type.is_numeric() || !ty.is_numeric() {
             return Err(sheet.complain(format!(
                 "the value columns have to be of one kind, and {:?} is not like {:?}; \
-                 choose with --columns",
+                 keep one of them out of --columns",
                 column.name, first.name
             )));
         }
@@ -115,8 +115,13 @@ fn in_order_of_release(
     for pair in order.windows(2) {
         if vintages[pair[0]] == vintages[pair[1]] {
             return Err(sheet.complain(format!(
-                "{:?} and {:?} are the same vintage; leave out --symbol, or choose with --columns",
-                values[pair[0]].name, values[pair[1]].name
+                "{:?} and {:?} are the same vintage; {}keep one of them out of --columns",
+                values[pair[0]].name,
+                values[pair[1]].name,
+                match vintages[pair[0]].symbol.is_empty() {
+                    true => "let the headers name the symbols, or ",
+                    false => "",
+                }
             )));
         }
     }

@@ -95,6 +95,7 @@ impl JointColumn {
             is_untyped: self.is_untyped,
             is_absent: own.is_none(),
             evidence: self.evidence.clone(),
+            release: own.and_then(|own| own.release.clone()),
         })
     }
 

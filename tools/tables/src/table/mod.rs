@@ -8,8 +8,10 @@ mod pieces;
 use std::path::PathBuf;
 
 use vintagedb::Result;
+use vintagedb::internals::progress;
 
 use crate::files::{Source, expand};
+use crate::formats::PIECE_CELLS;
 use crate::{Reading, Sheet};
 use outline::Outline;
 use pieces::{Sheets, pieces};
@@ -24,6 +26,9 @@ pub struct Table {
     /// All the pieces, where they are few.
     kept: Option<Vec<Sheet>>,
     rows: usize,
+    /// Those in archives included.
+    files: usize,
+    is_stacked: bool,
 }
 
 fn memory_bytes(sheet: &Sheet) -> usize {
@@ -48,7 +53,7 @@ fn renamed(mut sheet: Sheet, renames: &[String]) -> Result<Sheet> {
 impl Table {
     /// Looks through the files, and through the folders among them.
     pub fn open(reading: &Reading, paths: &[PathBuf]) -> Result<Self> {
-        reading.zone()?;
+        reading.check()?;
         let sources = expand(paths)?.into_iter().map(Source::new);
         let mut table = Self {
             reading: reading.clone(),
@@ -56,6 +61,8 @@ impl Table {
             outline: Outline::default(),
             kept: Some(Vec::new()),
             rows: 0,
+            files: 0,
+            is_stacked: false,
         };
         table.look_through()?;
         table.outline.check_date_format(reading)?;
@@ -70,13 +77,20 @@ impl Table {
     fn look_through(&mut self) -> Result<()> {
         let reading = &self.reading;
         let mut bytes = 0;
+        let mut last_file = String::new();
         for sheet in pieces(&self.sources, reading) {
             let sheet = sheet?;
+            progress(self.files, self.files.max(self.sources.len()))?;
             self.outline.observe(&sheet, reading)?;
-            if let Some(warning) = &sheet.origin().warning {
-                let topic = format!("the file {}", sheet.file());
-                reading.warnings.add(topic, sheet.complain(warning));
+            // Many files of one kind are told of once.
+            for warning in &sheet.origin().warnings {
+                reading.warnings.add(warning, sheet.complain(warning));
             }
+            if sheet.file() != last_file {
+                sheet.file().clone_into(&mut last_file);
+                self.files += 1;
+            }
+            self.is_stacked |= sheet.origin().is_stacked;
             self.rows += sheet.rows();
             bytes += memory_bytes(&sheet);
             if bytes > KEPT_PIECES * reading.piece_bytes() {
@@ -104,7 +118,12 @@ impl Table {
     }
 
     pub fn files(&self) -> usize {
-        self.sources.len()
+        self.files.max(self.sources.len())
+    }
+
+    /// Whether a level of a header has become a column of symbols.
+    pub(crate) fn is_stacked(&self) -> bool {
+        self.is_stacked
     }
 
     /// The pieces, each with every column in its joint type.
@@ -113,7 +132,13 @@ impl Table {
             Some(kept) => Box::new(kept.iter().cloned().map(Ok)),
             None => pieces(&self.sources, &self.reading),
         };
-        pieces.map(|sheet| self.outline.conform(sheet?))
+        // A piece gets the columns of all the others, which may be far more than its own.
+        let most_rows = 2 * PIECE_CELLS / self.outline.width().max(1);
+        let slices = pieces.flat_map(move |sheet| match sheet {
+            Ok(sheet) => sheet.slices(most_rows).into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        });
+        slices.map(|sheet| self.outline.conform(sheet?))
     }
 
     /// The rows, a piece of a file at a time. There is at least one sheet, and all have the same
@@ -128,12 +153,10 @@ impl Table {
         };
         wanted.map(move |sheet| renamed(sheet?, &renames))
     }
-}
 
-impl Reading {
     /// The rows of all the files at once.
-    pub fn read(&self, paths: &[PathBuf]) -> Result<Sheet> {
-        let sheets: Vec<Sheet> = Table::open(self, paths)?.sheets().collect::<Result<_>>()?;
+    pub(crate) fn whole(&mut self) -> Result<Sheet> {
+        let sheets: Vec<Sheet> = self.sheets().collect::<Result<_>>()?;
         let Some(first) = sheets.first() else {
             return Err(invalid!("name a file to read"));
         };
@@ -146,7 +169,14 @@ impl Reading {
             column.array = arrow_select::concat::concat(&arrays)?;
         }
         let origins = sheets.into_iter().flat_map(|sheet| sheet.origins).collect();
-        Ok(Sheet { columns, origins })
+        Ok(Sheet::of_origins(columns, origins))
+    }
+}
+
+impl Reading {
+    /// The rows of some files, all at once.
+    pub fn read(&self, paths: &[PathBuf]) -> Result<Sheet> {
+        Table::open(self, paths)?.whole()
     }
 }
 

@@ -28,6 +28,10 @@ impl Outline {
         place
     }
 
+    pub fn width(&self) -> usize {
+        self.columns.len()
+    }
+
     /// The place of each of a sheet's columns. Those that are new are added.
     fn places(&mut self, sheet: &Sheet) -> Result<Vec<usize>> {
         let exact_place = |column: &Column| self.by_name.get(&column.name).copied();
@@ -84,7 +88,7 @@ impl Outline {
                  and are not text",
                 quoted_names(&beyond)
             );
-            reading.warnings.add(&warning, &warning);
+            reading.warnings.say(warning);
         }
         Ok(())
     }
@@ -127,9 +131,6 @@ impl Outline {
             let column = joint.conform(own, sheet.rows());
             columns.push(column.map_err(|error| sheet.blame(None, error))?);
         }
-        Ok(Sheet {
-            columns,
-            origins: sheet.origins,
-        })
+        Ok(Sheet::of_origins(columns, sheet.origins))
     }
 }

@@ -8,9 +8,8 @@ use vintagedb::{Error, Result};
 
 use super::Purpose;
 use super::date_format::{DateFormat, Stamp};
-use super::epoch::epoch_time;
 use super::spelling::{self, Order};
-use crate::numbers::{self, Mark};
+use crate::numbers;
 use crate::{Reading, Sheet};
 
 impl Reading {
@@ -37,14 +36,16 @@ impl Reading {
     }
 }
 
-fn not_a_time(cell: &str) -> Error {
-    if numbers::could_be_number(cell) {
-        return invalid!(
-            "{cell:?} is not a time; if it counts from 1970, give its unit with --epoch, \
-             or else its layout with --date-format"
-        );
-    }
-    invalid!("{cell:?} is not a time; correct it, or give its layout with --date-format")
+fn not_a_time(cell: &str, reading: &Reading) -> Error {
+    let advice = if reading.epoch.is_some() {
+        "correct it"
+    } else if numbers::could_be_number(cell) {
+        "if it counts from 1970 or is a spreadsheet's day, give --epoch with its unit or excel, \
+         or else its layout with --date-format"
+    } else {
+        "correct it, or give its layout with --date-format"
+    };
+    invalid!("{:?} is not a time; {advice}", numbers::as_written(cell))
 }
 
 pub(super) struct TimeTexts<'a> {
@@ -73,7 +74,9 @@ impl<'a> TimeTexts<'a> {
         {
             return Err(question.clone());
         }
-        let are_months = evidence.numbered.check_months(&column.name);
+        let are_months = evidence
+            .numbered
+            .check_months(&column.name, reading.date_format.as_deref());
         are_months.map_err(|question| sheet.blame(None, question))?;
         Ok(Self {
             reading,
@@ -100,14 +103,16 @@ impl<'a> TimeTexts<'a> {
         }
         let civil = match self.reading.stated_format() {
             Some(format) => self.formatted(format, cell, row)?,
-            None => spelling::parse(cell, self.order).ok_or_else(|| not_a_time(cell))?,
+            None => {
+                spelling::parse(cell, self.order).ok_or_else(|| not_a_time(cell, self.reading))?
+            }
         };
         Ok(Some(civil))
     }
 
-    /// The time of a cell that counts from 1970, or `None` for any other cell.
+    /// The time of a cell that is a count, or `None` for any other cell.
     fn since_epoch(&self, cell: &str) -> Result<Option<Civil>> {
-        let Some(unit) = self.reading.epoch else {
+        let Some(epoch) = self.reading.epoch else {
             return Ok(None);
         };
         if self.purpose == Purpose::Value {
@@ -117,8 +122,7 @@ impl<'a> TimeTexts<'a> {
         if cell.len() == 8 && Civil::recognise(cell).is_some() {
             return Ok(None);
         }
-        let ticks = numbers::parse(cell, Mark::Point);
-        ticks.map(|ticks| epoch_time(ticks, unit)).transpose()
+        epoch.time(cell).transpose()
     }
 
     fn formatted(&self, format: DateFormat, cell: &str, row: usize) -> Result<Civil> {

@@ -1,16 +1,18 @@
 //! What a local clock shows at the start of each row's period: a date may come with an hour, and
-//! a period may be named by its end.
+//! a period may be named by its end. A numbered interval counts on from there.
 
 use std::cell::OnceCell;
 
 use jiff::SignedDuration;
 use jiff::civil::{DateTime, Time};
 use jiff::tz::{AmbiguousOffset, TimeZone};
-use vintagedb::Result;
 use vintagedb::internals::{Civil, Precision};
+use vintagedb::{Error, Period, Result};
 
+use super::intervals::Intervals;
 use super::written::{Written, missing};
 use super::{Purpose, hours};
+use crate::numbers::is_digits;
 use crate::{Reading, Sheet};
 
 /// The columns that only help to tell the time.
@@ -18,30 +20,40 @@ use crate::{Reading, Sheet};
 pub(super) struct Helpers {
     pub hours: Option<usize>,
     pub dst_flags: Option<usize>,
+    pub intervals: Option<Intervals>,
 }
 
 impl Helpers {
     pub fn find(reading: &Reading, sheet: &Sheet) -> Result<Self> {
+        let intervals = reading.interval_column.as_deref();
+        let intervals = sheet.require_if_named(intervals, "--interval-column")?;
         Ok(Self {
             hours: sheet.require_if_named(reading.hour_column.as_deref(), "--hour-column")?,
             dst_flags: sheet.require_if_named(reading.dst_column.as_deref(), "--dst-column")?,
+            intervals: intervals.and_then(|column| Intervals::new(reading, column)),
         })
     }
 
-    pub fn columns(self) -> [Option<usize>; 2] {
-        [self.hours, self.dst_flags]
+    pub fn columns(self) -> [Option<usize>; 3] {
+        [
+            self.hours,
+            self.dst_flags,
+            self.intervals.map(|it| it.column),
+        ]
     }
 }
 
 /// One sheet's column of valid times.
 pub(super) struct Clock<'a> {
     sheet: &'a Sheet,
+    at: usize,
+    is_zone_stated: bool,
     written: Written<'a>,
     pub zone: TimeZone,
     pub helpers: Helpers,
     /// The length of the periods, where times name their ends.
     pub ending: Option<SignedDuration>,
-    /// Whether the times are dates, with no column of hours to go with them.
+    /// Whether the times are dates, with no column of hours or intervals to go with them.
     pub has_dates_alone: bool,
     is_newest_first: OnceCell<bool>,
 }
@@ -66,33 +78,110 @@ impl<'a> Clock<'a> {
         }
         Ok(Self {
             sheet,
+            at,
+            is_zone_stated: reading.tz.is_some(),
             written: reading.written(sheet, at, Purpose::ValidTime)?,
             zone: reading.zone_of(sheet, at)?,
             helpers,
             ending,
-            has_dates_alone: sheet.holds_dates(at) && helpers.hours.is_none(),
+            has_dates_alone: sheet.holds_dates(at)
+                && helpers.hours.is_none()
+                && helpers.intervals.is_none(),
             is_newest_first: OnceCell::new(),
         })
     }
 
-    /// The clock's reading at the start of a row's period.
+    /// The clock's reading at the start of a row's period, or of the hour or day that its interval
+    /// lies in. An error names its cell.
     pub fn start(&self, row: usize) -> Result<Civil> {
-        let mut civil = (self.written)(row)?.ok_or_else(missing)?;
+        let blame = |column, error| self.sheet.blame_cell(column, row, error);
+        let written = (self.written)(row).and_then(|civil| civil.ok_or_else(missing));
+        let mut civil = written.map_err(|error| blame(self.at, error))?;
+        if self.helpers.hours.is_some() || self.helpers.intervals.is_some() {
+            civil = self.date_alone(civil).map_err(|it| blame(self.at, it))?;
+        }
         if let Some(at) = self.helpers.hours {
-            civil = self.with_hour(civil, &self.sheet.cell(at, row))?;
+            let with_hour = self.with_hour(civil, &self.sheet.cell(at, row));
+            civil = with_hour.map_err(|error| blame(at, error))?;
         }
         match self.ending {
-            Some(length) => self.start_before(civil, length),
+            Some(length) => {
+                (self.start_before(civil, length)).map_err(|it| self.blame_clock(row, it))
+            }
             None => Ok(civil),
         }
+    }
+
+    /// An error about the cell that has a row's time of day.
+    fn blame_clock(&self, row: usize, error: Error) -> Error {
+        let column = self.helpers.hours.unwrap_or(self.at);
+        self.sheet.blame_cell(column, row, error)
+    }
+
+    /// The period that starts so.
+    pub fn place(&self, row: usize, start: &Civil) -> Result<Period> {
+        start.in_zone(&self.zone).map_err(|error| {
+            let advice = self
+                .advice_on_counted_hours()
+                .filter(|_| self.is_skipped(row));
+            let advised = advice.map(|advice| invalid!("{error}; {advice}"));
+            self.blame_clock(row, advised.unwrap_or(error))
+        })
+    }
+
+    /// The instant at which a row starts, given the period that `place` has found.
+    pub fn instant(&self, row: usize, period: Period) -> Result<i64> {
+        let Some(intervals) = self.helpers.intervals else {
+            return Ok(period.start().nanos());
+        };
+        let start = intervals.start(&self.sheet.cell(intervals.column, row), period);
+        start.map_err(|error| self.sheet.blame_cell(intervals.column, row, error))
+    }
+
+    /// For hours that may be counted through their day, whatever the clock shows.
+    fn advice_on_counted_hours(&self) -> Option<String> {
+        let hours = self
+            .helpers
+            .hours
+            .filter(|_| self.helpers.intervals.is_none())?;
+        let others = match self.ending {
+            Some(_) => "--hour-column and --hour-ending",
+            None => "--hour-column",
+        };
+        Some(format!(
+            "if the hours count from 1 to 23, 24 or 25, give --interval-column {:?} --interval 1h \
+             in place of {others}",
+            self.sheet.columns[hours].name
+        ))
+    }
+
+    /// A time that an hour or an interval is to be added to.
+    fn date_alone(&self, date: Civil) -> Result<Civil> {
+        let flag = match self.helpers.hours {
+            Some(_) => "--hour-column",
+            None => "--interval-column",
+        };
+        if date.start.time() != Time::midnight() || matches!(date.precision, Precision::Months(_)) {
+            return Err(invalid!(
+                "{flag} goes with dates, and this is no date alone; leave it out"
+            ));
+        }
+        // Publishers write the date of a local day as its midnight in UTC.
+        let is_local = self.is_zone_stated && self.helpers.intervals.is_some();
+        Ok(Civil {
+            precision: Precision::Day,
+            zone: date.zone.filter(|_| !is_local),
+            ..date
+        })
     }
 
     /// The date with the hour of its row.
     fn with_hour(&self, date: Civil, cell: &str) -> Result<Civil> {
         let Some(hour) = hours::parse(cell) else {
+            let counted = self.advice_on_counted_hours().filter(|_| is_digits(cell));
+            let advice = counted.unwrap_or("correct it".into());
             return Err(invalid!(
-                "{cell:?} is not an hour from 0 to 24 or a clock time; \
-                 of a day of 25 hours, give the repeated hour twice"
+                "{cell:?} is not an hour from 0 to 24 or a clock time; {advice}"
             ));
         };
         if self.ending.is_some() && !hours::can_be_an_end(cell, hour) {
@@ -104,11 +193,6 @@ impl<'a> Clock<'a> {
         if self.ending.is_none() && hour.ends_day {
             return Err(invalid!(
                 "the hour {cell:?} suggests that hours are named by their end; give --hour-ending"
-            ));
-        }
-        if date.start.time() != Time::midnight() || matches!(date.precision, Precision::Months(_)) {
-            return Err(invalid!(
-                "--hour-column goes with dates, and this is no date alone; leave it out"
             ));
         }
         let start = hour
@@ -150,11 +234,15 @@ impl<'a> Clock<'a> {
         self.zone.to_ambiguous_timestamp(time).offset()
     }
 
-    /// Whether a row lies in the hour that spring skips.
+    /// Whether a row lies in the hour that spring skips, or past the end of its day.
     pub fn is_skipped(&self, row: usize) -> bool {
         let Ok(civil) = self.start(row) else {
             return false;
         };
+        if let Some(intervals) = self.helpers.intervals.filter(|it| !it.are_within_hours) {
+            let cell = self.sheet.cell(intervals.column, row);
+            return (civil.in_zone(&self.zone)).is_ok_and(|day| intervals.is_beyond(&cell, day));
+        }
         civil.zone.is_none()
             && civil.precision == Precision::Instant
             && matches!(self.offset(civil.start), AmbiguousOffset::Gap { .. })

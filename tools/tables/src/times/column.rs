@@ -88,16 +88,29 @@ impl Reading {
                 "there are no rows, and no column \"valid_time\"; \
                  name the column of times with --time-column",
             )),
-            [] => Err(sheet.complain(format!(
-                "there is no column \"valid_time\", and none of {} holds times; \
-                 name it with --time-column, and give --date-format or --epoch if need be",
-                sheet.names()
-            ))),
-            [first, second, ..] => Err(sheet.complain(format!(
-                "there is no column \"valid_time\", and both {:?} and {:?} hold times; \
-                 choose with --time-column, and name a column of release times with --as-of-column",
-                sheet.columns[first].name, sheet.columns[second].name
-            ))),
+            [] => {
+                let layout = match self.date_format.is_some() || self.epoch.is_some() {
+                    true => "",
+                    false => ", and give --date-format or --epoch if need be",
+                };
+                Err(sheet.complain_of_columns(format!(
+                    "there is no column \"valid_time\", and none of {} holds times; name it with \
+                     --time-column, or its parts as in --time-column YEAR,MONTH{layout}",
+                    sheet.names()
+                )))
+            }
+            [first, second, ..] => {
+                let is_any_taken = taken.iter().any(|at| self.holds_times(sheet, *at));
+                let releases = match is_any_taken {
+                    true => "",
+                    false => ", and name a column of release times with --as-of-column",
+                };
+                Err(sheet.complain(format!(
+                    "there is no column \"valid_time\", and both {:?} and {:?} hold times; \
+                     choose with --time-column{releases}",
+                    sheet.columns[first].name, sheet.columns[second].name
+                )))
+            }
         }
     }
 }

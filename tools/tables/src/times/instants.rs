@@ -2,15 +2,51 @@
 
 use arrow_array::TimestampNanosecondArray;
 use jiff::tz::TimeZone;
-use vintagedb::Result;
-use vintagedb::internals::{Civil, Precision};
+use vintagedb::internals::{self, Civil, Precision};
+use vintagedb::{Period, Result};
 
 use super::Purpose;
+use super::beside::Beside;
 use super::written::missing;
+use crate::reading::zone_or_utc;
 use crate::{Reading, Sheet};
 
 /// A clock time, with its zone if it states one.
 pub type TimeOfDay = (jiff::civil::Time, Option<TimeZone>);
+
+/// A clock time, and after a space its zone if it has one.
+pub fn time_of_day(text: &str) -> Result<TimeOfDay> {
+    let words = text.trim().split_once(' ');
+    let clock = words.map_or(text, |(clock, _)| clock);
+    // The zeros let "8:30" pass.
+    let Ok(time) = format!("{clock:0>5}").parse() else {
+        return Err(invalid!("write it like \"08:30 America/New_York\""));
+    };
+    let zone = match words {
+        Some((_, zone)) => Some(internals::zone(zone.trim())?),
+        None => None,
+    };
+    Ok((time, zone))
+}
+
+/// An as_of at a time of day, if it is a date alone. Unless that states a zone, it is in `zone`.
+pub fn date_at_time_of_day(
+    as_of: &str,
+    time: &TimeOfDay,
+    zone: Option<&str>,
+) -> Result<Option<Period>> {
+    let date = Civil::recognise(as_of).filter(|it| it.precision == Precision::Day);
+    let placed = |date| at_time_of_day(date, time).in_zone(&zone_or_utc(zone)?);
+    date.map(placed).transpose()
+}
+
+fn at_time_of_day(date: Civil, (time, zone): &TimeOfDay) -> Civil {
+    Civil {
+        start: date.start.date().to_datetime(*time),
+        precision: Precision::Instant,
+        zone: zone.clone().or(date.zone),
+    }
+}
 
 /// What a column's times stand for, where they are not valid times.
 #[derive(Clone, Copy)]
@@ -45,14 +81,10 @@ impl Meaning<'_> {
 
     /// Places one time, whose zone is `zone` unless it states its own.
     pub(crate) fn place(self, mut civil: Civil, zone: &TimeZone) -> Result<Placed> {
-        if let Self::AsOf(Some((time, its_zone))) = self
+        if let Self::AsOf(Some(time)) = self
             && civil.precision == Precision::Day
         {
-            civil = Civil {
-                start: civil.start.date().to_datetime(*time),
-                precision: Precision::Instant,
-                zone: its_zone.clone().or(civil.zone),
-            };
+            civil = at_time_of_day(civil, time);
         }
         let period = civil.in_zone(zone)?;
         let instant = match self {
@@ -98,6 +130,10 @@ impl Reading {
     pub fn times(&self, sheet: &Sheet, at: usize, meaning: Meaning) -> Result<Times> {
         let written = self.written(sheet, at, meaning.purpose())?;
         let zone = self.zone_of(sheet, at)?;
+        let may_change = matches!(meaning, Meaning::Value) && zone.to_fixed_offset().is_err();
+        let valid_times = sheet.valid_times.as_ref().filter(|_| may_change);
+        let mut beside = valid_times
+            .map(|it| Beside::new(it.values(), zone.clone(), |row| written(row).ok()?));
         let mut placer = Placer {
             meaning,
             zone,
@@ -108,8 +144,20 @@ impl Reading {
         let mut instants = TimestampNanosecondArray::builder(sheet.rows());
         for row in 0..sheet.rows() {
             let blame = |error| sheet.blame_cell(at, row, error);
-            let civil = written(row).map_err(blame)?;
+            let mut civil = written(row).map_err(blame)?;
+            if let (Some(beside), Some(civil)) = (&mut beside, &mut civil) {
+                beside.settle(row, civil);
+            }
             instants.append_option(placer.nanos(civil).map_err(blame)?);
+        }
+        if let Some(row) = beside.and_then(|it| it.guessed) {
+            let guess = invalid!(
+                "the clock shows {:?} twice, and it is read as the likelier by its row's valid \
+                 time; add its offset if that matters",
+                sheet.cell(at, row)
+            );
+            let topic = format!("the repeated hour in column {}", sheet.columns[at].name);
+            self.warnings.add(topic, sheet.blame_cell(at, row, guess));
         }
         Ok(Times {
             array: instants.finish().with_timezone("UTC"),

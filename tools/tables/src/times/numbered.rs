@@ -80,14 +80,18 @@ impl NumberedPeriods {
     }
 
     /// Asks for the layout, unless the cells can be taken for months.
-    pub fn check_months(&self, header: &str) -> Result<()> {
+    pub fn check_months(&self, header: &str, stated: Option<&str>) -> Result<()> {
         let Some(first) = Numbered::parse(&self.first_cell) else {
             return Ok(());
+        };
+        let ask = match stated {
+            Some(format) => format!("it does not fit --date-format {format:?}, which has to be"),
+            None => "give --date-format".into(),
         };
         let question = |period: &str, layout: String| -> Error {
             invalid!(
                 "column {header:?}: {:?} could be a {period} or a month, and no other row settles \
-                 it; give --date-format {layout:?} for {period}s, or {:?} for months",
+                 it; {ask} {layout:?} for {period}s, or {:?} for months",
                 self.first_cell,
                 first.layout("%Y", "%m")
             )
@@ -113,7 +117,7 @@ mod tests {
         for cell in cells {
             periods.observe(cell);
         }
-        refusal(periods.check_months(header))
+        refusal(periods.check_months(header, None))
     }
 
     #[test]

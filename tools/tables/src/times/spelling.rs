@@ -121,7 +121,7 @@ fn year(word: &str) -> Option<i16> {
     if word.len() == 4 { digits(word) } else { None }
 }
 
-fn named_month(word: &str) -> Option<i8> {
+pub(super) fn named_month(word: &str) -> Option<i8> {
     named(&MONTHS, word).map(|at| at as i8 + 1)
 }
 

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use arrow_array::{Array, ArrayRef, LargeStringArray, TimestampNanosecondArray};
-use vintagedb::Result;
+use vintagedb::internals::Civil;
+use vintagedb::{Period, Result};
 
 use super::clock::{Clock, Helpers};
 use super::clock_changes::ClockChanges;
@@ -103,7 +104,7 @@ impl<'a> ValidTimes<'a> {
     }
 
     /// The columns that only help to tell the time.
-    pub fn helpers(&self, sheet: &Sheet) -> Result<[Option<usize>; 2]> {
+    pub fn helpers(&self, sheet: &Sheet) -> Result<[Option<usize>; 3]> {
         Helpers::find(self.reading, sheet).map(Helpers::columns)
     }
 
@@ -157,37 +158,39 @@ impl<'a> ValidTimes<'a> {
         } else {
             ""
         };
+        // Each interval meets the repeated hour by itself.
+        let intervals = clock.helpers.intervals.map(|it| it.column);
         let series = SeriesKeys {
             sheet,
-            columns: keys,
+            columns: &[keys, intervals.as_slice()].concat(),
             file,
         };
 
         let mut nanos = Vec::with_capacity(sheet.rows());
-        let mut previous = None;
+        let mut previous: Option<(Civil, Period)> = None;
         for row in 0..sheet.rows() {
-            let blame = |error| sheet.blame_cell(at, row, error);
-            let start = self
-                .changes
-                .start(&clock, row, &|| series.name(row))
-                .map_err(blame)?;
-            if previous.as_ref() == Some(&start) {
-                nanos.push(nanos[row - 1]);
-                continue;
-            }
-            let period = start.in_zone(&clock.zone).map_err(blame)?;
-            if self.with_offset.is_none() && self.reading.tz.is_none() {
-                self.with_offset = start
-                    .with_offset()
-                    .map(|time| time.strftime("%FT%T%:z").to_string());
-            }
-            nanos.push(period.start().nanos());
-            previous = Some(start);
+            let start = self.changes.start(&clock, row, &|| series.name(row))?;
+            let period = match previous.as_ref().filter(|(it, _)| *it == start) {
+                Some((_, period)) => *period,
+                None => {
+                    self.note_offset(&start);
+                    clock.place(row, &start)?
+                }
+            };
+            nanos.push(clock.instant(row, period)?);
+            previous = Some((start, period));
         }
         if clock.has_dates_alone && !nanos.is_empty() && !self.changes.are_events {
             check_no_hours_are_lost(&series, &nanos)?;
         }
         Ok(TimestampNanosecondArray::from(nanos).with_timezone("UTC"))
+    }
+
+    fn note_offset(&mut self, start: &Civil) {
+        if self.with_offset.is_none() && self.reading.tz.is_none() {
+            let time = start.with_offset();
+            self.with_offset = time.map(|time| time.strftime("%FT%T%:z").to_string());
+        }
     }
 }
 

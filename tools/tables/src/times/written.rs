@@ -10,9 +10,9 @@ use vintagedb::{Error, Result};
 
 use super::Purpose;
 use super::cells::TimeTexts;
-use super::epoch::since_1970;
+use super::epoch::{since_1970, tick_nanos};
 use crate::sheet::Column;
-use crate::{Epoch, Reading, Sheet};
+use crate::{Reading, Sheet};
 
 const DAY_NANOS: i128 = 86_400_000_000_000;
 
@@ -32,19 +32,19 @@ struct Scale {
 
 impl Scale {
     fn of(ty: &DataType) -> Option<Self> {
-        let dates = |tick_nanos| Self {
-            tick_nanos,
+        let dates = |nanos| Self {
+            tick_nanos: nanos,
             precision: Precision::Day,
             zone: None,
         };
         match ty {
             DataType::Timestamp(unit, zone) => Some(Self {
-                tick_nanos: epoch_unit(*unit).tick_nanos(),
+                tick_nanos: tick_nanos(*unit),
                 precision: Precision::Instant,
                 zone: zone.as_ref().map(|_| TimeZone::UTC),
             }),
             DataType::Date32 => Some(dates(DAY_NANOS)),
-            DataType::Date64 => Some(dates(Epoch::Ms.tick_nanos())),
+            DataType::Date64 => Some(dates(tick_nanos(TimeUnit::Millisecond))),
             _ => None,
         }
     }
@@ -56,15 +56,6 @@ impl Scale {
             precision: self.precision,
             zone: self.zone.clone(),
         })
-    }
-}
-
-fn epoch_unit(unit: TimeUnit) -> Epoch {
-    match unit {
-        TimeUnit::Nanosecond => Epoch::Ns,
-        TimeUnit::Microsecond => Epoch::Us,
-        TimeUnit::Millisecond => Epoch::Ms,
-        TimeUnit::Second => Epoch::S,
     }
 }
 

@@ -1,22 +1,21 @@
 //! `vintagedb import`.
 
 mod roles;
-mod summary;
 
 use std::path::{Path, PathBuf};
 
 use vintagedb::{Error, ErrorKind, Known, Mode, OnDuplicate, Result, Store};
-use vintagedb_tables::import::{self, ImportOptions};
+use vintagedb_tables::import::{self, ImportOptions, Report};
 
 use super::access::Writer;
 use super::provenance::Provenance;
-use super::reading::ReadingFlags;
-use crate::console::{warn, with_progress};
+use super::reading::{ReadingFlags, show_dry_run, telling};
+use crate::console::{counted, say, with_progress};
 use roles::RoleFlags;
 
 /// Store files as vintages, in one commit
 ///
-/// Reads CSV, JSON records, xlsx, Parquet and Arrow, also under gzip. Creates the store and the
+/// Reads CSV, JSON records, xlsx, Parquet and Arrow, also under gzip or zip. Creates the store and the
 /// library where needed.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -66,27 +65,23 @@ pub struct Import {
 
 impl Import {
     pub fn run(self) -> Result<()> {
-        let opened = import::Import::open(self.options()?, &self.files);
-        let mut import = opened.map_err(|error| self.with_hint_at_stray_value(error))?;
-        let load = |store: &Store| with_progress("rows", || import.load(store));
-        let loaded = self.store.with_new(self.dry_run, load);
-        for warning in import.take_warnings() {
-            warn(warning);
-        }
-        let report = loaded?;
-        if let Some(warning) = report.hour_ending_warning() {
-            warn(warning);
-        }
+        let options = self.options()?;
+        let report = telling(options.reading.warnings.clone(), || {
+            let opened = import::Import::open(options, &self.files);
+            let mut import = opened.map_err(|error| self.with_hint_at_stray_value(error))?;
+            let load = |store: &Store| with_progress("rows", || import.load(store));
+            self.store.with_new(self.dry_run, load)
+        })?;
         if self.dry_run {
-            summary::show_files(&report)?;
+            show_dry_run(&report)?;
         }
-        summary::warn_of_rows_not_stored(&report);
-        summary::show_counts(&self.outcome(report.commit), &report.receipt);
+        self.show_counts(&report);
         Ok(())
     }
 
     fn options(&self) -> Result<ImportOptions> {
-        let reading = self.reading.reading();
+        let mut reading = self.reading.reading();
+        reading.as_of_row.clone_from(&self.roles.as_of_row);
         // An unknown zone is told of as such, and not as a fault of --as-of.
         reading.zone()?;
         let mut vintage = self
@@ -99,7 +94,7 @@ impl Import {
             library: self.library.clone(),
             mode: self.mode,
             dry_run: self.dry_run,
-            roles: self.roles.roles(),
+            roles: self.roles.roles()?,
             as_of_time: self.provenance.as_of.as_of_time.clone(),
             vintage,
             known: self.known.clone(),
@@ -120,11 +115,20 @@ impl Import {
         }
     }
 
-    fn outcome(&self, commit: Option<u64>) -> String {
-        match commit {
+    fn show_counts(&self, report: &Report) {
+        let receipt = &report.receipt;
+        let outcome = match report.commit {
             Some(commit) => format!("commit {commit}"),
             None if self.dry_run => "dry run, nothing stored".into(),
             None => "nothing to commit".into(),
-        }
+        };
+        say(format_args!(
+            "{outcome}: {} written, {} unchanged, {} existing, in {}; {} changed",
+            counted(receipt.written, "vintage"),
+            receipt.unchanged,
+            receipt.existing,
+            counted(receipt.symbols, "symbol"),
+            counted(receipt.rows_changed, "row"),
+        ));
     }
 }

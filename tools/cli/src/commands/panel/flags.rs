@@ -1,8 +1,8 @@
 //! The flags that several panel commands share, and how their values are written.
 
-use arrow_schema::{DataType, TimeUnit};
-use vintagedb::internals::type_name;
+use arrow_schema::DataType;
 use vintagedb::{PanelOptions, Period, Result, Value};
+use vintagedb_tables::import::type_named;
 
 use crate::commands::provenance::AsOfFlags;
 
@@ -99,27 +99,12 @@ pub struct TypedName {
 }
 
 /// `NAME=TYPE`, or a name alone for float64.
-pub fn typed_name(text: &str) -> Result<TypedName, &'static str> {
-    const ADVICE: &str = "the type is one of float64, float32, int8 to int64, uint8 to uint64, \
-                          bool, text and timestamp";
+pub fn typed_name(text: &str) -> Result<TypedName> {
     let (name, ty) = text.split_once('=').unwrap_or((text, "float64"));
     Ok(TypedName {
         name: name.into(),
-        ty: type_named(ty).ok_or(ADVICE)?,
+        ty: type_named(ty)?,
     })
-}
-
-fn type_named(name: &str) -> Option<DataType> {
-    use DataType::*;
-    if name.eq_ignore_ascii_case("timestamp") {
-        return Some(Timestamp(TimeUnit::Nanosecond, Some("UTC".into())));
-    }
-    let types = [
-        Float64, Float32, Int64, Int32, Int16, Int8, UInt64, UInt32, UInt16, UInt8, Utf8, Boolean,
-    ];
-    types
-        .into_iter()
-        .find(|ty| type_name(ty).eq_ignore_ascii_case(name))
 }
 
 #[cfg(test)]

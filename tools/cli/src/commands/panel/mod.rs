@@ -3,14 +3,12 @@
 mod change;
 mod flags;
 mod info;
-mod long;
 mod read;
 mod reshape;
 mod write;
 
 use vintagedb::Result;
-
-use write::Operation;
+use vintagedb_tables::import::PanelOperation as Operation;
 
 /// Write, reshape and read time x symbol panels
 #[derive(clap::Subcommand)]

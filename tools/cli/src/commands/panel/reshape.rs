@@ -45,7 +45,7 @@ impl Extend {
     }
 }
 
-fn variable(text: &str) -> Result<Variable, &'static str> {
+fn variable(text: &str) -> Result<Variable> {
     let typed = typed_name(text)?;
     Ok(Variable::new(
         typed.name,

@@ -2,50 +2,52 @@
 
 use std::path::PathBuf;
 
-use vintagedb::{Dataset, Known, Panel, PanelOptions, PanelReadOptions, Result, Store};
-use vintagedb_tables::position;
+use vintagedb::{Known, Result, Store};
+use vintagedb_tables::import::{
+    LongColumns, PanelImport, PanelImportOptions, PanelOperation as Operation,
+};
 
 use super::change::{change, report};
-use super::flags::{Changing, Clock, Fills, grid};
-use super::long::{Columns, LongSheet};
+use super::flags::{Changing, Clock, Fills, TypedName, grid, typed_name};
 use crate::commands::access::Writer;
 use crate::commands::read::{SelectionAhead, chosen_symbols};
-use crate::commands::reading::ReadingFlags;
-use crate::console::{say, warn, with_progress};
+use crate::commands::reading::{ReadingFlags, show_dry_run, telling};
+use crate::console::{say, with_progress};
 
-/// What is done with the cells of long files.
-#[derive(Clone, Copy)]
-pub enum Operation {
-    Write,
-    Create,
-    Append,
-    WidenAndAppend,
-    Insert,
-    Revise,
+/// The flags that say what the columns of long files are.
+#[derive(Clone, clap::Args)]
+struct Columns {
+    /// The column of times, or those of their parts, as in YEAR,MONTH [default: the panel's,
+    /// timestamp, or the only column of times]
+    #[arg(long, value_name = "COL")]
+    time_column: Option<String>,
+    /// The column of symbols [default: the panel's, symbol, or the lowest of several header rows]
+    #[arg(long, value_name = "COL")]
+    symbol_column: Option<String>,
+    /// A column whose values label a further axis; may be repeated [default: the panel's]
+    #[arg(long, value_name = "COL")]
+    axis_column: Vec<String>,
+    /// The variables to take [default: all]
+    #[arg(
+        long,
+        visible_alias = "columns",
+        value_name = "A,B",
+        value_delimiter = ','
+    )]
+    variables: Vec<String>,
+    /// The type of a new variable, where its cells would suggest another; may be repeated
+    #[arg(long = "type", value_name = "NAME=TYPE", value_parser = typed_name)]
+    types: Vec<TypedName>,
 }
 
-impl Operation {
-    fn replaces_panel(self) -> bool {
-        matches!(self, Self::Write | Self::Create)
-    }
-
-    fn needs_panel(self) -> bool {
-        matches!(self, Self::Insert | Self::Revise)
-    }
-
-    fn apply(
-        self,
-        panel: &Panel,
-        dataset: &Dataset,
-        options: &PanelOptions,
-    ) -> Result<Option<u64>> {
-        match self {
-            Self::Write => panel.write(dataset, options),
-            Self::Create => panel.create(dataset, options),
-            Self::Append => panel.append(dataset, options),
-            Self::WidenAndAppend => panel.widen_and_append(dataset, options),
-            Self::Insert => panel.insert(dataset, options),
-            Self::Revise => panel.revise(dataset, options),
+impl From<Columns> for LongColumns {
+    fn from(flags: Columns) -> Self {
+        Self {
+            time_column: flags.time_column,
+            symbol_column: flags.symbol_column,
+            axis_column: flags.axis_column,
+            variables: flags.variables,
+            types: flags.types.into_iter().map(|it| (it.name, it.ty)).collect(),
         }
     }
 }
@@ -64,6 +66,9 @@ pub struct Write {
     /// Times and symbols in a chunk of a new panel [default: 512x1024]
     #[arg(long, value_name = "TxS", value_parser = grid)]
     grid: Option<(u32, u32)>,
+    /// Show how the files are understood, and store nothing
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     changing: Changing,
     #[command(flatten)]
@@ -73,59 +78,39 @@ pub struct Write {
 impl Write {
     pub fn run(&self, operation: Operation, known: Option<Known>) -> Result<()> {
         let reading = self.reading.reading();
-        let sheet = reading.read(&self.files)?;
-        let mut options = self.changing.options(reading.tz.as_deref())?;
-        options.grid = self.grid;
-        options.known = known;
-        self.columns.check_types(&sheet)?;
-
-        let write = |store: &Store| {
-            let panel = store.panel(&self.name);
-            let held = kept_outline(&panel, operation)?;
-            let long = LongSheet {
-                sheet: &sheet,
-                reading: &reading,
-                columns: &self.columns,
-                held: held.as_ref(),
-            };
-            let dataset = long.dataset()?;
-            for warning in reading.warnings.take() {
-                warn(warning);
+        reading.zone()?;
+        let mut write = self.changing.options(reading.tz.as_deref())?;
+        write.grid = self.grid;
+        write.known = known;
+        let options = PanelImportOptions {
+            panel: self.name.clone(),
+            operation,
+            columns: self.columns.clone().into(),
+            write,
+            dry_run: self.dry_run,
+            reading,
+        };
+        let outcome = telling(options.reading.warnings.clone(), || {
+            let import = PanelImport::open(options, &self.files)?;
+            let load = |store: &Store| self.load(&import, store);
+            match operation.needs_panel() {
+                true => self.store.with(load),
+                false => self.store.with_new(self.dry_run, load),
             }
-            let options = with_exact_fill_names(options.clone(), &dataset);
-            let commit = with_progress("chunks", || operation.apply(&panel, &dataset, &options))?;
-            report(&panel, commit)
-        };
-        let outcome = if operation.needs_panel() {
-            self.store.with(write)?
-        } else {
-            self.store.with_new(false, write)?
-        };
+        })?;
         say(outcome);
         Ok(())
     }
-}
 
-/// The axes and variables that the panel has, unless the operation does away with them.
-fn kept_outline(panel: &Panel, operation: Operation) -> Result<Option<Dataset>> {
-    if operation.replaces_panel() || !panel.exists()? {
-        return Ok(None);
-    }
-    Ok(Some(panel.info(&PanelReadOptions::new())?.outline))
-}
-
-/// A fill names its variable as loosely as any flag names a column.
-fn with_exact_fill_names(mut options: PanelOptions, dataset: &Dataset) -> PanelOptions {
-    for (name, _) in options.fill_values.iter_mut().flatten() {
-        let names = dataset
-            .variables
-            .iter()
-            .map(|variable| variable.name.as_str());
-        if let Some(at) = position(names, name) {
-            name.clone_from(&dataset.variables[at].name);
+    /// Returns what came of it, in words.
+    fn load(&self, import: &PanelImport, store: &Store) -> Result<String> {
+        let loaded = with_progress("chunks", || import.load(store))?;
+        if self.dry_run {
+            show_dry_run(&loaded)?;
+            return Ok("dry run, nothing stored".into());
         }
+        report(&store.panel(&self.name), loaded.commit)
     }
-    options
 }
 
 /// A write that brings the panel's latest times, which a rule can date.

@@ -3,50 +3,59 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::DataType;
+use arrow_schema::{DataType, TimeUnit};
 use vintagedb::internals::type_name;
 use vintagedb::{Axis, Dataset, Result, Variable};
-use vintagedb_tables::{Reading, Sheet, ValidTimes, position};
 
-use super::flags::{TypedName, typed_name};
+use crate::{Reading, Sheet, ValidTimes, position};
 
-/// The flags that say what the columns of long files are.
-#[derive(clap::Args)]
-pub struct Columns {
-    /// The column of times [default: the panel's, timestamp, or the only column of times]
-    #[arg(long, value_name = "COL")]
-    time_column: Option<String>,
-    /// The column of symbols [default: the panel's, or symbol]
-    #[arg(long, value_name = "COL")]
-    symbol_column: Option<String>,
-    /// A column whose values label a further axis; may be repeated [default: the panel's]
-    #[arg(long, value_name = "COL")]
-    axis_column: Vec<String>,
-    /// The variables to take [default: all]
-    #[arg(
-        long,
-        visible_alias = "columns",
-        value_name = "A,B",
-        value_delimiter = ','
-    )]
-    variables: Vec<String>,
-    /// The type of a new variable, where its cells would suggest another; may be repeated
-    #[arg(long = "type", value_name = "NAME=TYPE", value_parser = typed_name)]
-    types: Vec<TypedName>,
+const USUAL_TIME: &str = "timestamp";
+
+/// What the columns of long files are. Those that are not named are the panel's, or have the usual
+/// names.
+#[derive(Debug, Clone, Default)]
+pub struct LongColumns {
+    /// Or the columns of the times' parts, with commas between.
+    pub time_column: Option<String>,
+    pub symbol_column: Option<String>,
+    /// Those whose values label further axes.
+    pub axis_column: Vec<String>,
+    /// With none, all are taken.
+    pub variables: Vec<String>,
+    /// The types of new variables, where their cells would suggest others.
+    pub types: Vec<(String, DataType)>,
 }
 
-impl Columns {
+/// The type that a user calls so.
+pub fn type_named(name: &str) -> Result<DataType> {
+    use DataType::*;
+    if name.eq_ignore_ascii_case("timestamp") {
+        return Ok(Timestamp(TimeUnit::Nanosecond, Some("UTC".into())));
+    }
+    let types = [
+        Float64, Float32, Int64, Int32, Int16, Int8, UInt64, UInt32, UInt16, UInt8, Utf8, Boolean,
+    ];
+    let found = (types.into_iter()).find(|ty| type_name(ty).eq_ignore_ascii_case(name));
+    found.ok_or_else(|| {
+        invalid!(
+            "the type is one of float64, float32, int8 to int64, uint8 to uint64, bool, text and \
+             timestamp"
+        )
+    })
+}
+
+impl LongColumns {
     /// Refuses a --type for a column that the sheet lacks.
-    pub fn check_types(&self, sheet: &Sheet) -> Result<()> {
-        for typed in &self.types {
-            sheet.require(&typed.name, "--type")?;
+    pub(super) fn check_types(&self, sheet: &Sheet) -> Result<()> {
+        for (name, _) in &self.types {
+            sheet.require(name, "--type")?;
         }
         Ok(())
     }
 
     fn stated_type(&self, column: &str) -> Option<&DataType> {
-        let names = self.types.iter().map(|typed| typed.name.as_str());
-        Some(&self.types[position(names, column)?].ty)
+        let names = self.types.iter().map(|(name, _)| name.as_str());
+        Some(&self.types[position(names, column)?].1)
     }
 
     /// The columns that --variables names, or else all.
@@ -62,10 +71,12 @@ impl Columns {
 }
 
 /// The rows of long files, with all that says how to read them.
-pub struct LongSheet<'a> {
+pub(super) struct LongSheet<'a> {
     pub sheet: &'a Sheet,
     pub reading: &'a Reading,
-    pub columns: &'a Columns,
+    pub columns: &'a LongColumns,
+    /// Whether the times were put together from parts.
+    pub has_joined_times: bool,
     /// The outline of the panel that the rows are added to.
     pub held: Option<&'a Dataset>,
 }
@@ -78,7 +89,8 @@ struct TimedRows {
 }
 
 impl LongSheet<'_> {
-    pub fn dataset(&self) -> Result<Dataset> {
+    /// The dataset, and the rows that it was made of.
+    pub fn dataset(&self) -> Result<(Dataset, RecordBatch)> {
         let symbol = self.symbol_column()?;
         let helpers = ValidTimes::new(self.reading).helpers(self.sheet)?;
         let mut taken: Vec<usize> = helpers.into_iter().flatten().collect();
@@ -93,13 +105,13 @@ impl LongSheet<'_> {
             sheet: &sheet,
             ..*self
         };
-        let time_name = &sheet.columns[time].name;
+        let time_name = match sheet.columns[time].name.as_str() {
+            _ if self.has_joined_times => self.held.map_or(USUAL_TIME, |held| &held.time.name),
+            own => own,
+        };
         let symbol_name = kept.axis_name(symbol);
         let further_names: Vec<&str> = further.iter().map(|at| kept.axis_name(*at)).collect();
-        let mut columns = vec![
-            (time_name.as_str(), times),
-            (symbol_name, kept.symbols(symbol)?),
-        ];
+        let mut columns = vec![(time_name, times), (symbol_name, kept.symbols(symbol)?)];
         for at in further {
             columns.push((kept.axis_name(at), kept.further_labels(at)?));
         }
@@ -109,8 +121,8 @@ impl LongSheet<'_> {
             }
         }
         let rows = RecordBatch::try_from_iter(columns)?;
-        Dataset::from_long_on(&rows, time_name, symbol_name, &further_names)
-            .map_err(|error| sheet.blame(error.row(), error))
+        let dataset = Dataset::from_long_on(&rows, time_name, symbol_name, &further_names);
+        Ok((dataset.map_err(|it| sheet.blame(it.row(), it))?, rows))
     }
 
     /// The name, if the sheet has a column of it.
@@ -167,7 +179,7 @@ impl LongSheet<'_> {
     fn time_column(&self, taken: &[usize]) -> Result<usize> {
         let given = self.columns.time_column.as_deref();
         let held = self.held.and_then(|held| self.present(&held.time.name));
-        let name = given.or(held).or(self.present("timestamp"));
+        let name = given.or(held).or(self.present(USUAL_TIME));
         self.reading.time_column(self.sheet, name, taken)
     }
 
@@ -196,8 +208,9 @@ impl LongSheet<'_> {
             reading.tz = self.held_zone_for(time);
         }
         let mut valid_times = ValidTimes::new(&reading);
-        let sheet = valid_times.without_skipped(sheet, time, across)?;
+        let mut sheet = valid_times.without_skipped(sheet, time, across)?;
         let times = valid_times.read(&sheet, time, across)?;
+        sheet.valid_times = Some(times.clone());
         let zone = reading.zone_of(&sheet, time)?;
         let times = Arc::new(times.with_timezone(zone.iana_name().unwrap_or("UTC")));
         Ok(TimedRows { sheet, times })
@@ -207,8 +220,7 @@ impl LongSheet<'_> {
     /// not taken so where the panel's labels are times.
     fn times_as_written(&self, time: usize) -> Result<Option<ArrayRef>> {
         let reading = self.reading;
-        if reading.hour_column.is_some() || reading.hour_ending.is_some() || reading.epoch.is_some()
-        {
+        if reading.splits_days() || reading.hour_ending.is_some() || reading.epoch.is_some() {
             return Ok(None);
         }
         let takes_integers = self
