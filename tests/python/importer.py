@@ -69,9 +69,7 @@ class Importer:
         raise AssertionError("it was not refused")
 
     def rows(self, symbol, as_of=None):
-        """Each row as its time in UTC and its values."""
-        table = self.lib.read_as_of(symbol, as_of, provenance=False, output="arrow")
-        return [tuple(map(_spelled, row.values())) for row in table.to_pylist()]
+        return rows_of(self.lib, symbol, as_of)
 
     def _run(self, command, call, content, options):
         path = self.file(content)
@@ -95,6 +93,12 @@ def _spelled(value):
     return f"{value:%F %H:%M}".removesuffix(" 00:00") if hasattr(value, "hour") else value
 
 
+def rows_of(lib, symbol, as_of=None):
+    """Each row as its time in UTC and its values."""
+    table = lib.read_as_of(symbol, as_of, provenance=False, output="arrow")
+    return [tuple(map(_spelled, row.values())) for row in table.to_pylist()]
+
+
 def steps(start, count, step):
-    """Times as `Importer.rows` spells them."""
+    """Times as `rows_of` spells them."""
     return [_spelled(time) for time in pd.date_range(start, periods=count, freq=step)]

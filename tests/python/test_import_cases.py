@@ -1,7 +1,9 @@
-"""Each row of ../shared/cases/README.md, from the shell and from Python."""
+"""Each row of ../shared/cases/README.md, from the shell and from Python, and the layouts that the docs list."""
 
 import datetime as dt
+import json
 import runpy
+import shlex
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 import xarray as xr
 
-from importer import steps
+from importer import rows_of, steps
 
 
 @pytest.fixture
@@ -164,3 +166,36 @@ def test_pandas_shapes(importer, tmp_path):
     assert importer.lib.read_as_of("numbered")["501"].tolist() == [1, 2]
     importer.series(pd.DataFrame({"px": [1.0]}, [dt.date(2024, 1, 2)]).to_csv(), symbol="d")
     assert importer.rows("d") == [("2024-01-02", 1.0)]
+
+
+# Made-up files in the layouts of docs/importing.md, by their line of its table, with a symbol and its last row.
+ERCOT = "DeliveryDate,DeliveryHour,DeliveryInterval,SettlementPointName,SettlementPointType,Price,DSTFlag\n"
+FACTS = [
+    {"start": start, "end": "2023-12-31", "val": 5, "filed": "2024-02-20"} for start in ("2023-01-01", "2023-10-01")
+]
+LAYOUTS = {
+    "FRED-MD": ("sasdate,A,B\nfactors,1,0\ntransform,5,2\n3/1/1959,1.5,2\n,,\n", "A", ("1959-03-01", 1.5)),
+    "Greenbook": ("Date,gX_19900131,gX_19900321\n1989.4,0.5,0.9\n1990.1,,2.0\n", "gX", ("1990-01-01", 2)),
+    "Survey of": ("YEAR,QUARTER,ID,X1\n2023,3,7,#N/A\n2023,4,7,1.5\n", "7", ("2023-10-01", 1.5)),
+    "SEC": (
+        json.dumps({"facts": {"gaap": {"Sales": {"label": "", "units": {"USD": FACTS}}}}}),
+        "Sales/USD",
+        ("2023-12-31", "gaap", dt.date(2023, 10, 1), 5),
+    ),
+    "yfinance": ("Price,Close,Close\nTicker,A,B\nDate,,\n2024-01-02,1.5,2.5\n", "B", ("2024-01-02", 2.5)),
+    "ERCOT real": (f"{ERCOT}11/05/2023,2,4,HB,HU,1.5,Y\n", "HB/HU", ("2023-11-05 07:45", 1.5)),
+    "Britain": ("SETTLEMENT_DATE,SETTLEMENT_PERIOD,ND\n26-MAR-2023,46,7\n", "GB", ("2023-03-26 22:30", 7)),
+    "SMARD": ("Datum von;Datum bis;DE\n27.10.2024 02:00;27.10.2024 03:00;1.000,5\n", "DE", ("2024-10-27", 1000.5)),
+}
+
+
+@pytest.mark.parametrize("publisher", LAYOUTS)
+def test_the_flags_that_the_docs_give_for_a_layout(publisher, store, command):
+    content, symbol, last_row = LAYOUTS[publisher]
+    page = (Path(__file__).parents[2] / "docs/importing.md").read_text(encoding="utf-8")
+    line = next(line for line in page.splitlines() if line.startswith(f"| {publisher}"))
+    flags = shlex.split(line.split("|")[2].split("`")[1])
+    file = store.path.with_name("2020-03.csv")
+    file.write_text(content)
+    assert "dropped" not in command("import", store.path, "l", file, *flags).stderr
+    assert rows_of(store["l"], symbol)[-1] == last_row

@@ -40,6 +40,14 @@ def _write_files(csv: Path, parquet: Path, scale: float) -> tuple[str, pd.DataFr
                 return symbol, bars
 
 
+def _write_json(path: Path, scale: float) -> None:
+    """One array of 3.2 million short records, which is about 200 MB."""
+    rows = np.arange(scaled(3_200_000, scale, 100))
+    times = np.datetime64("2020-01-01T00:00") + rows // 100
+    frame = pd.DataFrame({"date": times.astype(str), "symbol": [f"S{row % 100:03}" for row in rows], "value": rows / 4})
+    frame.to_json(path, orient="records")
+
+
 def _command(measure: str, *arguments: str | Path) -> tuple[Finding, bool]:
     """The finding, and whether the command succeeded."""
     launcher = sys.executable, "-S", Path(__file__).with_name("child_usage.py")
@@ -72,3 +80,7 @@ def commands(folder: Path, scale: float) -> Iterator[Finding]:
         yield finding
     for name, *rest in (("verify",), ("rebuild",), ("compact", folder / "smaller"), ("export", "l", folder / "out")):
         yield _command(f"{name} that store", name, store, *rest)[0]
+    records = folder / "records.json"
+    _write_json(records, scale)
+    measure = f"import a JSON array of {figure(records.stat().st_size / 1e6)} MB"
+    yield _command(measure, "import", folder / "JSON", "l", records, "--symbol-column", "symbol")[0]
