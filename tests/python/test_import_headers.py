@@ -88,6 +88,61 @@ def test_the_lower_level_names_the_symbols(importer, saved, frame):
     assert importer.rows("7203") == [("2024-01-13", 10.5, 20), ("2024-01-14", 30.5, 40)]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        prices().reset_index().to_csv(),
+        prices().reset_index().to_csv(index=False),
+        prices().to_csv().replace("\n", ",\n"),
+        prices(None).to_csv(),
+        pd.concat({"daily": prices(None, (None, None))}, axis=1).to_csv(),
+        "".join(",".join(line.split(",")[::-1]) + "\n" for line in prices().to_csv().splitlines()),
+    ],
+    ids=["numbered", "reset", "trailing comma", "unnamed index", "three levels", "index last"],
+)
+def test_other_ways_in_which_levels_are_saved(importer, text):
+    importer.series(text, wide=True)
+    read = importer.lib.read_as_of("AAA")
+    assert importer.lib.symbols() == ["7203", "AAA"]
+    assert read.filter(like="Close").values.ravel().tolist() == [1.5, 3.5]
+
+
+def test_levels_over_an_index_of_years(importer):
+    importer.series(prices().set_axis(pd.Index([2023, 2024], name="Year")).to_csv(), wide=True, time_column="Year")
+    assert importer.rows("AAA") == [("2023-01-01", 1.5, 2), ("2024-01-01", 3.5, 4)]
+
+
+@pytest.mark.parametrize(
+    ("heading", "warning", "options", "symbols"),
+    [
+        ("Date,Close,Volume\n,AAA,AAA\n", "{header_row} 1,2", {"header_row": [1, 2]}, ["AAA"]),
+        (",sun,wind\n,Megawatt,Megawatt\n", "alone with {header_row}", {"header_row": 1}, ["sun", "wind"]),
+        ("obs,GDP,CPI\nin,dollars,points\n", "line 2 is taken for the header", {"header_row": 1}, ["CPI", "GDP"]),
+    ],
+)
+def test_two_rows_that_could_be_read_otherwise_give_a_warning_whose_flag_works(
+    importer, heading, warning, options, symbols
+):
+    assert warning.format(header_row=importer.flag("header_row")) in importer.series(
+        heading + DATA, wide=True, dry_run=True
+    )
+    importer.series(heading + DATA, wide=True, **options)
+    assert importer.lib.symbols() == symbols
+
+
+@pytest.mark.parametrize(
+    "text", ["code,weight\nTOTAL,100\n10,50\n11,30\n12,20\n", "code,id\nnever,1\n" + "2024-01-13,2\n" * 3]
+)
+def test_a_table_keeps_a_first_row_with_numbers(importer, text):
+    assert importer.table(text, text="code") == ""
+    assert len(importer.store.table("t").read()) == 4
+
+
+def test_a_flag_that_does_not_apply_to_a_format_is_warned_of(importer):
+    assert "not applied" in importer.series(f"t,a,b\n{DATA}", symbol="S", records="rows")
+    assert "only to CSV and xlsx" in importer.series('[{"t": "2024-01-13"}]', symbol="T", skip_rows=3)
+
+
 def test_another_level_may_be_named_for_the_symbols(importer):
     text = prices().swaplevel(axis=1).sort_index(axis=1).to_csv()
     assert f"{importer.flag('symbol_column')} Ticker" in importer.series(text, wide=True, dry_run=True)

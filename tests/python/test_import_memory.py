@@ -77,3 +77,8 @@ def test_a_parquet_page_that_unpacks_too_far_is_refused(capped, tmp_path):
     table = pa.table({"t": np.arange(150).astype("M8[s]"), "note": ["a" * MIB] * 150})
     pq.write_table(table, tmp_path / "a.parquet", use_dictionary=False, compression="zstd", write_statistics=False)
     assert 'column "note" unpacks from' in capped(tmp_path / "a.parquet", status=2)
+
+
+def test_a_parquet_file_that_repeats_one_row_is_refused(capped, tmp_path):
+    pq.write_table(pa.table({"t": np.zeros(5_000_000, "M8[s]"), "v": np.zeros(5_000_000)}), tmp_path / "a.parquet")
+    assert "more than 4000000 rows have" in capped(tmp_path / "a.parquet", status=2)

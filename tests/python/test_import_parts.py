@@ -64,6 +64,12 @@ def test_hours_count_through_days_of_23_and_25(importer, midnight):
     assert times(importer) == steps("2023-03-12 06:00", 23, "h") + steps("2023-11-05 05:00", 25, "h")
 
 
+def test_a_day_may_be_the_instant_of_its_local_midnight(importer):
+    day = pd.Timestamp("2023-11-05", tz="America/Chicago")
+    importer.series(pd.DataFrame({"day": [day], "h": [25], "row": [0]}).to_parquet(), symbol="S", **HOURS)
+    assert times(importer) == ["2023-11-06 05:00"]
+
+
 @pytest.mark.parametrize(("day", "hour"), [("2023-11-05", 25), ("2023-03-12", 2)])
 def test_an_hour_that_no_clock_shows_is_blamed_on_its_column(importer, day, hour):
     error = importer.refusal(f"day,h,v\n{day},{hour},1\n", symbol="S", hour_column="h", tz="America/Chicago")

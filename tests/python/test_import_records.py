@@ -17,6 +17,7 @@ NESTED = {"meta": {"list": [{"x": 1}]}, "v1.0": [{"by": {"A": [{"t": "2024-01-13
     [
         (NESTED, "v1.0.by.{symbol}"),
         ({"A": {"2024-01-13": {"v": 1}}}, "{symbol}.{t}"),
+        ([{"page": 1}, [{"symbol": "A", "t": "2024-01-13", "v": 1}]], "1"),
         ({"A": {"2024-01-13": 1}}, "{symbol}.{t}"),
     ],
 )
@@ -53,6 +54,14 @@ def test_json_as_python_writes_it(importer):
 
 def test_broken_json_names_its_place(importer):
     assert "at line 2 column 21" in importer.refusal('[{"t": "2024-01-13"},\n {"t": "2024-01-14",}]', symbol="S")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("```json\n[{}]\n```", "JSON after a first line"), ('[{"page": 1}, [{}]]', "with its position, 1")],
+)
+def test_what_stands_around_the_records_is_named(importer, text, cause):
+    assert cause in importer.refusal(text, symbol="S")
 
 
 def zipped(files):

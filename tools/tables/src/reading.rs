@@ -85,6 +85,8 @@ pub struct Reading {
     /// The line with each column's release date, by its number or its first cell.
     pub as_of_row: Option<String>,
     pub symbol_level: SymbolLevel,
+    /// Whether the rows need no valid time, as in a table.
+    pub is_timeless: bool,
     /// The path to the records in JSON.
     pub records: Option<String>,
     /// Other names for columns, each as `OLD=NEW`.

@@ -7,6 +7,27 @@ use super::spill::Spill;
 use crate::Result;
 use crate::storage::State;
 
+/// Rows with one valid_time are held together, so only so many may also have the same keys.
+const MOST_REPEATS: usize = 4_000_000;
+
+/// Refuses sorted rows that end with too many of one id.
+fn check_repeats(rows: &LoadRows) -> Result<()> {
+    let Some(earlier) = rows.len().checked_sub(MOST_REPEATS + 1) else {
+        return Ok(());
+    };
+    let first = rows.key(earlier);
+    let number = first.number;
+    let last = rows.last_key();
+    if first != (SortKey { number, ..last }) {
+        return Ok(());
+    }
+    let error = invalid!(
+        "more than {MOST_REPEATS} rows have this row's symbol, as_of, valid_time and keys; \
+         check that the right column gives the times"
+    );
+    Err(error.at_row(number as usize))
+}
+
 /// Sorted rows of one vintage.
 pub(super) struct Portion {
     pub rows: LoadRows,
@@ -129,6 +150,7 @@ impl Sorter {
                 if first.valid_time != last.valid_time && ready.values() >= self.room / 8 {
                     return Ok(Front::LargePart);
                 }
+                check_repeats(ready)?;
             } else if self.is_all_ready {
                 return Ok(Front::Nothing);
             }

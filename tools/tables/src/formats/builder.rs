@@ -45,18 +45,11 @@ fn header_in_words(heading: &Heading) -> String {
     }
 }
 
-/// The flags that would pass over the line after the heading, unless the user has set that line.
-fn flags_to_skip(heading: &Heading, reading: &Reading) -> Option<String> {
-    let last = heading
-        .header
-        .last()
-        .filter(|_| reading.skip_rows.is_none())?;
-    let skip = format!("--skip-rows {}", heading.end + 1 - last);
-    let header = Vec::from_iter(heading.header.iter().map(u64::to_string)).join(",");
-    Some(match reading.header_rows.is_empty() {
-        true => format!("--header-row {header} {skip}"),
-        false => skip,
-    })
+/// The line after the heading and the flags that would pass over it, unless the user has set it.
+fn first_row(heading: &Heading, reading: &Reading) -> Option<(u64, String)> {
+    let last = (heading.header.last()).filter(|_| reading.skip_rows.is_none())?;
+    let line = heading.end + 1;
+    Some((line, heading.flags_to_skip(line - last, reading)))
 }
 
 fn filled(cell: Option<&str>) -> Option<&str> {
@@ -69,7 +62,7 @@ impl SheetBuilder {
         let mut origin = Origin::new(&format, unit, Vec::new());
         origin.warnings.clone_from(&heading.warnings);
         origin.is_stacked = heading.stack.is_some();
-        origin.first_row = flags_to_skip(&heading, reading).map(|it| (heading.end + 1, it));
+        origin.first_row = first_row(&heading, reading);
         if reading.header_rows.is_empty() {
             origin.advice = Some("if another line is the header, give --header-row");
         }
@@ -126,7 +119,7 @@ impl SheetBuilder {
             return Ok(());
         };
         for (symbol, sources) in &stack.symbols {
-            let index = (0..stack.index_width).map(|at| row.get(at));
+            let index = stack.index.iter().map(|at| row.get(*at));
             let values = sources.iter().map(|at| row.get((*at)?));
             let cells = index.chain([Some(symbol.as_str())]).chain(values);
             for (column, cell) in self.columns.iter_mut().zip(cells) {

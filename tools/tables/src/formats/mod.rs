@@ -34,7 +34,14 @@ pub(crate) type Pieces = Box<dyn FnMut() -> Result<Option<Sheet>>>;
 
 pub(crate) fn open(mut file: File, reading: &Reading) -> Result<Pieces> {
     let start = files::first_bytes(&mut file).map_err(io_failure)?;
-    match Kind::of(&start)? {
+    let kind = Kind::of(&start)?;
+    if kind != Kind::Text {
+        warn_of_records(reading);
+    }
+    if !matches!(kind, Kind::Text | Kind::Workbook) {
+        warn_of_line_flags(reading);
+    }
+    match kind {
         Kind::Workbook => guarded("xlsx", || workbook::open(file, reading)),
         Kind::Parquet => guarded_pieces(PARQUET, || {
             columnar::open_parquet(file, reading.piece_bytes())
@@ -53,9 +60,33 @@ fn guarded_pieces(format: &'static str, open: impl FnOnce() -> Result<Pieces>) -
 
 fn open_text(file: File, reading: &Reading) -> Result<Pieces> {
     let text = Text::new(file, reading)?;
-    if json::starts(&text.held) && reading.first_line() == 1 {
-        json::open(text, reading)
-    } else {
-        delimited::open(text, reading)
+    if json::starts(&text.held) {
+        warn_of_line_flags(reading);
+        return json::open(text, reading);
+    }
+    if let Some((first, rest)) = text.held.split_once('\n')
+        && ["```", "//", "/*", "#"]
+            .iter()
+            .any(|it| first.starts_with(it))
+        && json::starts(rest)
+    {
+        return Err(invalid!(
+            "this is JSON after a first line that is not, {:?}; remove all that is no JSON",
+            String::from_iter(first.trim_end().chars().take(40))
+        ));
+    }
+    warn_of_records(reading);
+    delimited::open(text, reading)
+}
+
+fn warn_of_records(reading: &Reading) {
+    if reading.records.is_some() {
+        (reading.warnings).say("--records is not applied to files that are no JSON");
+    }
+}
+
+fn warn_of_line_flags(reading: &Reading) {
+    if !reading.header_rows.is_empty() || reading.skip_rows.is_some() {
+        (reading.warnings).say("--header-row and --skip-rows are applied only to CSV and xlsx");
     }
 }

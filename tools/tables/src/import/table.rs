@@ -33,7 +33,8 @@ pub struct TableImport {
 }
 
 impl TableImport {
-    pub fn open(options: TableImportOptions, paths: &[PathBuf]) -> Result<Self> {
+    pub fn open(mut options: TableImportOptions, paths: &[PathBuf]) -> Result<Self> {
+        options.reading.is_timeless = true;
         let mut files = Table::open(&options.reading, paths)?;
         Ok(Self {
             sheet: files.whole()?,

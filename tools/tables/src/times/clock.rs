@@ -3,9 +3,9 @@
 
 use std::cell::OnceCell;
 
-use jiff::SignedDuration;
 use jiff::civil::{DateTime, Time};
 use jiff::tz::{AmbiguousOffset, TimeZone};
+use jiff::{SignedDuration, Timestamp};
 use vintagedb::internals::{Civil, Precision};
 use vintagedb::{Error, Period, Result};
 
@@ -156,7 +156,14 @@ impl<'a> Clock<'a> {
     }
 
     /// A time that an hour or an interval is to be added to.
-    fn date_alone(&self, date: Civil) -> Result<Civil> {
+    fn date_alone(&self, mut date: Civil) -> Result<Civil> {
+        // Publishers write a local day as the instant of its midnight, or as midnight in UTC.
+        let is_local = self.is_zone_stated && self.helpers.intervals.is_some();
+        if is_local && date.start.time() != Time::midnight() && date.zone.is_some() {
+            let instant =
+                Timestamp::from_nanosecond(date.in_zone(&self.zone)?.start().nanos().into());
+            date.start = instant.map_or(date.start, |it| self.zone.to_datetime(it));
+        }
         let flag = match self.helpers.hours {
             Some(_) => "--hour-column",
             None => "--interval-column",
@@ -166,8 +173,6 @@ impl<'a> Clock<'a> {
                 "{flag} goes with dates, and this is no date alone; leave it out"
             ));
         }
-        // Publishers write the date of a local day as its midnight in UTC.
-        let is_local = self.is_zone_stated && self.helpers.intervals.is_some();
         Ok(Civil {
             precision: Precision::Day,
             zone: date.zone.filter(|_| !is_local),

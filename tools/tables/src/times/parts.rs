@@ -94,35 +94,35 @@ fn parts_in(sheet: &Sheet, columns: &[usize]) -> Result<Vec<(Part, usize)>> {
     } else {
         &[Year]
     };
+    let misfit = || {
+        sheet.complain(
+            "the parts of --time-column are a year with a quarter, a month or a week, or else a \
+             year, a month and a day; name hours or times of day with --hour-column",
+        )
+    };
+    if columns.len() > 3 || columns.iter().any(|at| sheet.holds_dates(*at)) {
+        return Err(misfit());
+    }
     let mut parts = Vec::new();
     for (place, &at) in columns.iter().enumerate() {
         let name = &sheet.columns[at].name;
         let first = (sheet.rows() > 0).then(|| sheet.cell(at, 0));
-        let of_cell = first
-            .as_deref()
-            .and_then(Part::of_cell)
-            .map(|(part, _)| part);
-        let part = of_cell
+        let of_cell = first.and_then(|it| Some(Part::of_cell(&it)?.0));
+        let Some(part) = of_cell
             .or(Part::of_header(name))
-            .or(usual.get(place).copied());
-        let part = part.ok_or_else(|| match first.is_some_and(|it| it.contains(':')) {
-            true => {
-                format!("column {name:?} holds times of day; name it with --hour-column instead")
-            }
-            false => format!(
-                "column {name:?} of --time-column could hold quarters, months or weeks; call it \
-                 so in both places, as in --rename {name}=quarter. Hours go in --hour-column"
-            ),
-        });
-        parts.push((part.map_err(|message| sheet.complain(message))?, at));
+            .or(usual.get(place).copied())
+        else {
+            return Err(sheet.complain(format!(
+                "column {name:?} of --time-column could hold quarters, months or weeks; if so, \
+                 call it that in both places, as in --rename {name}=quarter"
+            )));
+        };
+        parts.push((part, at));
     }
     parts.sort_by_key(|(part, _)| *part as u8);
     match parts[..] {
         [(Year, _), (Quarter | Month | Week, _)] | [(Year, _), (Month, _), (Day, _)] => Ok(parts),
-        _ => Err(sheet.complain(
-            "the parts of --time-column are a year with a quarter, a month or a week, or else a \
-             year, a month and a day; hours go in --hour-column",
-        )),
+        _ => Err(misfit()),
     }
 }
 
@@ -192,11 +192,7 @@ mod tests {
             ("y,q", "2023,5", r#"column "q": "5" is not a quarter"#),
             ("y,q", "23,1", r#"column "y": "23" is not a year"#),
             ("y,period", "2023,1", "--rename period=quarter"),
-            (
-                "date,time",
-                "2023-01-01,10:00",
-                "name it with --hour-column",
-            ),
+            ("date,time", "2023-01-01,10:00", "with --hour-column"),
         ] {
             assert!(refusal(joined(header, row)).contains(words), "{words}");
         }

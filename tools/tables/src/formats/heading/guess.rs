@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::Row;
 use super::looks::{Look, is_value, look, start_of_run};
 use crate::numbers::is_missing;
+use crate::sheet::LineUnit;
 use crate::times::spelling::could_be_time;
 
 /// What a column of times is usually called.
@@ -51,23 +52,50 @@ fn has_names_only(row: &Row) -> bool {
     !row.filled().any(is_value)
 }
 
+fn mentions_time(row: &Row) -> bool {
+    let has_name = |cell: &str| TIME_NAMES.iter().any(|it| cell.to_lowercase().contains(it));
+    row.filled().any(has_name)
+}
+
+/// Whether a row of words could be data: the data has words, and no number where it has any.
+fn may_be_data(row: &Row, data: &Row) -> bool {
+    let mut looks = (0..data.cells.len()).filter(|at| !is_missing(data.cell(*at)));
+    let fits = |at| look(data.cell(at)) != Look::Number || is_missing(row.cell(at));
+    looks.clone().all(fits) && looks.any(|at| look(data.cell(at)) == Look::Words)
+}
+
 /// Whether one row is the header, although a lower one has as many names.
 fn heads(upper: &Row, lower: &Row, data: &Row) -> bool {
     let is_named = |column| lower.cell(column).is_empty() || !upper.cell(column).is_empty();
     if !(1..lower.cells.len()).all(is_named) || has_repeats(upper) {
         return false;
     }
-    if has_repeats(lower) || seems_units(lower) {
+    let is_called_units = lower.cell(0).to_lowercase().trim_end_matches(['s', ':']) == "unit";
+    if has_repeats(lower) || seems_units(lower) || is_called_units {
         return true;
     }
     let is_time_name = |cell: &str| TIME_NAMES.contains(&cell.to_lowercase().as_str());
-    let has_time_name = |cell: &str| TIME_NAMES.iter().any(|it| cell.to_lowercase().contains(it));
-    // Where the data has words, a row of words may be data.
-    let may_be_data = data
-        .filled()
-        .any(|cell| !is_missing(cell) && look(cell) == Look::Words);
-    !lower.filled().any(has_time_name)
-        && (upper.filled().any(is_time_name) || (may_be_data && has_names_only(upper)))
+    if upper.filled().any(is_time_name) {
+        return !mentions_time(lower) || lower.filled().skip(1).all(seems_unit);
+    }
+    !mentions_time(lower) && has_names_only(upper) && may_be_data(lower, data)
+}
+
+/// What to say where the row above the header would do as well.
+pub(super) fn doubt(rows: &[&Row], header: &Row, unit: LineUnit) -> Option<String> {
+    let above = rows.iter().find(|row| row.number + 1 == header.number)?;
+    let is_as_good = above.filled().count() >= header.filled().count()
+        && has_names_only(above)
+        && !has_repeats(above);
+    // With two columns, the row above is mostly a note such as "Source,ECB".
+    let is_open = mentions_time(above) || header.cells.len() > 2;
+    (is_as_good && is_open && !mentions_time(header)).then(|| {
+        format!(
+            "{unit} {} is taken for the header, and {unit} {} for a title; \
+             say which is the header with --header-row",
+            header.number, above.number
+        )
+    })
 }
 
 fn look_alike(one: &Row, other: &Row) -> bool {
@@ -136,11 +164,20 @@ mod tests {
     }
 
     #[test]
+    fn a_row_of_words_is_data_only_where_no_number_belongs() {
+        let titled = ["Report,Prices,Acme", "obs,ticker,px", "2024-01-01,AAA,2"];
+        assert_eq!(header_of(&titled), Some(1));
+        assert_eq!(header_of(&["id,until", "A,never", "B,2024-01-01"]), Some(0));
+    }
+
+    #[test]
     fn a_full_row_of_units_is_no_header() {
         for [header, units] in [
             ["MTU,price,load", "UTC,EUR/MWh,[MW]"],
             ["MTU,sun,wind", "clock,output,output"],
             ["Date,price,load", "local,euros,megawatts"],
+            ["sasdate,RPI,CPI", "Units,Dollars,1982=100"],
+            ["Date,Load,Price", "Local time,MW,EUR/MWh"],
             ["MTU,2023-01-01,2023-02-01", ",MW,MW"],
         ] {
             assert_eq!(header_of(&[header, units, "2024-01-01,1,2"]), Some(0));

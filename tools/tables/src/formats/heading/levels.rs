@@ -3,7 +3,7 @@
 //! ```text
 //! Field,Close,Volume     a level
 //! Name,AAA,AAA           a level
-//! Date,,                 the names of the index, which are the columns in front
+//! Date,,                 the names of the index: the columns that belong to no symbol
 //! ```
 
 use std::collections::HashMap;
@@ -13,66 +13,95 @@ use vintagedb::Result;
 
 use super::Row;
 use super::guess::{has_repeats, seems_units};
-use super::looks::{has_digit, start_of_run};
-use crate::numbers::is_missing;
+use super::looks::{Look, is_value, look, start_of_run};
+use crate::numbers::{could_be_number, is_missing};
 use crate::reading::SymbolLevel;
 use crate::sheet::{MOST_COLUMNS, folded};
 use crate::times::spelling::could_be_time;
 
 /// The name of the column that the lowest level becomes.
 pub(crate) const SYMBOL: &str = "symbol";
+/// What a level of symbols is usually called.
+const SYMBOL_TITLES: [&str; 2] = ["ticker", SYMBOL];
 
-fn time_column(data: &Row) -> Option<usize> {
-    data.cells.iter().position(could_be_time)
+/// Where no cell is a time on its face, a first one may be a year or a count.
+fn time_column(data: Option<&Row>) -> Option<usize> {
+    let Some(data) = data else { return Some(0) };
+    let found = data.cells.iter().position(could_be_time);
+    found.or(could_be_number(data.cell(0)).then_some(0))
 }
 
-/// How many columns a row names, if it has nothing but the names of an index.
-pub(super) fn index_width(row: &Row, data: &Row) -> Option<usize> {
-    let is_name = |cell: &&str| !is_missing(cell) && !has_digit(cell);
-    let width = row.cells.iter().take_while(is_name).count();
-    let is_index = row.filled().count() == width && time_column(data)? < width;
-    (is_index && width < data.cells.len()).then_some(width)
+/// Whether a row has nothing but the names of an index. `lowest` is the level above it.
+pub(super) fn names_index(row: &Row, lowest: &Row, data: Option<&Row>) -> bool {
+    let Some(time) = time_column(data) else {
+        return false;
+    };
+    let is_name = |column| !is_missing(row.cell(column)) && look(row.cell(column)) == Look::Words;
+    let may_be_named = |column| column == 0 || column == time || lowest.cell(column).is_empty();
+    let fits = |column| row.cell(column).is_empty() || (is_name(column) && may_be_named(column));
+    is_name(time) && (0..row.cells.len()).all(fits) && first_label(lowest, row).is_some()
+}
+
+/// The first column that the lowest level names, and the index does not.
+fn first_label(lowest: &Row, index_names: &Row) -> Option<usize> {
+    let is_label = |at: &usize| !lowest.cell(*at).is_empty() && index_names.cell(*at).is_empty();
+    (0..lowest.cells.len()).find(is_label)
 }
 
 /// The places of the levels among the first rows, if there are several.
 pub(super) fn find(rows: &[&Row]) -> Option<Range<usize>> {
-    let data = start_of_run(rows, could_be_time).filter(|at| *at >= 2)?;
-    let [upper, lower] = [rows[data - 2], rows[data - 1]];
-    let Some(index) = index_width(lower, rows[data]) else {
-        return are_levels(upper, lower, rows[data]).then_some(data - 2..data);
+    let data = start_of_run(rows, could_be_time).or_else(|| start_of_run(rows, is_value));
+    let data = data.or((rows.len() == 3 && has_repeats(rows[0])).then_some(3))?;
+    let first_data = rows.get(data).copied();
+    let [.., upper, lower] = rows[..data] else {
+        return None;
+    };
+    let has_index_names = names_index(lower, upper, first_data);
+    let (end, labelled) = match has_index_names {
+        true => (data - 1, first_label(upper, lower)?),
+        false => (data, time_column(first_data)? + 1),
     };
     let is_level = |at: &usize| {
         let row = rows[*at];
-        row.cells.len() == rows[data].cells.len() && !row.cell(index).is_empty()
+        row.cells.len() == lower.cells.len() && !row.cell(labelled).is_empty()
     };
-    let first = (0..data - 1).rev().take_while(is_level).last()?;
-    (first < data - 2).then_some(first..data - 1)
+    let first = (0..end).rev().take_while(is_level).last()?;
+    let are_several = first + 2 <= end && (has_index_names || are_levels(upper, lower, labelled));
+    are_several.then_some(first..end)
 }
 
-/// Without the names of an index, two rows are levels where neither will do by itself.
-fn are_levels(upper: &Row, lower: &Row, data: &Row) -> bool {
-    let is_lower_full = (1..data.cells.len()).all(|column| !lower.cell(column).is_empty());
-    let has_empty_corner = upper.cell(0).is_empty();
-    is_lower_full
-        && has_repeats(lower)
-        && !upper.cell(1).is_empty()
-        && (has_repeats(upper) || (has_empty_corner && !seems_units(lower)))
+/// Without the names of an index, two rows are levels where neither will do by itself. Their labels
+/// start in this column.
+fn are_levels(upper: &Row, lower: &Row, labelled: usize) -> bool {
+    let is_full = |row: &Row| (labelled..row.cells.len()).all(|at| !row.cell(at).is_empty());
+    let corner = folded(lower.cell(labelled - 1));
+    if !is_full(lower) {
+        return false;
+    }
+    if has_repeats(upper) {
+        return has_repeats(lower) || corner.is_empty();
+    }
+    let is_unnamed = upper.cell(0).is_empty() && (corner.is_empty() || !is_full(upper));
+    let is_titled = SYMBOL_TITLES.contains(&corner.as_str());
+    has_repeats(lower) && (is_titled || (is_unnamed && !seems_units(lower)))
 }
 
 /// The names that several levels give.
 pub(super) struct Levels {
-    /// Of the columns in front.
-    index: Vec<String>,
-    /// Of each level, from its first cell.
+    /// The columns of the index, with their names.
+    index: Vec<(usize, String)>,
+    /// The other columns.
+    labelled: Vec<usize>,
+    /// Of each level, from its cell in the index.
     titles: Vec<String>,
-    /// For each level, the label of each column after the index.
+    /// For each level, the label of each of the other columns.
     labels: Vec<Vec<String>>,
 }
 
 /// The rows that one row of a file makes, where a level names symbols.
 pub(in crate::formats) struct Stack {
-    /// The columns in front, which every row repeats. The column of symbols follows them.
-    pub index_width: usize,
+    /// The file's columns that every row repeats. The column of symbols follows them.
+    pub index: Vec<usize>,
     /// Each symbol, with the file's column for each of the remaining ones.
     pub symbols: Vec<(String, Vec<Option<usize>>)>,
 }
@@ -80,36 +109,37 @@ pub(in crate::formats) struct Stack {
 impl Levels {
     pub fn new(levels: &[&Row], index_names: Option<&Row>, data: Option<&Row>) -> Self {
         let width = levels.iter().map(|row| row.cells.len()).max().unwrap_or(0);
+        let time = time_column(data).unwrap_or(0);
+        let stated = |column| index_names.map_or("", |row| row.cell(column));
         let lowest = |column| levels.last().map_or("", |row| row.cell(column));
-        let index = match index_names {
-            Some(names) => names.filled().map(str::to_owned).collect(),
-            None => {
-                let time = data.and_then(time_column).unwrap_or(0);
-                let columns = (0..width).take_while(|at| *at <= time || lowest(*at).is_empty());
-                let name = |at| {
-                    levels
-                        .iter()
-                        .map(|row| row.cell(at))
-                        .find(|it| !it.is_empty())
-                };
-                Vec::from_iter(columns.map(|at| name(at).unwrap_or_default().to_owned()))
-            }
+        let is_in_front = |at| at == time || (at < time && time + 1 < width);
+        let is_index =
+            |at: &usize| is_in_front(*at) || !stated(*at).is_empty() || lowest(*at).is_empty();
+        let (index, labelled): (Vec<usize>, Vec<usize>) = (0..width).partition(is_index);
+        let named = |at: usize| {
+            let mut cells = index_names.iter().chain(levels).map(|row| row.cell(at));
+            (
+                at,
+                cells.find(|it| !it.is_empty()).unwrap_or_default().into(),
+            )
         };
         // A workbook has a label only in the first of the cells that it spans.
         let spanning = |row: &&Row| {
             let mut label = "";
-            let labels = (index.len()..width).map(|column| {
-                if !row.cell(column).is_empty() || lowest(column).is_empty() {
-                    label = row.cell(column);
+            let labels = labelled.iter().map(|column| {
+                if !row.cell(*column).is_empty() {
+                    label = row.cell(*column);
                 }
                 label.to_owned()
             });
             labels.collect()
         };
+        let corner = index.first().copied().unwrap_or(0);
         Self {
-            titles: levels.iter().map(|row| row.cell(0).to_owned()).collect(),
+            titles: levels.iter().map(|row| row.cell(corner).into()).collect(),
             labels: levels.iter().map(spanning).collect(),
-            index,
+            index: index.into_iter().map(named).collect(),
+            labelled,
         }
     }
 
@@ -126,9 +156,21 @@ impl Levels {
         (self.titles.iter()).position(|own| folded(own) == folded(title))
     }
 
-    /// What to say where symbols seem to stand in a level that is not read as theirs.
+    /// What to say where the wrong level may be taken for the symbols.
     pub fn warning(&self, wanted: &SymbolLevel) -> Option<String> {
-        let likely = ["ticker", "symbol"].iter().find_map(|it| self.titled(it))?;
+        let Some(likely) = SYMBOL_TITLES.iter().find_map(|it| self.titled(it)) else {
+            let level = self.level_of_symbols(wanted)?;
+            let [first, others @ ..] = &self.labels[level][..] else {
+                return None;
+            };
+            let is_lone = self.titles[level].is_empty() && others.iter().all(|it| it == first);
+            return is_lone.then(|| {
+                format!(
+                    "the header's lowest row makes {first:?} the one symbol; if that is a unit, \
+                     name the row above it alone with --header-row"
+                )
+            });
+        };
         let title = &self.titles[likely];
         let labels = &self.labels[likely];
         let taken = self.level_of_symbols(wanted);
@@ -141,7 +183,7 @@ impl Levels {
         })
     }
 
-    /// For each column after the index, its labels joined with `/`. Beneath the first level, one
+    /// For each column outside the index, its labels joined with `/`. Beneath the first level, one
     /// that is the same everywhere is left out.
     fn joined(&self, without: Option<usize>) -> Vec<String> {
         let others = (0..self.labels.len()).filter(|level| Some(*level) != without);
@@ -158,7 +200,10 @@ impl Levels {
     }
 
     pub fn names(&self) -> Vec<String> {
-        [self.index.clone(), self.joined(None)].concat()
+        let labelled = self.labelled.iter().copied().zip(self.joined(None));
+        let mut all = Vec::from_iter(labelled.chain(self.index.clone()));
+        all.sort();
+        all.into_iter().map(|(_, name)| name).collect()
     }
 
     /// The names where one level becomes a column of symbols, and how to make their rows.
@@ -177,18 +222,16 @@ impl Levels {
         let mut symbols = Vec::from_iter(symbols.into_iter().map(unplaced));
         for (at, (symbol, name)) in symbol_places.into_iter().zip(name_places).enumerate() {
             let (symbol, sources) = &mut symbols[symbol];
-            if sources[name].replace(self.index.len() + at).is_some() {
+            if sources[name].replace(self.labelled[at]).is_some() {
                 return Err(invalid!(
                     "two columns are {:?} of {symbol:?}; rename one in the file",
                     names[name]
                 ));
             }
         }
-        let stack = Stack {
-            index_width: self.index.len(),
-            symbols,
-        };
-        let all = [self.index.clone(), vec![column_name.into()], names];
+        let (index, index_names) = self.index.iter().cloned().unzip();
+        let stack = Stack { index, symbols };
+        let all = [index_names, vec![column_name.into()], names];
         Ok((all.concat(), stack))
     }
 }

@@ -1,6 +1,7 @@
 //! What the cells and the columns of a file's first rows seem to hold.
 
 use super::Row;
+use crate::Reading;
 use crate::numbers::{could_be_number, is_missing};
 use crate::times::spelling::could_be_time;
 
@@ -15,7 +16,7 @@ pub(super) fn is_value(cell: &str) -> bool {
     could_be_number(cell) || could_be_time(cell)
 }
 
-pub(super) fn has_digit(cell: &str) -> bool {
+fn has_digit(cell: &str) -> bool {
     cell.contains(|letter: char| letter.is_ascii_digit())
 }
 
@@ -50,9 +51,9 @@ pub(super) fn start_of_run(rows: &[&Row], is_such: fn(&str) -> bool) -> Option<u
 }
 
 /// What a column holds in half or more of some rows, or `None` where it is empty in all.
-fn look_of_column(rows: &[&Row], column: usize) -> Option<Look> {
+fn look_of_column(rows: &[&Row], column: usize, reading: &Reading) -> Option<Look> {
     let cells = rows.iter().map(|row| row.cell(column));
-    let looks = Vec::from_iter(cells.filter(|cell| !is_missing(cell)).map(look));
+    let looks = Vec::from_iter(cells.filter(|cell| !reading.is_missing(cell)).map(look));
     let prevails = |kind: &Look| 2 * looks.iter().filter(|it| *it == kind).count() >= looks.len();
     let value = [Look::Time, Look::Number].into_iter().find(prevails);
     (!looks.is_empty()).then(|| value.unwrap_or(Look::Words))
@@ -60,27 +61,34 @@ fn look_of_column(rows: &[&Row], column: usize) -> Option<Look> {
 
 /// Whether a row beneath the header only describes the columns, as one of units or codes does. It
 /// then has no time, and has words where the rows that follow have values.
-pub(super) fn is_note(row: &Row, following: &[&Row]) -> bool {
+pub(super) fn is_note(row: &Row, following: &[&Row], reading: &Reading) -> bool {
     const ROWS_COMPARED: usize = 10;
     let following = &following[..following.len().min(ROWS_COMPARED)];
-    let width = following.iter().map(|it| it.cells.len()).max().unwrap_or(0);
-    let looks = Vec::from_iter((0..width).map(|column| look_of_column(following, column)));
-    let first_with = |kind| looks.iter().position(|it| *it == Some(kind));
-    let time = first_with(Look::Time).or(first_with(Look::Number));
-    if time.is_none_or(|column| has_digit(row.cell(column))) {
-        return false;
-    }
-    let mut misfits = 0;
-    let mut has_text = false;
-    for (cell, kind) in row.cells.iter().zip(looks) {
-        match kind.filter(|_| !is_missing(cell)) {
-            Some(Look::Words) => has_text = true,
-            Some(kind) if kind != look(cell) => misfits += 1,
-            _ => {}
+    // What each filled cell's column holds, and whether the cell is like that.
+    let mut cells = Vec::new();
+    for column in (0..row.cells.len()).filter(|at| !reading.is_missing(row.cell(*at))) {
+        let cell = row.cell(column);
+        match look_of_column(following, column, reading) {
+            Some(Look::Time) if has_digit(cell) => return false,
+            Some(kind) => cells.push((kind, kind == look(cell))),
+            None => {}
         }
     }
-    // Beside a name, one misfit is rather a flaw in a row of data.
-    misfits > usize::from(has_text)
+    let misfits = cells.iter().filter(|(_, fits)| !fits).count();
+    let has_label_for_time = cells.contains(&(Look::Time, false));
+    if cells.contains(&(Look::Number, true)) {
+        // Codes have a label in front, where the times are. In a table, that may be a value.
+        return !reading.is_timeless
+            && misfits == 1
+            && has_label_for_time
+            && cells[0].0 == Look::Time;
+    }
+    if cells.contains(&(Look::Words, true)) {
+        // Beside a name, words are rather flaws in a row of data.
+        return has_label_for_time && misfits > 1;
+    }
+    let has_only_marks = !following.is_empty() && row.filled().all(is_missing);
+    misfits > 0 || (has_only_marks && !reading.is_timeless)
 }
 
 #[cfg(test)]
@@ -92,7 +100,7 @@ mod tests {
     fn a_note_is_told_from_a_flawed_row_of_data() {
         let is = |first: &str, data: &str| {
             let rows = rows_of(&[first, data]);
-            is_note(&rows[0], &[&rows[1]])
+            is_note(&rows[0], &[&rows[1]], &Reading::default())
         };
         for note in [
             "Codes:,5,2",
@@ -106,6 +114,15 @@ mod tests {
             assert!(!is(flawed, "2024-01-01,1,2"), "{flawed}");
         }
         assert!(is("name,date,USD", "AAA,2024-01-01,1"));
-        assert!(!is("BBB,never,2", "AAA,2024-01-01,1"));
+        assert!(is(",-,-", "2023,4,1.5"));
+        for (first, next) in [
+            ("BBB,never,2", "AAA,2024-01-01,1"),
+            ("AAPL,2023,6.1", "7203,2023,1.5"),
+            ("AD,:,:", "AT,1.5,9"),
+            ("NaT,1,2", "2024-01-01,1,2"),
+            ("never,2024-01-01,5", "2024-01-01,2024-01-01,5"),
+        ] {
+            assert!(!is(first, next), "{first}");
+        }
     }
 }

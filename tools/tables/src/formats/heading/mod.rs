@@ -124,14 +124,16 @@ fn header_in<'a>(
 
 /// Takes the row that names the index off the end of several levels, or off the rows beneath them.
 fn take_index_names<'a>(header: &mut Vec<&'a Row>, beneath: &mut &[&'a Row]) -> Option<&'a Row> {
-    let names_index = |row, data: Option<&&Row>| levels::index_width(row, data?);
-    if header.len() > 2 && names_index(header.last()?, beneath.first()).is_some() {
+    if let [_, .., lowest, last] = header[..]
+        && levels::names_index(last, lowest, beneath.first().copied())
+    {
         return header.pop();
     }
     let (next, rest) = beneath.split_first().filter(|_| header.len() > 1)?;
-    names_index(next, rest.first())?;
-    *beneath = rest;
-    Some(next)
+    levels::names_index(next, header.last()?, rest.first().copied()).then(|| {
+        *beneath = rest;
+        *next
+    })
 }
 
 impl Heading {
@@ -170,11 +172,16 @@ impl Heading {
             .filter(|_| !reading.header_rows.is_empty())
         {
             Some(skipped) => heading.end = heading.end.saturating_add(skipped),
-            None => beneath = heading.pass_notes(beneath, unit),
+            None => beneath = heading.pass_notes(beneath, unit, reading),
         }
         heading.end = heading.end.max(index_names.map_or(0, |row| row.number));
         match header[..] {
-            [only] => heading.take_names(only),
+            [only] => {
+                heading.take_names(only);
+                if reading.header_rows.is_empty() {
+                    heading.warnings.extend(guess::doubt(&rows, only, unit));
+                }
+            }
             _ => {
                 let data = beneath.iter().find(|row| row.number > heading.end);
                 let levels = Levels::new(&header, index_names, data.copied());
@@ -184,16 +191,40 @@ impl Heading {
         Ok(heading)
     }
 
+    /// The flags that keep this header, and pass over so many lines beneath it.
+    pub fn flags_to_skip(&self, lines: u64, reading: &Reading) -> String {
+        let header = Vec::from_iter(self.header.iter().map(u64::to_string)).join(",");
+        match reading.header_rows.is_empty() {
+            true => format!("--header-row {header} --skip-rows {lines}"),
+            false => format!("--skip-rows {lines}"),
+        }
+    }
+
     /// Returns the rows that follow those of units or codes.
-    fn pass_notes<'a, 'r>(&mut self, mut rows: &'a [&'r Row], unit: LineUnit) -> &'a [&'r Row] {
+    fn pass_notes<'a, 'r>(
+        &mut self,
+        mut rows: &'a [&'r Row],
+        unit: LineUnit,
+        reading: &Reading,
+    ) -> &'a [&'r Row] {
         const CELLS_SHOWN: usize = 3;
+        let header_end = self.end;
         while let Some((row, following)) = rows.split_first()
-            && looks::is_note(row, following)
+            && looks::is_note(row, following, reading)
         {
+            let as_level = match self.header[..] {
+                [only] if self.end == header_end => format!(
+                    ", and if it names symbols, the header is --header-row {only},{}",
+                    row.number
+                ),
+                _ => String::new(),
+            };
             self.warnings.push(format!(
-                "{unit} {} was passed over, as it seems to hold units or codes, such as {:?}",
+                "{unit} {} was passed over, as it seems to hold units or codes, such as {:?}; \
+                 if it is data, give {}{as_level}",
                 row.number,
-                Vec::from_iter(row.filled().take(CELLS_SHOWN)).join(", ")
+                Vec::from_iter(row.filled().take(CELLS_SHOWN)).join(", "),
+                self.flags_to_skip(self.end - header_end, reading)
             ));
             self.end = row.number;
             rows = following;

@@ -12,15 +12,14 @@ pub(super) type Record = Vec<(String, Option<String>)>;
 
 /// Of a record with too many keys it keeps enough to show that.
 pub(super) fn record(parser: &mut Jiter) -> JiterResult<Record> {
-    let trimmed = |key: &str| key.trim().to_owned();
     let mut record = Vec::new();
-    let mut next = parser.next_object()?.map(trimmed);
+    let mut next = parser.next_object()?.map(str::to_owned);
     while let Some(key) = next {
         let cell = cell(parser)?;
         if record.len() <= MOST_COLUMNS {
             record.push((key, cell));
         }
-        next = parser.next_key()?.map(trimmed);
+        next = parser.next_key()?.map(str::to_owned);
     }
     Ok(record)
 }
@@ -97,7 +96,7 @@ mod tests {
 
     #[test]
     fn cells_are_trimmed_and_nested_values_lose_their_spaces() {
-        let json = r#"{" a ": " x ", "b": [1.50, NaN], "c": {"k": [null, true, " "]}, "d": null}"#;
+        let json = r#"{"a": " x ", "b": [1.50, NaN], "c": {"k": [null, true, " "]}, "d": null}"#;
         let read = record(&mut Jiter::new(json.as_bytes()).with_allow_inf_nan()).unwrap();
         let read = Vec::from_iter(read.iter().map(|(key, it)| (key.as_str(), it.as_deref())));
         let expected = [

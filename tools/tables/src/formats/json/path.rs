@@ -1,7 +1,7 @@
 //! The way from the top of a JSON file to its records, such as `items.{item}.{unit}`.
 
 use jiter::Peek;
-use vintagedb::Result;
+use vintagedb::{Error, Result};
 
 use super::cells::{self, Record};
 use super::cursor::Cursor;
@@ -14,6 +14,16 @@ pub(super) enum Step {
     Key(String),
     /// Every key, which becomes a cell of this column.
     Each(String),
+}
+
+impl Step {
+    /// In an array, a number chooses one item, counted from 0.
+    fn position(&self) -> Option<usize> {
+        match self {
+            Self::Key(key) => key.parse().ok(),
+            Self::Each(_) => None,
+        }
+    }
 }
 
 pub(super) fn steps(path: &str) -> Result<Vec<Step>> {
@@ -46,7 +56,8 @@ struct Entered {
     /// The steps and the columns that led to it.
     steps: usize,
     columns: usize,
-    is_fresh: bool,
+    /// How many of its values were met.
+    values: usize,
 }
 
 /// Gives the records at the end of a path, one by one. Arrays on the way are entered.
@@ -78,15 +89,12 @@ impl Walk {
             let depth = self.entered.len();
             let kind = self.cursor.peek(depth)?;
             let is_at_end = steps == self.steps.len();
-            let is_item = self.entered.last().is_some_and(|it| it.is_array);
+            let is_item = (self.entered.last()).is_some_and(|it| it.is_array && it.steps == steps);
             self.has_arrived |= is_at_end;
             let own = match (kind, is_at_end) {
                 (Peek::Object, true) => self.cursor.parse(cells::record)?,
                 (_, true) if is_item || (depth == 0 && kind != Peek::Array) => {
-                    return Err(invalid!(
-                        "row {} is not an object; give records such as {{\"valid_time\": ...}}",
-                        self.records + 1
-                    ));
+                    return Err(self.no_record(kind));
                 }
                 (Peek::Array | Peek::Object, _) => {
                     self.enter(kind, steps);
@@ -103,12 +111,26 @@ impl Walk {
         Ok(None)
     }
 
+    fn no_record(&self, kind: Peek) -> Error {
+        let row = self.records + 1;
+        let as_array = match self.entered.last().filter(|_| kind == Peek::Array) {
+            Some(array) => format!(
+                ", or if it holds them, end the path of --records with its position, {}",
+                array.values - 1
+            ),
+            None => String::new(),
+        };
+        invalid!(
+            "row {row} is not an object; write records such as {{\"valid_time\": ...}}{as_array}"
+        )
+    }
+
     fn enter(&mut self, kind: Peek, steps: usize) {
         self.entered.push(Entered {
             is_array: kind == Peek::Array,
             steps,
             columns: self.keys.len(),
-            is_fresh: true,
+            values: 0,
         });
     }
 
@@ -130,12 +152,18 @@ impl Walk {
     /// Moves on to the next value that lies on the way, and tells how many steps lead to it.
     fn next_value(&mut self) -> Result<Option<usize>> {
         while let Some(inner) = self.entered.last_mut() {
-            let is_first = std::mem::take(&mut inner.is_fresh);
-            let steps = inner.steps;
+            let Entered { steps, values, .. } = *inner;
+            let is_first = values == 0;
+            inner.values += 1;
             self.keys.truncate(inner.columns);
             if inner.is_array {
                 if self.cursor.next_item(is_first)? {
-                    return Ok(Some(steps));
+                    match self.steps.get(steps).and_then(Step::position) {
+                        None => return Ok(Some(steps)),
+                        Some(wanted) if wanted == values => return Ok(Some(steps + 1)),
+                        Some(_) => self.cursor.skip(self.entered.len())?,
+                    }
+                    continue;
                 }
             } else if let Some(key) = self.cursor.next_key(is_first)? {
                 let Some(taken) = steps_taken(&self.steps[steps..], &key) else {

@@ -110,8 +110,11 @@ impl Survey {
 
     /// Where the records are, for one who has looked for them elsewhere.
     pub fn directions(&self) -> String {
-        match self.count {
-            0 => "name the keys from the top of the file down, with dots between them".into(),
+        match self.kept.first() {
+            Some(top) if top.keys.is_empty() => {
+                "the file is one array, whose items count from 0".into()
+            }
+            None => "name the keys from the top of the file down, with dots between them".into(),
             _ => format!("the file has arrays under {}", self.paths_after(0)),
         }
     }
