@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
+use arrow_array::{ArrayRef, RecordBatch};
 use vintagedb_format::log::FORMAT_VERSION;
 
 pub use crate::columns::type_name;
@@ -28,8 +28,8 @@ pub use crate::work::{Work, measured};
 use crate::schema::Recorder;
 use crate::store::Horizon;
 use crate::{
-    At, Library, LoadOptions, LoadReceipt, OpenOptions, Panel, PanelReadOptions, ReadOptions,
-    Result, Snapshot, Store, SymbolOptions, Table, Time, Transaction, series,
+    At, Attributes, Library, LoadOptions, LoadReceipt, OpenOptions, Panel, PanelReadOptions,
+    ReadOptions, Result, Since, Snapshot, Store, SymbolOptions, Table, Time, Transaction, series,
 };
 
 /// Options that open a store with other bounds, on another disk.
@@ -182,6 +182,26 @@ pub fn scan_panel(panel: &Panel, options: &PanelReadOptions) -> Result<Scan> {
     panel.scan(options)
 }
 
+/// A scan of what [`Store::read_curve`] gives.
+pub fn scan_curve(store: &Store, commodity: &str, options: &ReadOptions) -> Result<Scan> {
+    let scan = store.read(|view| {
+        let vantage = view.vantage(options.at_commit.as_ref())?;
+        series::scan_curve(view.state(), commodity, options, vantage)
+    })?;
+    Ok(Scan::of_series(store, scan))
+}
+
+/// The last so many rows of [`Library::diff`], in memory that follows their number.
+pub fn diff_tail(
+    library: &Library,
+    symbol: &str,
+    since: Time,
+    options: &ReadOptions,
+    rows: usize,
+) -> Result<RecordBatch> {
+    library.diff_tail(symbol, since, options, rows)
+}
+
 /// The same library, for several reads that have to agree. They name no commit of their own.
 pub fn library_at_one_commit(library: &Library, options: &ReadOptions) -> Result<Library> {
     library.at_one_commit(options)
@@ -257,4 +277,38 @@ pub fn panels_at(store: &Store, at_commit: Option<&At>) -> Result<Vec<Panel>> {
 /// The symbols that [`Library::find_symbols`] gives: `symbol` and `first_as_of`.
 pub fn known_symbols(library: &Library, options: &SymbolOptions) -> Result<RecordBatch> {
     library.query(&options.moment(), |query| query.known_symbols(options))
+}
+
+/// Every symbol of a library, with its metadata as it was known.
+pub fn metadata_of_each(
+    library: &Library,
+    options: &ReadOptions,
+) -> Result<Vec<(String, Attributes)>> {
+    library.query(options, |query| query.metadata_of_each())
+}
+
+/// A column for each key, with a row for each combination that a symbol has had.
+pub fn key_columns(library: &Library, symbol: &str) -> Result<Vec<ArrayRef>> {
+    library.query(&ReadOptions::new(), |query| query.key_columns(symbol))
+}
+
+/// The same for a table.
+pub fn table_key_columns(table: &Table) -> Result<Vec<ArrayRef>> {
+    table.query(&ReadOptions::new(), |query| query.key_columns(TABLE_SYMBOL))
+}
+
+/// Each as_of at which a panel changes, in nanoseconds and rising.
+pub fn panel_as_ofs(snapshot: &Snapshot, panel: &str) -> Result<Vec<i64>> {
+    (snapshot.store).read(|view| view.panels().as_ofs(panel, view.vantage(None)?))
+}
+
+/// [`Store::status`] and [`Store::changes`] from one commit, after its number.
+pub fn status_and_changes(store: &Store, since: &Since) -> Result<(u64, RecordBatch, RecordBatch)> {
+    store.read(|view| {
+        Ok((
+            view.commit(),
+            store.status_in(view)?,
+            store.changes_in(view, since)?,
+        ))
+    })
 }

@@ -1,6 +1,8 @@
 """A small store with known revisions, and `vintagedb serve` on it."""
 
 import contextlib
+import http.client
+import json
 import os
 import re
 import subprocess
@@ -64,3 +66,18 @@ def serving(path, *options, token=None):
             yield re.search(r"http://(127\.0\.0\.1:\d+)/", server.stdout.readline())[1]
         finally:
             server.kill()
+
+
+def ask(address, target, method="GET", **headers):
+    connection = http.client.HTTPConnection(address, timeout=30)
+    connection.request(method, target, headers=headers)
+    reply = connection.getresponse()
+    reply.body = reply.read()
+    connection.close()
+    return reply
+
+
+def column(address, target, name, **headers):
+    reply = ask(address, target, **headers)
+    assert reply.status == 200, reply.body
+    return [row[name] for row in json.loads(reply.body)]

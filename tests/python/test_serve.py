@@ -1,6 +1,5 @@
 """The routes of `vintagedb serve`, and who may ask for them."""
 
-import http.client
 import json
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
@@ -9,24 +8,9 @@ import pyarrow as pa
 import pytest
 
 import vintagedb
-from served import ODD_NAMES, TOKEN, days, make_store, serving
+from served import ODD_NAMES, TOKEN, ask, column, days, make_store, serving
 
 GDP = "library=macro&symbol=GDP"
-
-
-def ask(address, target, method="GET", **headers):
-    connection = http.client.HTTPConnection(address, timeout=30)
-    connection.request(method, target, headers=headers)
-    reply = connection.getresponse()
-    reply.body = reply.read()
-    connection.close()
-    return reply
-
-
-def column(address, target, name, **headers):
-    reply = ask(address, target, **headers)
-    assert reply.status == 200, reply.body
-    return [row[name] for row in json.loads(reply.body)]
 
 
 @pytest.fixture(scope="module")

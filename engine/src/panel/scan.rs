@@ -17,6 +17,8 @@ use crate::storage::State;
 
 /// A batch takes whole tiles, so that none is decoded twice, unless it would have more cells.
 const MOST_CELLS: usize = 1 << 23;
+/// The same for a small batch.
+const FEW_CELLS: usize = 1 << 18;
 
 /// A read that can be made any number of times. A clone is cheap.
 #[derive(Clone)]
@@ -67,23 +69,51 @@ impl Scan {
     /// Batches with at least the rows and the columns that are needed.
     pub fn pass(&self, narrowing: &Narrowing) -> Result<Pass> {
         let scan = self.narrowed(narrowing)?;
-        let width = combinations::count(scan.choice.across.values().map(Vec::len));
-        let columns = 1 + scan.choice.across.len() + scan.choice.variables.len();
-        let tile_side = scan.state.tuning().tile_side;
-        let rows = batch_rows(columns).max(width.saturating_mul(tile_side));
-        let mut height = (rows.min(MOST_CELLS / columns) / width.max(1)).max(1);
-        if height > tile_side {
-            height = height.min(tile_side * 2048) / tile_side * tile_side;
-        }
+        let mut height = scan.height(MOST_CELLS);
         if let Some(limit) = narrowing.limit {
-            height = height.min(limit.div_ceil(width.max(1))).max(1);
+            height = height.min(limit.div_ceil(scan.width().max(1))).max(1);
         }
-        let count = if width == 0 { 0 } else { scan.times.len() };
-        let batch = move |start: usize| -> Result<RecordBatch> {
-            let times = scan.times.part(start..count.min(start + height));
-            scan.query(times).read()?.to_long()
+        Ok(scan.into_pass(0, height))
+    }
+
+    /// Small batches with all but its first so many times.
+    pub fn trickle(&self, skipped_times: usize) -> Pass {
+        self.clone()
+            .into_pass(skipped_times, self.height(FEW_CELLS))
+    }
+
+    /// How many rows each time has.
+    pub fn width(&self) -> usize {
+        combinations::count(self.choice.across.values().map(Vec::len))
+    }
+
+    pub fn rows(&self) -> usize {
+        self.times.len().saturating_mul(self.width())
+    }
+
+    /// How many times go into a batch of at most so many cells.
+    fn height(&self, most_cells: usize) -> usize {
+        let columns = 1 + self.choice.across.len() + self.choice.variables.len();
+        let tile_side = self.state.tuning().tile_side;
+        let rows = batch_rows(columns).max(self.width().saturating_mul(tile_side));
+        let height = (rows.min(most_cells / columns) / self.width().max(1)).max(1);
+        if height > tile_side {
+            return height.min(tile_side * 2048) / tile_side * tile_side;
+        }
+        height
+    }
+
+    fn into_pass(self, first: usize, height: usize) -> Pass {
+        let count = if self.width() == 0 {
+            0
+        } else {
+            self.times.len()
         };
-        Ok(Box::new((0..count).step_by(height).map(batch)))
+        let batch = move |start: usize| -> Result<RecordBatch> {
+            let times = self.times.part(start..count.min(start + height));
+            self.query(times).read()?.to_long()
+        };
+        Box::new((first..count).step_by(height).map(batch))
     }
 
     /// The same scan without the labels and the variables that are not needed. It keeps all its axes,

@@ -61,7 +61,7 @@ pub use options::{
 };
 pub use query::{Asked, Replay};
 pub(crate) use query::{
-    Query, Scan, Source, common_type, keys_in_symbols, provenance_table, read_curve,
+    Query, Scan, Source, common_type, keys_in_symbols, provenance_table, read_curve, scan_curve,
 };
 pub(crate) use reader::Reader;
 pub(crate) use requests::{Requests, check_count};

@@ -84,8 +84,12 @@ impl Store {
     /// `last_valid_time`. `rewritten` says whether a backfill, a force, a revert or a drop has
     /// changed what was known earlier. Last comes its `kind`, as in [`Store::status`].
     pub fn changes(&self, since: &Since) -> Result<RecordBatch> {
+        self.read(|view| self.changes_in(view, since))
+    }
+
+    pub(crate) fn changes_in(&self, view: &View, since: &Since) -> Result<RecordBatch> {
         let now = (self.open.options.clock)();
-        let mut rows = self.read(|view| rows_since(view, since.commit(view, now)?))?;
+        let mut rows = rows_since(view, since.commit(view, now)?)?;
         rows.sort_by(|row, other| row.0.cmp(&other.0));
         let each = || rows.iter().map(|(_, difference)| difference);
         let count = |which: fn(Counts) -> u64| each().map(move |it| it.counts.map(which));

@@ -28,6 +28,7 @@ mod status;
 mod succession;
 mod symbology;
 mod table;
+mod tail;
 mod touches;
 mod transaction;
 mod view;

@@ -14,11 +14,11 @@ use crate::{Result, interrupt, panel, series};
 #[derive(Clone)]
 pub struct Scan {
     store: Store,
-    rows: Rows,
+    pub(super) rows: Rows,
 }
 
 #[derive(Clone)]
-enum Rows {
+pub(super) enum Rows {
     Series(series::Scan),
     Panel(Box<panel::Scan>),
 }
@@ -77,11 +77,20 @@ impl Scan {
             Rows::Panel(scan) => scan.pass(&narrowing)?,
         };
         Ok(Batches {
-            store: self.store.clone(),
             schema: schema.into(),
             rows_left: narrowing.limit.unwrap_or(usize::MAX),
-            pass,
+            ..self.batches_of(pass)
         })
+    }
+
+    /// All the rows and columns of a pass.
+    pub(super) fn batches_of(&self, pass: Pass) -> Batches {
+        Batches {
+            store: self.store.clone(),
+            schema: self.schema().clone(),
+            rows_left: usize::MAX,
+            pass,
+        }
     }
 
     /// Partitions of a library's scan with about this many rows each.

@@ -76,13 +76,14 @@ impl Store {
     /// It is stale once that fetch is older than its [`stale_after`](crate::Settings::stale_after). A
     /// table or a panel has its name as `library`, and no `symbol`.
     pub fn status(&self) -> Result<RecordBatch> {
-        let mut rows = self.read(|view| {
-            let mut rows = of_panels(view)?;
-            for library in view.catalog().libraries(NEWEST)? {
-                rows.extend(of_library(view, &library)?);
-            }
-            Ok(rows)
-        })?;
+        self.read(|view| self.status_in(view))
+    }
+
+    pub(crate) fn status_in(&self, view: &View) -> Result<RecordBatch> {
+        let mut rows = of_panels(view)?;
+        for library in view.catalog().libraries(NEWEST)? {
+            rows.extend(of_library(view, &library)?);
+        }
         rows.sort_by(|row, other| row.subject.cmp(&other.subject));
         let now = (self.open.options.clock)();
         Subject::table(rows.iter().map(|row| &row.subject), |batch| {

@@ -1,11 +1,11 @@
-//! A read in batches, or in partitions, has the rows of the whole read.
+//! A read in batches, in partitions or from its end has the rows of the whole read.
 
 use std::time::Duration;
 
 use arrow_array::RecordBatch;
 use fastrand::Rng;
 use proptest::prelude::*;
-use vintagedb::internals::{self, Asked};
+use vintagedb::internals::{self, Asked, Scan};
 use vintagedb::{Batches, Library, PanelReadOptions, ReadOptions, Result, Time};
 use vintagedb_tests::any_store::{AnyStore, KINDS, LAST_AS_OF};
 use vintagedb_tests::files::scratch;
@@ -32,22 +32,43 @@ proptest! {
             for options in [options.clone(), options.clone().ahead(Duration::from_nanos(1)), ranged] {
                 same(library.batches(None, &options), library.read_many(None, &options));
                 check_partitions(&library, &options, random.usize(1..12));
+                check_tail(internals::scan(&library, None, Asked::Known, &options), &mut random);
                 for symbol in library.symbols().unwrap() {
                     let scan = |asked| internals::scan_one(&library, &symbol, asked, &options)?.batches();
                     same(scan(Asked::History), library.history(&symbol, &options));
+                    check_tail(internals::scan_one(&library, &symbol, Asked::History, &options), &mut random);
                     same(scan(Asked::FirstRelease), library.first_release(&symbol, &options));
                 }
             }
         }
         for table in store.tables().unwrap() {
             same(table.batches(&options), table.read(&options));
+            check_tail(internals::scan_table(&table, Asked::Known, &options), &mut random);
             same(internals::scan_table(&table, Asked::History, &options).unwrap().batches(), table.history(&options));
         }
         for panel in store.panels().unwrap() {
             let options = PanelReadOptions::new().as_of(Time::from_nanos(limit));
             same(panel.batches(&options), panel.read(&options).unwrap().to_long());
+            check_tail(internals::scan_panel(&panel, &options), &mut random);
         }
     }
+}
+
+fn check_tail(scan: Result<Scan>, random: &mut Rng) {
+    let Ok(scan) = scan else { return };
+    let whole = all_batches(scan.batches()).unwrap();
+    let count = whole.num_rows();
+    let rows = random.usize(..count + 2);
+    let last = whole.slice(count.saturating_sub(rows), rows.min(count));
+    assert_eq!(scan.count_up_to(rows).unwrap(), last.num_rows());
+    assert_eq!(
+        spelled(all_batches(scan.tail(rows)).unwrap()),
+        spelled(last)
+    );
+    assert_eq!(
+        spelled(all_batches(scan.trickle()).unwrap()),
+        spelled(whole)
+    );
 }
 
 fn check_partitions(library: &Library, options: &ReadOptions, rows: usize) {

@@ -14,6 +14,7 @@ import growth_migration
 import growth_panels
 import growth_scans
 import growth_series
+import growth_server
 import growth_upkeep
 import machine
 from formatting import header, preamble, row, verdict
@@ -45,6 +46,7 @@ LINES = {
     "large-scan": growth_scans.large_scan,
     "stream-load": growth_scans.stream_load,
     "import": growth_commands.commands,
+    "server": growth_server.server,
 }
 
 

@@ -5,6 +5,7 @@ use plotters::style::RGBColor;
 use crate::axis::Axis;
 
 pub(crate) const INK: RGBColor = RGBColor(20, 40, 80);
+pub(crate) const ELLIPSIS: char = '\u{2026}';
 
 /// A chart.
 pub struct Picture {
@@ -14,6 +15,15 @@ pub struct Picture {
     pub(crate) y: Axis,
     pub(crate) marks: Vec<Mark>,
     pub(crate) legend: Vec<LegendEntry>,
+}
+
+impl Picture {
+    /// Names the unit of its values, unless it has labels on that axis.
+    pub fn set_unit(&mut self, unit: &str) {
+        if self.y.title.is_empty() {
+            self.y.title = unit.into();
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -62,13 +72,14 @@ pub(crate) fn blend(from: RGBColor, to: RGBColor, share: f64) -> RGBColor {
     RGBColor(mix(from.0, to.0), mix(from.1, to.1), mix(from.2, to.2))
 }
 
-/// At most this many letters, and none that XML forbids.
+/// At most this many letters, and none that XML forbids. The middle goes, since names that are alike
+/// mostly differ at an end.
 pub(crate) fn shortened(text: &str, most: usize) -> String {
-    let mut short: String = text.chars().take(most).map(printable).collect();
-    if text.chars().count() > most {
-        short.push('\u{2026}');
+    let mut letters: Vec<char> = text.chars().map(printable).collect();
+    if letters.len() > most {
+        letters.splice(most / 2..letters.len() - most.div_ceil(2), [ELLIPSIS]);
     }
-    short
+    String::from_iter(letters)
 }
 
 fn printable(letter: char) -> char {
@@ -82,7 +93,7 @@ mod tests {
 
     #[test]
     fn text_is_cut_by_letters_and_loses_what_xml_forbids() {
-        assert_eq!(shortened("größer", 3), "grö\u{2026}");
+        assert_eq!(shortened("größer", 3), "g\u{2026}er");
         assert_eq!(shortened("a\0b", 3), "a b");
     }
 

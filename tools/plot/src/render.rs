@@ -1,65 +1,59 @@
 //! Drawing a picture as SVG or PNG.
 
-use std::sync::Once;
-
 use plotters::coord::Shift;
 use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
+use plotters::style::text_anchor::{Pos, VPos};
 use vintagedb::{Error, ErrorKind, Result};
 
-use crate::picture::{INK, Mark, Picture, Point, shortened};
+use crate::layout::{Layout, Pixel, Text};
+use crate::lettering::{FONT, register_font};
+use crate::picture::{Mark, Picture, Point};
 
-// Lengths are in the pixels of an SVG picture.
-const WIDTH: u32 = 960;
-const HEIGHT: u32 = 540;
-// The edges of the plotted area.
-const LEFT: i32 = 136;
-const TOP: i32 = 78;
-const RIGHT: i32 = 910;
-const BOTTOM: i32 = 474;
+// The usual size, in the pixels of an SVG picture.
+const WIDTH: i32 = 960;
+const HEIGHT: i32 = 540;
+const NARROWEST: u16 = 280;
 
 const SVG_SCALE: i32 = 1;
 const PNG_SCALE: i32 = 2;
 
-const FONT: &str = "sans-serif";
-const GREY: RGBColor = RGBColor(90, 98, 110);
 const GRID: RGBColor = RGBColor(228, 231, 236);
-
-#[derive(Clone, Copy)]
-struct Lettering {
-    size: i32,
-    colour: RGBColor,
-}
-
-const TITLE: Lettering = Lettering {
-    size: 26,
-    colour: INK,
-};
-const AXIS_TITLE: Lettering = Lettering {
-    size: 18,
-    colour: INK,
-};
-const LABEL: Lettering = Lettering {
-    size: 18,
-    colour: GREY,
-};
 
 impl Picture {
     /// The picture as an SVG document.
     pub fn svg(&self) -> Result<String> {
+        self.svg_in(&Layout::new(self, WIDTH, Some(HEIGHT)))
+    }
+
+    /// The same for a place that is this many pixels wide, with letters that can be read there.
+    pub fn svg_of_width(&self, width: u16) -> Result<String> {
+        self.svg_in(&Layout::new(self, width.max(NARROWEST).into(), None))
+    }
+
+    fn svg_in(&self, layout: &Layout) -> Result<String> {
         let mut svg = String::new();
-        let backend = SVGBackend::with_string(&mut svg, (WIDTH, HEIGHT));
-        draw(self, backend, SVG_SCALE)?;
+        let size = (layout.width as u32, layout.height as u32);
+        draw(
+            self,
+            layout,
+            SVGBackend::with_string(&mut svg, size),
+            SVG_SCALE,
+        )?;
         Ok(svg)
     }
 
     /// The picture as a PNG file, at twice the size.
     pub fn png(&self) -> Result<Vec<u8>> {
-        let width = WIDTH * PNG_SCALE as u32;
-        let height = HEIGHT * PNG_SCALE as u32;
+        let width = (WIDTH * PNG_SCALE) as u32;
+        let height = (HEIGHT * PNG_SCALE) as u32;
         let mut pixels = vec![0; (3 * width * height) as usize];
         let backend = BitMapBackend::with_buffer(&mut pixels, (width, height));
-        draw(self, backend, PNG_SCALE)?;
+        draw(
+            self,
+            &Layout::new(self, WIDTH, Some(HEIGHT)),
+            backend,
+            PNG_SCALE,
+        )?;
         encode_png(&pixels, width, height).map_err(failed)
     }
 }
@@ -79,25 +73,27 @@ fn failed(error: impl std::fmt::Display) -> Error {
     )
 }
 
-fn draw(picture: &Picture, backend: impl DrawingBackend, scale: i32) -> Result<()> {
-    static FONT_REGISTERED: Once = Once::new();
-    FONT_REGISTERED.call_once(|| {
-        let _ = plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular());
-    });
+fn draw(
+    picture: &Picture,
+    layout: &Layout,
+    backend: impl DrawingBackend,
+    scale: i32,
+) -> Result<()> {
+    register_font();
     let painter = Painter {
         picture,
+        layout,
         canvas: backend.into_drawing_area(),
         scale,
     };
     painter.paint().map_err(failed)
 }
 
-/// A place on the canvas, in its own pixels.
-type Pixel = (i32, i32);
 type Painted<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
 
 struct Painter<'a, B: DrawingBackend> {
     picture: &'a Picture,
+    layout: &'a Layout,
     canvas: DrawingArea<B, Shift>,
     /// The canvas's pixels to one of an SVG picture.
     scale: i32,
@@ -106,51 +102,28 @@ struct Painter<'a, B: DrawingBackend> {
 impl<B: DrawingBackend> Painter<'_, B> {
     fn paint(&self) -> Painted<B> {
         self.canvas.fill(&WHITE)?;
-        self.titles()?;
         self.grid()?;
         for mark in &self.picture.marks {
             self.mark(mark)?;
         }
-        self.legend()?;
+        for swatch in &self.layout.swatches {
+            self.rectangle(swatch.corners.map(|it| self.scaled(it)), swatch.colour)?;
+        }
+        for text in &self.layout.texts {
+            self.write(text)?;
+        }
         self.canvas.present()
     }
 
-    fn titles(&self) -> Painted<B> {
-        let Picture {
-            title, note, x, y, ..
-        } = self.picture;
-        self.write(
-            &shortened(title, 70),
-            self.scaled(LEFT, 20),
-            TITLE,
-            HPos::Left,
-        )?;
-        self.write(
-            &shortened(note, 90),
-            self.scaled(LEFT, 50),
-            LABEL,
-            HPos::Left,
-        )?;
-        let above_y = self.scaled(LEFT - 8, TOP - 10);
-        self.write(&shortened(&y.title, 12), above_y, AXIS_TITLE, HPos::Right)?;
-        let below_x = self.scaled(RIGHT, BOTTOM + 46);
-        self.write(&shortened(&x.title, 16), below_x, AXIS_TITLE, HPos::Right)
-    }
-
-    /// A line and a label for each tick.
+    /// A line for each tick.
     fn grid(&self) -> Painted<B> {
-        let scale = self.scale;
-        for tick in &self.picture.x.ticks {
-            let x = self.x(tick.at);
-            self.path(&[(x, TOP * scale), (x, BOTTOM * scale)], GRID, 1)?;
-            let below = (x, (BOTTOM + 16) * scale);
-            self.write(&shortened(&tick.label, 16), below, LABEL, HPos::Center)?;
+        let (left, top) = self.scaled((self.layout.left, self.layout.top));
+        let (right, bottom) = self.scaled((self.layout.right, self.layout.bottom));
+        for x in self.picture.x.ticks.iter().map(|tick| self.x(tick.at)) {
+            self.path(&[(x, top), (x, bottom)], GRID, 1)?;
         }
-        for tick in &self.picture.y.ticks {
-            let y = self.y(tick.at);
-            self.path(&[(LEFT * scale, y), (RIGHT * scale, y)], GRID, 1)?;
-            let beside = ((LEFT - 8) * scale, y);
-            self.write(&shortened(&tick.label, 13), beside, LABEL, HPos::Right)?;
+        for y in self.picture.y.ticks.iter().map(|tick| self.y(tick.at)) {
+            self.path(&[(left, y), (right, y)], GRID, 1)?;
         }
         Ok(())
     }
@@ -186,31 +159,13 @@ impl<B: DrawingBackend> Painter<'_, B> {
         Ok(())
     }
 
-    fn legend(&self) -> Painted<B> {
-        const WIDTH: usize = 3 * 245;
-        let lefts = (40..).step_by(WIDTH / self.picture.legend.len().max(3));
-        for (entry, left) in self.picture.legend.iter().zip(lefts) {
-            let swatch = [
-                self.scaled(left, BOTTOM + 41),
-                self.scaled(left + 16, BOTTOM + 51),
-            ];
-            self.rectangle(swatch, entry.colour)?;
-            self.write(
-                &entry.label,
-                self.scaled(left + 22, BOTTOM + 46),
-                LABEL,
-                HPos::Left,
-            )?;
-        }
-        Ok(())
-    }
-
-    fn write(&self, text: &str, at: Pixel, lettering: Lettering, side: HPos) -> Painted<B> {
-        let font = (FONT, lettering.size * self.scale).into_font();
+    fn write(&self, text: &Text) -> Painted<B> {
+        let font = (FONT, text.lettering.size * self.scale).into_font();
         let style = font
-            .color(&lettering.colour)
-            .pos(Pos::new(side, VPos::Center));
-        self.canvas.draw_text(text, &style, at)
+            .color(&text.lettering.colour)
+            .pos(Pos::new(text.side, VPos::Center));
+        self.canvas
+            .draw_text(&text.text, &style, self.scaled(text.at))
     }
 
     fn path(&self, pixels: &[Pixel], colour: RGBColor, width: u32) -> Painted<B> {
@@ -227,7 +182,7 @@ impl<B: DrawingBackend> Painter<'_, B> {
         self.canvas.draw(&Rectangle::new(corners, colour.filled()))
     }
 
-    fn scaled(&self, x: i32, y: i32) -> Pixel {
+    fn scaled(&self, (x, y): Pixel) -> Pixel {
         (x * self.scale, y * self.scale)
     }
 
@@ -236,16 +191,14 @@ impl<B: DrawingBackend> Painter<'_, B> {
     }
 
     fn x(&self, value: f64) -> i32 {
-        self.between(LEFT, RIGHT, self.picture.x.range.share(value))
+        self.rounded(self.layout.x(self.picture.x.range.share(value)))
     }
 
     fn y(&self, value: f64) -> i32 {
-        self.between(BOTTOM, TOP, self.picture.y.range.share(value))
+        self.rounded(self.layout.y(self.picture.y.range.share(value)))
     }
 
-    /// The pixel that lies this share of the way from one edge to another.
-    fn between(&self, from: i32, to: i32, share: f64) -> i32 {
-        let unscaled = f64::from(from) + share * f64::from(to - from);
+    fn rounded(&self, unscaled: f64) -> i32 {
         (unscaled * f64::from(self.scale)).round() as i32
     }
 }

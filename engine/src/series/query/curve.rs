@@ -3,6 +3,7 @@
 use arrow_array::RecordBatch;
 
 use super::reading::Reading;
+use super::scan::{Asked, Scan};
 use super::symbols::Series;
 use crate::schema::{Instrument, Vantage};
 use crate::series::options::ReadOptions;
@@ -18,6 +19,21 @@ pub(crate) fn read_curve(
     vantage: Vantage,
 ) -> Result<RecordBatch> {
     let reading = Reading::new(state, options, vantage)?;
+    reading.long_frame(&contracts(reading, commodity)?)
+}
+
+/// The same as a scan.
+pub(crate) fn scan_curve(
+    state: &State,
+    commodity: &str,
+    options: &ReadOptions,
+    vantage: Vantage,
+) -> Result<Scan> {
+    let reading = Reading::new(state, options, vantage)?;
+    Scan::new(reading, contracts(reading, commodity)?, Asked::Known, true)
+}
+
+fn contracts(reading: Reading, commodity: &str) -> Result<Vec<Series>> {
     let at = reading.selection.at;
     let mut series = Vec::new();
     for contract in reading.reader.catalog().curve(commodity, at)? {
@@ -31,7 +47,7 @@ pub(crate) fn read_curve(
             Err(error) => return Err(error),
         }
     }
-    reading.long_frame(&series)
+    Ok(series)
 }
 
 fn find_contract(reading: Reading, contract: &Instrument) -> Result<Series> {

@@ -9,13 +9,13 @@ use serde_json::Value;
 use super::provenance::provenance_table;
 use super::reading::Reading;
 use super::symbols::known_symbol;
-use crate::Result;
 use crate::columns::BatchBuilder;
 use crate::schema::{LibraryEntry, Mode, Place, Symbol, SymbolId, VintageEntry};
 use crate::series::column_names::SYMBOL;
 use crate::series::metadata::{MetadataHistory, is_chosen};
 use crate::series::options::SymbolOptions;
 use crate::series::reader::Reader;
+use crate::{Attributes, Result};
 
 const FIRST_AS_OF: &str = "first_as_of";
 
@@ -194,6 +194,19 @@ pub(super) fn metadata(
         }
     };
     Ok(MetadataHistory::read(reading.reader, id, at)?.known_by(reading.as_of()))
+}
+
+pub(super) fn metadata_of_each(
+    reading: Reading,
+    library: &LibraryEntry,
+) -> Result<Vec<(String, Attributes)>> {
+    let mut each = Vec::new();
+    for found in reading.reader.known_symbols(library, reading.vantage)? {
+        let (name, symbol) = found?;
+        let history = MetadataHistory::read(reading.reader, symbol.id.0, reading.selection.at)?;
+        each.push((name, history.as_of(reading.as_of())));
+    }
+    Ok(each)
 }
 
 pub(super) fn known_symbols(

@@ -20,17 +20,18 @@ mod symbols;
 
 use std::collections::BTreeSet;
 
-use arrow_array::RecordBatch;
+use arrow_array::{ArrayRef, RecordBatch};
 use jiff::tz::TimeZone;
 
 use super::metadata::MetadataHistory;
 use super::options::{JoinOptions, ReadOptions, ReplayOptions, SymbolOptions};
 use super::selection::Question;
+use crate::columns::to_arrow;
 use crate::schema::{LibraryEntry, Vantage, VintageEntry};
 use crate::storage::State;
 use crate::time::TimesSeen;
-use crate::{Result, Time};
-pub(crate) use curve::read_curve;
+use crate::{Attributes, Result, Time};
+pub(crate) use curve::{read_curve, scan_curve};
 pub(crate) use fields::common_type;
 pub(crate) use keyed::keys_in_symbols;
 pub(crate) use provenance::provenance_table;
@@ -234,6 +235,18 @@ impl<'a> Query<'a> {
     /// The same with the `first_as_of` of each.
     pub fn known_symbols(&self, choice: &SymbolOptions) -> Result<RecordBatch> {
         listings::known_symbols(self.reading, &self.library, choice)
+    }
+
+    /// Every symbol, whenever it became known, with its metadata as known at the read's as_of.
+    pub fn metadata_of_each(&self) -> Result<Vec<(String, Attributes)>> {
+        listings::metadata_of_each(self.reading, &self.library)
+    }
+
+    /// A column for each key, with a row for each combination that a symbol has had.
+    pub fn key_columns(&self, symbol: &str) -> Result<Vec<ArrayRef>> {
+        let keys = self.reading.series(&self.library, symbol)?.keys;
+        let columns = keys.iter().flat_map(|keys| &keys.book.columns);
+        columns.map(to_arrow).collect()
     }
 
     /// A row for each symbol: its name, number of vintages, first and last as_of, and columns.

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use vintagedb::internals::panels_at;
 use vintagedb::{Instrument, Period, Result, Store};
@@ -123,6 +124,9 @@ pub struct Serve {
     /// The most rows in one reply
     #[arg(long, value_name = "N", default_value = "1000000")]
     max_rows: usize,
+    /// Closes a connection whose client asks for nothing, or takes nothing, for so long
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = clap::value_parser!(u32).range(1..))]
+    client_timeout: u32,
 }
 
 impl Serve {
@@ -131,6 +135,7 @@ impl Serve {
             address: SocketAddr::new(self.host, self.port),
             token: self.token,
             max_rows: self.max_rows,
+            client_timeout: Duration::from_secs(self.client_timeout.into()),
         };
         let store = self.store.with(|store| Ok(store.clone()))?;
         serve::run(store, settings)

@@ -14,7 +14,7 @@ use vintagedb::Result;
 use vintagedb::internals::Scan;
 
 use crate::console::{io_error, unless_closed};
-pub use spelling::spelled;
+pub use spelling::{Speller, spelled};
 use text::Formulas;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -4,9 +4,10 @@ use std::io::{self, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
 use axum::body::Body;
 use futures_util::stream::{self, StreamExt};
-use vintagedb::internals::{Narrowing, Scan};
+use vintagedb::internals::Scan;
 use vintagedb::{Error, ErrorKind, Result};
 
 use crate::output::{Encoder, Format, Output};
@@ -27,27 +28,34 @@ type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 impl Rows {
     /// How many there are, or this many if they are more. It decodes none of their values.
     pub fn count_up_to(&self, most: usize) -> Result<usize> {
-        let scan = match self {
-            Self::Whole(batch) => return Ok(batch.num_rows().min(most)),
-            Self::Scan(scan) => scan,
-        };
-        let counting = Narrowing {
-            columns: Some(Vec::new()),
-            limit: Some(most),
-            ..Narrowing::default()
-        };
-        scan.narrowed(&counting)?
-            .map(|batch| Ok(batch?.num_rows()))
-            .sum()
+        match self {
+            Self::Whole(batch) => Ok(batch.num_rows().min(most)),
+            Self::Scan(scan) => scan.count_up_to(most),
+        }
     }
 
-    /// The body with all rows but the first `skipped`. An error in its first part is returned. A
+    fn schema(&self) -> SchemaRef {
+        match self {
+            Self::Whole(batch) => batch.schema(),
+            Self::Scan(scan) => scan.schema().clone(),
+        }
+    }
+
+    fn into_batches(self, tail: Option<usize>) -> Result<Batches> {
+        Ok(match (self, tail) {
+            (Self::Whole(batch), _) => {
+                let rows = batch.num_rows().min(tail.unwrap_or(usize::MAX));
+                Box::new([Ok(batch.slice(batch.num_rows() - rows, rows))].into_iter())
+            }
+            (Self::Scan(scan), Some(rows)) => Box::new(scan.tail(rows)?),
+            (Self::Scan(scan), None) => Box::new(scan.trickle()?),
+        })
+    }
+
+    /// The body with all the rows, or the last so many. An error in its first part is returned. A
     /// later one breaks the connection off, which no client takes for a whole reply.
-    pub fn into_body(self, skipped: usize, output: &Output, format: Format) -> Result<Body> {
-        let (schema, batches): (_, Batches) = match self {
-            Self::Whole(batch) => (batch.schema(), Box::new([Ok(batch)].into_iter())),
-            Self::Scan(scan) => (scan.schema().clone(), Box::new(scan.batches()?)),
-        };
+    pub fn into_body(self, tail: Option<usize>, output: &Output, format: Format) -> Result<Body> {
+        let schema = self.schema();
         let bytes = SharedBytes::default();
         let mut parts = Parts {
             encoder: Some(
@@ -56,8 +64,7 @@ impl Rows {
                     .map_err(failed)?,
             ),
             current: RecordBatch::new_empty(schema),
-            batches,
-            skipped,
+            batches: self.into_batches(tail)?,
             bytes,
         };
         let first = parts.next_part()?;
@@ -69,7 +76,7 @@ impl Rows {
     }
 }
 
-fn failed(error: impl ToString) -> Error {
+pub fn failed(error: impl ToString) -> Error {
     Error::new(ErrorKind::Io, error.to_string())
 }
 
@@ -97,8 +104,6 @@ struct Parts {
     batches: Batches,
     /// What is left of the batch that was taken last.
     current: RecordBatch,
-    /// How many rows are yet to be passed over.
-    skipped: usize,
     /// `None` once it has finished.
     encoder: Option<Box<dyn Encoder>>,
     bytes: SharedBytes,
@@ -121,16 +126,14 @@ impl Parts {
     }
 
     fn next_rows(&mut self) -> Result<Option<RecordBatch>> {
-        while self.current.num_rows() <= self.skipped {
-            self.skipped -= self.current.num_rows();
+        while self.current.num_rows() == 0 {
             let Some(next) = self.batches.next().transpose()? else {
                 return Ok(None);
             };
             self.current = next;
         }
-        let start = std::mem::take(&mut self.skipped);
-        let end = self.current.num_rows().min(start + STEP_ROWS);
-        let rows = self.current.slice(start, end - start);
+        let end = self.current.num_rows().min(STEP_ROWS);
+        let rows = self.current.slice(0, end);
         self.current = self.current.slice(end, self.current.num_rows() - end);
         Ok(Some(rows))
     }

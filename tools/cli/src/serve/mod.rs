@@ -1,7 +1,9 @@
 //! The read-only HTTP server: from listening on a port to handing a request to its route.
 
 mod body;
+mod connections;
 mod guards;
+mod page;
 mod parameters;
 mod reply;
 mod routes;
@@ -9,6 +11,7 @@ mod routes;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::{HeaderMap, HeaderName, Method, StatusCode, Uri, header};
@@ -18,7 +21,6 @@ use vintagedb::{Error, ErrorKind, OpenOptions, Result, Store, internals};
 use crate::console::{say, tell_notices};
 use reply::refusal;
 
-const PAGE: &str = include_str!("page.html");
 /// Further requests wait for one of these to end.
 const AT_ONCE: usize = 4;
 
@@ -26,6 +28,7 @@ pub struct Settings {
     pub address: SocketAddr,
     pub token: Option<String>,
     pub max_rows: usize,
+    pub client_timeout: Duration,
 }
 
 /// Serves until the process is stopped.
@@ -51,6 +54,7 @@ async fn listen(store: Store, settings: Settings) -> io::Result<()> {
         "serving {} at http://{address}/",
         store.path().display()
     ));
+    let timeout = settings.client_timeout;
     let server = Server {
         store: Mutex::new(store),
         settings,
@@ -58,7 +62,8 @@ async fn listen(store: Store, settings: Settings) -> io::Result<()> {
     let router = axum::Router::new()
         .fallback(handle)
         .with_state(Arc::new(server));
-    axum::serve(listener, router).await
+    connections::serve(listener, router, timeout).await;
+    Ok(())
 }
 
 async fn handle(
@@ -80,8 +85,8 @@ async fn handle(
         );
         return ([(header::ALLOW, "GET, HEAD")], refused).into_response();
     }
-    if uri.path() == "/" {
-        return reply::ok("text/html", PAGE.into());
+    if let Some(file) = page::file(uri.path()) {
+        return file;
     }
     let authorization = header_text(&headers, header::AUTHORIZATION);
     if !guards::is_authorized(settings.token.as_deref(), authorization) {
@@ -90,6 +95,10 @@ async fn handle(
         return ([(header::WWW_AUTHENTICATE, "Bearer")], refused).into_response();
     }
     let answer = move || server.answer(&uri, header_text(&headers, header::ACCEPT));
+    // This function is dropped when the client goes away, which stops the work.
+    let client = Arc::new(());
+    let waiting = Arc::downgrade(&client);
+    let answer = move || internals::watched(move |_| waiting.strong_count() > 0, answer);
     match tokio::task::spawn_blocking(answer).await {
         Ok(Ok(response)) => response,
         Ok(Err(error)) => reply::failure(error),
@@ -121,7 +130,11 @@ impl Server {
 
     fn answer(&self, uri: &Uri, accept: &str) -> Result<Response> {
         let store = self.store()?;
-        let response = routes::answer(&store, uri, accept, self.settings.max_rows);
+        let max_rows = self.settings.max_rows;
+        let response = match uri.path().strip_prefix(page::FOLDER) {
+            Some(question) => page::answer(&store, question, uri, max_rows),
+            None => routes::answer(&store, uri, accept, max_rows),
+        };
         tell_notices(&store);
         response
     }

@@ -39,7 +39,7 @@ impl Parameters {
         self.given.iter().any(|(given, _)| given == name)
     }
 
-    fn all(&mut self, name: &'static str) -> Vec<String> {
+    pub fn all(&mut self, name: &'static str) -> Vec<String> {
         self.taken.insert(name);
         let named = self.given.extract_if(.., |(given, _)| given == name);
         named.map(|(_, value)| value).collect()
@@ -80,9 +80,14 @@ impl Parameters {
         }
     }
 
+    /// The name of one that has not been taken out.
+    pub fn left_over(&self) -> Option<String> {
+        self.given.first().map(|(name, _)| name.clone())
+    }
+
     /// A misspelt as_of must not be taken for none.
     pub fn finish(self) -> Result<()> {
-        let Some((name, _)) = self.given.first() else {
+        let Some(name) = self.left_over() else {
             return Ok(());
         };
         let taken = Vec::from_iter(self.taken).join(", ");

@@ -7,7 +7,7 @@ use vintagedb::{Error, ErrorKind, Result};
 
 use crate::output::Format;
 
-const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; \
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
                       img-src blob: data:; connect-src 'self'; frame-ancestors 'none'; \
                       form-action 'none'";
 

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use axum::http::Uri;
 use axum::response::Response;
-use vintagedb::internals::{Asked, Scan, known_symbols, scan_one, scan_panel, scan_table};
+use vintagedb::internals::{
+    Asked, Scan, diff_tail, known_symbols, scan_curve, scan_one, scan_panel, scan_table,
+};
 use vintagedb::{Library, Panel, ReadOptions, Result, Snapshot, SnapshotOptions, Store, Table};
 use vintagedb_plot::View;
 
@@ -29,24 +31,22 @@ pub fn answer(store: &Store, uri: &Uri, accept: &str, max_rows: usize) -> Result
         None => Encoding::accepted(accept),
     };
     let output = Output::raw(asked.flag("raw")?);
-    let tail = asked.parsed("tail")?.unwrap_or(usize::MAX);
+    let tail = asked.parsed("tail")?.filter(|tail| *tail <= max_rows);
 
-    let rows = rows(store, uri.path(), asked)?;
-    let skipped = match tail {
-        tail if tail <= max_rows => rows.count_up_to(usize::MAX)?.saturating_sub(tail),
-        _ if rows.count_up_to(max_rows.saturating_add(1))? <= max_rows => 0,
-        _ => {
-            return Err(invalid!(
-                "the rows are past the limit of {max_rows} for a reply; narrow the request with \
-                 start and end, or raise --max-rows"
-            ));
-        }
-    };
-    let body = rows.into_body(skipped, &output, encoding.format)?;
+    let needed = tail.unwrap_or(max_rows.saturating_add(1));
+    let rows = rows(store, uri.path(), asked, needed)?;
+    if tail.is_none() && rows.count_up_to(needed)? > max_rows {
+        return Err(invalid!(
+            "the rows are past the limit of {max_rows} for a reply; narrow the request with start \
+             and end, or raise --max-rows"
+        ));
+    }
+    let body = rows.into_body(tail, &output, encoding.format)?;
     Ok(reply::ok(encoding.media, body))
 }
 
-fn rows(store: &Store, path: &str, asked: Parameters) -> Result<Rows> {
+/// A route's rows, or at least the last so many that are `needed`.
+fn rows(store: &Store, path: &str, asked: Parameters, needed: usize) -> Result<Rows> {
     let scan = match path {
         "/series" => series(
             store,
@@ -58,6 +58,8 @@ fn rows(store: &Store, path: &str, asked: Parameters) -> Result<Rows> {
         "/history" if asked.has("table") => table(store, asked, &[], Asked::History),
         "/history" => series(store, asked, &[], Asked::History),
         "/panel" => panel(store, asked),
+        "/curve" => curve(store, asked),
+        "/diff" => return diff(store, asked, needed).map(Rows::Whole),
         _ => return whole_rows(store, path, asked).map(Rows::Whole),
     };
     scan.map(Rows::Scan)
@@ -70,8 +72,6 @@ fn whole_rows(store: &Store, path: &str, asked: Parameters) -> Result<RecordBatc
         "/tables" => tables(store, asked),
         "/vintages" if asked.has("table") => read_table(store, asked, &[], Table::vintages),
         "/vintages" => vintages(store, asked),
-        "/diff" => diff(store, asked),
-        "/curve" => curve(store, asked),
         "/panels" => panels(store, asked),
         "/status" => asked.finish().and_then(|()| store.status()),
         "/changes" => changes(store, asked),
@@ -184,7 +184,7 @@ fn vintages(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
     library.vintages(&symbol, &options)
 }
 
-fn diff(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
+fn diff(store: &Store, mut asked: Parameters, needed: usize) -> Result<RecordBatch> {
     let Some(since) = asked.parsed("since")? else {
         return Err(invalid!(
             "the parameter since is missing; add the earlier as_of"
@@ -196,7 +196,7 @@ fn diff(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
         });
     }
     let read = SeriesRead::new(store, asked, &[])?;
-    read.library.diff(&read.symbol, since, &read.options)
+    diff_tail(&read.library, &read.symbol, since, &read.options, needed)
 }
 
 fn changes(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
@@ -205,10 +205,10 @@ fn changes(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
     store.changes(&since.as_str().into())
 }
 
-fn curve(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
+fn curve(store: &Store, mut asked: Parameters) -> Result<Scan> {
     let commodity = asked.needed("commodity")?;
     let options = asked.into_series_options(&[Extra::Ahead, Extra::Provenance])?;
-    store.read_curve(&commodity, &options)
+    scan_curve(store, &commodity, &options)
 }
 
 fn panels(store: &Store, asked: Parameters) -> Result<RecordBatch> {

@@ -1,11 +1,15 @@
 //! Taking times and values out of what a read returned.
 
+use std::collections::BTreeSet;
+
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, TimestampNanosecondType};
-use arrow_schema::DataType;
-use vintagedb::{Library, Result};
+use arrow_array::types::TimestampNanosecondType;
+use arrow_schema::Schema;
+use vintagedb::internals::{Asked, Narrowing, Scan, scan_one};
+use vintagedb::{Batches, Library, Mode, ReadOptions, Result};
 
+use crate::lines::plotted;
 use crate::picture::Point;
 
 /// A column of times.
@@ -19,16 +23,12 @@ pub(super) fn seconds(nanos: i64) -> f64 {
 }
 
 /// The first column of numbers among those that were read.
-pub(super) fn first_numeric(
-    library: &Library,
-    frame: &RecordBatch,
-    symbol: &str,
-) -> Result<String> {
+pub(super) fn first_numeric(library: &Library, schema: &Schema, symbol: &str) -> Result<String> {
     // The values lie between the keys and the provenance, which starts with as_of.
-    let fields =
-        frame.schema_ref().fields().iter().skip_while(|field| {
-            field.name() == "valid_time" || library.keys().contains(field.name())
-        });
+    let fields = schema
+        .fields()
+        .iter()
+        .skip_while(|field| field.name() == "valid_time" || library.keys().contains(field.name()));
     let values = fields.take_while(|field| field.name() != "as_of");
     if let Some(field) = values.clone().find(|field| field.data_type().is_numeric()) {
         return Ok(field.name().clone());
@@ -42,11 +42,40 @@ pub(super) fn first_numeric(
 /// A column's values by a column of times. Where there is no finite number, the value is NaN.
 pub(super) fn points(frame: &RecordBatch, times: &str, column: &str) -> Result<Vec<Point>> {
     let column = frame.column(frame.schema_ref().index_of(column)?);
-    let floats = arrow_cast::cast(column, &DataType::Float64)?;
-    let values = floats.as_primitive::<Float64Type>();
-    let point = |(time, value): (&i64, Option<f64>)| Point {
+    let point = |(time, y): (&i64, f64)| Point {
         x: seconds(*time),
-        y: value.filter(|value| value.is_finite()).unwrap_or(f64::NAN),
+        y,
     };
-    Ok(nanos(frame, times)?.iter().zip(values).map(point).collect())
+    Ok(nanos(frame, times)?
+        .iter()
+        .zip(plotted(column)?)
+        .map(point)
+        .collect())
+}
+
+/// Some columns of a scan, a batch at a time.
+pub(super) fn only<'a>(scan: &Scan, names: impl IntoIterator<Item = &'a str>) -> Result<Batches> {
+    scan.narrowed(&Narrowing {
+        columns: Some(names.into_iter().map(Into::into).collect()),
+        ..Narrowing::default()
+    })
+}
+
+/// The as_of of the vintages that changed the chosen rows. Only a history tells those of a range,
+/// and those of bars.
+pub(super) fn vintages(library: &Library, symbol: &str, options: &ReadOptions) -> Result<Vec<i64>> {
+    let has_range = options.start.is_some() || options.end.is_some();
+    let mut listing = options.clone().columns([""; 0]);
+    listing.ahead = None;
+    let mut as_ofs = BTreeSet::<i64>::new();
+    if has_range || library.mode() == Mode::Degenerate {
+        for batch in scan_one(library, symbol, Asked::History, &listing)?.trickle()? {
+            let batch = batch?;
+            let alike = nanos(&batch, "as_of")?.chunk_by(PartialEq::eq);
+            as_ofs.extend(alike.map(|alike| alike[0]));
+        }
+    } else {
+        as_ofs.extend(nanos(&library.vintages(symbol, &listing)?, "as_of")?);
+    }
+    Ok(Vec::from_iter(as_ofs))
 }

@@ -1,16 +1,18 @@
 //! A series as it was known, with earlier vintages behind it.
 
-use arrow_array::RecordBatch;
 use plotters::style::RGBColor;
-use vintagedb::{Library, Mode, ReadOptions, Result, Time};
+use vintagedb::internals::{Asked, Scan, scan_one};
+use vintagedb::{Library, ReadOptions, Result, Time};
 
-use super::columns::{first_numeric, nanos, points, seconds};
-use super::lines::{BLUE, line, thinned, time_axis, value_axis};
+use super::columns::{first_numeric, only, points, seconds, vintages};
 use crate::axis::moment;
-use crate::picture::{INK, LegendEntry, Mark, Picture, Point, blend, shortened};
+use crate::lines::{BLUE, Thinning, line, time_axis, value_axis};
+use crate::picture::{INK, LegendEntry, Mark, Picture, Point, blend};
 
 /// The most earlier vintages that a fan shows.
 const MOST_VINTAGES: usize = 40;
+/// It shows fewer where they would have more rows than this together, but at least two.
+const MOST_ROWS: usize = 20_000_000;
 /// The colour of the oldest vintage. Later ones turn to blue.
 const OLDEST: RGBColor = RGBColor(245, 185, 90);
 
@@ -25,20 +27,24 @@ pub(super) fn picture(
 
     let mut options = options.clone().provenance(false);
     options.as_of = last.map(Time::from_nanos).or(options.as_of);
-    let known = library.read_as_of(symbol, &options)?;
-    let column = first_numeric(library, &known, symbol)?;
+    let known = scan_one(library, symbol, Asked::Known, &options)?;
+    let column = first_numeric(library, known.schema(), symbol)?;
     let newest = curve(&known, &column)?;
 
     let options = options.columns([column.as_str()]);
+    let most = (MOST_ROWS / known.count_up_to(MOST_ROWS)?.max(1)).clamp(2, MOST_VINTAGES);
     let mut behind = Vec::new();
-    for as_of in evenly_spread(&earlier, MOST_VINTAGES) {
+    for as_of in evenly_spread(&earlier, most) {
         let then = options.clone().as_of(Time::from_nanos(as_of));
-        behind.push(curve(&library.read_as_of(symbol, &then)?, &column)?);
+        behind.push(curve(
+            &scan_one(library, symbol, Asked::Known, &then)?,
+            &column,
+        )?);
     }
 
     let all_points = behind.iter().flatten().chain(&newest);
     Ok(Picture {
-        title: format!("{}: {column}", shortened(title, 40)),
+        title: format!("{title}: {column}"),
         note: note(&newest, behind.len(), earlier.len()),
         x: time_axis("valid_time, UTC", all_points.clone()),
         y: value_axis(all_points),
@@ -47,25 +53,14 @@ pub(super) fn picture(
     })
 }
 
-/// The as_of of the vintages that changed the chosen rows. Only a history tells those of a range,
-/// and those of bars.
-fn vintages(library: &Library, symbol: &str, options: &ReadOptions) -> Result<Vec<i64>> {
-    let has_range = options.start.is_some() || options.end.is_some();
-    let mut listing = options.clone().columns([""; 0]);
-    listing.ahead = None;
-    let listed = if has_range || library.mode() == Mode::Degenerate {
-        library.history(symbol, &listing)?
-    } else {
-        library.vintages(symbol, &listing)?
-    };
-    let mut as_of = nanos(&listed, "as_of")?.to_vec();
-    as_of.sort_unstable();
-    as_of.dedup();
-    Ok(as_of)
-}
-
-fn curve(frame: &RecordBatch, column: &str) -> Result<Vec<Point>> {
-    Ok(thinned(points(frame, "valid_time", column)?))
+fn curve(scan: &Scan, column: &str) -> Result<Vec<Point>> {
+    let mut thinning = Thinning::new(scan.count_up_to(usize::MAX)?);
+    for batch in only(scan, ["valid_time", column])? {
+        for point in points(&batch?, "valid_time", column)? {
+            thinning.add(point);
+        }
+    }
+    Ok(thinning.finish())
 }
 
 /// At most this many of the vintages, the first and the last among them.

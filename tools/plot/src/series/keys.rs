@@ -4,42 +4,39 @@ use std::collections::BTreeMap;
 
 use arrow_array::RecordBatch;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use plotters::style::RGBColor;
+use vintagedb::internals::Scan;
 use vintagedb::{Library, ReadOptions, Result, Where};
 
-use super::columns::{first_numeric, points};
-use super::lines::{line, thinned, time_axis, value_axis};
-use crate::picture::{LegendEntry, Picture, Point, shortened};
+use super::columns::{first_numeric, only, points};
+use crate::lines::{COLOURS, Thinning, named_lines, time_axis, value_axis};
+use crate::picture::{Picture, Point};
 
-/// A picture has a line for at most this many combinations.
-const COLOURS: [RGBColor; 6] = [
-    RGBColor(20, 40, 80),
-    RGBColor(70, 150, 215),
-    RGBColor(230, 140, 30),
-    RGBColor(40, 150, 100),
-    RGBColor(200, 70, 90),
-    RGBColor(130, 90, 180),
-];
-
-/// The rows of a result that have each combination of keys, by the keys' values as text.
+/// How many rows of a scan have each combination of keys, by the keys' values as text.
 pub(super) struct Combinations<'a> {
     keys: &'a [String],
-    rows: BTreeMap<Vec<String>, Vec<usize>>,
+    rows: BTreeMap<Vec<String>, usize>,
+}
+
+/// The combination in each row.
+fn of_each_row(keys: &[String], batch: &RecordBatch) -> Result<Vec<Vec<String>>> {
+    let mut rows = vec![Vec::new(); batch.num_rows()];
+    for column in keys.iter().filter_map(|key| batch.column_by_name(key)) {
+        let formatter = ArrayFormatter::try_new(column, &FormatOptions::new())?;
+        for (row, values) in rows.iter_mut().enumerate() {
+            values.push(formatter.value(row).to_string());
+        }
+    }
+    Ok(rows)
 }
 
 impl<'a> Combinations<'a> {
-    pub fn of(library: &'a Library, frame: &RecordBatch) -> Result<Self> {
+    pub fn of(library: &'a Library, scan: &Scan) -> Result<Self> {
         let keys = library.keys();
-        let columns = keys.iter().filter_map(|key| frame.column_by_name(key));
-        let formatters =
-            columns.map(|column| ArrayFormatter::try_new(column, &FormatOptions::new()));
-        let formatters = formatters.collect::<Result<Vec<_>, _>>()?;
-        let mut rows = BTreeMap::<_, Vec<usize>>::new();
-        for row in 0..frame.num_rows() {
-            let values = formatters
-                .iter()
-                .map(|formatter| formatter.value(row).to_string());
-            rows.entry(values.collect()).or_default().push(row);
+        let mut rows = BTreeMap::new();
+        for batch in only(scan, keys.iter().map(String::as_str))? {
+            for values in of_each_row(keys, &batch?)? {
+                *rows.entry(values).or_default() += 1;
+            }
         }
         Ok(Self { keys, rows })
     }
@@ -81,31 +78,41 @@ impl<'a> Combinations<'a> {
         ))
     }
 
-    /// A line for each, from the frame that they were found in.
-    pub fn picture(&self, library: &Library, symbol: &str, frame: &RecordBatch) -> Result<Picture> {
+    /// A line for each, from the scan that they were found in.
+    pub fn picture(&self, library: &Library, symbol: &str, scan: &Scan) -> Result<Picture> {
         self.check_at_most(COLOURS.len(), symbol)?;
-        let column = first_numeric(library, frame, symbol)?;
-        let all = points(frame, "valid_time", &column)?;
-        let mut marks = Vec::new();
-        let mut legend = Vec::new();
-        for ((values, rows), colour) in self.rows.iter().zip(COLOURS) {
-            let own: Vec<Point> = rows.iter().map(|row| all[*row]).collect();
-            marks.extend(line(&thinned(own), colour, 2));
-            legend.push(LegendEntry {
-                colour,
-                label: shortened(&values.join("/"), 72 / self.rows.len()),
-            });
-        }
+        let column = first_numeric(library, scan.schema(), symbol)?;
+        let lines = self.lines(scan, &column)?;
+        let (marks, legend) = named_lines(self.rows.keys().map(|values| values.join("/")), &lines);
         Ok(Picture {
-            title: format!("{}: {column}", shortened(symbol, 40)),
+            title: format!("{symbol}: {column}"),
             note: format!(
                 "by {}; choose one to see its earlier vintages",
-                shortened(&self.keys.join("/"), 40)
+                self.keys.join("/")
             ),
-            x: time_axis("valid_time, UTC", all.iter()),
-            y: value_axis(all.iter()),
+            x: time_axis("valid_time, UTC", lines.iter().flatten()),
+            y: value_axis(lines.iter().flatten()),
             marks,
             legend,
         })
+    }
+
+    fn lines(&self, scan: &Scan, column: &str) -> Result<Vec<Vec<Point>>> {
+        let thinnings = self
+            .rows
+            .iter()
+            .map(|(values, rows)| (values, Thinning::new(*rows)));
+        let mut lines = BTreeMap::from_iter(thinnings);
+        let keys = self.keys.iter().map(String::as_str);
+        for batch in only(scan, keys.chain(["valid_time", column]))? {
+            let batch = batch?;
+            let points = points(&batch, "valid_time", column)?;
+            for (values, point) in of_each_row(self.keys, &batch)?.iter().zip(points) {
+                if let Some(line) = lines.get_mut(values) {
+                    line.add(point);
+                }
+            }
+        }
+        Ok(lines.into_values().map(Thinning::finish).collect())
     }
 }

@@ -3,10 +3,10 @@
 mod columns;
 mod fan;
 mod keys;
-mod lines;
 mod revisions;
 mod triangle;
 
+use vintagedb::internals::{Asked, library_at_one_commit, scan_one};
 use vintagedb::{Library, Period, ReadOptions, Result};
 
 use crate::picture::Picture;
@@ -45,6 +45,11 @@ pub fn series(
     view: View,
     options: &ReadOptions,
 ) -> Result<Picture> {
+    let library = &library_at_one_commit(library, options)?;
+    let mut options = options.clone();
+    options.at_commit = None;
+    let options = &options;
+
     let draw = |title: &str, options: &ReadOptions| match view {
         View::Fan => fan::picture(library, symbol, title, options),
         View::Period(period) => revisions::picture(library, symbol, title, period, options),
@@ -53,17 +58,17 @@ pub fn series(
     if library.keys().is_empty() {
         return draw(symbol, options);
     }
-    let frame = match view {
-        View::Period(period) => library.history(
-            symbol,
-            &options.clone().start(period.start()).end(period.end()),
-        )?,
-        View::Triangle => library.first_release(symbol, options)?,
-        View::Fan => library.read_as_of(symbol, options)?,
+    let scan = match view {
+        View::Period(period) => {
+            let within = options.clone().start(period.start()).end(period.end());
+            scan_one(library, symbol, Asked::History, &within)?
+        }
+        View::Triangle => scan_one(library, symbol, Asked::FirstRelease, options)?,
+        View::Fan => scan_one(library, symbol, Asked::Known, options)?,
     };
-    let combinations = Combinations::of(library, &frame)?;
+    let combinations = Combinations::of(library, &scan)?;
     if matches!(view, View::Fan) && combinations.are_several() {
-        return combinations.picture(library, symbol, &frame);
+        return combinations.picture(library, symbol, &scan);
     }
     combinations.check_at_most(1, symbol)?;
     let (title, options) = combinations.first(symbol, options);

@@ -5,9 +5,9 @@ use arrow_array::{Array, BooleanArray};
 use vintagedb::{Library, Mode, Period, ReadOptions, Result, Time};
 
 use super::columns::{first_numeric, nanos, points, seconds};
-use super::lines::{BLUE, line, time_axis, value_axis};
 use crate::axis::moment;
-use crate::picture::{INK, Mark, Picture, Point, shortened};
+use crate::lines::{BLUE, line, time_axis, value_axis};
+use crate::picture::{INK, Mark, Picture, Point};
 
 pub(super) fn picture(
     library: &Library,
@@ -28,7 +28,7 @@ pub(super) fn picture(
     }
     let options = options.clone().start(period.start()).end(period.end());
     let history = library.history(symbol, &options)?;
-    let column = first_numeric(library, &history, symbol)?;
+    let column = first_numeric(library, history.schema_ref(), symbol)?;
     let times = nanos(&history, "valid_time")?;
     let time = meant_time(times, period, symbol)?;
 
@@ -38,11 +38,7 @@ pub(super) fn picture(
     let mut marks = line(&staircase(&values), BLUE, 2);
     marks.extend(dots(&values, reconstructed));
     Ok(Picture {
-        title: format!(
-            "{}: {column} for {}",
-            shortened(title, 30),
-            moment(seconds(time))
-        ),
+        title: format!("{title}: {column} for {}", moment(seconds(time))),
         note: note(values.len() - 1, reconstructed),
         x: time_axis("as_of, UTC", values.iter()),
         y: value_axis(values.iter()),

@@ -2,10 +2,10 @@
 
 use arrow_array::RecordBatch;
 use plotters::style::RGBColor;
-use vintagedb::internals::library_at_one_commit;
+use vintagedb::internals::{Asked, scan_one};
 use vintagedb::{Library, ReadOptions, Result, Time};
 
-use super::columns::{first_numeric, nanos, points, seconds};
+use super::columns::{first_numeric, nanos, points, seconds, vintages};
 use crate::axis::{Axis, moment};
 use crate::picture::{LegendEntry, Mark, Picture, Point, blend, shortened};
 
@@ -13,6 +13,8 @@ use crate::picture::{LegendEntry, Mark, Picture, Point, blend, shortened};
 const MOST_COLUMNS: usize = 200;
 /// The most squares along the valid_times.
 const MOST_ROWS: usize = 130;
+/// The most rows times as_ofs, all of which are in memory at once.
+const MOST_CELLS: usize = 1 << 24;
 const SHADES: f64 = 8.0;
 const LOWER: RGBColor = RGBColor(30, 80, 170);
 const UNREVISED: RGBColor = RGBColor(226, 224, 218);
@@ -24,12 +26,16 @@ pub(super) fn picture(
     title: &str,
     options: &ReadOptions,
 ) -> Result<Picture> {
-    let library = library_at_one_commit(library, options)?;
-    let mut options = options.clone();
-    options.at_commit = None;
-    let first = library.first_release(symbol, &options)?;
-    let column = first_numeric(&library, &first, symbol)?;
-    let triangle = library.triangle(symbol, &options.columns([&column]))?;
+    let first = scan_one(library, symbol, Asked::FirstRelease, options)?;
+    let column = first_numeric(library, first.schema(), symbol)?;
+    let most_rows = MOST_CELLS / vintages(library, symbol, options)?.len().max(1);
+    if first.count_up_to(most_rows + 1)? > most_rows {
+        return Err(invalid!(
+            "a triangle is drawn of up to {MOST_CELLS} cells, which here is {most_rows} rows; choose \
+             a shorter range"
+        ));
+    }
+    let triangle = library.triangle(symbol, &options.clone().columns([&column]))?;
     let times = nanos(&triangle, "valid_time")?;
     let as_ofs = as_of_names(&triangle);
     let map = HeatMap::new(revisions(&triangle, &as_ofs)?);
@@ -41,7 +47,7 @@ pub(super) fn picture(
     // The first valid_time is at the top.
     let time_label = |at: usize| label(times[times.len() - 1 - at]);
     Ok(Picture {
-        title: format!("{}: revisions of {column}", shortened(title, 30)),
+        title: format!("{title}: revisions of {column}"),
         note: format!(
             "each value less its first release; valid_times: {}, as_ofs: {}",
             times.len(),

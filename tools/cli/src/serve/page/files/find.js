@@ -1,0 +1,82 @@
+// The lists beside the view: the store's places, and the symbols of one or those that a search finds.
+
+import { address, go, leadsTo, link, narrowed, placeKind } from "./address.js";
+import { $, count, element, refill, setOptions } from "./dom.js";
+import { Lane, ask } from "./server.js";
+
+const TYPING_PAUSE_MS = 150;
+const lane = new Lane();
+let places = [];
+// The question that was asked last, with its commit; the one that the lists answer; and the view beside them.
+let asked = null;
+let listed = null;
+let view = null;
+
+const placeSetting = () => [...address].filter(([name]) => name === placeKind());
+
+// Asks again only if the answer may differ. `beside` is the view that is shown, if there is one.
+export function drawLists(beside = view, pause = 0) {
+  view = beside;
+  markCurrent();
+  const text = $("find").value.trim();
+  // A search covers every library, and goes by the metadata that was known.
+  const settings = text ? [...address].filter(([name]) => name === "panel" || name === "as_of") : placeSetting();
+  const question = [...settings, ["find", text]];
+  const key = JSON.stringify([question, view?.commit.mark]);
+  if (key === asked) return;
+  asked = key;
+  lane.run(async (signal) => {
+    await new Promise((resume) => setTimeout(resume, pause));
+    fill(await ask("find", question, signal), text, `${question}`);
+  }, () => { asked = null; });
+}
+
+function fill(found, text, question) {
+  places = found.places;
+  refill($("found"), found.entries.map((entry, at) => element("li", {}, anchor(entry, `found-${at}`))));
+  const shown = found.entries.length;
+  $("found-count").textContent = shown < found.total ? `The first ${shown} of ${count(found.total)}; type to find others.` : text && !shown ? "Nothing is found." : "";
+  markCurrent();
+  if (listed === question) return;
+  // A new list starts at the open symbol, and one that is only brought up to date stays where it is.
+  listed = question;
+  const current = !text && $("found").querySelector("[aria-current=true]");
+  $("found").scrollTop = current ? current.offsetTop - $("found").offsetTop - $("found").clientHeight / 2 : 0;
+}
+
+function anchor({ name, detail, link: settings }, id) {
+  const target = new URLSearchParams(settings);
+  const isOfPanel = target.has("panel") && target.has("symbol");
+  const node = element("a", { id }, element("span", {}, name), element("small", {}, detail));
+  node.dataset.link = target;
+  return link(node, () => (isOfPanel ? toggled(name) : leadsTo(settings)));
+}
+
+const chosenSymbols = () => (address.has("symbol") ? address.getAll("symbol") : view?.symbols ?? []);
+
+// A click on a panel's symbol adds it, or takes it out.
+function toggled(symbol) {
+  const others = chosenSymbols().filter((other) => other !== symbol);
+  return narrowed({ symbol: others.length === chosenSymbols().length || !others.length ? [...others, symbol] : others });
+}
+
+export function markCurrent() {
+  const kind = placeKind();
+  const options = places.map((place) => [`${new URLSearchParams(place.link)}`, `${place.name} (${place.detail})`]);
+  const open = `${new URLSearchParams(placeSetting())}`;
+  const unlisted = kind && !options.some(([value]) => value === open) ? [[open, address.get(kind)]] : [];
+  setOptions($("place"), [["", "Status and changes"], ...options, ...unlisted], open);
+  for (const node of $("found").querySelectorAll("a")) {
+    const target = new URLSearchParams(node.dataset.link);
+    node.ariaCurrent = Boolean(kind) && target.get(kind) === address.get(kind) && chosenSymbols().includes(target.get("symbol"));
+  }
+}
+
+export function listenToLists() {
+  link($("home-link"), () => leadsTo([]));
+  $("place").onchange = () => {
+    $("find").value = "";
+    go(leadsTo($("place").value));
+  };
+  $("find").oninput = () => drawLists(view, TYPING_PAUSE_MS);
+}
