@@ -51,7 +51,7 @@ def test_the_slider_goes_through_the_vintages_and_marks_them(tab):
 @pytest.mark.parametrize("step", [lambda page: page.click("#later"), lambda page: page.press("#slider", "ArrowRight")])
 def test_a_step_from_before_the_first_vintage_reaches_it(tab, step):
     assert tab.open(**GDP, as_of="2020-01-01").text("#caption") == "As of 2020-01-01: before the first vintage"
-    assert tab.rows() == [] and tab.text("#notes") == "Nothing of this had been published by 2020-01-01."
+    assert tab.rows() == [] and tab.text("#notes") == "No rows were known as of 2020-01-01."
     step(tab.page)
     assert "vintage 1 of 3" in tab.text("#caption")
 
@@ -111,6 +111,10 @@ def test_a_commit_a_backfill_and_a_revert_while_the_page_is_open(browser, tmp_pa
         assert tab.click("#update").values() == ["1.5"] and "2024-02-10" not in tab.plot()
         assert tab.text("#caption").startswith("As of 2024-02-20: vintage 1 of 4, known since 2024-02-01")
         assert tab.page.input_value("#to") == "2024-01-01"
+
+        store.drop_library("macro")
+        store.vacuum()
+        assert tab.click("#rows a").text("body").count("press Update") == 1
     tab.page.wait_for_selector("#moved:has-text('does not answer')")
     tab.close()
 
@@ -143,7 +147,8 @@ def test_a_clicked_row_is_marked_keeps_the_focus_and_lets_go_with_the_range(tab)
     assert "value for 2024-01-04" in tab.plot()
     assert tab.texts("#rows a[aria-current=true]:focus") == ["2024-01-04"]
     assert tab.click("#earlier").text("#no-plot") == "2024-01-04 was not yet published as of 2024-03-01."
-    tab.click("#rows a:text('2024-01-02')").enter("#from", "2024-01-02")
+    assert tab.enter("#from", "2024-01-04").text("#notes") == "Nothing in this range had been published by 2024-03-01."
+    tab.enter("#from", "").click("#rows a:text('2024-01-02')").enter("#from", "2024-01-02")
     assert tab.texts("#rows a[aria-current=true]") == [] and "earlier vintage" in tab.plot()
     assert "revisions of value" in tab.choose("#picture", "Revision triangle").plot()
 

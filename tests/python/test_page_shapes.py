@@ -21,6 +21,7 @@ def weather(start, places):
     variables = {
         "wind": (("timestamp", "symbol", "lead"), cells, {"units": "m/s"}),
         "sun": (("timestamp", "symbol"), -cells[:, :, 0]),
+        "day": ("timestamp", times.day.to_numpy()),
     }
     return xr.Dataset(variables, {"timestamp": times, "symbol": places, "lead": leads})
 
@@ -44,6 +45,8 @@ def fill(store):
     firms = store.table("firms")
     firms.write(pd.DataFrame({"id": ["a", "b"], "name": ["Ash", "Birch"]}), key=["id"], as_of=FEBRUARY)
     firms.write(pd.DataFrame({"id": ["b", "c"], "name": ["Beech", None]}), as_of=MARCH)
+    store.table("list").write(pd.DataFrame({"n": [1, 2]}), as_of=FEBRUARY)
+    store.table("list").write(pd.DataFrame({"n": [1, 3, 4]}), as_of=MARCH)
 
     long = store.create_library("long", mode="replace")
     rows = days(np.arange(1203.0), "2020-01-01")
@@ -74,6 +77,8 @@ def test_a_panel_has_a_choice_of_variable_symbols_and_further_axes(tab):
     assert tab.choose("#column", "sun").rows()[0][2] == "-411.0" and tab.texts("#filters select") == []
     coverage = tab.choose("#picture", "Coverage").plot()
     assert "…00" in coverage and "…07" in coverage
+    name, text = tab.choose("#column", "day").downloaded()
+    assert name.startswith("weather_day_") and text.startswith("timestamp,day\n") and len(text.splitlines()) == 5
 
 
 def test_a_panels_slider_goes_over_its_changes(tab):
@@ -81,7 +86,7 @@ def test_a_panels_slider_goes_over_its_changes(tab):
     assert tab.text("#caption") == "As of 2024-02-01 06:00Z: change 1 of 2"
     assert tab.rows() == [["", "2024-01-02", "261.0"], ["", "2024-01-01", "161.0"]]
     assert tab.text("#notes") == f'The panel has no symbol "{PLACES[7]}" as of 2024-02-01 06:00Z.'
-    assert tab.enter("#as-of", "2024-01-15").rows() == [] and "Nothing of this" in tab.text("#notes")
+    assert tab.enter("#as-of", "2024-01-15").rows() == [] and "No rows were known" in tab.text("#notes")
 
 
 def test_keys_choose_the_rows_and_a_row_plots_its_own_revisions(tab):
@@ -91,6 +96,13 @@ def test_keys_choose_the_rows_and_a_row_plots_its_own_revisions(tab):
     assert "oil, light/7" in tab.plot()
     assert "north/oil, light/1" in tab.click("#rows tr.revised a").plot()
     assert len(tab.texts("#rows a[aria-current=true]")) == 1
+
+
+def test_a_choice_that_does_not_fit_says_so_and_can_be_taken_back(tab):
+    assert tab.open(library="plants", where="unit=x").text("#error").startswith('The view gives "x" for key "unit"')
+    assert tab.enter("#filter-0", "99").text("#notes") == "There are no rows with this choice."
+    assert len(tab.choose("#filter-1", "all").rows()) == 8
+    assert tab.open(library="plants", column="price").text("#notes").endswith('so "output" is plotted.')
 
 
 def test_metadata_is_shown_and_found_as_it_was_known(tab):
@@ -117,6 +129,7 @@ def test_a_table_shows_what_its_last_write_changed(tab):
     ]
     assert tab.page.is_hidden("#from") and tab.click("#earlier").values() == ["Ash", "Birch"]
     assert tab.choose("#filter-0", "b").downloaded()[1] == "id,name\nb,Birch\n"
+    assert [row[:2] for row in tab.open(table="list").rows()] == [["", "1"], ["revised", "3"], ["added", "4"]]
 
 
 def test_the_pages_have_every_row_and_each_removed_one_once(tab):
@@ -148,7 +161,7 @@ def test_fifty_thousand_symbols_are_searched_by_name_and_metadata(tab, store):
 
 
 def test_the_first_screen_has_the_stale_first_and_what_has_changed(tab):
-    assert tab.open().text("#health").startswith("Stale: 1 of 6 symbols")
+    assert tab.open().text("#health").startswith("Stale: 1 of 7 symbols")
     assert tab.rows("#status")[0][:4] == ["stale", "plants / north", "series", "stale"]
     assert tab.rows("#changes")[0][1:7] == ["firms", "table", "", "2", "0", "0"]
     assert tab.click("#status a >> nth=0").text("#title") == "plants / north"

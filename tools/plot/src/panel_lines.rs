@@ -48,6 +48,7 @@ pub fn panel_lines(
                 drawn.len(),
                 names.len()
             ),
+            false if times == 0 => "nothing was known of this range".into(),
             false => String::new(),
         },
         x: match time.data_type() {

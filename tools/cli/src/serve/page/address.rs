@@ -120,9 +120,19 @@ impl Address {
 
     /// Why a view has no rows.
     pub fn why_empty(&self) -> String {
+        let which = match (
+            self.from.is_some() || self.to.is_some(),
+            self.chosen.is_empty(),
+        ) {
+            (false, true) => "",
+            (true, true) => " in this range",
+            (false, false) => " with this choice",
+            (true, false) => " in this range and with this choice",
+        };
         match &self.as_of {
-            Some(as_of) => format!("Nothing of this had been published by {as_of}."),
-            None => "There are no such rows.".into(),
+            Some(as_of) if which.is_empty() => format!("No rows were known as of {as_of}."),
+            Some(as_of) => format!("Nothing{which} had been published by {as_of}."),
+            None => format!("There are no rows{which}."),
         }
     }
 }

@@ -77,7 +77,7 @@ impl Columns {
     }
 
     /// Events share their times, and a table without a key has only positions.
-    fn tell_rows_apart(&self) -> bool {
+    pub fn tell_rows_apart(&self) -> bool {
         self.mode != Some(Mode::Events) && !self.ids.is_empty()
     }
 
@@ -175,20 +175,20 @@ impl<'a> MarkedLines<'a> {
         Ok(())
     }
 
-    /// Marks the rows that the vintage of an as_of added or revised, from its diff.
-    pub fn mark(&mut self, changes: &RecordBatch, as_of: Option<Time>) -> Result<()> {
-        if !self.columns.tell_rows_apart() {
-            let mark = if self.columns.mode.is_some() {
-                "added"
-            } else {
-                "revised"
-            };
-            for (line, own) in self.lines.iter_mut().zip(nanos(&self.rows["as_of"])) {
-                line.marks
-                    .extend((Some(Time::from_nanos(*own)) == as_of).then_some(mark));
+    /// Marks the rows that came with the vintage of an as_of: as revised among the first so many, and
+    /// else as added.
+    pub fn mark_by_as_of(&mut self, as_of: Option<Time>, replaced: usize) {
+        for (row, own) in nanos(&self.rows["as_of"]).iter().enumerate() {
+            if Some(Time::from_nanos(*own)) == as_of {
+                self.lines[row]
+                    .marks
+                    .push(if row < replaced { "revised" } else { "added" });
             }
-            return Ok(());
         }
+    }
+
+    /// Marks the rows that a diff adds or revises.
+    pub fn mark_by_diff(&mut self, changes: &RecordBatch) -> Result<()> {
         let lines: HashMap<Id, usize> = self
             .columns
             .ids_in(self.rows)?

@@ -19,9 +19,9 @@ use axum::response::Response;
 use serde::Serialize;
 use serde_json::json;
 use vintagedb::internals::commit_id;
-use vintagedb::{At, ErrorKind, Result, Snapshot, SnapshotOptions, Store};
+use vintagedb::{At, Error, ErrorKind, Result, Snapshot, SnapshotOptions, Store};
 
-use super::body::{Rows, failed};
+use super::body::failed;
 use super::parameters::Parameters;
 use super::reply;
 use crate::output::{Format, Output};
@@ -60,6 +60,22 @@ pub fn file(path: &str) -> Option<Response> {
 
 /// Each answer comes from one commit: the one that the question names, or else the newest.
 pub fn answer(store: &Store, question: &str, uri: &Uri, max_rows: usize) -> Result<Response> {
+    let reworded = |error: Error| Error::new(error.kind(), in_own_words(&error));
+    answer_as_asked(store, question, uri, max_rows).map_err(reworded)
+}
+
+/// The engine's advice is for programs, and some of it has another way on the page.
+fn in_own_words(error: &Error) -> String {
+    let message = error.message();
+    match message.split_once("read it from commit") {
+        Some((cause, _)) => format!("{cause}press Update"),
+        None => message
+            .replace("choose with where", "choose above")
+            .replace("where gives", "the view gives"),
+    }
+}
+
+fn answer_as_asked(store: &Store, question: &str, uri: &Uri, max_rows: usize) -> Result<Response> {
     let mut asked = Parameters::of(uri)?;
     let snapshot = snapshot_of(store, asked.parsed("commit")?)?;
     let width = asked.parsed("width")?.unwrap_or_default();
@@ -117,16 +133,14 @@ fn plot(subject: &dyn Subject, width: u16) -> Result<Response> {
     match subject.picture() {
         Ok(picture) => as_json(json!({ "svg": picture.svg_of_width(width)? })),
         Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::NotFound) => {
-            as_json(
-                json!({ "reason": error.message().replace("choose with where", "choose above") }),
-            )
+            as_json(json!({ "reason": in_own_words(&error) }))
         }
         Err(error) => Err(error),
     }
 }
 
 fn download(subject: &dyn Subject, max_rows: usize) -> Result<Response> {
-    let rows = Rows::Scan(subject.rows()?);
+    let rows = subject.rows()?;
     if rows.count_up_to(max_rows.saturating_add(1))? > max_rows {
         return Err(invalid!(
             "a download has at most {max_rows} rows, and this view has more; narrow it with From \

@@ -1,9 +1,9 @@
 //! The view of a panel: one variable, for some symbols, at one label of each further axis.
 
 use arrow_schema::DataType;
-use vintagedb::internals::{Scan, panel_as_ofs, scan_panel};
+use vintagedb::internals::{panel_as_ofs, scan_panel};
 use vintagedb::{
-    Attributes, Axis, Dataset, Panel, PanelReadOptions, Result, Snapshot, Value, Variable,
+    Attributes, Axes, Axis, Dataset, Panel, PanelReadOptions, Result, Snapshot, Value, Variable,
 };
 use vintagedb_plot::Picture;
 
@@ -12,6 +12,7 @@ use super::address::Address;
 use super::history::Steps;
 use super::sheet::{Heading, Line, Paging, Sheet, exact, rows_before_end, shown};
 use super::view::{Filter, Subject, View, listed, unit_of};
+use crate::serve::body::Rows;
 
 /// How many of its first symbols are shown until some are chosen.
 const FIRST_SYMBOLS: usize = 3;
@@ -165,7 +166,7 @@ impl<'a> PanelSubject<'a> {
 
     fn known_cells(&self) -> Result<Cells<'_>> {
         self.cells(&mut Vec::new())?
-            .ok_or_else(|| not_found!("nothing of this is known"))
+            .ok_or_else(|| not_found!("{}", self.address.why_empty()))
     }
 
     /// A line for each time, the latest first. A variable without times has one line.
@@ -268,7 +269,10 @@ impl Subject for PanelSubject<'_> {
                 .map(|it| it.name.clone())
                 .collect(),
             column: column.cloned(),
-            plots: vec!["values", "coverage"],
+            plots: match self.variable().map(|variable| variable.axes) {
+                Some(Axes::Both) => vec!["values", "coverage"],
+                _ => vec!["values"],
+            },
             filters: self.further()?.into_iter().map(filter).collect(),
             unit: unit_of(&self.metadata(), column),
             metadata: listed(&self.metadata()),
@@ -283,7 +287,7 @@ impl Subject for PanelSubject<'_> {
             names,
             mut options,
         } = self.known_cells()?;
-        if self.address.plot.as_deref() == Some("coverage") {
+        if self.address.plot.as_deref() == Some("coverage") && variable.axes == Axes::Both {
             options.symbols = None;
             return vintagedb_plot::coverage(&self.panel, &options);
         }
@@ -296,7 +300,26 @@ impl Subject for PanelSubject<'_> {
         Ok(picture)
     }
 
-    fn rows(&self) -> Result<Scan> {
-        scan_panel(&self.panel, &self.known_cells()?.options)
+    /// An axis that the variable does not lie on is left out.
+    fn rows(&self) -> Result<Rows> {
+        let Cells {
+            variable,
+            names,
+            options,
+        } = self.known_cells()?;
+        let scan = scan_panel(&self.panel, &options)?;
+        let rows = match variable.axes {
+            Axes::Both => return Ok(Rows::Scan(scan)),
+            Axes::Time => scan.count_up_to(usize::MAX)?,
+            _ => names.len(),
+        };
+        let mut long = rows_before_end(&scan, rows, rows)?;
+        if !variable.axes.has_symbol() {
+            long.remove_column(1);
+        }
+        if !variable.axes.has_time() {
+            long.remove_column(0);
+        }
+        Ok(Rows::Whole(long))
     }
 }

@@ -12,6 +12,7 @@ use super::history::Steps;
 use super::marks::{Columns, MarkedLines, times_of};
 use super::sheet::{Paging, Sheet, rows_before_end, shorten_times};
 use super::view::{Filter, Subject, View, listed, unit_of};
+use crate::serve::body::Rows;
 
 pub struct RowsSubject<'a> {
     source: Source,
@@ -140,12 +141,21 @@ impl<'a> RowsSubject<'a> {
         let mut lines = MarkedLines::new(&columns, &rows)?;
         if let Some(earlier) = steps.earlier() {
             let changes = self.source.diff(earlier.as_of, &compared)?;
-            lines.mark(&changes, steps.current().map(|step| step.as_of))?;
+            if columns.tell_rows_apart() {
+                lines.mark_by_diff(&changes)?;
+            } else {
+                let as_of = steps.current().map(|step| step.as_of);
+                lines.mark_by_as_of(
+                    as_of,
+                    self.rows_replaced(earlier.as_of)?
+                        .saturating_sub(paging.rows.start),
+                );
+            }
             if self.source.mode().is_some() || paging.page == 1 {
                 let left_out = lines.add_removed(&changes, next_page_begins, size)?;
                 if left_out > 0 {
                     notes.push(format!(
-                        "This vintage removed {left_out} more rows here than are shown."
+                        "This vintage removed {left_out} more rows here than are shown; `vintagedb diff` lists them all."
                     ));
                 }
             }
@@ -155,6 +165,17 @@ impl<'a> RowsSubject<'a> {
             lines: lines.finish(),
             paging,
         })
+    }
+
+    /// How many of its first rows have taken the places of those at an earlier as_of. Events take none.
+    fn rows_replaced(&self, earlier: Time) -> Result<usize> {
+        match self.source.mode() {
+            Some(_) => Ok(0),
+            None => self
+                .source
+                .scan(&ReadOptions::new().as_of(earlier))?
+                .count_up_to(usize::MAX),
+        }
     }
 
     fn filters(&self) -> Result<Vec<Filter>> {
@@ -183,6 +204,13 @@ impl Subject for RowsSubject<'_> {
             notes.push(self.address.why_empty());
         }
         let columns = self.columns(scan.schema());
+        if let Some((wanted, plotted)) = self.address.column.as_ref().zip(columns.plotted())
+            && wanted != plotted
+        {
+            notes.push(format!(
+                "This view has no numbers in {wanted:?}, so {plotted:?} is plotted."
+            ));
+        }
         let metadata = self.source.metadata(&self.address.moment_options()?)?;
         Ok(View {
             commit,
@@ -220,8 +248,10 @@ impl Subject for RowsSubject<'_> {
         let columns = self.columns(scan.schema());
         let Some(column) = columns.plotted() else {
             return Err(match period {
-                Some(period) => not_found!("{}", self.why_no_revisions(*period)),
-                None => invalid!("there are no numbers to plot"),
+                Some(period) if scan.count_up_to(1)? == 0 => {
+                    not_found!("{}", self.why_no_revisions(*period))
+                }
+                _ => invalid!("there are no numbers to plot"),
             });
         };
         let mut options = self.options.clone().columns([column]);
@@ -248,7 +278,7 @@ impl Subject for RowsSubject<'_> {
         Ok(picture)
     }
 
-    fn rows(&self) -> Result<Scan> {
-        self.source.scan(&self.options)
+    fn rows(&self) -> Result<Rows> {
+        self.source.scan(&self.options).map(Rows::Scan)
     }
 }

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use arrow_array::ArrayRef;
 use serde::Serialize;
 use serde_json::Value;
-use vintagedb::internals::Scan;
 use vintagedb::{Attributes, Result};
 use vintagedb_plot::Picture;
 
 use super::Commit;
 use super::history::History;
 use super::sheet::{Sheet, exact};
+use crate::serve::body::Rows;
 
 /// A list to choose from has no more values. Others are typed.
 const MOST_VALUES: usize = 2000;
@@ -21,7 +21,7 @@ pub trait Subject {
     fn view(&self, commit: Commit) -> Result<View>;
     fn picture(&self) -> Result<Picture>;
     /// All that a download holds.
-    fn rows(&self) -> Result<Scan>;
+    fn rows(&self) -> Result<Rows>;
 }
 
 #[derive(Serialize)]

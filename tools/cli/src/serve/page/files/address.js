@@ -77,7 +77,7 @@ export function link(anchor, target) {
   return anchor;
 }
 
-// The view's name, range and as_of, in words.
+// The view's name, choices, range and as_of, in words.
 export function described() {
   const kind = placeKind();
   const symbol = kind === "library" ? address.get("symbol") : null;
@@ -85,6 +85,7 @@ export function described() {
   return {
     name: kind ? [address.get(kind), symbol].filter((part) => part !== null).join(" / ") : "Status",
     subject: symbol ?? address.get(kind),
+    choice: [...address.getAll("column"), ...address.getAll("where")].join(", "),
     range: [labelled("from", "from"), labelled("to", "to")].filter(Boolean).join(" "),
     asOf: labelled("as_of", "as of"),
   };

@@ -14,8 +14,14 @@ export function drawTyped() {
   $("picture").value = address.get("plot") ?? "values";
 }
 
-// What depends on the view too. Without one, there is nothing to choose from.
-export function drawChoices({ columns = [], column = null, plots = [], filters = [], symbols = [] } = {}) {
+// After a failure the address's own choices stay, so that one which caused it can be taken back.
+export function drawAskedChoices() {
+  const filter = (setting) => ({ name: setting.split("=")[0], chosen: setting.replace(/^[^=]*=?/, ""), values: [], has_more: true });
+  drawChoices({ columns: [], column: null, plots: [], filters: address.getAll("where").map(filter), symbols: address.getAll("symbol") });
+}
+
+// What depends on the view too.
+export function drawChoices({ columns, column, plots, filters, symbols }) {
   const isPanel = placeKind() === "panel";
   $("column-field").hidden = column === null;
   $("column-label").textContent = isPanel ? "Variable" : "Plot";

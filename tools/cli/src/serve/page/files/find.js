@@ -7,22 +7,23 @@ import { Lane, ask } from "./server.js";
 const TYPING_PAUSE_MS = 150;
 const lane = new Lane();
 let places = [];
-// The question that was asked last, with its commit; the one that the lists answer; and the view beside them.
+// The question that was asked last, with its commit, and the one that the lists answer.
 let asked = null;
 let listed = null;
-let view = null;
+// The commit of the view beside them.
+let mark = null;
 
 const placeSetting = () => [...address].filter(([name]) => name === placeKind());
 
-// Asks again only if the answer may differ. `beside` is the view that is shown, if there is one.
-export function drawLists(beside = view, pause = 0) {
-  view = beside;
+// Asks again only if the answer may differ.
+export function drawLists(viewMark, pause = 0) {
+  mark = viewMark;
   markCurrent();
   const text = $("find").value.trim();
   // A search covers every library, and goes by the metadata that was known.
   const settings = text ? [...address].filter(([name]) => name === "panel" || name === "as_of") : placeSetting();
   const question = [...settings, ["find", text]];
-  const key = JSON.stringify([question, view?.commit.mark]);
+  const key = JSON.stringify([question, mark]);
   if (key === asked) return;
   asked = key;
   lane.run(async (signal) => {
@@ -52,7 +53,7 @@ function anchor({ name, detail, link: settings }, id) {
   return link(node, () => (isOfPanel ? toggled(name) : leadsTo(settings)));
 }
 
-const chosenSymbols = () => (address.has("symbol") ? address.getAll("symbol") : view?.symbols ?? []);
+const chosenSymbols = () => address.getAll("symbol");
 
 // A click on a panel's symbol adds it, or takes it out.
 function toggled(symbol) {
@@ -78,5 +79,5 @@ export function listenToLists() {
     $("find").value = "";
     go(leadsTo($("place").value));
   };
-  $("find").oninput = () => drawLists(view, TYPING_PAUSE_MS);
+  $("find").oninput = () => drawLists(mark, TYPING_PAUSE_MS);
 }

@@ -1,7 +1,7 @@
 // Keeps the page in step with its address and with the store.
 
 import { PICTURE, address, changed, described, follow, go, placeKind, settle, without } from "./address.js";
-import { drawChoices, drawTyped, listenToChoices } from "./choices.js";
+import { drawAskedChoices, drawTyped, listenToChoices } from "./choices.js";
 import { $, count, element } from "./dom.js";
 import { drawLists, listenToLists, markCurrent } from "./find.js";
 import { listenToHistory } from "./history.js";
@@ -23,9 +23,9 @@ let loading = Promise.resolve();
 const question = () => `${without(PICTURE)}`;
 
 function drawFrame() {
-  const { name, range, asOf } = described();
+  const { name, choice, range, asOf } = described();
   const isHome = !placeKind();
-  document.title = [name, range, !isHome && asOf, "VintageDB"].filter(Boolean).join(" \u00b7 ");
+  document.title = [name, choice, range, !isHome && asOf, "VintageDB"].filter(Boolean).join(" \u00b7 ");
   $("title").textContent = name;
   $("home").hidden = !isHome;
   $("controls").hidden = isHome;
@@ -64,20 +64,20 @@ function reload() {
 function load() {
   loading = lane.run(async (signal) => {
     const answer = await ask("view", address, signal);
-    if (placeKind() === "library" && !address.has("symbol")) settle({ symbol: answer.symbols });
+    if (answer.symbols?.length && !address.has("symbol")) settle({ symbol: answer.symbols });
     shown = { answer, question: question(), at: Date.now() };
     $("moved").hidden = true;
     $("failure").hidden = true;
     setState("is-shown");
     drawFrame();
     (placeKind() ? drawView : drawHome)(answer);
-    drawLists(answer);
+    drawLists(answer.commit.mark);
     drawPicture();
   }, () => {
     shown = null;
     $("moved").hidden = true;
     setState("has-failed", "This view could not be loaded.");
-    drawChoices();
+    drawAskedChoices();
     drawLists(null);
   });
 }
@@ -114,9 +114,9 @@ function compare(newest) {
 async function download() {
   const view = await loaded();
   if (!view) return;
-  const { subject, range, asOf } = described();
+  const { subject, choice, range, asOf } = described();
   const known = asOf ?? (view.history.current ? `as of ${view.history.current}` : "latest");
-  const name = [subject, range, known].join(" ").replace(/[^\p{L}\p{N}.-]+/gu, "_");
+  const name = [subject, choice, range, known].join(" ").replace(/[^\p{L}\p{N}.-]+/gu, "_");
   const href = URL.createObjectURL(await fetchFile("download", [...address, ["commit", view.commit.number]]));
   element("a", { href, download: `${name}.csv` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
