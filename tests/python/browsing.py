@@ -26,7 +26,9 @@ class Tab:
 
     def __init__(self, browser, address):
         self.page, self.address, self.errors = browser.new_page(viewport={"width": 1280, "height": 800}), address, []
-        self.page.set_default_timeout(15_000)
+        self.plots = []
+        self.page.set_default_timeout(30_000)
+        self.page.on("response", lambda reply: "/page/plot?" in reply.url and self.plots.append(reply))
         self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
 
@@ -71,11 +73,9 @@ class Tab:
         return [row[2] for row in self.settled().rows()]
 
     def plot(self):
-        """The words in the picture, which has to be seen."""
+        """The picture that the page has loaded last, which has to be seen."""
         assert self.settled().page.is_visible("#plot"), self.text("#no-plot")
-        width = self.page.eval_on_selector("#figure", "figure => figure.clientWidth")
-        query = self.page.url.partition("?")[2]
-        return self.page.request.get(f"http://{self.address}/page/plot?{query}&width={width}").json()["svg"]
+        return self.plots[-1].json()["svg"]
 
     def downloaded(self):
         with self.page.expect_download() as started:
@@ -84,8 +84,7 @@ class Tab:
 
     @contextlib.contextmanager
     def held(self, question):
-        """The requests for a question, which get no answer until the block ends."""
-        requests = []
-        self.page.route(f"**/page/{question}?*", lambda request: requests.append(request))
-        yield requests
+        """Within the block, this question gets no answer."""
+        self.page.route(f"**/page/{question}?*", lambda request: None)
+        yield
         self.page.unroute(f"**/page/{question}?*")

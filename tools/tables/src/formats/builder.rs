@@ -64,7 +64,9 @@ impl SheetBuilder {
         origin.is_stacked = heading.stack.is_some();
         origin.first_row = first_row(&heading, reading);
         if reading.header_rows.is_empty() {
-            origin.advice = Some("if another line is the header, give --header-row");
+            origin.advice = Some(
+                "if another line is the header, give --header-row, or --header-row 1,2 if two lines are",
+            );
         }
         let mut names = HashSet::new();
         // Vintages may share a header, since their release dates tell them apart.
