@@ -18,7 +18,7 @@ pub use crate::series::{
     Asked, DATES_KEY, MetadataChange, OFFSET_KEY, TABLE_SYMBOL, parse_metadata,
 };
 pub use crate::storage::disk::{Access, Disk, DiskFile, OsDisk};
-pub use crate::store::{Argument, Configured, Scan, WrittenRead};
+pub use crate::store::{Argument, Configured, DiffScan, Scan, WrittenRead};
 pub use crate::time::civil::{Civil, Precision, instant, zone};
 pub use crate::time::{duration, nanos_in};
 pub use crate::tuning::Tuning;
@@ -189,17 +189,6 @@ pub fn scan_curve(store: &Store, commodity: &str, options: &ReadOptions) -> Resu
         series::scan_curve(view.state(), commodity, options, vantage)
     })?;
     Ok(Scan::of_series(store, scan))
-}
-
-/// The last so many rows of [`Library::diff`], in memory that follows their number.
-pub fn diff_tail(
-    library: &Library,
-    symbol: &str,
-    since: Time,
-    options: &ReadOptions,
-    rows: usize,
-) -> Result<RecordBatch> {
-    library.diff_tail(symbol, since, options, rows)
 }
 
 /// The same library, for several reads that have to agree. They name no commit of their own.

@@ -80,5 +80,5 @@ def test_a_parquet_page_that_unpacks_too_far_is_refused(capped, tmp_path):
 
 
 def test_a_parquet_file_that_repeats_one_row_is_refused(capped, tmp_path):
-    pq.write_table(pa.table({"t": np.zeros(5_000_000, "M8[s]"), "v": np.zeros(5_000_000)}), tmp_path / "a.parquet")
-    assert "more than 4000000 rows have" in capped(tmp_path / "a.parquet", status=2)
+    pq.write_table(pa.table({"t": np.zeros(3_000_000, "M8[s]"), "v": np.zeros(3_000_000)}), tmp_path / "a.parquet")
+    assert "more than 2000000 rows have" in capped(tmp_path / "a.parquet", status=2)

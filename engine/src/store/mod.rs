@@ -54,6 +54,7 @@ pub use scan::{Batches, Scan};
 pub use settings::Configured;
 pub use snapshot::{Snapshot, SnapshotOptions};
 pub use table::Table;
+pub use tail::DiffScan;
 pub use transaction::Transaction;
 pub(crate) use view::{Horizon, View};
 pub use written::{Argument, WrittenRead};

@@ -13,7 +13,7 @@ use crate::{Result, interrupt, panel, series};
 /// narrowed in another way.
 #[derive(Clone)]
 pub struct Scan {
-    store: Store,
+    pub(super) store: Store,
     pub(super) rows: Rows,
 }
 

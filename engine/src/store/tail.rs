@@ -2,7 +2,7 @@
 //! than the end of a result if only that is wanted.
 
 use arrow_array::RecordBatch;
-use arrow_select::concat::concat_batches;
+use arrow_schema::SchemaRef;
 
 use super::scan::Rows;
 use super::{Batches, Library, Scan};
@@ -12,6 +12,8 @@ use crate::{Result, Time};
 
 /// A small batch has this many times fewer rows than a usual one.
 const SMALLER: usize = 8;
+/// It has no more than so many full pages do.
+const MOST_PAGES: usize = 4;
 
 impl Scan {
     /// How many rows it has, or this many if they are more. It decodes none of their values.
@@ -35,14 +37,14 @@ impl Scan {
         let pass = match &self.rows {
             Rows::Series(scan) => {
                 let mut partitions = self.small_partitions()?;
-                let mut first = partitions.len();
-                let mut found = 0;
-                while found < rows && first > 0 {
-                    first -= 1;
-                    found += self.count(Some(partitions[first].clone()), usize::MAX)?;
+                let count = |at: usize| self.count(Some(partitions[at].clone()), usize::MAX);
+                let reach = Reach {
+                    first: partitions.len(),
+                    rows: 0,
                 }
-                let pass = one_by_one(scan, partitions.split_off(first));
-                skipping(pass, found.saturating_sub(rows))
+                .back_to(rows, count)?;
+                let pass = one_by_one(scan, partitions.split_off(reach.first));
+                skipping(pass, reach.rows.saturating_sub(rows))
             }
             Rows::Panel(scan) => {
                 let skipped = scan.rows().saturating_sub(rows);
@@ -54,7 +56,8 @@ impl Scan {
     }
 
     fn small_partitions(&self) -> Result<Vec<Partition>> {
-        self.partitions(batch_rows(self.schema().fields().len()) / SMALLER)
+        let rows = batch_rows(self.schema().fields().len()) / SMALLER;
+        self.partitions(rows.min(self.store.open.options.tuning.page_rows * MOST_PAGES))
     }
 
     fn count(&self, partition: Option<Partition>, most: usize) -> Result<usize> {
@@ -89,36 +92,101 @@ fn skipping(pass: Pass, mut rows: usize) -> Pass {
     }))
 }
 
-impl Library {
-    /// The last so many rows of [`Self::diff`]. It compares one stretch of valid_times after another,
-    /// from the last.
-    pub(crate) fn diff_tail(
-        &self,
+/// [`Library::diff`] at one commit, for which one stretch of valid_times is compared at a time.
+pub struct DiffScan {
+    library: Library,
+    symbol: String,
+    since: Time,
+    /// The options for each stretch but the last.
+    earlier: Vec<ReadOptions>,
+    /// The rows of the last, which is mostly the only one.
+    last: RecordBatch,
+}
+
+impl DiffScan {
+    /// It takes the arguments of [`Library::diff`].
+    pub fn new(
+        library: &Library,
         symbol: &str,
         since: Time,
         options: &ReadOptions,
-        rows: usize,
-    ) -> Result<RecordBatch> {
-        let library = self.at_one_commit(options)?;
+    ) -> Result<Self> {
+        let library = library.at_one_commit(options)?;
         let mut options = options.clone();
         options.at_commit = None;
         // A history has the rows of both sides.
         let history = library.scan(&options, |query| query.scan_one(symbol, Asked::History))?;
-        let mut stretches = history.partitions(batch_rows(history.schema().fields().len()))?;
-        let is_cut = stretches.len() > 1;
+        let within = |stretch: &Partition| {
+            let start = Time::from_nanos(*stretch.times.start());
+            options
+                .clone()
+                .start(start)
+                .end(Time::from_nanos(*stretch.times.end()))
+        };
+        let mut earlier = match &history.small_partitions()?[..] {
+            [] | [_] => Vec::new(),
+            several => several.iter().map(within).collect(),
+        };
+        Ok(Self {
+            last: library.diff(symbol, since, &earlier.pop().unwrap_or(options))?,
+            library,
+            symbol: symbol.into(),
+            since,
+            earlier,
+        })
+    }
 
-        let mut parts = Vec::new();
-        let mut found = 0;
-        while parts.is_empty() || (found < rows && !stretches.is_empty()) {
-            if let Some(stretch) = stretches.pop().filter(|_| is_cut) {
-                options.start = Some(Time::from_nanos(*stretch.times.start()));
-                options.end = Some(Time::from_nanos(*stretch.times.end()));
-            }
-            let part = library.diff(symbol, since, &options)?;
-            let kept = part.num_rows().min(rows - found);
-            found += kept;
-            parts.push(part.slice(part.num_rows() - kept, kept));
+    /// Its columns.
+    pub fn schema(&self) -> SchemaRef {
+        self.last.schema()
+    }
+
+    /// How many rows it has, or this many if they are more.
+    pub fn count_up_to(&self, most: usize) -> Result<usize> {
+        Ok(self.reach(most)?.rows.min(most))
+    }
+
+    /// Its last so many rows, or all of them.
+    pub fn into_tail(mut self, rows: Option<usize>) -> Result<Pass> {
+        let mut skipped = 0;
+        if let Some(rows) = rows {
+            let reach = self.reach(rows)?;
+            self.earlier.drain(..reach.first);
+            skipped = reach.rows.saturating_sub(rows);
         }
-        Ok(concat_batches(parts[0].schema_ref(), parts.iter().rev())?)
+        let last = Ok(self.last.clone());
+        let earlier = (0..self.earlier.len()).map(move |at| self.stretch(at));
+        Ok(skipping(Box::new(earlier.chain([last])), skipped))
+    }
+
+    fn stretch(&self, at: usize) -> Result<RecordBatch> {
+        self.library
+            .diff(&self.symbol, self.since, &self.earlier[at])
+    }
+
+    fn reach(&self, rows: usize) -> Result<Reach> {
+        let start = Reach {
+            first: self.earlier.len(),
+            rows: self.last.num_rows(),
+        };
+        start.back_to(rows, |at| Ok(self.stretch(at)?.num_rows()))
+    }
+}
+
+/// The last parts of a result.
+struct Reach {
+    /// The position of the first of them.
+    first: usize,
+    rows: usize,
+}
+
+impl Reach {
+    /// Takes in one earlier part after another, until they have so many rows or none is left.
+    fn back_to(mut self, rows: usize, count: impl Fn(usize) -> Result<usize>) -> Result<Self> {
+        while self.rows < rows && self.first > 0 {
+            self.first -= 1;
+            self.rows += count(self.first)?;
+        }
+        Ok(self)
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use arrow_array::RecordBatch;
 use fastrand::Rng;
 use proptest::prelude::*;
-use vintagedb::internals::{self, Asked, Scan};
+use vintagedb::internals::{self, Asked, DiffScan, Scan};
 use vintagedb::{Batches, Library, PanelReadOptions, ReadOptions, Result, Time};
 use vintagedb_tests::any_store::{AnyStore, KINDS, LAST_AS_OF};
 use vintagedb_tests::files::scratch;
@@ -37,6 +37,7 @@ proptest! {
                     let scan = |asked| internals::scan_one(&library, &symbol, asked, &options)?.batches();
                     same(scan(Asked::History), library.history(&symbol, &options));
                     check_tail(internals::scan_one(&library, &symbol, Asked::History, &options), &mut random);
+                    check_diff(&library, &symbol, &options, &mut random);
                     same(scan(Asked::FirstRelease), library.first_release(&symbol, &options));
                 }
             }
@@ -68,6 +69,22 @@ fn check_tail(scan: Result<Scan>, random: &mut Rng) {
     assert_eq!(
         spelled(all_batches(scan.trickle()).unwrap()),
         spelled(whole)
+    );
+}
+
+fn check_diff(library: &Library, symbol: &str, options: &ReadOptions, random: &mut Rng) {
+    let since = Time::from_nanos(random.i64(0..LAST_AS_OF));
+    let scan = DiffScan::new(library, symbol, since, options);
+    let Ok(whole) = library.diff(symbol, since, options) else {
+        return assert!(scan.is_err());
+    };
+    let rows = random.usize(..=whole.num_rows());
+    let parts = scan.unwrap().into_tail(Some(rows)).unwrap();
+    let parts: Vec<_> = parts.map(Result::unwrap).collect();
+    let joined = arrow_select::concat::concat_batches(&whole.schema(), &parts).unwrap();
+    assert_eq!(
+        spelled(joined),
+        spelled(whole.slice(whole.num_rows() - rows, rows))
     );
 }
 

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::storage::State;
 
 /// Rows with one valid_time are held together, so only so many may also have the same keys.
-const MOST_REPEATS: usize = 4_000_000;
+const MOST_REPEATS: usize = 2_000_000;
 
 /// Refuses sorted rows that end with too many of one id.
 fn check_repeats(rows: &LoadRows) -> Result<()> {

@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use axum::body::Body;
 use futures_util::stream::{self, StreamExt};
-use vintagedb::internals::Scan;
+use vintagedb::internals::{DiffScan, Scan};
 use vintagedb::{Error, ErrorKind, Result};
 
 use crate::output::{Encoder, Format, Output};
@@ -21,16 +21,18 @@ const STEP_ROWS: usize = 4096;
 pub enum Rows {
     Whole(RecordBatch),
     Scan(Scan),
+    Diff(Box<DiffScan>),
 }
 
 type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
 impl Rows {
-    /// How many there are, or this many if they are more. It decodes none of their values.
+    /// How many there are, or this many if they are more.
     pub fn count_up_to(&self, most: usize) -> Result<usize> {
         match self {
             Self::Whole(batch) => Ok(batch.num_rows().min(most)),
             Self::Scan(scan) => scan.count_up_to(most),
+            Self::Diff(diff) => diff.count_up_to(most),
         }
     }
 
@@ -38,6 +40,7 @@ impl Rows {
         match self {
             Self::Whole(batch) => batch.schema(),
             Self::Scan(scan) => scan.schema().clone(),
+            Self::Diff(diff) => diff.schema(),
         }
     }
 
@@ -49,6 +52,7 @@ impl Rows {
             }
             (Self::Scan(scan), Some(rows)) => Box::new(scan.tail(rows)?),
             (Self::Scan(scan), None) => Box::new(scan.trickle()?),
+            (Self::Diff(diff), _) => diff.into_tail(tail)?,
         })
     }
 

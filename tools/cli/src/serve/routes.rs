@@ -6,7 +6,7 @@ use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use axum::http::Uri;
 use axum::response::Response;
 use vintagedb::internals::{
-    Asked, Scan, diff_tail, known_symbols, scan_curve, scan_one, scan_panel, scan_table,
+    Asked, DiffScan, Scan, known_symbols, scan_curve, scan_one, scan_panel, scan_table,
 };
 use vintagedb::{Library, Panel, ReadOptions, Result, Snapshot, SnapshotOptions, Store, Table};
 use vintagedb_plot::View;
@@ -33,9 +33,8 @@ pub fn answer(store: &Store, uri: &Uri, accept: &str, max_rows: usize) -> Result
     let output = Output::raw(asked.flag("raw")?);
     let tail = asked.parsed("tail")?.filter(|tail| *tail <= max_rows);
 
-    let needed = tail.unwrap_or(max_rows.saturating_add(1));
-    let rows = rows(store, uri.path(), asked, needed)?;
-    if tail.is_none() && rows.count_up_to(needed)? > max_rows {
+    let rows = rows(store, uri.path(), asked)?;
+    if tail.is_none() && rows.count_up_to(max_rows.saturating_add(1))? > max_rows {
         return Err(invalid!(
             "the rows are past the limit of {max_rows} for a reply; narrow the request with start \
              and end, or raise --max-rows"
@@ -45,8 +44,7 @@ pub fn answer(store: &Store, uri: &Uri, accept: &str, max_rows: usize) -> Result
     Ok(reply::ok(encoding.media, body))
 }
 
-/// A route's rows, or at least the last so many that are `needed`.
-fn rows(store: &Store, path: &str, asked: Parameters, needed: usize) -> Result<Rows> {
+fn rows(store: &Store, path: &str, asked: Parameters) -> Result<Rows> {
     let scan = match path {
         "/series" => series(
             store,
@@ -59,7 +57,7 @@ fn rows(store: &Store, path: &str, asked: Parameters, needed: usize) -> Result<R
         "/history" => series(store, asked, &[], Asked::History),
         "/panel" => panel(store, asked),
         "/curve" => curve(store, asked),
-        "/diff" => return diff(store, asked, needed).map(Rows::Whole),
+        "/diff" => return diff(store, asked),
         _ => return whole_rows(store, path, asked).map(Rows::Whole),
     };
     scan.map(Rows::Scan)
@@ -184,19 +182,19 @@ fn vintages(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
     library.vintages(&symbol, &options)
 }
 
-fn diff(store: &Store, mut asked: Parameters, needed: usize) -> Result<RecordBatch> {
+fn diff(store: &Store, mut asked: Parameters) -> Result<Rows> {
     let Some(since) = asked.parsed("since")? else {
         return Err(invalid!(
             "the parameter since is missing; add the earlier as_of"
         ));
     };
     if asked.has("table") {
-        return read_table(store, asked, &[], |table, options| {
-            table.diff(since, options)
-        });
+        let diff = |table: &Table, options: &ReadOptions| table.diff(since, options);
+        return read_table(store, asked, &[], diff).map(Rows::Whole);
     }
     let read = SeriesRead::new(store, asked, &[])?;
-    diff_tail(&read.library, &read.symbol, since, &read.options, needed)
+    let diff = DiffScan::new(&read.library, &read.symbol, since, &read.options)?;
+    Ok(Rows::Diff(diff.into()))
 }
 
 fn changes(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
