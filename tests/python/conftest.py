@@ -8,11 +8,11 @@ import pytest
 import vintagedb
 from importer import Importer
 
-# `make test` runs the tests with pandas 2 and with pandas 3, side by side. Files whose names start so
-# are left to one run: ArcticDB brings pandas 2, and the others' work is not done by pandas.
+# `make test` runs the tests with pandas 2 and with pandas 3, side by side. Files whose names go on so
+# after "test_" are left to one run: ArcticDB brings pandas 2, and the others' work is not done by pandas.
 LEFT_TO = {
-    "2": ("test_migrate_arcticdb", "test_entsoe_resolution", "test_page", "test_serve", "test_running"),
-    "3": ("test_fork", "test_entsoe_service", "test_entsoe_tls", "test_import_", "test_format", "test_shapes_"),
+    "2": "migrate_arcticdb entsoe_resolution entsoe_fetch entsoe_load page serve running machine plot export known",
+    "3": "fork entsoe_service entsoe_tls import_ format shapes_",
 }
 
 
@@ -27,8 +27,8 @@ def pytest_configure(config):
 
 def pytest_ignore_collect(collection_path, config):
     meant = config.getoption("--pandas")
-    others = [starts for version, starts in LEFT_TO.items() if meant and version != meant]
-    return any(collection_path.name.startswith(starts) for starts in others) or None
+    others = " ".join(starts for version, starts in LEFT_TO.items() if meant and version != meant).split()
+    return any(collection_path.name.startswith(f"test_{start}") for start in others) or None
 
 
 @pytest.fixture

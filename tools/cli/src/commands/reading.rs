@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use vintagedb::Result;
 use vintagedb::internals::duration;
 use vintagedb_tables::import::Report;
@@ -20,8 +21,8 @@ pub struct ReadingFlags {
     /// for weeks
     #[arg(long, value_name = "F")]
     date_format: Option<String>,
-    /// Times are numbers: of s, ms, us or ns since 1970, or with excel a spreadsheet's days
-    #[arg(long, value_name = "UNIT")]
+    /// Times are numbers: of this unit since 1970, or with excel a spreadsheet's days
+    #[arg(long, value_name = "UNIT", ignore_case = true, value_parser = epoch_parser())]
     epoch: Option<Epoch>,
     /// The column with the hour or clock time that goes with a column of dates
     #[arg(long, value_name = "COL")]
@@ -113,4 +114,10 @@ pub fn telling<T>(warnings: Warnings, call: impl FnOnce() -> Result<T>) -> Resul
 pub fn show_dry_run(report: &Report) -> Result<()> {
     report.layout().into_iter().for_each(say);
     (report.first_rows()).map_or(Ok(()), |rows| Output::default().write(&rows))
+}
+
+/// The values are listed for the help and for completion.
+fn epoch_parser() -> impl TypedValueParser<Value = Epoch> {
+    PossibleValuesParser::new(["ns", "us", "ms", "s", "excel"])
+        .try_map(|name| name.parse::<Epoch>())
 }
