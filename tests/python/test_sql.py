@@ -90,12 +90,14 @@ def test_a_statement_that_writes_runs_once(market, tmp_path):
     assert len(pd.read_parquet(tmp_path / "out")) == 5
 
 
-def test_ctrl_c_is_a_keyboard_interrupt(market):
+def test_ctrl_c_stops_a_query_that_would_never_end(market):
     # A shell makes its background jobs ignore the signal.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt):
-        market.sql("select sum(hash(range)) from range(10000000000)")
+    for _ in range(5):
+        threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            market.sql("select sum(hash(range)) from range(1000000000000000)")
+    assert len(market.sql("from px")) == 5
 
 
 @pytest.mark.parametrize("name", ['a"; drop', "it's", "two words", "x.y", "history", "select", "Ünï"])

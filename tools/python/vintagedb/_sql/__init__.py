@@ -13,7 +13,7 @@ from .._errors import Error, InvalidInput, StorageError, require
 from .._frames import Output, table_out
 from .._scan import Scan
 from . import names
-from .database import connected, is_one_select
+from .database import answer_to, connected, is_one_select
 from .names import Relation
 from .values import answer_out, parameters_in
 
@@ -35,10 +35,6 @@ def sql(handle: Any, as_of_nanos: int | None, text: str, parameters: Parameters,
         answer = query.answer()
     except duckdb.Error as error:
         raise query.explained(error, as_of_nanos) from error
-    except RuntimeError as error:
-        if str(error) == "Query interrupted":
-            raise KeyboardInterrupt from None
-        raise
     if answer is not None and output == "polars" and len(set(answer.column_names)) < answer.num_columns:
         raise InvalidInput(f"polars needs a name for each column, and the answer has {answer.column_names}; use AS")
     return None if answer is None else table_out(answer, output)
@@ -88,8 +84,7 @@ class _Query:
         sources = self._sources(exact, known)
         try:
             with connected(sources, only_reads) as connection:
-                relation = connection.sql(self._text, params=self._parameters)
-                answer = None if relation is None else relation.to_arrow_table()
+                answer = answer_to(connection, self._text, self._parameters)
         finally:
             for source in sources.values():
                 if source.failure is not None:

@@ -8,6 +8,7 @@ import os
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 from .names import Relation, quoted
@@ -58,6 +59,27 @@ def connected(sources: Mapping[Relation, Any], only_reads: bool) -> Iterator[Any
         for relation, source in sources.items():
             _register(connection, relation, source)
         yield connection
+
+
+def answer_to(connection: Any, query: str, parameters: Any) -> Any:
+    """A query's Arrow table, or None for a statement without one.
+
+    DuckDB may give a long task to the thread that asks, and then misses Ctrl-C. So another thread asks.
+    """
+
+    def ask() -> Any:
+        relation = connection.sql(query, params=parameters)
+        return None if relation is None else relation.to_arrow_table()
+
+    with ThreadPoolExecutor(1) as pool:
+        asking = pool.submit(ask)
+        try:
+            return asking.result()
+        finally:
+            # An interrupt is lost on a query that has not begun.
+            while not asking.done():
+                connection.interrupt()
+                wait([asking], timeout=0.05)
 
 
 def _register(connection: Any, relation: Relation, source: Any) -> None:
