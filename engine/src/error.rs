@@ -62,11 +62,20 @@ pub enum Remedy {
     ExtendAxis,
     /// Making a column of a long frame a further axis.
     FurtherAxis,
+    /// The option `where`.
+    Where,
+    /// Reading at a later commit.
+    LaterCommit,
 }
 
 /// The remedies that an error's message names.
 pub fn remedies(error: &Error) -> &'static [Remedy] {
     error.remedies
+}
+
+/// The same error, marked as one whose message ends in these remedies.
+pub fn with_remedies(error: Error, remedies: &'static [Remedy]) -> Error {
+    error.with_remedies(remedies)
 }
 
 /// The same error without its row, for a caller that has named the place in its own terms.

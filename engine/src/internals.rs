@@ -7,7 +7,7 @@ use arrow_array::{ArrayRef, RecordBatch};
 use vintagedb_format::log::FORMAT_VERSION;
 
 pub use crate::columns::type_name;
-pub use crate::error::{Remedy, remedies, without_row};
+pub use crate::error::{Remedy, remedies, with_remedies, without_row};
 pub use crate::features::every_pair;
 pub use crate::interrupt::{progress, watched};
 pub use crate::narrowing::{Comparison, Condition, Narrowing, Partition, SymbolsAs};
@@ -191,13 +191,16 @@ pub fn scan_curve(store: &Store, commodity: &str, options: &ReadOptions) -> Resu
     Ok(Scan::of_series(store, scan))
 }
 
-/// The same library, for several reads that have to agree. They name no commit of their own.
-pub fn library_at_one_commit(library: &Library, options: &ReadOptions) -> Result<Library> {
+/// The same library, for several reads that have to agree, and the options for those.
+pub fn library_at_one_commit(
+    library: &Library,
+    options: &ReadOptions,
+) -> Result<(Library, ReadOptions)> {
     library.at_one_commit(options)
 }
 
 /// The same for a table.
-pub fn table_at_one_commit(table: &Table, options: &ReadOptions) -> Result<Table> {
+pub fn table_at_one_commit(table: &Table, options: &ReadOptions) -> Result<(Table, ReadOptions)> {
     table.at_one_commit(options)
 }
 
@@ -286,9 +289,9 @@ pub fn table_key_columns(table: &Table) -> Result<Vec<ArrayRef>> {
     table.query(&ReadOptions::new(), |query| query.key_columns(TABLE_SYMBOL))
 }
 
-/// Each as_of at which a panel changes, in nanoseconds and rising.
+/// Each as_of at which a panel changes by a snapshot's commit, in nanoseconds and rising.
 pub fn panel_as_ofs(snapshot: &Snapshot, panel: &str) -> Result<Vec<i64>> {
-    (snapshot.store).read(|view| view.panels().as_ofs(panel, view.vantage(None)?))
+    (snapshot.store).read(|view| view.panels().as_ofs(panel, snapshot.commit()))
 }
 
 /// [`Store::status`] and [`Store::changes`] from one commit, after its number.

@@ -1,3 +1,4 @@
+import functools
 import subprocess
 import sys
 from pathlib import Path
@@ -47,17 +48,24 @@ def importer(request, store):
     return Importer(request.param, store)
 
 
+def _shared(folder, name):
+    found = Path(__file__).parents[3] / "shared" / folder / name
+    if not found.exists():
+        pytest.skip(f"{folder}/{name} is not beside the checkout")
+    return found
+
+
 @pytest.fixture
 def real():
-    """The path of a real public file beside the checkout. The test is skipped where it is absent."""
+    """Gives the path of a real public file. The test is skipped where it is absent."""
+    return functools.partial(_shared, "data")
 
-    def path(name):
-        found = Path(__file__).parents[3] / "shared" / "data" / name
-        if not found.exists():
-            pytest.skip(f"the real file {name} is absent")
-        return found
 
-    return path
+@pytest.fixture
+def case(tmp_path, monkeypatch):
+    """The same for a made-up input. What such a script makes lands in tmp_path."""
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    return functools.partial(_shared, "cases")
 
 
 @pytest.fixture

@@ -15,19 +15,6 @@ import xarray as xr
 from importer import rows_of, steps
 
 
-@pytest.fixture
-def case(tmp_path, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-
-    def path(name):
-        found = Path(__file__).parents[3] / "shared" / "cases" / name
-        if not found.exists():
-            pytest.skip(f"the case {name} is absent")
-        return found
-
-    return path
-
-
 def test_to_zarr_timestamps(case, command, tmp_path):
     script = runpy.run_path(case("to_zarr_timestamps.py"))
     command("migrate", "to-zarr", script["store"].path, "shell.zarr")

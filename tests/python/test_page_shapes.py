@@ -99,7 +99,7 @@ def test_keys_choose_the_rows_and_a_row_plots_its_own_revisions(tab):
 
 
 def test_a_choice_that_does_not_fit_says_so_and_can_be_taken_back(tab):
-    assert tab.open(library="plants", where="unit=x").text("#error").startswith('The view gives "x" for key "unit"')
+    assert tab.open(library="plants", where="unit=x").text("#error").startswith('The choice gives "x" for key')
     assert tab.enter("#filter-0", "99").text("#notes") == "There are no rows with this choice."
     assert len(tab.choose("#filter-1", "all").rows()) == 8
     assert tab.open(library="plants", column="price").text("#notes").endswith('so "output" is plotted.')
@@ -138,6 +138,53 @@ def test_the_pages_have_every_row_and_each_removed_one_once(tab):
     assert [float(row[2]) for row in rows] == list(range(1202, -1, -1))
     assert [float(row[2]) for row in rows if "removed" in row[0]] == [1202, 701, 0]
     assert tab.text("#rows .pager span") == "Rows 1,001 to 1,200 of 1,200"
+
+
+def test_a_vintage_that_removed_many_rows_still_marks_those_of_the_page(tab, store):
+    rows = pd.DataFrame({"valid_time": pd.date_range("2020", periods=200_000, freq="min"), "value": 1.0})
+    cut = store.create_library("cut", mode="replace")
+    cut.commit_vintage("A", rows, FEBRUARY)
+    cut.commit_vintage("A", rows[:2].assign(value=[2.0, 1.0]), MARCH)
+    with serving(store.path) as address:
+        tab = Tab(tab.page.context.browser, address)
+        assert [row[0] for row in tab.open(library="cut").rows()] == ["removed"] * 500 + ["", "revised"]
+        assert tab.rows()[0][1] == "2020-05-18 21:19Z" and "removed more rows" in tab.text("#notes")
+        assert [row[0] for row in tab.enter("#to", "2020-01-01 00:02").rows()] == ["removed", "", "revised"]
+        assert tab.text("#notes") == ""
+        tab.close()
+
+
+def test_an_empty_library_is_no_failure_and_a_key_may_have_any_name(tab, store):
+    store.create_library("empty")
+    rows = pd.DataFrame({"valid_time": "2024-01-01", "a": "x=y", "a=b": ["c", "d"], "value": [1.0, 2.0]})
+    store.create_library("odd", keys=["a", "a=b"]).commit_vintage("A", rows, MARCH)
+    with serving(store.path) as address:
+        tab = Tab(tab.page.context.browser, address)
+        assert "no symbols yet" in tab.open(library="empty").text("#notes") and tab.page.is_hidden("#failure")
+        assert tab.open(library="odd").choose("#filter-1", "d").values() == ["2.0"]
+        assert "A/x=y/d" in tab.click("#rows a").plot()
+        tab.close()
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"table": "gone"}, 'The store has no table "gone"; it may have been renamed or dropped'),
+        ({"panel": "firms"}, 'The store has no panel "firms"; it may'),
+        ({"library": "firms"}, 'The store has no library "firms"; it may'),
+        ({"library": "long", "page": "x"}, 'The address has "x" as its page'),
+        ({"table": "firms", "from": "2024"}, "A table has no range"),
+        ({"library": "plants", "where": "colour=red"}, 'The address chooses "colour=red", which names no key'),
+    ],
+)
+def test_an_address_that_leads_nowhere_says_so_in_the_pages_words(tab, settings, words):
+    assert tab.open(**settings).text("#error").startswith(words)
+
+
+def test_find_on_the_first_screen_says_which_as_of_it_goes_by(tab):
+    assert tab.open(as_of="mistyped").enter("#find", "north").texts("#found a span") == ["north"]
+    assert tab.enter("#find", "closed").text("#found-count") == "Nothing is found. Metadata counts as of mistyped."
+    assert tab.page.is_hidden("#failure")
 
 
 def test_the_time_and_the_plotted_value_are_seen_together(tab):

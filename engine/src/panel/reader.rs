@@ -168,15 +168,14 @@ impl<'a> Reader<'a> {
     }
 
     /// Each as_of at which a panel changes, rising. Under a rule that is one for each of its times.
-    pub fn as_ofs(self, name: &str, vantage: Vantage) -> Result<Vec<i64>> {
-        let entry = self.known_panel(name, vantage)?;
+    pub fn as_ofs(self, name: &str, at: u64) -> Result<Vec<i64>> {
+        let entry = self.known_panel(name, Vantage::at(at))?;
         let mut as_ofs = BTreeSet::new();
         for (as_of, change) in self.changes_within(&entry, i64::MIN..=i64::MAX)? {
             as_ofs.insert(as_of);
             as_ofs.extend(self.times_known_from(entry.id, change)?);
         }
-        let last = vantage.horizon.map_or(i64::MAX, Time::nanos);
-        Ok(as_ofs.range(..=last).copied().collect())
+        Ok(Vec::from_iter(as_ofs))
     }
 
     /// When each of the times that a rule dates in a change is known.

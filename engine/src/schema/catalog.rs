@@ -12,7 +12,7 @@ use super::keys::{
 use super::parts::{Part, escaped};
 use super::symbology::Rules;
 use super::{Entries, Found, Instrument, LibraryId, Mode, PanelEntry, Settings};
-use crate::error::some_of;
+use crate::error::{Remedy, some_of};
 use crate::storage::State;
 use crate::storage::log::{Commit, Head};
 use crate::{Error, Result, Time};
@@ -411,7 +411,8 @@ impl<'a> Catalog<'a> {
                     "{} as it was at commit {at} was discarded by compact or vacuum; read it \
                      from commit {to} on, or from an earlier copy of the store",
                     describe(&target)
-                ));
+                )
+                .with_remedies(&[Remedy::LaterCommit]));
             }
         }
         Ok(())

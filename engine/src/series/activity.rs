@@ -206,10 +206,16 @@ fn compare(
 ) -> Result<()> {
     let old_ids = old_rows.ids()?;
     let new_ids = new_rows.ids()?;
-    let mut pairs = Vec::new();
-    if !old_ids.is_empty() && !new_ids.is_empty() {
-        pairs = column_pairs((&old.fields(), old_rows), (&new.fields(), new_rows))?;
+    if old_ids.is_empty() || new_ids.is_empty() {
+        counts.removed += old_ids.len() as u64;
+        counts.added += new_ids.len() as u64;
+        for times in [old_ids.ids().times(), new_ids.ids().times()] {
+            let ends = times.first().into_iter().chain(times.last());
+            ends.for_each(|time| difference.note_time(*time));
+        }
+        return Ok(());
     }
+    let pairs = column_pairs((&old.fields(), old_rows), (&new.fields(), new_rows))?;
     for id in union(&[old_ids.ids(), new_ids.ids()]).ids().iter() {
         let is_same = |at, row| pairs.iter().all(|(old, new)| are_same(old, at, new, row));
         match (old_ids.ids().position(id), new_ids.ids().position(id)) {

@@ -211,11 +211,13 @@ impl Library {
         Ok(Scan::of_series(&self.store, self.query(options, settle)?))
     }
 
-    /// The same library, all of whose reads are at the commit that a read with these options is at.
-    pub(crate) fn at_one_commit(&self, options: &ReadOptions) -> Result<Self> {
+    /// The same library, all of whose reads are at the commit that a read with these options is at,
+    /// and the options for those reads.
+    pub(crate) fn at_one_commit(&self, options: &ReadOptions) -> Result<(Self, ReadOptions)> {
+        let mut options = options.clone();
         let mut moment = SnapshotOptions::new();
-        moment.at_commit = options.at_commit.clone().or(self.at.clone());
-        self.store.at(&moment)?.library(&self.name)
+        moment.at_commit = options.at_commit.take().or(self.at.clone());
+        Ok((self.store.at(&moment)?.library(&self.name)?, options))
     }
 
     /// Each row as it was known some time before its own valid_time. A row that was not yet known

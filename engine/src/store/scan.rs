@@ -126,6 +126,10 @@ impl Batches {
         self.schema.clone()
     }
 
+    pub(super) fn limited_to(self, rows_left: usize) -> Self {
+        Self { rows_left, ..self }
+    }
+
     fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         while self.rows_left > 0 {
             self.store.open.check_process()?;

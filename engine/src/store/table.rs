@@ -88,11 +88,13 @@ impl Table {
         Ok(Scan::of_series(&self.store, scan))
     }
 
-    /// The same table, all of whose reads are at the commit that a read with these options is at.
-    pub(crate) fn at_one_commit(&self, options: &ReadOptions) -> Result<Self> {
+    /// The same table, all of whose reads are at the commit that a read with these options is at,
+    /// and the options for those reads.
+    pub(crate) fn at_one_commit(&self, options: &ReadOptions) -> Result<(Self, ReadOptions)> {
+        let mut options = options.clone();
         let mut moment = SnapshotOptions::new();
-        moment.at_commit.clone_from(&options.at_commit);
-        Ok(self.store.at(&moment)?.table(&self.name))
+        moment.at_commit = options.at_commit.take();
+        Ok((self.store.at(&moment)?.table(&self.name), options))
     }
 
     /// Every value that each row has had, with its provenance and a `retracted` column. Without a

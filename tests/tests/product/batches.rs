@@ -78,6 +78,12 @@ fn check_diff(library: &Library, symbol: &str, options: &ReadOptions, random: &m
     let Ok(whole) = library.diff(symbol, since, options) else {
         return assert!(scan.is_err());
     };
+    let backwards = DiffScan::new(library, symbol, since, options).unwrap();
+    let mut parts: Vec<_> = backwards.into_backwards().map(Result::unwrap).collect();
+    parts.reverse();
+    let joined = arrow_select::concat::concat_batches(&whole.schema(), &parts).unwrap();
+    assert_eq!(spelled(joined), spelled(whole.clone()));
+
     let rows = random.usize(..=whole.num_rows());
     let parts = scan.unwrap().into_tail(Some(rows)).unwrap();
     let parts: Vec<_> = parts.map(Result::unwrap).collect();

@@ -33,6 +33,8 @@ fn spelling(remedy: Remedy, all: &[Remedy]) -> &'static str {
         Remedy::ExtendAxis => "`panel extend --axis`",
         Remedy::FurtherAxis => "--axis-column",
         Remedy::ShortenAxis => "`panel shorten`",
+        Remedy::Where => "give --where KEY=VALUE",
+        Remedy::LaterCommit => "give a later --at-commit",
     }
 }
 

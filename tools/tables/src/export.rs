@@ -175,8 +175,7 @@ pub fn write(
     options: &ReadOptions,
     to: &Path,
 ) -> Result<Exported> {
-    let library = &library_at_one_commit(library, options)?;
-    let options = &without_commit(options);
+    let (library, options) = &library_at_one_commit(library, options)?;
     let all;
     let symbols = match symbols {
         Some(symbols) => symbols.to_vec(),
@@ -220,20 +219,13 @@ fn history_of(library: &Library, symbol: &str, options: &ReadOptions) -> Result<
 
 /// The same for a table.
 pub fn write_table(table: &Table, options: &ReadOptions, to: &Path) -> Result<Exported> {
-    let table = &table_at_one_commit(table, options)?;
-    let options = &without_commit(options);
+    let (table, options) = &table_at_one_commit(table, options)?;
     write_folder(to, |folder| {
         for batch in scan_table(table, Asked::History, options)?.batches()? {
             folder.add(&batch?)?;
         }
         Manifest::of_table(table, options)
     })
-}
-
-fn without_commit(options: &ReadOptions) -> ReadOptions {
-    let mut options = options.clone();
-    options.at_commit = None;
-    options
 }
 
 fn write_folder(to: &Path, fill: impl FnOnce(&mut Folder) -> Result<Manifest>) -> Result<Exported> {

@@ -81,7 +81,7 @@ impl Where {
         };
         let keys = some_of(keys.iter().map(|key| format!("{key:?}")));
         Err(invalid!(
-            "where names {unknown:?}, which is no key; the keys are: {keys}"
+            "the choice names {unknown:?}, which is no key; the keys are: {keys}"
         ))
     }
 }
@@ -141,7 +141,7 @@ impl ChosenSlots {
 
 /// Written values as the words of a key's column. Texts have none.
 fn words_of(values: &[&str], key: &str, ty: &ColumnType) -> Result<HashSet<u64>> {
-    let word = |value: &&str| word_of(value, key, ty, "where");
+    let word = |value: &&str| word_of(value, key, ty, "the choice");
     match ty {
         ColumnType::Text => Ok(HashSet::new()),
         _ => values.iter().map(word).collect(),

@@ -92,8 +92,7 @@ pub(super) fn describe(reading: Reading, library: &LibraryEntry) -> Result<Recor
         let end = reader.bound_at(symbol.id, selection.before, selection.at)?;
         let last = reader.last_live_vintage(symbol.id, Place::FIRST, end, selection.at)?;
         let count = || count_vintages(reader, symbol.id, end, selection.at);
-        let metadata =
-            MetadataHistory::read(reader, symbol.id.0, selection.at)?.as_of(reading.as_of());
+        let metadata = known_metadata(reading, &symbol)?;
         rows.push(Summary {
             metadata: (!metadata.is_empty()).then(|| Value::from(metadata).to_string()),
             name,
@@ -167,12 +166,10 @@ pub(super) fn symbols(
         {
             continue;
         }
-        if let Some(choice) = &options.where_metadata {
-            let metadata =
-                MetadataHistory::read(reader, symbol.id.0, selection.at)?.as_of(reading.as_of());
-            if !is_chosen(&metadata, choice) {
-                continue;
-            }
+        if let Some(choice) = &options.where_metadata
+            && !is_chosen(&known_metadata(reading, &symbol)?, choice)
+        {
+            continue;
         }
         chosen.push((name, symbol));
     }
@@ -196,6 +193,11 @@ pub(super) fn metadata(
     Ok(MetadataHistory::read(reading.reader, id, at)?.known_by(reading.as_of()))
 }
 
+fn known_metadata(reading: Reading, symbol: &Symbol) -> Result<Attributes> {
+    let history = MetadataHistory::read(reading.reader, symbol.id.0, reading.selection.at)?;
+    Ok(history.as_of(reading.as_of()))
+}
+
 pub(super) fn metadata_of_each(
     reading: Reading,
     library: &LibraryEntry,
@@ -203,8 +205,7 @@ pub(super) fn metadata_of_each(
     let mut each = Vec::new();
     for found in reading.reader.known_symbols(library, reading.vantage)? {
         let (name, symbol) = found?;
-        let history = MetadataHistory::read(reading.reader, symbol.id.0, reading.selection.at)?;
-        each.push((name, history.as_of(reading.as_of())));
+        each.push((name, known_metadata(reading, &symbol)?));
     }
     Ok(each)
 }

@@ -24,16 +24,18 @@ pub enum Rows {
     Diff(Box<DiffScan>),
 }
 
-type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
 impl Rows {
-    /// How many there are, or this many if they are more.
-    pub fn count_up_to(&self, most: usize) -> Result<usize> {
-        match self {
-            Self::Whole(batch) => Ok(batch.num_rows().min(most)),
-            Self::Scan(scan) => scan.count_up_to(most),
-            Self::Diff(diff) => diff.count_up_to(most),
-        }
+    /// It counts no further than it has to.
+    pub fn are_more_than(&self, most: usize) -> Result<bool> {
+        let enough = most.saturating_add(1);
+        let count = match self {
+            Self::Whole(batch) => batch.num_rows(),
+            Self::Scan(scan) => scan.count_up_to(enough)?,
+            Self::Diff(diff) => diff.count_up_to(enough)?,
+        };
+        Ok(count > most)
     }
 
     fn schema(&self) -> SchemaRef {

@@ -34,7 +34,7 @@ pub fn answer(store: &Store, uri: &Uri, accept: &str, max_rows: usize) -> Result
     let tail = asked.parsed("tail")?.filter(|tail| *tail <= max_rows);
 
     let rows = rows(store, uri.path(), asked)?;
-    if tail.is_none() && rows.count_up_to(max_rows.saturating_add(1))? > max_rows {
+    if tail.is_none() && rows.are_more_than(max_rows)? {
         return Err(invalid!(
             "the rows are past the limit of {max_rows} for a reply; narrow the request with start \
              and end, or raise --max-rows"

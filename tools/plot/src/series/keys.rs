@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use arrow_array::RecordBatch;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use vintagedb::internals::Scan;
+use vintagedb::internals::{Remedy, Scan, with_remedies};
 use vintagedb::{Library, ReadOptions, Result, Where};
 
 use super::columns::{first_numeric, only, points};
@@ -71,11 +71,12 @@ impl<'a> Combinations<'a> {
             .zip(first)
             .map(|(key, value)| format!("{key}={value}"))
             .collect();
-        Err(invalid!(
+        let error = invalid!(
             "{symbol:?} has {} combinations of keys here, and this picture shows {most}; choose with where, such as {}",
             self.rows.len(),
             example.join(" and ")
-        ))
+        );
+        Err(with_remedies(error, &[Remedy::Where]))
     }
 
     /// A line for each, from the scan that they were found in.

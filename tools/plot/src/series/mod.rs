@@ -45,11 +45,7 @@ pub fn series(
     view: View,
     options: &ReadOptions,
 ) -> Result<Picture> {
-    let library = &library_at_one_commit(library, options)?;
-    let mut options = options.clone();
-    options.at_commit = None;
-    let options = &options;
-
+    let (library, options) = &library_at_one_commit(library, options)?;
     let draw = |title: &str, options: &ReadOptions| match view {
         View::Fan => fan::picture(library, symbol, title, options),
         View::Period(period) => revisions::picture(library, symbol, title, period, options),

@@ -1,5 +1,7 @@
 //! The page's address, which says all that it shows.
 
+use std::str::FromStr;
+
 use vintagedb::internals::{Argument, WrittenRead};
 use vintagedb::{Error, PanelReadOptions, Period, ReadOptions, Result, Where};
 
@@ -8,6 +10,7 @@ use crate::serve::parameters::Parameters;
 /// Settings of an address, as names and values.
 pub type Link = Vec<(&'static str, String)>;
 
+#[derive(PartialEq)]
 pub enum Place {
     Library(String),
     Table(String),
@@ -15,12 +18,21 @@ pub enum Place {
 }
 
 impl Place {
-    pub fn link(&self) -> Link {
+    pub fn kind(&self) -> &'static str {
         match self {
-            Self::Library(name) => vec![("library", name.clone())],
-            Self::Table(name) => vec![("table", name.clone())],
-            Self::Panel(name) => vec![("panel", name.clone())],
+            Self::Library(_) => "library",
+            Self::Table(_) => "table",
+            Self::Panel(_) => "panel",
         }
+    }
+
+    pub fn name(&self) -> &str {
+        let (Self::Library(name) | Self::Table(name) | Self::Panel(name)) = self;
+        name
+    }
+
+    pub fn link(&self) -> Link {
+        vec![(self.kind(), self.name().into())]
     }
 }
 
@@ -35,14 +47,14 @@ pub struct Address {
     pub to: Option<String>,
     /// The plotted column, or a panel's variable.
     pub column: Option<String>,
-    /// The value that is chosen for some keys, or the label for some further axes.
-    pub chosen: Vec<(String, String)>,
+    /// The value that is chosen for some keys, or the label for some further axes, as NAME=VALUE.
+    pub chosen: Vec<String>,
     /// `triangle` or `coverage`, in place of the values.
     pub plot: Option<String>,
     /// The valid_time of the row that was clicked.
     pub period: Option<Period>,
-    /// The keys of that row.
-    pub period_keys: Vec<(String, String)>,
+    /// The keys of that row, in the same form.
+    pub period_keys: Vec<String>,
     /// From 1. On the first screen it is that of the status.
     pub page: usize,
     pub changes_page: usize,
@@ -52,25 +64,30 @@ pub struct Address {
 impl Address {
     pub fn new(mut asked: Parameters) -> Result<Self> {
         let places = [
-            asked.text("library")?.map(Place::Library),
-            asked.text("table")?.map(Place::Table),
-            asked.text("panel")?.map(Place::Panel),
+            setting(&mut asked, "library")?.map(Place::Library),
+            setting(&mut asked, "table")?.map(Place::Table),
+            setting(&mut asked, "panel")?.map(Place::Panel),
         ];
         let address = Self {
             place: places.into_iter().flatten().next(),
             symbols: asked.all("symbol"),
-            as_of: asked.text("as_of")?,
-            from: asked.text("from")?,
-            to: asked.text("to")?,
-            column: asked.text("column")?,
-            chosen: pairs(asked.all("where"))?,
-            plot: asked.text("plot")?,
-            period: asked.parsed("period")?,
-            period_keys: pairs(asked.all("of"))?,
-            page: asked.parsed("page")?.unwrap_or(1),
-            changes_page: asked.parsed("changes_page")?.unwrap_or(1),
-            since: asked.text("since")?,
+            as_of: setting(&mut asked, "as_of")?,
+            from: setting(&mut asked, "from")?,
+            to: setting(&mut asked, "to")?,
+            column: setting(&mut asked, "column")?,
+            chosen: asked.all("where"),
+            plot: setting(&mut asked, "plot")?,
+            period: setting(&mut asked, "period")?,
+            period_keys: asked.all("of"),
+            page: setting(&mut asked, "page")?.unwrap_or(1),
+            changes_page: setting(&mut asked, "changes_page")?.unwrap_or(1),
+            since: setting(&mut asked, "since")?,
         };
+        if matches!(address.place, Some(Place::Table(_))) && address.has_range() {
+            return Err(invalid!(
+                "a table has no range; take from and to out of the address, or choose the view anew"
+            ));
+        }
         // A misspelt as_of must not be taken for none.
         match asked.left_over() {
             Some(name) => Err(invalid!(
@@ -78,6 +95,10 @@ impl Address {
             )),
             None => Ok(address),
         }
+    }
+
+    fn has_range(&self) -> bool {
+        self.from.is_some() || self.to.is_some()
     }
 
     fn moment(&self) -> WrittenRead {
@@ -100,9 +121,9 @@ impl Address {
         self.moment().series(&blame)
     }
 
-    pub fn series_options(&self) -> Result<ReadOptions> {
+    pub fn series_options(&self, keys: &[String]) -> Result<ReadOptions> {
         let mut options = self.ranged().series(&blame)?;
-        options.where_keys = choice(&self.chosen);
+        options.where_keys = choice(&self.chosen, keys)?;
         Ok(options)
     }
 
@@ -111,19 +132,13 @@ impl Address {
         self.ranged().panel(&blame)
     }
 
-    pub fn chosen_for(&self, name: &str) -> Option<&String> {
-        self.chosen
-            .iter()
-            .find(|(own, _)| own == name)
-            .map(|(_, value)| value)
+    pub fn chosen_for(&self, name: &str) -> Option<&str> {
+        self.chosen.iter().find_map(|text| value_for(name, text))
     }
 
     /// Why a view has no rows.
     pub fn why_empty(&self) -> String {
-        let which = match (
-            self.from.is_some() || self.to.is_some(),
-            self.chosen.is_empty(),
-        ) {
+        let which = match (self.has_range(), self.chosen.is_empty()) {
             (false, true) => "",
             (true, true) => " in this range",
             (false, false) => " with this choice",
@@ -137,19 +152,36 @@ impl Address {
     }
 }
 
-pub fn choice(pairs: &[(String, String)]) -> Option<Where> {
-    let add = |choice: Where, (key, value): &(String, String)| choice.any_of(key, [value]);
-    (!pairs.is_empty()).then(|| pairs.iter().fold(Where::new(), add))
+fn setting<T: FromStr>(asked: &mut Parameters, name: &'static str) -> Result<Option<T>> {
+    match &asked.all(name)[..] {
+        [] => Ok(None),
+        [text] => text.parse().map(Some).map_err(|_| {
+            invalid!("the address has {text:?} as its {name}, which is none; choose the view anew")
+        }),
+        _ => Err(invalid!(
+            "the address has {name} twice; choose the view anew"
+        )),
+    }
 }
 
-fn pairs(texts: Vec<String>) -> Result<Vec<(String, String)>> {
-    let pair = |text: String| match text.split_once('=') {
-        Some((name, value)) => Ok((name.into(), value.into())),
-        None => Err(invalid!(
-            "the address has {text:?} in place of NAME=VALUE; choose the view anew"
-        )),
-    };
-    texts.into_iter().map(pair).collect()
+/// The rows that some texts of the form NAME=VALUE choose.
+pub fn choice(texts: &[String], keys: &[String]) -> Result<Option<Where>> {
+    let mut choice = Where::new();
+    for text in texts {
+        // A key's name may itself hold an equals sign.
+        let fitting = keys
+            .iter()
+            .filter_map(|key| Some((key, value_for(key, text)?)));
+        let (key, value) = fitting.max_by_key(|(key, _)| key.len()).ok_or_else(|| {
+            invalid!("the address chooses {text:?}, which names no key here; take that choice back")
+        })?;
+        choice = choice.any_of(key, [value]);
+    }
+    Ok((!texts.is_empty()).then_some(choice))
+}
+
+fn value_for<'a>(name: &str, text: &'a str) -> Option<&'a str> {
+    text.strip_prefix(name)?.strip_prefix('=')
 }
 
 /// Names a field by its label on the page.

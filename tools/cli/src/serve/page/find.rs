@@ -1,8 +1,10 @@
 //! The lists beside a view: the store's places, and the symbols of one or those that a search finds.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use vintagedb::internals::metadata_of_each;
-use vintagedb::{Attributes, PanelReadOptions, Result, Snapshot};
+use vintagedb::{Attributes, Library, PanelReadOptions, ReadOptions, Result, Snapshot, Time};
 
 use super::address::{Address, Link, Place};
 use super::panel::labels;
@@ -29,10 +31,10 @@ struct Entry {
 }
 
 impl Entry {
-    fn of_place(place: Place, name: &str, kind: &str) -> Self {
+    fn of_place(place: &Place, detail: String) -> Self {
         Self {
-            name: name.into(),
-            detail: kind.into(),
+            name: place.name().into(),
+            detail,
             link: place.link(),
         }
     }
@@ -44,59 +46,54 @@ impl Entry {
     }
 }
 
+/// A place of the store, with a library's mode or else its kind.
+struct Listed {
+    place: Place,
+    kind: String,
+}
+
 /// Without a text, the symbols of the place that is open. With one, what matches it in the whole store.
 pub fn found(snapshot: &Snapshot, address: &Address, text: &str) -> Result<Found> {
     let places = places(snapshot)?;
     let open = address.place.as_ref();
     // A view of what is not there says so itself.
-    let open = open.filter(|open| places.iter().any(|place| place.link == open.link()));
+    let open = open.filter(|open| places.iter().any(|it| it.place == **open));
     let mut search = Search::new(text);
     if let Some(place @ Place::Panel(name)) = open {
         let outline = snapshot.panel(name).info(&PanelReadOptions::new())?.outline;
         search.consider_all(place, labels(&outline.symbol)?);
     }
     if !search.words.is_empty() {
-        search.consider_store(snapshot, address)?;
+        // So does one whose as_of cannot be read. Until that is mended, nothing dated is known.
+        let before_all = |_| ReadOptions::new().as_of(Time::from_nanos(i64::MIN));
+        let options = address.moment_options().unwrap_or_else(before_all);
+        search.consider_store(snapshot, &places, &options)?;
     } else if let Some(place @ Place::Library(name)) = open {
         search.consider_all(place, snapshot.library(name)?.symbols()?);
     }
-    let Search { mut matches, .. } = search;
-    matches.sort_by_key(|(fit, _)| *fit);
+    let entry = |listed: Listed| Entry::of_place(&listed.place, listed.kind);
+    let best_first = search.matches.into_values().flatten();
     Ok(Found {
-        places,
-        total: matches.len(),
-        entries: matches
-            .into_iter()
-            .take(MOST_SHOWN)
-            .map(|(_, entry)| entry)
-            .collect(),
+        places: places.into_iter().map(entry).collect(),
+        total: search.total,
+        entries: best_first.take(MOST_SHOWN).collect(),
     })
 }
 
-fn places(snapshot: &Snapshot) -> Result<Vec<Entry>> {
-    let mut places = Vec::new();
-    for library in snapshot.libraries()? {
-        let name = library.name();
-        places.push(Entry::of_place(
-            Place::Library(name.into()),
-            name,
-            &library.mode().to_string(),
-        ));
-    }
-    for table in snapshot.tables()? {
-        places.push(Entry::of_place(
-            Place::Table(table.name().into()),
-            table.name(),
-            "table",
-        ));
-    }
-    for panel in snapshot.panels()? {
-        places.push(Entry::of_place(
-            Place::Panel(panel.name().into()),
-            panel.name(),
-            "panel",
-        ));
-    }
+fn places(snapshot: &Snapshot) -> Result<Vec<Listed>> {
+    let of_library = |library: Library| Listed {
+        place: Place::Library(library.name().into()),
+        kind: library.mode().to_string(),
+    };
+    let of_other = |place: Place| Listed {
+        kind: place.kind().into(),
+        place,
+    };
+    let tables = snapshot.tables()?.into_iter();
+    let panels = snapshot.panels()?.into_iter();
+    let mut places = Vec::from_iter(snapshot.libraries()?.into_iter().map(of_library));
+    places.extend(tables.map(|table| of_other(Place::Table(table.name().into()))));
+    places.extend(panels.map(|panel| of_other(Place::Panel(panel.name().into()))));
     Ok(places)
 }
 
@@ -112,14 +109,17 @@ enum Fit {
 struct Search {
     /// In lower case. Each has to be found.
     words: Vec<String>,
-    matches: Vec<(Fit, Entry)>,
+    /// No more of each fit than can be shown.
+    matches: BTreeMap<Fit, Vec<Entry>>,
+    total: usize,
 }
 
 impl Search {
     fn new(text: &str) -> Self {
         Self {
             words: text.split_whitespace().map(str::to_lowercase).collect(),
-            matches: Vec::new(),
+            matches: BTreeMap::new(),
+            total: 0,
         }
     }
 
@@ -148,43 +148,58 @@ impl Search {
             .then_some((Fit::InMetadata, helping))
     }
 
+    fn note(&mut self, fit: Fit, entry: impl FnOnce() -> Entry) {
+        self.total += 1;
+        let alike = self.matches.entry(fit).or_default();
+        if alike.len() < MOST_SHOWN {
+            alike.push(entry());
+        }
+    }
+
     fn consider_all(&mut self, place: &Place, symbols: Vec<String>) {
         for name in symbols {
             if let Some((fit, _)) = self.fit(&name, &Attributes::new()) {
-                self.matches
-                    .push((fit, Entry::of_symbol(place, name, String::new())));
+                self.note(fit, || Entry::of_symbol(place, name, String::new()));
             }
         }
     }
 
-    /// Metadata counts as it was known at the view's as_of.
-    fn consider_store(&mut self, snapshot: &Snapshot, address: &Address) -> Result<()> {
-        let options = address.moment_options()?;
-        for mut place in places(snapshot)? {
-            let metadata = match place.link[0].0 {
-                "library" => snapshot.library(&place.name)?.metadata(None, &options)?,
-                "table" => snapshot.table(&place.name).metadata(&options)?,
-                _ => Attributes::new(),
+    /// Metadata counts as it was known at the options' as_of.
+    fn consider_store(
+        &mut self,
+        snapshot: &Snapshot,
+        places: &[Listed],
+        options: &ReadOptions,
+    ) -> Result<()> {
+        for Listed { place, kind } in places {
+            let metadata = match place {
+                Place::Library(name) => snapshot.library(name)?.metadata(None, options)?,
+                Place::Table(name) => snapshot.table(name).metadata(options)?,
+                Place::Panel(_) => Attributes::new(),
             };
-            if let Some((fit, helping)) = self.fit(&place.name, &metadata) {
-                place.detail = [vec![place.detail], helping].concat().join(", ");
-                self.matches.push((fit, place));
+            if let Some((fit, helping)) = self.fit(place.name(), &metadata) {
+                self.note(fit, || Entry::of_place(place, detail(kind, helping)));
             }
         }
-        for library in snapshot.libraries()? {
-            let place = Place::Library(library.name().into());
-            for (name, metadata) in metadata_of_each(&library, &options)? {
+        for Listed { place, .. } in places {
+            let Place::Library(library) = place else {
+                continue;
+            };
+            for (name, metadata) in metadata_of_each(&snapshot.library(library)?, options)? {
                 if let Some((fit, helping)) = self.fit(&name, &metadata) {
-                    let detail = [vec![library.name().to_owned()], helping]
-                        .concat()
-                        .join(", ");
-                    self.matches
-                        .push((fit, Entry::of_symbol(&place, name, detail)));
+                    self.note(fit, || {
+                        Entry::of_symbol(place, name, detail(library, helping))
+                    });
                 }
             }
         }
         Ok(())
     }
+}
+
+fn detail(first: &str, mut lines: Vec<String>) -> String {
+    lines.insert(0, first.into());
+    lines.join(", ")
 }
 
 #[cfg(test)]

@@ -28,7 +28,7 @@ pub struct Steps {
     noun: &'static str,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct History {
     caption: String,
     is_reconstructed: bool,

@@ -6,99 +6,14 @@ use std::collections::HashMap;
 use arrow_array::cast::AsArray;
 use arrow_array::types::TimestampNanosecondType;
 use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
-use arrow_schema::{DataType, FieldRef, Schema};
 use arrow_select::take::take_record_batch;
-use vintagedb::{Mode, Result, Time};
+use vintagedb::{Result, Time};
 
-use super::sheet::{Heading, Line, exact, shorten_times, shown};
+use super::columns::{Columns, Id};
+use super::sheet::{Line, exact, shorten_times, shown};
 
-/// A read with provenance ends in so many columns, of which the first is the as_of.
-const PROVENANCE_COLUMNS: usize = 6;
-
-/// The columns of a read with provenance, and the order in which they are shown.
-pub struct Columns {
-    /// `None` for a table.
-    mode: Option<Mode>,
-    /// Those that tell rows apart: the valid_time, if there is one, and the keys.
-    ids: Vec<FieldRef>,
-    values: Vec<FieldRef>,
-    plotted: Option<FieldRef>,
-}
-
-impl Columns {
-    /// The plotted column is the `wanted` one if that holds numbers, or else the first that does.
-    pub fn new(schema: &Schema, mode: Option<Mode>, keys: usize, wanted: Option<&String>) -> Self {
-        let own = &schema.fields()[..schema.fields().len() - PROVENANCE_COLUMNS];
-        let (ids, values) = own.split_at(own.len().min(usize::from(mode.is_some()) + keys));
-        let mut numbers = values
-            .iter()
-            .filter(|it| mode.is_some() && it.data_type().is_numeric());
-        let plotted = numbers
-            .clone()
-            .find(|it| Some(it.name()) == wanted)
-            .or(numbers.next());
-        Self {
-            mode,
-            ids: ids.into(),
-            values: values.into(),
-            plotted: plotted.cloned(),
-        }
-    }
-
-    pub fn plotted(&self) -> Option<&String> {
-        self.plotted.as_ref().map(|field| field.name())
-    }
-
-    /// Those that can be plotted.
-    pub fn numbers(&self) -> Vec<String> {
-        let numbers = self
-            .values
-            .iter()
-            .filter(|it| self.mode.is_some() && it.data_type().is_numeric());
-        numbers.map(|field| field.name().clone()).collect()
-    }
-
-    /// The plotted value stands beside the time, so that both are seen however wide the rest is.
-    fn in_order(&self) -> impl Iterator<Item = &FieldRef> {
-        let (time, keys) = self.ids.split_at(usize::from(self.mode.is_some()));
-        let others = self
-            .values
-            .iter()
-            .filter(|it| Some(it.name()) != self.plotted());
-        time.iter().chain(&self.plotted).chain(keys).chain(others)
-    }
-
-    pub fn headings(&self) -> Vec<Heading> {
-        let own = self
-            .in_order()
-            .map(|it| Heading::new(it.name(), it.data_type()));
-        own.chain([Heading::new("as_of", &DataType::Utf8)])
-            .collect()
-    }
-
-    /// Events share their times, and a table without a key has only positions.
-    pub fn tell_rows_apart(&self) -> bool {
-        self.mode != Some(Mode::Events) && !self.ids.is_empty()
-    }
-
-    /// What each row of a read or a diff has in the columns that tell rows apart.
-    fn ids_in(&self, batch: &RecordBatch) -> Result<Vec<Id>> {
-        let mut ids = vec![Id::new(); batch.num_rows()];
-        for column in &batch.columns()[..self.ids.len()] {
-            for (id, text) in ids.iter_mut().zip(exact(column)?) {
-                id.push(text.unwrap_or_default());
-            }
-        }
-        Ok(ids)
-    }
-
-    /// What a diff says of each of its rows.
-    fn kinds_in(&self, changes: &RecordBatch) -> Result<Vec<Option<String>>> {
-        exact(changes.column(self.ids.len()))
-    }
-}
-
-type Id = Vec<String>;
+/// The ids of a long diff are turned into text this many at a time.
+const SPELLED_ROWS: usize = 4096;
 
 /// The valid_times of a read or a diff of a symbol.
 pub fn times_of(batch: &RecordBatch) -> &[i64] {
@@ -116,6 +31,8 @@ pub struct MarkedLines<'a> {
     lines: Vec<Line>,
     /// Those of the lines. A table has none.
     times: Vec<i64>,
+    /// The line of each of the rows.
+    by_id: HashMap<Id, usize>,
 }
 
 impl<'a> MarkedLines<'a> {
@@ -125,6 +42,7 @@ impl<'a> MarkedLines<'a> {
             rows,
             lines: Vec::new(),
             times: Vec::new(),
+            by_id: columns.ids_in(rows)?.into_iter().zip(0..).collect(),
         };
         marked.add(rows, |name| rows.column_by_name(name))?;
         let reconstructed = rows["vintage_reconstructed"].as_boolean();
@@ -177,9 +95,9 @@ impl<'a> MarkedLines<'a> {
 
     /// Marks the rows that came with the vintage of an as_of: as revised among the first so many, and
     /// else as added.
-    pub fn mark_by_as_of(&mut self, as_of: Option<Time>, replaced: usize) {
+    pub fn mark_by_as_of(&mut self, as_of: Time, replaced: usize) {
         for (row, own) in nanos(&self.rows["as_of"]).iter().enumerate() {
-            if Some(Time::from_nanos(*own)) == as_of {
+            if *own == as_of.nanos() {
                 self.lines[row]
                     .marks
                     .push(if row < replaced { "revised" } else { "added" });
@@ -187,18 +105,23 @@ impl<'a> MarkedLines<'a> {
         }
     }
 
-    /// Marks the rows that a diff adds or revises.
+    /// Marks the rows that a diff adds or revises, if they can be told apart.
     pub fn mark_by_diff(&mut self, changes: &RecordBatch) -> Result<()> {
-        let lines: HashMap<Id, usize> = self
-            .columns
-            .ids_in(self.rows)?
-            .into_iter()
-            .zip(0..)
-            .collect();
-        let kinds = self.columns.kinds_in(changes)?;
-        for ((id, kind), change) in self.columns.ids_in(changes)?.iter().zip(kinds).zip(0..) {
-            match (lines.get(id), kind.as_deref()) {
-                (Some(line), Some("added")) => self.lines[*line].marks.push("added"),
+        if !self.columns.tell_rows_apart() {
+            return Ok(());
+        }
+        for start in (0..changes.num_rows()).step_by(SPELLED_ROWS) {
+            let rows = SPELLED_ROWS.min(changes.num_rows() - start);
+            self.mark_by_part(&changes.slice(start, rows))?;
+        }
+        Ok(())
+    }
+
+    fn mark_by_part(&mut self, changes: &RecordBatch) -> Result<()> {
+        let kinds = self.columns.kinds_in(changes);
+        for (change, id) in self.columns.ids_in(changes)?.iter().enumerate() {
+            match (self.by_id.get(id), kinds.value(change)) {
+                (Some(line), "added") => self.lines[*line].marks.push("added"),
                 (Some(line), _) => self.mark_revised(*line, &changes.slice(change, 1))?,
                 (None, _) => {}
             }
@@ -221,25 +144,23 @@ impl<'a> MarkedLines<'a> {
         Ok(())
     }
 
-    /// Adds the last so many of the rows that a diff removes before a valid_time. Returns how many it
-    /// leaves out.
+    /// Adds the last of the rows that a diff removes before a valid_time, until it has so many
+    /// removed ones. Returns whether they all had room.
     pub fn add_removed(
         &mut self,
         changes: &RecordBatch,
         before: Option<i64>,
         most: usize,
-    ) -> Result<usize> {
-        let kinds = self.columns.kinds_in(changes)?;
+    ) -> Result<bool> {
+        let kinds = self.columns.kinds_in(changes);
         let is_shown = |row: &usize| {
-            kinds[*row].as_deref() == Some("removed")
+            kinds.value(*row) == "removed"
                 && before.is_none_or(|time| times_of(changes)[*row] < time)
         };
-        let all = Vec::from_iter(
-            (0..changes.num_rows())
-                .filter(is_shown)
-                .map(|row| row as u64),
-        );
-        let left_out = all.len().saturating_sub(most);
+        let shown = (0..changes.num_rows()).filter(is_shown);
+        let all = Vec::from_iter(shown.map(|row| row as u64));
+        let room = most + self.rows.num_rows() - self.lines.len();
+        let left_out = all.len().saturating_sub(room);
         let removed = take_record_batch(changes, &UInt64Array::from(all[left_out..].to_vec()))?;
         let first = self.lines.len();
         self.add(&removed, |name| {
@@ -249,7 +170,7 @@ impl<'a> MarkedLines<'a> {
             line.cells.push(Some("removed".into()));
             line.marks.push("removed");
         }
-        Ok(left_out)
+        Ok(left_out == 0)
     }
 
     /// A symbol's lines with the latest first, or a table's after those that were removed.

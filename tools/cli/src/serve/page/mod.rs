@@ -5,6 +5,7 @@
 //! routes for programs, and change without notice.
 
 mod address;
+mod columns;
 mod find;
 mod history;
 mod home;
@@ -12,13 +13,14 @@ mod marks;
 mod panel;
 mod rows;
 mod sheet;
+mod source;
 mod view;
 
 use axum::http::Uri;
 use axum::response::Response;
 use serde::Serialize;
 use serde_json::json;
-use vintagedb::internals::commit_id;
+use vintagedb::internals::{Remedy, commit_id, remedies};
 use vintagedb::{At, Error, ErrorKind, Result, Snapshot, SnapshotOptions, Store};
 
 use super::body::failed;
@@ -28,7 +30,7 @@ use crate::output::{Format, Output};
 use address::{Address, Place};
 use panel::PanelSubject;
 use rows::RowsSubject;
-use view::Subject;
+use view::{EmptyLibrary, Subject};
 
 pub const FOLDER: &str = "/page/";
 
@@ -66,13 +68,13 @@ pub fn answer(store: &Store, question: &str, uri: &Uri, max_rows: usize) -> Resu
 
 /// The engine's advice is for programs, and some of it has another way on the page.
 fn in_own_words(error: &Error) -> String {
-    let message = error.message();
-    match message.split_once("read it from commit") {
-        Some((cause, _)) => format!("{cause}press Update"),
-        None => message
-            .replace("choose with where", "choose above")
-            .replace("where gives", "the view gives"),
-    }
+    let advice = match remedies(error) {
+        [Remedy::LaterCommit] => "press Update",
+        [Remedy::Where] => "choose above",
+        _ => return error.message().into(),
+    };
+    let cause = error.message().rsplit_once("; ").unwrap_or_default().0;
+    format!("{cause}; {advice}")
 }
 
 fn answer_as_asked(store: &Store, question: &str, uri: &Uri, max_rows: usize) -> Result<Response> {
@@ -99,7 +101,7 @@ fn snapshot_of(store: &Store, commit: Option<u64>) -> Result<Snapshot> {
 }
 
 /// The commit that something was drawn from.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Commit {
     number: u64,
     /// It also tells a commit from one of that number in a store that has taken this one's place.
@@ -118,13 +120,32 @@ impl Commit {
 }
 
 fn subject<'a>(snapshot: &'a Snapshot, address: &'a Address) -> Result<Box<dyn Subject + 'a>> {
-    Ok(match &address.place {
-        Some(Place::Library(name)) => {
-            Box::new(RowsSubject::of_series(snapshot.library(name)?, address)?)
-        }
-        Some(Place::Table(name)) => Box::new(RowsSubject::of_table(snapshot.table(name), address)?),
-        Some(Place::Panel(name)) => Box::new(PanelSubject::new(snapshot, name, address)?),
-        None => return Err(invalid!("choose a library, a table or a panel")),
+    let Some(place) = &address.place else {
+        return Err(invalid!("choose a library, a table or a panel"));
+    };
+    let missing = |error: Error| match (error.kind(), remedies(&error)) {
+        (ErrorKind::NotFound, []) => not_found!(
+            "the store has no {} {:?}; it may have been renamed or dropped, so choose from the list",
+            place.kind(),
+            place.name()
+        ),
+        _ => error,
+    };
+    open(snapshot, place, address).map_err(missing)
+}
+
+fn open<'a>(
+    snapshot: &'a Snapshot,
+    place: &Place,
+    address: &'a Address,
+) -> Result<Box<dyn Subject + 'a>> {
+    Ok(match place {
+        Place::Library(name) => match RowsSubject::of_series(snapshot.library(name)?, address)? {
+            Some(subject) => Box::new(subject),
+            None => Box::new(EmptyLibrary),
+        },
+        Place::Table(name) => Box::new(RowsSubject::of_table(snapshot.table(name), address)?),
+        Place::Panel(name) => Box::new(PanelSubject::new(snapshot, name, address)?),
     })
 }
 
@@ -141,7 +162,7 @@ fn plot(subject: &dyn Subject, width: u16) -> Result<Response> {
 
 fn download(subject: &dyn Subject, max_rows: usize) -> Result<Response> {
     let rows = subject.rows()?;
-    if rows.count_up_to(max_rows.saturating_add(1))? > max_rows {
+    if rows.are_more_than(max_rows)? {
         return Err(invalid!(
             "a download has at most {max_rows} rows, and this view has more; narrow it with From \
              and To, or save it with `vintagedb read`"

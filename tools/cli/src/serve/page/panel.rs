@@ -10,7 +10,7 @@ use vintagedb_plot::Picture;
 use super::Commit;
 use super::address::Address;
 use super::history::Steps;
-use super::sheet::{Heading, Line, Paging, Sheet, exact, rows_before_end, shown};
+use super::sheet::{Heading, Line, Paging, Sheet, exact, shown};
 use super::view::{Filter, Subject, View, listed, unit_of};
 use crate::serve::body::Rows;
 
@@ -26,6 +26,11 @@ pub struct PanelSubject<'a> {
     /// Those that are chosen, whether or not they were known.
     symbols: Vec<String>,
     all_symbols: Vec<String>,
+    /// `None` where the one that is chosen was not known.
+    variable: Option<Variable>,
+    further: Vec<Further>,
+    /// The variable's attributes lie over the panel's.
+    metadata: Attributes,
 }
 
 /// The cells that are chosen, where all that chooses them was known.
@@ -49,7 +54,20 @@ impl<'a> PanelSubject<'a> {
         if symbols.is_empty() {
             symbols.extend(all_symbols.iter().take(FIRST_SYMBOLS).cloned());
         }
+        let variable = chosen_variable(&outline, address.column.as_ref());
+        let mut further = Vec::new();
+        let mut metadata = outline.attributes.clone();
+        if let Some(variable) = &variable {
+            let axes = outline.further.iter();
+            for axis in axes.filter(|axis| variable.further.contains(&axis.name)) {
+                further.push(Further::new(axis, address)?);
+            }
+            metadata.extend(variable.attributes.clone());
+        }
         Ok(Self {
+            variable,
+            further,
+            metadata,
             snapshot,
             address,
             panel,
@@ -57,43 +75,6 @@ impl<'a> PanelSubject<'a> {
             symbols,
             all_symbols,
         })
-    }
-
-    fn variable(&self) -> Option<&Variable> {
-        let mut all = self.outline.variables.iter();
-        match &self.address.column {
-            Some(name) => all.find(|variable| variable.name == *name),
-            None => {
-                all.min_by_key(|it| (it.is_coordinate, !it.axes.has_time(), !it.axes.has_symbol()))
-            }
-        }
-    }
-
-    /// The variable's further axes, each with its labels and the one that is chosen.
-    fn further(&self) -> Result<Vec<Further<'_>>> {
-        let names = self
-            .variable()
-            .map_or(&[][..], |variable| &variable.further);
-        let mut further = Vec::new();
-        for axis in self
-            .outline
-            .further
-            .iter()
-            .filter(|axis| names.contains(&axis.name))
-        {
-            let labels = labels(axis)?;
-            let chosen = self
-                .address
-                .chosen_for(&axis.name)
-                .or(labels.first())
-                .cloned();
-            further.push(Further {
-                name: &axis.name,
-                labels,
-                chosen,
-            });
-        }
-        Ok(further)
     }
 
     /// Notes what is chosen and was not known. That leaves no cells, unless it is only some symbols.
@@ -112,7 +93,7 @@ impl<'a> PanelSubject<'a> {
                 when.as_deref().unwrap_or_default()
             ));
         };
-        let Some(variable) = self.variable() else {
+        let Some(variable) = &self.variable else {
             note_unknown(
                 "variable",
                 self.address.column.as_deref().unwrap_or_default(),
@@ -120,28 +101,17 @@ impl<'a> PanelSubject<'a> {
             return Ok(None);
         };
         let mut options = self.address.panel_options()?.variables([&variable.name]);
-        for Further {
-            name,
-            labels,
-            chosen,
-        } in self.further()?
-        {
-            let label = chosen.unwrap_or_default();
-            if !labels.contains(&label) {
-                note_unknown(name, &label);
+        for axis in &self.further {
+            if !axis.labels.contains(&axis.chosen) {
+                note_unknown(&axis.name, &axis.chosen);
                 return Ok(None);
             }
-            options = options.labels(name, [label]);
+            options = options.labels(&axis.name, [axis.chosen.clone()]);
         }
         if !variable.axes.has_symbol() {
-            options.symbols = Some(
-                self.all_symbols
-                    .iter()
-                    .take(1)
-                    .cloned()
-                    .map(Value::from)
-                    .collect(),
-            );
+            // A long frame repeats such a variable for each symbol, so any one will do.
+            let any = self.all_symbols.iter().take(1).cloned();
+            options.symbols = Some(any.map(Value::from).collect());
             return Ok(Some(Cells {
                 variable,
                 names: vec![variable.name.clone()],
@@ -190,7 +160,7 @@ impl<'a> PanelSubject<'a> {
             self.address.page,
             Paging::size_for(width),
         );
-        let long = rows_before_end(&scan, paging.rows.end * width, paging.rows.len() * width)?;
+        let long = scan.rows_before_end(paging.rows.end * width, paging.rows.len() * width)?;
         let values = exact(&long[&variable.name])?;
         let times = shown(long.column(0))?;
         let line = |(times, values): (&[Option<String>], &[Option<String>])| {
@@ -221,23 +191,36 @@ impl<'a> PanelSubject<'a> {
             paging,
         })
     }
+}
 
-    /// The variable's attributes lie over the panel's.
-    fn metadata(&self) -> Attributes {
-        let mut metadata = self.outline.attributes.clone();
-        metadata.extend(
-            self.variable()
-                .map(|it| it.attributes.clone())
-                .unwrap_or_default(),
-        );
-        metadata
+/// The variable that is wanted, or else the one that is most likely to be.
+fn chosen_variable(outline: &Dataset, wanted: Option<&String>) -> Option<Variable> {
+    let mut all = outline.variables.iter();
+    let rank = |it: &&Variable| (it.is_coordinate, !it.axes.has_time(), !it.axes.has_symbol());
+    match wanted {
+        Some(name) => all.find(|variable| variable.name == *name).cloned(),
+        None => all.min_by_key(rank).cloned(),
     }
 }
 
-struct Further<'a> {
-    name: &'a str,
+/// One of the variable's further axes.
+struct Further {
+    name: String,
     labels: Vec<String>,
-    chosen: Option<String>,
+    chosen: String,
+}
+
+impl Further {
+    fn new(axis: &Axis, address: &Address) -> Result<Self> {
+        let labels = labels(axis)?;
+        let first = labels.first().map(String::as_str);
+        let chosen = address.chosen_for(&axis.name).or(first);
+        Ok(Self {
+            name: axis.name.clone(),
+            chosen: chosen.unwrap_or_default().into(),
+            labels,
+        })
+    }
 }
 
 impl Subject for PanelSubject<'_> {
@@ -253,11 +236,10 @@ impl Subject for PanelSubject<'_> {
         if sheet.lines.is_empty() && notes.is_empty() {
             notes.push(self.address.why_empty());
         }
-        let filter = |axis: Further| Filter::new(axis.name, axis.labels, axis.chosen.as_ref());
-        let column = self
-            .variable()
-            .map(|it| &it.name)
-            .or(self.address.column.as_ref());
+        let filter =
+            |axis: &Further| Filter::new(&axis.name, axis.labels.clone(), Some(&axis.chosen));
+        let variable = self.variable.as_ref();
+        let column = variable.map(|it| &it.name).or(self.address.column.as_ref());
         Ok(View {
             commit,
             symbols: self.symbols.clone(),
@@ -269,13 +251,13 @@ impl Subject for PanelSubject<'_> {
                 .map(|it| it.name.clone())
                 .collect(),
             column: column.cloned(),
-            plots: match self.variable().map(|variable| variable.axes) {
+            plots: match variable.map(|variable| variable.axes) {
                 Some(Axes::Both) => vec!["values", "coverage"],
                 _ => vec!["values"],
             },
-            filters: self.further()?.into_iter().map(filter).collect(),
-            unit: unit_of(&self.metadata(), column),
-            metadata: listed(&self.metadata()),
+            filters: self.further.iter().map(filter).collect(),
+            unit: unit_of(&self.metadata, column),
+            metadata: listed(&self.metadata),
             sheet,
             notes,
         })
@@ -296,7 +278,7 @@ impl Subject for PanelSubject<'_> {
         }
         let mut picture =
             vintagedb_plot::panel_lines(&self.panel, &variable.name, &names, &options)?;
-        picture.set_unit(&unit_of(&self.metadata(), Some(&variable.name)).unwrap_or_default());
+        picture.set_unit(&unit_of(&self.metadata, Some(&variable.name)).unwrap_or_default());
         Ok(picture)
     }
 
@@ -313,7 +295,7 @@ impl Subject for PanelSubject<'_> {
             Axes::Time => scan.count_up_to(usize::MAX)?,
             _ => names.len(),
         };
-        let mut long = rows_before_end(&scan, rows, rows)?;
+        let mut long = scan.rows_before_end(rows, rows)?;
         if !variable.axes.has_symbol() {
             long.remove_column(1);
         }

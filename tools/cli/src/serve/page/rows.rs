@@ -1,18 +1,23 @@
 //! The view of a symbol or a table.
 
-use arrow_array::{ArrayRef, RecordBatch};
+use arrow_array::RecordBatch;
 use arrow_schema::Schema;
-use vintagedb::internals::{Asked, Scan, key_columns, scan_one, scan_table, table_key_columns};
-use vintagedb::{Attributes, ErrorKind, Library, Mode, Period, ReadOptions, Result, Table, Time};
+use vintagedb::internals::Scan;
+use vintagedb::{ErrorKind, Library, Mode, Period, ReadOptions, Result, Table, Time};
 use vintagedb_plot::Picture;
 
 use super::Commit;
 use super::address::{Address, choice};
-use super::history::Steps;
-use super::marks::{Columns, MarkedLines, times_of};
-use super::sheet::{Paging, Sheet, rows_before_end, shorten_times};
+use super::columns::Columns;
+use super::history::{Step, Steps};
+use super::marks::{MarkedLines, times_of};
+use super::sheet::{Paging, Sheet, shorten_times};
+use super::source::Source;
 use super::view::{Filter, Subject, View, listed, unit_of};
 use crate::serve::body::Rows;
+
+const MORE_REMOVED: &str = "This vintage removed more rows here than fit on the page. Narrow the \
+                            view to see others, or step back one vintage, which has them all.";
 
 pub struct RowsSubject<'a> {
     source: Source,
@@ -21,84 +26,48 @@ pub struct RowsSubject<'a> {
     options: ReadOptions,
 }
 
-/// The reads that symbols and tables both have.
-enum Source {
-    Series(Library, String),
-    Table(Table),
+/// The rows on one page of a view.
+struct PageOfRows {
+    rows: RecordBatch,
+    paging: Paging,
+    /// How many rows a full page has.
+    size: usize,
+    /// The view's options, narrowed to the valid_times between the pages on either side.
+    range: ReadOptions,
+    /// The first valid_time of the page with later rows.
+    next_page_begins: Option<i64>,
 }
 
-impl Source {
-    fn scan(&self, options: &ReadOptions) -> Result<Scan> {
-        match self {
-            Self::Series(library, symbol) => scan_one(library, symbol, Asked::Known, options),
-            Self::Table(table) => scan_table(table, Asked::Known, options),
-        }
-    }
-
-    fn vintages(&self) -> Result<RecordBatch> {
-        match self {
-            Self::Series(library, symbol) => library.vintages(symbol, &ReadOptions::new()),
-            Self::Table(table) => table.vintages(&ReadOptions::new()),
-        }
-    }
-
-    fn diff(&self, since: Time, options: &ReadOptions) -> Result<RecordBatch> {
-        match self {
-            Self::Series(library, symbol) => library.diff(symbol, since, options),
-            Self::Table(table) => table.diff(since, options),
-        }
-    }
-
-    fn key_columns(&self) -> Result<Vec<ArrayRef>> {
-        match self {
-            Self::Series(library, symbol) => key_columns(library, symbol),
-            Self::Table(table) => table_key_columns(table),
-        }
-    }
-
-    /// A symbol's lies over its library's.
-    fn metadata(&self, options: &ReadOptions) -> Result<Attributes> {
-        match self {
-            Self::Series(library, symbol) => {
-                let mut metadata = library.metadata(None, options)?;
-                metadata.extend(library.metadata(Some(symbol), options)?);
-                Ok(metadata)
-            }
-            Self::Table(table) => table.metadata(options),
-        }
-    }
-
-    /// `None` for a table.
-    fn mode(&self) -> Option<Mode> {
-        match self {
-            Self::Series(library, _) => Some(library.mode()),
-            Self::Table(_) => None,
-        }
+impl PageOfRows {
+    /// Whether none of a symbol's rows lies before the first of some valid_times.
+    fn has_no_row_before(&self, times: &[i64]) -> bool {
+        let first = times.first().copied().unwrap_or(i64::MAX);
+        times_of(&self.rows).iter().all(|own| *own >= first)
     }
 }
 
 impl<'a> RowsSubject<'a> {
-    /// Of the symbol that the address names, or else of the library's first.
-    pub fn of_series(library: Library, address: &'a Address) -> Result<Self> {
+    /// Of the symbol that the address names, or else of the library's first, if it has any.
+    pub fn of_series(library: Library, address: &'a Address) -> Result<Option<Self>> {
         let symbol = match address.symbols.first() {
-            Some(symbol) => symbol.clone(),
-            None => library.symbols()?.into_iter().next().ok_or_else(|| {
-                not_found!("the library has no symbols yet; add some with `vintagedb import`")
-            })?,
+            Some(symbol) => Some(symbol.clone()),
+            None => library.symbols()?.into_iter().next(),
         };
-        Ok(Self {
-            keys: library.keys().into(),
-            source: Source::Series(library, symbol),
-            options: address.series_options()?,
-            address,
-        })
+        let keys = library.keys().into();
+        let subject = |symbol| Self::new(Source::Series(library, symbol), keys, address);
+        symbol.map(subject).transpose()
     }
 
     pub fn of_table(table: Table, address: &'a Address) -> Result<Self> {
+        let keys = table.key()?;
+        Self::new(Source::Table(table), keys, address)
+    }
+
+    fn new(source: Source, keys: Vec<String>, address: &'a Address) -> Result<Self> {
         Ok(Self {
-            keys: table.key()?,
-            source: Source::Table(table),
-            options: address.series_options()?,
+            options: address.series_options(&keys)?,
+            source,
+            keys,
             address,
         })
     }
@@ -117,53 +86,77 @@ impl<'a> RowsSubject<'a> {
     }
 
     /// A symbol's latest rows come first, and a table's in their own order.
-    fn sheet(&self, scan: &Scan, steps: &Steps, notes: &mut Vec<String>) -> Result<Sheet> {
-        let columns = self.columns(scan.schema());
+    fn page(&self, scan: &Scan, columns: &Columns) -> Result<PageOfRows> {
         let size = Paging::size_for(columns.headings().len());
         let paging = Paging::new(scan.count_up_to(usize::MAX)?, self.address.page, size);
         let count = paging.rows.len();
-        let mut compared = self.options.clone();
+        let mut range = self.options.clone();
         let mut next_page_begins = None;
         let rows = if self.source.mode().is_none() {
-            rows_before_end(scan, paging.total - paging.rows.start, count)?
+            scan.rows_before_end(paging.total - paging.rows.start, count)?
         } else {
             // With the row after it, the pages' ranges leave no gap in which a removed row could hide.
-            let rows = rows_before_end(scan, paging.rows.end, count + 1)?;
+            let rows = scan.rows_before_end(paging.rows.end, count + 1)?;
             let times = times_of(&rows);
             next_page_begins = times.get(count).copied();
-            compared.end = next_page_begins.map(Time::from_nanos).or(compared.end);
+            range.end = next_page_begins.map(Time::from_nanos).or(range.end);
             if paging.page < paging.pages {
-                compared.start = times.first().copied().map(Time::from_nanos);
+                range.start = times.first().copied().map(Time::from_nanos);
             }
             rows.slice(0, count)
         };
+        Ok(PageOfRows {
+            rows,
+            paging,
+            size,
+            range,
+            next_page_begins,
+        })
+    }
 
-        let mut lines = MarkedLines::new(&columns, &rows)?;
-        if let Some(earlier) = steps.earlier() {
-            let changes = self.source.diff(earlier.as_of, &compared)?;
-            if columns.tell_rows_apart() {
-                lines.mark_by_diff(&changes)?;
-            } else {
-                let as_of = steps.current().map(|step| step.as_of);
+    /// Marks what the vintage after an earlier one did. Returns whether all the rows that it removed
+    /// had room, which a page has for as many as its own.
+    fn mark(&self, lines: &mut MarkedLines, page: &PageOfRows, earlier: &Step) -> Result<bool> {
+        let is_symbol = self.source.mode().is_some();
+        let mut have_room = true;
+        for changes in self.source.diff(earlier.as_of, &page.range)? {
+            let changes = changes?;
+            lines.mark_by_diff(&changes)?;
+            if is_symbol || page.paging.page == 1 {
+                have_room &= lines.add_removed(&changes, page.next_page_begins, page.size)?;
+            }
+            if !have_room && is_symbol && page.has_no_row_before(times_of(&changes)) {
+                break;
+            }
+        }
+        Ok(have_room)
+    }
+
+    fn sheet(
+        &self,
+        scan: &Scan,
+        columns: &Columns,
+        steps: &Steps,
+        notes: &mut Vec<String>,
+    ) -> Result<Sheet> {
+        let page = self.page(scan, columns)?;
+        let mut lines = MarkedLines::new(columns, &page.rows)?;
+        if let Some((earlier, current)) = steps.earlier().zip(steps.current()) {
+            if !columns.tell_rows_apart() {
+                let replaced = self.rows_replaced(earlier.as_of)?;
                 lines.mark_by_as_of(
-                    as_of,
-                    self.rows_replaced(earlier.as_of)?
-                        .saturating_sub(paging.rows.start),
+                    current.as_of,
+                    replaced.saturating_sub(page.paging.rows.start),
                 );
             }
-            if self.source.mode().is_some() || paging.page == 1 {
-                let left_out = lines.add_removed(&changes, next_page_begins, size)?;
-                if left_out > 0 {
-                    notes.push(format!(
-                        "This vintage removed {left_out} more rows here than are shown; `vintagedb diff` lists them all."
-                    ));
-                }
+            if !self.mark(&mut lines, &page, earlier)? {
+                notes.push(MORE_REMOVED.into());
             }
         }
         Ok(Sheet {
             headings: columns.headings(),
             lines: lines.finish(),
-            paging,
+            paging: page.paging,
         })
     }
 
@@ -199,11 +192,11 @@ impl Subject for RowsSubject<'_> {
         let scan = self.scan_with_provenance()?;
         let steps = Steps::of_vintages(&self.source.vintages()?, self.options.as_of)?;
         let mut notes = Vec::new();
-        let sheet = self.sheet(&scan, &steps, &mut notes)?;
+        let columns = self.columns(scan.schema());
+        let sheet = self.sheet(&scan, &columns, &steps, &mut notes)?;
         if sheet.lines.is_empty() {
             notes.push(self.address.why_empty());
         }
-        let columns = self.columns(scan.schema());
         if let Some((wanted, plotted)) = self.address.column.as_ref().zip(columns.plotted())
             && wanted != plotted
         {
@@ -259,7 +252,7 @@ impl Subject for RowsSubject<'_> {
             Some(period) => {
                 options.start = None;
                 options.end = None;
-                options.where_keys = choice(period_keys);
+                options.where_keys = choice(period_keys, &self.keys)?;
                 vintagedb_plot::View::Period(*period)
             }
             None if plot.as_deref() == Some("triangle") => vintagedb_plot::View::Triangle,

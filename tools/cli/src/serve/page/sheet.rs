@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use arrow_array::{ArrayRef, RecordBatch};
+use arrow_array::ArrayRef;
 use arrow_schema::DataType;
-use arrow_select::concat::concat_batches;
 use jiff::SignedDuration;
 use serde::Serialize;
 use vintagedb::Result;
-use vintagedb::internals::Scan;
 
 use super::address::Link;
 use crate::output::Speller;
@@ -80,21 +78,6 @@ impl Paging {
     pub fn size_for(columns: usize) -> usize {
         (MOST_CELLS / columns.max(1)).clamp(LEAST_ROWS, MOST_ROWS)
     }
-}
-
-/// Up to so many rows of a scan, of which the first lies this far from its end.
-pub fn rows_before_end(scan: &Scan, distance: usize, rows: usize) -> Result<RecordBatch> {
-    let mut batches = scan.tail(distance)?;
-    let mut parts = Vec::new();
-    let mut missing = rows;
-    while missing > 0
-        && let Some(batch) = batches.next().transpose()?
-    {
-        let taken = missing.min(batch.num_rows());
-        parts.push(batch.slice(0, taken));
-        missing -= taken;
-    }
-    Ok(concat_batches(scan.schema(), &parts)?)
 }
 
 /// A column's values as the routes spell them, but a time that has no zone without its Z, and a duration

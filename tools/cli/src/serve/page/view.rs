@@ -24,7 +24,7 @@ pub trait Subject {
     fn rows(&self) -> Result<Rows>;
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct View {
     pub commit: Commit,
     /// Those that are shown, which the address may have left open.
@@ -42,6 +42,29 @@ pub struct View {
     pub metadata: Vec<(String, String)>,
 }
 
+/// A library that has no symbol to show.
+pub struct EmptyLibrary;
+
+const NO_SYMBOLS: &str = "The library has no symbols yet. Add some with `vintagedb import`.";
+
+impl Subject for EmptyLibrary {
+    fn view(&self, commit: Commit) -> Result<View> {
+        Ok(View {
+            commit,
+            notes: vec![NO_SYMBOLS.into()],
+            ..View::default()
+        })
+    }
+
+    fn picture(&self) -> Result<Picture> {
+        Err(not_found!("{NO_SYMBOLS}"))
+    }
+
+    fn rows(&self) -> Result<Rows> {
+        Err(not_found!("{NO_SYMBOLS}"))
+    }
+}
+
 /// The choice of a key's value, or of a label on a further axis.
 #[derive(Serialize)]
 pub struct Filter {
@@ -53,19 +76,19 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn new(name: &str, mut values: Vec<String>, chosen: Option<&String>) -> Self {
+    pub fn new(name: &str, mut values: Vec<String>, chosen: Option<&str>) -> Self {
         let has_more = values.len() > MOST_VALUES;
         values.truncate(MOST_VALUES);
         Self {
             name: name.into(),
             values,
             has_more,
-            chosen: chosen.cloned(),
+            chosen: chosen.map(Into::into),
         }
     }
 
     /// With each value of a key's column once, in their order.
-    pub fn of_key(name: &str, column: &ArrayRef, chosen: Option<&String>) -> Result<Self> {
+    pub fn of_key(name: &str, column: &ArrayRef, chosen: Option<&str>) -> Result<Self> {
         let mut values = Vec::from_iter(BTreeSet::from_iter(exact(column)?.into_iter().flatten()));
         if column.data_type().is_integer() {
             values.sort_by_key(|value| value.parse::<i128>().ok());

@@ -23,7 +23,7 @@ export function drawLists(viewMark, pause = 0) {
   // A search covers every library, and goes by the metadata that was known.
   const settings = text ? [...address].filter(([name]) => name === "panel" || name === "as_of") : placeSetting();
   const question = [...settings, ["find", text]];
-  const key = JSON.stringify([question, mark]);
+  const key = JSON.stringify([question, mark, !placeKind()]);
   if (key === asked) return;
   asked = key;
   lane.run(async (signal) => {
@@ -36,7 +36,10 @@ function fill(found, text, question) {
   places = found.places;
   refill($("found"), found.entries.map((entry, at) => element("li", {}, anchor(entry, `found-${at}`))));
   const shown = found.entries.length;
-  $("found-count").textContent = shown < found.total ? `The first ${shown} of ${count(found.total)}; type to find others.` : text && !shown ? "Nothing is found." : "";
+  const extent = shown < found.total ? `The first ${shown} of ${count(found.total)}; type to find others.` : text && !shown ? "Nothing is found." : "";
+  // The first screen keeps the as_of, and has no field that shows it.
+  const moment = text && !placeKind() && address.has("as_of") ? ` Metadata counts as of ${address.get("as_of")}.` : "";
+  $("found-count").textContent = extent + moment;
   markCurrent();
   if (listed === question) return;
   // A new list starts at the open symbol, and one that is only brought up to date stays where it is.
