@@ -174,3 +174,12 @@ def test_an_overwrite_is_not_dated_back_under_a_later_one_that_left_its_times_em
     ticks.write_events("ES", trades((1, 1), (4, 4)), THIRD, overwrite=True)
     with refused(store, "never dated back"):
         ticks.write_events("ES", trades((3, 3)), SECOND, overwrite=True)
+
+
+@pytest.mark.parametrize("known", [None, "0s after"])
+@pytest.mark.parametrize("given", [{"patch": False}, {"on_duplicate": "error"}])
+def test_arguments_for_rows_with_an_identity_are_refused(store, ticks, given, known):
+    with refused(store, "does not apply in events mode"):
+        ticks.write_events("ES", trades((5, 50)), known=known, **given)
+    with refused(store, "no argument 'sorce'; the others are (?!.*patch)"):
+        ticks.write_events("ES", trades((5, 50)), known=known, sorce="CME")

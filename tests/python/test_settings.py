@@ -159,7 +159,8 @@ def test_a_panel_takes_only_stale_after(store):
     panel = store.panel("p")
     panel.write(xr.Dataset({"x": (("timestamp", "symbol"), [[1.0]])}, {"timestamp": DAYS[:1], "symbol": ["A"]}))
     panel.configure(stale_after="1d")
-    assert panel.settings()["stale_after"] == "24h"
+    assert panel.settings() == {"stale_after": "24h"}
+    assert panel.configure(**panel.settings()) is None
     with pytest.raises(InvalidInput, match="only stale_after"):
         panel.configure(checks=CHECKS)
 

@@ -189,3 +189,37 @@ def test_dask_workers_read_one_commit_from_a_backup(store, lib, tmp_path):
     assert rows.index.equals(expected.index)
     for name in expected:
         assert rows[name].dropna().tolist() == expected[name].dropna().tolist()
+
+
+def test_an_instrument_passes_each_call_on_to_its_library(store, lib, tmp_path):
+    def rows(*values):
+        return pd.DataFrame({"x": values}, pd.date_range("2024-06-01", periods=len(values)))
+
+    before_symbology = lib.commit_vintage("a", rows(1.0, 2.0), "2024-01-01").commit
+    store.create_library("bars", "degenerate")
+    store.create_library("ticks", "events")
+    rules = ", ".join(f"{{ prefix = '{name}.', library = '{name}' }}" for name in store)
+    (tmp_path / "s.toml").write_text(f"rules = [{rules}]")
+    store.load_symbology(tmp_path / "s.toml")
+    with store.transaction() as transaction:
+        transaction.instrument("bars.a").write_bars(rows(1.0), "2024-01-01")
+        transaction.instrument("ticks.a").write_events(rows(1.0), "2024-01-01", overwrite=True)
+        written = transaction.instrument("l.a")
+        written.commit_vintage(rows(3.0, 4.0), "2024-02-01")
+        written.retract(["2024-06-02"], "2024-03-01")
+        written.set_metadata({"unit": "MW"}, always=True)
+        with pytest.raises(vintagedb.InvalidInput, match="only writes"):
+            written.read_as_of()
+    assert store["bars"].symbols() == store["ticks"].symbols() == ["a"]
+
+    instrument = store.at().instrument("l.a")
+    calls = {"read_as_of": [], "read_ahead": ["1h"], "diff": ["2024-01-15"], "release": [2], "triangle": ["x"]}
+    for name, given in (calls | {"vintages": [], "history": [], "first_release": []}).items():
+        expected = getattr(lib, name)("a", *given, as_of="2024-02-15")
+        assert getattr(instrument, name)(*given, as_of="2024-02-15").equals(expected), name
+    assert instrument.plot(triangle=True).svg() == lib.plot("a", triangle=True).svg()
+    assert instrument.metadata() == {"unit": "MW"}
+    # Only an at_commit that is given by name chooses the symbology too.
+    assert instrument.read_as_of(None, None, None, before_symbology)["x"].tolist() == [1, 2]
+    with pytest.raises(vintagedb.NotFound):
+        instrument.read_as_of(at_commit=before_symbology)

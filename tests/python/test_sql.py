@@ -27,7 +27,9 @@ def market(store):
     px.commit_vintage("A", prices(1, 2, 4), "2024-01-04")
     px.commit_vintage("B", prices(10, 30), "2024-01-04")
     px.commit_vintage("A", prices(1, 3), "2024-02-01")
-    store.table("names").write(pd.DataFrame({"symbol": ["A", "B"], "sector": ["oil", "gas"]}), "2024-01-01", "symbol")
+    store.table("names").write(
+        pd.DataFrame({"symbol": ["A", "B"], "sector": ["oil", "gas"]}), "2024-01-01", key="symbol"
+    )
     weights = xr.Dataset({"w": (("timestamp", "symbol"), [[0.5, 2.0]])}, {"timestamp": DAYS[:1], "symbol": ["A", "B"]})
     store.panel("weights").write(weights, as_of="2024-01-02")
     return store
@@ -145,6 +147,30 @@ def test_errors_say_what_to_do(market, monkeypatch):
         monkeypatch.setitem(sys.modules, module, None)
         with pytest.raises(ImportError, match=rf"pip install 'vintagedb\[{extra}\]'"):
             call()
+
+
+@pytest.mark.parametrize("name", ["ticks", "history.ticks"])
+def test_only_a_close_name_is_suggested_and_a_later_one_is_not_revealed(market, name):
+    def refusal():
+        with pytest.raises(vintagedb.NotFound) as raised:
+            market.sql(f"select count(*) from {name}", as_of="2024-01-31")
+        return str(raised.value)
+
+    market.create_library("risk").commit_vintage("A", prices(1), "2024-01-04")
+    never_written = refusal()
+    assert "did you mean" not in never_written and "the tables are" in never_written
+    market.create_library("ticks").commit_vintage("A", prices(1), "2024-03-01")
+    assert refusal() == never_written
+
+
+@pytest.mark.parametrize(("bars", "closes"), [("px", [1, 3, 4]), ("history.px", [1, 2, 4])])
+def test_an_asof_join_does_not_compare_each_pair_of_rows(market, bars, closes):
+    trades = pd.DataFrame({"lots": [5, 6, 7]}, DAYS + pd.Timedelta("1h"))
+    market.create_library("ticks", "events").write_events("A", trades, "2024-01-04")
+    first = "where version = 0" if "history" in bars else ""
+    query = f"select close from ticks asof join (from {bars} {first}) using (symbol, valid_time) order by lots"
+    assert market.sql(query).close.tolist() == closes
+    assert market.sql(f"select current_setting('asof_loop_join_threshold') as it from {bars}").it[0] == 0
 
 
 def test_no_query_sees_what_another_made(market, tmp_path):

@@ -64,7 +64,7 @@ def test_a_diff_lists_what_was_added_revised_and_removed(securities):
 @pytest.mark.parametrize("key", ["id", None])
 def test_a_backfill_a_forced_write_and_a_revert_leave_the_other_writes(store, key):
     table = store.table("t")
-    table.write(master(OLD), FIRST, key)
+    table.write(master(OLD), FIRST, key=key)
     table.write(master(NEW), THIRD)
     between = [(1, "FB"), (3, "BLUE"), (4, "X")]
     backfill = table.write(master(between), SECOND)
@@ -89,7 +89,7 @@ def test_without_a_key_rows_keep_their_order_and_repeats(store):
 def test_membership_has_only_a_key_of_several_columns(store):
     table = store.table("members")
     joined = dt.date(1957, 3, 4)
-    table.write(pd.DataFrame({"index": ["SPX", "DJI"], "since": joined}), FIRST, ["index", "since"])
+    table.write(pd.DataFrame({"index": ["SPX", "DJI"], "since": joined}), FIRST, key=["index", "since"])
     table.write(pd.DataFrame({"index": ["SPX"], "since": joined}), SECOND)
     assert lines(table.read(FIRST)) == [("DJI", joined), ("SPX", joined)]
     assert lines(table.diff(FIRST)) == [("DJI", joined, "removed")]
@@ -176,8 +176,14 @@ def test_two_million_rows_of_which_a_hundredth_changes_store_that_hundredth(stor
     new = old.copy()
     new[random.choice(count, count // 100, replace=False)] += 1
     table = store.table("t")
-    assert table.write(pa.table({"id": np.arange(count), "weight": old}), FIRST, key).rows_changed == count
+    assert table.write(pa.table({"id": np.arange(count), "weight": old}), FIRST, key=key).rows_changed == count
     first = log_bytes()
     assert table.write(pa.table({"id": np.arange(count), "weight": new}), SECOND).rows_changed == count // 100
     assert log_bytes() - first < 0.025 * first
     np.testing.assert_array_equal(table.read()["weight"], new)
+
+
+def test_vintages_can_leave_out_the_reconstructed(securities):
+    securities.write(master(OLD[:1]), as_of=SECOND, reconstructed=True)
+    assert securities.vintages()["version"].tolist() == [0, 2, 1]
+    assert securities.vintages(exclude_reconstructed=True)["version"].tolist() == [0, 1]

@@ -8,7 +8,8 @@ from ._instrument import Instrument
 from ._library import Library
 from ._library_writer import LibraryWriter
 from ._native import __version__
-from ._panel import Panel, PanelWriter
+from ._panel import Panel
+from ._panel_writer import PanelWriter
 from ._picture import Picture
 from ._results import (
     Backup,

@@ -6,13 +6,15 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import pandas as pd
+from typing_extensions import Unpack
 
 import vintagedb
 
 from ._errors import InvalidInput, NotFound, require
+from ._panel_writer import Dims, Fills
 from ._resample import METHODS, reduced
 
 if TYPE_CHECKING:
@@ -21,23 +23,59 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 StrPath = str | os.PathLike[str]
-Fills = Mapping[str, Any] | None
 
 _PANEL = "panel"
 _TIME = "timestamp"
 _ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray", ".zmetadata")
-_ZARR_ARGUMENTS = frozenset(
-    {"align_chunks", "append_dim_size", "consolidated", "encoding", "engine", "mode"}
-    | {"safe_chunks", "write_empty_chunks", "zarr_format", "zarr_version"}
-)
+
+
+class _Layout(TypedDict, total=False):
+    """Zarr's arguments, which are ignored. So is `append_dim_size`, which some calls have in their signature."""
+
+    align_chunks: Any
+    consolidated: Any
+    encoding: Any
+    engine: Any
+    mode: Any
+    safe_chunks: Any
+    write_empty_chunks: Any
+    zarr_format: Any
+    zarr_version: Any
+
+
+class _Storing(_Layout, total=False):
+    """Those, and the arguments of `Panel.write` that no call has in its signature."""
+
+    as_of: Any
+    known: str | None
+    allow_future: bool
+    grid: tuple[int, int] | None
+    time_dim: str | None
+    symbol_dim: str | None
+    further_dims: Dims
+
+
+class _WithSize(_Storing, total=False):
+    append_dim_size: int | None
+
+
+class _WithFills(_Storing, total=False):
+    fill_values: Fills
+
+
+class _WithSizeAndFills(_WithSize, _WithFills, total=False):
+    pass
+
+
+_ZARR_ARGUMENTS = frozenset({*_Layout.__annotations__, "append_dim_size"})
 
 
 class PanelBackend:
-    """Holds an ``xarray.Dataset`` as `data`, and moves it to and from a store with one panel, named ``"panel"``.
+    """Holds an `xarray.Dataset` as `data`, and moves it to and from a store with one panel, named `"panel"`.
 
     Methods that return no result return the backend, so calls chain. Each change to a store is one commit, and takes
-    an optional ``as_of``. Arguments about Zarr's layout (``append_dim_size``, ``encoding``, ``mode`` and the like) are
-    ignored. A missing store raises ``FileNotFoundError``, and a refused change ``ValueError``.
+    an optional `as_of`. Arguments about Zarr's layout (`append_dim_size`, `encoding`, `mode` and the like) are
+    ignored. A missing store raises `FileNotFoundError`, and a refused change `ValueError`.
 
     >>> PanelBackend().to_internal(window).widen_and_append("prices.vdb")
     >>> PanelBackend().read("prices.vdb").filter_by_symbol("symbol", ("AAA",)).data
@@ -55,14 +93,15 @@ class PanelBackend:
         return f"{type(self).__name__}()"
 
     def to_internal(self, data: xr.Dataset) -> Self:
-        """Hold this dataset itself, not a copy, as `data`."""
+        """Hold the dataset `data` itself, not a copy."""
         self.data = data
         return self
 
     def read(self, path: StrPath, **kwargs: Any) -> Self:
-        """Hold the stored panel, lazily and at its present commit.
+        """Hold the panel stored at `path`, lazily and at its present commit.
 
-        ``kwargs`` go to ``xarray.open_dataset``, and may include ``as_of`` and ``at_commit``.
+        `as_of` and `at_commit` choose an earlier state. Other `kwargs`, such as `chunks` and `drop_variables`, go to
+        `xarray.open_dataset`, but for those about Zarr's layout that `write` ignores.
         """
         xarray = require("xarray")
         from ._xarray_backend import VintageDBBackendEntrypoint
@@ -75,34 +114,73 @@ class PanelBackend:
         return self.to_internal(xarray.open_dataset(path, engine=VintageDBBackendEntrypoint, panel=_PANEL, **options))
 
     def head(self, path: StrPath, n: int) -> pl.LazyFrame:
-        """Return the first ``n`` long rows of the stored panel, without touching `data`."""
+        """Return the first `n` long rows of the panel stored at `path`, without touching `data`."""
         with _existing(path, read_only=True) as panel:
             return panel.head(n, output="polars").lazy()
 
-    def write(self, path: StrPath, **kwargs: Any) -> Self:
-        """Store `data` in place of any panel there, with its symbols in their order."""
+    def write(self, path: StrPath, **kwargs: Unpack[_WithSizeAndFills]) -> Self:
+        """Store `data` at `path` in place of any panel there, with its symbols in their order.
+
+        `as_of`, `known`, `allow_future`, `fill_values`, `grid`, `time_dim`, `symbol_dim` and `further_dims` go to
+        `Panel.write`. Zarr's `align_chunks`, `append_dim_size`, `consolidated`, `encoding`, `engine`, `mode`,
+        `safe_chunks`, `write_empty_chunks`, `zarr_format` and `zarr_version` are ignored.
+        """
         return self._store("write", path, None, kwargs)
 
     def create(
-        self, path: StrPath, fill_values: Fills = None, *, dim: str = "symbol", append_dim: str = _TIME, **kwargs: Any
+        self,
+        path: StrPath,
+        fill_values: Fills = None,
+        *,
+        dim: str = "symbol",
+        append_dim: str = _TIME,
+        **kwargs: Unpack[_WithSize],
     ) -> Self:
-        """As `write`, but sort the symbols first, and make ``fill_values`` the variables' default fills."""
+        """Store `data` at `path` as `write` does, but sort the symbols first.
+
+        `dim` names the symbol axis and `append_dim` the time axis. `fill_values` become the variables' default fills.
+
+        `as_of`, `known`, `allow_future`, `grid`, `time_dim`, `symbol_dim` and `further_dims` go to `Panel.create`.
+        Zarr's `align_chunks`, `append_dim_size`, `consolidated`, `encoding`, `engine`, `mode`, `safe_chunks`,
+        `write_empty_chunks`, `zarr_format` and `zarr_version` are ignored.
+        """
         options = {"time_dim": append_dim, "symbol_dim": dim, **kwargs}
         return self.sort_symbols(dim)._store("create", path, fill_values, options)
 
     def append(
-        self, path: StrPath, append_dim: str = _TIME, *, append_dim_size: int | None = None, **kwargs: Any
+        self,
+        path: StrPath,
+        append_dim: str = _TIME,
+        *,
+        append_dim_size: int | None = None,
+        **kwargs: Unpack[_WithFills],
     ) -> Self:
-        """Add `data` after the last stored time, or create the panel.
+        """Add `data` after the last time stored at `path`, or create the panel. `append_dim` names the time axis.
 
         An overlap, other symbols, other variables and a changed type are refused, unless that only widens a variable.
+
+        `as_of`, `known`, `allow_future`, `fill_values`, `grid`, `time_dim`, `symbol_dim` and `further_dims` go to
+        `Panel.append`. Zarr's `align_chunks`, `append_dim_size`, `consolidated`, `encoding`, `engine`, `mode`,
+        `safe_chunks`, `write_empty_chunks`, `zarr_format` and `zarr_version` are ignored.
         """
         return self._store("append", path, None, {"time_dim": append_dim, **kwargs})
 
     def widen_and_append(
-        self, path: StrPath, append_dim: str = _TIME, dim: str = "symbol", fill_values: Fills = None, **kwargs: Any
+        self,
+        path: StrPath,
+        append_dim: str = _TIME,
+        dim: str = "symbol",
+        fill_values: Fills = None,
+        **kwargs: Unpack[_WithSize],
     ) -> Self:
-        """As `append`, but take in new symbols and variables, and fill the symbols that `data` lacks."""
+        """Append `data` at `path`, but take in new symbols and variables, and fill the symbols that it lacks.
+
+        `append_dim` names the time axis and `dim` the symbol axis.
+
+        `as_of`, `known`, `allow_future`, `fill_values`, `grid`, `time_dim`, `symbol_dim` and `further_dims` go to
+        `Panel.widen_and_append`. Zarr's `align_chunks`, `append_dim_size`, `consolidated`, `encoding`, `engine`,
+        `mode`, `safe_chunks`, `write_empty_chunks`, `zarr_format` and `zarr_version` are ignored.
+        """
         return self._store("widen_and_append", path, fill_values, {"time_dim": append_dim, "symbol_dim": dim, **kwargs})
 
     def extend_symbol_axis(
@@ -114,13 +192,19 @@ class PanelBackend:
         *,
         as_of: Any = None,
     ) -> Self:
-        """Put the symbols that the stored axis lacks at its end, in the given order."""
+        """Put the `symbols` that the panel at `path` lacks at the end of its symbol axis `dim`, in the given order.
+
+        `fill_values` gives, by variable, what the added cells read as, and `as_of` is when the change became known.
+        """
         return self._change_symbols("extend_symbol_axis", path, symbols, fill_values, as_of, dim=dim)
 
     def extend_axis(
         self, path: StrPath, dim: str, labels: Iterable[Any], fill_values: Fills = None, *, as_of: Any = None
     ) -> Self:
-        """The same for any axis but time."""
+        """Put the `labels` that the panel at `path` lacks at the end of its axis `dim`, which is any but time.
+
+        `fill_values` gives, by variable, what the added cells read as, and `as_of` is when the change became known.
+        """
         with _existing(path) as panel:
             panel.extend_axis(dim, labels, _fills_for(fill_values, panel.info().variables), as_of=as_of)
         return self
@@ -136,7 +220,11 @@ class PanelBackend:
         append_dim_size: int | None = None,
         as_of: Any = None,
     ) -> Self:
-        """Make ``symbols``, which must include every stored one, the stored axis. Each keeps its history."""
+        """Make `symbols`, which must include every stored one, the axis of the panel at `path`. Each keeps its history.
+
+        `dim` names the symbol axis and `append_dim` the time axis. `fill_values` gives, by variable, what the added
+        cells read as, and `as_of` is when the change became known. `append_dim_size` is ignored.
+        """
         dims = {"dim": dim, "append_dim": append_dim}
         return self._change_symbols("widen_symbol_axis", path, symbols, fill_values, as_of, **dims)
 
@@ -150,20 +238,24 @@ class PanelBackend:
         append_dim_size: int | None = None,
         as_of: Any = None,
     ) -> Self:
-        """Add the variables (name to dtype) that the stored panel lacks. They read as their fill over all history."""
+        """Add the `variables` (name to dtype) that the panel at `path` lacks. They read as their fill over all history.
+
+        `append_dim` names the time axis. `fill_values` gives, by variable, what the added cells read as, and `as_of` is
+        when the change became known. `append_dim_size` is ignored.
+        """
         with _existing(path) as panel:
             _checked_info(panel, append_dim=append_dim)
             panel.widen_data_vars(variables, fill_values=_fills_for(fill_values, variables), as_of=as_of)
         return self
 
     def shorten_axis(self, path: StrPath, last: Any, dim: str = _TIME, *, as_of: Any = None) -> Self:
-        """Drop the stored labels of ``dim`` that come after ``last``."""
+        """Drop the labels of `dim` after `last` from the panel at `path`. `as_of` is when the change became known."""
         with _existing(path) as panel:
             panel.shorten_axis(last, dim, as_of=as_of)
         return self
 
     def sort_symbols(self, dim: str = "symbol") -> Self:
-        """Order `data` along ``dim``, if it has it: by number where all labels are integers or digits, else by text."""
+        """Order `data` along `dim`, if it has it: by number where all labels are integers or digits, else by text."""
         if dim not in self.data.dims:
             return self
         order = _sorted_positions(self.data[dim].values.tolist())
@@ -172,15 +264,15 @@ class PanelBackend:
         return self.to_internal(self.data.isel({dim: order}))
 
     def filter_by_date(self, col: str, start_date: Any, end_date: Any) -> Self:
-        """Narrow `data` to the labels of ``col`` from ``start_date`` to ``end_date``, both included."""
+        """Narrow `data` to the labels of `col` from `start_date` to `end_date`, both included."""
         return self.to_internal(self.data.sel({col: slice(start_date, end_date)}))
 
     def filter_by_symbol(self, col: str, symbols: Iterable[Any]) -> Self:
-        """Narrow `data` to these labels of ``col``."""
+        """Narrow `data` to the labels `symbols` of the axis `col`."""
         return self.to_internal(self.data.sel({col: list(symbols)}))
 
     def resample(self, labels: pd.Series, how: Mapping[str, str]) -> Self:
-        """Group the times of `data` by ``labels`` (time to group), and reduce each variable by its method in ``how``.
+        """Group the times of `data` by `labels` (time to group), and reduce each variable by its method in `how`.
 
         The methods are first, last, min, max, mean, sum and count, and skip NaN. Variables off the time axis stay.
         """
@@ -200,7 +292,7 @@ class PanelBackend:
         return self.to_internal(result)
 
     def get_xarray_dataset(self, indexes: Iterable[str] | None = None) -> xr.Dataset:
-        """Return `data` itself, or the part of it that lies on the dimensions ``indexes`` alone, in their order."""
+        """Return `data` itself, or the part of it that lies on the dimensions `indexes` alone, in their order."""
         if indexes is None:
             return self.data
         dims = list(indexes)

@@ -6,9 +6,20 @@ from typing import Any
 from typing_extensions import Unpack
 
 from . import _native
-from ._errors import NotFound, checked
+from ._errors import InvalidInput, NotFound, checked
 from ._frames import is_stream, series_in
-from ._options import Fetching, Provenance, Where, Writing, metadata_change, warned, where_in, writing
+from ._options import (
+    EventFetching,
+    Fetching,
+    Provenance,
+    Where,
+    Writing,
+    metadata_change,
+    only_named,
+    warned,
+    where_in,
+    writing,
+)
 from ._results import LoadReceipt, Receipt
 from ._values import Time, length, listed, plain
 
@@ -38,10 +49,19 @@ class LibraryWriter:
     def commit_vintage(
         self, symbol: str, frame: Any, as_of: Time | None = None, **provenance: Unpack[Writing]
     ) -> Receipt:
-        """Store a frame as what became known at `as_of`, by default now. For merge and replace mode.
+        """Store a `frame` as what became known of `symbol` at `as_of`, by default now. For merge and replace mode.
 
-        It also takes `source`, `source_url`, `fetched_at`, `reconstructed`, `force`, `allow_future`, `skip_checks`,
-        `metadata`, `time_column`, `patch` and `on_duplicate`.
+        The frame is one of pandas, polars or Arrow. It needs a column for each key, and its valid times in the column
+        `valid_time`, the column that `time_column` names, or its index.
+
+        - `source`, `source_url` and `fetched_at`, by default now, say who published it, and where and when you got it.
+        - `reconstructed` says whether the as_of is assumed or witnessed. An old as_of without it gets a warning.
+        - `metadata` is a dictionary to keep with the vintage, as JSON.
+        - `patch` takes the columns that the frame lacks from its rows as they were known. Not for replace mode.
+        - `on_duplicate="error"` refuses two rows with one valid_time and the same keys. By default the last wins.
+        - `force` replaces a vintage with the same as_of, and records a frame that changes nothing.
+        - `allow_future` accepts an as_of more than a day ahead of the clock.
+        - `skip_checks` accepts what the library's settings would refuse.
         """
         return self._write("commit_vintage", symbol, frame, writing(as_of, provenance))
 
@@ -49,7 +69,11 @@ class LibraryWriter:
     def write_bars(
         self, symbol: str, frame: Any, fetched_at: Time | None = None, **provenance: Unpack[Fetching]
     ) -> Receipt:
-        """Store bars, known from `fetched_at`, by default now. For degenerate mode."""
+        """Store a `frame` of bars of `symbol`, known from `fetched_at`, by default now. For degenerate mode.
+
+        `source`, `source_url`, `reconstructed`, `metadata`, `force`, `allow_future`, `skip_checks`, `time_column`,
+        `patch` and `on_duplicate` are as in `commit_vintage`.
+        """
         return self._write("write_bars", symbol, frame, writing(None, {"fetched_at": fetched_at, **provenance}))
 
     @checked
@@ -62,14 +86,21 @@ class LibraryWriter:
         overwrite: bool = False,
         known: str | None = None,
         backfill: bool = False,
-        **provenance: Unpack[Fetching],
+        **provenance: Unpack[EventFetching],
     ) -> Receipt:
-        """Store a batch of events, known from `fetched_at`, by default now. For events mode.
+        """Store a `frame` as a batch of events of `symbol`, known from `fetched_at`, by default now. For events mode.
 
-        A batch that equals one which the symbol holds is "unchanged". With `overwrite`, it takes the place of the
-        events from its first to its last time. `known` and `backfill` date each event by a rule, as in `load`; the
-        receipt then has no version.
+        A batch that equals one which the symbol holds is "unchanged", unless `force` is set. With `overwrite`, it takes
+        the place of the events from its first to its last time. `known` and `backfill` date each event by a rule, as in
+        `load`; the receipt then has no version.
+
+        `source`, `source_url`, `reconstructed`, `metadata`, `allow_future`, `skip_checks` and `time_column` are as in
+        `commit_vintage`.
         """
+        for name in ("patch", "on_duplicate"):
+            if name in provenance:
+                raise InvalidInput(f"{name} does not apply in events mode, which keeps each row as given; leave it out")
+        only_named(dict(provenance), EventFetching.__annotations__)
         given: Writing = {"fetched_at": fetched_at, **provenance}
         if known is None and not backfill:
             return self._write("write_events", symbol, frame, writing(None, given) | {"overwrite": plain(overwrite)})
@@ -86,7 +117,11 @@ class LibraryWriter:
         where: Where = None,
         **provenance: Unpack[Provenance],
     ) -> Receipt:
-        """Make these rows absent from `as_of` on: those with the keys in `where`, or with any. For merge mode."""
+        """Make the rows of `symbol` at these `valid_times` absent from `as_of` on, by default from now. For merge mode.
+
+        `where` has a value or a list for some keys, and takes only those rows. `source`, `source_url`, `fetched_at`,
+        `reconstructed`, `metadata`, `force`, `allow_future` and `skip_checks` are as in `commit_vintage`.
+        """
         options = writing(as_of, provenance, Provenance) | {"where": where_in(where)}
         return warned(Receipt(*_native.retract(self._writer(), self.name, symbol, listed(valid_times), options)))
 
@@ -100,10 +135,11 @@ class LibraryWriter:
         always: bool = False,
         allow_future: bool = False,
     ) -> int | None:
-        """Add or replace keys of a symbol's metadata, or with None of the library's. The value None removes its key.
+        """Add or replace keys in the metadata of `symbol`, or with None in the library's own.
 
-        The change is known from `as_of`, by default now, or with `always` at every as_of. Returns the commit, or None
-        if nothing changes.
+        `metadata` is a dictionary of what JSON can hold, in which the value None removes its key. The change is known
+        from `as_of`, by default now, or with `always` at every as_of. `allow_future` accepts an as_of more than a day
+        ahead of the clock. Returns the commit, or None if nothing changes.
         """
         options = metadata_change(metadata, as_of, always, allow_future)
         commit: int | None = _native.set_metadata(self._writer(), self.name, symbol, options)
@@ -123,16 +159,19 @@ class LibraryWriter:
         overwrite: bool = False,
         **provenance: Unpack[Writing],
     ) -> LoadReceipt:
-        """Store a long frame as one vintage per symbol and as_of, in one commit.
+        """Store a long `frame` as one vintage per symbol and as_of, in one commit.
 
-        A list of symbol columns is joined with "/". A frame with all six provenance columns keeps that provenance.
+        Each row's symbol is in `symbol_column`, where a list of columns is joined with "/", or all are of one `symbol`.
+        Its as_of is in `as_of_column`, or all have one `as_of`, by default now. A frame with all six provenance columns
+        keeps that provenance, unless `as_of` is given. An Arrow stream, such as a `pyarrow.RecordBatchReader`, is never
+        held whole.
 
         `known` is a rule for when each row became known, in place of an as_of: "16:30 America/New_York the same day",
         "90min after" or "45d after the quarter". A row that the library never held is known from then, and a revised
         one only from `fetched_at`. So is a row that an earlier fetch should have had, unless `backfill` is set.
 
-        `overwrite` is for events, as in `write_events`. An Arrow stream, such as a `pyarrow.RecordBatchReader`, is
-        never held whole.
+        `overwrite` is for events, as in `write_events`. `source`, `source_url`, `reconstructed`, `metadata`, `force`,
+        `allow_future`, `skip_checks`, `time_column`, `patch` and `on_duplicate` are as in `commit_vintage`.
         """
         symbol_columns = listed(symbol_column)
         roles = {"symbol": symbol, "symbol_column": symbol_columns, "as_of_column": as_of_column}

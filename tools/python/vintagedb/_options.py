@@ -25,25 +25,20 @@ class Origin(TypedDict, total=False):
 
 
 class Provenance(Origin, total=False):
-    """Where a vintage came from, and which guards to lift.
-
-    `fetched_at` defaults to now. `reconstructed` says whether the as_of is assumed or witnessed; an old as_of without
-    it gets a warning. `force` replaces a vintage with the same as_of, and records a frame that changes nothing.
-    `allow_future` accepts an as_of more than a day ahead of the clock, and `skip_checks` what the library's settings
-    would refuse. `metadata` is JSON to keep with the vintage.
-    """
+    """Where a vintage came from, and which guards to lift. `LibraryWriter.commit_vintage` explains each."""
 
     fetched_at: Time | None
 
 
-class Shaping(TypedDict, total=False):
-    """How a frame's rows are taken.
-
-    `time_column` names the column of valid times. `patch` takes the columns that the frame lacks from its rows as they
-    were known. With `on_duplicate="error"`, two rows with one valid_time and the same keys are refused.
-    """
+class Timing(TypedDict, total=False):
+    """Where a frame has its valid times."""
 
     time_column: str | None
+
+
+class Shaping(Timing, total=False):
+    """That, and how its rows are taken where each has an identity."""
+
     patch: bool
     on_duplicate: Literal["last", "error"]
 
@@ -54,6 +49,10 @@ class Writing(Provenance, Shaping, total=False):
 
 class Fetching(Origin, Shaping, total=False):
     """Those, for a write that is known from its fetch."""
+
+
+class EventFetching(Origin, Timing, total=False):
+    """Those that apply to events."""
 
 
 class RowChoice(TypedDict, total=False):

@@ -2,211 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 import pandas as pd
 import pyarrow as pa
 from typing_extensions import Unpack
 
 from . import _native, _settings
-from ._datasets import dataset_in, dataset_out, empty_variable, info_out
+from ._datasets import dataset_out, info_out
 from ._errors import InvalidInput, checked
 from ._frames import Output, array_in, frame_out
 from ._importing import PanelImport, Paths, options_in, paths_in, receipt_out
+from ._panel_writer import PanelWriter
 from ._picture import Picture
 from ._polars import lazy_frame
 from ._results import ImportReceipt, PanelInfo
 from ._scan import Scan
-from ._values import Names, Range, Time, latest, length, listed, moment, plain, stamp
+from ._values import Names, Range, Time, listed, moment
 
 if TYPE_CHECKING:
     import polars as pl
     import xarray as xr
-
-Fills = Mapping[str, Any] | None
-Dims = str | Iterable[str] | None
-
-_WRITE_ARGUMENTS = """
-
-    `data` is an `xarray.Dataset`, or a long frame with a row for each time and symbol. `time_dim` and `symbol_dim`
-    name its axes where their names or types do not show them. `further_dims` names a long frame's columns for further
-    axes, which by default are the panel's. `as_of` defaults to now. `fill_values` gives, by variable, what added
-    cells without a value read as. `grid` is the chunk size of a new panel. Returns the commit, or None where nothing
-    changed.
-    """
-_KNOWN_ARGUMENT = """
-    In place of `as_of`, `known` is a rule for when each time became known, such as
-    "16:30 America/New_York the same day".
-    """
-
-
-class _Write(Protocol):
-    def __call__(
-        self,
-        data: Any,
-        *,
-        as_of: Time | None = None,
-        fill_values: Fills = None,
-        grid: tuple[int, int] | None = None,
-        time_dim: str | None = None,
-        symbol_dim: str | None = None,
-        allow_future: bool = False,
-        further_dims: Dims = None,
-    ) -> int | None: ...
-
-
-class _RuledWrite(Protocol):
-    def __call__(
-        self,
-        data: Any,
-        *,
-        as_of: Time | None = None,
-        fill_values: Fills = None,
-        grid: tuple[int, int] | None = None,
-        time_dim: str | None = None,
-        symbol_dim: str | None = None,
-        allow_future: bool = False,
-        known: str | None = None,
-        further_dims: Dims = None,
-    ) -> int | None: ...
-
-
-def changing(as_of: Time | None, fill_values: Fills, allow_future: bool = False, **others: Any) -> dict[str, Any]:
-    """The options of an operation that changes a panel."""
-    fills = {name: plain(value) for name, value in dict(fill_values or {}).items()}
-    return {"as_of": stamp(as_of), "fill_values": fills, "allow_future": allow_future, **others}
-
-
-def _write_method(operation: str, summary: str) -> Callable[..., int | None]:
-    """One of the six operations that take cells. They differ in nothing but what the engine does."""
-
-    def write_by_rule(
-        self: PanelWriter,
-        data: Any,
-        *,
-        as_of: Time | None = None,
-        fill_values: Fills = None,
-        grid: tuple[int, int] | None = None,
-        time_dim: str | None = None,
-        symbol_dim: str | None = None,
-        allow_future: bool = False,
-        known: str | None = None,
-        further_dims: Dims = None,
-    ) -> int | None:
-        options = changing(as_of, fill_values, allow_future, grid=grid and tuple(grid), known=length(known))
-        parts = dataset_in(data, time_dim, symbol_dim, listed(further_dims))
-        commit: int | None = _native.panel_write(self._handle, operation, self.name, parts, options)
-        return commit
-
-    def write(
-        self: PanelWriter,
-        data: Any,
-        *,
-        as_of: Time | None = None,
-        fill_values: Fills = None,
-        grid: tuple[int, int] | None = None,
-        time_dim: str | None = None,
-        symbol_dim: str | None = None,
-        allow_future: bool = False,
-        further_dims: Dims = None,
-    ) -> int | None:
-        dims: dict[str, Any] = {"time_dim": time_dim, "symbol_dim": symbol_dim, "further_dims": further_dims}
-        return write_by_rule(
-            self, data, as_of=as_of, fill_values=fill_values, grid=grid, allow_future=allow_future, **dims
-        )
-
-    # A rule dates only times that come last.
-    takes_rule = operation not in ("insert", "revise")
-    method: Callable[..., int | None] = write_by_rule if takes_rule else write
-    method.__name__ = method.__qualname__ = operation
-    method.__doc__ = summary + _WRITE_ARGUMENTS + (_KNOWN_ARGUMENT if takes_rule else "")
-    return checked(method)
-
-
-class PanelWriter:
-    """The operations that change a panel. One that is refused changes nothing."""
-
-    if TYPE_CHECKING:
-        write: _RuledWrite
-        create: _RuledWrite
-        append: _RuledWrite
-        widen_and_append: _RuledWrite
-        insert: _Write
-        revise: _Write
-    else:
-        write = _write_method("write", "Replace the panel, with the symbols in the given order.")
-        create = _write_method("create", "Replace the panel, with the symbols sorted.")
-        append = _write_method("append", "Create the panel, or add later times. A window that is held changes nothing.")
-        widen_and_append = _write_method("widen_and_append", "Append, aligning by label and adding what is new.")
-        insert = _write_method("insert", "Add times before or between those held.")
-        revise = _write_method("revise", "Overwrite cells at held labels, and leave the rest.")
-
-    def __init__(self, handle: Any, name: str) -> None:
-        self._handle = handle
-        self.name = name
-
-    @checked
-    def extend_symbol_axis(
-        self,
-        symbols: Iterable[Any],
-        fill_values: Fills = None,
-        *,
-        as_of: Time | None = None,
-        allow_future: bool = False,
-    ) -> int | None:
-        """Add symbols at the end, in the given order, and skip those held."""
-        return self._change_symbols("extend_symbol_axis", symbols, changing(as_of, fill_values, allow_future))
-
-    @checked
-    def extend_axis(
-        self,
-        name: str,
-        labels: Iterable[Any],
-        fill_values: Fills = None,
-        *,
-        as_of: Time | None = None,
-        allow_future: bool = False,
-    ) -> int | None:
-        """Add labels at the end of any axis but time, in the given order, and skip those held."""
-        options = changing(as_of, fill_values, allow_future, labels=listed(labels))
-        return _native.panel_extend(self._handle, self.name, name, options)
-
-    @checked
-    def widen_symbol_axis(
-        self,
-        symbols: Iterable[Any],
-        fill_values: Fills = None,
-        *,
-        as_of: Time | None = None,
-        allow_future: bool = False,
-    ) -> int | None:
-        """Move to exactly these symbols, which include all that are held. Each keeps its history."""
-        return self._change_symbols("widen_symbol_axis", symbols, changing(as_of, fill_values, allow_future))
-
-    def _change_symbols(self, operation: str, symbols: Iterable[Any], options: dict[str, Any]) -> int | None:
-        return _native.panel_symbols(self._handle, operation, self.name, options | {"symbols": listed(symbols)})
-
-    @checked
-    def widen_data_vars(
-        self,
-        variables: Mapping[str, Any],
-        fill_values: Fills = None,
-        *,
-        as_of: Time | None = None,
-        allow_future: bool = False,
-    ) -> int | None:
-        """Add variables, given as a dtype by name, that lie on all axes and read as their fill. Skip those held."""
-        parts = [empty_variable(name, dtype) for name, dtype in dict(variables).items()]
-        return _native.panel_variables(self._handle, self.name, parts, changing(as_of, fill_values, allow_future))
-
-    @checked
-    def shorten_axis(
-        self, last: Any, axis: str | None = None, *, as_of: Time | None = None, allow_future: bool = False
-    ) -> int | None:
-        """Drop the labels after `last` from the axis of this name, by default from the time axis."""
-        options = changing(as_of, None, allow_future, last=latest(last), axis=axis)
-        return _native.panel_shorten(self._handle, self.name, options)
 
 
 class _Rows(TypedDict, total=False):
@@ -258,20 +75,28 @@ class Panel(PanelWriter):
     def import_file(
         self,
         path: Paths,
-        operation: Literal["append", "widen_and_append", "write", "create", "insert", "revise"] = "append",
         *,
+        operation: Literal["append", "widen_and_append", "write", "create", "insert", "revise"] = "append",
         time_column: Names = None,
         symbol_column: str | None = None,
         as_of: Time | None = None,
         dry_run: bool = False,
         **options: Unpack[PanelImport],
     ) -> ImportReceipt:
-        """Store files by the method that `operation` names.
+        """Store the files at `path` by the method that `operation` names. A `dry_run` only shows how they are read.
 
         They have a row for each time and symbol, or a header of several rows whose lowest names the symbols.
-        `axis_column` names the columns of further axes, `variables` those to take, and `types` the type of a new one,
-        such as `{"volume": "int32"}`. It takes `fill_values`, `grid`, `known` and `allow_future` as `append` does, and
-        the arguments of `Library.import_file` for times, layout and values.
+        `time_column`, `symbol_column` and `axis_column` name the columns of the two axes and of further ones, which by
+        default are the panel's. `variables` names those to take, by default all others, and `types` the type of a new
+        one, such as `{"volume": "int32"}`.
+
+        `as_of`, `known`, `allow_future`, `fill_values` and `grid` are as in `write`, and these as in
+        `Library.import_file`:
+
+        - Times: `tz`, `date_format`, `epoch`, `hour_column`, `hour_ending`, `interval_column`, `interval`, `dst_column`
+          and `as_of_time`.
+        - Layout: `header_row`, `skip_rows`, `sheet`, `records` and `encoding`.
+        - Values: `rename`, `null`, `text`, `decimal` and `exact`.
         """
         roles = {"time_column": time_column, "symbol_column": symbol_column}
         given = options_in(PanelImport, options, as_of=as_of, dry_run=dry_run, **roles)
@@ -283,16 +108,19 @@ class Panel(PanelWriter):
 
     @checked
     def configure(self, **settings: Unpack[_settings.Freshness]) -> int | None:
-        """Set `stale_after`, which is a panel's one setting. See `Library.configure`."""
+        """Set a panel's one setting: `Store.status` calls it stale when its last change is older than `stale_after`.
+
+        None puts the default back, which is never. Returns the commit, or None if nothing changes.
+        """
         return _settings.configure(self._handle, "panel", self.name, settings)
 
     def settings(self) -> dict[str, Any]:
-        """Its settings, as `configure` takes them."""
-        return _settings.settings(self._handle, "panel", self.name)
+        """Its one setting, `stale_after`, as `configure` takes it."""
+        return {"stale_after": _settings.settings(self._handle, "panel", self.name)["stale_after"]}
 
     @checked
     def info(self, as_of: Time | None = None, at_commit: int | str | None = None) -> PanelInfo:
-        """The axes, variables and attributes, without reading a cell."""
+        """The axes, variables and attributes, without reading a cell. `as_of` and `at_commit` are as in `read`."""
         return info_out(*_native.panel_info(self._handle, self.name, _choice(as_of=as_of, at_commit=at_commit)))
 
     @checked
@@ -308,45 +136,66 @@ class Panel(PanelWriter):
         zoneless: bool = False,
         select: Mapping[str, Any] | None = None,
     ) -> xr.Dataset:
-        """Read some or all cells, with the axes and variables of that moment. `date_range` includes both ends.
+        """The panel as known at `as_of`, by default the latest, with the axes and variables of that moment.
 
-        `select` gives a label or a list of them for any other axis, as in `{"member": [0, 1]}`.
-        `tz` shows the time axis in that zone, and is the zone of times given here without one. `zoneless` gives the
-        labels as a clock in their zone shows them, without the zone, which xarray needs for `.dt` and `groupby`.
+        - `variables` and `symbols` are those to read, by default all.
+        - `date_range` is a pair of the first and the last time, both included. Either may be None.
+        - `select` gives a label or a list of them for any other axis, as in `{"member": [0, 1]}`.
+        - `at_commit` reads the store as it was after that commit or pin.
+        - `tz` shows the time axis in that zone, and is the zone of times given here without one.
+        - `zoneless` gives the labels as a clock in their zone shows them, without the zone, which xarray needs for
+          `.dt` and `groupby`.
         """
         choice = _choice(variables, date_range, symbols, as_of, at_commit, tz, zoneless, select)
         return dataset_out(_native.panel_read(self._handle, self.name, choice))
 
     @checked
     def read_long(self, *, output: Output = "pandas", **choice: Unpack[_Choice]) -> Any:
-        """A row for each time, symbol and label of any further axis. It takes the arguments of `read`."""
+        """A row for each time, symbol and label of any further axis. `output` is "pandas", "polars" or "arrow".
+
+        `variables`, `date_range`, `symbols`, `select`, `as_of`, `at_commit`, `tz` and `zoneless` are as in `read`.
+        """
         return frame_out(_native.panel_long(self._handle, self.name, _choice(**choice)), output, None)
 
     @checked
     def plot(self, variable: str | None = None, **choice: Unpack[_Rows]) -> Picture:
-        """A heat map of where a variable, by default the first, has values. It takes the arguments of `read`."""
+        """A heat map of where a `variable`, by default the first, has values.
+
+        `date_range`, `symbols`, `select`, `as_of` and `at_commit` are as in `read`.
+        """
         return Picture(_native.panel_plot(self._handle, self.name, _choice(variable, **choice)))
 
     @checked
     def batches(self, **choice: Unpack[_Choice]) -> pa.RecordBatchReader:
-        """The long frame in batches, from one commit and in bounded memory. It takes the arguments of `read`."""
+        """The rows of `read_long` in Arrow batches, from one commit and in bounded memory.
+
+        `variables`, `date_range`, `symbols`, `select`, `as_of`, `at_commit`, `tz` and `zoneless` are as in `read`.
+        """
         return Scan(self._handle, "panel", self.name, _choice(**choice)).reader()
 
     @checked
     def scan(self, **choice: Unpack[_Choice]) -> pl.LazyFrame:
-        """The long frame as a `polars.LazyFrame`, at the commit of this call. It takes the arguments of `read`.
+        """The rows of `read_long` as a `polars.LazyFrame`, at the commit of this call.
 
         Filters on the axes, the choice of variables and a limit narrow what is decoded.
+
+        `variables`, `date_range`, `symbols`, `select`, `as_of`, `at_commit`, `tz` and `zoneless` are as in `read`.
         """
         return lazy_frame(Scan(self._handle, "panel", self.name, _choice(**choice)))
 
     def lazyframe(self, **choice: Unpack[_Choice]) -> pl.LazyFrame:
-        """The same as `scan`."""
+        """The same as `scan`.
+
+        `variables`, `date_range`, `symbols`, `select`, `as_of`, `at_commit`, `tz` and `zoneless` are as in `read`.
+        """
         return self.scan(**choice)
 
     @checked
     def head(self, n: int = 10, *, output: Output = "pandas", **choice: Unpack[_Choice]) -> Any:
-        """The first rows of the long frame, without reading the rest."""
+        """The first `n` rows of `read_long`, without reading the rest. `output` is "pandas", "polars" or "arrow".
+
+        `variables`, `date_range`, `symbols`, `select`, `as_of`, `at_commit`, `tz` and `zoneless` are as in `read`.
+        """
         rows = _native.panel_long(self._handle, self.name, {"n": n, **_choice(**choice)})
         return frame_out(rows, output, None)
 
@@ -354,10 +203,12 @@ class Panel(PanelWriter):
     def resample(
         self, by: str | pd.Series | Mapping[Any, Any], how: Mapping[str, str], **choice: Unpack[_Choice]
     ) -> xr.Dataset:
-        """Group the times by a period such as "month" or "15min", or by a mapping from each label to its group.
+        """The cells grouped by time. `by` is a period such as "month" or "15min", or maps each time to its group.
 
-        `how` gives each variable one of first, last, min, max, mean, sum and count. It takes the arguments of `read`;
-        with `tz`, periods follow that zone's calendar.
+        `how` gives each variable one of first, last, min, max, mean, sum and count. With `tz`, periods follow that
+        zone's calendar.
+
+        `variables`, `date_range`, `symbols`, `select`, `as_of`, `at_commit`, `tz` and `zoneless` are as in `read`.
         """
         if isinstance(how, str):
             raise InvalidInput(f"argument how: give a method for each variable, as in {{'close': {how!r}}}")

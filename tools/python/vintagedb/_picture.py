@@ -28,7 +28,7 @@ class Picture:
         return bytes(self._native.png())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the chart to a file whose name ends in .svg or .png."""
+        """Write the chart to the file `path`, whose name ends in .svg or .png."""
         suffix = Path(path).suffix.lower()
         if suffix not in (".svg", ".png"):
             raise InvalidInput(f"{path}: end the name in .svg or .png")

@@ -39,7 +39,7 @@ class Reads:
 
     @checked
     def library(self, name: str, *, at_commit: int | str | None = None) -> Library:
-        """The library of this name, as `store[name]` gives it.
+        """The library of this `name`, as `store[name]` gives it.
 
         With `at_commit` it is the library as it was at that commit or pin, even if it was dropped since. Its reads are
         then at that commit, and it takes no writes.
@@ -53,7 +53,7 @@ class Reads:
         return list(self._handle.libraries())
 
     def table(self, name: str) -> Table:
-        """The table of this name, which need not exist yet."""
+        """The table of this `name`, which need not exist yet."""
         return Table(self._handle, name)
 
     def tables(self) -> list[str]:
@@ -61,7 +61,7 @@ class Reads:
         return list(self._handle.tables())
 
     def panel(self, name: str) -> Panel:
-        """The panel of this name, which need not exist yet."""
+        """The panel of this `name`, which need not exist yet."""
         return Panel(self._handle, name)
 
     def panels(self) -> list[str]:
@@ -74,7 +74,7 @@ class Reads:
 
     @checked
     def instrument(self, id: str) -> Instrument:
-        """The series that an id of the symbology stands for: `store.instrument("FRED.WTI.SPOT").read_as_of(t)`."""
+        """The series that an `id` of the symbology stands for: `store.instrument("FRED.WTI.SPOT").read_as_of(t)`."""
         return Instrument(self._handle, Library, id)
 
     @checked
@@ -87,7 +87,11 @@ class Reads:
         output: Output = "pandas",
         **others: Unpack[Reading],
     ) -> Any:
-        """The contracts of a curve that were known, in order, with a `symbol` column. See `Library.read_as_of`."""
+        """The contracts of a curve that were known at `as_of`, in order, with a `symbol` column.
+
+        `commodity` is the curve's name in the symbology. `ahead`, `date_range`, `columns`, `where`, `at_commit`,
+        `exclude_reconstructed`, `provenance` and `output` are as in `Library.read_many`.
+        """
         options = reading(as_of, others, ahead=length(ahead))
         return frame_out(self._handle.read_curve(commodity, options), output)
 
@@ -107,12 +111,15 @@ class Reads:
     ) -> Any:
         """The requests with a column for each `Feature`, as known at each request's own as_of. All from one commit.
 
+        `features` has each by its column's name, as in `{"close": Feature("bars", "close")}`. A symbol that a source
+        lacks gives null. A feature that is null in every row warns, and says why.
+
         `requests` has the columns symbol, as_of, optionally valid_time, and any keys that a feature does not fix. In
-        its place, `times` and `symbols` ask for every pair, which output="xarray" gives as a time x symbol dataset.
+        its place, `times` and `symbols` ask for every pair, which `output="xarray"` gives as a time x symbol dataset.
         `ahead`, such as "12:00 Europe/Berlin the day before", makes each as_of from the valid_time; `times` are then
         valid_times. `as_of` limits what any request sees.
 
-        A symbol that a source lacks gives null. A feature that is null in every row warns, and says why.
+        `at_commit`, `exclude_reconstructed` and any other `output` are as in `Library.read_as_of`.
         """
         options = moment(as_of, None, at_commit)
         options |= {"ahead": length(ahead), "exclude_reconstructed": exclude_reconstructed}
@@ -128,10 +135,11 @@ class Reads:
         *,
         params: Parameters = None,
     ) -> Any:
-        """DuckDB's answer to a query, from one commit and as known at `as_of`.
+        """DuckDB's answer to a `query`, from one commit and as known at `as_of`.
 
         Its tables are the libraries, tables and panels. The schema `history` has the history of each library and table.
-        `params` is a list for `?` or `$1`, or a dictionary for `$name`.
+        `params` is a list for `?` or `$1`, or a dictionary for `$name`. `at_commit` reads the store as it was after
+        that commit or pin. `output` is "pandas", "polars" or "arrow".
         """
         snapshot, _, as_of_nanos = _native.snapshot(self._handle, moment(as_of, None, at_commit))
         return sql(snapshot, as_of_nanos, query, params, output)

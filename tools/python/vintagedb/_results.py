@@ -9,9 +9,14 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Receipt:
-    """What became of one vintage. `commit` is None where nothing was written.
+    """What became of one vintage.
 
-    `differs` says, where a vintage with its as_of was kept, whether the frame is other than it.
+    - `outcome` is "written", "unchanged" where it would change nothing, or "exists" where its as_of is held.
+    - `version` is that of the vintage that was written, that exists, or that is in effect, if any.
+    - `commit` is None where nothing was written.
+    - `rows_changed` counts the rows added, revised or removed.
+    - `duplicates_dropped` counts the rows left out because a later one has the same valid_time and keys.
+    - `differs` says, where a vintage with its as_of was kept, whether the frame is other than it.
     """
 
     outcome: Literal["written", "unchanged", "exists"]
@@ -24,7 +29,12 @@ class Receipt:
 
 @dataclass(frozen=True)
 class LoadReceipt:
-    """What became of the vintages of a bulk load. `differing` counts the existing ones with other content."""
+    """What became of the vintages of a bulk load. `commit` is None where nothing was written.
+
+    The frame had so many `symbols`. Of their vintages, `written` were stored, `unchanged` would change nothing, and
+    `existing` have an as_of that is held; `differing` counts those of the last with other content. `rows_changed` and
+    `duplicates_dropped` are as in `Receipt`, for all together.
+    """
 
     commit: int | None
     symbols: int
@@ -40,7 +50,9 @@ class LoadReceipt:
 class ImportReceipt(LoadReceipt):
     """What `import_file` stored, or in a dry run would. A write to a table or a panel counts as one vintage.
 
-    `layout` says how the files were understood, and `preview` has the first of their `rows` as they are stored.
+    It read so many `files` and `rows`. `layout` says how they were understood, and `preview` has the first rows as they
+    are stored. `commit`, `symbols`, `written`, `unchanged`, `existing`, `differing`, `rows_changed` and
+    `duplicates_dropped` are as in `LoadReceipt`.
     """
 
     files: int
@@ -54,7 +66,11 @@ class ImportReceipt(LoadReceipt):
 
 @dataclass(frozen=True)
 class VariableInfo:
-    """A panel's variable, without its cells."""
+    """A panel's variable, without its cells.
+
+    `dims` names its axes, `dtype` is the type of its cells, and `attrs` has its attributes. `is_coordinate` says
+    whether xarray has it among the coordinates.
+    """
 
     dims: tuple[str, ...]
     dtype: np.dtype[Any]
@@ -64,9 +80,14 @@ class VariableInfo:
 
 @dataclass(frozen=True)
 class PanelInfo:
-    """A panel without its cells. `as_of` and `commit` are those of its last change.
+    """A panel without its cells.
 
-    `further_labels` and `further_attrs` have each axis besides time and symbol, by its name.
+    - `time_dim` and `symbol_dim` name its two axes, `times` and `symbols` are their labels, and `time_attrs` and
+      `symbol_attrs` their attributes.
+    - `further_labels` and `further_attrs` have the same for each further axis, by its name.
+    - `variables` describes each variable by its name, and `attrs` has the panel's own attributes.
+    - `grid` is the times and symbols in a chunk.
+    - `as_of` and `commit` are those of its last change.
     """
 
     time_dim: str
@@ -86,7 +107,7 @@ class PanelInfo:
 
 @dataclass(frozen=True)
 class Verification:
-    """What `verify` checked and found sound."""
+    """What `Store.verify` found sound: the log's `commits` and `log_bytes`, panels' `chunks`, and `index_entries`."""
 
     commits: int
     log_bytes: int
@@ -96,7 +117,7 @@ class Verification:
 
 @dataclass(frozen=True)
 class Backup:
-    """The commits in a backup, and what it lacked."""
+    """A backup has so many `commits`. It lacked `commits_copied` of them, and `bytes_copied` of log and chunks."""
 
     commits: int
     commits_copied: int
@@ -105,7 +126,7 @@ class Backup:
 
 @dataclass(frozen=True)
 class Export:
-    """What `Library.export` wrote."""
+    """How many `rows` an `export` wrote, and in how many Parquet `files`."""
 
     rows: int
     files: int
@@ -113,7 +134,7 @@ class Export:
 
 @dataclass(frozen=True)
 class Extraction:
-    """How many symbols, tables and panels `Snapshot.extract` wrote."""
+    """How many `symbols`, `tables` and `panels` `Snapshot.extract` wrote."""
 
     symbols: int
     tables: int
@@ -122,7 +143,11 @@ class Extraction:
 
 @dataclass(frozen=True)
 class Compaction:
-    """The commits in a compacted store, and what was left out."""
+    """What `Store.compact` wrote: a store with so many `commits`.
+
+    `vintages_discarded` counts the vintages that it left out, and `panel_changes_discarded` the changes of panels that
+    it left out, or left without their cells.
+    """
 
     commits: int
     vintages_discarded: int
@@ -131,7 +156,12 @@ class Compaction:
 
 @dataclass(frozen=True)
 class Vacuum:
-    """What `Store.vacuum` left out and freed, or would, and the room that it asks for before it starts."""
+    """What `Store.vacuum` did, or in a dry run would.
+
+    `bytes_freed` is how much smaller the store is, which a dry run mostly puts too low. `bytes_needed` is the free room
+    that it asks for before it starts. `commits`, `vintages_discarded` and `panel_changes_discarded` are as in
+    `Compaction`.
+    """
 
     commits: int
     vintages_discarded: int
@@ -142,7 +172,10 @@ class Vacuum:
 
 @dataclass(frozen=True)
 class Repair:
-    """The commits in a repaired store, and what came from its backup."""
+    """What `repair` did to a store, which has so many `commits`.
+
+    `places_mended` counts the damaged pieces that it took from the backup, and `bytes_copied` is their size.
+    """
 
     commits: int
     places_mended: int
@@ -151,7 +184,7 @@ class Repair:
 
 @dataclass(frozen=True)
 class Salvage:
-    """The commits in a salvaged store, and each thing that it lacks."""
+    """A salvaged store has so many `commits`. `losses` has a line for each thing that it lacks, and why."""
 
     commits: int
     losses: list[str]

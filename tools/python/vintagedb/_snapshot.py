@@ -51,9 +51,10 @@ class Snapshot(Reads):
         tables: Names = None,
         panels: Names = None,
     ) -> Extraction:
-        """Write a new store with some of what the snapshot shows, history included. With nothing named, all of it.
+        """Write a new store at `destination` with some of what the snapshot shows, history included.
 
-        `libraries` is a list of names, or gives each its symbols, as in `{"px": ["A", "B"], "macro": None}`.
+        `libraries` is a list of names, or gives each its symbols, as in `{"px": ["A", "B"], "macro": None}`. `tables`
+        and `panels` are lists of names. With nothing named, it takes everything.
         """
         options: dict[str, Any] = {"tables": listed(tables), "panels": listed(panels)}
         if isinstance(libraries, Mapping):

@@ -19,7 +19,7 @@ from ._frames import Output, frame_out
 from ._instrument import Instrument
 from ._library import Library
 from ._library_writer import LibraryWriter
-from ._panel import PanelWriter
+from ._panel_writer import PanelWriter
 from ._reads import Reads
 from ._results import Backup, Compaction, Repair, Salvage, Vacuum, Verification
 from ._snapshot import Snapshot
@@ -31,9 +31,10 @@ PathLike = str | os.PathLike[str]
 
 @checked
 def open(path: PathLike, read_only: bool = False, timeout: float = 30, *, create: bool = True) -> Store:
-    """Open the store in a directory, and create it if it is missing and may be written.
+    """Open the store in the directory `path`. A missing one is created, unless `create` is off or `read_only` is set.
 
-    A write waits `timeout` seconds for another writer. Each read sees every commit that was acknowledged before it.
+    With `read_only` it refuses writes. A write waits `timeout` seconds for another writer. Each read sees every commit
+    that was acknowledged before it.
     """
     path = os.path.expanduser(path)
     return Store(_native.Handle(path, read_only, create, timeout), Path(path).absolute())
@@ -41,13 +42,16 @@ def open(path: PathLike, read_only: bool = False, timeout: float = 30, *, create
 
 @checked
 def salvage(path: PathLike, destination: PathLike) -> Salvage:
-    """Copy all that is provably intact in a damaged store into a new one, and list what is not."""
+    """Copy all that is provably intact in the store at `path` to a new one at `destination`, and list what is not."""
     return Salvage(*_native.salvage(path, destination))
 
 
 @checked
 def repair(path: PathLike, backup: PathLike) -> Repair:
-    """Mend the damaged bytes of a store from a backup that has them. The commits made since that backup stay."""
+    """Mend the damaged bytes of the store at `path` from a backup that has them.
+
+    `backup` is the path of one that was made since the last vacuum. The commits made since that backup stay.
+    """
     return Repair(*_native.repair(os.path.expanduser(path), os.path.expanduser(backup)))
 
 
@@ -65,28 +69,28 @@ class Transaction:
         return self.library(name)
 
     def library(self, name: str) -> LibraryWriter:
-        """The library of this name, as `transaction[name]` gives it."""
+        """The library of this `name`, as `transaction[name]` gives it."""
         return LibraryWriter(self._handle, name)
 
     @checked
     def create_library(
         self, name: str, mode: str = "merge", *, keys: str | Iterable[str] | None = None
     ) -> LibraryWriter:
-        """Create a library as part of this commit, unless one of this name and mode exists."""
+        """Create a library as part of this commit. `name`, `mode` and `keys` are as in `Store.create_library`."""
         self._handle.create_library(name, mode, listed(keys) or [])
         return self[name]
 
     @checked
     def instrument(self, id: str) -> Instrument:
-        """The series that an id of the symbology stands for."""
+        """The series that an `id` of the symbology stands for, to write to."""
         return Instrument(self._handle, LibraryWriter, id)
 
     def table(self, name: str) -> TableWriter:
-        """The table of this name, which need not exist yet."""
+        """The table of this `name`, which need not exist yet."""
         return TableWriter(self._handle, name)
 
     def panel(self, name: str) -> PanelWriter:
-        """The panel of this name, which need not exist yet."""
+        """The panel of this `name`, which need not exist yet."""
         return PanelWriter(self._handle, name)
 
 
@@ -121,20 +125,26 @@ class Store(Reads):
 
     @checked
     def commits(self, since: int | str | None = None, *, output: Output = "pandas") -> Any:
-        """A row for each commit, or for each after the commit or pin `since`: its time, and what it did to what."""
+        """A row for each commit, or for each after the commit or pin `since`: its time, and what it did to what.
+
+        `output` is "pandas", "polars" or "arrow".
+        """
         return frame_out(self._handle.commits(moment(None, None, since)), output, "commit")
 
     @checked
     def status(self, *, output: Output = "pandas") -> Any:
-        """A row for each symbol, table and panel: its last valid_time, as_of and fetch, and whether it is `stale`."""
+        """A row for each symbol, table and panel: its last valid_time, as_of and fetch, and whether it is `stale`.
+
+        `output` is "pandas", "polars" or "arrow".
+        """
         return frame_out(_native.status(self._handle), output, None)
 
     @checked
     def changes(self, since: int | Time | Length = "24h", *, output: Output = "pandas") -> Any:
-        """A row for each symbol, table and panel touched since a commit, a pin, a time or a length of time ago.
+        """A row for each symbol, table and panel touched `since` a commit, a pin, a time or a length of time ago.
 
-        It counts the rows `added`, `revised` and `removed`, gives their range of valid_times, and says whether the
-        past was `rewritten` by a backfill, a force, a revert or a drop.
+        It counts the rows `added`, `revised` and `removed`, gives their range of valid_times, and says whether the past
+        was `rewritten` by a backfill, a force, a revert or a drop. `output` is "pandas", "polars" or "arrow".
         """
         is_time = isinstance(since, dt.date | np.datetime64 | pd.Period)
         options = {"time" if is_time else "since": plain(since)}
@@ -149,10 +159,11 @@ class Store(Reads):
         stored_by: Time | None = None,
         worker_path: PathLike | None = None,
     ) -> Snapshot:
-        """A snapshot of a commit or pin, by default the newest, or of the last commit made by the time `stored_by`.
+        """A snapshot of the commit or pin `at_commit`, by default the newest.
 
-        With `as_of`, nothing that became known later shows in it. `worker_path` is where other processes find the
-        store, or a backup of it, when the snapshot is pickled; the default is this store's path.
+        In place of that, `stored_by` takes the last commit made by that time. With `as_of`, nothing that became known
+        later shows in it. `worker_path` is where other processes find the store, or a backup of it, when the snapshot
+        is pickled; the default is this store's path.
         """
         elsewhere = None if worker_path is None else os.path.abspath(os.path.expanduser(worker_path))
         options = moment(as_of, None, at_commit) | {"stored_by": latest(stored_by), "worker_path": elsewhere}
@@ -160,9 +171,11 @@ class Store(Reads):
 
     @checked
     def create_library(self, name: str, mode: str = "merge", *, keys: str | Iterable[str] | None = None) -> Library:
-        """Create a library in "merge", "replace", "degenerate" or "events" mode, or return it if it exists so.
+        """Create the library `name`, or return it if it exists with this mode and these keys.
 
-        `keys` are the columns that identify a row besides its valid_time, such as a fuel or a member.
+        `mode` is "merge" for releases that revise some rows, "replace" for releases of the whole series, "degenerate"
+        for bars that are known from their fetch, or "events" for rows that may share a time. `keys` are the columns
+        that identify a row besides its valid_time, such as a fuel or a member.
         """
         self._handle.create_library(name, mode, listed(keys) or [])
         return Library(self._handle, name)
@@ -180,24 +193,27 @@ class Store(Reads):
 
     @checked
     def load_symbology(self, path: PathLike) -> int | None:
-        """Replace the instrument ids, prefix rules and curves with those of a TOML file."""
+        """Replace the instrument ids, prefix rules and curves with those of the TOML file at `path`.
+
+        Returns the commit, or None if the text is the same.
+        """
         if not Path(path).is_file():
             raise NotFound(f"there is no file {str(path)!r}; check the path")
         return self._handle.load_symbology(Path(path).read_text(encoding="utf-8"))
 
     @checked
     def revert(self, commit: int) -> int:
-        """Make a commit's changes count as never stored, and return the commit that does so."""
+        """Make the changes of a `commit` count as never stored, and return the commit that does so."""
         return int(self._handle.revert(commit))
 
     @checked
     def pin(self, name: str, commit: int | None = None) -> int:
-        """Name a commit, by default the newest, for `at_commit` to take. Returns its number."""
+        """Give a `commit`, by default the newest, a `name` for `at_commit` to take. Returns its number."""
         return int(self._handle.pin(name, commit))
 
     @checked
     def unpin(self, name: str) -> int:
-        """Remove a pin, as a commit."""
+        """Remove the pin `name`, as a commit."""
         return int(self._handle.unpin(name))
 
     def pins(self) -> dict[str, int]:
@@ -206,39 +222,39 @@ class Store(Reads):
 
     @checked
     def drop_library(self, name: str) -> int:
-        """Remove a library and its symbols, as a commit."""
+        """Remove the library `name` and its symbols, as a commit."""
         return int(self._handle.drop_library(name))
 
     @checked
     def drop_symbol(self, library: str, symbol: str) -> int:
-        """Remove a symbol, as a commit."""
+        """Remove a `symbol` from a `library`, as a commit."""
         if symbol is None:
             raise InvalidInput("argument symbol: name the symbol to drop")
         return int(self._handle.drop_symbol(library, symbol))
 
     @checked
     def drop_panel(self, name: str) -> int:
-        """Remove a panel, as a commit."""
+        """Remove the panel `name`, as a commit."""
         return int(self._handle.drop_panel(name))
 
     @checked
     def drop_table(self, name: str) -> int:
-        """Remove a table, as a commit."""
+        """Remove the table `name`, as a commit."""
         return int(self._handle.drop_table(name))
 
     @checked
     def rename_library(self, old: str, new: str) -> int:
-        """Give a library another name at every as_of, as a commit. Earlier commits keep the old one."""
+        """Give the library `old` the name `new` at every as_of, as a commit. Earlier commits keep the old name."""
         return int(self._handle.rename_library(old, new))
 
     @checked
     def rename_table(self, old: str, new: str) -> int:
-        """Give a table another name, as `rename_library` does."""
+        """Give the table `old` the name `new`, as `rename_library` does."""
         return int(self._handle.rename_table(old, new))
 
     @checked
     def rename_panel(self, old: str, new: str) -> int:
-        """Give a panel another name, as `rename_library` does."""
+        """Give the panel `old` the name `new`, as `rename_library` does."""
         return int(self._handle.rename_panel(old, new))
 
     def cached(
@@ -246,8 +262,8 @@ class Store(Reads):
     ) -> Callable[[Callable[P, T]], Callable[P, T]]:
         """A decorator that keeps the frames a function returns, by its arguments, for `ttl` or with None for ever.
 
-        The namespace defaults to the function's name. `ignore` names arguments that are no part of the key, such
-        as a client. The decorated function has a `cache_clear()`.
+        They are kept under `namespace`, by default the function's module and name. `ignore` names arguments that are no
+        part of the key, such as a client. The decorated function has a `cache_clear()`.
         """
         if callable(namespace):
             raise InvalidInput("write the decorator with brackets: @store.cached()")
@@ -276,15 +292,23 @@ class Store(Reads):
 
     @checked
     def backup(self, destination: PathLike) -> Backup:
-        """Take a consistent copy, even beside a writer, or bring an earlier one up to date."""
+        """Make a consistent copy at `destination`, even beside a writer, or bring an earlier one there up to date."""
         return Backup(*_native.backup(self._handle, destination))
 
     @checked
     def compact(self, destination: PathLike, *, discard_replaced_cells: bool = False) -> Compaction:
-        """Write a new store without what was dropped or reverted. Commit numbers and pins stay."""
+        """Write a new store at `destination` without what was dropped or reverted. Commit numbers and pins stay.
+
+        `discard_replaced_cells` also leaves out the cells that panels have overwritten or cut since the highest pinned
+        commit. Such a panel can then be read only as it is now and at the pins.
+        """
         return Compaction(*_native.compact(self._handle, destination, discard_replaced_cells))
 
     @checked
     def vacuum(self, *, discard_replaced_cells: bool = False, dry_run: bool = False) -> Vacuum:
-        """Do what `compact` does in place, beside readers and writers. `dry_run` only estimates."""
+        """Do what `compact` does in place, beside readers and writers.
+
+        `discard_replaced_cells` is as in `compact`. A `dry_run` only estimates what it would free, and the room it
+        needs.
+        """
         return Vacuum(*_native.vacuum(self._handle, discard_replaced_cells, dry_run))

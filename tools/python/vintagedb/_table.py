@@ -48,14 +48,17 @@ class TableWriter:
         self,
         frame: Any,
         as_of: Time | None = None,
+        *,
         key: str | Iterable[str] | None = None,
         **provenance: Unpack[Provenance],
     ) -> Receipt:
-        """Store a frame as the whole table at `as_of`, by default now. Only the rows that change take space.
+        """Store a `frame` as the whole table at `as_of`, by default now. Only the rows that change take space.
 
         `key` names the columns that identify a row, and is needed only in the first write. Without one, the rows keep
-        their order, repeats included. It also takes `source`, `source_url`, `fetched_at`, `reconstructed`, `force`,
-        `allow_future`, `skip_checks` and `metadata`.
+        their order, repeats included.
+
+        `source`, `source_url`, `fetched_at`, `reconstructed`, `metadata`, `force`, `allow_future` and `skip_checks` are
+        as in `Library.commit_vintage`.
         """
         options = writing(as_of, provenance, Provenance) | {"key": listed(key)}
         return warned(Receipt(*_native.table_write(self._handle, self.name, table_in(frame), options)))
@@ -69,7 +72,10 @@ class TableWriter:
         always: bool = False,
         allow_future: bool = False,
     ) -> int | None:
-        """Add or replace keys of the table's metadata. See `Library.set_metadata`."""
+        """Add or replace keys of its `metadata`, a dictionary in which the value None removes its key.
+
+        `as_of`, `always` and `allow_future` are as in `Library.set_metadata`.
+        """
         options = metadata_change(metadata, as_of, always, allow_future) | {"is_table": True}
         commit: int | None = _native.set_metadata(self._handle, self.name, None, options)
         return commit
@@ -100,8 +106,8 @@ class Table(TableWriter):
     ) -> Any:
         """The table as known at `as_of`: sorted by its key, which comes first, or else as it was written.
 
-        It also takes `columns`, `where` with a value or a list for some columns of the key, `at_commit` and
-        `exclude_reconstructed`.
+        `where` has a value or a list for some columns of the key. `output` is "pandas", "polars" or "arrow". `columns`,
+        `at_commit`, `exclude_reconstructed` and `provenance` are as in `Library.read_as_of`.
         """
         return self._read("read", output, _rows(as_of, others, provenance=provenance))
 
@@ -109,48 +115,71 @@ class Table(TableWriter):
     def batches(
         self, as_of: Time | None = None, *, provenance: bool = False, **others: Unpack[Rows]
     ) -> pa.RecordBatchReader:
-        """The rows of `read` in batches. A table with a key is sorted whole, so it is one batch."""
+        """The rows of `read` in Arrow batches. A table with a key is sorted whole, so it is one batch.
+
+        `as_of`, `columns`, `where`, `at_commit`, `exclude_reconstructed` and `provenance` are as in `read`.
+        """
         return Scan(self._handle, "table", self.name, _rows(as_of, others, provenance=provenance)).reader()
 
     @checked
     def scan(self, as_of: Time | None = None, *, provenance: bool = False, **others: Unpack[Rows]) -> "pl.LazyFrame":
-        """The rows of `read` as a `polars.LazyFrame`, at the commit of this call."""
+        """The rows of `read` as a `polars.LazyFrame`, at the commit of this call.
+
+        `as_of`, `columns`, `where`, `at_commit`, `exclude_reconstructed` and `provenance` are as in `read`.
+        """
         return lazy_frame(Scan(self._handle, "table", self.name, _rows(as_of, others, provenance=provenance)))
 
     @checked
     def history(self, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Rows]) -> Any:
-        """Every value that each row has had, with its provenance and a `retracted` column.
+        """Every value that each row has had up to `as_of`, with its provenance and a `retracted` column.
 
-        Without a key, `row_order` tells the rows apart.
+        Without a key, `row_order` tells the rows apart. `columns`, `where`, `at_commit`, `exclude_reconstructed` and
+        `output` are as in `read`.
         """
         return self._read("history", output, _rows(as_of, others))
 
     @checked
     def diff(self, since: Time, as_of: Time | None = None, *, output: Output = "pandas", **others: Unpack[Rows]) -> Any:
-        """The rows added, revised and removed between two as_of: `change`, and each column as NAME_old and NAME_new."""
+        """The rows that differ between what was known at `since` and at `as_of`, by default the latest.
+
+        `change` says "added", "revised" or "removed", and each column comes as NAME_old and NAME_new. `columns`,
+        `where`, `at_commit`, `exclude_reconstructed` and `output` are as in `read`.
+        """
         return self._read("diff", output, _rows(as_of, others, since=latest(since)))
 
     @checked
     def vintages(
-        self, as_of: Time | None = None, *, at_commit: int | str | None = None, output: Output = "pandas"
+        self,
+        as_of: Time | None = None,
+        *,
+        at_commit: int | str | None = None,
+        exclude_reconstructed: bool = False,
+        output: Output = "pandas",
     ) -> Any:
-        """A row for each write: as_of, version, commit, provenance and rows changed."""
-        return self._read("vintages", output, _rows(as_of, Rows(at_commit=at_commit)))
+        """A row for each write up to `as_of`: its as_of, version, commit, provenance and rows changed.
+
+        `at_commit`, `exclude_reconstructed` and `output` are as in `read`.
+        """
+        others = Rows(at_commit=at_commit, exclude_reconstructed=exclude_reconstructed)
+        return self._read("vintages", output, _rows(as_of, others))
 
     @checked
     def describe(self, *, output: Output = "pandas") -> Any:
-        """One row: its number of vintages, first and last as_of, and columns."""
+        """One row: its number of vintages, first and last as_of, and columns. `output` is as in `read`."""
         return self._read("describe", output, {})
 
     @checked
-    def metadata(self, as_of: Time | None = None, at_commit: int | str | None = None) -> dict[str, Any]:
-        """Its metadata as known at `as_of`."""
+    def metadata(self, as_of: Time | None = None, *, at_commit: int | str | None = None) -> dict[str, Any]:
+        """Its metadata as known at `as_of`. `at_commit` reads the store as it was after that commit or pin."""
         options = _rows(as_of, Rows(at_commit=at_commit), is_table=True)
         return dict(json.loads(_native.metadata(self._handle, self.name, None, options)))
 
     @checked
     def configure(self, **settings: Unpack[_settings.Settings]) -> int | None:
-        """Change some settings. See `Library.configure`."""
+        """Change some settings, and return the commit, or None if nothing changes.
+
+        `checks`, `columns`, `on_duplicate`, `keep_unchanged` and `stale_after` are as in `Library.configure`.
+        """
         return _settings.configure(self._handle, "table", self.name, settings)
 
     def settings(self) -> dict[str, Any]:
@@ -162,19 +191,29 @@ class Table(TableWriter):
         self,
         path: Paths,
         as_of: Time | None = None,
-        key: Names = None,
         *,
+        key: Names = None,
         dry_run: bool = False,
         **options: Unpack[TableImport],
     ) -> ImportReceipt:
-        """Store files as the whole table at `as_of`, as `write` stores a frame.
+        """Store the files at `path` as the whole table at `as_of`. A `dry_run` only shows how they are read.
 
-        It takes the provenance of `write`, and the arguments of `Library.import_file` for layout and values.
+        `columns` are those to keep besides the key, by default all. `key`, `source`, `source_url`, `fetched_at`,
+        `reconstructed`, `metadata`, `force`, `allow_future` and `skip_checks` are as in `write`, and these as in
+        `Library.import_file`:
+
+        - Times: `tz`, `date_format`, `epoch`, `hour_column`, `hour_ending`, `interval_column`, `interval`, `dst_column`
+          and `as_of_time`.
+        - Layout: `header_row`, `skip_rows`, `sheet`, `records` and `encoding`.
+        - Values: `rename`, `null`, `text`, `decimal` and `exact`.
         """
         given = options_in(TableImport, options, as_of=as_of, key=key, dry_run=dry_run)
         return receipt_out(_native.import_table(self._handle, self.name, paths_in(path), given))
 
     @checked
     def export(self, destination: str | os.PathLike[str], as_of: Time | None = None, **others: Unpack[Rows]) -> Export:
-        """Write the whole history to a new folder of Parquet files."""
+        """Write its history as Parquet files in the new folder `destination`.
+
+        `as_of`, `columns`, `where`, `at_commit` and `exclude_reconstructed` narrow it, as in `read`.
+        """
         return Export(*_native.table_export(self._handle, self.name, destination, _rows(as_of, others)))

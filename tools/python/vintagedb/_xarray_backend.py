@@ -1,4 +1,4 @@
-"""The xarray engine ``"vintagedb"``: a panel as a lazy dataset that stays at one commit."""
+"""The xarray engine `"vintagedb"`: a panel as a lazy dataset that stays at one commit."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ def _preferred_chunks(info: vintagedb.PanelInfo, dims: tuple[str, ...]) -> dict[
 
 
 def _take(cells: np.ndarray, positions: np.ndarray, axis: int) -> np.ndarray:
-    """As ``take``, but without a copy where every position is taken in order."""
+    """As `take`, but without a copy where every position is taken in order."""
     return cells if np.array_equal(positions, np.arange(cells.shape[axis])) else cells.take(positions, axis)
 
 
@@ -107,13 +107,13 @@ def _snapshot_of(source: Any, at_commit: int | str | None) -> vintagedb.Snapshot
 
 
 class VintageDBBackendEntrypoint(BackendEntrypoint):
-    """Opens a panel for ``xr.open_dataset(path, engine="vintagedb", panel="prices")``."""
+    """Opens a panel for `xr.open_dataset(path, engine="vintagedb", panel="prices")`."""
 
     description = "Open a panel of a VintageDB store lazily, at one commit"
     open_dataset_parameters = ("filename_or_obj", "drop_variables", "panel", "as_of", "at_commit")
 
     def guess_can_open(self, filename_or_obj: Any) -> bool:
-        """Claim snapshots, and paths that end in ``.vdb``."""
+        """Whether `filename_or_obj` is a snapshot, or a path that ends in `.vdb`."""
         if isinstance(filename_or_obj, vintagedb.Snapshot):
             return True
         return isinstance(filename_or_obj, str | os.PathLike) and str(filename_or_obj).rstrip("/").endswith(".vdb")
@@ -127,10 +127,10 @@ class VintageDBBackendEntrypoint(BackendEntrypoint):
         as_of: Any = None,
         at_commit: int | str | None = None,
     ) -> xr.Dataset:
-        """Return the panel as known at ``as_of`` and ``at_commit`` (default: the newest commit, once and for all).
+        """Return the panel as known at `as_of` and `at_commit` (default: the newest commit, once and for all).
 
-        In place of a path it takes a snapshot. ``panel`` may be left out where the store holds only one. The commit is
-        in ``encoding["commit"]``.
+        `filename_or_obj` is a store's path or a snapshot. `panel` names the panel, where the store holds several.
+        `drop_variables` are left out. The commit is in `encoding["commit"]`.
         """
         snapshot = _snapshot_of(filename_or_obj, at_commit)
         source = snapshot.panel(_only_panel(snapshot) if panel is None else panel)

@@ -28,7 +28,7 @@ Columns = Mapping[str, str | Iterable[str]]
 
 @dataclass(frozen=True)
 class Loaded:
-    """The commit of a `load`, or None where nothing was written, and the hourly values that were new or revised."""
+    """What `load` did: its `commit`, or None, and as `values_stored` how many hourly values were new or revised."""
 
     commit: int | None
     values_stored: int
@@ -100,8 +100,13 @@ def fetch_inputs(
 ) -> Any:
     """The four inputs by the hour: from the cache, or the store, and from the service for the hours that it lacks.
 
-    `backfill` dates each delivery day to its legal deadline. `refresh` asks for every hour again. `cache_ttl` is 24
-    hours, or None for ever. `token` and `base_url` default to ENTSOE_API_KEY and ENTSOE_BASE_URL.
+    - `store` is a `Store` or its path, and `zone` a bidding zone such as "NL", or its EIC code.
+    - The hours run from `start` up to, but without, `end`. `tz` is their zone where they state none, by default UTC.
+    - `backfill` dates each delivery day to its legal deadline, and not to the fetch.
+    - `refresh` asks for every hour again. `cache_ttl` is how long a result is kept: 24 hours, or with None for ever.
+    - `token` and `base_url` default to ENTSOE_API_KEY and ENTSOE_BASE_URL, and `request_timeout` to two minutes.
+    - `output` is "pandas", "polars" or "arrow".
+
     Hours in another currency than EUR, or another unit than MW, stay missing, and a warning names them.
     """
     options = _options(zone, start, end, {"cache_ttl": "24h", **only_named(dict(how), _Fetching.__annotations__)})
@@ -121,11 +126,16 @@ def build_feature_frame(
     output: Output = "pandas",
     **how: Unpack[_Building],
 ) -> Any:
-    """The features, from a store alone or from a frame of the four inputs. The range defaults to all that is held.
+    """The features, from a `source` that is a store, its path, or a frame of the four inputs. Nothing is fetched.
 
-    With a `cutoff` such as "12:00 Europe/Berlin", each row has only what was known then on the day before its
-    delivery. `horizons` adds labels. `library` and `symbol` name a stored series to take the inputs from, and
-    `mapping` gives the column, or the columns to add up, for an input that has another name.
+    - `zone`, `start`, `end`, `tz` and `output` are as in `fetch_inputs`. The range defaults to all that is held.
+    - With a `cutoff` such as "12:00 Europe/Berlin", each row has only what was known then on the day before its
+      delivery.
+    - `horizons` adds, for each, a label with the price that many hours later.
+    - `persist` stores the rows under `feature_version`, by default "v1", or a name of its own for each cutoff.
+    - `as_of` takes the inputs as known then, and `at_commit` as they were after that commit or pin.
+    - `library` and `symbol` name a stored series to take the inputs from.
+    - `mapping` gives the column, or the columns to add up, for an input that has another name.
     """
     options = _options(zone, start, end, only_named(dict(how), _Building.__annotations__)) | {"persist": persist}
     if isinstance(source, Store | str | os.PathLike):
@@ -150,9 +160,10 @@ def run_feature_pipeline(
     output: Output = "pandas",
     **how: Unpack[_Fetching],
 ) -> Any:
-    """Fetch what the store lacks, then build the features, store them and return them.
+    """Fetch what the `store` lacks, then build the features, store them unless `persist` is off, and return them.
 
-    It takes the arguments of `fetch_inputs` too.
+    `zone`, `start`, `end`, `tz`, `backfill`, `refresh`, `cache_ttl`, `token`, `base_url`, `request_timeout` and
+    `output` are as in `fetch_inputs`. `cutoff`, `horizons` and `feature_version` are as in `build_feature_frame`.
     """
     building = {"cutoff": cutoff, "horizons": horizons, "feature_version": feature_version, "persist": persist}
     options = _options(
@@ -177,8 +188,13 @@ def load(
     tz: str | None = None,
     date_format: str | None = None,
 ) -> Loaded:
-    """Store saved replies (XML or ZIP), the portal's CSV downloads or, with `mapping`, any table, in one commit.
+    """Put `files` of the bidding `zone` into a `store`, in one commit. It needs no token.
 
+    They are saved replies (XML or ZIP), the portal's CSV downloads, or any table. `mapping` gives a table's column, or
+    the columns to add up, for an input that has another name. `time_column`, `tz` and `date_format` are as in
+    `Library.import_file`.
+
+    The values are known from `as_of`, by default now. `backfill` instead dates each delivery day to its legal deadline.
     Hours in another currency than EUR, or another unit than MW, are left out, and a warning names them.
     """
     reading = {"time_column": time_column, "tz": tz, "date_format": date_format}
@@ -204,10 +220,13 @@ def dataset(
     output: Output = "pandas",
     **how: Unpack[_Building],
 ) -> Any:
-    """A named training set, which reads back identical ever after. Its zone and range make it; its name alone reads it.
+    """The training set `name` of a `store`, which reads back identical ever after.
 
-    `horizons` defaults to 1 and 24. `metadata`, such as a model's name and scores, is added to what the set has.
-    It takes the arguments of `build_feature_frame` too.
+    A `zone`, with any `start` and `end`, makes it; its name alone reads it. `horizons` defaults to 1 and 24.
+    `metadata`, such as a model's name and scores, is added to what the set has.
+
+    `tz`, `cutoff`, `feature_version`, `as_of`, `at_commit`, `library`, `symbol`, `mapping` and `output` are as in
+    `build_feature_frame`.
     """
     options = _options(zone, start, end, only_named(dict(how), _Building.__annotations__))
     try:
@@ -220,6 +239,9 @@ def dataset(
 
 @checked
 def datasets(store: Store | PathLike, *, output: Output = "pandas") -> Any:
-    """A row for each training set: its definition, its pin, and its metadata as JSON text."""
+    """A row for each training set of a `store`: its definition, its pin, and its metadata as JSON text.
+
+    `output` is "pandas", "polars" or "arrow".
+    """
     with _opened(store, create=False) as handle:
         return frame_out(_native.entsoe_dataset(handle, None, "{}", {}), output, "name")

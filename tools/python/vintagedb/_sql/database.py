@@ -34,6 +34,8 @@ def _start() -> Any:
     spill = os.path.join(tempfile.gettempdir(), f"vintagedb-sql-{uuid.uuid4()}")
     database = duckdb.connect(config={"temp_directory": spill})
     database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL python_enable_replacements = false")
+    # DuckDB takes every scan for tiny, and would then make an ASOF JOIN by comparing each pair of rows.
+    database.execute("SET GLOBAL asof_loop_join_threshold = 0")
     return database
 
 

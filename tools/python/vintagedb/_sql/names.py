@@ -9,6 +9,9 @@ from typing import Any, Literal, NamedTuple
 
 from .._errors import InvalidInput, NotFound
 
+# The share of letters that two names have in common where one of four is wrong.
+_CLOSE_ENOUGH = 0.75
+
 
 class Relation(NamedTuple):
     """A table in SQL."""
@@ -67,11 +70,20 @@ def as_written(name: str, query: str) -> str:
     return f"{schema[1].lower()}.{name}" if schema else name
 
 
+def _nearest(written: str, all_relations: list[Relation]) -> Relation | None:
+    """The one of which this may be a misspelling. The schema does not count, since it makes any two names alike."""
+    schema, _, name = written.lower().partition(".")
+    if schema not in ("history", "panels") or not name:
+        schema, name = "main", written.lower()
+    close = difflib.get_close_matches(name, {it.name.lower() for it in all_relations}, n=1, cutoff=_CLOSE_ENOUGH)
+    named = [it for it in all_relations if it.name.lower() in close]
+    return min(named, key=lambda it: it.schema != schema, default=None)
+
+
 def not_found(name: str, all_relations: list[Relation], as_of: dt.datetime | None) -> NotFound:
     """The error for a table that is not there."""
     missing = f"there is no table {name!r}" + (f" as of {as_of.isoformat()}" if as_of else "")
-    spelled = {str(it).lower(): str(it) for it in all_relations}
-    if nearest := difflib.get_close_matches(name.lower(), spelled, n=1, cutoff=0.4):
-        return NotFound(f"{missing}; did you mean {spelled[nearest[0]]!r}?")
+    if nearest := _nearest(name, all_relations):
+        return NotFound(f"{missing}; did you mean {str(nearest)!r}?")
     plain = [it.name for it in all_relations if it.schema == "main"]
     return NotFound(f"{missing}; the tables are {plain[:20]}" + " and more" * (len(plain) > 20))
