@@ -48,10 +48,10 @@ pub use panel::{
     Attributes, Axes, Axis, Dataset, Grouping, Method, PanelInfo, PanelOptions, PanelReadOptions,
     Value, Variable,
 };
-pub use schema::{At, Check, Columns, Instrument, Mode, OnDuplicate, Settings};
+pub use schema::{At, Check, ColumnRule, Instrument, Mode, OnDuplicate, Settings};
 pub use serde_json;
 pub use series::{
-    Ahead, JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, Missing, Outcome,
+    Ahead, JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, OnMissing, Outcome,
     ReadOptions, Receipt, ReleaseOptions, Replay, ReplayOptions, SymbolOptions, TableOptions,
     VintageOptions, Where,
 };

@@ -24,8 +24,9 @@ macro_rules! corrupt {
 
 /// An option struct that can grow: public fields, `new`, and a chaining setter for each field.
 ///
-/// A field of the shape `Mark` is a bool whose setter also sets `is_marked`. The `hidden` fields
-/// are for this workspace's own tools.
+/// A field of the shape `Mark` is a bool whose setter also sets `is_marked`. `Count` and `Counts`
+/// take `usize` itself, since a literal does not fit `impl Into<usize>`. The `hidden` fields are for
+/// this workspace's own tools.
 macro_rules! options {
     (
         $(#[$doc:meta])*
@@ -57,6 +58,8 @@ macro_rules! options {
     // A field's type, by its shape.
     (@type bool) => { bool };
     (@type Mark) => { bool };
+    (@type Count) => { Option<usize> };
+    (@type Counts) => { Option<Vec<usize>> };
     (@type Option $ty:ty) => { Option<$ty> };
     (@type List $ty:ty) => { Option<Vec<$ty>> };
 
@@ -73,6 +76,20 @@ macro_rules! options {
         pub fn $field(mut self, $field: bool) -> Self {
             self.$field = $field;
             self.is_marked = true;
+            self
+        }
+    };
+    (@setter $(#[$doc:meta])* $field:ident Count) => {
+        $(#[$doc])*
+        pub fn $field(mut self, $field: usize) -> Self {
+            self.$field = Some($field);
+            self
+        }
+    };
+    (@setter $(#[$doc:meta])* $field:ident Counts) => {
+        $(#[$doc])*
+        pub fn $field(mut self, $field: impl IntoIterator<Item = usize>) -> Self {
+            self.$field = Some($field.into_iter().collect());
             self
         }
     };

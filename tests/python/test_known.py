@@ -321,3 +321,52 @@ def test_a_zarr_store_is_dated_alike_in_any_windows(store, tmp_path):
         panel = store.panel("panel")
         assert [shown(panel, day) for day in ("2024-01-04", "2024-01-05")] == [([2, 3], "A"), ([2, 3, 4], "AB")]
         xr.testing.assert_equal(panel.read(), dataset)
+
+
+def test_a_row_that_the_first_fetch_lacked_is_dated_back_with_a_warning(store):
+    quarters, rule = ["2023-10-01", "2024-01-01"], {"known": "45d after the quarter"}
+    for name, options in {"warned": {}, "meant": {"backfill": True}, "parts": {}}.items():
+        lib = store.create_library(name)
+        lib.load(bars(quarters[:1]), "id", fetched_at="2024-05-20T06:00Z", **rule)
+        with warnings.catch_warnings(record=True) as given:
+            warnings.simplefilter("always")
+            lib.load(bars(quarters[name == "parts" :]), "id", fetched_at="2024-06-19T06:00Z", **rule, **options)
+        assert as_ofs(lib)[1] == utc("2024-05-16")
+        assert ["are dated back by the rule: 1 in all" in str(one.message) for one in given] == [True] * (name == "warned")
+
+
+def test_the_revert_of_a_load_warns_where_a_later_one_passed_over_its_rows(store, lib):
+    days = pd.date_range("2024-03-04", periods=3)
+
+    def night(count):
+        return lib.load(bars(days[:count]), "id", known=CLOSE, fetched_at=days[count - 1] + pd.Timedelta("23h")).commit
+
+    _, second, third = map(night, (1, 2, 3))
+    with pytest.warns(RuntimeWarning, match=f"rows of commit {second} are gone .* such as commit {third}"):
+        store.revert(second)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        store.revert(third)
+        night(2), night(3)
+    assert as_ofs(lib) == [utc(day + pd.Timedelta("21:30:00")) for day in days]
+
+
+def test_a_fetch_at_midnight_in_utc_is_no_date_alone(lib):
+    lib.load(bars(["2024-03-11"]), "id", known=CLOSE, fetched_at="2024-03-11T23:00Z")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        lib.load(bars(["2024-03-11"], 2.0), "id", known=CLOSE, fetched_at="2024-03-12 20:00 America/New_York")
+    assert as_ofs(lib)[-1] == utc("2024-03-13")
+
+
+def test_a_zero_that_shows_a_symbol_before_its_listing_is_warned_of(store):
+    both = ("timestamp", "symbol")
+    cells = {"close": (both, [[1, np.nan], [1, 2]]), "volume": (both, [[0, 0], [5, 6]])}
+    window = xr.Dataset(cells, {"timestamp": pd.date_range("2024-01-01", periods=2), "symbol": ["OLD", "NEW"]})
+    with pytest.warns(RuntimeWarning, match='shows "NEW" from a time at which it has no value but a 0 in "volume"'):
+        store.panel("early").write(window, known=CLOSE)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        store.panel("right").write(window, known=CLOSE, fill_values={"volume": 0})
+        store.panel("counts").write(window[["volume"]], known=CLOSE)
+    assert store.panel("right").read(as_of="2024-01-02").symbol.values.tolist() == ["OLD"]

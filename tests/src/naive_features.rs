@@ -80,7 +80,7 @@ impl Wanted<'_> {
         }
         for (axis, label) in self.keys {
             if variable.further.iter().any(|own| own == axis) {
-                options = options.labels(*axis, [*label]);
+                options = options.select_labels(*axis, [*label]);
             }
         }
         let dataset = found(panel.read(&options))?;

@@ -73,7 +73,7 @@ options! {
 
 impl PanelReadOptions {
     /// With only these labels of one more axis.
-    pub fn labels(
+    pub fn select_labels(
         mut self,
         axis: impl Into<String>,
         labels: impl IntoIterator<Item = impl Into<Value>>,

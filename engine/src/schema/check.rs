@@ -24,7 +24,7 @@ options! {
         null: Option<bool>,
         /// Neither an infinity nor NaN.
         finite: bool,
-        /// Only these texts, numbers or bools.
+        /// Only these texts, numbers or bools, each as a [`serde_json::Value`].
         one_of: List<Value>,
     }
 }

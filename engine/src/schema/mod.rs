@@ -43,7 +43,7 @@ pub(crate) use recorder::Recorder;
 pub(crate) use series::{
     Clearing, Frontier, MetadataEntry, Place, Span, Status, Tie, Tip, VintageEntry,
 };
-pub use settings::{Columns, OnDuplicate, Settings};
+pub use settings::{ColumnRule, OnDuplicate, Settings};
 pub(crate) use symbol::{KeyBook, Symbol, have_same_names};
 pub use symbology::Instrument;
 pub(crate) use symbology::Symbology;

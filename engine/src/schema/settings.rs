@@ -19,7 +19,7 @@ pub struct Settings {
     /// By column, the values that it may have. A write that brings another is refused whole.
     pub checks: BTreeMap<String, Check>,
     /// Which columns a frame may have.
-    pub columns: Columns,
+    pub columns: ColumnRule,
     /// What every write does with two rows for one time.
     pub on_duplicate: OnDuplicate,
     /// Whether a pull that brings nothing new is stored too, as a small vintage.
@@ -33,7 +33,7 @@ pub struct Settings {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
-pub enum Columns {
+pub enum ColumnRule {
     /// A new one is added, and one that the frame lacks is null in its rows.
     #[default]
     Any,
@@ -174,7 +174,7 @@ mod tests {
         let first = updated(Settings::default(), first).unwrap();
         let second = updated(first, json!({"columns": null})).unwrap();
         assert_eq!(second.stale_after, Some(Duration::from_secs(86_400)));
-        assert_eq!(second.columns, Columns::Any);
+        assert_eq!(second.columns, ColumnRule::Any);
     }
 
     #[test]

@@ -52,11 +52,12 @@ pub(crate) use bundles::{BundlePart, Repacker, Small, Unfolded, Unpacker, read_r
 pub(crate) use column_names::{AS_OF, PROVENANCE, SYMBOL, VALID_TIME};
 pub use keys::Where;
 pub(crate) use keys::{KeyRows, starts_book};
+pub(crate) use load::warnings_of_revert;
 pub use load::{DATES_KEY, OFFSET_KEY};
-pub(crate) use metadata::restore as restore_metadata;
 pub use metadata::{MetadataChange, parse as parse_metadata};
+pub(crate) use metadata::{MetadataHistory, restore as restore_metadata};
 pub use options::{
-    JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, Missing, Outcome, ReadOptions,
+    JoinOptions, LoadOptions, LoadReceipt, Match, MetadataOptions, OnMissing, Outcome, ReadOptions,
     Receipt, ReleaseOptions, ReplayOptions, SymbolOptions, TableOptions, VintageOptions,
 };
 pub use query::{Asked, Replay};

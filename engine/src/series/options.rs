@@ -223,21 +223,21 @@ options! {
         /// Makes each request's as_of from its valid_time, in place of a column.
         ahead: Option<Ahead>,
         /// What a symbol that the library lacks gives. The default is an error.
-        missing: Option<Missing>,
+        missing: Option<OnMissing>,
     }
 }
 
 /// What a join makes of a symbol that its library lacks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Missing {
+pub enum OnMissing {
     /// The join is refused.
     Error,
     /// Its requests have no match.
     Null,
 }
 
-impl FromStr for Missing {
+impl FromStr for OnMissing {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -253,11 +253,16 @@ impl FromStr for Missing {
 
 options! {
     /// Which release of each row [`Library::release`](crate::Library::release) takes.
+    ///
+    /// ```
+    /// let second = vintagedb::ReleaseOptions::new().n(2).lags([1, 4]);
+    /// assert_eq!(second.lags, Some(vec![1, 4]));
+    /// ```
     ReleaseOptions {
         /// Its number among the stored vintages that state the row, from 1. The default is 1.
-        n: Option<usize>,
+        n: Count,
         /// For each of these, adds the values of the row so many before. The default is 1 alone.
-        lags: List<usize>,
+        lags: Counts,
         /// The rows, the columns, the commit and provenance.
         read: Option<ReadOptions>,
     }

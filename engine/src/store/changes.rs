@@ -7,72 +7,14 @@ use vintagedb_format::log::Target;
 
 use super::status::Subject;
 use super::touches::{TouchedPanel, TouchedSymbol, Touches};
-use super::{Store, View};
+use super::{Since, Store, View};
 use crate::activity::{Counts, Difference};
 use crate::columns::BatchBuilder;
-use crate::schema::{At, LibraryEntry, NEWEST, PanelId, Symbol, SymbolId};
-use crate::time::{duration, nanos_of};
-use crate::{ErrorKind, Result, Time, machine};
+use crate::schema::{LibraryEntry, NEWEST, PanelId, Symbol, SymbolId};
+use crate::{Result, machine};
 
 /// Comparing a symbol with what it was is about as much work as handling this many values.
 const SYMBOL_WORK: usize = 4096;
-
-/// The state that [`Store::changes`] compares with.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Since {
-    /// That after a commit or pin. Commit 0 is the empty store.
-    At(At),
-    /// That after the last commit which was made by this instant.
-    Time(Time),
-}
-
-impl From<u64> for Since {
-    fn from(commit: u64) -> Self {
-        Self::At(commit.into())
-    }
-}
-
-/// Digits are a commit's number. Anything else is a pin, or where there is no such pin, a time or a
-/// length of time ago, such as `24h`.
-impl From<&str> for Since {
-    fn from(text: &str) -> Self {
-        Self::At(text.into())
-    }
-}
-
-impl From<Time> for Since {
-    fn from(time: Time) -> Self {
-        Self::Time(time)
-    }
-}
-
-impl Since {
-    fn commit(&self, view: &View, now: Time) -> Result<u64> {
-        let catalog = view.catalog();
-        let time = match self {
-            Self::At(At::Commit(0)) => return Ok(0),
-            Self::At(At::Pin(text)) if catalog.find_pin(text)?.is_none() => {
-                let ago = |length| now.nanos().saturating_sub_unsigned(nanos_of(length));
-                let time = text
-                    .parse()
-                    .or(duration(text).map(ago).map(Time::from_nanos));
-                time.map_err(|_| {
-                    not_found!(
-                        "there is no pin {text:?}; give a commit, a pin, a time, or a length of \
-                         time such as 24h"
-                    )
-                })?
-            }
-            Self::At(at) => return catalog.resolve(Some(at)),
-            Self::Time(time) => *time,
-        };
-        match catalog.stored_by(time) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(0),
-            found => found,
-        }
-    }
-}
 
 type Row = (Subject, Difference);
 

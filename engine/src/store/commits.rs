@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use arrow_array::RecordBatch;
 use vintagedb_format::log::{Mode, Record, Target};
 
-use super::{Store, View};
+use super::{Since, Store, View};
 use crate::columns::BatchBuilder;
-use crate::schema::At;
 use crate::series::Unpacker;
 use crate::{Result, interrupt};
 
@@ -32,17 +31,15 @@ struct Tally<'a> {
 }
 
 impl Store {
-    /// A row for each commit, or for each after a commit or pin: `commit`, `committed_at`, its
+    /// A row for each commit, or for each since some state: `commit`, `committed_at`, its
     /// `actions`, the `libraries`, `tables` and `panels` that it touched, how many `symbols`, and
     /// the commit that it was `reverted_by`.
     ///
     /// It reads the log of those commits.
-    pub fn commits(&self, since: Option<&At>) -> Result<RecordBatch> {
+    pub fn commits(&self, since: Option<&Since>) -> Result<RecordBatch> {
         let rows = self.read(|view| {
-            let first = match since {
-                None | Some(At::Commit(0)) => 1,
-                since => view.catalog().resolve(since)? + 1,
-            };
+            let now = (self.open.options.clock)();
+            let first = since.map_or(Ok(0), |since| since.commit(view, now))? + 1;
             let unpacker = &mut Unpacker::without_rows(view.state());
             let each = (first..=view.commit()).map(|commit| Tally::of(view, unpacker, commit));
             each.collect::<Result<Vec<Summary>>>()

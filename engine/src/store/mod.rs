@@ -24,6 +24,7 @@ mod recovery;
 mod revisions;
 mod scan;
 mod settings;
+mod since;
 mod snapshot;
 mod status;
 mod succession;
@@ -42,7 +43,6 @@ use std::sync::Arc;
 use vintagedb_format::log::{FORMAT_VERSION, Record};
 
 pub use cache::Cache;
-pub use changes::Since;
 pub(crate) use create::{create_missing, existing_root};
 pub use diff_scan::DiffScan;
 pub(crate) use draft::Draft;
@@ -54,6 +54,7 @@ pub use panel_writer::PanelWriter;
 pub(crate) use recovery::open_newest_generation;
 pub use scan::{Batches, Scan};
 pub use settings::Configured;
+pub use since::Since;
 pub use snapshot::{Snapshot, SnapshotOptions};
 pub use table::Table;
 pub use transaction::Transaction;
@@ -238,7 +239,8 @@ impl Store {
     /// Makes a commit's changes count as never stored, and returns the number of the commit that
     /// does so.
     pub fn revert(&self, commit: u64) -> Result<u64> {
-        self.record_alone(|_| Ok(Record::Revert { commit }))
+        let ((), reverting) = self.with_transaction(|transaction| transaction.revert(commit))?;
+        Ok(reverting.unwrap_or_default())
     }
 
     /// Moves the store to the newest format, which older releases cannot open. Returns the commit

@@ -7,7 +7,8 @@ use arrow_array::RecordBatch;
 use super::{Store, View};
 use crate::activity::Latest;
 use crate::columns::BatchBuilder;
-use crate::schema::{LibraryEntry, NEWEST};
+use crate::schema::{LibraryEntry, NEWEST, Symbol};
+use crate::series::MetadataHistory;
 use crate::time::nanos_of;
 use crate::{Result, Time, interrupt, machine};
 
@@ -73,8 +74,8 @@ impl Store {
     /// A row for each symbol, table and panel, by name: `library`, `symbol`, `last_valid_time`, the
     /// `last_as_of` of its newest vintage, `last_fetched_at`, `stale`, and its `kind`.
     ///
-    /// It is stale once that fetch is older than its [`stale_after`](crate::Settings::stale_after). A
-    /// table or a panel has its name as `library`, and no `symbol`.
+    /// It is stale once that fetch is older than its [`stale_after`](crate::Settings::stale_after),
+    /// unless it is a symbol with `"retired": true` in its metadata. A table or a panel has its name as `library`, and no `symbol`.
     pub fn status(&self) -> Result<RecordBatch> {
         self.read(|view| self.status_in(view))
     }
@@ -110,12 +111,18 @@ fn of_library(view: &View, library: &LibraryEntry) -> Result<Vec<Row>> {
     machine::map(symbols, work, |(name, symbol)| {
         let mut latest = view.series().latest(&symbol, library.mode)?;
         latest.valid_time.take_if(|_| library.is_table);
+        let is_watched = stale_after.is_some() && !is_retired(view, &symbol)?;
         Ok(Row {
             subject: Subject::in_library(library, name),
             latest,
-            stale_after,
+            stale_after: stale_after.filter(|_| is_watched),
         })
     })
+}
+
+fn is_retired(view: &View, symbol: &Symbol) -> Result<bool> {
+    let metadata = MetadataHistory::read(view.series(), symbol.id.0, NEWEST)?.as_of(None);
+    Ok(metadata.get("retired").is_some_and(|value| *value == true))
 }
 
 fn of_panels(view: &View) -> Result<Vec<Row>> {

@@ -278,7 +278,13 @@ impl Transaction {
     /// Makes the changes of an earlier commit count as never stored. Vintages that it replaced
     /// count again.
     pub fn revert(&mut self, commit: u64) -> Result<()> {
-        self.step(|draft| draft.record(Record::Revert { commit }))
+        self.step(|draft| {
+            draft.record(Record::Revert { commit })?;
+            for warning in series::warnings_of_revert(draft.state(), commit)? {
+                draft.warn(warning);
+            }
+            Ok(())
+        })
     }
 
     /// Makes the changes durable and visible, all at once, and returns the commit's number. Where

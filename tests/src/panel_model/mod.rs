@@ -143,7 +143,7 @@ impl Model {
             .symbols(spelled(&part.symbols))
             .variables(names);
         for (axis, labels) in FURTHER.iter().zip(&part.further) {
-            options = options.labels(*axis, labels.clone());
+            options = options.select_labels(*axis, labels.clone());
         }
         assert_holds(&store.panel("p").read(&options).unwrap(), &part);
     }

@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use vintagedb::internals::{self, store_behind};
 use vintagedb::{
     Aggregate, Ahead, Attributes, Axes, Batches, Dataset, ErrorKind, Feature, FeatureOptions,
-    Grouping, JoinOptions, Library, LoadOptions, Match, MetadataOptions, Method, Missing, Mode,
+    Grouping, JoinOptions, Library, LoadOptions, Match, MetadataOptions, Method, Mode, OnMissing,
     Panel, PanelOptions, PanelReadOptions, ReadOptions, ReleaseOptions, ReplayOptions, Result,
     Snapshot, SnapshotOptions, Store, SymbolOptions, Table, TableOptions, Time,
 };
@@ -180,7 +180,7 @@ impl Answers {
             .read(options.clone());
         let requests = requests(symbol, !library.keys().is_empty());
         self.rows("asof_join", library.asof_join(&requests, &join));
-        let lenient = join.missing(Missing::Null);
+        let lenient = join.missing(OnMissing::Null);
         self.rows("missing", library.asof_join(&requests, &lenient));
     }
 

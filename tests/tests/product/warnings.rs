@@ -67,7 +67,7 @@ fn each_warning_of_look_ahead_comes_once() {
         kinds(&store),
         [
             WarningKind::OldAsOf,
-            WarningKind::DateAlone,
+            WarningKind::AsOfDateAlone,
             WarningKind::LaterTimes
         ]
     );
@@ -83,13 +83,13 @@ fn each_warning_of_look_ahead_comes_once() {
         .panel("p")
         .write(&one_cell(1), &PanelOptions::new().as_of(time("2024-02-01")))
         .unwrap();
-    assert_eq!(kinds(&again), [WarningKind::DateAlone]);
+    assert_eq!(kinds(&again), [WarningKind::AsOfDateAlone]);
 }
 
 #[test]
 fn a_load_judges_its_as_of_column_by_how_it_is_written() {
     for (as_of, expected) in [
-        ("2024-01-02", vec![WarningKind::DateAlone]),
+        ("2024-01-02", vec![WarningKind::AsOfDateAlone]),
         ("2024-01-02T00:00Z", vec![]),
     ] {
         let (_dir, store, library) = library(Mode::Merge);
@@ -170,7 +170,7 @@ fn a_default_stamp_under_a_later_vintage_warns() {
         );
         assert_eq!(
             (kinds(&store), latest(&library)),
-            (vec![WarningKind::Hidden], 1.0)
+            (vec![WarningKind::WriteHidden], 1.0)
         );
     }
 }

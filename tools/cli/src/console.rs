@@ -46,7 +46,7 @@ pub fn warn(message: impl Display) {
 /// Passes on a warning of the engine's, with advice in the command line's terms.
 pub fn warn_of(warning: &Warning) {
     let advice = match warning.kind() {
-        WarningKind::DateAlone => "set the time with --as-of-time \"08:30 America/New_York\"",
+        WarningKind::AsOfDateAlone => "set the time with --as-of-time \"08:30 America/New_York\"",
         WarningKind::OldAsOf => {
             "give --reconstructed if it is assumed, or --reconstructed=false if it is the real \
              release time"

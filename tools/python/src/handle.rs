@@ -265,7 +265,7 @@ impl Handle {
     }
 
     fn commits(&self, given: &Bound<PyDict>) -> PyResult<Frame> {
-        let since = Given(given).at_commit()?;
+        let since = Given(given).at_commit()?.map(vintagedb::Since::from);
         self.call(given.py(), |store| {
             store.commits(since.as_ref()).map(Frame::new)
         })

@@ -47,12 +47,15 @@ fn status(py: Python, handle: &Handle) -> PyResult<Frame> {
 }
 
 /// A time comes as the argument `time`, and all else as `since`.
-#[pyfunction]
-fn changes(handle: &Handle, given: &Bound<PyDict>) -> PyResult<Frame> {
+fn since(given: &Bound<PyDict>) -> PyResult<Option<Since>> {
     let time = Given(given).period("time")?.map(Period::start);
     let at = Given(given).with("since", commit_or_pin)?;
-    let since = time.map(Since::Time).or(at.map(Since::At));
-    let since = since
+    Ok(time.map(Since::from).or(at.map(Since::from)))
+}
+
+#[pyfunction]
+fn changes(handle: &Handle, given: &Bound<PyDict>) -> PyResult<Frame> {
+    let since = since(given)?
         .ok_or_else(|| exception(invalid("argument since: give a commit, a pin or a time")))?;
     handle.call(given.py(), |store| store.changes(&since).map(Frame::new))
 }

@@ -198,6 +198,10 @@ impl<'a> Writer<'a> {
             self.recorder
                 .warn(Warning::times_held_back(self.name, previous));
         }
+        if let Some(shown) = joined.shown_by_zero {
+            let warning = Warning::zeros_show_label(self.name, &shown.variable, &shown.label);
+            self.recorder.warn(warning);
+        }
         if joined.has_timeless {
             self.change(operation, Stance::Changes, |proposal| {
                 operations::add_timeless(proposal, window)

@@ -5,7 +5,7 @@ use vintagedb_format::log::{Owner, SYMBOL_AXIS};
 use super::checks::{self, Joining};
 use super::given::{Given, Types};
 use super::proposal::{Coverage, Proposal};
-use super::ruled::Dating;
+use super::ruled::{Dating, ShownByZero};
 use super::window::Window;
 use super::{widening, window_cells};
 use crate::panel::dataset::{Dataset, SYMBOL};
@@ -41,6 +41,7 @@ pub(super) struct Joined {
     pub has_timeless: bool,
     /// The panel's previous change, where that is later than the rule's first time.
     pub held_back_to: Option<Time>,
+    pub shown_by_zero: Option<ShownByZero>,
 }
 
 /// As [`join`], for a window whose times a rule dates, but without the variables that lack a time
@@ -77,6 +78,7 @@ pub(super) fn join_ruled(
     Ok(Joined {
         has_timeless: !timeless.is_empty(),
         held_back_to: dated.held_back_to,
+        shown_by_zero: dated.shown_by_zero,
     })
 }
 

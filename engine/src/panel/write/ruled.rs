@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use vintagedb_format::{Column, ColumnType};
 
+use super::given::Given;
 use super::proposal::Proposal;
 use super::window::Window;
 use crate::columns::zone_of;
@@ -27,6 +28,13 @@ pub(super) struct Dated {
     pub known: KnownFrom,
     /// The panel's previous change, where that is later than the rule's first time.
     pub held_back_to: Option<Time>,
+    pub shown_by_zero: Option<ShownByZero>,
+}
+
+/// A label that shows from a time at which all it has is a 0 in a variable without a fill.
+pub(super) struct ShownByZero {
+    pub variable: String,
+    pub label: String,
 }
 
 impl Dating<'_> {
@@ -50,7 +58,8 @@ impl Dating<'_> {
         // A label waits for its first value, even one that a later call brings.
         let called_at = latest.max(self.now.nanos());
         let state = proposal.state();
-        let first_rows = first_rows_with_values(proposal, window)?;
+        let firsts = Firsts::of(proposal, window)?;
+        let mut shown_by_zero = None;
         let mut labels = proposal.labels_known_from()?.labels;
         for axis in state.axes() {
             let mut waiting = BTreeMap::from_iter(labels.remove(&axis).unwrap_or_default());
@@ -58,8 +67,9 @@ impl Dating<'_> {
             waiting.extend(new.map(|position| (position as u32, called_at)));
             for (position, from) in &mut waiting {
                 let label = &state.axis(axis).labels[*position as usize];
-                if let Some(row) = first_rows.get(&(axis, label)) {
-                    *from = times[*row].min(*from);
+                if let Some(first) = firsts.by_label.get(&(axis, label)) {
+                    *from = times[first.row].min(*from);
+                    shown_by_zero = shown_by_zero.or_else(|| firsts.shown_by_zero(first, label));
                 }
             }
             waiting.retain(|_, from| *from > times[0]);
@@ -68,6 +78,7 @@ impl Dating<'_> {
         Ok(Dated {
             known: KnownFrom { times, labels },
             held_back_to,
+            shown_by_zero,
         })
     }
 
@@ -89,22 +100,49 @@ impl Dating<'_> {
     }
 }
 
-/// By axis and label, the first of the window's rows in which a variable has a value there.
-fn first_rows_with_values<'w>(
-    proposal: &Proposal,
-    window: &'w Window,
-) -> Result<HashMap<(u32, &'w Label), usize>> {
-    let mut first_rows = HashMap::new();
-    for (variable, given) in window.numbered_variables(proposal.state()) {
-        let cells = &given.column;
-        if !given.has_time() || cells.ty == ColumnType::Null {
-            continue;
+/// The first of a window's rows in which a label has a value.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct First<'w> {
+    row: usize,
+    /// The variable, where that value is a 0 which may stand for none. Any other value comes first.
+    zero_in: Option<&'w str>,
+}
+
+struct Firsts<'w> {
+    /// By axis and label.
+    by_label: HashMap<(u32, &'w Label), First<'w>>,
+    /// Whether some variable can say that it has no value. Only beside that is a 0 suspect.
+    has_fills: bool,
+}
+
+impl<'w> Firsts<'w> {
+    fn of(proposal: &Proposal, window: &'w Window) -> Result<Self> {
+        let mut firsts = Self {
+            by_label: HashMap::new(),
+            has_fills: false,
+        };
+        for (variable, given) in window.numbered_variables(proposal.state()) {
+            if given.has_time() && given.column.ty != ColumnType::Null {
+                firsts.add(proposal, window, variable, given)?;
+            }
         }
+        Ok(firsts)
+    }
+
+    fn add(
+        &mut self,
+        proposal: &Proposal,
+        window: &'w Window,
+        variable: usize,
+        given: &'w Given,
+    ) -> Result<()> {
+        let cells = &given.column;
         let fills = proposal
             .fill(variable)?
             .into_iter()
             .chain(natural_fill(&cells.ty));
         let fills: Vec<Column> = fills.map(|fill| fill_column(&cells.ty, &fill)).collect();
+        self.has_fills |= !fills.is_empty();
         let has_value =
             |cell| !cells.is_null(cell) && !fills.iter().any(|fill| cells.same(cell, fill, 0));
 
@@ -117,12 +155,25 @@ fn first_rows_with_values<'w>(
             else {
                 continue;
             };
-            for ((axis, own), stride) in axes.iter().zip(&strides) {
-                let label = &own.labels[column / stride % own.labels.len()];
-                let first = first_rows.entry((*axis, label)).or_insert(row);
-                *first = row.min(*first);
+            let is_zero = fills.is_empty() && cells.words[row * width + column] == 0;
+            let own = First {
+                row,
+                zero_in: is_zero.then(|| given.name()),
+            };
+            for ((axis, labelled), stride) in axes.iter().zip(&strides) {
+                let label = &labelled.labels[column / stride % labelled.labels.len()];
+                let first = self.by_label.entry((*axis, label)).or_insert(own);
+                *first = own.min(*first);
             }
         }
+        Ok(())
     }
-    Ok(first_rows)
+
+    fn shown_by_zero(&self, first: &First, label: &Label) -> Option<ShownByZero> {
+        let variable = first.zero_in.filter(|_| self.has_fills)?;
+        Some(ShownByZero {
+            variable: variable.into(),
+            label: label.to_string(),
+        })
+    }
 }

@@ -1,15 +1,14 @@
 //! When each row of a ruled load is known, given what its symbol already holds.
 
+use std::ops::Range;
+
 use vintagedb_format::{Ids, RowId};
 
-use std::collections::BTreeSet;
-use std::ops::{Range, RangeInclusive};
-
+use super::fetches::Fetches;
 use super::given::Given;
 use super::intake::Intake;
 use super::rows::LoadRows;
-use crate::schema::keys::FetchKey;
-use crate::schema::{LibraryId, Mode, NEWEST, Place, Span, Symbol};
+use crate::schema::{Mode, NEWEST, Place, Span, Symbol};
 use crate::series::clears::Cleared;
 use crate::series::frame::Duplicate;
 use crate::series::held::HeldRows;
@@ -26,6 +25,9 @@ use crate::{Error, Result, Time};
 pub(super) enum Dating {
     /// From the rule's time.
     ByRule,
+    /// From the rule's time, although the library's first fetch, which came after that, probably
+    /// lacked it: an earlier row of the load is held.
+    DatedBack,
     /// From the fetch: it is a revision, or came before the rule's time.
     ByFetch,
     /// From the fetch, because an earlier fetch should have had it.
@@ -34,50 +36,6 @@ pub(super) enum Dating {
     Held,
     /// Never, since a later row of the load has its id.
     Superseded,
-}
-
-/// A library's other ruled loads, as one that was fetched at some time sees them.
-pub(super) struct Fetches {
-    /// From the first to the latest of those that were fetched earlier.
-    earlier: Option<RangeInclusive<i64>>,
-    /// The commits of those that were fetched later.
-    later_commits: BTreeSet<u64>,
-    pub has_same_time: bool,
-}
-
-impl Fetches {
-    pub fn read(reader: Reader, library: LibraryId, fetched_at: i64) -> Result<Self> {
-        let key = |fetched_at, commit| FetchKey {
-            library,
-            fetched_at,
-            commit,
-        };
-        let entries = reader.entries();
-        let earlier = || key(i64::MIN, 0)..key(fetched_at, 0);
-        let first = entries.range(earlier()).next();
-        let latest = entries.range_back(earlier()).next();
-        let mut ends = Vec::new();
-        for found in first.into_iter().chain(latest) {
-            ends.push(found?.key()?.fetched_at);
-        }
-        let mut fetches = Self {
-            earlier: ends
-                .first()
-                .zip(ends.last())
-                .map(|(first, latest)| *first..=*latest),
-            later_commits: BTreeSet::new(),
-            has_same_time: false,
-        };
-        for found in entries.range(key(fetched_at, 0)..=key(i64::MAX, u64::MAX)) {
-            let other = found?.key()?;
-            if other.fetched_at == fetched_at {
-                fetches.has_same_time = true;
-            } else {
-                fetches.later_commits.insert(other.commit);
-            }
-        }
-        Ok(fetches)
-    }
 }
 
 /// Dates the rows of one ruled load.
@@ -124,7 +82,23 @@ impl Dater<'_> {
         if library.mode == Mode::Events || library.has_keys() {
             self.date_cleared_rows(&symbol, rows, rule_times, &mut datings)?;
         }
+        self.mark_dated_back(rule_times, &mut datings);
         Ok(datings)
+    }
+
+    fn mark_dated_back(&self, rule_times: &[i64], datings: &mut [Dating]) {
+        let Some(earlier) = self.fetches.earlier.as_ref() else {
+            return;
+        };
+        if self.intake.options.backfill {
+            return;
+        }
+        let rows = datings.iter_mut().zip(rule_times);
+        for (dating, rule_time) in rows.skip_while(|(dating, _)| **dating != Dating::Held) {
+            if *dating == Dating::ByRule && rule_time < earlier.start() {
+                *dating = Dating::DatedBack;
+            }
+        }
     }
 
     /// Dates by the fetch the new rows at times that were cleared after their rule's time. Dated back,

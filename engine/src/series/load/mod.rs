@@ -8,6 +8,7 @@
 mod appended;
 mod compared;
 mod dating;
+mod fetches;
 mod given;
 mod intake;
 mod pass;
@@ -31,6 +32,7 @@ use super::reader::Reader;
 use super::write::{Submission, check_mode, note_pull, write_frame};
 use crate::schema::{LibraryEntry, Mode, NEWEST, Recorder};
 use crate::{Error, Result, interrupt};
+pub(crate) use fetches::warnings_of_revert;
 use intake::Intake;
 pub use intake::{DATES_KEY, OFFSET_KEY};
 use pass::Pass;

@@ -5,7 +5,8 @@
 
 use vintagedb_format::log::Record;
 
-use super::dating::{Dater, Dating, Fetches};
+use super::dating::{Dater, Dating};
+use super::fetches::Fetches;
 use super::intake::Intake;
 use super::pass::Pass;
 use super::rounds::SYMBOL_WORK;
@@ -84,17 +85,14 @@ pub(super) fn write(
     let by_fetch = write(sorted.by_fetch, false)?;
     let has_rows_by_fetch = by_fetch.written > 0;
     receipt += by_fetch;
-    if has_rows_by_fetch && let Some(warning) = Warning::of_fetch_date(&library.name, fetched_at) {
+    let of_date = Warning::of_fetch_date(&library.name, fetched_at, intake.given.as_of_is_date);
+    let warnings = [
+        of_date.filter(|_| has_rows_by_fetch),
+        sorted.late.warning(intake, Warning::late_rows),
+        sorted.dated_back.warning(intake, Warning::rows_dated_back),
+    ];
+    for warning in warnings.into_iter().flatten() {
         recorder.warn(warning);
-    }
-    if let Some((symbol, time)) = sorted.first_late {
-        let name = &intake.symbols.names[symbol as usize];
-        recorder.warn(Warning::late_rows(
-            &library.name,
-            sorted.late_rows,
-            name,
-            time,
-        ));
     }
     // Even a fetch that brings nothing shows that a row which comes later is late.
     let is_news = receipt.written > 0 || !fetches.has_same_time;
@@ -132,9 +130,35 @@ struct Sorted {
     by_rule: Sorter,
     by_fetch: Sorter,
     receipt: LoadReceipt,
-    late_rows: u64,
-    /// The symbol and valid_time of one of those.
-    first_late: Option<(u64, Time)>,
+    late: Noted,
+    dated_back: Noted,
+}
+
+/// Rows to warn of.
+#[derive(Default)]
+struct Noted {
+    rows: u64,
+    /// The symbol and valid_time of one of them.
+    first: Option<(u64, Time)>,
+}
+
+impl Noted {
+    fn add(&mut self, block: &LoadRows, row: usize) {
+        let key = block.key(row);
+        self.rows += 1;
+        self.first
+            .get_or_insert((key.symbol, Time::from_nanos(key.valid_time)));
+    }
+
+    fn warning(
+        &self,
+        intake: &Intake,
+        make: fn(&str, u64, &str, Time) -> Warning,
+    ) -> Option<Warning> {
+        let (symbol, time) = self.first?;
+        let name = &intake.symbols.names[symbol as usize];
+        Some(make(&intake.library.name, self.rows, name, time))
+    }
 }
 
 impl Sorted {
@@ -144,8 +168,8 @@ impl Sorted {
             by_rule: Sorter::for_store(state),
             by_fetch: Sorter::for_store(state),
             receipt: LoadReceipt::default(),
-            late_rows: 0,
-            first_late: None,
+            late: Noted::default(),
+            dated_back: Noted::default(),
         }
     }
 
@@ -166,7 +190,7 @@ impl Sorted {
         let mut by_fetch = Vec::new();
         for (row, dating) in datings.into_iter().flatten().enumerate() {
             match dating {
-                Dating::ByRule => by_rule.push(row),
+                Dating::ByRule | Dating::DatedBack => by_rule.push(row),
                 Dating::ByFetch | Dating::Late => {
                     as_ofs[row] = dater.fetched_at;
                     by_fetch.push(row);
@@ -174,11 +198,10 @@ impl Sorted {
                 Dating::Held => {}
                 Dating::Superseded => self.receipt.duplicates_dropped += 1,
             }
-            if dating == Dating::Late {
-                let key = block.key(row);
-                self.late_rows += 1;
-                self.first_late
-                    .get_or_insert((key.symbol, Time::from_nanos(key.valid_time)));
+            match dating {
+                Dating::Late => self.late.add(&block, row),
+                Dating::DatedBack => self.dated_back.add(&block, row),
+                _ => {}
             }
         }
         let block = block.with_as_ofs(as_ofs);

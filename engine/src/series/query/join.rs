@@ -13,7 +13,7 @@ use crate::columns::{BatchBuilder, named_columns, time_array};
 use crate::schema::{LibraryEntry, Mode, Span};
 use crate::series::column_names::{AS_OF, VALID_TIME};
 use crate::series::cursor::HISTORY_WORK;
-use crate::series::options::{JoinOptions, Match, Missing};
+use crate::series::options::{JoinOptions, Match, OnMissing};
 use crate::series::requests::Requests;
 use crate::series::selected::{PageRows, Selected};
 use crate::series::sweep::{Ask, Reach, Sweep};
@@ -26,7 +26,7 @@ pub(super) struct Join<'a> {
     keys: Vec<(String, Column)>,
     matching: Match,
     reach: Reach,
-    missing: Missing,
+    missing: OnMissing,
 }
 
 impl<'a> Join<'a> {
@@ -54,7 +54,7 @@ impl<'a> Join<'a> {
                 tolerance: matching.tolerance_nanos(options.tolerance)?,
                 window: 0,
             },
-            missing: options.missing.unwrap_or(Missing::Error),
+            missing: options.missing.unwrap_or(OnMissing::Error),
             matching,
             requests,
         })
@@ -98,8 +98,8 @@ impl<'a> Join<'a> {
         let names = self.requests.symbols.iter();
         for (name, rows) in names.zip(self.requests.rows_by_symbol()) {
             let series = match self.missing {
-                Missing::Error => Some(reading.series(library, name)?),
-                Missing::Null => reading.find_series(library, name)?,
+                OnMissing::Error => Some(reading.series(library, name)?),
+                OnMissing::Null => reading.find_series(library, name)?,
             };
             asked.extend(series.map(|series| (series, rows)));
         }

@@ -9,7 +9,7 @@ use super::compare::Baseline;
 use super::submission::Submission;
 use crate::columns::to_arrow;
 use crate::error::{Remedy, some_of};
-use crate::schema::{Check, Columns, Failure, LibraryEntry, NEWEST, Place, Settings, Span};
+use crate::schema::{Check, ColumnRule, Failure, LibraryEntry, NEWEST, Place, Settings, Span};
 use crate::series::cursor::last_values;
 use crate::series::frame::Frame;
 use crate::series::keys::Numbering;
@@ -77,7 +77,7 @@ pub(super) fn check_new_keys(submission: Submission, keys: &Numbering) -> Result
 }
 
 fn check_columns(submission: Submission, baseline: Baseline, frame: &Frame) -> Result<()> {
-    if submission.settings.columns == Columns::Any || frame.ids().is_empty() {
+    if submission.settings.columns == ColumnRule::Any || frame.ids().is_empty() {
         return Ok(());
     }
     let Some(held) = baseline.symbol.shown(Place::LAST) else {

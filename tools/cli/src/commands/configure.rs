@@ -19,10 +19,11 @@ pub struct Configure {
     #[command(flatten)]
     store: Writer,
     /// The library, table or panel. A panel takes only --stale-after
-    name: String,
-    /// The panel is meant, and not a library of the same name
-    #[arg(long)]
-    panel: bool,
+    #[arg(required_unless_present = "panel", conflicts_with = "panel")]
+    name: Option<String>,
+    /// The panel, for where a library has its name too
+    #[arg(long, value_name = "NAME")]
+    panel: Option<String>,
     /// By column, the values that it may have: min, max, null, finite and one_of. These replace
     /// all earlier checks
     #[arg(long, value_name = "JSON", value_parser = parse_metadata)]
@@ -80,9 +81,9 @@ impl Configure {
     }
 
     fn subject(&self, store: &Store) -> Result<Configured<'_>> {
-        let name = self.name.as_str();
-        Ok(if self.panel {
-            Configured::Panel(name)
+        let name = self.name.as_deref().unwrap_or_default();
+        Ok(if let Some(panel) = &self.panel {
+            Configured::Panel(panel)
         } else if store.table(name).key().is_ok() {
             Configured::Table(name)
         } else if store.library(name).is_err() && store.panel(name).exists()? {

@@ -1,6 +1,6 @@
 //! The commands that look inside a store.
 
-use vintagedb::{At, Result, Store, internals};
+use vintagedb::{Result, Store, internals};
 
 use super::access::Reader;
 use crate::console::{counted, say, with_progress};
@@ -106,8 +106,8 @@ impl Verify {
 pub struct Commits {
     #[command(flatten)]
     store: Reader,
-    /// Only those after this commit or pin
-    #[arg(long, value_name = "N|PIN")]
+    /// Only those after a commit, a pin, a time, or a length of time ago
+    #[arg(long, value_name = "N|PIN|T")]
     since: Option<String>,
     #[command(flatten)]
     output: Output,
@@ -115,7 +115,7 @@ pub struct Commits {
 
 impl Commits {
     pub fn run(self) -> Result<()> {
-        let since = self.since.as_deref().map(At::from);
+        let since = self.since.as_deref().map(vintagedb::Since::from);
         let list = |store: &Store| with_progress("commits", || store.commits(since.as_ref()));
         self.output.write(&self.store.with(list)?)
     }

@@ -75,7 +75,7 @@ impl Metadata {
 }
 
 /// The metadata of a symbol, or with `None` of the library or the table of this name.
-pub fn read_metadata(
+fn read_metadata(
     store: &Store,
     name: &str,
     symbol: Option<&str>,

@@ -24,7 +24,7 @@ mod upkeep;
 use clap::{Parser, Subcommand};
 use vintagedb::Result;
 
-pub use metadata::read_metadata;
+pub use morning::USUAL_SINCE;
 
 /// Stores what a value was and when it became known, so that a backtest sees only what was
 /// knowable.

@@ -11,6 +11,9 @@ use crate::output::Output;
 /// The exit status where anything is stale.
 const STALE: u8 = 7;
 
+/// How far back changes are listed unless asked otherwise.
+pub const USUAL_SINCE: &str = "24h";
+
 /// Show how fresh each symbol, table and panel is, the stale ones first
 ///
 /// The exit status is 7 where any is stale. `configure --stale-after` says when that is.
@@ -59,7 +62,7 @@ pub struct Changes {
     #[command(flatten)]
     store: Reader,
     /// A commit, a pin, a time, or a length of time ago
-    #[arg(long, value_name = "N|PIN|T", default_value = "24h")]
+    #[arg(long, value_name = "N|PIN|T", default_value = USUAL_SINCE)]
     since: String,
     #[command(flatten)]
     output: Output,

@@ -63,27 +63,27 @@ pub struct Rename {
     #[command(flatten)]
     store: Writer,
     /// The old name and the new one; for a symbol, its library first
-    #[arg(required = true, num_args = 2..=3, value_name = "NAME")]
+    #[arg(required = true, num_args = 1..=3, value_name = "NAME")]
     names: Vec<String>,
-    /// The name is a panel's, though a library has it too
-    #[arg(long)]
-    panel: bool,
+    /// The old name of a panel, for where a library has it too
+    #[arg(long, value_name = "NAME")]
+    panel: Option<String>,
 }
 
 impl Rename {
     pub fn run(self) -> Result<()> {
         let report = self.store.with(|store| {
-            let (target, new) = match self.names.as_slice() {
-                [old, new] if self.panel => (Target::Panel(old.clone()), new),
-                [old, new] => (Target::named(store, old.clone())?, new),
-                [library, symbol, new] if !self.panel => (
+            let (target, new) = match (&self.panel, self.names.as_slice()) {
+                (Some(old), [new]) => (Target::Panel(old.clone()), new),
+                (None, [old, new]) => (Target::named(store, old.clone())?, new),
+                (None, [library, symbol, new]) => (
                     Target::Symbol {
                         library: library.clone(),
                         symbol: symbol.clone(),
                     },
                     new,
                 ),
-                _ => return Err(invalid!("give --panel the old name and the new one")),
+                _ => return Err(invalid!("give the old name and the new one")),
             };
             let commit = match &target {
                 Target::Library(old) => store.rename_library(old, new)?,

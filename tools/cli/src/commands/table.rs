@@ -47,7 +47,7 @@ pub enum Command {
     },
     /// List the writes of a table
     #[command(after_help = "Example:\n  vintagedb table vintages s.vdb securities")]
-    Vintages(Rows),
+    Vintages(Known),
 }
 
 impl Command {
@@ -58,7 +58,7 @@ impl Command {
                 .show(|table, options| table.read(&options.clone().provenance(origins.provenance))),
             Self::History(read) => read.show(Table::history),
             Self::Diff { read, since } => read.show(|table, options| table.diff(since, options)),
-            Self::Vintages(read) => read.show(Table::vintages),
+            Self::Vintages(table) => table.show(WrittenRead::default(), Table::vintages),
         }
     }
 }
@@ -122,19 +122,15 @@ impl Write {
     }
 }
 
+/// A table, and which of its writes count.
 #[derive(clap::Args)]
-pub struct Rows {
+pub struct Known {
     #[command(flatten)]
     store: Reader,
     /// The table
     name: String,
     #[command(flatten)]
     moment: Moment,
-    /// The columns to show after the key [default: all]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    columns: Option<Vec<String>>,
-    #[command(flatten)]
-    keys: Keys,
     /// Answer as if no reconstructed write were stored
     #[arg(long)]
     exclude_reconstructed: bool,
@@ -142,11 +138,16 @@ pub struct Rows {
     output: Output,
 }
 
-impl Rows {
-    fn show(self, read: impl FnOnce(&Table, &ReadOptions) -> Result<RecordBatch>) -> Result<()> {
+impl Known {
+    /// `choice` has the columns and the keys.
+    fn show(
+        self,
+        choice: WrittenRead,
+        read: impl FnOnce(&Table, &ReadOptions) -> Result<RecordBatch>,
+    ) -> Result<()> {
         let written = WrittenRead {
-            columns: self.columns,
-            where_keys: self.keys.written,
+            columns: choice.columns,
+            where_keys: choice.where_keys,
             exclude_reconstructed: self.exclude_reconstructed,
             ..self.moment.written(None)
         };
@@ -155,5 +156,27 @@ impl Rows {
             .store
             .with(|store| read(&store.table(&self.name), &options))?;
         self.output.write(&rows)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Rows {
+    #[command(flatten)]
+    table: Known,
+    /// The columns to show after the key [default: all]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    columns: Option<Vec<String>>,
+    #[command(flatten)]
+    keys: Keys,
+}
+
+impl Rows {
+    fn show(self, read: impl FnOnce(&Table, &ReadOptions) -> Result<RecordBatch>) -> Result<()> {
+        let choice = WrittenRead {
+            columns: self.columns,
+            where_keys: self.keys.written,
+            ..WrittenRead::default()
+        };
+        self.table.show(choice, read)
     }
 }

@@ -16,6 +16,9 @@ use vintagedb::{
 pub enum Extra {
     Ahead,
     Provenance,
+    /// `start` and `end`, which a table has no use for.
+    Range,
+    Stated,
 }
 
 /// The parameters of a request, which its route takes out one by one. Each method that consumes
@@ -132,6 +135,7 @@ impl Parameters {
         options.pattern = self.text("pattern")?;
         options.where_metadata =
             Where::written(&self.all("where")).map_err(|error| error.within("where"))?;
+        options.at_commit = self.text("at_commit")?.as_deref().map(At::from);
         options.as_of = self.into_as_of()?;
         Ok(options)
     }
@@ -149,14 +153,19 @@ impl Parameters {
         if extras.contains(&Extra::Provenance) {
             written.provenance = self.flag("provenance")?;
         }
-        written.start = self.text("start")?;
-        written.end = self.text("end")?;
+        if extras.contains(&Extra::Range) {
+            written.start = self.text("start")?;
+            written.end = self.text("end")?;
+        }
         written.columns = self.list("columns");
         written.where_keys = self.all("where");
         if extras.contains(&Extra::Ahead) {
             written.ahead = self.text("ahead")?;
         }
-        let options = written.series(&blame)?;
+        let mut options = written.series(&blame)?;
+        if extras.contains(&Extra::Stated) {
+            options.stated = self.flag("stated")?;
+        }
         self.finish()?;
         Ok(options)
     }
@@ -196,7 +205,7 @@ mod tests {
 
     fn options(query: &str) -> Result<ReadOptions> {
         let uri = format!("/history?{query}").parse().unwrap();
-        Parameters::of(&uri)?.into_series_options(&[])
+        Parameters::of(&uri)?.into_series_options(&[Extra::Range])
     }
 
     #[test]

@@ -14,7 +14,7 @@ use vintagedb_plot::View;
 use super::body::Rows;
 use super::parameters::{Extra, Parameters};
 use super::reply::{self, Encoding};
-use crate::commands::read_metadata;
+use crate::commands::USUAL_SINCE;
 use crate::output::Output;
 
 /// The reply to a request that may be answered. `accept` is its Accept header.
@@ -54,7 +54,7 @@ fn rows(store: &Store, path: &str, asked: Parameters) -> Result<Rows> {
         ),
         "/table" => table(store, asked, &[Extra::Provenance], Asked::Known),
         "/history" if asked.has("table") => table(store, asked, &[], Asked::History),
-        "/history" => series(store, asked, &[], Asked::History),
+        "/history" => series(store, asked, &[Extra::Stated], Asked::History),
         "/panel" => panel(store, asked),
         "/curve" => curve(store, asked),
         "/diff" => return diff(store, asked),
@@ -68,7 +68,6 @@ fn whole_rows(store: &Store, path: &str, asked: Parameters) -> Result<RecordBatc
         "/libraries" => libraries(store, asked),
         "/symbols" => symbols(store, asked),
         "/tables" => tables(store, asked),
-        "/vintages" if asked.has("table") => read_table(store, asked, &[], Table::vintages),
         "/vintages" => vintages(store, asked),
         "/panels" => panels(store, asked),
         "/status" => asked.finish().and_then(|()| store.status()),
@@ -123,17 +122,23 @@ fn libraries(store: &Store, asked: Parameters) -> Result<RecordBatch> {
 fn symbols(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
     let library = asked.needed("library")?;
     let options = asked.into_symbol_options()?;
-    known_symbols(&store.library(&library)?, &options)
+    known_symbols(
+        &store.library_at(&library, options.at_commit.as_ref())?,
+        &options,
+    )
 }
 
 fn metadata(store: &Store, mut asked: Parameters) -> Result<Response> {
-    let name = asked.needed(if asked.has("table") {
-        "table"
+    let values = if asked.has("table") {
+        let table = store.table(&asked.needed("table")?);
+        table.metadata(&asked.into_moment()?)?
     } else {
-        "library"
-    })?;
-    let symbol = asked.text("symbol")?;
-    let values = read_metadata(store, &name, symbol.as_deref(), &asked.into_moment()?)?;
+        let library = asked.needed("library")?;
+        let symbol = asked.text("symbol")?;
+        let options = asked.into_moment()?;
+        let library = store.library_at(&library, options.at_commit.as_ref())?;
+        library.metadata(symbol.as_deref(), &options)?
+    };
     Ok(reply::ok(
         "application/json",
         serde_json::Value::from(values).to_string().into(),
@@ -175,6 +180,10 @@ fn series(store: &Store, asked: Parameters, extras: &[Extra], values: Asked) -> 
 }
 
 fn vintages(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
+    if asked.has("table") {
+        let table = store.table(&asked.needed("table")?);
+        return table.vintages(&asked.into_vintage_options()?);
+    }
     let library = asked.needed("library")?;
     let symbol = asked.needed("symbol")?;
     let options = asked.into_vintage_options()?;
@@ -198,14 +207,14 @@ fn diff(store: &Store, mut asked: Parameters) -> Result<Rows> {
 }
 
 fn changes(store: &Store, mut asked: Parameters) -> Result<RecordBatch> {
-    let since = asked.needed("since")?;
+    let since = asked.text("since")?;
     asked.finish()?;
-    store.changes(&since.as_str().into())
+    store.changes(&since.as_deref().unwrap_or(USUAL_SINCE).into())
 }
 
 fn curve(store: &Store, mut asked: Parameters) -> Result<Scan> {
     let commodity = asked.needed("commodity")?;
-    let options = asked.into_series_options(&[Extra::Ahead, Extra::Provenance])?;
+    let options = asked.into_series_options(&[Extra::Ahead, Extra::Provenance, Extra::Range])?;
     scan_curve(store, &commodity, &options)
 }
 
@@ -231,7 +240,7 @@ impl SeriesRead {
     fn new(store: &Store, mut asked: Parameters, extras: &[Extra]) -> Result<Self> {
         let library = asked.needed("library")?;
         let symbol = asked.needed("symbol")?;
-        let options = asked.into_series_options(extras)?;
+        let options = asked.into_series_options(&[extras, &[Extra::Range]].concat())?;
         let library = store.library_at(&library, options.at_commit.as_ref())?;
         Ok(Self {
             library,

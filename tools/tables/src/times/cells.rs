@@ -43,7 +43,7 @@ fn not_a_time(cell: &str, reading: &Reading) -> Error {
         "if it counts from 1970 or is a spreadsheet's day, give --epoch with its unit or excel, \
          or else its layout with --date-format"
     } else {
-        "correct it, or give its layout with --date-format"
+        "correct it, or give its layout with --date-format; if the line is a footer, remove it"
     };
     invalid!("{:?} is not a time; {advice}", numbers::as_written(cell))
 }

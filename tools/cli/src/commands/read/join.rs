@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use vintagedb::internals::duration;
-use vintagedb::{Ahead, JoinOptions, Match, Missing, Result};
+use vintagedb::{Ahead, JoinOptions, Match, OnMissing, Result};
 
 use super::requests::{Key, answered};
 use super::selection::{Origins, Selection};
@@ -35,7 +35,7 @@ pub struct Join {
     ahead: Option<Ahead>,
     /// What a symbol that the library lacks gives: error or null [default: error]
     #[arg(long, value_name = "WHAT")]
-    missing: Option<Missing>,
+    missing: Option<OnMissing>,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]

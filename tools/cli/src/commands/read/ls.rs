@@ -1,10 +1,13 @@
 //! `vintagedb ls`.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, StringArray, UInt64Array};
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch, StringArray, UInt64Array};
+use arrow_select::filter::filter_record_batch;
 use vintagedb::internals::symbol_count;
-use vintagedb::{PanelReadOptions, Result, Store, SymbolOptions, Time, Where};
+use vintagedb::{At, PanelReadOptions, Result, SnapshotOptions, Store, SymbolOptions, Time, Where};
 
 use crate::commands::access::Reader;
 use crate::output::Output;
@@ -19,14 +22,17 @@ pub struct Ls {
     store: Reader,
     /// The library whose symbols to list
     library: Option<String>,
-    /// Only the names that match this, in which * stands for any text and ? for one letter
+    /// Only the symbols that match this, in which * stands for any text and ? for one letter
     pattern: Option<String>,
-    /// Only the names of the symbols with these values in their metadata; may be repeated
+    /// Only the symbols with these values in their metadata; may be repeated
     #[arg(long = "where", value_name = "KEY=VALUES", requires = "library")]
     metadata: Vec<String>,
-    /// Only the names of the symbols that were known at this time
+    /// List the symbols as they were known at this time
     #[arg(long, value_name = "T", requires = "library")]
     as_of: Option<Time>,
+    /// List the symbols as they were after this commit or pin
+    #[arg(long, value_name = "N|PIN", requires = "library")]
+    at_commit: Option<String>,
     #[command(flatten)]
     output: Output,
 }
@@ -45,20 +51,24 @@ impl Ls {
         choice.pattern = self.pattern.clone();
         choice.where_metadata =
             Where::written(&self.metadata).map_err(|error| error.within("--where"))?;
-        choice.as_of = self.as_of;
-        if choice.pattern.is_some() || choice.where_metadata.is_some() || choice.as_of.is_some() {
-            let names = StringArray::from(store.library(name)?.find_symbols(&choice)?);
-            return Ok(RecordBatch::try_from_iter([(
-                "symbol",
-                Arc::new(names) as ArrayRef,
-            )])?);
+        let is_narrowed = choice.pattern.is_some() || choice.where_metadata.is_some();
+        let mut moment = SnapshotOptions::new();
+        moment.as_of = self.as_of;
+        moment.at_commit = self.at_commit.as_deref().map(At::from);
+        let then = store.at(&moment)?;
+        if !is_narrowed && then.table(name).key().is_ok() {
+            return then.table(name).describe();
         }
-        let table = store.table(name);
-        if table.key().is_ok() {
-            table.describe()
-        } else {
-            store.library(name)?.describe()
+        let library = then.library(name)?;
+        let all = library.describe()?;
+        if !is_narrowed {
+            return Ok(all);
         }
+        let chosen: HashSet<String> = library.find_symbols(&choice)?.into_iter().collect();
+        let is_chosen = BooleanArray::from_unary(all["symbol"].as_string::<i32>(), |name| {
+            chosen.contains(name)
+        });
+        Ok(filter_record_batch(&all, &is_chosen)?)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use vintagedb::{Library, ReleaseOptions, Result};
 
-use super::selection::{Origins, Selection};
+use super::selection::{Origins, Selection, SelectionOfColumn};
 use super::series::{Series, chosen_symbols};
 use crate::commands::access::Reader;
 use crate::output::Output;
@@ -15,14 +15,14 @@ pub struct Triangle {
     #[command(flatten)]
     series: Series,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionOfColumn,
     #[command(flatten)]
     output: Output,
 }
 
 impl Triangle {
     pub fn run(self) -> Result<()> {
-        let options = self.selection.options(None)?;
+        let options = self.selection.options()?;
         let rows = self.series.with(&options, Library::triangle)?;
         self.output.write(&rows)
     }
@@ -73,14 +73,14 @@ pub struct RevisionSummary {
     #[arg(value_name = "SYMBOL")]
     symbols: Vec<String>,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionOfColumn,
     #[command(flatten)]
     output: Output,
 }
 
 impl RevisionSummary {
     pub fn run(self) -> Result<()> {
-        let options = self.selection.options(None)?;
+        let options = self.selection.options()?;
         let rows = self.store.with(|store| {
             let library = store.library_at(&self.library, options.at_commit.as_ref())?;
             library.revision_summary(chosen_symbols(&self.symbols).as_deref(), &options)

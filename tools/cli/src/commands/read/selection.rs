@@ -67,10 +67,9 @@ impl Keys {
     }
 }
 
-/// What to read of a series.
-
+/// Which rows of a series to read.
 #[derive(Debug, clap::Args)]
-pub struct Selection {
+struct RowSelection {
     #[command(flatten)]
     moment: Moment,
     /// The first valid_time
@@ -79,9 +78,6 @@ pub struct Selection {
     /// The last valid_time; a date alone includes that whole day
     #[arg(long, value_name = "T", allow_negative_numbers = true)]
     to: Option<String>,
-    /// The columns to show [default: all]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    columns: Option<Vec<String>>,
     /// Answer as if no reconstructed vintage were stored
     #[arg(long)]
     exclude_reconstructed: bool,
@@ -89,21 +85,54 @@ pub struct Selection {
     keys: Keys,
 }
 
-impl Selection {
-    fn written(&self, zone: Option<&str>) -> WrittenRead {
+impl RowSelection {
+    fn written(&self, zone: Option<&str>, columns: Option<Vec<String>>) -> WrittenRead {
         WrittenRead {
             start: self.from.clone(),
             end: self.to.clone(),
-            columns: self.columns.clone(),
+            columns,
             exclude_reconstructed: self.exclude_reconstructed,
             where_keys: self.keys.written.clone(),
             ..self.moment.written(zone)
         }
     }
+}
+
+/// What to read of a series.
+#[derive(Debug, clap::Args)]
+pub struct Selection {
+    #[command(flatten)]
+    rows: RowSelection,
+    /// The columns to show [default: all]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    columns: Option<Vec<String>>,
+}
+
+impl Selection {
+    fn written(&self, zone: Option<&str>) -> WrittenRead {
+        self.rows.written(zone, self.columns.clone())
+    }
 
     /// Times that state no zone are in `zone`.
     pub fn options(&self, zone: Option<&str>) -> Result<ReadOptions> {
         self.written(zone).series(&blame_flag)
+    }
+}
+
+/// The same for a read of one column.
+#[derive(Debug, clap::Args)]
+pub struct SelectionOfColumn {
+    #[command(flatten)]
+    rows: RowSelection,
+    /// The column [default: the only one]
+    #[arg(long, value_name = "COL")]
+    column: Option<String>,
+}
+
+impl SelectionOfColumn {
+    pub fn options(&self) -> Result<ReadOptions> {
+        let columns = self.column.clone().map(|column| vec![column]);
+        self.rows.written(None, columns).series(&blame_flag)
     }
 }
 
@@ -127,17 +156,17 @@ impl SelectionAhead {
     }
 
     pub fn at_commit(&self) -> Option<At> {
-        self.selection.moment.at_commit()
+        self.selection.rows.moment.at_commit()
     }
 
     /// The same flags, given for a panel.
     pub fn panel_options(&self, select: &[String]) -> Result<PanelReadOptions> {
-        if self.ahead.is_some() || self.selection.exclude_reconstructed {
+        if self.ahead.is_some() || self.selection.rows.exclude_reconstructed {
             return Err(invalid!(
                 "--ahead and --exclude-reconstructed are for series; leave them out"
             ));
         }
-        if !self.selection.keys.written.is_empty() {
+        if !self.selection.rows.keys.written.is_empty() {
             return Err(invalid!("--where is for series with keys; leave it out"));
         }
         let mut written = self.selection.written(None);

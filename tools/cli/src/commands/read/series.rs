@@ -50,7 +50,17 @@ impl Series {
                     options,
                 );
             }
-            let found = store.instrument(&self.library, at_commit)?;
+            let is_library = store.library_at(&self.library, at_commit).is_ok();
+            let reworded = |error| match is_library {
+                true => not_found!(
+                    "{:?} is a library; name one of its symbols too",
+                    self.library
+                ),
+                false => error,
+            };
+            let found = store
+                .instrument(&self.library, at_commit)
+                .map_err(reworded)?;
             read(
                 &store.library_at(&found.library, at_commit)?,
                 &found.symbol,

@@ -11,9 +11,9 @@ use vintagedb::{Result, Store};
 use super::address::{Address, Place};
 use super::sheet::{Heading, Line, Paging, Sheet, exact, in_whole_seconds, shown};
 use super::{Commit, snapshot_of};
+use crate::commands::USUAL_SINCE;
 
 const PAGE_ROWS: usize = 10;
-const USUAL_SINCE: &str = "24h";
 
 #[derive(Serialize)]
 pub struct Home {

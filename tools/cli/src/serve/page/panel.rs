@@ -106,7 +106,7 @@ impl<'a> PanelSubject<'a> {
                 note_unknown(&axis.name, &axis.chosen);
                 return Ok(None);
             }
-            options = options.labels(&axis.name, [axis.chosen.clone()]);
+            options = options.select_labels(&axis.name, [axis.chosen.clone()]);
         }
         if !variable.axes.has_symbol() {
             // A long frame repeats such a variable for each symbol, so any one will do.

@@ -1,28 +1,25 @@
 //! Warnings of calls that were done as asked, and are probably not what was meant.
 
-use std::collections::{HashMap, HashSet};
+mod once;
+
 use std::fmt;
 use std::time::Duration;
 
-use vintagedb_format::log::StoreId;
-
 use crate::Time;
-use crate::process::{Mutex, ProcessLocal};
 use crate::time::DAY_NANOS;
+pub(crate) use once::{Pending, Warnings};
 
 /// An as_of this long before its fetch was probably not witnessed.
 const OLD_NANOS: i64 = 7 * DAY_NANOS;
 /// A clock that is corrected by less than this is not worth a word.
 const CLOCK_SLACK_NANOS: i64 = 60_000_000_000;
-/// Lost or hidden rows are told of for this many symbols of a library.
-const MOST_SYMBOLS: usize = 10;
 
 /// What a [`Warning`] is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum WarningKind {
     /// An as_of is a date alone, and so earlier than the real release.
-    DateAlone,
+    AsOfDateAlone,
     /// An as_of is long before its fetch, and is marked neither as reconstructed nor as witnessed.
     OldAsOf,
     /// A column holds times after its rows' as_of.
@@ -30,7 +27,7 @@ pub enum WarningKind {
     /// A panel has a variable named `as_of`, which hides no cell from any read.
     AsOfVariable,
     /// A write with the default as_of lies under a vintage with a later one.
-    Hidden,
+    WriteHidden,
     /// A write to a replace library removed most of a symbol's rows.
     MostRowsDropped,
     /// The clock is behind the store's last commit.
@@ -53,6 +50,12 @@ pub enum WarningKind {
     UnknownCheckedColumn,
     /// A pin names a commit of which some history was discarded.
     PinLacksHistory,
+    /// A ruled load dates rows back that its library's first fetch may have lacked.
+    RowsDatedBack,
+    /// A ruled load is reverted, and a later one may have passed over its rows as held.
+    HeldRowsReverted,
+    /// A ruled panel shows a label early, since a 0 counts as a value.
+    ZerosShowLabel,
 }
 
 /// A call was done as asked, but may leak the future or not read as expected.
@@ -93,23 +96,28 @@ impl Warning {
         self
     }
 
-    /// `is_date` says whether the as_of was written as a date, where that is known. A [`Time`] does
-    /// not remember, so otherwise 00:00 UTC counts as one.
     pub(crate) fn of_date_alone(subject: &str, as_of: Time, is_date: Option<bool>) -> Option<Self> {
-        let is_midnight = as_of.nanos() % DAY_NANOS == 0;
-        if !is_date.unwrap_or(is_midnight) {
+        if !is_date_alone(as_of, is_date) {
             return None;
         }
         let message = "an as_of that is a date alone means 00:00, earlier than the real release";
-        Some(Self::new(WarningKind::DateAlone, subject, message.into()))
+        Some(Self::new(
+            WarningKind::AsOfDateAlone,
+            subject,
+            message.into(),
+        ))
     }
 
-    /// For a ruled load that dates some rows by its fetch.
-    pub(crate) fn of_fetch_date(library: &str, fetched_at: Time) -> Option<Self> {
+    /// The same for a ruled load that dates some rows by its fetch.
+    pub(crate) fn of_fetch_date(
+        library: &str,
+        fetched_at: Time,
+        is_date: Option<bool>,
+    ) -> Option<Self> {
         let message = "fetched_at is a date alone, so revised and late rows count as known from \
                        00:00, earlier than the real fetch";
         let warning = Self::new(WarningKind::FetchDateAlone, library, message.into());
-        (fetched_at.nanos() % DAY_NANOS == 0).then_some(warning)
+        is_date_alone(fetched_at, is_date).then_some(warning)
     }
 
     pub(crate) fn of_old_as_of(library: &str, as_of: Time, fetched_at: Time) -> Option<Self> {
@@ -139,6 +147,30 @@ impl Warning {
              this fetch: {rows} in all, such as that of {symbol:?} at {first}"
         );
         Self::new(WarningKind::LateRows, library, message)
+    }
+
+    pub(crate) fn rows_dated_back(library: &str, rows: u64, symbol: &str, first: Time) -> Self {
+        let message = format!(
+            "rows that were due before the library's first fetch, and are new beside held ones, are \
+             dated back by the rule: {rows} in all, such as that of {symbol:?} at {first}"
+        );
+        Self::new(WarningKind::RowsDatedBack, library, message)
+    }
+
+    pub(crate) fn held_rows_reverted(library: &str, commit: u64, later: u64) -> Self {
+        let message = format!(
+            "the rows of commit {commit} are gone even where a later load of {library:?}, such as \
+             commit {later}, repeated them, since a ruled load does not store what is held"
+        );
+        Self::new(WarningKind::HeldRowsReverted, library, message).about_symbol(&commit.to_string())
+    }
+
+    pub(crate) fn zeros_show_label(panel: &str, variable: &str, label: &str) -> Self {
+        let message = format!(
+            "panel {panel:?} shows {label:?} from a time at which it has no value but a 0 in \
+             {variable:?}, which may tell of a later listing"
+        );
+        Self::new(WarningKind::ZerosShowLabel, panel, message)
     }
 
     pub(crate) fn unknown_checked_column(library: &str, column: &str) -> Self {
@@ -212,7 +244,7 @@ impl Warning {
             "symbol {symbol:?} has a vintage as of {later}, which is after now and hides this \
              write from a read of the latest values"
         );
-        Self::new(WarningKind::Hidden, library, message).about_symbol(symbol)
+        Self::new(WarningKind::WriteHidden, library, message).about_symbol(symbol)
     }
 
     pub(crate) fn null_feature(feature: &str, reason: &str) -> Self {
@@ -234,10 +266,16 @@ impl Warning {
     }
 }
 
+/// `is_date` says whether a time was written as a date, where that is known. A [`Time`] does not
+/// remember, so otherwise 00:00 UTC counts as one.
+fn is_date_alone(time: Time, is_date: Option<bool>) -> bool {
+    is_date.unwrap_or(time.nanos() % DAY_NANOS == 0)
+}
+
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let advice = match self.kind {
-            WarningKind::DateAlone | WarningKind::FetchDateAlone => {
+            WarningKind::AsOfDateAlone | WarningKind::FetchDateAlone => {
                 "give its time of day and zone, as in 2024-01-02T13:30Z"
             }
             WarningKind::OldAsOf => {
@@ -248,7 +286,9 @@ impl fmt::Display for Warning {
             WarningKind::AsOfVariable => {
                 "to keep rows from being read too early, load them into a library and pivot it"
             }
-            WarningKind::Hidden => "revert that vintage if it was misdated, or give a later as_of",
+            WarningKind::WriteHidden => {
+                "revert that vintage if it was misdated, or give a later as_of"
+            }
             WarningKind::MostRowsDropped => {
                 "write the whole series, or use a merge library to add rows"
             }
@@ -271,73 +311,20 @@ impl fmt::Display for Warning {
             WarningKind::PinLacksHistory => {
                 "a pin brings nothing back, so read that from an earlier copy of the store"
             }
+            WarningKind::RowsDatedBack => {
+                "if they came late, revert this commit and write them without the rule; if they \
+                 were published on time, set backfill"
+            }
+            WarningKind::HeldRowsReverted => {
+                "revert the later loads too, and load their files again in order, each with its \
+                 own fetched_at"
+            }
+            WarningKind::ZerosShowLabel => {
+                "if 0 stands for no value, revert this commit and make 0 that variable's fill value"
+            }
             WarningKind::RowsLeftOut => "give a later rule if they belong in it",
         };
         write!(f, "{}; {advice}", self.message)
-    }
-}
-
-/// The warnings that were given, by kind and subject, and then by symbol.
-#[derive(Default)]
-struct Given(HashMap<(WarningKind, String), HashSet<String>>);
-
-impl Given {
-    /// Notes a warning, and says whether it tells anything new.
-    fn admit(&mut self, warning: &Warning) -> bool {
-        let occasion = (warning.kind, warning.subject.clone());
-        let symbols = self.0.entry(occasion).or_default();
-        symbols.len() < MOST_SYMBOLS && symbols.insert(warning.symbol.clone())
-    }
-}
-
-/// The warnings that wait to be taken from one open store.
-#[derive(Default)]
-pub(crate) struct Warnings(Mutex<Vec<Warning>>);
-
-impl Warnings {
-    /// Adds a warning, unless this process has had its like of this store. A loop may open the
-    /// store in each turn.
-    pub fn add(&self, store: StoreId, warning: Warning) {
-        static GIVEN: ProcessLocal<Mutex<HashMap<StoreId, Given>>> = ProcessLocal::new();
-        let given = GIVEN.get(Mutex::default);
-        let is_new = given.lock().entry(store).or_default().admit(&warning);
-        if is_new {
-            self.0.lock().push(warning);
-        }
-    }
-
-    /// Adds warnings about one result, however often their like was given. Each takes the place of
-    /// one about its subject that still waits.
-    pub fn add_each_time(&self, warnings: Vec<Warning>) {
-        let mut waiting = self.0.lock();
-        for warning in warnings {
-            waiting.retain(|it| (it.kind, &it.subject) != (warning.kind, &warning.subject));
-            waiting.push(warning);
-        }
-    }
-
-    pub fn take(&self) -> Vec<Warning> {
-        std::mem::take(&mut self.0.lock())
-    }
-}
-
-/// The warnings of one change, which count only if it succeeds.
-#[derive(Default)]
-pub(crate) struct Pending {
-    warnings: Vec<Warning>,
-    given: Given,
-}
-
-impl Pending {
-    /// Keeps only what is new, so that a load of a million vintages holds a few.
-    pub fn add(&mut self, warning: Warning) {
-        if self.given.admit(&warning) {
-            self.warnings.push(warning);
-        }
-    }
-
-    pub fn take(&mut self) -> Vec<Warning> {
-        std::mem::take(self).warnings
     }
 }
 
@@ -354,21 +341,5 @@ mod tests {
             fetched(7 * DAY_NANOS + 1).unwrap().kind(),
             WarningKind::OldAsOf
         );
-    }
-
-    #[test]
-    fn dropped_rows_are_told_once_for_each_of_a_librarys_first_symbols() {
-        let dropped =
-            |library, n: usize| Warning::most_rows_dropped(library, &n.to_string(), 9, 10);
-        let mut pending = Pending::default();
-        for n in 0..50 {
-            pending.add(dropped("prices", n));
-            pending.add(dropped("prices", n));
-        }
-        pending.add(dropped("rates", 0));
-
-        let mut expected: Vec<_> = (0..MOST_SYMBOLS).map(|n| dropped("prices", n)).collect();
-        expected.push(dropped("rates", 0));
-        assert_eq!(pending.take(), expected);
     }
 }
