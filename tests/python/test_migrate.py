@@ -1,12 +1,15 @@
 """Migrations, against stores that the zarr package writes."""
 
+import inspect
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 
 import vintagedb
-from vintagedb.migrate import from_zarr, to_zarr
+from vintagedb.migrate import from_arcticdb, from_zarr, to_zarr
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:zarr")
 
@@ -138,13 +141,17 @@ def test_a_rule_dates_the_times_of_a_cube(store, tmp_path):
 
 def test_the_command_copies_zarr_in_and_out(tmp_path, command):
     PRICES.to_zarr(tmp_path / "in", zarr_format=2)
-    copy_in = ["migrate", "from-zarr", "in", "s.vdb", "prices", "--as-of", "2024-03-01T00:00Z", "--fill", "volume=0"]
+    copy_in = ["migrate", "from-zarr", "in", "s.vdb", "--as-of", "2024-03-01T00:00Z"]
+    copy_in += ["--fill-value", "volume=0", "--fill-value", "sector=12", "prices"]
     assert "copying: 5 of 5 times" in command(*copy_in, "--progress").stderr
     copy_out = ["migrate", "to-zarr", "s.vdb", "out", "prices", "--zarr-format", "2", "--at-commit", "1"]
     command(*copy_out)
     xr.testing.assert_identical(xr.open_zarr(tmp_path / "out", chunks=None).load(), PRICES)
     assert "error: " in command(*copy_out, status=2).stderr
     assert "absent" in command("migrate", "from-zarr", "absent", "s.vdb", status=3).stderr
+    assert "--fill-value names" in command(*copy_in[:4], "--fill-value", "volum=0", status=2).stderr
+    with vintagedb.open(tmp_path / "s.vdb") as store, store.transaction():
+        command(*copy_in, "--timeout", "0", status=4)
 
 
 def test_overwrite_replaces_nothing_but_a_zarr_dataset(store, tmp_path):
@@ -160,3 +167,34 @@ def test_a_dataset_of_times_alone_gains_no_axis(store, tmp_path):
     from_zarr(tmp_path / "in", store)
     to_zarr(store, tmp_path / "out")
     xr.testing.assert_identical(xr.open_zarr(tmp_path / "out", chunks=None).load(), PRICES[["holiday"]])
+
+
+@pytest.mark.parametrize("consolidated", [None, False])
+def test_no_warning_about_consolidated_metadata_is_passed_on(store, tmp_path, consolidated):
+    store.panel("panel").write(PRICES)
+    with warnings.catch_warnings(record=True) as given:
+        warnings.simplefilter("always")
+        to_zarr(store, tmp_path / "out", window=2, consolidated=consolidated)
+        from_zarr(tmp_path / "out", store, "again")
+    assert [str(warning.message) for warning in given] == []
+    assert ('"must_understand": false' in (tmp_path / "out" / "zarr.json").read_text()) == (consolidated is None)
+
+
+def test_the_arguments_of_xarray_are_passed_on(store, tmp_path):
+    store.panel("panel").write(PRICES)
+    to_zarr(store, tmp_path / "out", group="g", encoding={"close": {"chunks": (1, 1)}}, write_empty_chunks=True)
+    assert xr.open_zarr(tmp_path / "out", group="g")["close"].encoding["chunks"] == (1, 1)
+    from_zarr(tmp_path / "out", store, "again", group="g", drop_variables=["volume"])
+    xr.testing.assert_identical(store.panel("again").read(), PRICES.drop_vars("volume"))
+
+
+def test_a_fill_hides_a_later_listing(store, tmp_path):
+    labels = {"timestamp": pd.to_datetime(["2024-03-04", "2024-03-05"]), "symbol": np.array(["OLD", "IPO"], object)}
+    xr.Dataset({"volume": (DIMS, [[5, 0], [5, 7]])}, labels).to_zarr(tmp_path / "in")
+    from_zarr(tmp_path / "in", store, known="1h after", fill_values={"volume": 0})
+    assert store.panel("panel").read(as_of="2024-03-04T12:00Z")["symbol"].values.tolist() == ["OLD"]
+
+
+@pytest.mark.parametrize("call", [from_arcticdb, from_zarr, to_zarr])
+def test_each_argument_is_in_its_docstring(call):
+    assert [name for name in inspect.signature(call).parameters if f"``{name}``" not in call.__doc__] == []

@@ -15,7 +15,12 @@ from vintagedb.migrate import from_arcticdb
 from vintagedb.migrate._arcticdb import source
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:Passing a BlockManager", "ignore:symbol '", "ignore:left out", "ignore::RuntimeWarning"
+    "ignore:Passing a BlockManager",
+    "ignore:symbol '",
+    "ignore:left out",
+    "ignore:Rows ",
+    "ignore:The times of",
+    "ignore::RuntimeWarning",
 )
 
 

@@ -229,6 +229,7 @@ def test_progress_is_shown_when_asked_for(old, store, capsys):
 def test_the_command_takes_the_same_options(tmp_path, command):
     old = arctic.library(tmp_path)
     old.write("a", days(1, 2, source=["x", "y"]))
+    old.write("b", days(1))
     old.write_pickle("model", object)
     del old
     copy = ["migrate", "from-arcticdb", "lmdb://arctic", "old", "s.vdb"]
@@ -236,7 +237,12 @@ def test_the_command_takes_the_same_options(tmp_path, command):
     assert "symbol 'model' is left out" in command(*copy, "--errors", "report", "--dry-run", status=6).stdout
     assert "no folder 'arctik'" in command(*copy[:2], "lmdb://arctik", *copy[3:], status=3).stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["arctic"]
-    flags = ["--symbols", "a", "--modes", "a=merge", "--rename", "source=outlet", "--known", "1h after", "--verify"]
-    assert command(*copy, "new", *flags).stdout == "symbol 'a' -> library 'new' (merge, 1 version)\n"
+    assert "give --mode auto." in command(*copy, "--symbols", "a", "--dry-run").stdout
+    assert "error: --mode: 'marge' is not" in command(*copy, "--mode", "marge", status=2).stderr
+    flags = ["--symbols", "a,b", "--mode", "a=merge", "--mode", "b=events", "--known", "1h after", "--verify"]
+    assert command(*copy, *flags, "--rename", "source=outlet", "new").stdout.splitlines() == [
+        "symbol 'a' -> library 'new' (merge, 1 version)",
+        "symbol 'b' -> library 'new.events' (events, 1 version)",
+    ]
     read = command("read", "s.vdb", "new", "a", "--as-of", "2024-01-01T01:00Z", "--format", "csv")
     assert read.stdout == "valid_time,outlet\n2024-01-01T00:00:00Z,x\n"

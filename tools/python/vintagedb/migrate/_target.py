@@ -18,13 +18,19 @@ def opened(store: Target) -> AbstractContextManager[vintagedb.Store]:
     return nullcontext(store) if isinstance(store, vintagedb.Store) else vintagedb.open(store)
 
 
+def exists(path: str | os.PathLike[str]) -> bool:
+    """Whether there is anything at a path, other than an empty folder."""
+    path = os.path.expanduser(path)
+    return os.path.exists(path) and not (os.path.isdir(path) and not os.listdir(path))
+
+
 @contextmanager
 def inspected(store: Target | None) -> Iterator[vintagedb.Store]:
     """Open a store only to look at it. An empty one in a temporary folder stands for one that does not exist yet."""
     with ExitStack() as stack:
         if isinstance(store, vintagedb.Store):
             yield store
-        elif store is not None and os.path.exists(os.path.expanduser(store)) and os.listdir(os.path.expanduser(store)):
+        elif store is not None and exists(store):
             yield stack.enter_context(vintagedb.open(store, read_only=True))
         else:
             yield stack.enter_context(vintagedb.open(stack.enter_context(tempfile.TemporaryDirectory())))

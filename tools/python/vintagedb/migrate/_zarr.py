@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import os
+import warnings
 from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +16,7 @@ import vintagedb
 
 from .._datasets import _axes
 from .._errors import InvalidInput, require
+from .._values import Time
 from ._progress import Progress
 from ._target import opened
 
@@ -34,19 +37,37 @@ def from_zarr(
     time_dim: str | None = None,
     symbol_dim: str | None = None,
     fill_values: Mapping[str, Any] | None = None,
-    as_of: Any = None,
+    as_of: Time | None = None,
     window: int | None = None,
     known: str | None = None,
     progress: bool | None = None,
+    group: str | None = None,
+    storage_options: dict[str, Any] | None = None,
+    consolidated: bool | None = None,
     **options: Any,
 ) -> None:
     """Copy a Zarr dataset of format 2 or 3 into ``panel``, in one commit that replaces any panel of that name.
 
-    The default name is the one that `PanelBackend` uses. The whole copy is known from ``as_of`` (default: now), or
-    each time from when the rule ``known`` says. ``window`` is the number of times held in memory at once (default: up
-    to 16 million cells). ``progress`` is shown on standard error, by default where that is a terminal. Further
-    arguments, such as ``group`` and ``storage_options``, go to ``xarray.open_zarr``.
+    - ``source``: the dataset's path or address, or a Zarr store.
+    - ``store``: an open store, or the path of one, which is created if it is missing.
+    - ``panel``: the panel's name. The default is the one that `PanelBackend` uses.
+    - ``time_dim``, ``symbol_dim``: the dimensions of times and of symbols. The default is to find them by name, type or
+      length. Any other becomes a further axis.
+    - ``fill_values``: for each variable, what a cell without a value holds. Zarr's own fills are not taken over.
+    - ``as_of``: when the whole copy became known. The default is now.
+    - ``known``: in its place, a rule for when each time became known, as in `Library.load`. A symbol then shows from
+      its first value, so name in ``fill_values`` any 0 or False that stands for none.
+    - ``window``: the number of times held in memory at once. The default is up to 16 million cells.
+    - ``progress``: whether to show it on standard error. The default is where that is a terminal.
+    - ``group``: the group inside the dataset. The default is its root.
+    - ``storage_options``: settings for the file system of a remote address, such as its credentials.
+    - ``consolidated``: whether to read the dataset's consolidated metadata. The default is where it has any.
+    - ``options``: any other argument of ``xarray.open_zarr`` but ``chunks``; which there are depends on its version.
+      ``drop_variables`` leaves variables out, and ``zarr_format`` states the format. ``decode_times``,
+      ``decode_timedelta``, ``decode_coords``, ``mask_and_scale`` and ``concat_characters`` say how what is stored is
+      decoded, and ``decode_cf=False`` turns all that off.
     """
+    options |= {"group": group, "storage_options": storage_options, "consolidated": consolidated}
     with _open_zarr(source, options) as dataset:
         time_dim, symbol_dim = _axes(dataset, time_dim, symbol_dim)
         _check_times_rise(dataset, time_dim)
@@ -74,25 +95,43 @@ def to_zarr(
     panel: str = "panel",
     *,
     zarr_format: int | None = None,
-    as_of: Any = None,
+    as_of: Time | None = None,
     at_commit: int | str | None = None,
     window: int | None = None,
     overwrite: bool = False,
     progress: bool | None = None,
+    group: str | None = None,
+    storage_options: dict[str, Any] | None = None,
+    consolidated: bool | None = None,
+    encoding: Mapping[Any, Any] | None = None,
     **options: Any,
 ) -> None:
-    """Write ``panel``, as known at ``as_of`` and ``at_commit``, as a Zarr dataset chunked like its grid.
+    """Write ``panel`` as a Zarr dataset, chunked like its grid. Zarr has no time zones, so times are written in UTC.
 
-    An existing destination is refused without ``overwrite``. Zarr has no time zones, so times with one are written in
-    UTC. ``window`` and ``progress`` are as for `from_zarr`. Further arguments go to ``xarray.Dataset.to_zarr``.
+    - ``store``: an open store, or the path of one.
+    - ``destination``: the dataset's path or address, or a Zarr store.
+    - ``panel``: the panel's name. The default is the one that `PanelBackend` uses.
+    - ``zarr_format``: 2 or 3. The default is Zarr's own, which is 3.
+    - ``as_of``: write the panel as known then. The default is all that is known.
+    - ``at_commit``: write it as stored at this commit or pin. The default is the newest commit.
+    - ``window``: the number of times held in memory at once. The default is up to 16 million cells.
+    - ``overwrite``: replace a dataset that is there, which is otherwise refused.
+    - ``progress``: whether to show it on standard error. The default is where that is a terminal.
+    - ``group``: the group inside the dataset. The default is its root.
+    - ``storage_options``: settings for the file system of a remote address, such as its credentials.
+    - ``consolidated``: False leaves out the consolidated metadata, which xarray looks for when it opens a dataset.
+    - ``encoding``: for each variable, settings such as ``chunks`` and ``compressors``, in place of the defaults.
+    - ``options``: any other argument of ``xarray.Dataset.to_zarr`` but ``mode`` and ``append_dim``; which there are
+      depends on its version. ``write_empty_chunks`` says whether a chunk that holds only the fill gets a file.
     """
+    options |= {"group": group, "storage_options": storage_options, "consolidated": consolidated}
     require("zarr")
     xarray = require("xarray")
     from .._xarray_backend import VintageDBBackendEntrypoint
 
     path = store.path if isinstance(store, vintagedb.Store) else store
     if isinstance(destination, str | os.PathLike):
-        _check_destination(Path(destination).expanduser(), Path(path).expanduser(), overwrite, options.get("group"))
+        _check_destination(Path(destination).expanduser(), Path(path).expanduser(), overwrite, group)
     moment = {"panel": panel, "as_of": as_of, "at_commit": at_commit}
     with xarray.open_dataset(path, engine=VintageDBBackendEntrypoint, cache=False, **moment) as dataset:
         time_dim, *others = dataset.indexes
@@ -103,13 +142,13 @@ def to_zarr(
             if getattr(labels, "tz", None) is not None:
                 dataset = dataset.assign_coords({dim: (dim, labels.tz_convert(None), dataset[dim].attrs)})
         length = _window_length(dataset, time_dim, window)
-        given = options.pop("encoding", {})
-        encoding = {
+        given = encoding or {}
+        encodings = {
             name: {"chunks": _chunks(variable, time_dim, length), **_time_encoding(variable), **given.get(name, {})}
             for name, variable in dataset.variables.items()
         }
-        first = {"mode": "w" if overwrite else "w-", "encoding": encoding}
-        with Progress("copying", dataset.sizes[time_dim], "times", progress) as bar:
+        first = {"mode": "w" if overwrite else "w-", "encoding": encodings}
+        with Progress("copying", dataset.sizes[time_dim], "times", progress) as bar, _quiet_on_consolidation():
             for number, part in enumerate(_windows(dataset, time_dim, length)):
                 step = {"append_dim": time_dim} if number else first
                 cells = part.drop_vars(_timeless(dataset, time_dim) if number else [])
@@ -117,10 +156,23 @@ def to_zarr(
                 bar.advance(part.sizes[time_dim])
 
 
+@contextmanager
+def _quiet_on_consolidation() -> Iterator[None]:
+    """Zarr warns of writing consolidated metadata in format 3, and xarray of reading a dataset without it.
+
+    It is written all the same: it only repeats what each array says, and is marked as safe for a reader to pass over.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
+        warnings.filterwarnings("ignore", "Failed to open Zarr store with consolidated metadata")
+        yield
+
+
 def _open_zarr(source: Any, options: dict[str, Any]) -> xr.Dataset:
     require("zarr")
     try:
-        return require("xarray").open_zarr(source, chunks=None, **options)
+        with _quiet_on_consolidation():
+            return require("xarray").open_zarr(source, chunks=None, **options)
     except FileNotFoundError:
         raise
     except ValueError as error:

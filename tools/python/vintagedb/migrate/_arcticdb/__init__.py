@@ -1,7 +1,7 @@
 """Copying an ArcticDB library, with its versions and snapshots.
 
 `run` leads. A `survey` of each symbol in the `source` gives its `history`, which is `plain` or `stamped`. `placing`
-names its library, and `snapshots` orders the commits.
+names its library, `dating` helps to find the rows that came late, and `snapshots` orders the commits.
 """
 
 from __future__ import annotations
@@ -49,14 +49,19 @@ def from_arcticdb(
     The result is a dictionary of each symbol's library or table. Its ``report`` says what was changed or left out.
     Running this again adds only what is new, so an interrupted copy goes on.
 
+    - ``source``: the library, as ``Arctic(uri)[name]`` gives it. It is never written.
+    - ``store``: an open store, or the path of one, which is created if it is missing.
+    - ``library``: the name that the copy gets. Symbols of other shapes go to names that start with it.
     - ``symbols``: those to copy. The default is all.
     - ``modes``: the mode, for all symbols or for each. The default is replace. "auto" picks merge where a history only
       appends and updates. Rows that share a time always go to events, and frames without times to tables.
     - ``rename``: new names for columns and index levels.
     - ``symbol_level``: the name or number of a level whose values become symbols, and not a key.
     - ``known``: a rule for when each row became known, as in `Library.load`. The default is when it was written.
+      A revision is known from its version, and so is a row that fell due between a symbol's first version and a later
+      one that lacked it.
     - ``dry_run``: only plan, and write nothing.
-    - ``errors``: "report" goes on past a symbol that cannot move, and lists it in ``left_out``.
+    - ``errors``: "report" goes on past a symbol that cannot move, and lists it in ``left_out``. "raise" stops.
     - ``verify``: afterwards compare each version and snapshot with its copy.
     - ``progress``: whether to show it on standard error. The default is where that is a terminal.
     """
@@ -111,5 +116,5 @@ def _warn_of_losses(migration: Migration) -> None:
     losses += [f"symbol {symbol!r}: {note}" for symbol, notes in migration.notes.items() for note in notes]
     if len(losses) > _MOST_WARNINGS:
         losses[_MOST_WARNINGS:] = [f"the report of the copy lists {len(losses) - _MOST_WARNINGS:,} more such things"]
-    for loss in losses:
+    for loss in [*migration._cautions, *losses]:
         warnings.warn(loss, stacklevel=3)

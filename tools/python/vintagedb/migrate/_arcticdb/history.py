@@ -14,9 +14,11 @@ import vintagedb
 
 from ..._errors import NotFound
 from .rows import TIME, Flattener
-from .source import ALL, Change, Source, Version, Window
+from .source import ALL, NOTHING, Change, Source, Version, Window
 
 TABLE = "table"
+# The end of a source_url that says when its version was written.
+WRITTEN = r"@(\d{4}-\d\d-\d\dT[\d:.]+\+00:00)$"
 
 
 @dataclass(frozen=True)
@@ -57,16 +59,19 @@ class Step:
     # Other names for the columns whose type this version changed beyond widening.
     retyped: dict[str, str] = field(default_factory=dict)
     has_metadata: bool = False
+    # The times of the rows that it adds although, by the rule, an earlier version should have had them.
+    late: Window = NOTHING
 
 
 @dataclass(frozen=True)
 class Moment:
-    """Where to read a copy so as to see a step. Unless it `is_exact`, rows that came later may show too."""
+    """Where to read a copy so as to see a step."""
 
     step: Step
     as_of: pd.Timestamp | None = None
     at_commit: int | str | None = None
-    is_exact: bool = True
+    # Rows of later steps may show too, if a rule has dated them back to this time or before.
+    dated_back_to: pd.Timestamp | None = None
 
 
 class History(ABC):
@@ -86,6 +91,8 @@ class History(ABC):
         self.held_until: pd.Timestamp | None = None
         # Where this run goes on writing.
         self.position = 0
+        # The zone, other than UTC, in which its times are dates.
+        self.local_zone: str | None = None
         self._times = pd.DatetimeIndex([step.known_from for step in steps], tz="UTC")
 
     @abstractmethod
@@ -128,6 +135,11 @@ class History(ABC):
         """What marks the vintages that a copy wrote."""
         marks = {"source": "arcticdb, deleted there" if self.is_deleted else "arcticdb"}
         return marks | {"source_url": f"arcticdb:{self.name}"} if self.shape.symbol_column else marks
+
+    def has_own_url(self, vintages: pd.DataFrame) -> pd.Series:
+        """Which vintages of a divided symbol's parts came from this symbol."""
+        urls = vintages["source_url"].fillna("").str.replace(WRITTEN, "", regex=True)
+        return urls == self.provenance["source_url"]
 
     def moments(self) -> Iterator[Moment]:
         """Where each step that is copied shows."""

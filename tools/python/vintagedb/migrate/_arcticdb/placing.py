@@ -45,9 +45,8 @@ class Placing:
         """The libraries that have a copy of it."""
         if not history.shape.symbol_column:
             return [library for library, symbols in self._symbols.items() if history.name in symbols]
-        mark = history.provenance["source_url"]
         firsts = {library: min(symbols) for library, symbols in self._symbols.items() if symbols}
-        return [it for it, first in firsts.items() if (self._store[it].vintages(first)["source_url"] == mark).any()]
+        return [it for it, first in firsts.items() if history.has_own_url(self._store[it].vintages(first)).any()]
 
     def _fits(self, library: str, shape: Shape) -> bool:
         return (self._store[library].mode, tuple(self._store[library].keys)) == (shape.mode, shape.keys)

@@ -11,9 +11,10 @@ import vintagedb
 
 from ..._library_writer import LibraryWriter
 from ..._options import writing
-from .history import TABLE, History, Moment, Step
-from .rows import TIME, Rows, absent_from, extent, joined, within
-from .source import ALL, NOTHING, Change, Window
+from .dating import Rule, Tally
+from .history import TABLE, WRITTEN, History, Moment, Shape, Step
+from .rows import TIME, Flattener, Rows, absent_from, extent, joined, within, zone_of_dates
+from .source import ALL, NOTHING, Change, Source, Window
 
 
 class PlainHistory(History):
@@ -27,6 +28,14 @@ class PlainHistory(History):
     is_auto = False
     # Whether its first version has rows from long before it was written.
     is_backdated = False
+
+    def __init__(self, source: Source, flattener: Flattener, name: str, shape: Shape, steps: list[Step]) -> None:
+        super().__init__(source, flattener, name, shape, steps)
+        # The rows that a version lacked although they were due: since the first version, and before it.
+        self.late = Tally()
+        self.dated_back = Tally()
+        # The time of its first version. An earlier run may have copied one that is pruned by now.
+        self._first_written = steps[0].known_from
 
     @property
     def needs_format_2(self) -> bool:
@@ -48,15 +57,18 @@ class PlainHistory(History):
         for vintages in self.stored_vintages(store):
             is_ours = vintages["source"].isin(["arcticdb", self.provenance["source"]])
             if self.shape.symbol_column:
-                is_ours &= vintages["source_url"] == self.provenance["source_url"]
-            ours = vintages[is_ours].drop_duplicates("fetched_at")
-            commits.update(zip(ours["fetched_at"], ours["commit"], strict=True))
+                is_ours &= self.has_own_url(vintages)
+            ours = vintages[is_ours].drop_duplicates(["source_url", "fetched_at"])
+            ours = ours.assign(written=_written(ours)).drop_duplicates("written")
+            commits.update(zip(ours["written"], ours["commit"], strict=True))
         return pd.Series(list(commits.values()), pd.DatetimeIndex(list(commits), tz="UTC"), "int64")
 
     def resume(self, store: vintagedb.Store) -> None:
         super().resume(store)
         self.position = self.held
-        if self.held == len(self.steps) and not self._times.isin(self.copied_vintages(store).index).any():
+        copied = self.copied_vintages(store).index
+        self._first_written = self._times.union(copied).min()
+        if self.held == len(self.steps) and not self._times.isin(copied).any():
             # What the store has is all later, and from another library. These versions go under it.
             self.position = 0
         if self._follows_lost_version(self.held) and self.held < len(self.steps):
@@ -66,11 +78,42 @@ class PlainHistory(History):
         """Whether its old rows were copied by a run without `known`, and so cannot be dated any more."""
         if self.known is None or not self.is_backdated or not self.position:
             return False
-        return not any((it["as_of"] < it["fetched_at"]).any() for it in self.stored_vintages(store))
+        return not any((it["as_of"] < _written(it)).any() for it in self.stored_vintages(store))
+
+    def find_late_rows(self, store: vintagedb.Store, rule: Rule, position: int) -> None:
+        """Judge the rows that a step adds, as a ruled load would if each version of this symbol were a fetch.
+
+        The engine's own judgement goes by the fetches of a whole library, and a version says nothing of other symbols.
+        """
+        if self._follows_lost_version(position):
+            lacked_until = self.held_until
+        elif position:
+            lacked_until = self.steps[position - 1].known_from
+        else:
+            return
+        step = self.steps[position]
+        for window in step.change.windows:
+            rows = self.read(step, window)
+            added = absent_from(self._before(store, position, window), rows, self.id_columns())
+            if not len(added):
+                continue
+            times = pd.DatetimeIndex(added[TIME]).sort_values()
+            are_dates = zone_of_dates(rows) is not None
+            overdue = times[: rule.count_due(times, lacked_until, are_dates)]
+            first_late = rule.count_due(overdue, self._before_first_version, are_dates)
+            self.dated_back.add(overdue[:first_late])
+            if len(late := overdue[first_late:]):
+                self.late.add(late)
+                step.late = Window(min(step.late.first, late[0].value), late[-1].value)
+
+    @property
+    def _before_first_version(self) -> pd.Timestamp:
+        return self._first_written - pd.Timedelta(1)
 
     def moments(self) -> Iterator[Moment]:
         for step in self.steps[: self.position]:
-            yield Moment(step, step.known_from, is_exact=self.known is None or step is self.steps[self.position - 1])
+            is_exact = self.known is None or step is self.steps[self.position - 1]
+            yield Moment(step, step.known_from, dated_back_to=None if is_exact else self._before_first_version)
 
     def write(self, store: vintagedb.Store, transaction: vintagedb.Transaction, positions: range) -> None:
         if self.shape.mode == TABLE:
@@ -127,7 +170,8 @@ class PlainHistory(History):
             step = self.steps[position]
             frame = self.read(step)
             table = transaction.table(self.target)
-            table.write(frame, step.known_from, self.shape.keys or None, force=not len(frame), **self._stamps(step))
+            key = self.shape.keys or None
+            table.write(frame, step.known_from, key=key, force=not len(frame), **self._stamps(step))
 
     def _write_wholes(self, store: vintagedb.Store, library: LibraryWriter, positions: range) -> None:
         whole = None
@@ -155,9 +199,10 @@ class PlainHistory(History):
         if not step.change.windows:
             return
         rows = self.read(step, step.change.span)
-        gone = absent_from(rows, self._before(store, position, step.change.span), self.id_columns())
+        before = self._before(store, position, step.change.span)
+        gone = absent_from(rows, before, self.id_columns())
         if self.known is not None:
-            self._retract(library, step, gone, beside=rows.head(0))
+            self._retract(library, step, gone, beside=self._late_rows(step, rows, before))
             self._load_by_rule(library, step, rows)
         elif len(gone) or self.shape.symbol_column:
             self._retract(library, step, gone, beside=rows)
@@ -178,14 +223,29 @@ class PlainHistory(History):
             library.load(rows.assign(**stamps | self._stamps(step)), **self._naming_symbols())
 
     def _load_by_rule(self, library: LibraryWriter, step: Step, rows: pd.DataFrame) -> None:
-        # That a version lacked a row says nothing of when it was known, so no row is late.
+        """The late ones are held by now, so the engine is not to look for any."""
+        stamps = self._stamps(step)
+        if self.shape.mode == "events":
+            # Events count as fetched at their as_of, which would not tell a later run what is copied.
+            stamps["source_url"] = f"arcticdb:{self.name}@{step.known_from.tz_convert('UTC').isoformat()}"
         if len(rows):
-            library.load(rows, known=self.known, backfill=True, **self._naming_symbols(), **self._stamps(step))
+            library.load(rows, known=self.known, backfill=True, **self._naming_symbols(), **stamps)
+
+    def _late_rows(self, step: Step, rows: pd.DataFrame, before: pd.DataFrame) -> pd.DataFrame:
+        return absent_from(before, within(rows, step.late), self.id_columns())
+
+    def _write_late_events(self, library: LibraryWriter, step: Step, late: pd.DataFrame) -> None:
+        if len(late):
+            for symbol, batch in self._by_symbol(late):
+                library.write_events(symbol, batch, force=True, **self._stamps(step))
 
     def _write_events(self, store: vintagedb.Store, library: LibraryWriter, position: int) -> None:
         step = self.steps[position]
         for window in step.change.windows:
             rows = self.read(step, window)
+            if step.late != NOTHING:
+                late = self._late_rows(step, rows, self._before(store, position, window))
+                self._write_late_events(library, step, late)
             if self.known is not None:
                 self._load_by_rule(library, step, rows)
             if not step.change.only_adds:
@@ -217,3 +277,9 @@ class PlainHistory(History):
             times = replaced.get(symbol, NOTHING)
             options = writing(None, self._stamps(step)) | {"overwrite": True, "overwritten": tuple(times)}
             library._write("write_events", symbol, batch if self.known is None else within(batch, times), options)
+
+
+def _written(vintages: pd.DataFrame) -> pd.Series:
+    """When ArcticDB stored the version that each vintage came from."""
+    stated = vintages["source_url"].fillna("").str.extract(WRITTEN, expand=False)
+    return pd.to_datetime(stated, utc=True, format="ISO8601").dt.as_unit("ns").fillna(vintages["fetched_at"])

@@ -185,6 +185,18 @@ def extent(frame: pd.DataFrame) -> Window:
     return Window(int(times.min()), int(times.max()))
 
 
+def zone_of_dates(frame: pd.DataFrame) -> str | None:
+    """The zone in which the times of some rows are all midnights: UTC if it is one, or else their own."""
+    times = pd.DatetimeIndex(frame[TIME])
+    if _are_midnights(times.tz_convert(None)):
+        return "UTC"
+    return str(times.tz) if _are_midnights(times.tz_localize(None)) else None
+
+
+def _are_midnights(clock_times: pd.DatetimeIndex) -> bool:
+    return bool((clock_times == clock_times.normalize()).all())
+
+
 def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """The rows of some frames. Empty ones have no say in the types."""
     with_rows = [frame for frame in frames if len(frame)]

@@ -11,11 +11,13 @@ import vintagedb
 from ... import _native
 from ..._errors import Error, InvalidInput
 from .._progress import Progress
+from .._target import inspected
 from . import metadata, snapshots, verify
+from .dating import Rule
 from .history import History, Moment, Shape
 from .placing import Placing
 from .plain import PlainHistory
-from .report import Migration, destination, remarks_on
+from .report import Migration, cautions_on, destination, remarks_on
 from .rows import Flattener
 from .snapshots import Snapshot
 from .source import Source, Unreadable, Version
@@ -23,6 +25,7 @@ from .stamped import SIDECAR, BarHistory, SidecarHistory
 from .survey import Survey
 
 _MODES = ("merge", "replace", "degenerate", "events", "auto")
+_TO_GO_ON = '. To go on with the other symbols, give errors="report"'
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,7 @@ class Run:
             self.report.left_out[name] = "it has vintages, but no sidecar has committed any"
             return None
         history.survey_names(notes)
+        history.survey_zone()
         if self._choices.known is not None:
             notes.append("its rows say when they were known, so the rule for known is not applied")
         return history
@@ -125,11 +129,24 @@ class Run:
                 history.resume(store)
                 self._metadata_positions[history] = metadata.copied_position(history, store)
                 self.report.notes[history.name] += self._notes_on(history, store)
+        if self._choices.known is not None:
+            self._find_late_rows(store, self._choices.known)
         found = snapshots.find(self._histories, self._choices.library, self.report)
         pins = store.pins()
         self._pinned = [it for it in found if it.pin in pins]
         self._scheduled = snapshots.schedule([it for it in found if it.pin not in pins], self.report)
         snapshots.remark_on(self._scheduled, self._source, self._histories, self.report)
+
+    def _find_late_rows(self, store: vintagedb.Store, known: str) -> None:
+        ruled = [it for it in self._moved() if isinstance(it, PlainHistory) and it.known is not None]
+        total = sum(len(it.steps) - it.position for it in ruled)
+        with inspected(None) as scratch, Progress("dating", total, "versions", self._choices.progress) as bar:
+            rule = Rule(known, scratch)
+            for history in ruled:
+                with self._naming(history.name, _TO_GO_ON):
+                    for position in range(history.position, len(history.steps)):
+                        history.find_late_rows(store, rule, position)
+                        bar.advance()
 
     def write(self, store: vintagedb.Store) -> None:
         """Bring the symbols to each snapshot in turn and pin that, and then to their newest versions."""
@@ -159,7 +176,7 @@ class Run:
         of_metadata = range(self._metadata_positions.get(history, 0), position if self._keeps_metadata else 0)
         if history.name in self.report.left_out or not (positions or of_metadata):
             return
-        with self._naming(history.name, '. To go on with the other symbols, give errors="report"'):
+        with self._naming(history.name, _TO_GO_ON):
             with store.transaction() as transaction:
                 if positions:
                     history.write(store, transaction, positions)
@@ -205,6 +222,7 @@ class Run:
             report._destinations[history.name] = destination(history)
         report.notes = {name: notes for name, notes in report.notes.items() if notes and name in report._destinations}
         report._remarks = remarks_on([it for it in moved if isinstance(it, PlainHistory) and not it.is_deleted])
+        report._cautions = cautions_on(moved)
         return report
 
     def _notes_on(self, history: History, store: vintagedb.Store) -> Iterator[str]:

@@ -14,7 +14,7 @@ from ..._errors import InvalidInput, NotFound
 from ..._library_writer import LibraryWriter
 from .history import History, Moment, Shape, Step
 from .metadata import as_json
-from .rows import STAMPS, TIME, Flattener
+from .rows import STAMPS, TIME, Flattener, zone_of_dates
 from .source import ALL, Source, Version, Window
 
 SIDECAR = "__vintages"
@@ -46,6 +46,11 @@ class _StampedHistory(History):
             renamed = self.flattener.flatten(outline.head).renamed
             found += [f"column {old} is renamed to {new!r}" for old, new in renamed.items()]
             notes.extend(note for note in found if note not in notes)
+
+    def survey_zone(self) -> None:
+        rows = self.flattener.flatten(self.source.read(self.steps[-1].version))
+        zone = zone_of_dates(rows.frame) if rows.has_time else None
+        self.local_zone = None if zone == "UTC" else zone
 
 
 class SidecarHistory(_StampedHistory):

@@ -11,7 +11,7 @@ from ..._errors import InvalidInput
 from .history import TABLE, Shape, Step
 from .metadata import as_json
 from .plain import PlainHistory
-from .rows import TIME, Flattener, Rows, absent_from, within
+from .rows import TIME, Flattener, Rows, absent_from, within, zone_of_dates
 from .source import ALL, Change, Outline, Segments, Source, Version, Window
 
 # As for the warning of a load: rows that reach further back than this from their as_of are a history.
@@ -38,6 +38,8 @@ class Survey:
         self._has_repeats = False
         self._only_grows = True
         self._is_backdated = False
+        # The zones in which its times were dates, and None if some were not.
+        self._zones: set[str | None] = set()
         # For each set of index levels that a version had, the types of key that they would make.
         self._key_types: set[tuple[tuple[str, ...], tuple[str | None, ...]]] = set()
         # The kind of values that each column had first.
@@ -66,6 +68,8 @@ class Survey:
         history.known = None if is_table else known
         history.is_auto = mode == "auto"
         history.is_backdated = self._is_backdated
+        if None not in self._zones:
+            history.local_zone = min(filter(None, self._zones - {"UTC"}), default=None)
         return history
 
     def _note(self, text: str) -> None:
@@ -137,6 +141,8 @@ class Survey:
         if ids := _id_columns(rows):
             self._has_repeats |= bool(frame.duplicated(ids).any())
         self._key_types.add((rows.levels, tuple(_key_type(frame[level]) for level in rows.levels)))
+        if rows.has_time and None not in self._zones:
+            self._zones.add(zone_of_dates(frame))
         if rows.has_time and not self._kinds:
             self._is_backdated = frame[TIME].min() < step.known_from - _LONG_BEFORE
         for name, kind in _kinds(frame.drop(columns=[TIME], errors="ignore")):

@@ -10,6 +10,7 @@ from ..._errors import Error
 from . import metadata
 from .history import TABLE, History, Moment
 from .rows import TIME, absent_from
+from .source import Window
 
 
 class Differs(Error):
@@ -20,10 +21,7 @@ def compare(history: History, store: vintagedb.Store, moment: Moment, with_metad
     """Read all of a version on both sides, a window at a time."""
     step = moment.step
     when = {"as_of": moment.as_of, "at_commit": moment.at_commit}
-    differences = (
-        _difference(history, history.read(step, window), history.read_copy(store, window, **when), moment.is_exact)
-        for window in step.windows
-    )
+    differences = (_difference_in(window, history, store, moment) for window in step.windows)
     difference = next(filter(None, differences), None)
     if difference is None and with_metadata:
         held = metadata.of_copy(history, store, **when)
@@ -35,10 +33,19 @@ def compare(history: History, store: vintagedb.Store, moment: Moment, with_metad
         raise Differs(f"{history.target!r} {where} is not version {step.version.number}: {difference}; {advice}")
 
 
-def _difference(history: History, source: pd.DataFrame, copy: pd.DataFrame, is_exact: bool) -> str | None:
+def _difference_in(window: Window, history: History, store: vintagedb.Store, moment: Moment) -> str | None:
     ids = history.id_columns()
-    if not is_exact:
-        copy = copy.drop(absent_from(source, copy, ids).index)
+    source = history.read(moment.step, window)
+    copy = history.read_copy(store, window, as_of=moment.as_of, at_commit=moment.at_commit)
+    if moment.dated_back_to is not None and len(extra := absent_from(source, copy, ids)):
+        dated_back = history.read_copy(store, window, as_of=moment.dated_back_to)
+        too_early = absent_from(dated_back, extra, ids)
+        copy = copy.drop(extra.index.difference(too_early.index))
+    return _difference(history, source, copy)
+
+
+def _difference(history: History, source: pd.DataFrame, copy: pd.DataFrame) -> str | None:
+    ids = history.id_columns()
     if len(source) != len(copy):
         return f"it has {len(copy):,} rows in place of {len(source):,}"
     if not len(source):
