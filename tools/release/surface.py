@@ -6,6 +6,7 @@ import html
 import importlib.metadata
 import inspect
 import json
+import os
 import re
 import subprocess
 import sys
@@ -108,8 +109,7 @@ def commands(*words: str) -> Iterator[str]:
     """Each command's usage and flags, from its help, which has to give an example."""
     name = " ".join(["vintagedb", *words])
     text = subprocess.run([*COMMAND, *words, "-h"], capture_output=True, text=True, check=True).stdout
-    if not re.search(rf"^Examples?:\n  {name} ", text, re.MULTILINE):
-        sys.exit(f"the help of `{name}` has no example")
+    check_example(name, text)
     yield re.findall(r"^Usage: (.*)", text, re.MULTILINE)[0]
     for flag, about in re.findall(r"^ {2,6}(-\S+(?: \S+)*)(.*(?:\n {10,}.*)*)", text, re.MULTILINE):
         notes = re.findall(r"\[(?:possible values|alias(?:es)?|env): .*?\]", " ".join(about.split()))
@@ -118,6 +118,32 @@ def commands(*words: str) -> Iterator[str]:
     for listed in re.findall(r"^Commands:\n(.*?)\n\n", text, re.MULTILINE | re.DOTALL):
         for word in re.findall(r"^  ([a-z][a-z-]*)", listed, re.MULTILINE):
             yield from commands(*words, word) if word != "help" else ()
+
+
+def migrations(*words: str) -> Iterator[str]:
+    """The same for `migrate`, which only the Python package has, and whose help is laid out by argparse."""
+    name = " ".join(["vintagedb", "migrate", *words])
+    # On a wide screen, no line is wrapped.
+    plain = os.environ | {"COLUMNS": "1000", "NO_COLOR": "1"}
+    asking = [*COMMAND, "migrate", *words, "-h"]
+    text = subprocess.run(asking, capture_output=True, text=True, check=True, env=plain).stdout
+    check_example(name, text)
+    usage = re.findall(rf"^usage: {name} (.*)", text, re.MULTILINE)[0]
+    flag = r"\[(-[^\]]*)\] "
+    yield f"{name} [OPTIONS] {re.sub(flag, '', usage)}"
+    yield from (f"{name} {found}" for found in re.findall(flag, usage) if found != "-h")
+    for word in re.findall(r"^    ([a-z][a-z-]*)", text, re.MULTILINE):
+        yield from migrations(*words, word)
+
+
+def command_line() -> Iterator[str]:
+    yield from commands()
+    yield from migrations()
+
+
+def check_example(name: str, text: str) -> None:
+    if not re.search(rf"^Examples?:\n  {name} ", text, re.MULTILINE):
+        sys.exit(f"the help of `{name}` has no example")
 
 
 def routes() -> Iterator[str]:
@@ -131,6 +157,8 @@ def routes() -> Iterator[str]:
                 for route in re.findall(r"/\w+", refusal(f"{address}/-").partition("routes are")[2]):
                     yield parameters(address, route, [])
                 yield parameters(address, "/plot", ["panel"])
+                for route in ("/vintages", "/history", "/diff", "/metadata"):
+                    yield parameters(address, route, ["table"])
             finally:
                 server.kill()
 
@@ -162,7 +190,7 @@ def in_recorded_order(lines: Iterable[str], recorded: list[str]) -> list[str]:
 
 
 def main() -> None:
-    parts = {"Rust": rust, "Python": python, "Command line": commands, "HTTP": routes, "Others": others}
+    parts = {"Rust": rust, "Python": python, "Command line": command_line, "HTTP": routes, "Others": others}
     recorded = RECORD.read_text().splitlines()
     lines = [
         "# The public surface. A line may be added or grow; none that was released may go. `make surface` writes it."
