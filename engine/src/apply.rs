@@ -160,7 +160,9 @@ impl Applier {
                 }
                 self.catalog().settings(&target, json)?
             }
-            (Record::Rewritten { origin, through }, _) => self.catalog().rewritten(origin, through),
+            (Record::Rewritten { origin, through }, _) => {
+                self.catalog().rewritten(origin, through)?
+            }
             (Record::Discarded { target, from, to }, _) => {
                 self.catalog().discarded(target, from, to)
             }

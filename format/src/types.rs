@@ -130,7 +130,16 @@ impl ColumnType {
     pub fn format(&self) -> u32 {
         match self {
             Self::Decimal(..) | Self::Duration(_) => 2,
-            _ => 1,
+            Self::Null
+            | Self::Bool
+            | Self::Int(_)
+            | Self::UInt(_)
+            | Self::Float(_)
+            | Self::Text
+            | Self::Timestamp(..)
+            | Self::Date32
+            | Self::Date64
+            | Self::List(..) => 1,
         }
     }
 }

@@ -54,7 +54,7 @@ class Importer:
 
     def panel(self, content, operation, **options):
         def call(path, **options):
-            self.store.panel("p").import_file(path, operation, **options)
+            self.store.panel("p").import_file(path, operation=operation, **options)
 
         return self._run(["panel", operation, self.store.path, "p"], call, content, options)
 

@@ -284,3 +284,12 @@ def test_a_widened_variable_takes_its_old_type_and_fills_with_nan(store):
     panel.append(closes([[0.5, 2]], "2024-01-02"))
     panel.widen_and_append(closes([[3, 4]], "2024-01-03").astype("int64").assign_coords(symbol=["X", "Y"]))
     assert np.nansum(panel.read()["close"].values, axis=1).tolist() == [3, 2.5, 7]
+
+
+def test_long_texts_that_come_a_row_at_a_time_do_not_block_their_symbol(lib):
+    times = pd.date_range("2020", periods=290, tz="UTC")
+    for number, time in enumerate(times):
+        row = pa.table({"valid_time": [time], "published": [time], "text": [f"{number:06}" + "a" * 1_000_000]})
+        lib.load(row, symbol="S", as_of_column="published")
+    assert lib.commit_vintage("S", pa.table({"valid_time": times[:1], "text": ["b"]})).rows_changed == 1
+    assert lib.read_as_of("S", date_range=(times[-1], None))["text"].str[:6].tolist() == ["000289"]

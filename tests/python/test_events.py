@@ -183,3 +183,12 @@ def test_arguments_for_rows_with_an_identity_are_refused(store, ticks, given, kn
         ticks.write_events("ES", trades((5, 50)), known=known, **given)
     with refused(store, "no argument 'sorce'; the others are (?!.*patch)"):
         ticks.write_events("ES", trades((5, 50)), known=known, sorce="CME")
+
+
+def test_a_repeated_batch_is_a_pull_in_a_load_too(store):
+    lib = store.create_library("kept", mode="events")
+    lib.configure(keep_unchanged=True)
+    lib.write_events("ES", BATCH, FIRST)
+    for _ in range(2):
+        lib.load(BATCH.assign(published=pd.Timestamp(SECOND)), symbol="ES", as_of_column="published")
+    assert lib.vintages("ES")["rows_changed"].tolist() == [5, 0] and read(lib) == HELD

@@ -129,7 +129,7 @@ class History:
         frame = pa.table(self.columns(key or ["fuel"], self.rng.randint(1, 6)))
         if key:
             frame = frame.filter(~frame.select(key).to_pandas().duplicated().to_numpy())
-        self.table(base).write(frame, self.day(), key, **self.origin())
+        self.table(base).write(frame, self.day(), key=key, **self.origin())
 
     def set_metadata(self):
         rng = self.rng

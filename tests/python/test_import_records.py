@@ -129,7 +129,9 @@ def test_a_panel_warns_of_a_symbol_that_looks_like_one_of_its_own(importer):
     assert not importer.store.panel("p").exists()
     assert importer.panel(long("A"), "write") == ""
     with pytest.warns(RuntimeWarning, match=r'"A" \(stored\) and "a"'):
-        importer.store.panel("p").import_file(importer.file(long("a").replace("-13", "-14")), "widen_and_append")
+        importer.store.panel("p").import_file(
+            importer.file(long("a").replace("-13", "-14")), operation="widen_and_append"
+        )
 
 
 @pytest.mark.parametrize(

@@ -314,3 +314,26 @@ def test_a_key_has_one_type_in_all_symbols_and_is_never_chosen_by_null(store):
     for null in (None, np.nan):
         with refused(store, "never null"):
             lib.retract("A", [day(1)], where={"member": null})
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("keys", [None, ["fuel"]])
+def test_a_load_gives_what_its_vintages_give_one_by_one_among_retractions(store, keys):
+    rng = np.random.default_rng(1)
+
+    def rows_of(count):
+        columns = {"valid_time": [day(n) for n in rng.integers(1, 4, count)], "mw": rng.choice([5, 5, 5, 6], count)}
+        return pd.DataFrame(columns | ({"fuel": rng.choice(["gas", "oil"], count)} if keys else {}))
+
+    whole, singly = (store.create_library(name, keys=keys) for name in ("whole", "singly"))
+    for symbol in map(str, range(40)):
+        held, retracted = rows_of(1), [day(n) for n in rng.permutation([1, 2, 3])[: rng.integers(2, 4)]]
+        loaded = rows_of(3).assign(published=[day(11), day(13), day(15)])
+        for lib, parts in [(whole, [loaded]), (singly, [loaded[at : at + 1] for at in range(3)])]:
+            lib.commit_vintage(symbol, held, day(10))
+            lib.retract(symbol, retracted, day(12))
+            lib.commit_vintage(symbol, held.assign(valid_time=day(9)), day(20))
+            for part in parts:
+                lib.load(part, symbol=symbol, as_of_column="published")
+    for as_of in map(day, range(10, 17)):
+        pd.testing.assert_frame_equal(*(lib.read_many(as_of=as_of, provenance=False) for lib in (whole, singly)))

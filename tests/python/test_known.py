@@ -332,7 +332,9 @@ def test_a_row_that_the_first_fetch_lacked_is_dated_back_with_a_warning(store):
             warnings.simplefilter("always")
             lib.load(bars(quarters[name == "parts" :]), "id", fetched_at="2024-06-19T06:00Z", **rule, **options)
         assert as_ofs(lib)[1] == utc("2024-05-16")
-        assert ["are dated back by the rule: 1 in all" in str(one.message) for one in given] == [True] * (name == "warned")
+        assert ["are dated back by the rule: 1 in all" in str(one.message) for one in given] == [True] * (
+            name == "warned"
+        )
 
 
 def test_the_revert_of_a_load_warns_where_a_later_one_passed_over_its_rows(store, lib):

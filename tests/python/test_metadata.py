@@ -144,7 +144,7 @@ def test_the_old_name_starts_afresh(lib):
 
 
 def test_libraries_tables_and_panels_are_renamed(store, lib, tmp_path):
-    store.table("t").write(pd.DataFrame({"id": [7]}), FIRST, "id")
+    store.table("t").write(pd.DataFrame({"id": [7]}), FIRST, key="id")
     store.panel("p").write(closes([[1, 2]], "2024-01-01"), as_of=FIRST)
     store.pin("old")
     store.rename_library("l", "power")
@@ -205,3 +205,17 @@ def test_metadata_that_is_said_again_outlasts_a_backfill(store):
     for rating, month in [("A", 2), ("A", 4), ("B", 3)]:
         lib.set_metadata(None, {"rating": rating}, f"2024-0{month}-01T09:00Z")
     assert lib.metadata(None) == {"rating": "A"}
+
+
+def test_a_dated_removal_holds_against_a_backfill_and_in_copies(store, lib, tmp_path):
+    first = lib.set_metadata("NL/load", {"owner": "a"}, FIRST)
+    lib.set_metadata("NL/load", {"owner": None}, THIRD)
+    lib.set_metadata("NL/load", {"never set": None}, THIRD)
+    store.revert(first)
+    lib.set_metadata("NL/load", {"owner": "b", "never set": 1}, FIRST)
+    store.at().extract(tmp_path / "extract")
+    lib.export(tmp_path / "export")
+    store.create_library("imported").import_file(tmp_path / "export")
+    with vintagedb.open(tmp_path / "extract") as extract:
+        for each in (lib, extract["l"], store["imported"]):
+            assert (each.metadata("NL/load"), each.metadata("NL/load", SECOND)) == ({}, {"owner": "b", "never set": 1})

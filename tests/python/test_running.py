@@ -52,6 +52,18 @@ def test_status_tells_a_dead_job_from_a_quiet_feed(fed):
     assert not fed.status()["stale"].any()
 
 
+def test_a_retired_symbol_is_never_stale(fed):
+    fed["l"].set_metadata("quiet", {"retired": True})
+    assert not fed.status()["stale"].any()
+    fed["l"].set_metadata("quiet", {"retired": None})
+    assert fed.status()["stale"].sum() == 1
+
+
+def test_commits_are_listed_since_what_changes_are(fed):
+    second = fed.commits()["committed_at"][2]
+    assert fed.commits(second).index[0] == fed.commits(2).index[0] == 3 and fed.commits("1h").index[0] == 1
+
+
 def test_a_row_that_a_rule_dates_before_an_earlier_revision_counts_as_a_pull(store, lib):
     lib.configure(stale_after="2h")
     now = pd.Timestamp.now("UTC")

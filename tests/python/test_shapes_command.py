@@ -51,7 +51,7 @@ def made(tmp_path_factory):
             lib.set_metadata("NL", {"owner": "desk"}, SECOND)
             lib.set_metadata(None, {"vendor": "x"}, SECOND)
         for name, key, repeats in [("securities", "id", 1), ("plain", None, 2)]:
-            store.table(name).write(master(OLD * repeats), FIRST, key, metadata={"run": 1})
+            store.table(name).write(master(OLD * repeats), FIRST, key=key, metadata={"run": 1})
             store.table(name).write(master(NEW * repeats), SECOND)
             store.table(name).set_metadata({"vendor": "x"}, SECOND)
     return path
@@ -131,6 +131,8 @@ def test_import_keeps_decimals_exact_only_when_asked(shell, shown, store, tmp_pa
         ("table write s.vdb securities -", "id,ticker\n7,A\nx,B\n", ["line 3", '"id"']),
         ("metadata s.vdb mix NL --set '[1]'", "", ["JSON object"]),
         ("rename s.vdb mix NL DE", "", ['"DE" is in use']),
+        ("triangle s.vdb mix NL --columns mw", "", ["--column"]),
+        ("table vintages s.vdb securities --where id=1", "", ["--where"]),
         ("read s.vdb mix NL --where mw=1", "", ['"mw"', "no key"]),
     ],
 )
@@ -188,6 +190,11 @@ def test_ls_and_describe(shown, store):
     assert shown("ls s.vdb securities", "vintages", "columns") == ["2 id: int64 (key), ticker: text"]
     assert shown("ls s.vdb mix 'N*'", "symbol") == shown("ls s.vdb mix --where owner=desk", "symbol") == ["NL"]
     assert shown(f"ls s.vdb mix --where owner=desk --as-of {FIRST}", "symbol") == []
+    assert (
+        shown(f"ls s.vdb mix 'N*' --as-of {FIRST}", "vintages")
+        == shown("ls s.vdb mix --at-commit 2", "vintages")
+        == ["1"]
+    )
     described = store["mix"].describe().loc["NL"]
     assert (described["vintages"], described["columns"]) == (4, "fuel: text (key), mw: int64")
     assert json.loads(described["metadata"]) == {"unit": "MW", "owner": "desk"}
@@ -260,7 +267,7 @@ def test_a_round_trip_keeps_the_columns_of_each_write_of_a_table(shell, store):
 
 @pytest.mark.parametrize(("name", "key"), [("securities", "id"), ("plain", None)])
 def test_an_export_of_a_table_is_not_mixed_with_other_writes(shell, store, name, key):
-    store.table("other").write(master([(n, "X") for n in range(9)]), just_before(FIRST), key)
+    store.table("other").write(master([(n, "X") for n in range(9)]), just_before(FIRST), key=key)
     shell(f"export s.vdb {name} out")
     before = store.last_commit()
     assert '"other"' in shell("import s.vdb other out", status=2).stderr
@@ -328,6 +335,9 @@ def test_the_routes_list_the_tables_and_metadata_that_were_known(address):
     ("target", "status", "word"),
     [
         ("/table?table=absent", 404, "absent"),
+        ("/table?table=securities&start=2024", 400, "no parameter"),
+        ("/metadata?table=mix", 404, "is a library"),
+        ("/symbols?library=mix&at_commit=absent", 404, "no pin"),
         ("/metadata?library=mix&symbol=absent", 404, "absent"),
         ("/series?library=mix&symbol=NL&where=gas", 400, "fuel=gas"),
         ("/table?table=securities&where=id=x", 400, "int64"),
@@ -348,7 +358,7 @@ def test_a_round_trip_shows_no_column_of_a_series_before_it_came(shell, store):
 
 
 def test_durations_and_integer_keys_are_read_as_they_are_stored(shell, store):
-    store.table("laps").write(pd.DataFrame({"id": [1], "took": [pd.Timedelta("90s")]}), FIRST, "id")
+    store.table("laps").write(pd.DataFrame({"id": [1], "took": [pd.Timedelta("90s")]}), FIRST, key="id")
     shell("table write s.vdb laps -", input="id,took\n1.0,PT90S\n2.0,1h 30m\n")
     assert store.table("laps").read().values.tolist() == [[1, pd.Timedelta("90s")], [2, pd.Timedelta("90min")]]
 

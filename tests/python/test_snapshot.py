@@ -223,3 +223,12 @@ def test_an_instrument_passes_each_call_on_to_its_library(store, lib, tmp_path):
     assert instrument.read_as_of(None, None, None, before_symbology)["x"].tolist() == [1, 2]
     with pytest.raises(vintagedb.NotFound):
         instrument.read_as_of(at_commit=before_symbology)
+
+
+def test_an_extract_keeps_which_vintage_had_which_column(store, lib, tmp_path):
+    lib.commit_vintage("S", pd.DataFrame({"valid_time": ["2024-01-01"], "x": 1}), "2024-02-01", reconstructed=True)
+    lib.commit_vintage("S", pd.DataFrame({"valid_time": ["2024-01-02"], "y": 2}), "2024-03-01")
+    store.at().extract(tmp_path / "copy")
+    with vintagedb.open(tmp_path / "copy") as copy:
+        for excluded, columns in [(True, ["y"]), (False, ["x", "y"])]:
+            assert list(copy["l"].read_as_of("S", exclude_reconstructed=excluded, provenance=False)) == columns

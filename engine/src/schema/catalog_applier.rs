@@ -64,12 +64,18 @@ impl<'a> CatalogApplier<'a> {
         Ok(())
     }
 
-    pub fn rewritten(&mut self, origin: StoreId, through: u64) {
+    pub fn rewritten(&mut self, origin: StoreId, through: u64) -> Result<()> {
+        if self.0.state().next_commit() != 1 {
+            return Err(invalid!(
+                "only the first commit can say that a log is rewritten"
+            ));
+        }
         self.0.put(&RewrittenKey {}, &(origin, through));
+        Ok(())
     }
 
     pub fn settings(&mut self, target: &Target, json: String) -> Result<()> {
-        Settings::parse(&json)?;
+        Settings::check_record(&json)?;
         let catalog = self.catalog();
         let id = match target {
             Target::Library(name) => catalog.library(name, NEWEST)?.id.0,

@@ -68,9 +68,19 @@ impl FromStr for OnDuplicate {
 }
 
 impl Settings {
+    /// All that the format asks of a record. So a later release can add a setting, and this one
+    /// still reads the store.
+    pub(crate) fn check_record(json: &str) -> Result<()> {
+        check_size(json)?;
+        serde_json::from_str::<Map<String, Value>>(json).map_err(unreadable)?;
+        Ok(())
+    }
+
+    /// A writer cannot keep to a setting that it does not know, so that is refused.
     pub(crate) fn parse(json: &str) -> Result<Self> {
-        let settings: Self = serde_json::from_str(json).map_err(unreadable)?;
-        settings.to_json().map(|_| settings)
+        serde_json::from_str(json).map_err(|error| {
+            corrupt!("these settings are from a later release ({error}); upgrade VintageDB")
+        })
     }
 
     /// Refuses settings that cannot be meant.
@@ -85,12 +95,7 @@ impl Settings {
             ));
         }
         let json = serde_json::to_string(self).map_err(unreadable)?;
-        let limit = limits::ATTRIBUTE_BYTES;
-        if json.len() > limit {
-            return Err(invalid!(
-                "settings are limited to {limit} bytes of JSON; list fewer values"
-            ));
-        }
+        check_size(&json)?;
         Ok(json)
     }
 
@@ -131,6 +136,16 @@ impl Settings {
             ..Self::default()
         }
     }
+}
+
+fn check_size(json: &str) -> Result<()> {
+    let limit = limits::ATTRIBUTE_BYTES;
+    if json.len() > limit {
+        return Err(invalid!(
+            "settings are limited to {limit} bytes of JSON; list fewer values"
+        ));
+    }
+    Ok(())
 }
 
 fn unreadable(error: serde_json::Error) -> Error {
@@ -175,6 +190,14 @@ mod tests {
         let second = updated(first, json!({"columns": null})).unwrap();
         assert_eq!(second.stale_after, Some(Duration::from_secs(86_400)));
         assert_eq!(second.columns, ColumnRule::Any);
+    }
+
+    #[test]
+    fn a_setting_of_a_later_release_stops_only_writers() {
+        let json = r#"{"columns": "strict", "retention": "5y"}"#;
+        assert!(Settings::check_record(json).is_ok() && Settings::check_record("[]").is_err());
+        let refusal = Settings::parse(json).unwrap_err();
+        assert!(refusal.message().contains("later release"), "{refusal}");
     }
 
     #[test]

@@ -102,7 +102,8 @@ impl MetadataHistory {
     }
 
     /// Whether a read at some as_of would show a new change. One that `is_dated` by its writer also
-    /// counts where it says the same again later, since a backfill may come between the two.
+    /// counts where it says the same again later, or removes what is not there, since a backfill
+    /// may come under it.
     fn is_news(&self, new: &MetadataChange, is_dated: bool) -> bool {
         let last = self.last_changes(new.as_of);
         new.values.iter().any(|(key, value)| match last.get(key) {
@@ -110,7 +111,7 @@ impl MetadataHistory {
                 let is_restated = held.as_of.is_some() && held.as_of != new.as_of;
                 held.values[key] != *value || (is_dated && is_restated)
             }
-            None => !value.is_null(),
+            None => !value.is_null() || (is_dated && new.as_of.is_some()),
         })
     }
 }
@@ -123,7 +124,7 @@ pub(super) fn set(
     values: &Attributes,
     options: &MetadataOptions,
 ) -> Result<Option<u64>> {
-    let json = to_json(values)?;
+    to_json(values)?;
     let as_of = known_from(recorder, options)?;
     let mut history = history_of(Reader::new(recorder.state()), library, symbol)?;
     let change = MetadataChange {
@@ -133,15 +134,24 @@ pub(super) fn set(
     if !history.is_news(&change, options.always || options.as_of.is_some()) {
         return Ok(None);
     }
-    history.0.push(change);
+    history.0.push(change.clone());
     to_json(&history.as_of(None))?;
+    record(recorder, library, symbol, &change)?;
+    Ok(Some(recorder.state().next_commit()))
+}
+
+fn record(
+    recorder: &mut dyn Recorder,
+    library: &str,
+    symbol: Option<&str>,
+    change: &MetadataChange,
+) -> Result<()> {
     recorder.record(Record::Metadata(log::Metadata {
         library: library.into(),
         symbol: symbol.map(Into::into),
-        as_of: as_of.map(Time::nanos),
-        json,
-    }))?;
-    Ok(Some(recorder.state().next_commit()))
+        as_of: change.as_of.map(Time::nanos),
+        json: to_json(&change.values)?,
+    }))
 }
 
 /// Makes some changes again, but for those that were made here before.
@@ -157,11 +167,7 @@ pub(crate) fn restore(
             held.remove(position);
             continue;
         }
-        let mut options = MetadataOptions::new()
-            .always(change.as_of.is_none())
-            .allow_future(true);
-        options.as_of = change.as_of;
-        set(recorder, library, symbol, &change.values, &options)?;
+        record(recorder, library, symbol, change)?;
     }
     Ok(())
 }

@@ -197,7 +197,17 @@ impl PanelEdit {
             | Self::AddLabels { .. }
             | Self::KeepLabels { .. }
             | Self::AddFurtherVariable { .. } => 2,
-            _ => 1,
+            Self::Reset { .. }
+            | Self::AddTimes { .. }
+            | Self::AddSymbols { .. }
+            | Self::OrderSymbols { .. }
+            | Self::KeepTimes { .. }
+            | Self::KeepSymbols { .. }
+            | Self::Fill { .. }
+            | Self::Attributes {
+                owner: Owner::Panel | Owner::TimeAxis | Owner::SymbolAxis | Owner::Variable(_),
+                ..
+            } => 1,
         }
     }
 }

@@ -270,7 +270,22 @@ impl Record {
             | Self::Drop(_)
             | Self::Discarded { .. }
             | Self::Symbology { .. } => 1,
-            _ => 2,
+            Self::Library {
+                mode: Mode::Events | Mode::Table,
+                ..
+            }
+            | Self::FurtherVintage(_)
+            | Self::Bundle(_)
+            | Self::Fetch { .. }
+            | Self::KeyedLibrary { .. }
+            | Self::Keys(_)
+            | Self::Clears(_)
+            | Self::VintageMetadata { .. }
+            | Self::Metadata(_)
+            | Self::Rename { .. }
+            | Self::Settings { .. }
+            | Self::Repacked(_)
+            | Self::Rewritten { .. } => 2,
         }
     }
 

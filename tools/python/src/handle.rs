@@ -264,13 +264,6 @@ impl Handle {
         Ok(panels.iter().map(|panel| panel.name().into()).collect())
     }
 
-    fn commits(&self, given: &Bound<PyDict>) -> PyResult<Frame> {
-        let since = Given(given).at_commit()?.map(vintagedb::Since::from);
-        self.call(given.py(), |store| {
-            store.commits(since.as_ref()).map(Frame::new)
-        })
-    }
-
     fn last_commit(&self, py: Python) -> PyResult<u64> {
         self.call(py, Store::last_commit)
     }

@@ -54,6 +54,14 @@ fn since(given: &Bound<PyDict>) -> PyResult<Option<Since>> {
 }
 
 #[pyfunction]
+fn commits(handle: &Handle, given: &Bound<PyDict>) -> PyResult<Frame> {
+    let since = since(given)?;
+    handle.call(given.py(), |store| {
+        store.commits(since.as_ref()).map(Frame::new)
+    })
+}
+
+#[pyfunction]
 fn changes(handle: &Handle, given: &Bound<PyDict>) -> PyResult<Frame> {
     let since = since(given)?
         .ok_or_else(|| exception(invalid("argument since: give a commit, a pin or a time")))?;
@@ -149,6 +157,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(configure, module)?)?;
     module.add_function(wrap_pyfunction!(settings, module)?)?;
     module.add_function(wrap_pyfunction!(status, module)?)?;
+    module.add_function(wrap_pyfunction!(commits, module)?)?;
     module.add_function(wrap_pyfunction!(changes, module)?)?;
     module.add_function(wrap_pyfunction!(reconcile_orphans, module)?)?;
     module.add_function(wrap_pyfunction!(rebuild, module)?)?;

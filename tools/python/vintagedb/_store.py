@@ -124,12 +124,12 @@ class Store(Reads):
         return int(self._handle.last_commit())
 
     @checked
-    def commits(self, since: int | str | None = None, *, output: Output = "pandas") -> Any:
-        """A row for each commit, or for each after the commit or pin `since`: its time, and what it did to what.
+    def commits(self, since: int | Time | Length | None = None, *, output: Output = "pandas") -> Any:
+        """A row for each commit, with its time and what it did to what.
 
-        `output` is "pandas", "polars" or "arrow".
+        `since` leaves out the earlier ones, and is as in `changes`. `output` is "pandas", "polars" or "arrow".
         """
-        return frame_out(self._handle.commits(moment(None, None, since)), output, "commit")
+        return frame_out(_native.commits(self._handle, _since(since)), output, "commit")
 
     @checked
     def status(self, *, output: Output = "pandas") -> Any:
@@ -146,9 +146,7 @@ class Store(Reads):
         It counts the rows `added`, `revised` and `removed`, gives their range of valid_times, and says whether the past
         was `rewritten` by a backfill, a force, a revert or a drop. `output` is "pandas", "polars" or "arrow".
         """
-        is_time = isinstance(since, dt.date | np.datetime64 | pd.Period)
-        options = {"time" if is_time else "since": plain(since)}
-        return frame_out(_native.changes(self._handle, options), output, None)
+        return frame_out(_native.changes(self._handle, _since(since)), output, None)
 
     @checked
     def at(
@@ -312,3 +310,8 @@ class Store(Reads):
         needs.
         """
         return Vacuum(*_native.vacuum(self._handle, discard_replaced_cells, dry_run))
+
+
+def _since(since: int | Time | Length | None) -> dict[str, Any]:
+    is_time = isinstance(since, dt.date | np.datetime64 | pd.Period)
+    return {"time" if is_time else "since": plain(since)}

@@ -14,7 +14,7 @@ use crate::schema::keys::{PageKey, TipKey};
 use crate::schema::{
     Bundle, BundledVintages, Debt, Mode, Page, PageId, Place, Symbol, SymbolId, Tip,
 };
-use crate::series::bundles::{BundlePart, ReleaseFrame, overlapping, read_releases};
+use crate::series::bundles::{BundlePart, JOINED_WORDS, ReleaseFrame, overlapping, read_releases};
 use crate::series::ids::count_outside;
 use crate::series::pages::{PageReader, has_revisions};
 use crate::series::reader::Reader;
@@ -44,13 +44,14 @@ fn can_join(earlier: &BundledVintages, later: &BundledVintages) -> bool {
         && earlier.columns == later.columns
 }
 
-/// One entry for a bundle with its rows, and the next, whose rows are `later_rows`.
+/// One entry for a bundle with its rows, and the next, whose rows are `later_rows`. `None` where
+/// their values are too large to lie together.
 fn joined(
     reader: Reader,
     earlier: BundledVintages,
     later: BundledVintages,
     mut later_rows: ReleaseFrame,
-) -> Result<BundledVintages> {
+) -> Result<Option<BundledVintages>> {
     let both = |one: &Numbers, other: &Numbers| -> Result<Numbers> {
         Ok(Numbers::new(&[one.to_vec()?, other.to_vec()?].concat())?)
     };
@@ -59,6 +60,9 @@ fn joined(
     }
     let earlier_rows = read_releases(reader.state(), earlier.bundle.changed)?;
     let frames = [ReleaseFrame::decode(&earlier_rows)?, later_rows];
+    if frames.iter().map(ReleaseFrame::words).sum::<usize>() > JOINED_WORDS {
+        return Ok(None);
+    }
     let frame = ReleaseFrame::concatenated(&frames)?.sorted();
     let bundle = Bundle {
         first: earlier.bundle.first,
@@ -70,11 +74,11 @@ fn joined(
     };
     let fetches = earlier.fetched_at.zip(later.fetched_at);
     let fetched_at = fetches.map(|(one, other)| both(&one, &other)).transpose()?;
-    Ok(BundledVintages {
+    Ok(Some(BundledVintages {
         bundle,
         fetched_at,
         ..later
-    })
+    }))
 }
 
 /// A page whose open bundle has taken in a new one.
@@ -111,10 +115,13 @@ impl Grown {
         if !(is_in_page && has_room && is_small(&open) && can_join(&open, new)) {
             return Ok(None);
         }
+        page.open = joined(reader, open, new.clone(), part.frame()?)?;
+        if page.open.is_none() {
+            return Ok(None);
+        }
         page.rows += added;
         page.span = Some(span.joined(page.span));
         page.note(new.bundle.places(), new.bundle.reconstructed);
-        page.open = Some(joined(reader, open, new.clone(), part.frame()?)?);
         let commit = reader.state().next_commit();
         let tip = tip_after(tip, commit, part, part.stamps().ids.ids());
         Ok(Some(Self { id, page, tip }))
@@ -163,8 +170,15 @@ impl Applier<'_> {
         let mut added = Debt::of_layer(closed.bundle.rows);
         if let Some(earlier) = bundle_to_join(reader, id, &closed)? {
             let rows = read_releases(reader.state(), closed.bundle.changed.clone())?;
-            closed = joined(reader, earlier, closed, ReleaseFrame::decode(&rows)?)?;
-            added.layers = 0;
+            if let Some(both) = joined(
+                reader,
+                earlier,
+                closed.clone(),
+                ReleaseFrame::decode(&rows)?,
+            )? {
+                closed = both;
+                added.layers = 0;
+            }
         }
         self.entries.put(&TipKey { symbol }, &tip);
         self.editor(symbol, mode, fields)

@@ -11,6 +11,9 @@ use crate::schema::Span;
 use crate::series::ids::positions_within;
 use crate::storage::State;
 
+/// Frames are joined up to about this many words, which keeps long texts within a block's limit.
+pub(crate) const JOINED_WORDS: usize = 1 << 21;
+
 /// The releases that a record or an entry names, not yet decoded.
 pub(crate) fn read_releases(state: &State, data: Data) -> Result<Releases> {
     Ok(Releases::parse(state.bytes(data)?)?)
@@ -49,6 +52,16 @@ impl ReleaseFrame {
 
     pub fn len(&self) -> usize {
         self.stamps.len()
+    }
+
+    /// About how much memory its values take.
+    pub fn words(&self) -> usize {
+        let of_column = |(_, column): &(String, Column)| {
+            let text_rows = (0..column.rows()).filter(|_| column.ty == ColumnType::Text);
+            let text_bytes: usize = text_rows.map(|row| column.text(row).len()).sum();
+            column.words.len() + text_bytes / 8
+        };
+        self.columns.iter().map(of_column).sum()
     }
 
     pub fn slice(&self, rows: Range<usize>) -> Self {

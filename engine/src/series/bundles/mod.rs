@@ -20,8 +20,8 @@ mod table;
 mod unfold;
 mod unpack;
 
-pub(super) use frame::ReleaseFrame;
 pub(crate) use frame::read_releases;
+pub(super) use frame::{JOINED_WORDS, ReleaseFrame};
 pub(super) use ranges::{insert, overlapping};
 pub(crate) use repack::{Repacker, Small};
 pub(super) use table::VintageTable;

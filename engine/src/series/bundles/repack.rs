@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use vintagedb_format::log::{
     self, Bundle, BundledSymbol, Data, Record, Repacked, Target, Vintage, VintageColumn,
 };
-use vintagedb_format::{ColumnType, IdList, Numbers, Run, Stamps, limits};
+use vintagedb_format::{IdList, Numbers, Run, Stamps, limits};
 
-use super::{BundlePart, ReleaseFrame};
+use super::{BundlePart, JOINED_WORDS, ReleaseFrame};
 use crate::Result;
 use crate::schema::{Mode, NEWEST, Place, Recorder, SymbolId};
 use crate::series::apply::only_adds_rows;
@@ -20,8 +20,6 @@ use crate::storage::State;
 
 /// So many frames of a pack are joined at a time, since each costs more memory than a few rows.
 const LOOSE_FRAMES: usize = 16;
-/// A pack holds about this many words at most, which keeps long texts within a block's limit.
-const PACK_WORDS: usize = 1 << 21;
 /// All packs together may hold this many times the words that a load sorts in memory.
 const SORTS_OF_MEMORY: usize = 4;
 
@@ -123,14 +121,7 @@ impl Small {
 
     /// About how much memory its rows take.
     fn words(&self) -> usize {
-        let columns = self.changed.columns.iter().map(|(_, column)| {
-            let text_rows = (0..column.rows()).filter(|_| column.ty == ColumnType::Text);
-            column.words.len()
-                + text_rows
-                    .map(|row| column.text(row).len() / 8)
-                    .sum::<usize>()
-        });
-        columns.sum::<usize>() + 4 * (self.changed.len() + self.restated.len())
+        self.changed.words() + 4 * (self.changed.len() + self.restated.len())
     }
 }
 
@@ -191,7 +182,7 @@ impl Pack {
             && self.as_ofs.last() < Some(&small.first.as_of)
             && self.rows + small.changed.len() <= page_rows
             && self.restated.len() + small.restated.len() <= limits::BLOCK_ROWS
-            && self.words < PACK_WORDS
+            && self.words < JOINED_WORDS
     }
 
     fn add(&mut self, mut small: Small, commit: u64) -> Result<()> {

@@ -27,10 +27,10 @@ mod vintages;
 use arrow_array::RecordBatch;
 
 use super::frame::Frame;
-use super::options::{LoadOptions, LoadReceipt};
+use super::options::{LoadOptions, LoadReceipt, Receipt};
 use super::reader::Reader;
 use super::write::{Submission, check_mode, note_pull, write_frame};
-use crate::schema::{LibraryEntry, Mode, NEWEST, Recorder};
+use crate::schema::{LibraryEntry, NEWEST, Recorder};
 use crate::{Error, Result, interrupt};
 pub(crate) use fetches::warnings_of_revert;
 use intake::Intake;
@@ -84,7 +84,9 @@ pub(super) fn load(
     if let Some(warning) = slips::of_history(&intake, &receipt) {
         recorder.warn(warning);
     }
-    receipt += note_idle_symbols(recorder, &intake)?;
+    if options.known.is_some() && intake.settings.keep_unchanged {
+        receipt += note_idle_symbols(recorder, &intake)?;
+    }
     receipt.symbols = intake.symbols.names.len() as u64;
     Ok(receipt)
 }
@@ -98,36 +100,43 @@ fn write_as_given(
     let pass = Pass::as_given(intake);
     let (sorter, repeats) = repeats::leave_out(Reader::new(recorder.state()), &pass, sorter)?;
     let mut receipt = SortedLoad::new(&pass, sorter).write(recorder)?;
-    receipt.unchanged += repeats;
+    receipt.unchanged += repeats.count;
+    for (symbol, as_of) in repeats.pulls {
+        let options = pass.dated(pass.options.clone(), as_of);
+        count_noted(
+            &mut receipt,
+            &note_pull(recorder, pass.submission(symbol, &options))?,
+        );
+    }
     Ok(receipt)
 }
 
-/// A rule and a repeat of events leave out the rows that are held. Where the library keeps every
-/// pull, each symbol that has got nothing then gets a vintage without rows.
+/// A rule leaves out the rows that are held, so each symbol that has got nothing is given a vintage
+/// without rows.
 fn note_idle_symbols(recorder: &mut dyn Recorder, intake: &Intake) -> Result<LoadReceipt> {
     let mut receipt = LoadReceipt::default();
-    let is_ruled = intake.options.known.is_some();
-    let is_one_batch = intake.library.mode == Mode::Events && !intake.has_own_as_ofs;
-    if !intake.settings.keep_unchanged || !(is_ruled || is_one_batch) {
-        return Ok(receipt);
-    }
     let mut options = intake.given.clone();
-    if is_ruled {
-        options.as_of = options.fetched_at;
-        options.is_marked = true;
-    }
+    options.as_of = options.fetched_at;
+    options.is_marked = true;
     for (number, name) in (0..).zip(&intake.symbols.names) {
         let reader = Reader::new(recorder.state());
         let symbol = reader.find_symbol(intake.library, name, NEWEST)?;
         if reader.tip(symbol.unwrap_or_default().id)?.commit == recorder.state().next_commit() {
             continue;
         }
-        let noted = note_pull(recorder, intake.submission(number, &options))?;
-        if noted.commit.is_some() {
-            receipt.count(&noted);
-        }
+        count_noted(
+            &mut receipt,
+            &note_pull(recorder, intake.submission(number, &options))?,
+        );
     }
     Ok(receipt)
+}
+
+/// A pull that leaves no trace is counted as unchanged already.
+fn count_noted(receipt: &mut LoadReceipt, noted: &Receipt) {
+    if noted.commit.is_some() {
+        receipt.count(noted);
+    }
 }
 
 fn check_vintage_options(library: &LibraryEntry, options: &LoadOptions) -> Result<()> {

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use vintagedb_format::RowId;
+
 use super::given::{Given, frame_of};
 use super::pass::Pass;
 use super::rows::LoadRows;
@@ -11,19 +13,30 @@ use crate::series::frame::Frame;
 use crate::series::reader::Reader;
 use crate::series::write::{HeldBatches, RepeatCheck};
 use crate::{ErrorKind, Result, interrupt};
-use vintagedb_format::RowId;
 
-/// The rows that are left, and how many batches were held.
-pub(super) fn leave_out(reader: Reader, pass: &Pass, mut sorter: Sorter) -> Result<(Sorter, u64)> {
+/// The batches of a load that were held.
+#[derive(Default)]
+pub(super) struct Repeats {
+    pub count: u64,
+    /// The symbol and the as_of of each, if the library keeps pulls that bring nothing.
+    pub pulls: Vec<(u64, i64)>,
+}
+
+/// The rows that are left, and the batches that were held.
+pub(super) fn leave_out(
+    reader: Reader,
+    pass: &Pass,
+    mut sorter: Sorter,
+) -> Result<(Sorter, Repeats)> {
     let mut sieve = Sieve {
         reader,
         pass,
         kept: Sorter::for_store(reader.state()),
-        repeats: 0,
+        repeats: Repeats::default(),
         answered: HashSet::new(),
     };
     if pass.mode() != Mode::Events || pass.options.force || !sieve.may_meet_held_events()? {
-        return Ok((sorter, 0));
+        return Ok((sorter, sieve.repeats));
     }
     loop {
         interrupt::check()?;
@@ -41,7 +54,7 @@ struct Sieve<'a> {
     reader: Reader<'a>,
     pass: &'a Pass<'a>,
     kept: Sorter,
-    repeats: u64,
+    repeats: Repeats,
     /// The symbol and the version of each held batch that a batch of the load has repeated. It
     /// answers for no other.
     answered: HashSet<(u64, u64)>,
@@ -54,6 +67,13 @@ impl Sieve<'_> {
             .reader
             .find_symbol(library, self.pass.name(number), NEWEST)?
             .unwrap_or_default())
+    }
+
+    fn note_repeat(&mut self, symbol: u64, as_of: i64) {
+        self.repeats.count += 1;
+        if self.pass.intake.settings.keep_unchanged {
+            self.repeats.pulls.push((symbol, as_of));
+        }
     }
 
     fn may_meet_held_events(&self) -> Result<bool> {
@@ -99,7 +119,7 @@ impl Sieve<'_> {
                 let events: Vec<usize> = batch.iter().copied().filter(is_event).collect();
                 let mut equal = std::iter::from_fn(|| held.take_equal(&given.frame, &events));
                 match equal.any(|version| self.answered.insert((number, version))) {
-                    true => self.repeats += 1,
+                    true => self.note_repeat(number, given.as_ofs[batch[0]]),
                     false => kept.extend(batch),
                 }
             }
@@ -136,7 +156,7 @@ impl Sieve<'_> {
             false => equal.any(|version| self.answered.insert((first.symbol, version))),
         };
         if is_repeat {
-            self.repeats += 1;
+            self.note_repeat(first.symbol, first.as_of);
             return Ok(true);
         }
         while let Some(rows) = aside.next_block()? {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use vintagedb_format::RowId;
+use vintagedb_format::{IdList, RowId};
 
 use super::given::Given;
 use crate::Result;
@@ -95,6 +95,7 @@ impl Past<'_> {
         let start = Place::before(self.given.as_ofs[0]);
         let symbol = self.baseline.symbol.id;
         let mut stored = self.reader.vintages(symbol, start, Place::LAST).peekable();
+        let may_be_fresh = !self.may_remove_between_repeats(start)?;
         let mut verdicts = Vec::<Verdict>::new();
         for rows in self.given.vintages() {
             let as_of = self.given.as_ofs[rows.start];
@@ -106,7 +107,11 @@ impl Past<'_> {
                     *rows_stated.get_or_insert(0) += vintage.rows_stated();
                 }
             }
-            let verdict = self.verdict(rows, rows_stated)?;
+            let verdict = match rows_stated {
+                Some(stated) if self.tie == Tie::Replaces => self.against_existing(rows, stated),
+                _ if may_be_fresh && self.is_new(rows.clone()) => Verdict::Fresh,
+                _ => self.against_earlier(rows)?,
+            };
             let is_backfill = |verdict: &Verdict| *verdict == Verdict::Backfill;
             if verdicts
                 .first()
@@ -119,50 +124,75 @@ impl Past<'_> {
         Ok(verdicts)
     }
 
-    /// `rows_stated` counts those of the live vintages with its as_of, if there are any.
-    fn verdict(&self, vintage: Range<usize>, rows_stated: Option<u64>) -> Result<Verdict> {
-        let given = self.given;
-        let baseline = Baseline {
-            before: Place::after(given.as_ofs[vintage.start]),
+    /// Whether a stored vintage has a say about an id that was never held, and that several given rows
+    /// have. That is a removal, which no history lists, and a row after it is no repeat of one before.
+    fn may_remove_between_repeats(&self, start: Place) -> Result<bool> {
+        if self.given.ids_rise {
+            return Ok(false);
+        }
+        let mut ids = Vec::from_iter(self.given.ids().iter());
+        ids.sort();
+        let repeated = ids.chunk_by(RowId::eq).filter(|same| same.len() > 1);
+        let is_never_held = |id: &RowId| self.held.at(*id).is_empty();
+        let ids = IdList::from_iter(repeated.map(|same| same[0]).filter(is_never_held));
+        let symbol = self.baseline.symbol.id;
+        Ok(self
+            .reader
+            .vintage_stating(symbol, start, ids.ids())?
+            .is_some())
+    }
+
+    /// The rows of a given vintage that count.
+    fn rows(&self, vintage: Range<usize>) -> impl Iterator<Item = usize> {
+        vintage.filter(|row| !self.given.is_superseded(*row))
+    }
+
+    fn is_new(&self, vintage: Range<usize>) -> bool {
+        let ids = self.given.ids();
+        self.rows(vintage)
+            .all(|row| self.held.at(ids.at(row)).is_empty())
+    }
+
+    fn repeats_held(&self, vintage: Range<usize>, reconstructed: bool) -> bool {
+        let frame = &self.given.frame;
+        self.rows(vintage).all(|row| {
+            let repeats = |release| self.held.is_repeated(release, frame, row, reconstructed);
+            self.release_under(row).is_some_and(repeats)
+        })
+    }
+
+    fn baseline_of(&self, vintage: &Range<usize>) -> Baseline<'_> {
+        Baseline {
+            before: Place::after(self.given.as_ofs[vintage.start]),
             ..self.baseline
-        };
-        let rows = || vintage.clone().filter(|row| !given.is_superseded(*row));
-        let all_repeat = |reconstructed| {
-            rows().all(|row| {
-                let repeats = |release| {
-                    self.held
-                        .is_repeated(release, &given.frame, row, reconstructed)
-                };
-                self.release_under(row).is_some_and(repeats)
-            })
-        };
-        if let (Some(rows_stated), Tie::Replaces) = (rows_stated, self.tie) {
-            // As if reconstructed, so that only the values decide.
-            let differs = !all_repeat(true)
-                || rows().count() as u64 != rows_stated
-                || changes_columns(baseline, &given.columns);
-            // Some of its keys may be new, and then those rows are stored.
-            let may_bring_keys = differs && baseline.symbol.keys.is_some();
-            return Ok(if may_bring_keys {
-                Verdict::Backfill
-            } else {
-                Verdict::Exists { differs }
-            });
         }
-        if rows().all(|row| self.held.at(given.ids().at(row)).is_empty()) {
-            return Ok(Verdict::Fresh);
+    }
+
+    /// `rows_stated` counts those of the live vintages with its as_of.
+    fn against_existing(&self, vintage: Range<usize>, rows_stated: u64) -> Verdict {
+        let baseline = self.baseline_of(&vintage);
+        // As if reconstructed, so that only the values decide.
+        let differs = !self.repeats_held(vintage.clone(), true)
+            || self.rows(vintage).count() as u64 != rows_stated
+            || changes_columns(baseline, &self.given.columns);
+        // Some of its keys may be new, and then those rows are stored.
+        if differs && baseline.symbol.keys.is_some() {
+            return Verdict::Backfill;
         }
-        let is_unchanged = all_repeat(baseline.reconstructed)
-            && !brings_columns(
-                self.reader,
-                baseline,
-                &given.frame.slice(vintage.clone()),
-                &given.columns,
-            )?;
-        Ok(if is_unchanged {
-            Verdict::Unchanged
-        } else {
+        Verdict::Exists { differs }
+    }
+
+    fn against_earlier(&self, vintage: Range<usize>) -> Result<Verdict> {
+        let baseline = self.baseline_of(&vintage);
+        if !self.repeats_held(vintage.clone(), baseline.reconstructed) {
+            return Ok(Verdict::Backfill);
+        }
+        let frame = self.given.frame.slice(vintage);
+        let has_news = brings_columns(self.reader, baseline, &frame, &self.given.columns)?;
+        Ok(if has_news {
             Verdict::Backfill
+        } else {
+            Verdict::Unchanged
         })
     }
 

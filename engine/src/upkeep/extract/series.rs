@@ -1,6 +1,6 @@
 //! Writing the history of a library or a table into another store.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
@@ -91,7 +91,7 @@ fn load_history(
                 .insert(version, parse_metadata(json)?);
         }
     }
-    let columns = query.column_changes(symbol)?;
+    let columns = own_columns(vintages);
     if columns.len() > 1 {
         options.carried_columns = HashMap::from([(symbol.to_owned(), columns)]);
     }
@@ -109,6 +109,21 @@ fn load_history(
     Writer::new(draft).load(&query.library().name, &mut batches, &options)?;
     drop(batches);
     Ok(as_ofs)
+}
+
+/// The columns that the vintages of an as_of have, from each as_of at which those change.
+fn own_columns(vintages: &[VintageEntry]) -> BTreeMap<i64, Vec<String>> {
+    let mut changes = BTreeMap::new();
+    for tied in vintages.chunk_by(|it, next| it.place.as_of == next.place.as_of) {
+        let mut seen = HashSet::new();
+        let columns = tied.iter().flat_map(|vintage| vintage.columns.iter());
+        let names = columns.map(|column| &column.field.name);
+        let names = Vec::from_iter(names.filter(|name| seen.insert(*name)).cloned());
+        if changes.values().next_back() != Some(&names) {
+            changes.insert(tied[0].place.as_of, names);
+        }
+    }
+    changes
 }
 
 fn as_of(vintage: &VintageEntry) -> ReadOptions {
