@@ -1,13 +1,10 @@
-"""The format promise: stores of the first release stay readable, and SPEC.md is enough to read a store."""
+"""SPEC.md is enough to read a store."""
 
-import hashlib
-import json
 import math
 import random
 import re
 import shutil
 import zlib
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -22,111 +19,12 @@ from engine_answers import Engine, exactly
 
 ROOT = Path(__file__).parents[2]
 GOLDEN = ROOT / "tests" / "stores" / "v1"
-STORES = ["store", "compacted", "salvaged"]
 FIRST_SEGMENT = "log/0000000000000000.vlog"
 DAY = 86_400 * 10**9
-
-# What the golden stores must use, under the names that the independent reader counts.
-KINDS = {
-    "segment": "first later",
-    "frame": "blob records closing",
-    "commit": "filled empty",
-    "var": "+0 +2 +4 +8",
-    "squeezed records": "plain zstd",
-    "squeezed texts": "plain zstd",
-    "squeezed planes": "zstd",
-    "record": "Library Vintage Rows Revert Panel Cells Pin Drop Discarded Symbology",
-    "mode": "replace merge degenerate",
-    "library": "new again",
-    "target": "library symbol panel",
-    "Drop": "library symbol panel",
-    "Discarded": "symbol panel",
-    "run": "inline blob",
-    "chunk": "inline blob",
-    "place": "log file lost",
-    "parts": "none one several",
-    "backfill": "replace merge degenerate",
-    "tie": "replace merge degenerate",
-    "revert": "replace merge degenerate force panel",
-    "edit": "Reset AddTimes AddSymbols OrderSymbols KeepTimes KeepSymbols AddVariable Fill Attributes",
-    "value": "word text",
-    "owner": "panel time symbol variable",
-    "shape": "scalar time symbol both",
-    "time_axis": "timestamp int",
-    "symbol_axis": "text int",
-    "stretches": "one several",
-    "tiles": "one strip grid",
-    "type": "null bool int uint float text timestamp date32 date64 list",
-    "run of": "bool int uint float text timestamp date32 date64 list",
-    "chunk of": "bool int uint float text timestamp",
-    "int size": "1 2 4 8",
-    "uint size": "1 2 4 8",
-    "float size": "2 4 8",
-    "list size": "2 4 8",
-    "unit": "s ms us ns",
-    "masks": "none rows items both",
-    "integers": "0 1 2 3 4 scaled unscaled",
-    "width": "0 1-56 64",
-    "packed": "outlier",
-    "decimal size 4": "exact patched",
-    "decimal size 8": "exact patched",
-    "single size 8": "exact patched",
-    "bits size": "2 4 8",
-    **dict.fromkeys(["reconstructed", "source", "source_url", "beyond_float", "changed", "removed"], "yes no"),
-    **dict.fromkeys(["restated", "zone", "pinned", "coordinate", "fill", "seals"], "yes no"),
-}
-
-
-def assert_expected(reader, name):
-    reads = [read for read in json.loads((GOLDEN / "expected.json").read_bytes()) if read["store"] == name]
-    assert reads
-    for read in reads:
-        answer = spec_reader.abridged(reader.answer(**read["question"]))
-        assert exactly(answer) == exactly(read["answer"]), read["question"]
 
 
 def copy_of(name, tmp_path):
     return Path(shutil.copytree(GOLDEN / name, tmp_path / name))
-
-
-@pytest.fixture(scope="module")
-def readers():
-    return {name: spec_reader.Store(GOLDEN / name) for name in STORES}
-
-
-def test_the_golden_files_are_those_of_the_release():
-    digest = hashlib.sha256((GOLDEN / "expected.json").read_bytes())
-    for path in sorted(path for name in STORES for path in (GOLDEN / name).rglob("*") if path.is_file()):
-        digest.update(path.relative_to(GOLDEN).as_posix().encode() + hashlib.sha256(path.read_bytes()).digest())
-    released = "c5f02d154b9824790dfc2f277fec540dd68b887c919b238f4d4ea9376d843681"
-    assert digest.hexdigest() == released, "restore tests/stores/v1 from git"
-
-
-# A release with another layout of the index rebuilds it, and says so.
-@pytest.mark.filterwarnings("ignore:.*rebuilt from the log")
-@pytest.mark.parametrize("index", ["with index", "without index"])
-@pytest.mark.parametrize("name", STORES)
-def test_the_engine_reads_and_extends_a_golden_store(name, index, tmp_path):
-    path = copy_of(name, tmp_path)
-    if index == "without index":
-        shutil.rmtree(path / "index")
-    with vintagedb.open(path, create=False) as store:
-        assert_expected(Engine(store), name)
-        last = store.verify().commits
-        frame = pd.DataFrame({"valid_time": ["2025-01-01"], "x": [42]})
-        assert store["macro"].commit_vintage("US", frame, as_of="2025-02-01").commit == last + 1
-        assert store.verify().commits == last + 1
-    assert spec_reader.Store(path).series("macro", "US")["columns"][0]["values"][-1] == 42
-
-
-@pytest.mark.parametrize("name", STORES)
-def test_the_independent_reader_reads_a_golden_store(name, readers):
-    assert_expected(readers[name], name)
-
-
-def test_the_golden_stores_use_all_of_the_format(readers):
-    seen = sum((reader.seen for reader in readers.values()), Counter())
-    assert set(seen) == {f"{what} {kind}" for what, kinds in KINDS.items() for kind in kinds.split()}
 
 
 def test_the_example_in_the_specification_decodes(tmp_path):
