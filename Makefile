@@ -1,4 +1,4 @@
-.PHONY: setup build python wheel demo test test-pandas2 test-pandas3 lint surface fuzz fuzz-brief soak bench
+.PHONY: setup build python wheel demo test test-pandas2 test-pandas3 lint surface fuzz fuzz-brief soak bench promises
 
 DECODERS = log_frames keys column_blocks chunk_files
 READERS = engine tables entsoe_xml
@@ -56,7 +56,7 @@ lint: python
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --all-features -- -D warnings
 	$(VENV)/ruff check .
-	$(VENV)/ruff format --check tools tests/python
+	$(VENV)/ruff format --check tools tests
 	$(VENV)/mypy
 	$(VENV)/python tools/release/licences.py
 	$(VENV)/python tools/release/surface.py
@@ -64,6 +64,10 @@ lint: python
 # Records the public names in tests/surface.txt.
 surface: python
 	$(VENV)/python tools/release/surface.py --record
+
+# Builds the first release, runs its tests on today's package, and lets the two share stores.
+promises: python
+	tests/first_release/run.sh
 
 # Ten minutes for each target.
 fuzz: setup
