@@ -9,6 +9,7 @@
 mod macros;
 
 mod activity;
+mod attributes;
 mod columns;
 mod error;
 mod interrupt;
@@ -42,11 +43,12 @@ pub mod internals;
 
 pub use arrow_array;
 pub use arrow_schema;
+pub use attributes::Attributes;
 pub use error::{Error, ErrorKind, Result};
 pub use features::{Aggregate, Feature, FeatureOptions};
 pub use panel::{
-    Attributes, Axes, Axis, Dataset, Grouping, Method, PanelInfo, PanelOptions, PanelReadOptions,
-    Value, Variable,
+    Axes, Axis, Dataset, Grouping, Method, PanelInfo, PanelOptions, PanelReadOptions, Value,
+    Variable,
 };
 pub use schema::{At, Check, ColumnRule, Instrument, Mode, OnDuplicate, Settings};
 pub use serde_json;

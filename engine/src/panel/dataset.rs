@@ -7,15 +7,12 @@ use vintagedb_format::log::VariableSpec;
 
 use super::combinations;
 use super::labels::quoted;
-use crate::Result;
+use crate::{Attributes, Result};
 
 /// The numbers of a dataset's axes.
 pub(super) const TIME: usize = 0;
 pub(super) const SYMBOL: usize = 1;
 const FIRST_FURTHER: usize = 2;
-
-/// Free metadata, as a JSON object.
-pub type Attributes = serde_json::Map<String, serde_json::Value>;
 
 /// The labels along one side of a panel.
 #[derive(Debug, Clone)]

@@ -46,7 +46,7 @@ pub(crate) use activity::Touch;
 pub(crate) use affected::affected;
 pub(crate) use applier::{Applier, OpenPanel};
 pub(crate) use cells::Versions;
-pub use dataset::{Attributes, Axes, Axis, Dataset, Variable};
+pub use dataset::{Axes, Axis, Dataset, Variable};
 pub(crate) use long::pivoted;
 pub use options::{PanelOptions, PanelReadOptions};
 pub(crate) use past::{Past, Sight, StagedVariable, Strand, labels_in};

@@ -6,14 +6,13 @@ use vintagedb_format::log::{Owner, PanelEdit, SYMBOL_AXIS, TIME_AXIS};
 use vintagedb_format::{ColumnType, Field};
 
 use super::axis::AxisState;
-use super::dataset::Attributes;
 use super::edits::{edits_adding_labels, misfit};
 use super::labels::{Label, quoted};
 use super::time_axis::TimeAxis;
 use super::time_block::Source;
 use super::value::ZONELESS_NANOS;
-use crate::Result;
 use crate::schema::{SlotsAlong, StoredAxes, StoredTimes, VariableEntry};
+use crate::{Attributes, Result};
 
 /// The time slots of a variable that lacks that axis.
 pub(super) const ONLY_SLOT: &[u32] = &[0];

@@ -6,7 +6,7 @@ use vintagedb_format::{ColumnType, Field, limits};
 use super::chunks::Block;
 use crate::error::Remedy;
 use crate::panel::cells::CellReader;
-use crate::panel::dataset::{Attributes, Variable};
+use crate::panel::dataset::Variable;
 use crate::panel::edits::edits_adding_labels;
 use crate::panel::known::KnownFrom;
 use crate::panel::labels::{Label, quoted};
@@ -15,7 +15,7 @@ use crate::panel::options::PanelOptions;
 use crate::panel::reader::Reader;
 use crate::panel::state::PanelState;
 use crate::panel::value::natural_fill;
-use crate::{Error, Result};
+use crate::{Attributes, Error, Result};
 
 /// Whether an operation writes all the cells that it adds to a variable, or some read as a fill.
 #[derive(Clone, Copy, PartialEq, Eq)]

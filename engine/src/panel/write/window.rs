@@ -7,11 +7,11 @@ use vintagedb_format::{ColumnType, Field};
 
 use super::given::{Given, Types};
 use crate::names::check_name;
-use crate::panel::dataset::{Attributes, Axes, Axis, Dataset, SYMBOL, TIME, place};
+use crate::panel::dataset::{Axes, Axis, Dataset, SYMBOL, TIME, place};
 use crate::panel::labels::{self, AxisLabels, Label, quoted};
 use crate::panel::state::{PanelState, axis_owner};
 use crate::schema::VariableEntry;
-use crate::{Error, Result};
+use crate::{Attributes, Error, Result};
 
 /// The attribute by which Python marks an axis that came without labels, and has its positions.
 const UNLABELLED: &str = "$vintagedb.unlabelled";
