@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use vintagedb_format::{Column, Field, IdList, Ids, RowId};
 
+use super::baseline::Baseline;
 use super::cursor::PageCursor;
 use super::frame::{Frame, fingerprint};
 use super::ids::positions_within;
@@ -11,7 +12,6 @@ use super::provenance::{Provenance, Provenances};
 use super::reader::Reader;
 use super::selected::Selected;
 use super::selection::{Question, Selection};
-use super::write::Baseline;
 use crate::Result;
 use crate::schema::{NEWEST, Span};
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::bundles::VintageTable;
-use super::pages::Origin;
+use super::origin::Origin;
 use super::reader::Reader;
 use super::selected::{PageRows, Repeated, Selected};
 use super::vintages::Located;

@@ -4,17 +4,15 @@ use std::collections::BTreeSet;
 use std::ops::Bound;
 
 use vintagedb_format::Field;
+use vintagedb_format::RowId;
 use vintagedb_format::log::Target;
-use vintagedb_format::{Ids, RowId};
 
-use super::clears::Cleared;
-use super::pages::PageReader;
 use crate::error::{LISTED_ITEMS, some_of};
 use crate::schema::keys::{
     ColumnCountKey, ColumnHistoryKey, PageKey, SymbolCountKey, SymbolKey, TipKey,
 };
 use crate::schema::{
-    Catalog, Entries, Found, LibraryEntry, NEWEST, Page, PageId, Place, Span, StoredSymbol, Symbol,
+    Catalog, Entries, Found, LibraryEntry, NEWEST, Page, PageId, Span, StoredSymbol, Symbol,
     SymbolId, Tip, Vantage, at_commit,
 };
 use crate::storage::State;
@@ -273,44 +271,6 @@ impl Reader<'_> {
             Some(found) => Ok(Some(found?.key()?.page)),
             None => Ok(None),
         }
-    }
-
-    /// A live vintage from `start` on that has a say about any of some rising ids.
-    pub(super) fn vintage_stating(
-        self,
-        symbol: SymbolId,
-        start: Place,
-        ids: Ids,
-    ) -> Result<Option<Place>> {
-        let Some(span) = Span::of(ids) else {
-            return Ok(None);
-        };
-        let clears_any = |cleared: &Cleared| ids.times().iter().any(|time| cleared.contains(*time));
-        if let Some(place) = self.vintage_clearing(symbol, start, span, clears_any)? {
-            return Ok(Some(place));
-        }
-        let names_any = |named: Ids| named.iter().any(|id| ids.contains(id));
-        self.vintage_naming(symbol, start, span, names_any)
-    }
-
-    /// A live vintage from `start` on that names some id of a span, and whose ids are wanted.
-    pub(super) fn vintage_naming(
-        self,
-        symbol: SymbolId,
-        start: Place,
-        span: Span,
-        is_wanted: impl Fn(Ids) -> bool,
-    ) -> Result<Option<Place>> {
-        let if_wanted = |place, named: Ids| is_wanted(named).then_some(place);
-        for (id, page) in self.pages(symbol, span)? {
-            let later = start..Place::LAST;
-            let found =
-                PageReader::new(self, id).find_in_statements(&page, later, span, if_wanted)?;
-            if found.is_some() {
-                return Ok(found);
-            }
-        }
-        Ok(None)
     }
 }
 

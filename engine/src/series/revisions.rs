@@ -2,9 +2,9 @@
 
 use vintagedb_format::Field;
 
+use super::origin::Origin;
 use super::pages::{
-    Change, Comparer, Course, Listing, Origin, PageReader, Parts, Release, RowRef, Runs, Walk,
-    statement,
+    Change, Comparer, Course, Listing, PageReader, Parts, Release, RowRef, Runs, Walk, statement,
 };
 use super::selection::{Question, Selection};
 use crate::Result;

@@ -3,17 +3,24 @@
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
+use arrow_buffer::ScalarBuffer;
 use vintagedb_format::{Column, ColumnBuilder, Field, IdList, RowId, Run};
 
 use super::column_names::VALID_TIME;
-use super::pages::{Origin, RowRef, RunSlice, RunStretch, Runs, ids_of, slices_of};
-use super::sweep::Block;
+use super::origin::Origin;
+use super::pages::{RowRef, RunSlice, RunStretch, Runs, ids_of, slices_of};
 use crate::columns::{BatchBuilder, time_array, to_arrow};
 use crate::schema::SymbolId;
 use crate::{Result, machine, work};
 
 /// Finding a column in a page is about as much work as handling this many values.
 const PAGE_WORK: usize = 16;
+
+/// Decoded rows, such as every release of a page.
+pub(crate) struct Block {
+    pub times: ScalarBuffer<i64>,
+    pub columns: Vec<Column>,
+}
 
 /// A value that some neighbouring rows share.
 #[derive(Clone, Copy)]

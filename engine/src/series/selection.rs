@@ -2,7 +2,7 @@
 
 use super::ahead::Ahead;
 use super::options::ReadOptions;
-use super::pages::Origin;
+use super::origin::Origin;
 use crate::schema::{Place, Span, Vantage};
 use crate::{Result, Time};
 

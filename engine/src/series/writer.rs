@@ -7,6 +7,7 @@ use arrow_array::RecordBatch;
 use vintagedb_format::RowId;
 use vintagedb_format::log::{Record, Vintage};
 
+use super::baseline::Baseline;
 use super::clears::Cleared;
 use super::column_names::{PROVENANCE, RETRACTED, SYMBOL, VALID_TIME};
 use super::frame::Frame;
@@ -19,7 +20,7 @@ use super::options::{
 };
 use super::reader::Reader;
 use super::slots::Slotting;
-use super::write::{Baseline, Difference, Submission, compare, settings_for, write_frame};
+use super::write::{Difference, Submission, compare, settings_for, write_frame};
 use super::{metadata, tables};
 use crate::columns::instants;
 use crate::schema::{LibraryEntry, Mode, NEWEST, Place, Recorder, Tie};

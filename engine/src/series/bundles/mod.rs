@@ -10,12 +10,11 @@
 //! says of a vintage never changes. Where one is repaired, replaced or reverted, that vintage gets
 //! entries of its own, and those count instead.
 //!
-//! A rewrite may `repack` the small vintages of many commits as one bundle, in the last of them. To see
-//! what a commit stored, `unpack` then puts them back.
+//! A rewrite may store the small vintages of many commits as one bundle, in the last of them
+//! (`series/repack.rs`). To see what a commit stored, `unpack` then puts them back.
 
 mod frame;
 mod ranges;
-mod repack;
 mod table;
 mod unfold;
 mod unpack;
@@ -23,7 +22,6 @@ mod unpack;
 pub(crate) use frame::read_releases;
 pub(super) use frame::{JOINED_WORDS, ReleaseFrame};
 pub(super) use ranges::{insert, overlapping};
-pub(crate) use repack::{Repacker, Small};
 pub(super) use table::VintageTable;
 pub(crate) use unfold::{BundlePart, Unfolded};
 pub(crate) use unpack::Unpacker;

@@ -25,7 +25,7 @@ pub(crate) struct BundlePart<'a> {
     changed: Changed,
     pub(in crate::series) restated: Stamps,
     /// The as_of of each vintage.
-    pub(super) as_ofs: Vec<i64>,
+    pub as_ofs: Vec<i64>,
 }
 
 /// One vintage of a bundle, as records of its own.

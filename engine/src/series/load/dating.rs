@@ -9,6 +9,7 @@ use super::given::Given;
 use super::intake::Intake;
 use super::rows::LoadRows;
 use crate::schema::{Mode, NEWEST, Place, Span, Symbol};
+use crate::series::baseline::Baseline;
 use crate::series::clears::Cleared;
 use crate::series::frame::Duplicate;
 use crate::series::held::HeldRows;
@@ -16,7 +17,7 @@ use crate::series::ids::{ranges_of_equals, span_of};
 use crate::series::provenance::Provenance;
 use crate::series::reader::Reader;
 use crate::series::selection::Question;
-use crate::series::write::{Baseline, fields_to_compare};
+use crate::series::write::fields_to_compare;
 use crate::time::Schedule;
 use crate::{Error, Result, Time};
 

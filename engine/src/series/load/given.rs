@@ -10,12 +10,13 @@ use super::intake::Intake;
 use super::rows::LoadRows;
 use crate::Result;
 use crate::schema::{Span, Symbol};
+use crate::series::baseline::Baseline;
 use crate::series::frame::Frame;
 use crate::series::held::HeldRows;
 use crate::series::ids::{ranges_of_equals, span_of};
 use crate::series::reader::Reader;
 use crate::series::selection::Question;
-use crate::series::write::{Baseline, conform, fields_to_compare};
+use crate::series::write::{conform, fields_to_compare};
 
 /// One or more rows of one symbol, by as_of and then id.
 pub(super) struct Given {

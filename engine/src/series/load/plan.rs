@@ -17,15 +17,14 @@ use super::rows::LoadRows;
 use super::verdicts::{Fate, Past, Verdict};
 use crate::columns::latest_instant;
 use crate::schema::{Mode, NEWEST, Place, Symbol, Tip};
+use crate::series::baseline::Baseline;
 use crate::series::bundles::ReleaseFrame;
 use crate::series::held::HeldRows;
 use crate::series::ids::ranges_of_equals;
 use crate::series::options::LoadReceipt;
 use crate::series::reader::Reader;
 use crate::series::selection::Question;
-use crate::series::write::{
-    Baseline, brings_columns, dating_warnings, nulled_columns, surely_pass,
-};
+use crate::series::write::{brings_columns, dating_warnings, nulled_columns, surely_pass};
 use crate::{Result, Time, Tuning, Warning};
 
 /// A plan covers about this many rows at most, which bounds its memory.

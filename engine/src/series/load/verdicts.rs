@@ -7,10 +7,11 @@ use vintagedb_format::{IdList, RowId};
 use super::given::Given;
 use crate::Result;
 use crate::schema::{NEWEST, Place, Tie, VintageEntry};
+use crate::series::baseline::Baseline;
 use crate::series::held::HeldRows;
 use crate::series::provenance::Provenance;
 use crate::series::reader::Reader;
-use crate::series::write::{Baseline, brings_columns, changes_columns};
+use crate::series::write::{brings_columns, changes_columns};
 
 /// What a row does to the series.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -35,7 +35,7 @@ pub(super) use parts::{Parts, statement};
 pub(super) use reader::PageReader;
 #[cfg(test)]
 pub(super) use rows::tests as testing;
-pub(super) use rows::{Change, Origin, RowRef, ids_of};
+pub(super) use rows::{Change, RowRef, ids_of};
 pub(super) use runs::{Comparer, RunSlice, Runs, slices_of};
 pub(super) use stack::Release;
 pub(super) use stack::RunStretch;

@@ -2,11 +2,12 @@
 
 use vintagedb_format::{IdList, Ids, RowId};
 
-use super::rows::{Change, Origin, RowRef, ids_of, row_at, rows_within};
+use super::rows::{Change, RowRef, ids_of, row_at, rows_within};
 use super::runs::Comparer;
 use crate::schema::{Mode, Span};
 use crate::series::clears::Cleared;
 use crate::series::ids::{ids_within, union};
+use crate::series::origin::Origin;
 use crate::{Result, work};
 
 /// What a vintage has in a page.

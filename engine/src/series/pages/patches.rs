@@ -7,11 +7,12 @@ use vintagedb_format::{Column, ColumnType, Ids, Run};
 
 use super::images;
 use super::repair::{Repair, Task};
-use super::rows::{Change, Origin, RowRef, row_at};
+use super::rows::{Change, RowRef, row_at};
 use super::runs::{Layer, ORIGIN_COLUMN};
 use super::upcoming::Upcoming;
 use crate::schema::keys::ImageKey;
 use crate::schema::{Found, Image, Place};
+use crate::series::origin::Origin;
 use crate::{Error, Result, work};
 
 /// An id at which the page now has another row.

@@ -6,7 +6,7 @@ use vintagedb_format::IdList;
 use vintagedb_format::{Ids, Run};
 
 use super::kinds::{Deltas, EntryKind, Slot};
-use super::rows::{Origin, RowRef};
+use super::rows::RowRef;
 use super::runs::{Layer, Runs};
 use super::stack::{BundleLayer, Counting, Release, Stack};
 use super::walk::{Course, Listing, Walk};
@@ -16,6 +16,7 @@ use crate::schema::{
     Bundle, Delta, Entries, Found, Image, Mode, NEWEST, Page, PageId, Place, Span,
 };
 use crate::series::bundles::{overlapping, read_releases};
+use crate::series::origin::Origin;
 use crate::series::reader::Reader;
 use crate::series::selection::Selection;
 

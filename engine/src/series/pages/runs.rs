@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use vintagedb_format::{Column, ColumnBuilder, Field, RowId, Run};
 
-use super::rows::{Change, NO_RUN, Origin, RowRef, ids_of, merge_in, put_or_set_aside};
+use super::rows::{Change, NO_RUN, RowRef, ids_of, merge_in, put_or_set_aside};
 use super::stack::Release;
 use crate::columns::cast;
 use crate::schema::Span;
 use crate::series::column_names::VERSION;
 use crate::series::ids::{ids_within, positions_within};
+use crate::series::origin::Origin;
 use crate::{Result, work};
 
 /// The column of an image that holds each row's origin. No frame can have this name.

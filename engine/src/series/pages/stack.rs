@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use vintagedb_format::{IdList, Releases, Run};
 
-use super::rows::{Origin, RowRef};
+use super::rows::RowRef;
 use super::runs::{Layer, Runs};
 use crate::schema::{Bundle, Image, NEWEST, Place, Places, Span};
 use crate::series::ids::positions_within;
+use crate::series::origin::Origin;
 use crate::{Error, Result, work};
 
 /// The vintages of a bundle that count in a read of one page.

@@ -12,7 +12,7 @@ use vintagedb_format::{IdList, Releases};
 use super::kinds::{Deltas, Restatements};
 use super::parts::Parts;
 use super::reader::PageReader;
-use super::rows::{Change, Origin, RowRef};
+use super::rows::{Change, RowRef};
 use super::runs::Runs;
 use super::stack::{Counting, Release};
 use super::upcoming::Upcoming;
@@ -22,6 +22,7 @@ use crate::schema::{Bundle, Clearing, Delta, Mode, Page, Place, Places, Restated
 use crate::series::bundles::read_releases;
 use crate::series::clears::Cleared;
 use crate::series::ids::ids_within;
+use crate::series::origin::Origin;
 
 /// Which vintages a walk meets.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -14,7 +14,6 @@ use std::collections::{BTreeSet, BinaryHeap};
 use super::reader::Reader;
 use super::selected::PageRows;
 use crate::Result;
-pub(crate) use open_page::Block;
 use open_page::OpenPage;
 pub(super) use pages::SlidingPages;
 pub(crate) use pages::SymbolPages;

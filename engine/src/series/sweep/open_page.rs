@@ -2,19 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow_buffer::ScalarBuffer;
-use vintagedb_format::{Column, Field};
+use vintagedb_format::Field;
 
 use crate::schema::Place;
 use crate::series::pages::{Release, Runs};
 use crate::series::revisions::PageHistory;
+use crate::series::selected::Block;
 use crate::{Result, work};
-
-/// Decoded rows, such as every release of a page.
-pub(crate) struct Block {
-    pub times: ScalarBuffer<i64>,
-    pub columns: Vec<Column>,
-}
 
 pub(super) struct OpenPage {
     pub releases: Vec<Release>,
@@ -191,7 +185,8 @@ fn apply(rows: &mut Vec<u32>, releases: &[Release], position: u32) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::series::pages::{Origin, testing::change};
+    use crate::series::origin::Origin;
+    use crate::series::pages::testing::change;
 
     #[test]
     fn releases_append_revise_insert_and_remove() {

@@ -5,8 +5,9 @@ use std::ops::Range;
 use vintagedb_format::Column;
 
 use super::Ask;
-use super::open_page::{Block, OpenPage};
+use super::open_page::OpenPage;
 use super::row_numbers::{PageCount, RowNumbers};
+use crate::series::selected::Block;
 
 /// Where a value is: the number of its block, and its row there.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]

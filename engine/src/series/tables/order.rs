@@ -7,11 +7,12 @@ use foldhash::HashMap;
 
 use crate::Result;
 use crate::schema::{Mode, NEWEST, Place, Span};
+use crate::series::baseline::Baseline;
 use crate::series::frame::{Frame, fingerprint};
 use crate::series::held::HeldRows;
 use crate::series::reader::Reader;
 use crate::series::selection::Question;
-use crate::series::write::{Baseline, Submission, fields_to_compare, fits};
+use crate::series::write::{Submission, fields_to_compare, fits};
 
 /// The distance between the labels of rows that are added at either end.
 const GAP: i64 = 1 << 24;

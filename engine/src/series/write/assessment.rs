@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use vintagedb_format::log::{Rows, VintageColumn};
 
 use super::checks::check_frame;
-use super::compare::{Baseline, Rounds};
+use super::compare::Rounds;
 use super::conform::Conformed;
 use super::conform::conform;
 use super::slips::Findings;
@@ -13,6 +13,7 @@ use super::submission::Submission;
 use super::witnessed::changes_witnessed;
 use crate::Result;
 use crate::schema::Recorder;
+use crate::series::baseline::Baseline;
 use crate::series::clears::Cleared;
 use crate::series::frame::Frame;
 use crate::series::reader::Reader;

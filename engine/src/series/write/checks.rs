@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use arrow_cast::display::array_value_to_string;
 use vintagedb_format::{Column, ColumnType, Field};
 
-use super::compare::Baseline;
 use super::submission::Submission;
 use crate::columns::to_arrow;
 use crate::error::{Remedy, some_of};
 use crate::schema::{Check, ColumnRule, Failure, LibraryEntry, NEWEST, Place, Settings, Span};
+use crate::series::baseline::Baseline;
 use crate::series::cursor::last_values;
 use crate::series::frame::Frame;
 use crate::series::keys::Numbering;

@@ -7,7 +7,8 @@ use vintagedb_format::log::Rows;
 use vintagedb_format::{Column, Field, Run, Times};
 use vintagedb_format::{IdList, Ids};
 
-use crate::schema::{Mode, NEWEST, Place, Recorder, Span, Symbol};
+use crate::schema::{Mode, NEWEST, Recorder, Span};
+use crate::series::baseline::Baseline;
 use crate::series::cursor::last_values;
 use crate::series::frame::Frame;
 use crate::series::ids::SharedIds;
@@ -20,30 +21,6 @@ use crate::{Result, machine};
 /// A round ends once it has this many values, and enough stretches for the cores to share.
 const ROUND_VALUES: usize = 1 << 20;
 const ROUND_STRETCHES: usize = 16;
-
-/// The series that a frame is compared with.
-#[derive(Clone, Copy)]
-pub(crate) struct Baseline<'a> {
-    pub mode: Mode,
-    pub symbol: &'a Symbol,
-    /// The vintages before this bound make the series.
-    pub before: Place,
-    /// Whether the frame is reconstructed. If not, its rows are news even where reconstructed ones
-    /// had their values.
-    pub reconstructed: bool,
-}
-
-impl<'a> Baseline<'a> {
-    /// The series as all its vintages make it, for a frame whose values alone are to decide.
-    pub(in crate::series) fn latest(mode: Mode, symbol: &'a Symbol) -> Self {
-        Self {
-            mode,
-            symbol,
-            before: Place::LAST,
-            reconstructed: true,
-        }
-    }
-}
 
 /// How a frame differs from a series.
 #[derive(Default)]
@@ -358,8 +335,9 @@ impl Verdicts {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::schema::{Place, Symbol};
     use crate::series::ids::tests::plain;
-    use crate::series::pages::Origin;
+    use crate::series::origin::Origin;
 
     #[test]
     fn a_witnessed_frame_repeats_only_witnessed_rows() {

@@ -7,11 +7,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use vintagedb_format::{Ids, RowId};
 
-use super::compare::{Baseline, fields_to_compare};
+use super::compare::fields_to_compare;
 use super::conform::fits;
 use super::submission::Submission;
 use crate::error::Remedy;
 use crate::schema::{Mode, NEWEST, Place, Span, Symbol};
+use crate::series::baseline::Baseline;
 use crate::series::clears::Cleared;
 use crate::series::cursor::last_values;
 use crate::series::frame::{Frame, fingerprint};

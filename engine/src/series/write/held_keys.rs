@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 
-use super::compare::{Baseline, compare};
+use super::compare::compare;
 use super::conform::fits;
 use crate::Result;
 use crate::schema::{Place, Span, Tip, VintageEntry};
+use crate::series::baseline::Baseline;
 use crate::series::frame::Frame;
 use crate::series::pages::PageReader;
 use crate::series::reader::Reader;

@@ -22,7 +22,7 @@ mod witnessed;
 
 pub(super) use assessment::{brings_columns, changes_columns};
 pub(super) use checks::{settings_for, surely_pass};
-pub(super) use compare::{Baseline, Difference, compare, fields_to_compare};
+pub(super) use compare::{Difference, compare, fields_to_compare};
 pub(super) use conform::{conform, fits};
 pub(super) use events::{HeldBatches, RepeatCheck, replacing_held_events};
 pub(super) use patch::nulled_columns;

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use vintagedb_format::{Column, Field, Ids};
 
-use super::compare::Baseline;
 use crate::Result;
 use crate::schema::Mode;
+use crate::series::baseline::Baseline;
 use crate::series::cursor::values_at;
 use crate::series::frame::Frame;
 use crate::series::ids::union;

@@ -2,11 +2,11 @@
 
 use vintagedb_format::Ids;
 
-use super::compare::Baseline;
 use super::patch::nulled_columns;
 use super::submission::{Submission, given_as_of};
 use crate::columns::latest_instant;
 use crate::schema::{Mode, NEWEST, Place, Tip};
+use crate::series::baseline::Baseline;
 use crate::series::frame::Frame;
 use crate::series::reader::Reader;
 use crate::{Result, Time, Warning};

@@ -5,7 +5,6 @@ use std::iter::{empty, once};
 use vintagedb_format::log::{Record, Vintage};
 
 use super::assessment::{Assessment, Purpose};
-use super::compare::Baseline;
 use super::events::{RepeatCheck, check_not_dated_back, overwritten_by};
 use super::held_keys::HeldKeys;
 use super::patch::patch;
@@ -13,6 +12,7 @@ use super::slips::Findings;
 use super::submission::{Clocks, Submission};
 use crate::error::Remedy;
 use crate::schema::{Mode, NEWEST, Place, Recorder, Symbol, Tie, Tip, VintageEntry};
+use crate::series::baseline::Baseline;
 use crate::series::frame::Frame;
 use crate::series::metadata::to_json;
 use crate::series::options::{Outcome, Receipt, VintageOptions};

@@ -6,9 +6,10 @@
 
 use std::collections::BTreeSet;
 
-use super::compare::{Baseline, compare};
+use super::compare::compare;
 use crate::Result;
 use crate::schema::{Mode, NEWEST, Place, Span, VintageEntry};
+use crate::series::baseline::Baseline;
 use crate::series::cursor::last_values;
 use crate::series::frame::Frame;
 use crate::series::reader::Reader;

@@ -10,12 +10,12 @@ use vintagedb_format::log::{
 };
 use vintagedb_format::{IdList, Numbers, Run, Stamps, limits};
 
-use super::{BundlePart, JOINED_WORDS, ReleaseFrame};
+use super::apply::only_adds_rows;
+use super::bundles::{BundlePart, JOINED_WORDS, ReleaseFrame};
+use super::load::symbols_in_frame;
+use super::reader::Reader;
 use crate::Result;
 use crate::schema::{Mode, NEWEST, Place, Recorder, SymbolId};
-use crate::series::apply::only_adds_rows;
-use crate::series::load::symbols_in_frame;
-use crate::series::reader::Reader;
 use crate::storage::State;
 
 /// So many frames of a pack are joined at a time, since each costs more memory than a few rows.
