@@ -2,12 +2,13 @@
 
 use vintagedb_format::{IdList, Ids};
 
-use super::edit::{Action, Edit, Editor, LoggedRun};
+use super::edit::Editor;
 use super::images;
 use super::kinds::Deltas;
 use super::runs::Runs;
 use super::split::{split_if_large, split_page};
 use super::stretch::Stretch;
+use super::task::{Action, Edit, LoggedRun};
 use crate::Result;
 use crate::schema::{Debt, Delta, Mode, NEWEST, Page, PageId, Place, Places, Span};
 use crate::series::ids::{count_outside, ids_within, span_of};

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use vintagedb_format::log::Data;
 use vintagedb_format::{Ids, Run, Stamps, Times};
 
-use super::bundled::DecodedBundle;
+use super::decoded_bundle::DecodedBundle;
 use super::images;
 use super::kinds::{Deltas, EntryKind, Restatements, Slot};
 use super::writer::PageWriter;

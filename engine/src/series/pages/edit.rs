@@ -1,63 +1,21 @@
 //! Editing a page's history: adding to a vintage under others, and making vintages stop counting or
 //! count again. `repair` works out the entries, and this writes them.
 
-use vintagedb_format::log::Data;
-use vintagedb_format::{Field, IdList, Ids, Run};
+use vintagedb_format::IdList;
 
 use super::dissolve::dissolve_if_due;
 use super::images;
 use super::kinds::{Deltas, Restatements};
-use super::repair::{Rewrites, Rewritten, Task};
-use super::rows::{Change, ids_of};
+use super::patches::Patches;
+use super::repair::{Repair, Rewrites, Rewritten};
 use super::split::split_if_large;
 use super::streaks::Streaks;
+use super::task::{Action, Edit, Task};
 use super::writer::PageWriter;
-use crate::Result;
 use crate::schema::keys::BundleKey;
 use crate::schema::{Bundle, Mode, NEWEST, Page, PageId, Place, Places, Span, SymbolId};
 use crate::series::reader::Reader;
-
-/// The changed rows of a record, and where the log has them.
-pub(crate) struct LoggedRun {
-    pub run: Run,
-    pub data: Data,
-}
-
-impl LoggedRun {
-    pub(super) fn has_ids_of(&self, change: &Change) -> Result<bool> {
-        Ok(self.run.ids()? == ids_of(&change.put) && self.run.removed()? == change.removed)
-    }
-}
-
-/// What happens to a vintage.
-#[derive(Clone, Copy)]
-pub(crate) enum Action<'a> {
-    /// It states more rows.
-    Add {
-        reconstructed: bool,
-        changed: Option<&'a LoggedRun>,
-        restated: Ids<'a>,
-    },
-    /// It stops counting.
-    Withdraw,
-    /// The same for just the vintages of one bundle, which a page can mark as a whole.
-    WithdrawBundle,
-    /// It counts again, with what it stated at the commit `at`, when the symbol had these columns.
-    Reinstate {
-        reconstructed: bool,
-        at: u64,
-        fields: &'a [Field],
-    },
-}
-
-/// What happens to one vintage, or to several whose versions follow each other.
-#[derive(Clone, Copy)]
-pub(crate) struct Edit<'a> {
-    pub places: Places,
-    /// It changes no row outside.
-    pub span: Span,
-    pub action: Action<'a>,
-}
+use crate::{Result, interrupt};
 
 /// Edits the pages of one symbol.
 pub(crate) struct Editor<'a, 'state> {
@@ -111,7 +69,7 @@ impl Editor<'_, '_> {
                 span,
                 patches_images,
             };
-            rewrites = task.work_out()?;
+            rewrites = work_out(&task)?;
         }
         self.mark_withdrawn(id, withdrawn);
         let patched = self.put_rewrites(id, &mut page, rewrites)?;
@@ -198,6 +156,28 @@ impl Editor<'_, '_> {
         }
         Ok(all.widest)
     }
+}
+
+/// Runs a repair for as long as it makes a difference, and patches the images that it passes.
+fn work_out(task: &Task) -> Result<Rewrites> {
+    let firsts = task.edits.iter().map(|edit| edit.places.first);
+    let first = firsts.fold(Place::LAST, Place::min);
+    let lasts = task.edits.iter().map(|edit| edit.places.last);
+    let last = lasts.fold(Place::FIRST, Place::max);
+
+    let mut walk = task.walk(first, last)?;
+    let mut patches = Patches::new(task, first)?;
+    let mut repair = Repair::new(task, first)?;
+    while let Some(step) = walk.next(&mut repair.comparer.runs)? {
+        interrupt::check()?;
+        patches.patch_before(step.place, &mut repair)?;
+        repair.pass(&step)?;
+        if step.place >= last && repair.unsettled.is_empty() {
+            break;
+        }
+    }
+    patches.patch_before(Place::LAST, &mut repair)?;
+    Ok(repair.rewrites)
 }
 
 fn span_of_all(edits: &[Edit]) -> Option<Span> {

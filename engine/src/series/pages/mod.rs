@@ -9,6 +9,7 @@
 
 mod add;
 mod bundled;
+mod decoded_bundle;
 mod dissolve;
 mod edit;
 mod images;
@@ -24,22 +25,23 @@ mod split;
 mod stack;
 mod streaks;
 mod stretch;
+mod task;
 mod upcoming;
 mod walk;
 mod writer;
 
 pub(super) use add::Addition;
-pub(super) use bundled::has_revisions;
-pub(super) use edit::{Action, Edit, Editor, LoggedRun};
+pub(super) use decoded_bundle::has_revisions;
+pub(super) use edit::Editor;
 pub(super) use parts::{Parts, statement};
 pub(super) use reader::PageReader;
 #[cfg(test)]
 pub(super) use rows::tests as testing;
-pub(super) use rows::{Change, RowRef, ids_of};
+pub(super) use rows::{Change, Release, RowRef, ids_of};
 pub(super) use runs::{Comparer, RunSlice, Runs, slices_of};
-pub(super) use stack::Release;
 pub(super) use stack::RunStretch;
 pub(super) use streaks::Streaks;
 pub(super) use stretch::Stretch;
+pub(super) use task::{Action, Edit, LoggedRun};
 pub(super) use walk::{Course, Listing, Walk};
 pub(super) use writer::PageWriter;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use super::parts::{Parts, statement};
-use super::repair::Task;
 use super::rows::{Change, RowRef};
 use super::runs::Runs;
+use super::task::Task;
 use super::walk::{Course, Listing, Walk};
 use crate::Result;
 use crate::schema::Place;

@@ -6,9 +6,10 @@
 use vintagedb_format::{Column, ColumnType, Ids, Run};
 
 use super::images;
-use super::repair::{Repair, Task};
+use super::repair::Repair;
 use super::rows::{Change, RowRef, row_at};
 use super::runs::{Layer, ORIGIN_COLUMN};
+use super::task::Task;
 use super::upcoming::Upcoming;
 use crate::schema::keys::ImageKey;
 use crate::schema::{Found, Image, Place};

@@ -1,20 +1,14 @@
 //! Reading what one page holds.
 
-use std::ops::Range;
-
-use vintagedb_format::IdList;
-use vintagedb_format::{Ids, Run};
+use vintagedb_format::Run;
 
 use super::kinds::{Deltas, EntryKind, Slot};
-use super::rows::RowRef;
+use super::rows::{Release, RowRef};
 use super::runs::{Layer, Runs};
-use super::stack::{BundleLayer, Counting, Release, Stack};
-use super::walk::{Course, Listing, Walk};
+use super::stack::{BundleLayer, Counting, Stack};
 use crate::Result;
 use crate::schema::keys::{BundleKey, FootprintKey, ImageKey, PageKey};
-use crate::schema::{
-    Bundle, Delta, Entries, Found, Image, Mode, NEWEST, Page, PageId, Place, Span,
-};
+use crate::schema::{Bundle, Delta, Entries, Found, Image, Page, PageId, Place, Span};
 use crate::series::bundles::{overlapping, read_releases};
 use crate::series::origin::Origin;
 use crate::series::reader::Reader;
@@ -144,43 +138,6 @@ impl<'a> PageReader<'a> {
             run,
             Origin::new(place.version, delta.reconstructed),
         ))
-    }
-
-    /// Shows `visit` the ids that each live vintage in a range names here, until it returns a value.
-    /// It may pass over those that name none in a span.
-    pub fn find_in_statements<T>(
-        self,
-        page: &Page,
-        places: Range<Place>,
-        span: Span,
-        mut visit: impl FnMut(Place, Ids) -> Option<T>,
-    ) -> Result<Option<T>> {
-        let course = Course {
-            listing: Listing::Statements(Mode::Merge),
-            places,
-            span,
-            at: NEWEST,
-        };
-        let mut walk = Walk::new(self, page, course)?;
-        let runs = &mut Runs::default();
-        while let Some(step) = walk.next(runs)? {
-            if let Some(found) = visit(step.place, step.parts.stated_ids().ids()) {
-                return Ok(Some(found));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The ids that a vintage named here at a commit.
-    pub fn named_by(self, page: &Page, place: Place, at: u64) -> Result<IdList> {
-        let course = Course {
-            listing: Listing::Statements(Mode::Merge),
-            places: place..place.next(),
-            span: Span::ALL,
-            at,
-        };
-        let step = Walk::new(self, page, course)?.next(&mut Runs::default())?;
-        Ok(step.map(|step| step.parts.stated_ids()).unwrap_or_default())
     }
 
     /// The entry of one kind that holds for each vintage in a range which has any. It is `None`

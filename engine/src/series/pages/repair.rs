@@ -10,20 +10,18 @@
 use std::collections::BTreeSet;
 
 use vintagedb_format::log::Data;
-use vintagedb_format::{Field, IdList, RowId};
+use vintagedb_format::{IdList, RowId};
 
-use super::edit::{Action, Edit};
 use super::parts::{Parts, stated_ids, statement};
 use super::past::Past;
-use super::patches::Patches;
-use super::reader::PageReader;
 use super::rows::{Change, RowRef, ids_of, row_at};
 use super::runs::{Comparer, Layer};
-use super::walk::{Course, Listing, Step, Walk};
-use crate::schema::{Delta, Image, Mode, NEWEST, Page, Place, Span};
+use super::task::{Action, Task};
+use super::walk::Step;
+use crate::Result;
+use crate::schema::{Delta, Image, Mode, NEWEST, Place};
 use crate::series::ids::{spliced, union};
 use crate::series::selection::Selection;
-use crate::{Result, interrupt};
 
 /// A vintage's new entry of one kind.
 pub(super) struct Rewritten<T> {
@@ -44,69 +42,6 @@ pub(super) struct Rewrites {
     pub widest: IdList,
 }
 
-/// Edits of one page, which state nothing outside a span.
-pub(super) struct Task<'a> {
-    pub page: PageReader<'a>,
-    pub entry: &'a Page,
-    pub mode: Mode,
-    pub fields: &'a [Field],
-    /// By their first versions. There is at least one.
-    pub edits: &'a [Edit<'a>],
-    pub span: Span,
-    pub patches_images: bool,
-}
-
-impl Task<'_> {
-    pub fn work_out(self) -> Result<Rewrites> {
-        let firsts = self.edits.iter().map(|edit| edit.places.first);
-        let first = firsts.fold(Place::LAST, Place::min);
-        let lasts = self.edits.iter().map(|edit| edit.places.last);
-        let last = lasts.fold(Place::FIRST, Place::max);
-
-        let mut walk = self.walk(first, last)?;
-        let mut patches = Patches::new(&self, first)?;
-        let mut repair = Repair::new(&self, first)?;
-        while let Some(step) = walk.next(&mut repair.comparer.runs)? {
-            interrupt::check()?;
-            patches.patch_before(step.place, &mut repair)?;
-            repair.pass(&step)?;
-            if step.place >= last && repair.unsettled.is_empty() {
-                break;
-            }
-        }
-        patches.patch_before(Place::LAST, &mut repair)?;
-        Ok(repair.rewrites)
-    }
-
-    /// A walk that meets every edited vintage, and every later one that may need repair.
-    fn walk(&self, first: Place, last: Place) -> Result<Walk<'_>> {
-        let course = Course {
-            listing: Listing::Statements(self.mode),
-            places: first..Place::LAST,
-            span: self.span,
-            at: NEWEST,
-        };
-        let mut walk = Walk::new(self.page, self.entry, course)?;
-        walk.skip_entries_after(self.page.last_naming(self.span, last)?);
-        for edit in self.edits {
-            if let Action::Add { reconstructed, .. } | Action::Reinstate { reconstructed, .. } =
-                edit.action
-            {
-                walk.include(edit.places.first, reconstructed);
-            }
-        }
-        Ok(walk)
-    }
-
-    fn action_on(&self, version: u64) -> Option<Action<'_>> {
-        let begun = self
-            .edits
-            .partition_point(|edit| edit.places.first.version <= version);
-        let edit = self.edits[..begun].last()?;
-        (version <= edit.places.last.version).then_some(edit.action)
-    }
-}
-
 /// The rows in a task's span after each vintage in turn, as they were and as the edits make them.
 pub(super) struct Repair<'a> {
     task: &'a Task<'a>,
@@ -121,7 +56,7 @@ pub(super) struct Repair<'a> {
 }
 
 impl<'a> Repair<'a> {
-    fn new(task: &'a Task<'a>, first: Place) -> Result<Self> {
+    pub fn new(task: &'a Task<'a>, first: Place) -> Result<Self> {
         let mut comparer = Comparer::new(task.fields);
         let under = Selection::plain(task.span, first, NEWEST);
         let old = task.page.rows(task.entry, under, &mut comparer.runs)?;
@@ -137,7 +72,7 @@ impl<'a> Repair<'a> {
     }
 
     /// Takes the repair past one vintage.
-    fn pass(&mut self, step: &Step) -> Result<()> {
+    pub fn pass(&mut self, step: &Step) -> Result<()> {
         let Task { mode, span, .. } = *self.task;
         let action = self.task.action_on(step.place.version);
         let old = step.parts.within(span);

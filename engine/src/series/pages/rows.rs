@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use vintagedb_format::{IdList, RowId};
 
-use crate::schema::Span;
+use crate::schema::{Place, Span};
 use crate::series::ids::{ids_within, spliced};
 use crate::series::origin::Origin;
 
@@ -58,6 +58,31 @@ pub(crate) fn rows_within(rows: &[RowRef], span: Span) -> &[RowRef] {
 pub(super) fn row_at(rows: &[RowRef], id: RowId) -> Option<&RowRef> {
     let position = rows.binary_search_by_key(&id, |row| row.id).ok()?;
     Some(&rows[position])
+}
+
+/// A value that an id took, or its removal.
+#[derive(Clone, Copy)]
+pub(crate) struct Release {
+    pub row: RowRef,
+    pub as_of: i64,
+}
+
+impl Release {
+    pub(super) fn place(&self) -> Place {
+        Place {
+            as_of: self.as_of,
+            version: self.row.origin.version(),
+        }
+    }
+
+    /// What puts it among the others of a history. Those that stand for all before some as_of have
+    /// the earliest one, and stay in the order of their ids whatever their versions.
+    pub fn turn(&self) -> Place {
+        match self.as_of {
+            i64::MIN => Place::FIRST,
+            _ => self.place(),
+        }
+    }
 }
 
 /// Rows to put and ids to remove, both rising.

@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use vintagedb_format::{Column, ColumnBuilder, Field, RowId, Run};
 
-use super::rows::{Change, NO_RUN, RowRef, ids_of, merge_in, put_or_set_aside};
-use super::stack::Release;
+use super::rows::{Change, NO_RUN, Release, RowRef, ids_of, merge_in, put_or_set_aside};
 use crate::columns::cast;
 use crate::schema::Span;
 use crate::series::column_names::VERSION;

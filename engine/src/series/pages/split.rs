@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use vintagedb_format::log::Data;
 use vintagedb_format::{IdList, Ids, RowId, Run, Times};
 
-use super::bundled::DecodedBundle;
+use super::decoded_bundle::DecodedBundle;
 use super::images;
 use super::kinds::{Deltas, EntryKind, Restatements};
 use super::writer::PageWriter;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use vintagedb_format::{IdList, Releases, Run};
 
-use super::rows::RowRef;
+use super::rows::{Release, RowRef};
 use super::runs::{Layer, Runs};
 use crate::schema::{Bundle, Image, NEWEST, Place, Places, Span};
 use crate::series::ids::positions_within;
@@ -110,31 +110,6 @@ impl Counting {
         (self.start..self.end).contains(&place)
             && place.version < self.uncommitted
             && self.overridden.binary_search(&place.version).is_err()
-    }
-}
-
-/// A value that an id took, or its removal.
-#[derive(Clone, Copy)]
-pub(crate) struct Release {
-    pub row: RowRef,
-    pub as_of: i64,
-}
-
-impl Release {
-    pub(super) fn place(&self) -> Place {
-        Place {
-            as_of: self.as_of,
-            version: self.row.origin.version(),
-        }
-    }
-
-    /// What puts it among the others of a history. Those that stand for all before some as_of have
-    /// the earliest one, and stay in the order of their ids whatever their versions.
-    pub fn turn(&self) -> Place {
-        match self.as_of {
-            i64::MIN => Place::FIRST,
-            _ => self.place(),
-        }
     }
 }
 

@@ -7,18 +7,18 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use vintagedb_format::log::{Clears, Data};
-use vintagedb_format::{IdList, Releases};
+use vintagedb_format::{IdList, Ids, Releases};
 
 use super::kinds::{Deltas, Restatements};
 use super::parts::Parts;
 use super::reader::PageReader;
-use super::rows::{Change, RowRef};
+use super::rows::{Change, Release, RowRef};
 use super::runs::Runs;
-use super::stack::{Counting, Release};
+use super::stack::Counting;
 use super::upcoming::Upcoming;
 use crate::Result;
 use crate::schema::keys::BundleKey;
-use crate::schema::{Bundle, Clearing, Delta, Mode, Page, Place, Places, Restated, Span};
+use crate::schema::{Bundle, Clearing, Delta, Mode, NEWEST, Page, Place, Places, Restated, Span};
 use crate::series::bundles::read_releases;
 use crate::series::clears::Cleared;
 use crate::series::ids::ids_within;
@@ -256,6 +256,46 @@ impl<'a> Walk<'a> {
         let foreseen = self.foreseen.entry(release.place()).or_default();
         foreseen.reconstructed = release.row.origin.is_reconstructed();
         foreseen
+    }
+}
+
+/// The ids that vintages name, which take a walk to find.
+impl PageReader<'_> {
+    /// Shows `visit` the ids that each live vintage in a range names here, until it returns a value.
+    /// It may pass over those that name none in a span.
+    pub fn find_in_statements<T>(
+        self,
+        page: &Page,
+        places: Range<Place>,
+        span: Span,
+        mut visit: impl FnMut(Place, Ids) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let course = Course {
+            listing: Listing::Statements(Mode::Merge),
+            places,
+            span,
+            at: NEWEST,
+        };
+        let mut walk = Walk::new(self, page, course)?;
+        let runs = &mut Runs::default();
+        while let Some(step) = walk.next(runs)? {
+            if let Some(found) = visit(step.place, step.parts.stated_ids().ids()) {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The ids that a vintage named here at a commit.
+    pub fn named_by(self, page: &Page, place: Place, at: u64) -> Result<IdList> {
+        let course = Course {
+            listing: Listing::Statements(Mode::Merge),
+            places: place..place.next(),
+            span: Span::ALL,
+            at,
+        };
+        let step = Walk::new(self, page, course)?.next(&mut Runs::default())?;
+        Ok(step.map(|step| step.parts.stated_ids()).unwrap_or_default())
     }
 }
 
