@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use arrow_array::{Int64Array, RecordBatch};
 
+use super::answer::{Answer, with_symbols};
 use super::provenance::with_provenance;
-use super::reading::{Answer, Reading, with_symbols};
+use super::reading::Reading;
 use super::symbols::Series;
 use crate::Result;
 use crate::columns::BatchBuilder;

@@ -8,62 +8,14 @@ use arrow_select::concat::concat;
 use vintagedb_format::{Column, Field, IdList};
 
 use super::fields::common_type;
-use super::reading::Reading;
 use super::symbols::Series;
 use crate::Result;
-use crate::columns::{BatchBuilder, cast, to_arrow};
-use crate::schema::{LibraryEntry, Symbol, SymbolId};
+use crate::columns::{BatchBuilder, to_arrow};
+use crate::schema::SymbolId;
 use crate::series::column_names::SYMBOL;
 use crate::series::given_columns::named_column;
-use crate::series::keys::{ChosenSlots, KeyRows, order_by_keys};
+use crate::series::keys::order_by_keys;
 use crate::series::symbol_numbers::SymbolNumbers;
-
-/// The keys of a symbol that is read.
-pub(super) struct SeriesKeys {
-    pub fields: Vec<Field>,
-    pub book: KeyRows,
-    /// `None` where the read takes all.
-    pub chosen: Option<ChosenSlots>,
-}
-
-impl SeriesKeys {
-    pub fn read(reading: Reading, library: &LibraryEntry, symbol: &Symbol) -> Result<Option<Self>> {
-        let choice = reading.options.where_keys.as_ref();
-        choice
-            .map(|choice| choice.check_names(&library.keys))
-            .transpose()?;
-        let is_known = |_: &_| symbol.shown(reading.selection.before).is_some();
-        let Some(fields) = symbol
-            .keys
-            .as_ref()
-            .filter(is_known)
-            .map(|book| book.fields.clone())
-        else {
-            return Ok(None);
-        };
-        let book = reading.reader.key_rows(symbol)?;
-        let chosen = choice
-            .map(|choice| ChosenSlots::new(choice, &fields, &book))
-            .transpose()?;
-        Ok(Some(Self {
-            fields,
-            book,
-            chosen,
-        }))
-    }
-
-    /// A key's value in some rows of the book.
-    fn values(&self, key: &Field, rows: &[usize]) -> Result<ArrayRef> {
-        let Some(position) = self.fields.iter().position(|own| own.name == key.name) else {
-            return to_arrow(&Column::all_null(key.ty.clone(), rows.len()));
-        };
-        let column = self.book.columns[position].take(rows);
-        to_arrow(
-            &cast(&column, &key.ty)
-                .map_err(|_| invalid!("key {:?} is not {}", key.name, key.ty))?,
-        )
-    }
-}
 
 /// The keys of the symbols that are known, or before all of them those of the first.
 pub(super) fn key_fields(series: &[Series]) -> Result<Vec<Field>> {

@@ -1,14 +1,16 @@
 //! The reads of one library.
 //!
-//! Each is a method of [`Query`], and one of any length has a file here. They share the steps in
-//! `reading`: find the symbols, settle the result's `fields`, select the rows, and decode them.
+//! Each is a method of [`Query`], and one of any length has a file here. They share the steps of a
+//! `reading`: find the `symbols`, settle the result's `fields`, and select and decode its `answer`.
 
+mod answer;
 mod curve;
 mod diff;
 mod fields;
 mod history;
 mod join;
 mod keyed;
+mod keys_to_read;
 mod listings;
 mod provenance;
 mod reading;

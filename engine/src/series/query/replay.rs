@@ -2,9 +2,9 @@
 
 use arrow_array::RecordBatch;
 
+use super::answer::{SYMBOL_WORK, with_symbols};
 use super::fields::Showing;
-use super::reading::SYMBOL_WORK;
-use super::reading::{KeptReading, Reading, with_symbols};
+use super::reading::{KeptReading, Reading};
 use super::symbols::Series;
 use crate::narrowing::SymbolsAs;
 use crate::schema::Span;

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use vintagedb_format::{Column, ColumnType, Field};
 
+use super::answer::SYMBOL_WORK;
 use super::fields::{Showing, holds_no_values, result_fields};
 use super::reading::Reading;
-use super::reading::SYMBOL_WORK;
 use super::symbols::Series;
 use crate::schema::{LibraryEntry, Span};
 use crate::series::reader::Reader;

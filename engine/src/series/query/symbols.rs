@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use vintagedb_format::{Column, Field};
 
-use super::keyed::SeriesKeys;
+use super::keys_to_read::SeriesKeys;
 use super::reading::Reading;
 use crate::Result;
 use crate::schema::{LibraryEntry, Mode, Place, Span, Symbol};
@@ -89,6 +89,38 @@ impl Series {
     }
 }
 
+impl Reading<'_> {
+    /// As [`Self::series`], with `None` for a symbol that the library lacks.
+    pub fn find_series(&self, library: &LibraryEntry, name: &str) -> Result<Option<Series>> {
+        let symbol = find_known_symbol(*self, library, name)?;
+        let series = symbol.map(|symbol| Series::new(*self, library, name.into(), symbol));
+        series.transpose()
+    }
+
+    /// One symbol, by its name or an instrument id.
+    pub fn series(&self, library: &LibraryEntry, name: &str) -> Result<Series> {
+        let symbol = known_symbol(*self, library, name)?;
+        Series::new(*self, library, name.into(), symbol)
+    }
+
+    /// The named symbols, or all of the library's.
+    pub fn many_series(
+        &self,
+        library: &LibraryEntry,
+        names: Option<&[&str]>,
+    ) -> Result<Vec<Series>> {
+        if let Some(names) = names {
+            return names
+                .iter()
+                .map(|name| self.series(library, name))
+                .collect();
+        }
+        let symbols = self.reader.known_symbols(library, self.vantage)?;
+        let series = |(name, symbol)| Series::new(*self, library, name, symbol);
+        symbols.map(|found| series(found?)).collect()
+    }
+}
+
 /// A symbol with the columns that its witnessed vintages alone show.
 fn as_witnessed(reader: Reader, symbol: Symbol, mode: Mode, at: u64) -> Result<Symbol> {
     let tip = reader.tip(symbol.id)?;
@@ -111,7 +143,7 @@ pub(super) fn known_symbol(reading: Reading, library: &LibraryEntry, name: &str)
 }
 
 /// The same, or `None`.
-pub(super) fn find_known_symbol(
+fn find_known_symbol(
     reading: Reading,
     library: &LibraryEntry,
     name: &str,

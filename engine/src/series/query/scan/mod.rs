@@ -11,8 +11,9 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::{Schema, SchemaRef};
 
+use super::answer::{Heading, with_symbols};
 use super::history;
-use super::reading::{Heading, KeptReading, Reading, with_symbols};
+use super::reading::{KeptReading, Reading};
 use super::symbols::Series;
 use crate::Result;
 use crate::narrowing::{Narrowing, Partition, Pass, SymbolsAs};

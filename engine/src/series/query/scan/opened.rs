@@ -11,7 +11,7 @@ use crate::schema::Span;
 use crate::series::column_names::{SYMBOL, VALID_TIME};
 use crate::series::cursor::PageCursor;
 use crate::series::keys::ChosenSlots;
-use crate::series::query::keyed::SeriesKeys;
+use crate::series::query::keys_to_read::SeriesKeys;
 use crate::series::query::symbols::Series;
 use crate::{Result, interrupt};
 
