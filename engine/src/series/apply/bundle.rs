@@ -9,7 +9,8 @@ use super::Applier;
 use super::columns::derive_symbol;
 use super::keys::{allowed_slots, check_slots};
 use super::open_bundle::{Grown, may_stay_open};
-use super::vintage::{check_may_lie_over, check_sound, show_columns, symbol_and_tip};
+use super::tip::{symbol_and_tip, tip_after};
+use super::vintage::{check_may_lie_over, check_sound, show_columns};
 use crate::schema::keys::{BundledVintagesKey, PageKey, TipKey, VersionKey};
 use crate::schema::{
     Bundle, BundledVintages, LibraryEntry, Mode, NEWEST, Place, Symbol, SymbolId, Tie, Tip,
@@ -136,16 +137,6 @@ pub(crate) fn only_adds_rows(
     after.widen(columns);
     after.show_newest(Mode::Merge, place, columns);
     symbol.exists() && tip.newest < Some(Place::before(place.as_of)) && after == *symbol
-}
-
-/// A symbol's tip after a commit has stored a part of a bundle, which states some rising ids.
-pub(super) fn tip_after(tip: Tip, commit: u64, part: &BundlePart, stated: Ids) -> Tip {
-    let vintages = part.symbol.vintages.into();
-    tip.advanced(commit, part.last(), stated).counting(
-        vintages,
-        part.first(),
-        part.record.reconstructed,
-    )
 }
 
 impl Applier<'_> {

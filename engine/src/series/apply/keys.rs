@@ -6,7 +6,7 @@ use vintagedb_format::log::{Data, Keys};
 use vintagedb_format::{Ids, Run, limits};
 
 use super::Applier;
-use super::vintage::symbol_and_tip;
+use super::tip::symbol_and_tip;
 use crate::Result;
 use crate::schema::keys::KeysKey;
 use crate::schema::{KeyBook, LibraryEntry, Mode, NEWEST, Symbol, SymbolId};

@@ -11,6 +11,7 @@ mod keys;
 mod open_bundle;
 mod revert;
 mod status;
+mod tip;
 mod vintage;
 
 use vintagedb_format::{Field, RowId, log};
@@ -105,7 +106,7 @@ impl<'a> Applier<'a> {
         let mut id = library.id.0;
         if let Some(name) = record.symbol {
             // Compaction may have left out all its vintages.
-            let (held, _) = vintage::symbol_and_tip(self.reader(), &library, &name)?;
+            let (held, _) = tip::symbol_and_tip(self.reader(), &library, &name)?;
             let symbol = self.held_or_new(&held)?;
             id = symbol.id.0;
             if held.is_none() {

@@ -9,7 +9,7 @@ use vintagedb_format::log::Data;
 use vintagedb_format::{Field, Numbers};
 
 use super::Applier;
-use super::bundle::tip_after;
+use super::tip::tip_after;
 use crate::schema::keys::{PageKey, TipKey};
 use crate::schema::{
     Bundle, BundledVintages, Debt, Mode, Page, PageId, Place, Symbol, SymbolId, Tip,

@@ -9,18 +9,16 @@ use vintagedb_format::{Field, IdList, Ids, Run, limits};
 use super::columns::symbol_with;
 use super::extent::SeriesAt;
 use super::keys::{allowed_slots, check_slots};
+use super::tip::symbol_and_tip;
 use super::{Applier, NamedSymbol};
-use crate::names::check_name;
 use crate::schema::keys::{ClearingKey, TipKey, VersionKey};
 use crate::schema::{
-    Clearing, LibraryEntry, Mode, NEWEST, Place, Span, Symbol, SymbolId, Tie, Tip, VintageEntry,
-    have_same_names,
+    Clearing, Mode, NEWEST, Place, Span, Symbol, SymbolId, Tie, Tip, VintageEntry, have_same_names,
 };
 use crate::series::clears::Cleared;
 use crate::series::ids::union;
 use crate::series::metadata;
 use crate::series::pages::{Addition, LoggedRun};
-use crate::series::reader::Reader;
 use crate::{Result, work};
 
 /// Versions stay below this, which leaves room for the flag that a row's origin keeps beside one.
@@ -208,18 +206,6 @@ impl Applier<'_> {
         let run = Run::parse(self.entries.state().bytes(data.clone())?)?;
         Ok(LoggedRun { run, data })
     }
-}
-
-/// What the store has of the symbol that a new vintage names.
-pub(super) fn symbol_and_tip(
-    reader: Reader,
-    library: &LibraryEntry,
-    name: &str,
-) -> Result<(Option<Symbol>, Tip)> {
-    check_name("symbol", name)?;
-    let held = reader.find_symbol(library, name, NEWEST)?;
-    let id = held.as_ref().map_or(SymbolId::UNBORN, |held| held.id);
-    Ok((held, reader.tip(id)?))
 }
 
 /// Takes a new vintage's column names into its symbol. Returns false where the symbol's entry has

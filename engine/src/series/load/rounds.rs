@@ -10,6 +10,7 @@ use crate::schema::Recorder;
 use crate::series::bundles::ReleaseFrame;
 use crate::series::options::LoadReceipt;
 use crate::series::reader::Reader;
+use crate::series::write::record_keys;
 use crate::storage::State;
 use crate::{Result, machine};
 
@@ -79,7 +80,7 @@ impl<'a> Round<'a> {
         let submission = self.pass.submission(bundled.symbol, &self.pass.options);
         let name = submission.name;
         if !bundled.bundles.is_empty() {
-            submission.record_keys(recorder)?;
+            record_keys(recorder, submission)?;
         }
         let commit = recorder.state().next_commit();
         let mut version = tip.next_version;

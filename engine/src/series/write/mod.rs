@@ -29,4 +29,4 @@ pub(super) use patch::nulled_columns;
 pub(super) use slips::dating_warnings;
 pub(super) use submission::{Submission, check_mode, given_as_of};
 pub(crate) use vintage::vintage_record;
-pub(super) use vintage::{note_pull, write_frame, write_frames};
+pub(super) use vintage::{note_pull, record_keys, write_frame, write_frames};

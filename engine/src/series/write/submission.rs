@@ -2,9 +2,8 @@
 
 use vintagedb_format::limits;
 
-use super::checks::check_new_keys;
 use crate::names::check_name;
-use crate::schema::{LibraryEntry, Mode, OnDuplicate, Recorder, Settings, Tie};
+use crate::schema::{LibraryEntry, Mode, OnDuplicate, Settings, Tie};
 use crate::series::frame::Duplicate;
 use crate::series::keys::Numbering;
 use crate::series::options::VintageOptions;
@@ -68,15 +67,6 @@ impl<'a> Submission<'a> {
             ),
         };
         Err(error.at_row(row))
-    }
-
-    /// Records the keys that it brings. Its vintage has to follow.
-    pub(in crate::series) fn record_keys(&self, recorder: &mut dyn Recorder) -> Result<()> {
-        let Some(keys) = self.keys else {
-            return Ok(());
-        };
-        check_new_keys(*self, keys)?;
-        keys.record(recorder, self.library, self.name)
     }
 
     /// Refuses what cannot be stored, and settles the vintage's times.

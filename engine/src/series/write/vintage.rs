@@ -5,6 +5,7 @@ use std::iter::{empty, once};
 use vintagedb_format::log::{Record, Vintage};
 
 use super::assessment::{Assessment, Purpose};
+use super::checks::check_new_keys;
 use super::events::{RepeatCheck, check_not_dated_back, overwritten_by};
 use super::held_keys::HeldKeys;
 use super::patch::patch;
@@ -55,6 +56,15 @@ pub(crate) fn write_frames(
     rest: LaterFrames,
 ) -> Result<Receipt> {
     NewVintage::read(Reader::new(recorder.state()), submission)?.decide(recorder, first, rest)
+}
+
+/// Records the keys that a vintage brings. That vintage has to follow.
+pub(crate) fn record_keys(recorder: &mut dyn Recorder, submission: Submission) -> Result<()> {
+    let Some(keys) = submission.keys else {
+        return Ok(());
+    };
+    check_new_keys(submission, keys)?;
+    keys.record(recorder, submission.library, submission.name)
 }
 
 /// Writes a vintage without rows if the library keeps pulls that bring nothing new, for a pull whose
@@ -342,7 +352,7 @@ impl<'a> NewVintage<'a> {
             tie,
             ..
         } = self.submission;
-        self.submission.record_keys(recorder)?;
+        record_keys(recorder, self.submission)?;
         let vintage = Vintage {
             library: library.name.clone(),
             mode: library.logged_mode(),
