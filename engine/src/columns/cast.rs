@@ -1,13 +1,10 @@
 //! Casts that lose nothing.
 
-use arrow_array::ArrowPrimitiveType;
-use arrow_array::types::Float16Type;
 use vintagedb_format::{Column, ColumnType};
 
 use super::decimals::{self, is_decimal};
+use super::words::{Half, float_word, integer_as, signed_word};
 use crate::time::DAY_NANOS;
-
-type Half = <Float16Type as ArrowPrimitiveType>::Native;
 
 /// A word's exact meaning.
 #[derive(Clone, Copy)]
@@ -104,21 +101,6 @@ fn meaning(word: u64, ty: &ColumnType) -> Option<Meaning> {
     Some(meaning)
 }
 
-pub(super) fn integer_as(integer: i128, to: &ColumnType) -> Option<u64> {
-    match to {
-        ColumnType::Int(_) => signed_word(integer, to.value_bytes()),
-        ColumnType::UInt(_) => unsigned_word(integer, to.value_bytes()),
-        _ => {
-            let bytes = to.float_bytes()?;
-            let float = integer as f64;
-            if float as i128 != integer {
-                return None;
-            }
-            float_word(float, bytes)
-        }
-    }
-}
-
 fn float_as(float: f64, to: &ColumnType) -> Option<u64> {
     match to.float_bytes() {
         Some(bytes) => float_word(float, bytes),
@@ -147,31 +129,6 @@ fn length_as(nanos: i128, to: &ColumnType) -> Option<u64> {
     };
     let tick = i128::from(unit.nanos());
     signed_word(nanos / tick, 8).filter(|_| nanos % tick == 0)
-}
-
-fn signed_word(integer: i128, bytes: usize) -> Option<u64> {
-    let bound = 1_i128 << (8 * bytes - 1);
-    (-bound..bound).contains(&integer).then_some(integer as u64)
-}
-
-fn unsigned_word(integer: i128, bytes: usize) -> Option<u64> {
-    let bound = 1_i128 << (8 * bytes);
-    (0..bound).contains(&integer).then_some(integer as u64)
-}
-
-fn float_word(float: f64, bytes: u8) -> Option<u64> {
-    let is_kept_by = |narrowed: f64| float.is_nan() || narrowed == float;
-    match bytes {
-        8 => Some(float.to_bits()),
-        4 => {
-            let single = float as f32;
-            is_kept_by(single.into()).then_some(single.to_bits().into())
-        }
-        _ => {
-            let half = Half::from_f64(float);
-            is_kept_by(half.into()).then_some(half.to_bits().into())
-        }
-    }
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 
 use vintagedb_format::{Column, ColumnType};
 
-use super::cast::integer_as;
+use super::words::integer_as;
 
 pub(super) fn is_decimal(ty: &ColumnType) -> bool {
     matches!(ty, ColumnType::Decimal(..))

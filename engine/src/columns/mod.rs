@@ -8,6 +8,7 @@ mod instants;
 mod numbers;
 mod types;
 mod widening;
+mod words;
 
 pub(crate) use arrow::{from_arrow, narrowed, repeated_texts, to_arrow};
 pub(crate) use batch::{BatchBuilder, named_columns};

@@ -5,23 +5,12 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use vintagedb_format::{Column, ColumnBuilder, ColumnType, Field};
 
-use super::evaluator::Evaluator;
+use super::evaluator::{Evaluator, Progress};
 use super::feature::Aggregate;
 use super::lookup::Wanted;
 use crate::columns::{cast, to_arrow};
 use crate::series::{Requests, common_type};
 use crate::{ReadOptions, Result, Warning};
-
-/// How far a request came on its way to a value. The furthest of all says why a feature is null.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Progress {
-    NoSymbol,
-    NotYetKnown,
-    NoRow,
-    TooFewRows,
-    TooFewValues,
-    Value,
-}
 
 /// A request, and the position of its answer. Requests that ask the same share one.
 #[derive(Clone, Copy)]

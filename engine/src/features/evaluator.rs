@@ -5,12 +5,22 @@ use std::ops::Range;
 use arrow_buffer::NullBufferBuilder;
 use vintagedb_format::{Column, ColumnBuilder, ColumnType, Field};
 
-use super::answers::Progress;
 use super::feature::Aggregate;
 use super::rule::Rule;
 use super::tally::{Tallier, Tally};
 use crate::Result;
 use crate::series::Tail;
+
+/// How far a request came on its way to a value. The furthest of all says why a feature is null.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Progress {
+    NoSymbol,
+    NotYetKnown,
+    NoRow,
+    TooFewRows,
+    TooFewValues,
+    Value,
+}
 
 pub(super) struct Evaluator<'a> {
     rule: &'a Rule,

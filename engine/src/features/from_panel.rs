@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::answers::{Answers, Progress, Share};
+use super::answers::{Answers, Share};
+use super::evaluator::Progress;
 use super::lookup::{Fixed, Wanted, grouped, reach_of, unfixed};
 use super::panel_pass::{Pass, Question};
 use super::{Call, REQUEST_WORK};

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use vintagedb_format::{Column, Field};
 
-use super::answers::{Answered, Answers, Progress, Share};
-use super::evaluator::Evaluator;
+use super::answers::{Answered, Answers, Share};
+use super::evaluator::{Evaluator, Progress};
 use super::keys::key_columns;
 use super::lookup::{Wanted, grouped, reach_of};
 use super::{Call, REQUEST_WORK};

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use bincode::{Decode, Encode};
 use vintagedb_format::log::{self, Record, StoreId, Target};
 
+use super::commit::CommitEntry;
 use super::keys::{
     CommitKey, CurveKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey, InstrumentKey,
     LibraryKey, PanelKey, PinKey, RenamedKey, RewrittenKey, SettingsKey, SymbologyKey,
@@ -14,7 +14,7 @@ use super::symbology::Rules;
 use super::{Entries, Found, Instrument, LibraryId, Mode, PanelEntry, Settings};
 use crate::error::{Remedy, some_of};
 use crate::storage::State;
-use crate::storage::log::{Commit, Head};
+use crate::storage::log::Commit;
 use crate::{Error, Result, Time};
 
 /// As a commit to read at: everything, the commit that is being made included.
@@ -44,16 +44,6 @@ impl From<&str> for At {
             Err(_) => Self::Pin(text.into()),
         }
     }
-}
-
-#[derive(Debug, Clone, Encode, Decode)]
-pub(crate) struct CommitEntry {
-    /// Where the log stood before it.
-    pub before: Head,
-    pub committed_at: i64,
-    pub reverted_by: Option<u64>,
-    /// The later commits that hold some of its vintages, repacked. They rise.
-    pub repacked_in: Vec<u64>,
 }
 
 /// What tells a commit from one of that number in another store, or in a restored backup that was

@@ -10,6 +10,7 @@ mod catalog_applier;
 mod check;
 mod column_history;
 mod column_map;
+mod commit;
 mod entries;
 pub(crate) mod keys;
 mod mode;
@@ -25,15 +26,16 @@ mod vantage;
 
 pub(crate) use bundle::{Bundle, BundledVintages};
 pub use catalog::{At, CommitId};
-pub(crate) use catalog::{Catalog, CommitEntry, LibraryEntry, NEWEST, at_commit, describe};
+pub(crate) use catalog::{Catalog, LibraryEntry, NEWEST, at_commit, describe};
 pub(crate) use catalog_applier::CatalogApplier;
 pub use check::Check;
 pub(crate) use check::Failure;
 pub(crate) use column_history::{ColumnHistory, StoredSymbol};
 pub(crate) use column_map::{ColumnMap, SlotsAlong};
+pub(crate) use commit::CommitEntry;
 pub(crate) use entries::{Entries, EntriesMut, Found};
 pub use mode::Mode;
-pub(crate) use page::{Debt, Delta, Footprint, Image, Page, PageId, Places, Restated};
+pub(crate) use page::{Debt, Delta, Footprint, Image, Page, PageId, Restated};
 pub(crate) use panel::{
     ChangeEntry, LayerEntry, PanelEntry, Square, StoredAxes, StoredSlots, StoredTimes, TimesName,
     TimesOutline, VariableEntry,
@@ -41,7 +43,7 @@ pub(crate) use panel::{
 pub(crate) use parts::{Descending, LibraryId, PanelId, Shown, SymbolId, escaped};
 pub(crate) use recorder::Recorder;
 pub(crate) use series::{
-    Clearing, Frontier, MetadataEntry, Place, Span, Status, Tie, Tip, VintageEntry,
+    Clearing, Frontier, MetadataEntry, Place, Places, Span, Status, Tie, Tip, VintageEntry,
 };
 pub use settings::{ColumnRule, OnDuplicate, Settings};
 pub(crate) use symbol::{KeyBook, Symbol, have_same_names};

@@ -9,6 +9,7 @@ use vintagedb_format::{RowId, Times};
 
 use super::Bundle;
 use super::parts::{Part, StoredPart};
+use super::series::Places;
 use super::{BundledVintages, Place, Shown, Span, SymbolId};
 use crate::{Result, Tuning};
 
@@ -52,30 +53,6 @@ impl StoredPart for PageId {
         self.start.time.show("valid_time", shown);
         if self.start.slot > 0 {
             self.start.slot.show("slot", shown);
-        }
-    }
-}
-
-/// The first and the last of some vintages.
-#[derive(Debug, Clone, Copy, Encode, Decode)]
-pub(crate) struct Places {
-    pub first: Place,
-    pub last: Place,
-}
-
-impl Places {
-    pub fn of_one(place: Place) -> Self {
-        Self {
-            first: place,
-            last: place,
-        }
-    }
-
-    pub fn joined(self, other: Option<Self>) -> Self {
-        let other = other.unwrap_or(self);
-        Self {
-            first: self.first.min(other.first),
-            last: self.last.max(other.last),
         }
     }
 }

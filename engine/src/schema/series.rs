@@ -91,6 +91,30 @@ impl StoredPart for Place {
     }
 }
 
+/// The first and the last of some vintages.
+#[derive(Debug, Clone, Copy, Encode, Decode)]
+pub(crate) struct Places {
+    pub first: Place,
+    pub last: Place,
+}
+
+impl Places {
+    pub fn of_one(place: Place) -> Self {
+        Self {
+            first: place,
+            last: place,
+        }
+    }
+
+    pub fn joined(self, other: Option<Self>) -> Self {
+        let other = other.unwrap_or(self);
+        Self {
+            first: self.first.min(other.first),
+            last: self.last.max(other.last),
+        }
+    }
+}
+
 /// The ids from `first` to `last`, both included.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Decode)]
 pub(crate) struct Span {

@@ -8,11 +8,9 @@ pub(crate) mod cache;
 pub(crate) mod chunks;
 pub(crate) mod disk;
 pub(crate) mod index;
-mod lenient;
 pub(crate) mod lock;
 pub(crate) mod log;
 mod state;
 
 pub(crate) use appender::Appender;
-pub(crate) use lenient::Lenient;
 pub(crate) use state::{Files, State};

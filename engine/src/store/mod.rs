@@ -26,6 +26,7 @@ mod scan;
 mod settings;
 mod since;
 mod snapshot;
+mod snapshot_options;
 mod status;
 mod succession;
 mod symbology;
@@ -55,7 +56,7 @@ pub(crate) use recovery::open_newest_generation;
 pub use scan::{Batches, Scan};
 pub use settings::Configured;
 pub use since::Since;
-pub use snapshot::{Snapshot, SnapshotOptions};
+pub use snapshot::Snapshot;
 pub use table::Table;
 pub use transaction::Transaction;
 pub(crate) use view::{Horizon, View};
@@ -64,6 +65,7 @@ pub use written::{Argument, WrittenRead};
 use crate::schema::{At, Mode, NEWEST, Recorder};
 use crate::storage::State;
 use crate::{Result, Warning, series};
+pub use snapshot_options::SnapshotOptions;
 
 /// An open store. Clones share it, and any thread may use it.
 ///

@@ -6,22 +6,10 @@ use std::path::Path;
 use arrow_array::RecordBatch;
 
 use super::view::Horizon;
-use super::{Library, Panel, Store, Table};
+use super::{Library, Panel, SnapshotOptions, Store, Table};
 use crate::schema::{At, Instrument, NEWEST};
 use crate::series::ReadOptions;
 use crate::{Result, Time};
-
-options! {
-    /// Which commit a [`Snapshot`] is of, and up to when it knows anything.
-    SnapshotOptions {
-        /// A commit or a pin. The default is the newest.
-        at_commit: Option<At>,
-        /// In place of that, the last commit that was made by this instant.
-        stored_by: Option<Time>,
-        /// Hides all that became known after this instant.
-        as_of: Option<Time>,
-    }
-}
 
 /// Every read of a store's data, from one commit. It holds no lock, and a clone is cheap.
 ///

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use vintagedb_format::log::{FrameKind, SegmentHeader, StoreId};
 
+use super::lenient::Lenient;
 use super::remains::{Flaw, Remains};
 use super::segment::{Segment, segment_bases};
 use super::segments::Segments;
 use super::{Anchor, DIR, Log};
 use crate::process::{Mutex, RwLock};
-use crate::storage::Lenient;
 use crate::storage::disk::Disk;
 use crate::{Result, Tuning, interrupt};
 

@@ -3,6 +3,7 @@
 mod commit;
 mod damaged;
 mod durability;
+mod lenient;
 mod reader;
 mod remains;
 mod segment;
@@ -22,9 +23,10 @@ use crate::error::AtPath;
 use crate::process::{Mutex, RwLock};
 use crate::{Error, Result, Tuning, work};
 pub(crate) use commit::{Commit, Next, Tail};
+pub(crate) use lenient::Lenient;
 pub(crate) use remains::Remains;
 use segment::PlacedHeader;
-pub(crate) use segment::{Segment, create_segment, is_segment, segment_bases, segment_path};
+pub(crate) use segment::{Segment, create_segment, segment_bases, segment_path};
 use segments::Segments;
 pub(crate) use writer::Writer;
 

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use vintagedb_format::log::{Record, StoreId, Target};
 
-use super::Compaction;
 use super::gaps::Gaps;
 use super::panels::PanelCopier;
 use super::series::SeriesCopier;
 use super::survey::{Kind, Survey};
+use super::{Compaction, repacks};
 use crate::schema::Recorder;
 use crate::series::Unpacker;
 use crate::storage::State;
@@ -151,9 +151,4 @@ impl<'a> Compactor<'a> {
             _ => copy_unchanged(draft, source, item),
         }
     }
-}
-
-/// Whether a new store is in a format that can be repacked.
-pub(super) fn repacks(draft: &Draft) -> Result<bool> {
-    Ok(draft.format()? > 1)
 }

@@ -14,6 +14,8 @@ mod survey;
 use std::path::Path;
 
 use super::rewrite::NewStore;
+use crate::schema::Recorder;
+use crate::store::Draft;
 use crate::{Result, Store};
 pub(super) use compactor::Compactor;
 pub(super) use estimate::Estimate;
@@ -60,4 +62,9 @@ impl Store {
             Ok(compactor.report())
         })
     }
+}
+
+/// Whether a new store is in a format that can be repacked.
+fn repacks(draft: &Draft) -> Result<bool> {
+    Ok(draft.format()? > 1)
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use vintagedb_format::log::{Record, Target};
 
-use super::compactor::repacks;
 use super::gaps::Gaps;
+use super::repacks;
 use super::survey::{Kind, Survey};
 use crate::Result;
 use crate::panel::{self, added_times, squares_of, write_appended};

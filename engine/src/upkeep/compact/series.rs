@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use vintagedb_format::log::{Bundle, Record, Target, Vintage};
 use vintagedb_format::{IdList, Run};
 
-use super::compactor::repacks;
 use super::gaps::Gaps;
+use super::repacks;
 use super::survey::{Kind, Survey};
 use crate::Result;
 use crate::schema::{Catalog, Recorder, SymbolId, Tie};

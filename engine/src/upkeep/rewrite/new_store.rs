@@ -6,8 +6,9 @@ use std::sync::Arc;
 use vintagedb_format::log::FORMAT_VERSION;
 
 use crate::error::AtPath;
+use crate::storage::Files;
 use crate::storage::disk::{self, Disk};
-use crate::storage::{Files, Lenient};
+use crate::storage::log::Lenient;
 use crate::store::{Draft, OpenStore};
 use crate::upkeep::aside::Aside;
 use crate::upkeep::destination;

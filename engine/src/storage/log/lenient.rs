@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::disk::{Access, Disk, DiskFile};
-use super::log::is_segment;
+use super::segment::is_segment;
+use crate::storage::disk::{Access, Disk, DiskFile};
 
 const SECTOR_BYTES: u64 = 512;
 
