@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use vintagedb_format::{Field, limits};
 
-use super::labels::Label;
+use super::spelling::Label;
 use crate::Result;
 use crate::schema::StoredSlots;
 

@@ -5,11 +5,12 @@ use std::ops::Range;
 
 use vintagedb_format::log::SYMBOL_AXIS;
 
-use super::labels::{self, Label, quoted};
+use super::labels::{self, quoted};
 use super::options::PanelReadOptions;
+use super::spelling::Label;
 use super::state::PanelState;
 use super::time_axis::TimeAxis;
-use super::value::Value;
+use super::value::{Value, time_bound};
 use crate::{Period, Result};
 
 /// Labels by their positions, and variables by their numbers.
@@ -66,11 +67,11 @@ impl Choice {
 
 fn chosen_times(axis: &TimeAxis, options: &PanelReadOptions) -> Result<Range<usize>> {
     let first = match &options.start {
-        Some(start) => labels::time_bound(&axis.field, start, Period::start)?,
+        Some(start) => time_bound(&axis.field, start, Period::start)?,
         None => i64::MIN,
     };
     let last = match &options.end {
-        Some(end) => labels::time_bound(&axis.field, end, Period::end)?,
+        Some(end) => time_bound(&axis.field, end, Period::end)?,
         None => i64::MAX,
     };
     if first > last {

@@ -6,11 +6,11 @@ use vintagedb_format::log::{
 use vintagedb_format::{ColumnType, Field, Times, limits};
 
 use super::axis::AxisState;
-use super::labels::Label;
-use super::state::{Grid, PanelState};
+use super::spelling::Label;
+use super::state::{Grid, PanelState, misfit};
+use crate::Result;
 use crate::columns::cast_word;
 use crate::schema::{ColumnMap, VariableEntry};
-use crate::{Error, Result};
 
 /// The edits that add these times.
 pub(super) fn edits_adding_times(times: &[i64]) -> impl Iterator<Item = Result<PanelEdit>> {
@@ -50,10 +50,6 @@ pub(super) fn is_number(ty: &ColumnType) -> bool {
 
 fn fits(ty: &ColumnType, fill: &Fill) -> bool {
     matches!(fill, Fill::Text(_)) == (*ty == ColumnType::Text)
-}
-
-pub(super) fn misfit() -> Error {
-    invalid!("an edit does not fit the panel")
 }
 
 fn check_width(variable: &VariableEntry) -> Result<()> {

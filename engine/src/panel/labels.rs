@@ -1,20 +1,16 @@
 //! Axis labels: how they are read, re-spelled, ordered and shown.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
 use vintagedb_format::{Column, ColumnType, Field};
 
 use super::spelling;
+use super::spelling::Label;
 use super::value::{Value, ZONELESS_NANOS};
-use crate::columns::{cast, from_arrow, instants, to_arrow, zone_of};
+use crate::columns::{cast, from_arrow, instants, to_arrow};
 use crate::error::some_of;
-use crate::time::civil::Civil;
 use crate::{Period, Result, Time};
-
-/// A symbol, or a label of a further axis. `spelling` says how one that is no text is written.
-pub(crate) type Label = Arc<str>;
 
 /// Labels in the engine's terms.
 pub(super) struct AxisLabels<T> {
@@ -201,23 +197,6 @@ pub(super) fn time_value(axis: &Field, label: i64) -> Value {
 /// A few time labels, for a message.
 pub(super) fn shown_times(axis: &Field, labels: impl IntoIterator<Item = i64>) -> String {
     some_of(labels.into_iter().map(|label| time_value(axis, label)))
-}
-
-/// A bound on the time axis. A text that states no zone is in the axis's own. `meaning` picks the
-/// instant of a written period.
-pub(super) fn time_bound(axis: &Field, value: &Value, meaning: fn(Period) -> Time) -> Result<i64> {
-    let misfit = |kind| invalid!("axis {:?} holds {kind}, and {value} is not one", axis.name);
-    if axis.ty.is_integer() {
-        return value.to_string().parse().map_err(|_| misfit("integers"));
-    }
-    match value {
-        Value::Time(time) => Ok(time.nanos()),
-        Value::Text(text) => {
-            let period = Civil::parse(text)?.in_zone(&zone_of(&axis.ty)?)?;
-            Ok(meaning(period).nanos())
-        }
-        _ => Err(misfit("times")),
-    }
 }
 
 /// An axis's labels in its own type if that holds all of them, and otherwise in the widest.

@@ -6,8 +6,9 @@ use arrow_array::{Array, ArrayRef, RecordBatch, UInt32Array, UInt64Array};
 use arrow_select::take::take;
 
 use super::dataset::{Axes, Dataset, Variable};
-use super::labels::{AxisLabels, Label, axis_labels, quoted, time_labels, time_value};
+use super::labels::{AxisLabels, axis_labels, quoted, time_labels, time_value};
 use super::options::PanelOptions;
+use super::spelling::Label;
 use super::{clock, combinations};
 use crate::Result;
 use crate::columns::BatchBuilder;

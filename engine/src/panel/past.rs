@@ -13,9 +13,10 @@ use vintagedb_format::Field;
 use vintagedb_format::log::{PanelEdit, SYMBOL_AXIS};
 
 use super::cells::{CellReader, Versions};
-use super::labels::{Label, axis_labels, quoted, respell};
+use super::labels::{axis_labels, quoted, respell};
 use super::moment::Moment;
 use super::reader::Reader;
+use super::spelling::Label;
 use super::state::ONLY_SLOT;
 use super::time_block::Labelled;
 use crate::schema::{ChangeEntry, PanelEntry, SlotsAlong, Vantage};

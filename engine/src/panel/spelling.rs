@@ -3,12 +3,16 @@
 //! Labels are stored and matched as texts. So a number, a time or a duration has one spelling,
 //! whichever type or unit it came in.
 
+use std::sync::Arc;
+
 use jiff::SignedDuration;
 use vintagedb_format::{Column, ColumnType, Field, TimeUnit};
 
-use super::labels::{Label, time_bound};
-use super::value::Value;
+use super::value::{Value, time_bound};
 use crate::{Period, Time};
+
+/// A symbol, or a label of a further axis. [`spell`] writes one that is no text.
+pub(crate) type Label = Arc<str>;
 
 /// The type in which the words of this module are.
 pub(super) fn wide_type(ty: &ColumnType) -> ColumnType {

@@ -8,8 +8,9 @@ use vintagedb_format::{Column, ColumnType, Field};
 
 use super::method::{Method, Rules};
 use crate::columns::cast;
+use crate::panel::fill::natural_fill;
 use crate::panel::missing::{cell_array, nulls_unless};
-use crate::panel::value::{NOT_A_TIME, natural_fill};
+use crate::panel::value::NOT_A_TIME;
 use crate::{Result, machine};
 
 /// A cell or a sum. Floats and integers each have their own field, and the other stays 0.

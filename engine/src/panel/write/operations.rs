@@ -9,8 +9,9 @@ use super::ruled::{Dating, ShownByZero};
 use super::window::Window;
 use super::{widening, window_cells};
 use crate::panel::dataset::{Dataset, SYMBOL};
-use crate::panel::labels::{self, Label};
+use crate::panel::labels;
 use crate::panel::missing::has_nulls;
+use crate::panel::spelling::Label;
 use crate::panel::state::{PanelState, axis_owner};
 use crate::{Result, Time};
 

@@ -8,13 +8,14 @@ use crate::error::Remedy;
 use crate::panel::cells::CellReader;
 use crate::panel::dataset::Variable;
 use crate::panel::edits::edits_adding_labels;
+use crate::panel::fill::natural_fill;
 use crate::panel::known::KnownFrom;
-use crate::panel::labels::{Label, quoted};
+use crate::panel::labels::quoted;
 use crate::panel::moment::Moment;
 use crate::panel::options::PanelOptions;
 use crate::panel::reader::Reader;
+use crate::panel::spelling::Label;
 use crate::panel::state::PanelState;
-use crate::panel::value::natural_fill;
 use crate::{Attributes, Error, Result};
 
 /// Whether an operation writes all the cells that it adds to a variable, or some read as a fill.

@@ -8,9 +8,10 @@ use super::given::variable_column;
 use super::proposal::{Coverage, Proposal};
 use crate::error::Remedy;
 use crate::panel::dataset::{Axes, Variable};
-use crate::panel::labels::{self, Label, quoted};
+use crate::panel::labels::{self, quoted};
+use crate::panel::spelling::Label;
 use crate::panel::state::PanelState;
-use crate::panel::value::Value;
+use crate::panel::value::{Value, time_bound};
 use crate::{Period, Result};
 
 /// The number of any axis.
@@ -121,7 +122,7 @@ pub(super) fn shorten_axis(
 
 fn shorten_time_axis(proposal: &mut Proposal, last: &Value) -> Result<()> {
     let axis = &proposal.state().time;
-    let last = labels::time_bound(&axis.field, last, Period::end)?;
+    let last = time_bound(&axis.field, last, Period::end)?;
     let kept = axis.count_through(last)?;
     if kept < axis.len() {
         proposal.edit(PanelEdit::KeepTimes(kept as u32))?;

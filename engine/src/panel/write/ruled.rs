@@ -10,9 +10,9 @@ use super::window::Window;
 use crate::columns::zone_of;
 use crate::error::without_row;
 use crate::panel::combinations::{count, strides};
+use crate::panel::fill::{fill_column, natural_fill};
 use crate::panel::known::KnownFrom;
-use crate::panel::labels::Label;
-use crate::panel::value::{fill_column, natural_fill};
+use crate::panel::spelling::Label;
 use crate::time::TimesSeen;
 use crate::{Known, Result, Time};
 

@@ -10,10 +10,11 @@ use super::proposal::Proposal;
 use super::window::{GivenAxis, Window};
 use crate::panel::combinations::{combine, count, strides};
 use crate::panel::edits::edits_adding_times;
-use crate::panel::labels::{Label, quoted, time_value};
+use crate::panel::fill::fill_column;
+use crate::panel::labels::{quoted, time_value};
 use crate::panel::missing::{gather, has_nulls, laid_over};
+use crate::panel::spelling::Label;
 use crate::panel::state::{ONLY_SLOT, PanelState};
-use crate::panel::value::fill_column;
 use crate::schema::SlotsAlong;
 use crate::{ErrorKind, Result};
 
