@@ -20,7 +20,7 @@ use super::options::{
 };
 use super::reader::Reader;
 use super::slots::Slotting;
-use super::write::{Difference, Submission, compare, settings_for, write_frame};
+use super::write::{Difference, Submission, Terms, compare, write_frame};
 use super::{metadata, tables};
 use crate::columns::instants;
 use crate::schema::{LibraryEntry, Mode, NEWEST, Place, Recorder, Tie};
@@ -75,10 +75,10 @@ impl<'a> Writer<'a> {
         columns.check_reserved()?;
         let mut slotting = Slotting::read(self.reader(), &library, name)?;
         let slots = slotting.slots_of(&keys, times.len())?;
-        let settings = settings_for(self.reader(), &library, options)?;
+        let terms = Terms::read(self.0, &library, options)?;
         let submission = Submission {
             keys: slotting.numbering(),
-            ..Submission::new(&library, name, options, &settings, self.0.stamp()?)
+            ..terms.submission(name, options)
         };
         write_frame(
             self.0,
@@ -125,9 +125,8 @@ impl<'a> Writer<'a> {
                 frame.retracted = times.into_iter().flat_map(at).collect();
             }
         }
-        let settings = settings_for(self.reader(), &library, options)?;
-        let submission = Submission::new(&library, name, options, &settings, self.0.stamp()?);
-        write_frame(self.0, submission, frame)
+        let terms = Terms::read(self.0, &library, options)?;
+        write_frame(self.0, terms.submission(name, options), frame)
     }
 
     /// Stores a frame as the whole table at an as_of.

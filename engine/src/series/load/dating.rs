@@ -71,7 +71,9 @@ impl Dater<'_> {
         if !ids.is_rising() {
             self.mark_superseded(rows, &mut datings)?;
         }
-        let symbol = self.reader.find_symbol(self.intake.library, name, NEWEST)?;
+        let symbol = self
+            .reader
+            .find_symbol(self.intake.terms.library, name, NEWEST)?;
         let Some(symbol) = symbol else {
             return Ok(datings);
         };
@@ -79,7 +81,7 @@ impl Dater<'_> {
         if tip.reaches(RowId::first_at(ids.at(0).time)) {
             self.date_held_rows(&symbol, rows, &mut datings)?;
         }
-        let library = self.intake.library;
+        let library = self.intake.terms.library;
         if library.mode == Mode::Events || library.has_keys() {
             self.date_cleared_rows(&symbol, rows, rule_times, &mut datings)?;
         }
@@ -168,7 +170,7 @@ impl Dater<'_> {
     /// The rows that are compared as one, each with the ids that they stand for: every row by itself,
     /// or all events of a time.
     fn lists(&self, ids: Ids, datings: &[Dating]) -> Vec<(Range<usize>, Span)> {
-        if self.intake.library.mode == Mode::Events {
+        if self.intake.terms.library.mode == Mode::Events {
             let with_span =
                 |rows: Range<usize>| (rows.clone(), Span::of_one(ids.at(rows.start)).whole_times());
             return ranges_of_equals(ids.times()).map(with_span).collect();
@@ -186,7 +188,7 @@ impl Dater<'_> {
         rows: &LoadRows,
         datings: &mut [Dating],
     ) -> Result<()> {
-        let baseline = Baseline::latest(self.intake.library.mode, symbol);
+        let baseline = Baseline::latest(self.intake.terms.library.mode, symbol);
         let frame = Given::fitted(self.reader, self.intake, rows, symbol)?.frame;
         let mut fields = fields_to_compare(&frame, baseline);
         if self.intake.given.patch {

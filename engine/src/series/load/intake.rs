@@ -9,7 +9,7 @@ use vintagedb_format::{Column, ColumnType};
 use super::provenance;
 use super::rows::{LoadRows, SortColumns};
 use crate::columns::{holds_dates, instants, zone_of};
-use crate::schema::{LibraryEntry, Recorder, Settings};
+use crate::schema::{LibraryEntry, Recorder};
 use crate::series::column_names::{AS_OF, VALID_TIME};
 use crate::series::given_columns::GivenColumns;
 use crate::series::ids::SharedIds;
@@ -18,9 +18,9 @@ use crate::series::reader::Reader;
 use crate::series::slots::{Slotting, slots_of_rows};
 use crate::series::symbol_numbers::SymbolNumbers;
 use crate::series::tables;
-use crate::series::write::{Submission, given_as_of, settings_for};
+use crate::series::write::{Submission, Terms, given_as_of};
 use crate::time::TimesSeen;
-use crate::{Period, Result, Time};
+use crate::{Period, Result};
 
 /// In the metadata of an as_of column, with the value `true`: some of its timestamps were read from
 /// dates alone.
@@ -47,12 +47,10 @@ pub(super) struct Batch {
 
 /// What a load was told, and what its batches have shown so far.
 pub(super) struct Intake<'a> {
-    pub library: &'a LibraryEntry,
+    pub terms: Terms<'a>,
     pub options: &'a LoadOptions,
     /// What holds for every vintage.
     pub given: VintageOptions,
-    pub settings: Settings,
-    pub now: Time,
     /// Whether the as_of column has dates alone in it.
     pub has_dates: bool,
     /// Whether each row has its own as_of.
@@ -79,11 +77,9 @@ impl<'a> Intake<'a> {
         let given = options.vintage.clone().unwrap_or_default();
         let now = recorder.stamp()?;
         Ok(Self {
-            library,
+            terms: Terms::read_at(Reader::new(recorder.state()), library, &given, now)?,
             options,
-            settings: settings_for(Reader::new(recorder.state()), library, &given)?,
             given,
-            now,
             has_dates: false,
             has_own_as_ofs: false,
             times: TimesSeen::new(TimeZone::UTC),
@@ -120,8 +116,8 @@ impl<'a> Intake<'a> {
 
     fn take_apart(&mut self, reader: Reader, batch: &RecordBatch) -> Result<Batch> {
         let mut values = GivenColumns::new(batch)?;
-        let written = match self.library.is_table {
-            true => tables::take_times(self.library, &mut values, batch.num_rows())?,
+        let written = match self.terms.library.is_table {
+            true => tables::take_times(self.terms.library, &mut values, batch.num_rows())?,
             false => values.take_valid_time(&self.given)?,
         };
         let times = instants(&written, VALID_TIME, Period::start)?;
@@ -131,7 +127,7 @@ impl<'a> Intake<'a> {
         }
         let symbols = self.take_symbols(&mut values, times.len())?;
 
-        let keys = values.take_keys(&self.library.keys)?;
+        let keys = values.take_keys(&self.terms.library.keys)?;
         let slots = self.slots_of(reader, symbols.as_deref(), &keys, times.len())?;
         let mut as_ofs = None;
         let mut carried = Vec::new();
@@ -196,12 +192,12 @@ impl<'a> Intake<'a> {
         keys: &[(String, Column)],
         rows: usize,
     ) -> Result<Vec<u64>> {
-        if !self.library.has_slots() {
+        if !self.terms.library.has_slots() {
             return Ok(Vec::new());
         }
         for name in &self.symbols.names[self.slottings.len()..] {
             self.slottings
-                .push(Slotting::read(reader, self.library, name)?);
+                .push(Slotting::read(reader, self.terms.library, name)?);
         }
         let Some(symbols) = symbols else {
             return self.slottings[0].slots_of(keys, rows);
@@ -225,13 +221,9 @@ impl<'a> Intake<'a> {
                 .slottings
                 .get(symbol as usize)
                 .and_then(Slotting::numbering),
-            ..Submission::new(
-                self.library,
-                &self.symbols.names[symbol as usize],
-                options,
-                &self.settings,
-                self.now,
-            )
+            ..self
+                .terms
+                .submission(&self.symbols.names[symbol as usize], options)
         }
     }
 
@@ -270,8 +262,8 @@ impl<'a> Intake<'a> {
         let one_as_of = match self.options.known {
             // The rule gives each row its own later, and zeros cost no memory until then.
             Some(_) => 0,
-            None => given_as_of(self.library.mode, &self.given)
-                .unwrap_or(self.now)
+            None => given_as_of(self.terms.library.mode, &self.given)
+                .unwrap_or(self.terms.now)
                 .nanos(),
         };
         let keys = SortColumns {

@@ -84,7 +84,7 @@ pub(super) fn load(
     if let Some(warning) = slips::of_history(&intake, &receipt) {
         recorder.warn(warning);
     }
-    if options.known.is_some() && intake.settings.keep_unchanged {
+    if options.known.is_some() && intake.terms.settings.keep_unchanged {
         receipt += note_idle_symbols(recorder, &intake)?;
     }
     receipt.symbols = intake.symbols.names.len() as u64;
@@ -120,7 +120,7 @@ fn note_idle_symbols(recorder: &mut dyn Recorder, intake: &Intake) -> Result<Loa
     options.is_marked = true;
     for (number, name) in (0..).zip(&intake.symbols.names) {
         let reader = Reader::new(recorder.state());
-        let symbol = reader.find_symbol(intake.library, name, NEWEST)?;
+        let symbol = reader.find_symbol(intake.terms.library, name, NEWEST)?;
         if reader.tip(symbol.unwrap_or_default().id)?.commit == recorder.state().next_commit() {
             continue;
         }

@@ -29,14 +29,14 @@ impl<'a> Pass<'a> {
         Self {
             intake,
             options,
-            tie: Tie::of(intake.library.mode),
+            tie: Tie::of(intake.terms.library.mode),
             has_own_as_ofs: intake.has_own_as_ofs,
             replaces_events: false,
         }
     }
 
     pub fn mode(&self) -> Mode {
-        self.intake.library.mode
+        self.intake.terms.library.mode
     }
 
     pub fn symbols_in_load(&self) -> usize {

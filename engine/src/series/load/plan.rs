@@ -137,7 +137,7 @@ impl<'a> Planner<'a> {
     /// As [`Self::plan`], where the options of the pass hold for all rows.
     fn plan_alike(&self, rows: &mut LoadRows) -> Result<Plan> {
         let number = rows.key(0).symbol;
-        let library = self.pass.intake.library;
+        let library = self.pass.intake.terms.library;
         let symbol = self
             .reader
             .find_symbol(library, self.pass.name(number), NEWEST)?;
@@ -153,7 +153,8 @@ impl<'a> Planner<'a> {
                 warnings.extend(compared.nulled_columns.iter().map(nulled));
                 let parts = compared.share_out(self.tuning());
                 // A bundle has no vintage that changes nothing.
-                if self.pass.intake.settings.keep_unchanged && compared.receipt.unchanged > 0 {
+                if self.pass.intake.terms.settings.keep_unchanged && compared.receipt.unchanged > 0
+                {
                     return Ok(Plan::Singly(rows.take_first(compared.given.len())));
                 }
                 (compared.given, compared.receipt, parts)
@@ -359,7 +360,10 @@ impl<'a> Planner<'a> {
         for (name, column) in changed.named_columns() {
             let is_after_own = |row: usize| is_after(&column.slice(row..row + 1), as_ofs[row]);
             if is_after(column, earliest) && (0..as_ofs.len()).any(is_after_own) {
-                warnings.push(Warning::later_times(&self.pass.intake.library.name, name));
+                warnings.push(Warning::later_times(
+                    &self.pass.intake.terms.library.name,
+                    name,
+                ));
             }
         }
         warnings

@@ -62,7 +62,7 @@ struct Sieve<'a> {
 
 impl Sieve<'_> {
     fn symbol(&self, number: u64) -> Result<Symbol> {
-        let library = self.pass.intake.library;
+        let library = self.pass.intake.terms.library;
         Ok(self
             .reader
             .find_symbol(library, self.pass.name(number), NEWEST)?
@@ -71,7 +71,7 @@ impl Sieve<'_> {
 
     fn note_repeat(&mut self, symbol: u64, as_of: i64) {
         self.repeats.count += 1;
-        if self.pass.intake.settings.keep_unchanged {
+        if self.pass.intake.terms.settings.keep_unchanged {
             self.repeats.pulls.push((symbol, as_of));
         }
     }

@@ -165,12 +165,13 @@ impl<'a> Round<'a> {
         restated: Option<Data>,
     ) -> Record {
         let intake = self.pass.intake;
-        let fetched_at = heading.fetched_at.unwrap_or(intake.now);
+        let fetched_at = heading.fetched_at.unwrap_or(intake.terms.now);
         Record::Bundle(Bundle {
-            library: intake.library.name.clone(),
-            mode: intake.library.mode.into(),
+            library: intake.terms.library.name.clone(),
+            mode: intake.terms.library.mode.into(),
             symbols,
-            fetched_at: (!intake.library.mode.is_dated_by_fetch()).then_some(fetched_at.nanos()),
+            fetched_at: (!intake.terms.library.mode.is_dated_by_fetch())
+                .then_some(fetched_at.nanos()),
             reconstructed: heading.reconstructed,
             source: heading.source,
             source_url: heading.source_url,

@@ -57,9 +57,9 @@ pub(super) fn write(
     mut sorter: Sorter,
     known: &Known,
 ) -> Result<LoadReceipt> {
-    let library = intake.library;
-    let fetched_at = intake.given.fetched_at.unwrap_or(intake.now);
-    check_not_future(fetched_at, intake.now, intake.given.allow_future)
+    let library = intake.terms.library;
+    let fetched_at = intake.given.fetched_at.unwrap_or(intake.terms.now);
+    check_not_future(fetched_at, intake.terms.now, intake.given.allow_future)
         .map_err(|error| error.within("fetched_at"))?;
     let reader = Reader::new(recorder.state());
     let fetches = Fetches::read(reader, library.id, fetched_at.nanos())?;
@@ -108,7 +108,7 @@ pub(super) fn write(
 fn pass<'a>(intake: &'a Intake<'a>, fetched_at: Time, by_rule: bool) -> Pass<'a> {
     let given = &intake.given;
     let options = VintageOptions {
-        fetched_at: (!intake.library.mode.is_dated_by_fetch()).then_some(fetched_at),
+        fetched_at: (!intake.terms.library.mode.is_dated_by_fetch()).then_some(fetched_at),
         // A row that the rule dates was never held, and has nothing to take over.
         patch: given.patch && !by_rule,
         reconstructed: by_rule || given.reconstructed,
@@ -121,7 +121,7 @@ fn pass<'a>(intake: &'a Intake<'a>, fetched_at: Time, by_rule: bool) -> Pass<'a>
         options,
         tie: Tie::LiesOver,
         has_own_as_ofs: true,
-        replaces_events: intake.library.mode == Mode::Events && !by_rule,
+        replaces_events: intake.terms.library.mode == Mode::Events && !by_rule,
     }
 }
 
@@ -157,7 +157,7 @@ impl Noted {
     ) -> Option<Warning> {
         let (symbol, time) = self.first?;
         let name = &intake.symbols.names[symbol as usize];
-        Some(make(&intake.library.name, self.rows, name, time))
+        Some(make(&intake.terms.library.name, self.rows, name, time))
     }
 }
 

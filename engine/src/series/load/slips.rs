@@ -14,7 +14,7 @@ const HISTORY_NANOS: i64 = 35 * DAY_NANOS;
 const HISTORY_ROWS: u64 = 20;
 
 pub(super) fn of_history(intake: &Intake, receipt: &LoadReceipt) -> Option<Warning> {
-    let library = intake.library;
+    let library = intake.terms.library;
     let has_one_as_of = !intake.has_own_as_ofs && intake.options.known.is_none();
     // A history that is mostly held is being refreshed, and then the time of the fetch is right.
     let is_mostly_new = 2 * receipt.rows_changed > intake.times.count() as u64;
@@ -26,7 +26,7 @@ pub(super) fn of_history(intake: &Intake, receipt: &LoadReceipt) -> Option<Warni
         return None;
     }
     let (earliest, latest) = intake.times.range()?;
-    let now = intake.now.nanos();
+    let now = intake.terms.now.nanos();
     let is_long = |from: i64, to: i64| to.saturating_sub(from) > HISTORY_NANOS;
     match given_as_of(library.mode, &intake.given) {
         Some(as_of) if is_long(as_of.nanos(), latest.min(now)) => {

@@ -75,7 +75,7 @@ impl<'a> SortedLoad<'a> {
         let is_known_now =
             !self.pass.has_own_as_ofs && given_as_of(self.pass.mode(), options).is_none();
         if is_known_now && self.receipt.written > 0 {
-            recorder.check_clock(intake.now);
+            recorder.check_clock(intake.terms.now);
         }
         Ok(self.receipt)
     }
@@ -311,7 +311,7 @@ impl<'a> SortedLoad<'a> {
             Mode::Events => {
                 frame.cleared = Cleared::times(std::mem::take(&mut frame.retracted).into_parts().0)
             }
-            Mode::Replace if self.pass.intake.library.is_table => frame.is_change = true,
+            Mode::Replace if self.pass.intake.terms.library.is_table => frame.is_change = true,
             Mode::Replace | Mode::Degenerate => {
                 return Err(invalid!(
                     "a history with a \"retracted\" column lists changes only; load it into a merge library"

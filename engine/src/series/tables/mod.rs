@@ -17,7 +17,7 @@ use super::ids::SharedIds;
 use super::options::{Receipt, TableOptions};
 use super::reader::Reader;
 use super::slots::Slotting;
-use super::write::{Submission, settings_for, write_frame};
+use super::write::{Submission, Terms, write_frame};
 use crate::columns::cast;
 use crate::error::some_of;
 use crate::names::check_key_names;
@@ -117,8 +117,8 @@ fn write_rows(
     check_names(&columns)?;
     let keys = columns.take_keys(&table.keys)?;
     let vintage = options.vintage.clone().unwrap_or_default();
-    let settings = settings_for(Reader::new(recorder.state()), &table, &vintage)?;
-    let submission = Submission::new(&table, TABLE_SYMBOL, &vintage, &settings, recorder.stamp()?);
+    let terms = Terms::read(recorder, &table, &vintage)?;
+    let submission = terms.submission(TABLE_SYMBOL, &vintage);
 
     let reader = Reader::new(recorder.state());
     let rows = batch.num_rows();

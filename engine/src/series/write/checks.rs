@@ -8,28 +8,14 @@ use vintagedb_format::{Column, ColumnType, Field};
 use super::submission::Submission;
 use crate::columns::to_arrow;
 use crate::error::{Remedy, some_of};
-use crate::schema::{Check, ColumnRule, Failure, LibraryEntry, NEWEST, Place, Settings, Span};
+use crate::schema::{Check, ColumnRule, Failure, NEWEST, Place, Span};
 use crate::series::baseline::Baseline;
 use crate::series::cursor::last_values;
 use crate::series::frame::Frame;
 use crate::series::keys::Numbering;
-use crate::series::options::VintageOptions;
 use crate::series::reader::Reader;
 use crate::series::selection::Selection;
 use crate::{Error, Result, Time};
-
-/// The settings that bind a write with these options.
-pub(crate) fn settings_for(
-    reader: Reader,
-    library: &LibraryEntry,
-    options: &VintageOptions,
-) -> Result<Settings> {
-    let settings = reader.catalog().settings(library.id.0, NEWEST)?;
-    Ok(match options.skip_checks {
-        true => settings.without_checks(),
-        false => settings,
-    })
-}
 
 /// Refuses a frame, fitted to its symbol, that the settings do not let in.
 pub(super) fn check_frame(

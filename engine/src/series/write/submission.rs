@@ -26,26 +26,7 @@ pub(crate) struct Submission<'a> {
     pub keys: Option<&'a Numbering>,
 }
 
-impl<'a> Submission<'a> {
-    /// An ordinary vintage without keys.
-    pub fn new(
-        library: &'a LibraryEntry,
-        name: &'a str,
-        options: &'a VintageOptions,
-        settings: &'a Settings,
-        now: Time,
-    ) -> Self {
-        Self {
-            library,
-            name,
-            options,
-            settings,
-            tie: Tie::of(library.mode),
-            now,
-            keys: None,
-        }
-    }
-
+impl Submission<'_> {
     pub(in crate::series) fn refuses_duplicates(&self) -> bool {
         self.library.is_table
             || self.options.on_duplicate == Some(OnDuplicate::Error)
