@@ -6,7 +6,7 @@ use std::path::Path;
 use vintagedb_format::log::{Keys, Record, Target};
 
 use super::packs::SoundPacks;
-use super::standing::next_version;
+use super::standing::{ensure_library, next_version};
 use crate::schema::keys::{
     CommitKey, DiscardedPanelKey, DiscardedSeriesKey, EntryKey, FetchKey, LibraryKey, MetadataKey,
     PanelKey, PinKey, SettingsKey, SymbolKey, SymbologyKey,
@@ -258,13 +258,6 @@ fn commits<K: EntryKey, Named: IntoIterator<Item = u64>>(
 }
 
 fn ensure_same_library(draft: &mut Draft, like: &LibraryEntry) -> Result<LibraryEntry> {
-    let held = Catalog::new(draft.state()).find_library(&like.name, NEWEST)?;
-    if !held.is_some_and(|it| it.logged_mode() == like.logged_mode() && it.keys == like.keys) {
-        draft.record(Record::library(
-            &like.name,
-            like.logged_mode(),
-            like.keys.clone(),
-        ))?;
-    }
+    ensure_library(draft, &like.name, like.logged_mode(), Some(&like.keys))?;
     Catalog::new(draft.state()).library(&like.name, NEWEST)
 }

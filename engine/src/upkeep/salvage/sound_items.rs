@@ -18,7 +18,7 @@ impl Salvager<'_> {
     pub(super) fn copy(&mut self, draft: &mut Draft, item: Item) -> Result<()> {
         let (follows, version) = match &item.head {
             Record::Vintage(vintage) | Record::FurtherVintage(vintage) => {
-                ensure_library(draft, &vintage.library, vintage.mode)?;
+                ensure_library(draft, &vintage.library, vintage.mode, None)?;
                 if Mode::from(vintage.mode) == Mode::Replace
                     && (1..self.current.number).contains(&vintage.follows)
                 {
@@ -89,7 +89,7 @@ impl Salvager<'_> {
         draft: &mut Draft,
         bundle: &'b Bundle,
     ) -> Result<Vec<BundlePart<'b>>> {
-        ensure_library(draft, &bundle.library, bundle.mode)?;
+        ensure_library(draft, &bundle.library, bundle.mode, None)?;
         let parts = BundlePart::all_of(self.source, bundle)?;
         for part in &parts {
             let claim = Claim {

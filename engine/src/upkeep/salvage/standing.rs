@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use vintagedb_format::Run;
 use vintagedb_format::log::{self, Keys, Record, Target};
 
-use crate::schema::{Catalog, NEWEST, Recorder};
+use crate::schema::{Catalog, LibraryEntry, NEWEST, Recorder};
 use crate::series::{self, KeyRows, starts_book};
 use crate::storage::State;
 use crate::store::Draft;
@@ -71,24 +71,36 @@ pub(super) fn next_version(state: &State, target: &Target) -> Result<u64> {
     Ok(series::Reader::new(state).tip(id)?.next_version)
 }
 
-/// A lost commit may have created a vintage's library, or dropped it for one of another mode.
-pub(super) fn ensure_library(draft: &mut Draft, name: &str, mode: log::Mode) -> Result<()> {
+/// A lost commit may have created a library, or dropped it for another of its name. So this creates
+/// it, unless the new store has one of that mode, and with those keys if any are asked for. Returns
+/// the one that it had.
+pub(super) fn ensure_library(
+    draft: &mut Draft,
+    name: &str,
+    mode: log::Mode,
+    keys: Option<&[String]>,
+) -> Result<Option<LibraryEntry>> {
+    let is_alike = |held: &LibraryEntry| {
+        held.logged_mode() == mode && keys.is_none_or(|keys| held.keys == keys)
+    };
     let held = Catalog::new(draft.state()).find_library(name, NEWEST)?;
-    if held.is_some_and(|library| library.logged_mode() == mode) {
-        return Ok(());
+    let alike = held.filter(is_alike);
+    if alike.is_none() {
+        draft.record(Record::library(
+            name,
+            mode,
+            keys.unwrap_or_default().to_vec(),
+        ))?;
     }
-    let name = name.into();
-    draft.record(Record::Library { name, mode })
+    Ok(alike)
 }
 
 /// The same for the library of some keys. If they start a book, a lost commit may also have dropped
 /// their symbol.
 pub(super) fn prepare_for_keys(draft: &mut Draft, source: &State, keys: &Keys) -> Result<()> {
     let names: Vec<String> = keys.fields.iter().map(|field| field.name.clone()).collect();
-    let held = Catalog::new(draft.state()).find_library(&keys.library, NEWEST)?;
-    let Some(library) = held.filter(|held| held.logged_mode() == keys.mode && held.keys == names)
-    else {
-        return draft.record(Record::library(&keys.library, keys.mode, names));
+    let Some(library) = ensure_library(draft, &keys.library, keys.mode, Some(&names))? else {
+        return Ok(());
     };
     let new = KeyRows::decode(&Run::parse(source.bytes(keys.run.clone())?)?, &keys.fields)?;
     let symbol = series::Reader::new(draft.state()).find_symbol(&library, &keys.symbol, NEWEST)?;
