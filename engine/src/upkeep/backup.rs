@@ -12,11 +12,9 @@ use super::swap::swap;
 use crate::error::AtPath;
 use crate::storage::chunks;
 use crate::storage::disk::{self, Access, Disk, DiskFile};
-use crate::storage::log::{self, Head, Log, Segment};
+use crate::storage::log::{self, CopyTarget, Head, IfShort, Log, Segment};
 use crate::store::{View, create_missing};
 use crate::{Error, OpenOptions, Result, Store, interrupt};
-
-const COPY_BYTES: usize = 1 << 20;
 
 /// What [`Store::backup`] did.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -276,13 +274,10 @@ fn copy_range(
     out: &dyn DiskFile,
     path: &Path,
 ) -> Result<()> {
-    let end = positions.end;
-    for position in positions.step_by(COPY_BYTES) {
-        let len = (end - position).min(COPY_BYTES as u64) as usize;
-        let Some(bytes) = segment.read(position, len)? else {
-            return Err(segment.damage(position, "the file has shrunk"));
-        };
-        out.write_at(position - segment.base, &bytes).at(path)?;
-    }
-    Ok(())
+    let target = CopyTarget {
+        file: out,
+        path,
+        base: segment.base,
+    };
+    segment.copy_to(target, positions, IfShort::Fail("the file has shrunk"))
 }

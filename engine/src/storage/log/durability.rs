@@ -3,11 +3,10 @@
 use std::io::ErrorKind;
 
 use super::commit::Tail;
+use super::copy::{CopyTarget, IfShort};
 use super::{Head, Log};
 use crate::Result;
 use crate::error::AtPath;
-
-const COPY_BYTES: usize = 1 << 20;
 
 impl Log {
     /// Cuts off an unfinished commit.
@@ -24,12 +23,12 @@ impl Log {
         let segment = self.segment_at(head.closing)?;
         let file = self.open_for_writing(&segment)?;
         let start = before.end.max(segment.base);
-        for position in (start..head.end).step_by(COPY_BYTES) {
-            let len = (head.end - position).min(COPY_BYTES as u64);
-            let bytes = segment.read(position, len as usize)?.unwrap_or_default();
-            file.write_at(position - segment.base, &bytes)
-                .at(&segment.path)?;
-        }
+        let itself = CopyTarget {
+            file: &*file,
+            path: &segment.path,
+            base: segment.base,
+        };
+        segment.copy_to(itself, start..head.end, IfShort::WriteNothing)?;
         file.sync().at(&segment.path)?;
         // Such pages may also have been evicted since this process read them, and then stale bytes
         // were written.

@@ -1,6 +1,7 @@
 //! The vintage log: the source of truth. A position counts bytes over all its segments.
 
 mod commit;
+mod copy;
 mod damaged;
 mod durability;
 mod lenient;
@@ -23,6 +24,7 @@ use crate::error::AtPath;
 use crate::process::{Mutex, RwLock};
 use crate::{Error, Result, Tuning, work};
 pub(crate) use commit::{Commit, Next, Tail};
+pub(crate) use copy::{CopyTarget, IfShort};
 pub(crate) use lenient::Lenient;
 pub(crate) use remains::Remains;
 use segment::PlacedHeader;

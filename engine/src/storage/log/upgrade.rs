@@ -5,13 +5,12 @@
 //! behind the new segment's header. There they have the very positions that they will have in the
 //! new segment, and are copied into it just before the commit point.
 
+use super::copy::{CopyTarget, IfShort};
 use super::segment::segment_path;
 use super::{Head, Log};
 use crate::Result;
 use crate::error::AtPath;
 use crate::storage::disk::{self, DiskFile};
-
-const COPY_BYTES: usize = 1 << 20;
 
 impl Log {
     /// Whether a commit has to come before the next segment. An open handle looks for one only
@@ -28,13 +27,13 @@ impl Log {
         let old_file = self.open_for_writing(&old)?;
         let path = segment_path(&self.dir, base);
         let fill = |new_file: &dyn DiskFile| {
-            for position in (base..end).step_by(COPY_BYTES) {
-                let len = (end - position).min(COPY_BYTES as u64);
-                let Some(bytes) = old.read(position, len as usize)? else {
-                    return Err(old.damage(position, "the file ends inside a commit"));
-                };
-                new_file.write_at(position - base, &bytes).at(&path)?;
-            }
+            let target = CopyTarget {
+                file: new_file,
+                path: &path,
+                base,
+            };
+            let if_short = IfShort::Fail("the file ends inside a commit");
+            old.copy_to(target, base..end, if_short)?;
             // The new segment may get its name only once the old one ends where it starts.
             old_file.truncate(base - old.base).at(&old.path)?;
             old_file.sync().at(&old.path)
