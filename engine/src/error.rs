@@ -135,6 +135,14 @@ impl Error {
         }
     }
 
+    /// The same for invalid input. Any other error is not about that place, and stays as it is.
+    pub(crate) fn refusal_within(self, place: impl Display) -> Self {
+        match self.kind() {
+            ErrorKind::InvalidInput => self.within(place),
+            _ => self,
+        }
+    }
+
     pub(crate) fn at_row(self, row: usize) -> Self {
         Self {
             row: Some(row),

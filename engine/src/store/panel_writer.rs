@@ -1,9 +1,9 @@
 //! Changing a panel as part of a transaction.
 
 use super::Transaction;
+use crate::Result;
 use crate::panel::{Dataset, PanelOptions, Value, Variable, Writer};
 use crate::schema::Recorder;
-use crate::{ErrorKind, Result};
 
 /// Changes one panel as part of a [`Transaction`]. [`super::Panel`] describes each operation.
 pub struct PanelWriter<'a> {
@@ -30,10 +30,7 @@ impl PanelWriter<'_> {
             draft.check_format(options.format())?;
             operation(Writer::new(draft, name, options))
         });
-        changed.map_err(|error| match error.kind() {
-            ErrorKind::InvalidInput => error.within(format_args!("panel {name:?}")),
-            _ => error,
-        })
+        changed.map_err(|error| error.refusal_within(format_args!("panel {name:?}")))
     }
 
     pub fn write(&mut self, dataset: &Dataset, options: &PanelOptions) -> Result<Option<u64>> {

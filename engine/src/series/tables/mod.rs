@@ -18,11 +18,11 @@ use super::options::{Receipt, TableOptions};
 use super::reader::Reader;
 use super::slots::Slotting;
 use super::write::{Submission, Terms, write_frame};
+use crate::Result;
 use crate::columns::cast;
 use crate::error::some_of;
 use crate::names::check_key_names;
 use crate::schema::{LibraryEntry, NEWEST, Recorder, Vantage, at_commit};
-use crate::{ErrorKind, Result};
 
 /// The name of a table's one symbol.
 pub const TABLE_SYMBOL: &str = "table";
@@ -99,10 +99,8 @@ pub(super) fn write(
     batch: &RecordBatch,
     options: &TableOptions,
 ) -> Result<Receipt> {
-    write_rows(recorder, name, batch, options).map_err(|error| match error.kind() {
-        ErrorKind::InvalidInput => error.within(format_args!("table {name:?}")),
-        _ => error,
-    })
+    write_rows(recorder, name, batch, options)
+        .map_err(|error| error.refusal_within(format_args!("table {name:?}")))
 }
 
 fn write_rows(
