@@ -19,7 +19,7 @@ pub use crate::series::{
 };
 pub use crate::storage::disk::{Access, Disk, DiskFile, OsDisk};
 pub use crate::store::{Argument, Configured, DiffScan, Scan, WrittenRead};
-pub use crate::time::civil::{Civil, Precision, instant, zone};
+pub use crate::time::civil::{Civil, Precision, zone};
 pub use crate::time::{duration, nanos_in};
 pub use crate::tuning::Tuning;
 pub use crate::upkeep::{Dump, dump, dump_log, list_damage, repair_with, salvage_with};

@@ -183,12 +183,6 @@ impl Dataset {
         batch.finish()
     }
 
-    /// How many rows [`Self::to_long`] gives.
-    #[doc(hidden)]
-    pub fn long_rows(&self) -> usize {
-        combinations::count(self.axes().iter().map(|axis| axis.labels.len()))
-    }
-
     /// Values on the axes of these numbers, with one for each long row.
     fn spread(&self, values: &ArrayRef, own: &[usize]) -> Result<ArrayRef> {
         let axes = self.axes();

@@ -43,7 +43,7 @@ pub fn zone(name: &str) -> Result<TimeZone> {
 }
 
 /// The instant of a timestamp, or an error if it is out of range.
-pub fn instant(timestamp: Timestamp) -> Result<Time> {
+pub(crate) fn instant(timestamp: Timestamp) -> Result<Time> {
     Time::checked(timestamp.as_nanosecond())
 }
 
