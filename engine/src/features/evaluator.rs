@@ -9,7 +9,7 @@ use super::feature::Aggregate;
 use super::rule::Rule;
 use super::tally::{Tallier, Tally};
 use crate::Result;
-use crate::series::Tail;
+use crate::series::SeriesTail;
 
 /// How far a request came on its way to a value. The furthest of all says why a feature is null.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,7 +77,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Adds the answer for the rows of one slot up to a time.
-    pub fn answer(&mut self, tail: &Tail, slot: u64, time: i64) -> Result<()> {
+    pub fn answer(&mut self, tail: &SeriesTail, slot: u64, time: i64) -> Result<()> {
         let rows = self.rule.rows(tail, time);
         let tally = match rows.clone().unwrap_or_default() {
             one if one.len() == 1 && self.rule.aggregate.is_none() => {
@@ -133,7 +133,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The bits of an answer.
-    fn number(&self, tail: &Tail, tally: &Tally) -> Result<i128> {
+    fn number(&self, tail: &SeriesTail, tally: &Tally) -> Result<i128> {
         use Aggregate::{First, Last, Max, Min};
         let count = tally.count as f64;
         let is_float = self.tallier.is_float();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::answers::{Answers, Share};
 use super::evaluator::Progress;
 use super::lookup::{Fixed, Wanted, grouped, reach_of, unfixed};
-use super::panel_pass::{Pass, Question};
+use super::panel_pass::{PanelPass, Question};
 use super::{Call, REQUEST_WORK};
 use crate::panel::{Past, Reader, Sight, StagedVariable, Strand, labels_in};
 use crate::series::{Reach, Requests};
@@ -195,7 +195,7 @@ impl<'a> Lookup<'a> {
         let last_change = |step: &&[Seeing]| step[step.len() - 1].sight.change();
         let changes = Vec::from_iter(steps.iter().map(last_change));
         let mut questions = self.questions(variable, requests, &steps)?;
-        Pass::new(&self.features, variable, &changes, &mut questions)?.answer(questions)
+        PanelPass::new(&self.features, variable, &changes, &mut questions)?.answer(questions)
     }
 
     /// The questions of the requests whose labels are known. Those of a step see the same cells.

@@ -69,13 +69,13 @@ pub(crate) fn matrix(
         requests: &requests,
     };
     let passes = by_source(&wanted).into_iter().map(|same| call.pass(same));
-    let passes: Vec<Pass> = passes.collect::<Result<_>>()?;
+    let passes: Vec<SourceFeatures> = passes.collect::<Result<_>>()?;
 
     let mut answers = Vec::new();
     for pass in passes {
         answers.extend(match pass {
-            Pass::Series(features) => features.answer()?,
-            Pass::Panel(features) => features.answer()?,
+            SourceFeatures::Series(features) => features.answer()?,
+            SourceFeatures::Panel(features) => features.answer()?,
         });
     }
     answers.sort_by_key(|answers| answers.wanted.position);
@@ -121,23 +121,23 @@ struct Call<'a> {
 }
 
 /// The features of one source, checked against it.
-enum Pass<'a> {
+enum SourceFeatures<'a> {
     Series(SeriesFeatures<'a>),
     Panel(PanelFeatures<'a>),
 }
 
 impl<'a> Call<'a> {
-    fn pass(self, features: Vec<&'a Wanted<'a>>) -> Result<Pass<'a>> {
+    fn pass(self, features: Vec<&'a Wanted<'a>>) -> Result<SourceFeatures<'a>> {
         let name = features[0].feature.source.as_str();
         if let Some(library) = series::Reader::new(self.state).find_known(name, self.vantage)? {
-            return SeriesFeatures::new(self, &library, features).map(Pass::Series);
+            return SeriesFeatures::new(self, &library, features).map(SourceFeatures::Series);
         }
         let panels = panel::Reader::new(self.state);
         for name in [Some(name), name.strip_prefix(PANEL_PREFIX)] {
             if let Some(name) = name
                 && panels.find_known_panel(name, self.vantage)?.is_some()
             {
-                return PanelFeatures::new(self, name, features).map(Pass::Panel);
+                return PanelFeatures::new(self, name, features).map(SourceFeatures::Panel);
             }
         }
         Err(features[0].blame(self.no_such_source(name)?))

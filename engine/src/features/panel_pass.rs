@@ -10,7 +10,7 @@ use super::answers::{Answered, Share};
 use super::evaluator::Evaluator;
 use super::lookup::Wanted;
 use crate::panel::{StagedVariable, Versions};
-use crate::series::{Block, Tail};
+use crate::series::{Block, SeriesTail};
 use crate::{Result, interrupt, machine};
 
 /// A core has about this many cells in memory at once, and no more columns than this.
@@ -27,7 +27,7 @@ pub(super) struct Question {
     pub request: u32,
 }
 
-pub(super) struct Pass<'a> {
+pub(super) struct PanelPass<'a> {
     features: &'a [&'a Wanted<'a>],
     variable: &'a StagedVariable<'a>,
     /// That of each step, rising.
@@ -37,7 +37,7 @@ pub(super) struct Pass<'a> {
     slots: Vec<u32>,
 }
 
-impl<'a> Pass<'a> {
+impl<'a> PanelPass<'a> {
     /// It makes the questions count their rows among those that any of them reaches.
     pub fn new(
         features: &'a [&'a Wanted<'a>],
@@ -115,7 +115,7 @@ impl<'a> Pass<'a> {
                         (evaluator.tallier).forget(column as u64, block.times[place as usize]);
                     }
                 }
-                let tail = Tail::of_block(&block, &places[question.rows.clone()]);
+                let tail = SeriesTail::of_block(&block, &places[question.rows.clone()]);
                 for evaluator in &mut evaluators {
                     evaluator.answer(&tail, column as u64, question.time)?;
                 }

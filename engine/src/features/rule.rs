@@ -6,21 +6,21 @@ use vintagedb_format::{ColumnType, Field};
 
 use super::feature::{Aggregate, Feature};
 use crate::columns::holds_numbers;
-use crate::series::{Reach, Tail};
+use crate::series::{Reach, SeriesTail};
 use crate::time::nanos_of;
 use crate::{Match, Result};
 
 /// A feature's options, checked.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Rule {
-    rows: Rows,
+    rows: RowChoice,
     /// `None` where it takes the value of its one row.
     pub aggregate: Option<Aggregate>,
     pub min_count: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Rows {
+enum RowChoice {
     /// `count` rows that end `lag` before the newest, unless that is older than the tolerance.
     Counted {
         lag: usize,
@@ -61,7 +61,7 @@ impl Rule {
 
     pub fn reach(&self) -> Reach {
         match self.rows {
-            Rows::Counted {
+            RowChoice::Counted {
                 lag,
                 count,
                 tolerance,
@@ -70,7 +70,7 @@ impl Rule {
                 tolerance,
                 window: 0,
             },
-            Rows::Window(window) => Reach {
+            RowChoice::Window(window) => Reach {
                 window,
                 ..Reach::NOTHING
             },
@@ -79,7 +79,7 @@ impl Rule {
 
     /// Refuses a rule that needs a series, for a source that has one value. `what` names that.
     pub fn check_needs_no_times(&self, what: &str) -> Result<()> {
-        let newest = Rows::Counted {
+        let newest = RowChoice::Counted {
             lag: 0,
             count: 1,
             tolerance: u64::MAX,
@@ -116,10 +116,10 @@ impl Rule {
     }
 
     /// The rows that it takes of those up to a time. `None` where they are all too old.
-    pub fn rows(&self, tail: &Tail, time: i64) -> Option<Range<usize>> {
+    pub fn rows(&self, tail: &SeriesTail, time: i64) -> Option<Range<usize>> {
         let age = |row_time: i64| time.abs_diff(row_time);
         match self.rows {
-            Rows::Counted {
+            RowChoice::Counted {
                 lag,
                 count,
                 tolerance,
@@ -127,7 +127,7 @@ impl Rule {
                 let end = tail.len().saturating_sub(lag);
                 (age(tail.last_time()?) <= tolerance).then(|| end.saturating_sub(count)..end)
             }
-            Rows::Window(window) => {
+            RowChoice::Window(window) => {
                 let start = tail.partition_point(|row_time| age(row_time) >= window);
                 (start < tail.len()).then(|| start..tail.len())
             }
@@ -135,7 +135,7 @@ impl Rule {
     }
 }
 
-fn window_rows(feature: &Feature, window: u64) -> Result<Rows> {
+fn window_rows(feature: &Feature, window: u64) -> Result<RowChoice> {
     if feature.last.is_some() {
         return Err(invalid!(
             "last and window both say which rows are aggregated; give one of them"
@@ -151,15 +151,15 @@ fn window_rows(feature: &Feature, window: u64) -> Result<Rows> {
     if window == 0 {
         return Err(invalid!("its window is empty; give a length such as 30d"));
     }
-    Ok(Rows::Window(window))
+    Ok(RowChoice::Window(window))
 }
 
-fn counted_rows(feature: &Feature) -> Result<Rows> {
+fn counted_rows(feature: &Feature) -> Result<RowChoice> {
     if feature.last == Some(0) {
         return Err(invalid!("last is 0, which is no rows; give 1 or more"));
     }
     let matching = feature.matching.unwrap_or(Match::Backward);
-    Ok(Rows::Counted {
+    Ok(RowChoice::Counted {
         lag: feature.lag.unwrap_or(0),
         count: feature.last.unwrap_or(1),
         tolerance: matching.tolerance_nanos(feature.tolerance)?,

@@ -11,7 +11,7 @@ use vintagedb_format::{Column, ColumnType};
 
 use super::feature::Aggregate;
 use crate::columns::{float_at, integer_at};
-use crate::series::{Pick, Tail};
+use crate::series::{Pick, SeriesTail};
 
 /// Up to this many rows are gone through in order.
 const FEW_ROWS: usize = 64;
@@ -33,13 +33,13 @@ pub(super) struct Tally {
 
 /// The rows of a slot whose times agree in all but so many low bits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Part {
+struct TallyPart {
     slot: u64,
     low_bits: u32,
     high: u128,
 }
 
-impl Part {
+impl TallyPart {
     fn new(slot: u64, low_bits: u32, time: i64) -> Self {
         Self {
             slot,
@@ -62,7 +62,7 @@ pub(super) struct Tallier {
     aggregate: Aggregate,
     column: usize,
     is_float: bool,
-    kept: foldhash::HashMap<Part, Kept>,
+    kept: foldhash::HashMap<TallyPart, Kept>,
     /// Each number of low bits that a kept part has had.
     kept_sizes: Vec<u32>,
     /// No kept tally has a later row.
@@ -96,18 +96,18 @@ impl Tallier {
             return;
         }
         for low_bits in &self.kept_sizes {
-            self.kept.remove(&Part::new(slot, *low_bits, time));
+            self.kept.remove(&TallyPart::new(slot, *low_bits, time));
         }
     }
 
-    pub fn tally(&mut self, tail: &Tail, slot: u64, rows: Range<usize>) -> Tally {
+    pub fn tally(&mut self, tail: &SeriesTail, slot: u64, rows: Range<usize>) -> Tally {
         if rows.len() <= FEW_ROWS {
             return self.in_order(tail, rows);
         }
         let first_time = tail.time(rows.start);
         let last_time = tail.time(rows.end - 1);
         let low_bits = i64::BITS - (first_time ^ last_time).leading_zeros();
-        let part = Part::new(slot, low_bits, first_time);
+        let part = TallyPart::new(slot, low_bits, first_time);
         let first = tail.pick(rows.start);
         if let Some(kept) = self.kept.get(&part)
             && kept.first == first
@@ -133,7 +133,7 @@ impl Tallier {
         tally
     }
 
-    fn in_order(&self, tail: &Tail, rows: Range<usize>) -> Tally {
+    fn in_order(&self, tail: &SeriesTail, rows: Range<usize>) -> Tally {
         let mut tally = Tally::default();
         let is_added = matches!(self.aggregate, Aggregate::Sum | Aggregate::Mean);
         if self.aggregate == Aggregate::Std || (is_added && self.is_float) {
@@ -235,7 +235,7 @@ mod tests {
 
     fn tally(tallier: &mut Tallier, block: &Block, rows: Range<usize>) -> Tally {
         let all = Vec::from_iter(0..1000);
-        tallier.tally(&Tail::of_block(block, &all), 0, rows)
+        tallier.tally(&SeriesTail::of_block(block, &all), 0, rows)
     }
 
     #[test]

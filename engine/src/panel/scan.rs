@@ -12,7 +12,7 @@ use super::query::Query;
 use super::reader::Reader;
 use super::time_block::Labelled;
 use crate::Result;
-use crate::narrowing::{Narrowing, Pass, batch_rows};
+use crate::narrowing::{BatchStream, Narrowing, batch_rows};
 use crate::storage::State;
 
 /// A batch takes whole tiles, so that none is decoded twice, unless it would have more cells.
@@ -67,7 +67,7 @@ impl Scan {
     }
 
     /// Batches with at least the rows and the columns that are needed.
-    pub fn pass(&self, narrowing: &Narrowing) -> Result<Pass> {
+    pub fn pass(&self, narrowing: &Narrowing) -> Result<BatchStream> {
         let scan = self.narrowed(narrowing)?;
         let mut height = scan.height(MOST_CELLS);
         if let Some(limit) = narrowing.limit {
@@ -77,7 +77,7 @@ impl Scan {
     }
 
     /// Small batches with all but its first so many times.
-    pub fn trickle(&self, skipped_times: usize) -> Pass {
+    pub fn trickle(&self, skipped_times: usize) -> BatchStream {
         self.clone()
             .into_pass(skipped_times, self.height(FEW_CELLS))
     }
@@ -103,7 +103,7 @@ impl Scan {
         height
     }
 
-    fn into_pass(self, first: usize, height: usize) -> Pass {
+    fn into_pass(self, first: usize, height: usize) -> BatchStream {
         let count = if self.width() == 0 {
             0
         } else {

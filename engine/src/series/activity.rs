@@ -29,7 +29,7 @@ pub(crate) struct Touch {
 
 /// A symbol as one commit shows it, if it exists there.
 #[derive(Clone, Copy)]
-struct Side<'a> {
+struct SymbolAtCommit<'a> {
     symbol: Option<&'a Symbol>,
     at: u64,
 }
@@ -104,11 +104,11 @@ impl Reader<'_> {
             (None, None) => (SymbolId::UNBORN, Vec::new()),
         };
         difference.is_rewritten |= now.is_none() || touch.has_reverts;
-        let old = Side {
+        let old = SymbolAtCommit {
             symbol: then,
             at: since,
         };
-        let new = Side {
+        let new = SymbolAtCommit {
             symbol: now,
             at: NEWEST,
         };
@@ -175,7 +175,7 @@ impl Reader<'_> {
     }
 }
 
-impl Side<'_> {
+impl SymbolAtCommit<'_> {
     fn rows(self, reader: Reader, mode: Mode, span: Span) -> Result<Selected> {
         let selection = Selection::plain(span, Place::LAST, self.at);
         let rows = |symbol| last_values(reader, symbol, mode, selection);
@@ -199,8 +199,8 @@ fn merged(mut spans: Vec<Span>) -> Vec<Span> {
 }
 
 fn compare(
-    (old, old_rows): (Side, &Selected),
-    (new, new_rows): (Side, &Selected),
+    (old, old_rows): (SymbolAtCommit, &Selected),
+    (new, new_rows): (SymbolAtCommit, &Selected),
     counts: &mut Counts,
     difference: &mut Difference,
 ) -> Result<()> {

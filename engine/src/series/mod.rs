@@ -73,7 +73,7 @@ pub(crate) use repack::{Repacker, Small};
 pub(crate) use requests::{Requests, check_count};
 pub(crate) use restate::Statement;
 pub(crate) use selected::Block;
-pub(crate) use sweep::{Ask, Pick, Reach, Sweep, Tail};
+pub(crate) use sweep::{Ask, Pick, Reach, SeriesTail, Sweep};
 pub use tables::TABLE_SYMBOL;
 pub(crate) use write::vintage_record;
 pub(crate) use writer::{Writer, check_is_as_asked};

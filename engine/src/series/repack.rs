@@ -25,7 +25,7 @@ const SORTS_OF_MEMORY: usize = 4;
 
 /// What all vintages of a pack have in common.
 #[derive(Clone, PartialEq)]
-struct Heading {
+struct PackHeading {
     mode: log::Mode,
     reconstructed: bool,
     source: Option<String>,
@@ -37,7 +37,7 @@ struct Heading {
 pub(crate) struct Small {
     library: String,
     symbol: String,
-    heading: Heading,
+    heading: PackHeading,
     first: Place,
     as_ofs: Vec<i64>,
     /// `None` where each was fetched at its own as_of.
@@ -80,7 +80,7 @@ impl Small {
         Ok(Some(Self {
             library: vintage.library.clone(),
             symbol: vintage.symbol.clone(),
-            heading: Heading {
+            heading: PackHeading {
                 mode: vintage.mode,
                 reconstructed: vintage.reconstructed,
                 source: vintage.source.clone(),
@@ -104,7 +104,7 @@ impl Small {
         Ok(Some(Self {
             library: record.library.clone(),
             symbol: part.symbol.name.clone(),
-            heading: Heading {
+            heading: PackHeading {
                 mode: record.mode,
                 reconstructed: record.reconstructed,
                 source: record.source.clone(),
@@ -136,7 +136,7 @@ fn stamps(ids: IdList, as_of: i64) -> Stamps {
 /// The vintages of one symbol that wait.
 struct Pack {
     symbol: SymbolId,
-    heading: Heading,
+    heading: PackHeading,
     first_version: u64,
     /// For each vintage.
     as_ofs: Vec<i64>,

@@ -24,7 +24,7 @@ struct Summary {
 }
 
 /// A summary while the commit's records are read.
-struct Tally<'a> {
+struct Summariser<'a> {
     view: &'a View,
     summary: Summary,
     symbols: BTreeSet<(String, String)>,
@@ -41,7 +41,7 @@ impl Store {
             let now = (self.open.options.clock)();
             let first = since.map_or(Ok(0), |since| since.commit(view, now))? + 1;
             let unpacker = &mut Unpacker::without_rows(view.state());
-            let each = (first..=view.commit()).map(|commit| Tally::of(view, unpacker, commit));
+            let each = (first..=view.commit()).map(|commit| Summariser::of(view, unpacker, commit));
             each.collect::<Result<Vec<Summary>>>()
         })?;
         let listed = |names: fn(&Summary) -> &BTreeSet<String>| {
@@ -61,7 +61,7 @@ impl Store {
     }
 }
 
-impl<'a> Tally<'a> {
+impl<'a> Summariser<'a> {
     fn of(view: &'a View, unpacker: &mut Unpacker, commit: u64) -> Result<Summary> {
         interrupt::progress(commit as usize, view.commit() as usize)?;
         let entry = view.catalog().commit_entry(commit)?;

@@ -5,7 +5,7 @@ use arrow_schema::SchemaRef;
 
 use super::Library;
 use super::tail::{Reach, skipping};
-use crate::narrowing::{Partition, Pass};
+use crate::narrowing::{BatchStream, Partition};
 use crate::series::{Asked, ReadOptions};
 use crate::{Result, Time};
 
@@ -60,7 +60,7 @@ impl DiffScan {
     }
 
     /// Its last so many rows, or all of them.
-    pub fn into_tail(mut self, rows: Option<usize>) -> Result<Pass> {
+    pub fn into_tail(mut self, rows: Option<usize>) -> Result<BatchStream> {
         let mut skipped = 0;
         if let Some(rows) = rows {
             let reach = self.reach(rows)?;
@@ -73,7 +73,7 @@ impl DiffScan {
     }
 
     /// The rows of each stretch, the latest stretch first.
-    pub fn into_backwards(self) -> Pass {
+    pub fn into_backwards(self) -> BatchStream {
         let last = Ok(self.last.clone());
         let earlier = (0..self.earlier.len()).map(move |at| self.stretch(at));
         Box::new(earlier.chain([last]).rev())

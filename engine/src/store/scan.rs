@@ -6,7 +6,7 @@ use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::SchemaRef;
 
 use super::Store;
-use crate::narrowing::{Narrowing, Partition, Pass};
+use crate::narrowing::{BatchStream, Narrowing, Partition};
 use crate::{Result, interrupt, panel, series};
 
 /// A read whose commit and columns are settled. It can be made any number of times, each time
@@ -14,11 +14,11 @@ use crate::{Result, interrupt, panel, series};
 #[derive(Clone)]
 pub struct Scan {
     pub(super) store: Store,
-    pub(super) rows: Rows,
+    pub(super) rows: ScanSource,
 }
 
 #[derive(Clone)]
-pub(super) enum Rows {
+pub(super) enum ScanSource {
     Series(series::Scan),
     Panel(Box<panel::Scan>),
 }
@@ -27,30 +27,30 @@ impl Scan {
     pub(crate) fn of_series(store: &Store, scan: series::Scan) -> Self {
         Self {
             store: store.clone(),
-            rows: Rows::Series(scan),
+            rows: ScanSource::Series(scan),
         }
     }
 
     pub(crate) fn of_panel(store: &Store, scan: panel::Scan) -> Self {
         Self {
             store: store.clone(),
-            rows: Rows::Panel(scan.into()),
+            rows: ScanSource::Panel(scan.into()),
         }
     }
 
     /// All its columns.
     pub fn schema(&self) -> &SchemaRef {
         match &self.rows {
-            Rows::Series(scan) => scan.schema(),
-            Rows::Panel(scan) => scan.schema(),
+            ScanSource::Series(scan) => scan.schema(),
+            ScanSource::Panel(scan) => scan.schema(),
         }
     }
 
     /// The columns about which a condition can spare work.
     pub fn label_columns(&self) -> Vec<String> {
         match &self.rows {
-            Rows::Series(scan) => scan.label_columns(),
-            Rows::Panel(scan) => scan.label_columns(),
+            ScanSource::Series(scan) => scan.label_columns(),
+            ScanSource::Panel(scan) => scan.label_columns(),
         }
     }
 
@@ -63,8 +63,8 @@ impl Scan {
     pub fn narrowed(&self, narrowing: &Narrowing) -> Result<Batches> {
         self.store.open.check_process()?;
         let all = match &self.rows {
-            Rows::Series(scan) => scan.schema_with(narrowing.symbols_as)?,
-            Rows::Panel(scan) => scan.schema().clone(),
+            ScanSource::Series(scan) => scan.schema_with(narrowing.symbols_as)?,
+            ScanSource::Panel(scan) => scan.schema().clone(),
         };
         let schema = all.project(&narrowing.positions_in(&all)?)?;
         let mut narrowing = narrowing.clone();
@@ -73,8 +73,8 @@ impl Scan {
             columns.extend(self.schema().fields().first().map(|it| it.name().clone()));
         }
         let pass = match &self.rows {
-            Rows::Series(scan) => scan.pass(&narrowing),
-            Rows::Panel(scan) => scan.pass(&narrowing)?,
+            ScanSource::Series(scan) => scan.pass(&narrowing),
+            ScanSource::Panel(scan) => scan.pass(&narrowing)?,
         };
         Ok(Batches {
             schema: schema.into(),
@@ -84,7 +84,7 @@ impl Scan {
     }
 
     /// All the rows and columns of a pass.
-    pub(super) fn batches_of(&self, pass: Pass) -> Batches {
+    pub(super) fn batches_of(&self, pass: BatchStream) -> Batches {
         Batches {
             store: self.store.clone(),
             schema: self.schema().clone(),
@@ -97,8 +97,8 @@ impl Scan {
     pub fn partitions(&self, rows: usize) -> Result<Vec<Partition>> {
         self.store.open.check_process()?;
         match &self.rows {
-            Rows::Series(scan) => scan.partitions(rows.max(1)),
-            Rows::Panel(_) => Err(invalid!("a panel has no partitions; open it with xarray")),
+            ScanSource::Series(scan) => scan.partitions(rows.max(1)),
+            ScanSource::Panel(_) => Err(invalid!("a panel has no partitions; open it with xarray")),
         }
     }
 }
@@ -111,7 +111,7 @@ pub struct Batches {
     store: Store,
     schema: SchemaRef,
     rows_left: usize,
-    pass: Pass,
+    pass: BatchStream,
 }
 
 impl fmt::Debug for Batches {

@@ -4,10 +4,10 @@
 use arrow_array::RecordBatch;
 use arrow_select::concat::concat_batches;
 
-use super::scan::Rows;
+use super::scan::ScanSource;
 use super::{Batches, Scan};
 use crate::Result;
-use crate::narrowing::{Narrowing, Partition, Pass, batch_rows};
+use crate::narrowing::{BatchStream, Narrowing, Partition, batch_rows};
 use crate::series;
 
 /// A small batch has this many times fewer rows than a usual one.
@@ -19,23 +19,23 @@ impl Scan {
     /// How many rows it has, or this many if they are more. It decodes none of their values.
     pub fn count_up_to(&self, most: usize) -> Result<usize> {
         match &self.rows {
-            Rows::Series(_) => self.count(None, most),
-            Rows::Panel(scan) => Ok(scan.rows().min(most)),
+            ScanSource::Series(_) => self.count(None, most),
+            ScanSource::Panel(scan) => Ok(scan.rows().min(most)),
         }
     }
 
     /// All its rows in small batches, each decoded when it is taken.
     pub fn trickle(&self) -> Result<Batches> {
         Ok(self.batches_of(match &self.rows {
-            Rows::Series(scan) => one_by_one(scan, self.small_partitions()?),
-            Rows::Panel(scan) => scan.trickle(0),
+            ScanSource::Series(scan) => one_by_one(scan, self.small_partitions()?),
+            ScanSource::Panel(scan) => scan.trickle(0),
         }))
     }
 
     /// The same for its last so many rows.
     pub fn tail(&self, rows: usize) -> Result<Batches> {
         let pass = match &self.rows {
-            Rows::Series(scan) => {
+            ScanSource::Series(scan) => {
                 let mut partitions = self.small_partitions()?;
                 let count = |at: usize| self.count(Some(partitions[at].clone()), usize::MAX);
                 let reach = Reach {
@@ -46,7 +46,7 @@ impl Scan {
                 let pass = one_by_one(scan, partitions.split_off(reach.first));
                 skipping(pass, reach.rows.saturating_sub(rows))
             }
-            Rows::Panel(scan) => {
+            ScanSource::Panel(scan) => {
                 let skipped = scan.rows().saturating_sub(rows);
                 let width = scan.width().max(1);
                 skipping(scan.trickle(skipped / width), skipped % width)
@@ -79,7 +79,7 @@ impl Scan {
     }
 }
 
-fn one_by_one(scan: &series::Scan, partitions: Vec<Partition>) -> Pass {
+fn one_by_one(scan: &series::Scan, partitions: Vec<Partition>) -> BatchStream {
     let scan = scan.clone();
     Box::new(partitions.into_iter().flat_map(move |partition| {
         scan.pass(&Narrowing {
@@ -90,7 +90,7 @@ fn one_by_one(scan: &series::Scan, partitions: Vec<Partition>) -> Pass {
 }
 
 /// A pass without its first so many rows.
-pub(super) fn skipping(pass: Pass, mut rows: usize) -> Pass {
+pub(super) fn skipping(pass: BatchStream, mut rows: usize) -> BatchStream {
     Box::new(pass.map(move |batch| {
         let batch = batch?;
         let skipped = rows.min(batch.num_rows());

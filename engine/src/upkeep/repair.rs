@@ -47,7 +47,7 @@ pub fn repair_with(path: &Path, backup: &Path, options: OpenOptions) -> Result<R
     let root = existing_root(path)?;
     let lock = WriteLock::take(&root, options.timeout)?;
     let store = Damaged::open(path, &options, Some(backup.log().id))?;
-    let mut comparison = Comparison::new(&store, &backup)?;
+    let mut comparison = BackupDiff::new(&store, &backup)?;
     backup
         .log()
         .for_each_remains(|remains| comparison.add(&remains))?;
@@ -77,7 +77,7 @@ pub fn repair_with(path: &Path, backup: &Path, options: OpenOptions) -> Result<R
 }
 
 /// Finds what is sound in a backup, and otherwise in its store.
-struct Comparison<'a> {
+struct BackupDiff<'a> {
     store: &'a Damaged,
     backup: &'a Damaged,
     /// The store's last commit. A backup may have later ones of its own.
@@ -90,7 +90,7 @@ struct Comparison<'a> {
     last_file: Option<(PathBuf, Box<dyn DiskFile>)>,
 }
 
-impl<'a> Comparison<'a> {
+impl<'a> BackupDiff<'a> {
     fn new(store: &'a Damaged, backup: &'a Damaged) -> Result<Self> {
         let mut comparison = Self {
             store,

@@ -8,7 +8,7 @@ use std::ops::Range;
 use vintagedb_format::log::{PanelChange, PanelEdit};
 
 use super::chunks::Placement;
-use super::seal::{Part, write_parts};
+use super::seal::{SealPart, write_parts};
 use crate::panel::cells::slots::by_square;
 use crate::panel::moment::Moment;
 use crate::panel::reader::Reader;
@@ -96,7 +96,7 @@ pub(crate) fn write_appended(
         let is_filled = (u64::from(square.down) + 1) * side <= slots.end.into();
         let seals = is_filled && reader.layers_of(&own, square)?.len() > MOST_EARLIER_LAYERS;
         let from_slot = (!seals).then_some(slots.start);
-        parts.push(Part { square, from_slot });
+        parts.push(SealPart { square, from_slot });
     }
     let columns = own
         .state

@@ -77,7 +77,7 @@ pub(crate) fn seal(
     moment: &Moment,
     squares: &[Square],
 ) -> Result<()> {
-    let whole = |&square| Part {
+    let whole = |&square| SealPart {
         square,
         from_slot: None,
     };
@@ -87,7 +87,7 @@ pub(crate) fn seal(
 
 /// The cells of a square from a time slot on, or with `None` all of them, as a seal.
 #[derive(Clone, Copy)]
-pub(super) struct Part {
+pub(super) struct SealPart {
     pub square: Square,
     pub from_slot: Option<u32>,
 }
@@ -97,7 +97,7 @@ pub(super) fn write_parts(
     recorder: &mut dyn Recorder,
     source: &State,
     moment: &Moment,
-    parts: &[Part],
+    parts: &[SealPart],
     placement: Placement,
 ) -> Result<()> {
     let state = &moment.state;
@@ -107,7 +107,7 @@ pub(super) fn write_parts(
         .file_cells
         .div_ceil(state.grid.cells());
     let mut shown = BTreeMap::new();
-    for Part { square, .. } in parts {
+    for SealPart { square, .. } in parts {
         let variable = square.variable as usize;
         let columns = || by_square(&state.columns(variable), state.grid.symbols);
         shown.entry(square.variable).or_insert_with(columns);
@@ -138,7 +138,7 @@ fn shown_rows(state: &PanelState, square: Square) -> Result<Vec<u32>> {
 fn layer(
     source: &State,
     moment: &Moment,
-    Part { square, from_slot }: Part,
+    SealPart { square, from_slot }: SealPart,
     shown_columns: &BTreeMap<u32, Vec<Link>>,
 ) -> Result<Option<Encoded>> {
     let state = &moment.state;

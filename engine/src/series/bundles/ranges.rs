@@ -8,7 +8,7 @@ use crate::schema::keys::{BundleKey, BundledVintagesKey, EntryKey, SeriesKeys};
 use crate::schema::{Bundle, BundledVintages, Entries, EntriesMut, PageId, Place, SymbolId};
 
 /// What holds bundles: a page or a symbol.
-pub(crate) trait Holder: Copy {
+pub(crate) trait BundleHolder: Copy {
     type Key: EntryKey<Owner = SeriesKeys, Value = Self::Entry>;
     type Entry;
 
@@ -16,7 +16,7 @@ pub(crate) trait Holder: Copy {
     fn bundle(entry: &mut Self::Entry) -> &mut Bundle;
 }
 
-impl Holder for PageId {
+impl BundleHolder for PageId {
     type Key = BundleKey;
     type Entry = Bundle;
 
@@ -29,7 +29,7 @@ impl Holder for PageId {
     }
 }
 
-impl Holder for SymbolId {
+impl BundleHolder for SymbolId {
     type Key = BundledVintagesKey;
     type Entry = BundledVintages;
 
@@ -47,7 +47,7 @@ impl Holder for SymbolId {
 
 /// The bundles that may have a vintage from `start` up to, but without, `end`. The one that starts
 /// last comes first.
-pub(crate) fn overlapping<'a, H: Holder + 'a>(
+pub(crate) fn overlapping<'a, H: BundleHolder + 'a>(
     entries: Entries<'a>,
     holder: H,
     start: Place,
@@ -71,7 +71,7 @@ pub(crate) fn overlapping<'a, H: Holder + 'a>(
 }
 
 /// Stores a bundle that may start before others.
-pub(crate) fn insert<H: Holder>(
+pub(crate) fn insert<H: BundleHolder>(
     entries: &mut EntriesMut<SeriesKeys>,
     holder: H,
     mut entry: H::Entry,

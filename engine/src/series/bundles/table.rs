@@ -12,7 +12,7 @@ use crate::{Error, Result, work};
 
 /// What one vintage states.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct VintageCounts {
     changed: u64,
     restated: u64,
     span: Option<Span>,
@@ -91,9 +91,9 @@ impl VintageTable {
         Ok(each.map(|(number, tally)| self.entry_of(number, tally)))
     }
 
-    fn tallies(&self, state: &State, numbers: Range<usize>) -> Result<Vec<Tally>> {
-        let mut tallies = vec![Tally::default(); numbers.len()];
-        let mut count = |stamps: &Stamps, counter: fn(&mut Tally) -> &mut u64| {
+    fn tallies(&self, state: &State, numbers: Range<usize>) -> Result<Vec<VintageCounts>> {
+        let mut tallies = vec![VintageCounts::default(); numbers.len()];
+        let mut count = |stamps: &Stamps, counter: fn(&mut VintageCounts) -> &mut u64| {
             for (row, number) in stamps.vintages.iter().enumerate() {
                 if let Some(tally) = tallies.get_mut((*number as usize).wrapping_sub(numbers.start))
                 {
@@ -109,7 +109,7 @@ impl VintageTable {
         Ok(tallies)
     }
 
-    fn entry_of(&self, number: usize, tally: Tally) -> VintageEntry {
+    fn entry_of(&self, number: usize, tally: VintageCounts) -> VintageEntry {
         let bundle = &self.entry.bundle;
         let reverted = bundle.withdrawn_by.map(|commit| (commit, Status::Reverted));
         VintageEntry {

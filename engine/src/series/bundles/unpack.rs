@@ -18,15 +18,15 @@ pub(crate) struct Unpacker<'a> {
     state: &'a State,
     has_rows: bool,
     /// The commits that hold vintages of the one that was read last, and of later ones.
-    holders: BTreeMap<u64, Holder>,
+    holders: BTreeMap<u64, RepackedRecords>,
 }
 
 /// Some records of repacked vintages.
 #[derive(Default)]
-struct Holder {
+struct RepackedRecords {
     packs: Vec<Pack>,
     /// By commit, and then in the order of the records.
-    pieces: Vec<Piece>,
+    pieces: Vec<PackPiece>,
 }
 
 struct Pack {
@@ -36,7 +36,7 @@ struct Pack {
 }
 
 /// Neighbouring vintages of a pack that one bundle can stand for.
-struct Piece {
+struct PackPiece {
     commit: u64,
     pack: usize,
     vintages: Range<u32>,
@@ -80,14 +80,14 @@ impl<'a> Unpacker<'a> {
             .read_commit(commit)?
             .for_each_record(|_, record| match record {
                 Record::Repacked(repacked) => {
-                    Holder::of(vec![repacked])?.visit(commit, state_for_rows, &mut visit)
+                    RepackedRecords::of(vec![repacked])?.visit(commit, state_for_rows, &mut visit)
                 }
                 record => visit(record),
             })?;
         for later in catalog.commit_entry(commit)?.repacked_in {
             let holder = match self.holders.entry(later) {
                 Entry::Occupied(read) => read.into_mut(),
-                Entry::Vacant(unread) => unread.insert(Holder::read(catalog, later)?),
+                Entry::Vacant(unread) => unread.insert(RepackedRecords::read(catalog, later)?),
             };
             holder.visit(commit, state_for_rows, &mut visit)?;
         }
@@ -95,7 +95,7 @@ impl<'a> Unpacker<'a> {
     }
 }
 
-impl Holder {
+impl RepackedRecords {
     fn read(catalog: Catalog, commit: u64) -> Result<Self> {
         let mut records = Vec::new();
         catalog.read_commit(commit)?.for_each_record(|_, record| {
@@ -119,7 +119,7 @@ impl Holder {
                 let (commit, fetched_at) = same[0];
                 let vintages = start..start + same.len() as u32;
                 start = vintages.end;
-                holder.pieces.push(Piece {
+                holder.pieces.push(PackPiece {
                     commit: commit as u64,
                     pack,
                     vintages,
@@ -153,7 +153,7 @@ impl Holder {
 }
 
 impl Pack {
-    fn bundle_of(&self, piece: &Piece, state: Option<&State>) -> Result<Bundle> {
+    fn bundle_of(&self, piece: &PackPiece, state: Option<&State>) -> Result<Bundle> {
         let mut bundle = Bundle {
             fetched_at: piece.fetched_at,
             changed: Data::Inline(Vec::new()),

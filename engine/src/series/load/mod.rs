@@ -35,7 +35,7 @@ use crate::{Error, Result, interrupt};
 pub(crate) use fetches::warnings_of_revert;
 use intake::Intake;
 pub use intake::{DATES_KEY, OFFSET_KEY};
-use pass::Pass;
+use pass::LoadPass;
 pub(crate) use rounds::symbols_in_frame;
 use sort::Sorter;
 use vintages::SortedLoad;
@@ -97,7 +97,7 @@ fn write_as_given(
     intake: &Intake,
     sorter: Sorter,
 ) -> Result<LoadReceipt> {
-    let pass = Pass::as_given(intake);
+    let pass = LoadPass::as_given(intake);
     let (sorter, repeats) = repeats::leave_out(Reader::new(recorder.state()), &pass, sorter)?;
     let mut receipt = SortedLoad::new(&pass, sorter).write(recorder)?;
     receipt.unchanged += repeats.count;

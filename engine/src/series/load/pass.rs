@@ -9,7 +9,7 @@ use crate::series::options::VintageOptions;
 use crate::series::write::Submission;
 use crate::{Result, Time};
 
-pub(super) struct Pass<'a> {
+pub(super) struct LoadPass<'a> {
     pub intake: &'a Intake<'a>,
     pub options: VintageOptions,
     pub tie: Tie,
@@ -19,7 +19,7 @@ pub(super) struct Pass<'a> {
     pub replaces_events: bool,
 }
 
-impl<'a> Pass<'a> {
+impl<'a> LoadPass<'a> {
     /// The one pass of a load without a rule.
     pub fn as_given(intake: &'a Intake<'a>) -> Self {
         let mut options = intake.given.clone();

@@ -11,10 +11,10 @@ use vintagedb_format::{Column, Releases, Stamps};
 use super::appended;
 use super::compared::Compared;
 use super::given::Given;
-use super::pass::Pass;
+use super::pass::LoadPass;
 use super::provenance::Carried;
 use super::rows::LoadRows;
-use super::verdicts::{Fate, Past, Verdict};
+use super::verdicts::{Fate, HeldHistory, Verdict};
 use crate::columns::latest_instant;
 use crate::schema::{Mode, NEWEST, Place, Symbol, Tip};
 use crate::series::baseline::Baseline;
@@ -43,7 +43,7 @@ pub(super) struct Bundled {
     /// How many of the load's rows they have.
     pub rows: usize,
     pub tip: Tip,
-    pub heading: Heading,
+    pub heading: BundleHeading,
     pub bundles: Vec<NewBundle>,
     pub receipt: LoadReceipt,
     pub warnings: Vec<Warning>,
@@ -51,7 +51,7 @@ pub(super) struct Bundled {
 
 /// What all vintages of one record have in common.
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct Heading {
+pub(super) struct BundleHeading {
     pub columns: Vec<VintageColumn>,
     pub fetched_at: Option<Time>,
     pub reconstructed: bool,
@@ -78,11 +78,11 @@ pub(super) enum NewReleases {
 #[derive(Clone, Copy)]
 pub(super) struct Planner<'a> {
     reader: Reader<'a>,
-    pass: &'a Pass<'a>,
+    pass: &'a LoadPass<'a>,
 }
 
 /// What comparing the first vintages came to.
-enum Comparison {
+enum PlanOutcome {
     /// This many rows are to be written one vintage at a time.
     Singly(usize),
     Done(Box<Compared>),
@@ -91,7 +91,7 @@ enum Comparison {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(reader: Reader<'a>, pass: &'a Pass<'a>) -> Self {
+    pub fn new(reader: Reader<'a>, pass: &'a LoadPass<'a>) -> Self {
         Self { reader, pass }
     }
 
@@ -119,7 +119,7 @@ impl<'a> Planner<'a> {
         if len <= first_len {
             return Ok(Plan::Singly(rows.take_first(first_len)));
         }
-        let pass = Pass {
+        let pass = LoadPass {
             options: self.pass.options_of(&rows.first(first_len))?,
             ..*self.pass
         };
@@ -145,8 +145,8 @@ impl<'a> Planner<'a> {
         let tip = self.reader.tip(symbol.id)?;
         let mut warnings = Vec::new();
         let (given, receipt, parts) = match self.compare(rows, &symbol, tip)? {
-            Comparison::Singly(len) => return Ok(Plan::Singly(rows.take_first(len))),
-            Comparison::Done(mut compared) => {
+            PlanOutcome::Singly(len) => return Ok(Plan::Singly(rows.take_first(len))),
+            PlanOutcome::Done(mut compared) => {
                 let nulled = |column: &String| {
                     Warning::column_nulled(&library.name, self.pass.name(number), column)
                 };
@@ -159,7 +159,7 @@ impl<'a> Planner<'a> {
                 }
                 (compared.given, compared.receipt, parts)
             }
-            Comparison::Appended(given) => {
+            PlanOutcome::Appended(given) => {
                 let frames = appended::frames(&given, self.tuning().page_rows);
                 let parts = frames.into_iter().map(|frame| (frame, Stamps::default()));
                 (*given, LoadReceipt::default(), parts.collect())
@@ -182,7 +182,7 @@ impl<'a> Planner<'a> {
         Ok(Plan::Bundled(bundled.into()))
     }
 
-    fn compare(&self, rows: &LoadRows, symbol: &Symbol, tip: Tip) -> Result<Comparison> {
+    fn compare(&self, rows: &LoadRows, symbol: &Symbol, tip: Tip) -> Result<PlanOutcome> {
         let as_ofs = rows.as_ofs();
         let mut vintages = ranges_of_equals(&as_ofs).peekable();
         let first_len = vintages.peek().map_or(0, |first| first.len());
@@ -194,10 +194,10 @@ impl<'a> Planner<'a> {
         let len = alike.last().map_or(0, |last| last.end);
         // One earlier vintage is not worth reading the symbol's history for.
         if len == 0 || (len == first_len && !are_later) {
-            return Ok(Comparison::Singly(first_len));
+            return Ok(PlanOutcome::Singly(first_len));
         }
         let Some(given) = self.acceptable(&rows.first(len), symbol) else {
-            return Ok(Comparison::Singly(len));
+            return Ok(PlanOutcome::Singly(len));
         };
         let baseline = Baseline {
             mode: self.pass.mode(),
@@ -238,14 +238,14 @@ impl<'a> Planner<'a> {
         baseline: Baseline,
         tip: Tip,
         first_len: usize,
-    ) -> Result<Comparison> {
+    ) -> Result<PlanOutcome> {
         let mut held = HeldRows::default();
         if self.pass.mode() != Mode::Events && tip.reaches(given.span().first) {
             held = given.held(self.reader, baseline, Question::Last)?;
         }
 
         if given.ids_rise && held.is_empty() {
-            return Ok(Comparison::Appended(given.into()));
+            return Ok(PlanOutcome::Appended(given.into()));
         }
         let mut compared = Compared::new(given);
         compared.find_restated(&held, baseline.reconstructed);
@@ -259,9 +259,9 @@ impl<'a> Planner<'a> {
                 &given.columns,
             )?
         {
-            return Ok(Comparison::Singly(first_len));
+            return Ok(PlanOutcome::Singly(first_len));
         }
-        Ok(Comparison::Done(compared.into()))
+        Ok(PlanOutcome::Done(compared.into()))
     }
 
     /// Compares vintages that lie before the symbol's newest, as those of a file loaded again do.
@@ -270,9 +270,9 @@ impl<'a> Planner<'a> {
         given: Given,
         baseline: Baseline,
         rows: &LoadRows,
-    ) -> Result<Comparison> {
+    ) -> Result<PlanOutcome> {
         let held = given.held(self.reader, baseline, Question::All)?;
-        let past = Past {
+        let past = HeldHistory {
             reader: self.reader,
             baseline,
             tie: self.pass.tie,
@@ -284,7 +284,7 @@ impl<'a> Planner<'a> {
         let judged: Vec<_> = given.vintages().zip(verdicts).collect();
         let len = judged.last().map_or(0, |(last, _)| last.end);
         if matches!(judged.first(), Some((_, Verdict::Backfill))) {
-            return Ok(Comparison::Singly(len));
+            return Ok(PlanOutcome::Singly(len));
         }
         let mut compared = Compared::new(Given::fitted(
             self.reader,
@@ -304,12 +304,12 @@ impl<'a> Planner<'a> {
             compared.fates[vintage].fill(Fate::Dropped);
         }
         compared.find_restated(&HeldRows::default(), baseline.reconstructed);
-        Ok(Comparison::Done(compared.into()))
+        Ok(PlanOutcome::Done(compared.into()))
     }
 
-    fn heading(&self, columns: Vec<VintageColumn>) -> Heading {
+    fn heading(&self, columns: Vec<VintageColumn>) -> BundleHeading {
         let options = &self.pass.options;
-        Heading {
+        BundleHeading {
             columns,
             fetched_at: options.fetched_at,
             reconstructed: options.reconstructed,

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use vintagedb_format::RowId;
 
 use super::given::{Given, frame_of};
-use super::pass::Pass;
+use super::pass::LoadPass;
 use super::rows::LoadRows;
 use super::sort::Sorter;
 use crate::schema::{Mode, NEWEST, Symbol};
@@ -25,7 +25,7 @@ pub(super) struct Repeats {
 /// The rows that are left, and the batches that were held.
 pub(super) fn leave_out(
     reader: Reader,
-    pass: &Pass,
+    pass: &LoadPass,
     mut sorter: Sorter,
 ) -> Result<(Sorter, Repeats)> {
     let mut sieve = Sieve {
@@ -52,7 +52,7 @@ pub(super) fn leave_out(
 
 struct Sieve<'a> {
     reader: Reader<'a>,
-    pass: &'a Pass<'a>,
+    pass: &'a LoadPass<'a>,
     kept: Sorter,
     repeats: Repeats,
     /// The symbol and the version of each held batch that a batch of the load has repeated. It

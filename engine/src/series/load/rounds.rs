@@ -2,8 +2,8 @@
 
 use vintagedb_format::log::{Bundle, BundledSymbol, Data, Record};
 
-use super::pass::Pass;
-use super::plan::{Bundled, Heading, NewBundle, NewReleases, Plan, Planner};
+use super::pass::LoadPass;
+use super::plan::{BundleHeading, Bundled, NewBundle, NewReleases, Plan, Planner};
 use super::rows::LoadRows;
 use super::sort::Sorter;
 use crate::schema::Recorder;
@@ -25,7 +25,7 @@ const MOST_ROWS: usize = 1 << 20;
 pub(super) const SYMBOL_WORK: usize = 512;
 
 /// The rows of the next round, symbol by symbol. There are none where no whole vintage comes next.
-pub(super) fn take_round(pass: &Pass, sorter: &mut Sorter) -> Result<Vec<LoadRows>> {
+pub(super) fn take_round(pass: &LoadPass, sorter: &mut Sorter) -> Result<Vec<LoadRows>> {
     sorter.next_whole_vintages(symbols_in_frame(pass.symbols_in_load()), MOST_ROWS)
 }
 
@@ -36,7 +36,7 @@ pub(crate) fn symbols_in_frame(symbols: usize) -> usize {
 
 /// A plan for the first vintages of each symbol of a round, and the rows that the plan leaves.
 pub(super) fn plan_round(
-    pass: &Pass,
+    pass: &LoadPass,
     state: &State,
     symbols: Vec<LoadRows>,
 ) -> Result<Vec<(Plan, LoadRows)>> {
@@ -50,19 +50,19 @@ pub(super) fn plan_round(
 /// Small bundles of symbols with the same heading, which wait to be recorded as one.
 #[derive(Default)]
 struct Shared {
-    heading: Heading,
+    heading: BundleHeading,
     symbols: Vec<BundledSymbol>,
     frames: Vec<ReleaseFrame>,
     rows: usize,
 }
 
 pub(super) struct Round<'a> {
-    pass: &'a Pass<'a>,
+    pass: &'a LoadPass<'a>,
     shared: Shared,
 }
 
 impl<'a> Round<'a> {
-    pub fn new(pass: &'a Pass<'a>) -> Self {
+    pub fn new(pass: &'a LoadPass<'a>) -> Self {
         Self {
             pass,
             shared: Shared::default(),
@@ -125,7 +125,7 @@ impl<'a> Round<'a> {
         &mut self,
         recorder: &mut dyn Recorder,
         symbol: BundledSymbol,
-        heading: &Heading,
+        heading: &BundleHeading,
         frame: ReleaseFrame,
     ) -> Result<()> {
         let is_full = self.shared.rows >= recorder.state().tuning().page_rows;
@@ -160,7 +160,7 @@ impl<'a> Round<'a> {
     fn bundle(
         &self,
         symbols: Vec<BundledSymbol>,
-        heading: Heading,
+        heading: BundleHeading,
         changed: Data,
         restated: Option<Data>,
     ) -> Record {

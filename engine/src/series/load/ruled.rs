@@ -8,7 +8,7 @@ use vintagedb_format::log::Record;
 use super::dating::{Dater, Dating};
 use super::fetches::Fetches;
 use super::intake::Intake;
-use super::pass::Pass;
+use super::pass::LoadPass;
 use super::rounds::SYMBOL_WORK;
 use super::rows::LoadRows;
 use super::sort::Sorter;
@@ -105,7 +105,7 @@ pub(super) fn write(
     Ok(receipt)
 }
 
-fn pass<'a>(intake: &'a Intake<'a>, fetched_at: Time, by_rule: bool) -> Pass<'a> {
+fn pass<'a>(intake: &'a Intake<'a>, fetched_at: Time, by_rule: bool) -> LoadPass<'a> {
     let given = &intake.given;
     let options = VintageOptions {
         fetched_at: (!intake.terms.library.mode.is_dated_by_fetch()).then_some(fetched_at),
@@ -116,7 +116,7 @@ fn pass<'a>(intake: &'a Intake<'a>, fetched_at: Time, by_rule: bool) -> Pass<'a>
         as_of_is_date: Some(false),
         ..given.clone()
     };
-    Pass {
+    LoadPass {
         intake,
         options,
         tie: Tie::LiesOver,

@@ -79,7 +79,7 @@ pub(super) enum Verdict {
 }
 
 /// A symbol's whole history in the span of some given rows.
-pub(super) struct Past<'a> {
+pub(super) struct HeldHistory<'a> {
     pub reader: Reader<'a>,
     /// Its bound is not used.
     pub baseline: Baseline<'a>,
@@ -89,7 +89,7 @@ pub(super) struct Past<'a> {
     pub provenance: Vec<Provenance>,
 }
 
-impl Past<'_> {
+impl HeldHistory<'_> {
     /// The verdicts on the first given vintages: on those that need to be written by themselves,
     /// or else on those that do not.
     pub fn leading_verdicts(&self) -> Result<Vec<Verdict>> {

@@ -2,7 +2,7 @@
 
 use vintagedb_format::{Ids, RowId};
 
-use super::pass::Pass;
+use super::pass::LoadPass;
 use super::plan::{Plan, Planner};
 use super::provenance::{self, Carried};
 use super::rounds::{Round, plan_round, symbols_in_frame, take_round};
@@ -19,7 +19,7 @@ use crate::{Error, ErrorKind, Result, interrupt, machine};
 
 /// A load whose batches are all taken in.
 pub(super) struct SortedLoad<'a> {
-    pass: &'a Pass<'a>,
+    pass: &'a LoadPass<'a>,
     sorter: Sorter,
     receipt: LoadReceipt,
     rows_done: usize,
@@ -39,7 +39,7 @@ pub(super) fn about_symbol(error: Error, name: &str, row: u64) -> Error {
 }
 
 impl<'a> SortedLoad<'a> {
-    pub fn new(pass: &'a Pass<'a>, sorter: Sorter) -> Self {
+    pub fn new(pass: &'a LoadPass<'a>, sorter: Sorter) -> Self {
         Self {
             pass,
             sorter,
@@ -69,7 +69,7 @@ impl<'a> SortedLoad<'a> {
             }
             self.write_singly(recorder, &first)?;
         }
-        let Pass {
+        let LoadPass {
             intake, options, ..
         } = self.pass;
         let is_known_now =

@@ -20,12 +20,12 @@ struct Replay<'a> {
 
 /// Replays of a task's page, by their commits. Each goes on from where it was, so that many
 /// vintages come back in one pass.
-pub(super) struct Past<'a> {
+pub(super) struct PastReplays<'a> {
     task: &'a Task<'a>,
     replays: BTreeMap<u64, Replay<'a>>,
 }
 
-impl<'a> Past<'a> {
+impl<'a> PastReplays<'a> {
     pub fn new(task: &'a Task<'a>) -> Self {
         let replays = BTreeMap::new();
         Self { task, replays }

@@ -13,7 +13,7 @@ use vintagedb_format::log::Data;
 use vintagedb_format::{IdList, RowId};
 
 use super::parts::{Parts, stated_ids, statement};
-use super::past::Past;
+use super::past::PastReplays;
 use super::rows::{Change, RowRef, ids_of, row_at};
 use super::runs::{Comparer, Layer};
 use super::task::{Action, Task};
@@ -51,7 +51,7 @@ pub(super) struct Repair<'a> {
     /// The ids at which the two may differ in a way that a later delta would show. Elsewhere they
     /// differ at most in the vintage that a row came from.
     pub unsettled: BTreeSet<RowId>,
-    past: Past<'a>,
+    past: PastReplays<'a>,
     pub rewrites: Rewrites,
 }
 
@@ -66,7 +66,7 @@ impl<'a> Repair<'a> {
             new: old.clone(),
             old,
             unsettled: BTreeSet::new(),
-            past: Past::new(task),
+            past: PastReplays::new(task),
             rewrites: Rewrites::default(),
         })
     }

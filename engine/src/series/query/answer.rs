@@ -105,7 +105,7 @@ impl Reading<'_> {
     }
 
     /// The columns that answer a question about some symbols.
-    pub fn heading(&self, series: &[Series], question: Question) -> Result<Heading> {
+    pub fn heading(&self, series: &[Series], question: Question) -> Result<ResultColumns> {
         if !matches!(question, Question::Ahead(_)) {
             self.refuse_ahead()?;
         }
@@ -116,7 +116,7 @@ impl Reading<'_> {
             Question::Last => Showing::Last,
             _ => Showing::Ever,
         };
-        Ok(Heading {
+        Ok(ResultColumns {
             has_times: !series.iter().any(|series| series.is_table),
             values: self.fields(series, showing)?,
             keys: key_fields(series)?,
@@ -151,14 +151,14 @@ impl Reading<'_> {
 
 /// The columns of a result.
 #[derive(Clone)]
-pub(super) struct Heading {
+pub(super) struct ResultColumns {
     /// A table has none.
     pub has_times: bool,
     pub keys: Vec<Field>,
     pub values: Vec<Field>,
 }
 
-impl Heading {
+impl ResultColumns {
     /// These columns of some rows of these symbols.
     pub fn decode(&self, series: &[Series], selected: &Selected) -> Result<BatchBuilder> {
         let values = || selected.decode(self.has_times, &self.values);

@@ -33,8 +33,8 @@ pub(super) fn diff(
     let series = reading.series(library, symbol)?;
     let fields = reading.fields(std::slice::from_ref(&series), Showing::Ever)?;
     let earlier = Place::after(since.nanos()).min(reading.selection.before);
-    let old = Side::read(reading, &series, &fields, earlier)?;
-    let new = Side::read(reading, &series, &fields, reading.selection.before)?;
+    let old = DiffSide::read(reading, &series, &fields, earlier)?;
+    let new = DiffSide::read(reading, &series, &fields, reading.selection.before)?;
     let lines = differing_lines(&old, &new);
 
     let old_rows = positions(lines.iter().map(|line| line.old_row));
@@ -61,12 +61,12 @@ pub(super) fn diff(
 }
 
 /// The series as known at one of the two as_of.
-struct Side {
+struct DiffSide {
     ids: IdList,
     columns: Vec<Column>,
 }
 
-impl Side {
+impl DiffSide {
     fn read(reading: Reading, series: &Series, fields: &[Field], before: Place) -> Result<Self> {
         let selection = Selection {
             before,
@@ -113,7 +113,7 @@ impl Line {
     }
 }
 
-fn differing_lines(old: &Side, new: &Side) -> Vec<Line> {
+fn differing_lines(old: &DiffSide, new: &DiffSide) -> Vec<Line> {
     let mut lines = Vec::new();
     for id in union(&[old.ids.ids(), new.ids.ids()]).ids().iter() {
         let old_row = old.ids.ids().position(id);
@@ -142,8 +142,8 @@ mod tests {
 
     use super::*;
 
-    fn side(times: &[i64], values: &[u64]) -> Side {
-        Side {
+    fn side(times: &[i64], values: &[u64]) -> DiffSide {
+        DiffSide {
             ids: IdList::new(times.to_vec(), Vec::new()),
             columns: vec![Column::new(ColumnType::INT64, values.to_vec())],
         }

@@ -10,14 +10,14 @@ use crate::schema::{LibraryEntry, Symbol};
 use crate::series::keys::{ChosenSlots, KeyRows};
 
 /// The keys of a symbol that is read.
-pub(super) struct SeriesKeys {
+pub(super) struct KeysToRead {
     pub fields: Vec<Field>,
     pub book: KeyRows,
     /// `None` where the read takes all.
     pub chosen: Option<ChosenSlots>,
 }
 
-impl SeriesKeys {
+impl KeysToRead {
     pub fn read(reading: Reading, library: &LibraryEntry, symbol: &Symbol) -> Result<Option<Self>> {
         let choice = reading.options.where_keys.as_ref();
         choice

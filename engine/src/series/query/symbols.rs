@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use vintagedb_format::{Column, Field};
 
-use super::keys_to_read::SeriesKeys;
+use super::keys_to_read::KeysToRead;
 use super::reading::Reading;
 use crate::Result;
 use crate::schema::{LibraryEntry, Mode, Place, Span, Symbol};
@@ -22,7 +22,7 @@ pub(super) struct Series {
     pub mode: Mode,
     pub is_table: bool,
     /// `None` where it has none, or is not yet known.
-    pub keys: Option<Arc<SeriesKeys>>,
+    pub keys: Option<Arc<KeysToRead>>,
 }
 
 impl Series {
@@ -43,7 +43,7 @@ impl Series {
         if reading.vantage.horizon.is_some() {
             symbol = symbol.known_before(reading.vantage.bound());
         }
-        let keys = SeriesKeys::read(reading, library, &symbol)?.map(Arc::new);
+        let keys = KeysToRead::read(reading, library, &symbol)?.map(Arc::new);
         Ok(Self {
             name,
             symbol,

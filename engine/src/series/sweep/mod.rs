@@ -18,7 +18,7 @@ use open_page::OpenPage;
 pub(super) use pages::SlidingPages;
 pub(crate) use pages::SymbolPages;
 use row_numbers::RowNumbers;
-pub(crate) use tail::{Pick, Tail};
+pub(crate) use tail::{Pick, SeriesTail};
 
 /// How far back from its time a question looks.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -139,9 +139,9 @@ impl Sweep {
     }
 
     /// The rows up to the time of the last question. Those beyond its reach may have gaps.
-    pub fn tail(&self, ask: Ask) -> Tail<'_> {
+    pub fn tail(&self, ask: Ask) -> SeriesTail<'_> {
         let numbers = self.numbers_by_slot.get(&ask.slot);
-        Tail::new(numbers.unwrap_or(RowNumbers::none()), &self.open, ask)
+        SeriesTail::new(numbers.unwrap_or(RowNumbers::none()), &self.open, ask)
     }
 
     /// Makes it note the rows that change from now on.

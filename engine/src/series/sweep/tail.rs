@@ -18,7 +18,7 @@ pub(crate) struct Pick {
 
 /// The rows of a tail that lie in one block.
 #[derive(Clone, Copy)]
-struct Segment<'a> {
+struct TailStretch<'a> {
     block: &'a Block,
     /// That of its block.
     number: usize,
@@ -28,7 +28,7 @@ struct Segment<'a> {
     rows: &'a [u32],
 }
 
-impl Segment<'_> {
+impl TailStretch<'_> {
     fn time(&self, at: usize) -> i64 {
         self.block.times[self.rows[at] as usize]
     }
@@ -39,9 +39,9 @@ impl Segment<'_> {
 }
 
 /// Rows in the order of their times, numbered from 0, which may lie in many blocks.
-pub(crate) struct Tail<'a> {
+pub(crate) struct SeriesTail<'a> {
     /// `None` where it has no rows.
-    newest: Option<Segment<'a>>,
+    newest: Option<TailStretch<'a>>,
     /// How many of the numbered pages lie before that one.
     earlier: usize,
     numbers: &'a RowNumbers,
@@ -49,7 +49,7 @@ pub(crate) struct Tail<'a> {
     slot: u64,
 }
 
-impl<'a> Tail<'a> {
+impl<'a> SeriesTail<'a> {
     pub(super) fn new(numbers: &'a RowNumbers, open: &'a [OpenPage], ask: Ask) -> Self {
         let mut tail = Self {
             newest: None,
@@ -65,7 +65,7 @@ impl<'a> Tail<'a> {
         if let Some(last) = numbers.pages().partition_point(has_begun).checked_sub(1) {
             let whole = tail.whole_page(last);
             let rows = &whole.rows[..open[whole.number].count_through(ask.slot, ask.time)];
-            tail.newest = Some(Segment { rows, ..whole });
+            tail.newest = Some(TailStretch { rows, ..whole });
             tail.earlier = last;
         }
         tail
@@ -73,7 +73,7 @@ impl<'a> Tail<'a> {
 
     /// The rows at these positions of one block.
     pub fn of_block(block: &'a Block, rows: &'a [u32]) -> Self {
-        let only = Segment {
+        let only = TailStretch {
             block,
             number: 0,
             start: 0,
@@ -117,8 +117,8 @@ impl<'a> Tail<'a> {
 
     /// The number of the first row whose time is not early. The early ones come first.
     pub fn partition_point(&self, is_early: impl Fn(i64) -> bool) -> usize {
-        let begins_early = |segment: &Segment| is_early(segment.time(0));
-        let Some(Segment {
+        let begins_early = |segment: &TailStretch| is_early(segment.time(0));
+        let Some(TailStretch {
             block, start, rows, ..
         }) = self.last_segment_that(begins_early)
         else {
@@ -166,7 +166,7 @@ impl<'a> Tail<'a> {
     }
 
     #[inline]
-    fn segment_with(&self, row: usize) -> Segment<'a> {
+    fn segment_with(&self, row: usize) -> TailStretch<'a> {
         match self.newest {
             Some(newest) if newest.start <= row => newest,
             _ => self.whole_page(self.numbers.page_with(row)),
@@ -175,7 +175,7 @@ impl<'a> Tail<'a> {
 
     /// The last segment that has a property, which only the first so many have.
     #[inline]
-    fn last_segment_that(&self, has: impl Fn(&Segment) -> bool) -> Option<Segment<'a>> {
+    fn last_segment_that(&self, has: impl Fn(&TailStretch) -> bool) -> Option<TailStretch<'a>> {
         if let Some(newest) = self.newest.filter(&has) {
             return Some(newest);
         }
@@ -190,10 +190,10 @@ impl<'a> Tail<'a> {
         Some(self.whole_page(unsure.start.checked_sub(1)?))
     }
 
-    fn whole_page(&self, at: usize) -> Segment<'a> {
+    fn whole_page(&self, at: usize) -> TailStretch<'a> {
         let number = self.numbers.pages()[at].number;
         let page = &self.open[number];
-        Segment {
+        TailStretch {
             block: &page.block,
             number,
             start: self.numbers.rows_before(at),

@@ -111,7 +111,7 @@ impl<'a> Rounds<'a> {
         if stretches.is_empty() {
             return Ok(None);
         }
-        let comparison = Comparison {
+        let comparison = StretchComparer {
             reader,
             baseline: self.baseline,
             frame: self.frame,
@@ -163,14 +163,14 @@ pub(crate) fn fields_to_compare(frame: &Frame, baseline: Baseline) -> Vec<Field>
     own.chain(others.cloned()).collect()
 }
 
-struct Comparison<'a> {
+struct StretchComparer<'a> {
     reader: Reader<'a>,
     baseline: Baseline<'a>,
     frame: &'a Frame,
     fields: &'a [Field],
 }
 
-impl Comparison<'_> {
+impl StretchComparer<'_> {
     fn of_stretch(&self, stretch: &Stretch, stated: Ids) -> Result<StretchDifference> {
         let span = span_of(stated);
         let mut given = GivenRows::within(self.frame, span);

@@ -10,13 +10,13 @@ use crate::storage::index::{self, Family, Index};
 use crate::storage::{State, cache, chunks, disk, log};
 
 /// A number of things, and their total size.
-struct Tally {
+struct SizeTotal {
     label: String,
     count: u64,
     bytes: u64,
 }
 
-impl Tally {
+impl SizeTotal {
     fn new(label: String) -> Self {
         Self {
             label,
@@ -52,18 +52,18 @@ impl Tally {
 }
 
 pub(super) fn dump(state: &State) -> Result<RecordBatch> {
-    let mut tallies = vec![Tally {
+    let mut tallies = vec![SizeTotal {
         label: "commits".into(),
         count: state.head.commit,
         bytes: state.head.end,
     }];
     for dir in [log::DIR, chunks::DIR, index::DIR, cache::DIR] {
-        let mut files = Tally::new(format!("files in {dir}/"));
+        let mut files = SizeTotal::new(format!("files in {dir}/"));
         files.add_files(&state.files.root.join(dir));
         tallies.push(files);
     }
     for family in Family::ALL {
-        let mut entries = Tally::new(format!("entries in {}, uncompressed", family.name()));
+        let mut entries = SizeTotal::new(format!("entries in {}, uncompressed", family.name()));
         entries.add_entries(&state.index, family)?;
         tallies.push(entries);
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 
-use super::opened::{Opened, Piece};
+use super::opened::{Opened, ScanPiece};
 use super::{Asked, Columns, Settled};
 use crate::narrowing::{Narrowing, batch_rows};
 use crate::series::cursor::HISTORY_WORK;
@@ -70,7 +70,7 @@ impl Batches {
     }
 
     /// The pages of one batch, with about this many rows.
-    fn take_pieces(&mut self, rows: usize) -> Result<Vec<Piece>> {
+    fn take_pieces(&mut self, rows: usize) -> Result<Vec<ScanPiece>> {
         let mut pieces = Vec::new();
         let mut taken = 0;
         while taken < rows
@@ -83,11 +83,11 @@ impl Batches {
         Ok(pieces)
     }
 
-    fn decode(&self, pieces: Vec<Piece>) -> Result<RecordBatch> {
+    fn decode(&self, pieces: Vec<ScanPiece>) -> Result<RecordBatch> {
         let scan = &self.scan;
         let series = &scan.series[pieces[0].symbol..=pieces[pieces.len() - 1].symbol];
         let mut selected = Selected::default();
-        for Piece { cursor, .. } in pieces {
+        for ScanPiece { cursor, .. } in pieces {
             let rows = cursor.rows(scan.reading().reader, scan.question())?;
             selected.0.extend(rows.0);
         }
@@ -95,7 +95,7 @@ impl Batches {
     }
 }
 
-fn rows_in(piece: &Piece) -> usize {
+fn rows_in(piece: &ScanPiece) -> usize {
     piece.cursor.page_rows().max(1)
 }
 

@@ -11,12 +11,12 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::{Schema, SchemaRef};
 
-use super::answer::{Heading, with_symbols};
+use super::answer::{ResultColumns, with_symbols};
 use super::history;
 use super::reading::{KeptReading, Reading};
 use super::symbols::Series;
 use crate::Result;
-use crate::narrowing::{Narrowing, Partition, Pass, SymbolsAs};
+use crate::narrowing::{BatchStream, Narrowing, Partition, SymbolsAs};
 use crate::series::column_names::{PROVENANCE, SYMBOL, VALID_TIME};
 use crate::series::selected::Selected;
 use crate::series::selection::Question;
@@ -49,7 +49,7 @@ struct Settled {
 /// What is decoded.
 #[derive(Clone)]
 struct Columns {
-    heading: Heading,
+    heading: ResultColumns,
     has_symbols: bool,
     symbols_as: SymbolsAs,
     has_provenance: bool,
@@ -114,7 +114,7 @@ impl Scan {
     }
 
     /// Batches with at least the rows and the columns that are needed.
-    pub fn pass(&self, narrowing: &Narrowing) -> Pass {
+    pub fn pass(&self, narrowing: &Narrowing) -> BatchStream {
         let opened = Opened::new(self.0.clone(), narrowing);
         Box::new(Batches::new(self.0.clone(), opened, narrowing))
     }

@@ -11,7 +11,7 @@ use crate::schema::Span;
 use crate::series::column_names::{SYMBOL, VALID_TIME};
 use crate::series::cursor::PageCursor;
 use crate::series::keys::ChosenSlots;
-use crate::series::query::keys_to_read::SeriesKeys;
+use crate::series::query::keys_to_read::KeysToRead;
 use crate::series::query::symbols::Series;
 use crate::{Result, interrupt};
 
@@ -21,7 +21,7 @@ const MOST_AT_ONCE: usize = 1024;
 const OPEN_ROWS: usize = 1 << 22;
 
 /// Some or all of one symbol's pages.
-pub(super) struct Piece {
+pub(super) struct ScanPiece {
     /// Its position among the scan's symbols.
     pub symbol: usize,
     pub cursor: PageCursor,
@@ -34,7 +34,7 @@ pub(super) struct Opened {
     span: Span,
     /// The positions of the symbols that are not yet opened.
     waiting: Range<usize>,
-    open: VecDeque<Piece>,
+    open: VecDeque<ScanPiece>,
     /// How many to open next. It starts small, for a consumer that stops soon.
     at_once: usize,
 }
@@ -63,7 +63,7 @@ impl Opened {
     }
 
     /// The next symbol, or its next pages with about this many rows.
-    pub fn take(&mut self, rows: usize) -> Result<Option<Piece>> {
+    pub fn take(&mut self, rows: usize) -> Result<Option<ScanPiece>> {
         while self.open.is_empty() && !self.waiting.is_empty() {
             self.open_more()?;
         }
@@ -72,7 +72,7 @@ impl Opened {
         };
         let cursor = next.cursor.take_first(rows);
         next.is_whole &= next.cursor.is_finished();
-        let piece = Piece { cursor, ..*next };
+        let piece = ScanPiece { cursor, ..*next };
         if next.cursor.is_finished() {
             self.open.pop_front();
         }
@@ -100,7 +100,7 @@ impl Opened {
         self.at_once = fitting.clamp(1, MOST_AT_ONCE.min(4 * self.at_once));
         for (symbol, cursor) in positions.into_iter().zip(cursors) {
             let cursor = self.narrowed(&scan.series[symbol], cursor)?;
-            let piece = |cursor| Piece {
+            let piece = |cursor| ScanPiece {
                 symbol,
                 cursor,
                 is_whole: true,
@@ -140,7 +140,7 @@ impl Opened {
     }
 
     /// `None` where the condition is about no key.
-    fn allowed_slots(&self, keys: &SeriesKeys) -> Result<Option<ChosenSlots>> {
+    fn allowed_slots(&self, keys: &KeysToRead) -> Result<Option<ChosenSlots>> {
         let mut is_chosen: Option<Vec<bool>> = None;
         for (field, column) in keys.fields.iter().zip(&keys.book.columns) {
             if !self.condition.is_about(&field.name) {
