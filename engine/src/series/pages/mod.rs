@@ -26,6 +26,7 @@ mod stack;
 mod streaks;
 mod stretch;
 mod task;
+mod traces;
 mod upcoming;
 mod walk;
 mod writer;

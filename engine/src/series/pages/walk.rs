@@ -6,22 +6,22 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use vintagedb_format::log::{Clears, Data};
+use vintagedb_format::log::Data;
 use vintagedb_format::{IdList, Ids, Releases};
 
 use super::kinds::{Deltas, Restatements};
 use super::parts::Parts;
 use super::reader::PageReader;
-use super::rows::{Change, Release, RowRef};
+use super::rows::{Change, Release};
 use super::runs::Runs;
 use super::stack::Counting;
+use super::traces::{Foreseen, Own, Reason, Traces};
 use super::upcoming::Upcoming;
 use crate::Result;
 use crate::schema::keys::BundleKey;
 use crate::schema::{Bundle, Clearing, Delta, Mode, NEWEST, Page, Place, Places, Restated, Span};
 use crate::series::bundles::read_releases;
 use crate::series::clears::Cleared;
-use crate::series::ids::ids_within;
 use crate::series::origin::Origin;
 
 /// Which vintages a walk meets.
@@ -53,15 +53,6 @@ pub(crate) struct Step {
     pub(super) has_bundled_delta: bool,
     /// The same for its restated ids.
     pub(super) has_bundled_restated: bool,
-}
-
-/// What is known of a vintage before its own entries are read.
-#[derive(Default)]
-struct Foreseen {
-    reconstructed: bool,
-    /// What a bundle has of it.
-    put: Vec<RowRef>,
-    restated: IdList,
 }
 
 pub(crate) struct Walk<'a> {
@@ -154,62 +145,64 @@ impl<'a> Walk<'a> {
 
     /// Passes a vintage, and returns it unless it has nothing to do with the span.
     fn step_at(&mut self, place: Place, runs: &mut Runs) -> Result<Option<Step>> {
-        let span = self.course.span;
-        let delta = self.deltas.take_at(place)?;
-        let restatement = self.restatements.take_at(place)?;
-        let mut foreseen = self.foreseen.remove(&place);
-        let has_bundled_delta = delta.is_none() && foreseen.is_some();
-        let has_bundled_restated = restatement.is_none() && foreseen.is_some();
-
-        // Each of these is a reason to meet the vintage, and says whether it is reconstructed.
-        let mut reason = foreseen.as_ref().map(|it| it.reconstructed);
-        reason = self.replacements.take_at(place)?.or(reason);
-        let mut clears = Vec::<Clears>::new();
-        while let Some(clearing) = self.clearings.take_at(place)? {
-            reason = Some(clearing.reconstructed);
-            clears.push(clearing.stretches);
-        }
-        let mut restated = IdList::default();
-        if let Some(Some(own)) = restatement {
-            restated = own.ids.to_ids()?;
-            if !ids_within(restated.ids(), span).is_empty() {
-                reason = Some(own.reconstructed);
-            }
-        }
-        let delta = delta.flatten();
-        let own = delta.as_ref().filter(|own| own.span.overlaps(span));
-        let Some(reconstructed) = own.map(|own| own.reconstructed).or(reason) else {
+        let traces = self.take_traces(place)?;
+        let Some(reason) = traces.reason_to_meet(self.course.span) else {
             return Ok(None);
         };
-
-        let Foreseen {
-            put,
-            restated: bundled_restated,
-            ..
-        } = foreseen.take().unwrap_or_default();
-        let delta = match delta {
-            Some(own) => runs.add_within(self.page.delta_layer(place, own)?, self.shown_span())?,
-            None if has_bundled_delta => Change {
-                put,
-                removed: IdList::default(),
-            },
-            None => Change::default(),
-        };
-        if has_bundled_restated {
-            restated = bundled_restated;
-        }
-        let parts = Parts {
-            delta,
-            restated,
-            cleared: Cleared::decode(&clears)?,
-        };
+        let is_foreseen = traces.foreseen.is_some();
         Ok(Some(Step {
             place,
-            origin: Origin::new(place.version, reconstructed),
-            parts,
-            has_bundled_delta,
-            has_bundled_restated,
+            origin: Origin::new(place.version, reason.reconstructed),
+            has_bundled_delta: is_foreseen && traces.delta.is_absent(),
+            has_bundled_restated: is_foreseen && traces.restated.is_absent(),
+            parts: self.parts_of(place, traces, runs)?,
         }))
+    }
+
+    /// Takes what each of its sources has of a vintage.
+    fn take_traces(&mut self, place: Place) -> Result<Traces> {
+        let reason = |reconstructed| Reason { reconstructed };
+        let delta = Own::of(self.deltas.take_at(place)?);
+        let restated = Own::of(self.restatements.take_at(place)?);
+        let foreseen = self.foreseen.remove(&place);
+        let mut covering = self.replacements.take_at(place)?.map(reason);
+        let mut clears = Vec::new();
+        while let Some(clearing) = self.clearings.take_at(place)? {
+            covering = Some(reason(clearing.reconstructed));
+            clears.push(clearing.stretches);
+        }
+        Ok(Traces {
+            delta,
+            restated: restated.decoded()?,
+            clears,
+            covering,
+            foreseen,
+        })
+    }
+
+    /// What a vintage states, by its own entries or else by its bundle.
+    fn parts_of(&self, place: Place, traces: Traces, runs: &mut Runs) -> Result<Parts> {
+        let bundled = traces.foreseen.unwrap_or_default();
+        let delta = match traces.delta {
+            Own::Entry(own) => {
+                runs.add_within(self.page.delta_layer(place, own)?, self.shown_span())?
+            }
+            Own::Cancelled => Change::default(),
+            Own::Absent => Change {
+                put: bundled.put,
+                removed: IdList::default(),
+            },
+        };
+        let restated = match traces.restated {
+            Own::Entry(own) => own.ids,
+            Own::Cancelled => IdList::default(),
+            Own::Absent => bundled.restated,
+        };
+        Ok(Parts {
+            delta,
+            restated,
+            cleared: Cleared::decode(&traces.clears)?,
+        })
     }
 
     /// The ids that steps show.
