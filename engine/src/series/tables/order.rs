@@ -60,17 +60,32 @@ pub(super) fn labelled(reader: Reader, submission: Submission, mut frame: Frame)
 }
 
 /// Pairs new rows with held ones that equal them, in the order of the new.
+///
+/// A row that the table holds several times is found by its neighbour: the one before it, or else
+/// the one after it.
 fn equal_pairs(held: &[u64], new: &[u64]) -> Vec<Pair> {
-    let mut positions = HashMap::<u64, Option<usize>>::default();
-    for (position, row) in held.iter().enumerate() {
+    let mut found = find_forwards(held, new);
+    find_backwards(held, new, &mut found);
+    let pair = |(new, held): (usize, Option<usize>)| Some(Pair { held: held?, new });
+    found.into_iter().enumerate().filter_map(pair).collect()
+}
+
+/// The position of each row, or `None` for one that comes several times.
+fn only_positions(rows: &[u64]) -> HashMap<u64, Option<usize>> {
+    let mut positions = HashMap::default();
+    for (position, row) in rows.iter().enumerate() {
         positions
             .entry(*row)
             .and_modify(|only| *only = None)
             .or_insert(Some(position));
     }
-    // A row that the table holds several times is found by its neighbour: the one before it, or else
-    // the one after it.
-    let mut found: Vec<Option<usize>> = Vec::with_capacity(new.len());
+    positions
+}
+
+/// For each new row, the held one that equals it: the next in turn, or else the only one.
+fn find_forwards(held: &[u64], new: &[u64]) -> Vec<Option<usize>> {
+    let positions = only_positions(held);
+    let mut found = Vec::with_capacity(new.len());
     let mut expected = 0;
     for row in new {
         let position = match held.get(expected) == Some(row) {
@@ -80,16 +95,19 @@ fn equal_pairs(held: &[u64], new: &[u64]) -> Vec<Pair> {
         expected = position.unwrap_or(expected) + 1;
         found.push(position);
     }
+    found
+}
+
+/// Gives each new row the held one just before that of its successor, where the two are equal.
+fn find_backwards(held: &[u64], new: &[u64], found: &mut [Option<usize>]) {
     let mut after = held.len();
-    for (row, position) in new.iter().zip(&mut found).rev() {
+    for (row, position) in new.iter().zip(found).rev() {
         let before = after.checked_sub(1);
         if before.is_some_and(|before| held[before] == *row) {
             *position = before;
         }
         after = position.or(before).unwrap_or(0);
     }
-    let pair = |(new, held): (usize, Option<usize>)| Some(Pair { held: held?, new });
-    found.into_iter().enumerate().filter_map(pair).collect()
 }
 
 /// As many of the pairs as possible whose held rows rise.

@@ -169,6 +169,13 @@ impl HeldBatches {
     }
 }
 
+/// A stored batch that has had the same events as a new one so far.
+#[derive(PartialEq)]
+struct Candidate {
+    version: u64,
+    last_time: i64,
+}
+
 /// Finds out whether a batch, which may come in several frames, would only repeat what is held.
 pub(crate) struct RepeatCheck<'a> {
     reader: Reader<'a>,
@@ -177,8 +184,7 @@ pub(crate) struct RepeatCheck<'a> {
     options: &'a VintageOptions,
     /// The times of its frames so far.
     span: Option<Span>,
-    /// The version and the last time of each stored batch that has had the same events so far.
-    candidates: Vec<(u64, i64)>,
+    candidates: Vec<Candidate>,
     is_news: bool,
 }
 
@@ -207,36 +213,53 @@ impl<'a> RepeatCheck<'a> {
         let Some(own) = with_overwritten(Span::of(frame.ids()), self.options) else {
             return Ok(());
         };
-        let symbol = self.baseline.symbol;
-        let tip = self.reader.tip(symbol.id)?;
-        let last_time = frame.ids().times().last().copied();
-        self.is_news = self.is_news
-            || last_time.is_none_or(|time| !tip.reaches(RowId::first_at(time)))
-            || !fits(self.reader, &mut frame, symbol)?;
+        self.is_news = self.is_plainly_news(&mut frame)?;
         if self.is_news {
             return Ok(());
         }
-        let start = self
-            .span
-            .map_or(own.first.time, |earlier| earlier.last.time + 1);
+        let earlier = self.span;
+        let start = earlier.map_or(own.first.time, |earlier| earlier.last.time + 1);
         let reach = Span::of_times(start, own.last.time);
-        let is_first = self.span.is_none();
-        let so_far = *self.span.insert(own.joined(self.span));
+        let so_far = *self.span.insert(own.joined(earlier));
         if self.options.overwrite {
-            let fields = fields_to_compare(&frame, self.baseline);
-            let held = HeldRows::read(self.reader, self.baseline, reach, Question::Last, &fields)?;
-            self.is_news = !held.same_list(0..held.ids().len(), &frame, 0..frame.ids().len());
+            self.is_news = !self.holds_just(&frame, reach)?;
             return Ok(());
         }
-        let held = HeldBatches::read(self.reader, symbol, reach, &frame)?;
-        let same = held
-            .with_events_of(so_far.first.time, &frame)
-            .map(|it| (it.version, it.last_time));
-        self.candidates = same
-            .filter(|it| is_first || self.candidates.contains(it))
-            .collect();
-        self.is_news = self.candidates.is_empty();
+        let mut alike = self.batches_like(&frame, reach, so_far.first.time)?;
+        if earlier.is_some() {
+            alike.retain(|batch| self.candidates.contains(batch));
+        }
+        self.is_news = alike.is_empty();
+        self.candidates = alike;
         Ok(())
+    }
+
+    /// Whether the batch is news whatever events are held. If not, the frame gets the symbol's types.
+    fn is_plainly_news(&self, frame: &mut Frame) -> Result<bool> {
+        let symbol = self.baseline.symbol;
+        let tip = self.reader.tip(symbol.id)?;
+        let last_time = frame.ids().times().last().copied();
+        Ok(self.is_news
+            || last_time.is_none_or(|time| !tip.reaches(RowId::first_at(time)))
+            || !fits(self.reader, frame, symbol)?)
+    }
+
+    /// Whether the series has a frame's events in a span, and no others.
+    fn holds_just(&self, frame: &Frame, reach: Span) -> Result<bool> {
+        let fields = fields_to_compare(frame, self.baseline);
+        let held = HeldRows::read(self.reader, self.baseline, reach, Question::Last, &fields)?;
+        Ok(held.same_list(0..held.ids().len(), frame, 0..frame.ids().len()))
+    }
+
+    /// The stored batches that start at a time, and have a frame's events in a span.
+    fn batches_like(&self, frame: &Frame, reach: Span, first_time: i64) -> Result<Vec<Candidate>> {
+        let held = HeldBatches::read(self.reader, self.baseline.symbol, reach, frame)?;
+        let alike = held.with_events_of(first_time, frame);
+        let candidate = |batch: &HeldBatch| Candidate {
+            version: batch.version,
+            last_time: batch.last_time,
+        };
+        Ok(alike.map(candidate).collect())
     }
 
     /// After its last frame, whether it is a repeat.
@@ -249,6 +272,6 @@ impl<'a> RepeatCheck<'a> {
     pub fn equal_versions(&self) -> impl Iterator<Item = u64> {
         let last_time = self.span.filter(|_| !self.is_news).map(|it| it.last.time);
         let equal = self.candidates.iter().rev();
-        equal.filter_map(move |(version, last)| (Some(*last) == last_time).then_some(*version))
+        equal.filter_map(move |it| (Some(it.last_time) == last_time).then_some(it.version))
     }
 }
