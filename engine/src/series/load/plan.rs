@@ -90,6 +90,15 @@ enum PlanOutcome {
     Appended(Box<Given>),
 }
 
+/// Compared vintages, shared out among the bundles that are to hold them.
+struct SharedOut {
+    given: Given,
+    /// The changed rows and the restated ones of each bundle.
+    parts: Vec<(ReleaseFrame, Stamps)>,
+    receipt: LoadReceipt,
+    warnings: Vec<Warning>,
+}
+
 impl<'a> Planner<'a> {
     pub fn new(reader: Reader<'a>, pass: &'a LoadPass<'a>) -> Self {
         Self { reader, pass }
@@ -137,49 +146,66 @@ impl<'a> Planner<'a> {
     /// As [`Self::plan`], where the options of the pass hold for all rows.
     fn plan_alike(&self, rows: &mut LoadRows) -> Result<Plan> {
         let number = rows.key(0).symbol;
-        let library = self.pass.intake.terms.library;
+        let terms = &self.pass.intake.terms;
         let symbol = self
             .reader
-            .find_symbol(library, self.pass.name(number), NEWEST)?;
+            .find_symbol(terms.library, self.pass.name(number), NEWEST)?;
         let symbol = symbol.unwrap_or_default();
         let tip = self.reader.tip(symbol.id)?;
-        let mut warnings = Vec::new();
-        let (given, receipt, parts) = match self.compare(rows, &symbol, tip)? {
+        let shared = match self.compare(rows, &symbol, tip)? {
             PlanOutcome::Singly(len) => return Ok(Plan::Singly(rows.take_first(len))),
-            PlanOutcome::Done(mut compared) => {
-                let nulled = |column: &String| {
-                    Warning::column_nulled(&library.name, self.pass.name(number), column)
-                };
-                warnings.extend(compared.nulled_columns.iter().map(nulled));
-                let parts = compared.share_out(self.tuning());
-                // A bundle has no vintage that changes nothing.
-                if self.pass.intake.terms.settings.keep_unchanged && compared.receipt.unchanged > 0
-                {
-                    return Ok(Plan::Singly(rows.take_first(compared.given.len())));
-                }
-                (compared.given, compared.receipt, parts)
-            }
-            PlanOutcome::Appended(given) => {
-                let frames = appended::frames(&given, self.tuning().page_rows);
-                let parts = frames.into_iter().map(|frame| (frame, Stamps::default()));
-                (*given, LoadReceipt::default(), parts.collect())
-            }
+            PlanOutcome::Done(compared) => self.share_out_compared(number, *compared),
+            PlanOutcome::Appended(given) => self.share_out_appended(*given),
         };
-        rows.take_first(given.len());
-        let mut bundled = Bundled {
-            symbol: number,
-            rows: given.len(),
-            tip,
-            heading: self.heading(given.columns),
-            bundles: Vec::with_capacity(parts.len()),
-            receipt,
+        let len = shared.given.len();
+        // A bundle has no vintage that changes nothing.
+        if terms.settings.keep_unchanged && shared.receipt.unchanged > 0 {
+            return Ok(Plan::Singly(rows.take_first(len)));
+        }
+        rows.take_first(len);
+        Ok(Plan::Bundled(self.encode(number, tip, shared)?.into()))
+    }
+
+    fn share_out_compared(&self, symbol: u64, mut compared: Compared) -> SharedOut {
+        let library = &self.pass.intake.terms.library.name;
+        let nulled =
+            |column: &String| Warning::column_nulled(library, self.pass.name(symbol), column);
+        let warnings = compared.nulled_columns.iter().map(nulled).collect();
+        let parts = compared.share_out(self.tuning());
+        SharedOut {
+            given: compared.given,
+            parts,
+            receipt: compared.receipt,
             warnings,
+        }
+    }
+
+    fn share_out_appended(&self, given: Given) -> SharedOut {
+        let frames = appended::frames(&given, self.tuning().page_rows);
+        let parts = frames.into_iter().map(|frame| (frame, Stamps::default()));
+        SharedOut {
+            given,
+            parts: parts.collect(),
+            receipt: LoadReceipt::default(),
+            warnings: Vec::new(),
+        }
+    }
+
+    fn encode(&self, symbol: u64, tip: Tip, shared: SharedOut) -> Result<Bundled> {
+        let mut bundled = Bundled {
+            symbol,
+            rows: shared.given.len(),
+            tip,
+            heading: self.heading(shared.given.columns),
+            bundles: Vec::with_capacity(shared.parts.len()),
+            receipt: shared.receipt,
+            warnings: shared.warnings,
         };
-        let is_only_part = parts.len() == 1;
-        for (changed, restated) in parts {
+        let is_only_part = shared.parts.len() == 1;
+        for (changed, restated) in shared.parts {
             self.add_bundle(&mut bundled, changed, &restated, is_only_part)?;
         }
-        Ok(Plan::Bundled(bundled.into()))
+        Ok(bundled)
     }
 
     fn compare(&self, rows: &LoadRows, symbol: &Symbol, tip: Tip) -> Result<PlanOutcome> {

@@ -17,6 +17,7 @@ use crate::schema::{LibraryEntry, Mode, Recorder, Tie};
 use crate::series::ids::ranges_of_equals;
 use crate::series::options::{LoadOptions, LoadReceipt, VintageOptions};
 use crate::series::reader::Reader;
+use crate::series::write::Terms;
 use crate::time::check_not_future;
 use crate::{Known, Result, Time, Warning, interrupt, machine};
 
@@ -54,12 +55,12 @@ pub(super) fn check_options(library: &LibraryEntry, options: &LoadOptions) -> Re
 pub(super) fn write(
     recorder: &mut dyn Recorder,
     intake: &Intake,
-    mut sorter: Sorter,
+    sorter: Sorter,
     known: &Known,
 ) -> Result<LoadReceipt> {
-    let library = intake.terms.library;
-    let fetched_at = intake.given.fetched_at.unwrap_or(intake.terms.now);
-    check_not_future(fetched_at, intake.terms.now, intake.given.allow_future)
+    let Terms { library, now, .. } = intake.terms;
+    let fetched_at = intake.given.fetched_at.unwrap_or(now);
+    check_not_future(fetched_at, now, intake.given.allow_future)
         .map_err(|error| error.within("fetched_at"))?;
     let reader = Reader::new(recorder.state());
     let fetches = Fetches::read(reader, library.id, fetched_at.nanos())?;
@@ -70,30 +71,8 @@ pub(super) fn write(
         fetches: &fetches,
         fetched_at: fetched_at.nanos(),
     };
-    let mut sorted = Sorted::new(&dater);
-    while let Some(block) = sorter.next_block()? {
-        interrupt::check()?;
-        sorted.add(&dater, block)?;
-    }
-    drop(sorter);
-
-    let mut receipt = sorted.receipt;
-    let mut write = |sorter, by_rule| {
-        SortedLoad::new(&pass(intake, fetched_at, by_rule), sorter).write(recorder)
-    };
-    receipt += write(sorted.by_rule, true)?;
-    let by_fetch = write(sorted.by_fetch, false)?;
-    let has_rows_by_fetch = by_fetch.written > 0;
-    receipt += by_fetch;
-    let of_date = Warning::of_fetch_date(&library.name, fetched_at, intake.given.as_of_is_date);
-    let warnings = [
-        of_date.filter(|_| has_rows_by_fetch),
-        sorted.late.warning(intake, Warning::late_rows),
-        sorted.dated_back.warning(intake, Warning::rows_dated_back),
-    ];
-    for warning in warnings.into_iter().flatten() {
-        recorder.warn(warning);
-    }
+    let sorted = Sorted::of_all(&dater, sorter)?;
+    let receipt = sorted.write(recorder, intake, fetched_at)?;
     // Even a fetch that brings nothing shows that a row which comes later is late.
     let is_news = receipt.written > 0 || !fetches.has_same_time;
     if intake.rows > 0 && is_news {
@@ -105,7 +84,15 @@ pub(super) fn write(
     Ok(receipt)
 }
 
-fn pass<'a>(intake: &'a Intake<'a>, fetched_at: Time, by_rule: bool) -> LoadPass<'a> {
+/// What gave the rows of a pass their as_ofs.
+#[derive(Clone, Copy, PartialEq)]
+enum DatedBy {
+    Rule,
+    Fetch,
+}
+
+fn pass<'a>(intake: &'a Intake<'a>, fetched_at: Time, dated_by: DatedBy) -> LoadPass<'a> {
+    let by_rule = dated_by == DatedBy::Rule;
     let given = &intake.given;
     let options = VintageOptions {
         fetched_at: (!intake.terms.library.mode.is_dated_by_fetch()).then_some(fetched_at),
@@ -171,6 +158,45 @@ impl Sorted {
             late: Noted::default(),
             dated_back: Noted::default(),
         }
+    }
+
+    /// Dates all rows of a load. Their sorter is freed before any of them is written.
+    fn of_all(dater: &Dater, mut sorter: Sorter) -> Result<Self> {
+        let mut sorted = Self::new(dater);
+        while let Some(block) = sorter.next_block()? {
+            interrupt::check()?;
+            sorted.add(dater, block)?;
+        }
+        Ok(sorted)
+    }
+
+    /// Makes the two passes, and warns of how rows were dated.
+    fn write(
+        self,
+        recorder: &mut dyn Recorder,
+        intake: &Intake,
+        fetched_at: Time,
+    ) -> Result<LoadReceipt> {
+        let mut receipt = self.receipt;
+        let mut write = |sorter, dated_by| {
+            SortedLoad::new(&pass(intake, fetched_at, dated_by), sorter).write(recorder)
+        };
+        receipt += write(self.by_rule, DatedBy::Rule)?;
+        let by_fetch = write(self.by_fetch, DatedBy::Fetch)?;
+        let has_rows_by_fetch = by_fetch.written > 0;
+        receipt += by_fetch;
+
+        let library = &intake.terms.library.name;
+        let of_date = Warning::of_fetch_date(library, fetched_at, intake.given.as_of_is_date);
+        let warnings = [
+            of_date.filter(|_| has_rows_by_fetch),
+            self.late.warning(intake, Warning::late_rows),
+            self.dated_back.warning(intake, Warning::rows_dated_back),
+        ];
+        for warning in warnings.into_iter().flatten() {
+            recorder.warn(warning);
+        }
+        Ok(receipt)
     }
 
     /// Dates some rows, which are in order of symbol and id.
