@@ -50,13 +50,20 @@ pub(super) struct Fate {
     pub dropped_by: Option<u64>,
 }
 
+/// A commit's taking a name away.
+struct NameChange {
+    commit: u64,
+    /// `None` for a drop.
+    new_name: Option<String>,
+}
+
 /// What has to be known of later commits before an earlier one can be copied.
 pub(in crate::upkeep) struct Survey<'a> {
     catalog: Catalog<'a>,
     /// The commits that pins name.
     pins: BTreeSet<u64>,
-    /// The commits that took each name away, rising, with the new name where that was a rename.
-    name_changes: HashMap<Target, Vec<(u64, Option<String>)>>,
+    /// What took each name away, by rising commit.
+    name_changes: HashMap<Target, Vec<NameChange>>,
     unpinned_changes: Vec<UnpinnedChange>,
     /// Each panel and commit with a chunk that salvage lost.
     lost_cells: Vec<(String, u64)>,
@@ -98,16 +105,8 @@ impl<'a> Survey<'a> {
 
     fn note(&mut self, commit: u64, item: Item) {
         match item.head {
-            Record::Drop(target) => self
-                .name_changes
-                .entry(target)
-                .or_default()
-                .push((commit, None)),
-            Record::Rename { target, to } => self
-                .name_changes
-                .entry(target)
-                .or_default()
-                .push((commit, Some(to))),
+            Record::Drop(target) => self.note_name_change(target, commit, None),
+            Record::Rename { target, to } => self.note_name_change(target, commit, Some(to)),
             Record::Revert { commit: earlier } => {
                 self.reverts.entry(commit).or_default().push(earlier)
             }
@@ -127,6 +126,11 @@ impl<'a> Survey<'a> {
         }
     }
 
+    fn note_name_change(&mut self, target: Target, commit: u64, new_name: Option<String>) {
+        let changes = self.name_changes.entry(target).or_default();
+        changes.push(NameChange { commit, new_name });
+    }
+
     /// The commit from which on nothing shows a vintage or a change that this commit made to a target.
     pub(super) fn end(&self, target: &Target, commit: u64) -> Result<Option<u64>> {
         let reverted = self.catalog.commit_entry(commit)?.reverted_by;
@@ -141,37 +145,33 @@ impl<'a> Survey<'a> {
     /// Follows what had a name at a commit through its renames.
     pub(super) fn fate(&self, target: &Target, mut commit: u64) -> Fate {
         let mut target = target.clone();
-        loop {
-            let library = match &target {
-                Target::Symbol { library, .. } => Some(Target::Library(library.clone())),
-                _ => None,
+        let mut dropped_by = None;
+        while let Some((named, change)) = self.next_name_change(&target, commit) {
+            let Some(new_name) = &change.new_name else {
+                dropped_by = Some(change.commit);
+                break;
             };
-            let next_change = |named: Target| {
-                let (by, to) = self
-                    .name_changes
-                    .get(&named)?
-                    .iter()
-                    .find(|(by, _)| *by > commit)?;
-                Some((*by, named, to))
-            };
-            match library
-                .into_iter()
-                .chain([target.clone()])
-                .filter_map(next_change)
-                .min()
-            {
-                Some((by, renamed, Some(to))) => {
-                    target = target.after_rename(&renamed, to);
-                    commit = by;
-                }
-                dropped => {
-                    return Fate {
-                        last_name: target.name().into(),
-                        dropped_by: dropped.map(|(by, ..)| by),
-                    };
-                }
-            }
+            target = target.after_rename(named, new_name);
+            commit = change.commit;
         }
+        Fate {
+            last_name: target.name().into(),
+            dropped_by,
+        }
+    }
+
+    /// The first change after a commit to the name of a target or of its library, and whose it is.
+    fn next_name_change(&self, target: &Target, commit: u64) -> Option<(&Target, &NameChange)> {
+        let library = match target {
+            Target::Symbol { library, .. } => Some(Target::Library(library.clone())),
+            _ => None,
+        };
+        let next_of = |named: &Target| {
+            let (named, changes) = self.name_changes.get_key_value(named)?;
+            Some((named, changes.iter().find(|it| it.commit > commit)?))
+        };
+        let each = library.iter().chain([target]).filter_map(next_of);
+        each.min_by_key(|(named, change)| (change.commit, *named))
     }
 
     /// The commits that showed an item of this commit, if it is to be left out.

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use vintagedb_format::log::{Record, Target};
 
-use super::evidence::Evidence;
+use super::evidence::{Evidence, Witnessed};
 use super::losses::{Losses, Summary, describe_vintage};
 use super::standing::{Broken, builds_on_loss};
-use crate::schema::describe;
+use crate::schema::{VintageEntry, describe};
 use crate::storage::State;
 use crate::storage::log::Remains;
 use crate::store::Draft;
@@ -37,6 +37,38 @@ pub(super) struct Current {
     pub exposed: HashSet<Target>,
     /// The versions that are listed as lost.
     lost: HashSet<(Target, u64)>,
+}
+
+/// What came of asking the index for the vintages that a symbol lacks.
+#[derive(PartialEq)]
+enum Restoration {
+    /// Each is logged, or listed as lost.
+    Settled,
+    /// The index cannot even say which they are.
+    Unknown,
+}
+
+/// The vintages of one symbol that the index has and the new store lacks.
+struct Missing {
+    held: Witnessed,
+    vintages: Vec<VintageEntry>,
+}
+
+impl Missing {
+    /// Those before the version `end`, of the symbol that has a name at a commit.
+    fn find(
+        draft: &mut Draft,
+        evidence: &Evidence,
+        target: &Target,
+        commit: u64,
+        end: u64,
+    ) -> Result<Self> {
+        let held = evidence
+            .symbol(target, commit)?
+            .ok_or_else(builds_on_loss)?;
+        let vintages = evidence.missing(draft, &held, end)?;
+        Ok(Self { held, vintages })
+    }
 }
 
 /// Whether an error says nothing against what was being copied.
@@ -244,7 +276,8 @@ impl<'a> Salvager<'a> {
             }
             let mut is_settled = !item.versions.is_empty();
             for (target, versions) in &item.versions {
-                is_settled &= self.restore(transaction, target, versions.end)?;
+                let restoration = self.restore(transaction, target, versions.end)?;
+                is_settled &= restoration == Restoration::Settled;
             }
             if is_settled {
                 return Ok(());
@@ -256,52 +289,61 @@ impl<'a> Salvager<'a> {
     }
 
     /// Logs the vintages of a symbol before a version that the new store lacks and the index has, and
-    /// lists those that cannot be read. Returns false where the index cannot even say which they are.
+    /// lists those that cannot be read.
     fn restore(
         &mut self,
         transaction: &mut Transaction,
         target: &Target,
         end: u64,
-    ) -> Result<bool> {
+    ) -> Result<Restoration> {
         let number = self.current.number;
-        let Some(evidence) = self
-            .evidence
-            .as_ref()
-            .filter(|it| number <= it.last_commit())
-        else {
-            return Ok(false);
+        let Some(evidence) = self.evidence() else {
+            return Ok(Restoration::Unknown);
         };
-        let found = attempt(transaction, |draft| {
-            let held = evidence
-                .symbol(target, number)?
-                .ok_or_else(builds_on_loss)?;
-            Ok((evidence.missing(draft, &held, end)?, held))
-        })?;
-        let Ok((missing, held)) = found else {
-            if end == u64::MAX {
-                self.losses.add(format!(
-                    "commit {number}: maybe vintages of {}",
-                    describe(target)
-                ));
-            }
-            self.broken.extend([target.clone()]);
-            return Ok(false);
+        let find = |draft: &mut Draft| Missing::find(draft, evidence, target, number, end);
+        let Ok(Missing { held, vintages }) = attempt(transaction, find)? else {
+            self.note_unknown_loss(target, end);
+            return Ok(Restoration::Unknown);
         };
-        if let Some(first) = missing.first().filter(|it| it.commit < number) {
+        if let Some(first) = vintages.first().filter(|it| it.commit < number) {
             self.losses.add_moved(first.commit..=number, target);
         }
-        for vintage in missing {
-            let place = vintage.place;
-            if self.current.lost.contains(&(target.clone(), place.version)) {
-                continue;
-            }
-            if let Err(error) = attempt(transaction, |it| evidence.restore(it, &held, vintage))? {
-                self.losses
-                    .add_part(number, &describe_vintage(target, place), &error);
-                self.current.lost.insert((target.clone(), place.version));
-                self.broken.extend([target.clone()]);
-            }
+        for vintage in vintages {
+            self.restore_vintage(transaction, target, &held, vintage)?;
         }
-        Ok(true)
+        Ok(Restoration::Settled)
+    }
+
+    /// Notes that a symbol may lack vintages before a version. Up to a known one, the caller lists them.
+    fn note_unknown_loss(&mut self, target: &Target, end: u64) {
+        if end == u64::MAX {
+            let number = self.current.number;
+            let symbol = describe(target);
+            self.losses
+                .add(format!("commit {number}: maybe vintages of {symbol}"));
+        }
+        self.broken.extend([target.clone()]);
+    }
+
+    /// Logs one vintage from the index, or lists it as lost. It is tried only once in a commit.
+    fn restore_vintage(
+        &mut self,
+        transaction: &mut Transaction,
+        target: &Target,
+        held: &Witnessed,
+        vintage: VintageEntry,
+    ) -> Result<()> {
+        let place = vintage.place;
+        let version = (target.clone(), place.version);
+        if let Some(evidence) = self.evidence()
+            && !self.current.lost.contains(&version)
+            && let Err(error) = attempt(transaction, |it| evidence.restore(it, held, vintage))?
+        {
+            let name = describe_vintage(target, place);
+            self.losses.add_part(self.current.number, &name, &error);
+            self.current.lost.insert(version);
+            self.broken.extend([target.clone()]);
+        }
+        Ok(())
     }
 }
