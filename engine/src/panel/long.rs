@@ -6,8 +6,9 @@ use arrow_array::{Array, ArrayRef, RecordBatch, UInt32Array, UInt64Array};
 use arrow_select::take::take;
 
 use super::dataset::{Axes, Dataset, Variable};
-use super::labels::{AxisLabels, Label, axis_labels, quoted, time_labels, time_value};
+use super::labels::{AxisLabels, axis_labels, quoted, time_labels, time_value};
 use super::options::PanelOptions;
+use super::spelling::Label;
 use super::{clock, combinations};
 use crate::Result;
 use crate::columns::BatchBuilder;
@@ -180,12 +181,6 @@ impl Dataset {
             batch = batch.with(&variable.name, values);
         }
         batch.finish()
-    }
-
-    /// How many rows [`Self::to_long`] gives.
-    #[doc(hidden)]
-    pub fn long_rows(&self) -> usize {
-        combinations::count(self.axes().iter().map(|axis| axis.labels.len()))
     }
 
     /// Values on the axes of these numbers, with one for each long row.

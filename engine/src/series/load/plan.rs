@@ -11,21 +11,20 @@ use vintagedb_format::{Column, Releases, Stamps};
 use super::appended;
 use super::compared::Compared;
 use super::given::Given;
-use super::pass::Pass;
+use super::pass::LoadPass;
 use super::provenance::Carried;
 use super::rows::LoadRows;
-use super::verdicts::{Fate, Past, Verdict};
+use super::verdicts::{Fate, HeldHistory, Verdict};
 use crate::columns::latest_instant;
 use crate::schema::{Mode, NEWEST, Place, Symbol, Tip};
+use crate::series::baseline::Baseline;
 use crate::series::bundles::ReleaseFrame;
 use crate::series::held::HeldRows;
 use crate::series::ids::ranges_of_equals;
 use crate::series::options::LoadReceipt;
 use crate::series::reader::Reader;
 use crate::series::selection::Question;
-use crate::series::write::{
-    Baseline, brings_columns, dating_warnings, nulled_columns, surely_pass,
-};
+use crate::series::write::{brings_columns, dating_warnings, nulled_columns, surely_pass};
 use crate::{Result, Time, Tuning, Warning};
 
 /// A plan covers about this many rows at most, which bounds its memory.
@@ -44,7 +43,7 @@ pub(super) struct Bundled {
     /// How many of the load's rows they have.
     pub rows: usize,
     pub tip: Tip,
-    pub heading: Heading,
+    pub heading: BundleHeading,
     pub bundles: Vec<NewBundle>,
     pub receipt: LoadReceipt,
     pub warnings: Vec<Warning>,
@@ -52,7 +51,7 @@ pub(super) struct Bundled {
 
 /// What all vintages of one record have in common.
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct Heading {
+pub(super) struct BundleHeading {
     pub columns: Vec<VintageColumn>,
     pub fetched_at: Option<Time>,
     pub reconstructed: bool,
@@ -79,11 +78,11 @@ pub(super) enum NewReleases {
 #[derive(Clone, Copy)]
 pub(super) struct Planner<'a> {
     reader: Reader<'a>,
-    pass: &'a Pass<'a>,
+    pass: &'a LoadPass<'a>,
 }
 
 /// What comparing the first vintages came to.
-enum Comparison {
+enum PlanOutcome {
     /// This many rows are to be written one vintage at a time.
     Singly(usize),
     Done(Box<Compared>),
@@ -91,8 +90,17 @@ enum Comparison {
     Appended(Box<Given>),
 }
 
+/// Compared vintages, shared out among the bundles that are to hold them.
+struct SharedOut {
+    given: Given,
+    /// The changed rows and the restated ones of each bundle.
+    parts: Vec<(ReleaseFrame, Stamps)>,
+    receipt: LoadReceipt,
+    warnings: Vec<Warning>,
+}
+
 impl<'a> Planner<'a> {
-    pub fn new(reader: Reader<'a>, pass: &'a Pass<'a>) -> Self {
+    pub fn new(reader: Reader<'a>, pass: &'a LoadPass<'a>) -> Self {
         Self { reader, pass }
     }
 
@@ -120,7 +128,7 @@ impl<'a> Planner<'a> {
         if len <= first_len {
             return Ok(Plan::Singly(rows.take_first(first_len)));
         }
-        let pass = Pass {
+        let pass = LoadPass {
             options: self.pass.options_of(&rows.first(first_len))?,
             ..*self.pass
         };
@@ -138,51 +146,69 @@ impl<'a> Planner<'a> {
     /// As [`Self::plan`], where the options of the pass hold for all rows.
     fn plan_alike(&self, rows: &mut LoadRows) -> Result<Plan> {
         let number = rows.key(0).symbol;
-        let library = self.pass.intake.library;
+        let terms = &self.pass.intake.terms;
         let symbol = self
             .reader
-            .find_symbol(library, self.pass.name(number), NEWEST)?;
+            .find_symbol(terms.library, self.pass.name(number), NEWEST)?;
         let symbol = symbol.unwrap_or_default();
         let tip = self.reader.tip(symbol.id)?;
-        let mut warnings = Vec::new();
-        let (given, receipt, parts) = match self.compare(rows, &symbol, tip)? {
-            Comparison::Singly(len) => return Ok(Plan::Singly(rows.take_first(len))),
-            Comparison::Done(mut compared) => {
-                let nulled = |column: &String| {
-                    Warning::column_nulled(&library.name, self.pass.name(number), column)
-                };
-                warnings.extend(compared.nulled_columns.iter().map(nulled));
-                let parts = compared.share_out(self.tuning());
-                // A bundle has no vintage that changes nothing.
-                if self.pass.intake.settings.keep_unchanged && compared.receipt.unchanged > 0 {
-                    return Ok(Plan::Singly(rows.take_first(compared.given.len())));
-                }
-                (compared.given, compared.receipt, parts)
-            }
-            Comparison::Appended(given) => {
-                let frames = appended::frames(&given, self.tuning().page_rows);
-                let parts = frames.into_iter().map(|frame| (frame, Stamps::default()));
-                (*given, LoadReceipt::default(), parts.collect())
-            }
+        let shared = match self.compare(rows, &symbol, tip)? {
+            PlanOutcome::Singly(len) => return Ok(Plan::Singly(rows.take_first(len))),
+            PlanOutcome::Done(compared) => self.share_out_compared(number, *compared),
+            PlanOutcome::Appended(given) => self.share_out_appended(*given),
         };
-        rows.take_first(given.len());
-        let mut bundled = Bundled {
-            symbol: number,
-            rows: given.len(),
-            tip,
-            heading: self.heading(given.columns),
-            bundles: Vec::with_capacity(parts.len()),
-            receipt,
-            warnings,
-        };
-        let is_only_part = parts.len() == 1;
-        for (changed, restated) in parts {
-            self.add_bundle(&mut bundled, changed, &restated, is_only_part)?;
+        let len = shared.given.len();
+        // A bundle has no vintage that changes nothing.
+        if terms.settings.keep_unchanged && shared.receipt.unchanged > 0 {
+            return Ok(Plan::Singly(rows.take_first(len)));
         }
-        Ok(Plan::Bundled(bundled.into()))
+        rows.take_first(len);
+        Ok(Plan::Bundled(self.encode(number, tip, shared)?.into()))
     }
 
-    fn compare(&self, rows: &LoadRows, symbol: &Symbol, tip: Tip) -> Result<Comparison> {
+    fn share_out_compared(&self, symbol: u64, mut compared: Compared) -> SharedOut {
+        let library = &self.pass.intake.terms.library.name;
+        let nulled =
+            |column: &String| Warning::column_nulled(library, self.pass.name(symbol), column);
+        let warnings = compared.nulled_columns.iter().map(nulled).collect();
+        let parts = compared.share_out(self.tuning());
+        SharedOut {
+            given: compared.given,
+            parts,
+            receipt: compared.receipt,
+            warnings,
+        }
+    }
+
+    fn share_out_appended(&self, given: Given) -> SharedOut {
+        let frames = appended::frames(&given, self.tuning().page_rows);
+        let parts = frames.into_iter().map(|frame| (frame, Stamps::default()));
+        SharedOut {
+            given,
+            parts: parts.collect(),
+            receipt: LoadReceipt::default(),
+            warnings: Vec::new(),
+        }
+    }
+
+    fn encode(&self, symbol: u64, tip: Tip, shared: SharedOut) -> Result<Bundled> {
+        let mut bundled = Bundled {
+            symbol,
+            rows: shared.given.len(),
+            tip,
+            heading: self.heading(shared.given.columns),
+            bundles: Vec::with_capacity(shared.parts.len()),
+            receipt: shared.receipt,
+            warnings: shared.warnings,
+        };
+        let is_only_part = shared.parts.len() == 1;
+        for (changed, restated) in shared.parts {
+            self.add_bundle(&mut bundled, changed, &restated, is_only_part)?;
+        }
+        Ok(bundled)
+    }
+
+    fn compare(&self, rows: &LoadRows, symbol: &Symbol, tip: Tip) -> Result<PlanOutcome> {
         let as_ofs = rows.as_ofs();
         let mut vintages = ranges_of_equals(&as_ofs).peekable();
         let first_len = vintages.peek().map_or(0, |first| first.len());
@@ -194,10 +220,10 @@ impl<'a> Planner<'a> {
         let len = alike.last().map_or(0, |last| last.end);
         // One earlier vintage is not worth reading the symbol's history for.
         if len == 0 || (len == first_len && !are_later) {
-            return Ok(Comparison::Singly(first_len));
+            return Ok(PlanOutcome::Singly(first_len));
         }
         let Some(given) = self.acceptable(&rows.first(len), symbol) else {
-            return Ok(Comparison::Singly(len));
+            return Ok(PlanOutcome::Singly(len));
         };
         let baseline = Baseline {
             mode: self.pass.mode(),
@@ -238,14 +264,14 @@ impl<'a> Planner<'a> {
         baseline: Baseline,
         tip: Tip,
         first_len: usize,
-    ) -> Result<Comparison> {
+    ) -> Result<PlanOutcome> {
         let mut held = HeldRows::default();
         if self.pass.mode() != Mode::Events && tip.reaches(given.span().first) {
             held = given.held(self.reader, baseline, Question::Last)?;
         }
 
         if given.ids_rise && held.is_empty() {
-            return Ok(Comparison::Appended(given.into()));
+            return Ok(PlanOutcome::Appended(given.into()));
         }
         let mut compared = Compared::new(given);
         compared.find_restated(&held, baseline.reconstructed);
@@ -259,9 +285,9 @@ impl<'a> Planner<'a> {
                 &given.columns,
             )?
         {
-            return Ok(Comparison::Singly(first_len));
+            return Ok(PlanOutcome::Singly(first_len));
         }
-        Ok(Comparison::Done(compared.into()))
+        Ok(PlanOutcome::Done(compared.into()))
     }
 
     /// Compares vintages that lie before the symbol's newest, as those of a file loaded again do.
@@ -270,9 +296,9 @@ impl<'a> Planner<'a> {
         given: Given,
         baseline: Baseline,
         rows: &LoadRows,
-    ) -> Result<Comparison> {
+    ) -> Result<PlanOutcome> {
         let held = given.held(self.reader, baseline, Question::All)?;
-        let past = Past {
+        let past = HeldHistory {
             reader: self.reader,
             baseline,
             tie: self.pass.tie,
@@ -284,7 +310,7 @@ impl<'a> Planner<'a> {
         let judged: Vec<_> = given.vintages().zip(verdicts).collect();
         let len = judged.last().map_or(0, |(last, _)| last.end);
         if matches!(judged.first(), Some((_, Verdict::Backfill))) {
-            return Ok(Comparison::Singly(len));
+            return Ok(PlanOutcome::Singly(len));
         }
         let mut compared = Compared::new(Given::fitted(
             self.reader,
@@ -304,12 +330,12 @@ impl<'a> Planner<'a> {
             compared.fates[vintage].fill(Fate::Dropped);
         }
         compared.find_restated(&HeldRows::default(), baseline.reconstructed);
-        Ok(Comparison::Done(compared.into()))
+        Ok(PlanOutcome::Done(compared.into()))
     }
 
-    fn heading(&self, columns: Vec<VintageColumn>) -> Heading {
+    fn heading(&self, columns: Vec<VintageColumn>) -> BundleHeading {
         let options = &self.pass.options;
-        Heading {
+        BundleHeading {
             columns,
             fetched_at: options.fetched_at,
             reconstructed: options.reconstructed,
@@ -360,7 +386,10 @@ impl<'a> Planner<'a> {
         for (name, column) in changed.named_columns() {
             let is_after_own = |row: usize| is_after(&column.slice(row..row + 1), as_ofs[row]);
             if is_after(column, earliest) && (0..as_ofs.len()).any(is_after_own) {
-                warnings.push(Warning::later_times(&self.pass.intake.library.name, name));
+                warnings.push(Warning::later_times(
+                    &self.pass.intake.terms.library.name,
+                    name,
+                ));
             }
         }
         warnings

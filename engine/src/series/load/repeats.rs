@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use vintagedb_format::RowId;
 
 use super::given::{Given, frame_of};
-use super::pass::Pass;
+use super::pass::LoadPass;
 use super::rows::LoadRows;
 use super::sort::Sorter;
 use crate::schema::{Mode, NEWEST, Symbol};
@@ -25,7 +25,7 @@ pub(super) struct Repeats {
 /// The rows that are left, and the batches that were held.
 pub(super) fn leave_out(
     reader: Reader,
-    pass: &Pass,
+    pass: &LoadPass,
     mut sorter: Sorter,
 ) -> Result<(Sorter, Repeats)> {
     let mut sieve = Sieve {
@@ -52,7 +52,7 @@ pub(super) fn leave_out(
 
 struct Sieve<'a> {
     reader: Reader<'a>,
-    pass: &'a Pass<'a>,
+    pass: &'a LoadPass<'a>,
     kept: Sorter,
     repeats: Repeats,
     /// The symbol and the version of each held batch that a batch of the load has repeated. It
@@ -62,7 +62,7 @@ struct Sieve<'a> {
 
 impl Sieve<'_> {
     fn symbol(&self, number: u64) -> Result<Symbol> {
-        let library = self.pass.intake.library;
+        let library = self.pass.intake.terms.library;
         Ok(self
             .reader
             .find_symbol(library, self.pass.name(number), NEWEST)?
@@ -71,7 +71,7 @@ impl Sieve<'_> {
 
     fn note_repeat(&mut self, symbol: u64, as_of: i64) {
         self.repeats.count += 1;
-        if self.pass.intake.settings.keep_unchanged {
+        if self.pass.intake.terms.settings.keep_unchanged {
             self.repeats.pulls.push((symbol, as_of));
         }
     }

@@ -2,14 +2,15 @@
 
 use vintagedb_format::log::{Bundle, BundledSymbol, Data, Record};
 
-use super::pass::Pass;
-use super::plan::{Bundled, Heading, NewBundle, NewReleases, Plan, Planner};
+use super::pass::LoadPass;
+use super::plan::{BundleHeading, Bundled, NewBundle, NewReleases, Plan, Planner};
 use super::rows::LoadRows;
 use super::sort::Sorter;
 use crate::schema::Recorder;
 use crate::series::bundles::ReleaseFrame;
 use crate::series::options::LoadReceipt;
 use crate::series::reader::Reader;
+use crate::series::write::record_keys;
 use crate::storage::State;
 use crate::{Result, machine};
 
@@ -24,7 +25,7 @@ const MOST_ROWS: usize = 1 << 20;
 pub(super) const SYMBOL_WORK: usize = 512;
 
 /// The rows of the next round, symbol by symbol. There are none where no whole vintage comes next.
-pub(super) fn take_round(pass: &Pass, sorter: &mut Sorter) -> Result<Vec<LoadRows>> {
+pub(super) fn take_round(pass: &LoadPass, sorter: &mut Sorter) -> Result<Vec<LoadRows>> {
     sorter.next_whole_vintages(symbols_in_frame(pass.symbols_in_load()), MOST_ROWS)
 }
 
@@ -35,7 +36,7 @@ pub(crate) fn symbols_in_frame(symbols: usize) -> usize {
 
 /// A plan for the first vintages of each symbol of a round, and the rows that the plan leaves.
 pub(super) fn plan_round(
-    pass: &Pass,
+    pass: &LoadPass,
     state: &State,
     symbols: Vec<LoadRows>,
 ) -> Result<Vec<(Plan, LoadRows)>> {
@@ -49,19 +50,19 @@ pub(super) fn plan_round(
 /// Small bundles of symbols with the same heading, which wait to be recorded as one.
 #[derive(Default)]
 struct Shared {
-    heading: Heading,
+    heading: BundleHeading,
     symbols: Vec<BundledSymbol>,
     frames: Vec<ReleaseFrame>,
     rows: usize,
 }
 
 pub(super) struct Round<'a> {
-    pass: &'a Pass<'a>,
+    pass: &'a LoadPass<'a>,
     shared: Shared,
 }
 
 impl<'a> Round<'a> {
-    pub fn new(pass: &'a Pass<'a>) -> Self {
+    pub fn new(pass: &'a LoadPass<'a>) -> Self {
         Self {
             pass,
             shared: Shared::default(),
@@ -79,7 +80,7 @@ impl<'a> Round<'a> {
         let submission = self.pass.submission(bundled.symbol, &self.pass.options);
         let name = submission.name;
         if !bundled.bundles.is_empty() {
-            submission.record_keys(recorder)?;
+            record_keys(recorder, submission)?;
         }
         let commit = recorder.state().next_commit();
         let mut version = tip.next_version;
@@ -124,7 +125,7 @@ impl<'a> Round<'a> {
         &mut self,
         recorder: &mut dyn Recorder,
         symbol: BundledSymbol,
-        heading: &Heading,
+        heading: &BundleHeading,
         frame: ReleaseFrame,
     ) -> Result<()> {
         let is_full = self.shared.rows >= recorder.state().tuning().page_rows;
@@ -159,17 +160,18 @@ impl<'a> Round<'a> {
     fn bundle(
         &self,
         symbols: Vec<BundledSymbol>,
-        heading: Heading,
+        heading: BundleHeading,
         changed: Data,
         restated: Option<Data>,
     ) -> Record {
         let intake = self.pass.intake;
-        let fetched_at = heading.fetched_at.unwrap_or(intake.now);
+        let fetched_at = heading.fetched_at.unwrap_or(intake.terms.now);
         Record::Bundle(Bundle {
-            library: intake.library.name.clone(),
-            mode: intake.library.mode.into(),
+            library: intake.terms.library.name.clone(),
+            mode: intake.terms.library.mode.into(),
             symbols,
-            fetched_at: (!intake.library.mode.is_dated_by_fetch()).then_some(fetched_at.nanos()),
+            fetched_at: (!intake.terms.library.mode.is_dated_by_fetch())
+                .then_some(fetched_at.nanos()),
             reconstructed: heading.reconstructed,
             source: heading.source,
             source_url: heading.source_url,

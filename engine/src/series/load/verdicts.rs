@@ -7,10 +7,11 @@ use vintagedb_format::{IdList, RowId};
 use super::given::Given;
 use crate::Result;
 use crate::schema::{NEWEST, Place, Tie, VintageEntry};
+use crate::series::baseline::Baseline;
 use crate::series::held::HeldRows;
 use crate::series::provenance::Provenance;
 use crate::series::reader::Reader;
-use crate::series::write::{Baseline, brings_columns, changes_columns};
+use crate::series::write::{brings_columns, changes_columns};
 
 /// What a row does to the series.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -78,7 +79,7 @@ pub(super) enum Verdict {
 }
 
 /// A symbol's whole history in the span of some given rows.
-pub(super) struct Past<'a> {
+pub(super) struct HeldHistory<'a> {
     pub reader: Reader<'a>,
     /// Its bound is not used.
     pub baseline: Baseline<'a>,
@@ -88,7 +89,7 @@ pub(super) struct Past<'a> {
     pub provenance: Vec<Provenance>,
 }
 
-impl Past<'_> {
+impl HeldHistory<'_> {
     /// The verdicts on the first given vintages: on those that need to be written by themselves,
     /// or else on those that do not.
     pub fn leading_verdicts(&self) -> Result<Vec<Verdict>> {

@@ -2,7 +2,7 @@
 
 use vintagedb_format::{Ids, RowId};
 
-use super::pass::Pass;
+use super::pass::LoadPass;
 use super::plan::{Plan, Planner};
 use super::provenance::{self, Carried};
 use super::rounds::{Round, plan_round, symbols_in_frame, take_round};
@@ -19,7 +19,7 @@ use crate::{Error, ErrorKind, Result, interrupt, machine};
 
 /// A load whose batches are all taken in.
 pub(super) struct SortedLoad<'a> {
-    pass: &'a Pass<'a>,
+    pass: &'a LoadPass<'a>,
     sorter: Sorter,
     receipt: LoadReceipt,
     rows_done: usize,
@@ -39,7 +39,7 @@ pub(super) fn about_symbol(error: Error, name: &str, row: u64) -> Error {
 }
 
 impl<'a> SortedLoad<'a> {
-    pub fn new(pass: &'a Pass<'a>, sorter: Sorter) -> Self {
+    pub fn new(pass: &'a LoadPass<'a>, sorter: Sorter) -> Self {
         Self {
             pass,
             sorter,
@@ -69,13 +69,13 @@ impl<'a> SortedLoad<'a> {
             }
             self.write_singly(recorder, &first)?;
         }
-        let Pass {
+        let LoadPass {
             intake, options, ..
         } = self.pass;
         let is_known_now =
             !self.pass.has_own_as_ofs && given_as_of(self.pass.mode(), options).is_none();
         if is_known_now && self.receipt.written > 0 {
-            recorder.check_clock(intake.now);
+            recorder.check_clock(intake.terms.now);
         }
         Ok(self.receipt)
     }
@@ -311,7 +311,7 @@ impl<'a> SortedLoad<'a> {
             Mode::Events => {
                 frame.cleared = Cleared::times(std::mem::take(&mut frame.retracted).into_parts().0)
             }
-            Mode::Replace if self.pass.intake.library.is_table => frame.is_change = true,
+            Mode::Replace if self.pass.intake.terms.library.is_table => frame.is_change = true,
             Mode::Replace | Mode::Degenerate => {
                 return Err(invalid!(
                     "a history with a \"retracted\" column lists changes only; load it into a merge library"

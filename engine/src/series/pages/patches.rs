@@ -6,12 +6,14 @@
 use vintagedb_format::{Column, ColumnType, Ids, Run};
 
 use super::images;
-use super::repair::{Repair, Task};
-use super::rows::{Change, Origin, RowRef, row_at};
+use super::repair::Repair;
+use super::rows::{Change, RowRef, row_at};
 use super::runs::{Layer, ORIGIN_COLUMN};
+use super::task::Task;
 use super::upcoming::Upcoming;
 use crate::schema::keys::ImageKey;
 use crate::schema::{Found, Image, Place};
+use crate::series::origin::Origin;
 use crate::{Error, Result, work};
 
 /// An id at which the page now has another row.

@@ -17,12 +17,12 @@ use super::ids::SharedIds;
 use super::options::{Receipt, TableOptions};
 use super::reader::Reader;
 use super::slots::Slotting;
-use super::write::{Submission, settings_for, write_frame};
+use super::write::{Submission, Terms, write_frame};
+use crate::Result;
 use crate::columns::cast;
 use crate::error::some_of;
 use crate::names::check_key_names;
 use crate::schema::{LibraryEntry, NEWEST, Recorder, Vantage, at_commit};
-use crate::{ErrorKind, Result};
 
 /// The name of a table's one symbol.
 pub const TABLE_SYMBOL: &str = "table";
@@ -99,10 +99,8 @@ pub(super) fn write(
     batch: &RecordBatch,
     options: &TableOptions,
 ) -> Result<Receipt> {
-    write_rows(recorder, name, batch, options).map_err(|error| match error.kind() {
-        ErrorKind::InvalidInput => error.within(format_args!("table {name:?}")),
-        _ => error,
-    })
+    write_rows(recorder, name, batch, options)
+        .map_err(|error| error.refusal_within(format_args!("table {name:?}")))
 }
 
 fn write_rows(
@@ -117,8 +115,8 @@ fn write_rows(
     check_names(&columns)?;
     let keys = columns.take_keys(&table.keys)?;
     let vintage = options.vintage.clone().unwrap_or_default();
-    let settings = settings_for(Reader::new(recorder.state()), &table, &vintage)?;
-    let submission = Submission::new(&table, TABLE_SYMBOL, &vintage, &settings, recorder.stamp()?);
+    let terms = Terms::read(recorder, &table, &vintage)?;
+    let submission = terms.submission(TABLE_SYMBOL, &vintage);
 
     let reader = Reader::new(recorder.state());
     let rows = batch.num_rows();

@@ -2,9 +2,8 @@
 
 use vintagedb_format::limits;
 
-use super::checks::check_new_keys;
 use crate::names::check_name;
-use crate::schema::{LibraryEntry, Mode, OnDuplicate, Recorder, Settings, Tie};
+use crate::schema::{LibraryEntry, Mode, OnDuplicate, Settings, Tie};
 use crate::series::frame::Duplicate;
 use crate::series::keys::Numbering;
 use crate::series::options::VintageOptions;
@@ -27,26 +26,7 @@ pub(crate) struct Submission<'a> {
     pub keys: Option<&'a Numbering>,
 }
 
-impl<'a> Submission<'a> {
-    /// An ordinary vintage without keys.
-    pub fn new(
-        library: &'a LibraryEntry,
-        name: &'a str,
-        options: &'a VintageOptions,
-        settings: &'a Settings,
-        now: Time,
-    ) -> Self {
-        Self {
-            library,
-            name,
-            options,
-            settings,
-            tie: Tie::of(library.mode),
-            now,
-            keys: None,
-        }
-    }
-
+impl Submission<'_> {
     pub(in crate::series) fn refuses_duplicates(&self) -> bool {
         self.library.is_table
             || self.options.on_duplicate == Some(OnDuplicate::Error)
@@ -68,15 +48,6 @@ impl<'a> Submission<'a> {
             ),
         };
         Err(error.at_row(row))
-    }
-
-    /// Records the keys that it brings. Its vintage has to follow.
-    pub(in crate::series) fn record_keys(&self, recorder: &mut dyn Recorder) -> Result<()> {
-        let Some(keys) = self.keys else {
-            return Ok(());
-        };
-        check_new_keys(*self, keys)?;
-        keys.record(recorder, self.library, self.name)
     }
 
     /// Refuses what cannot be stored, and settles the vintage's times.

@@ -1,8 +1,10 @@
 //! The vintage log: the source of truth. A position counts bytes over all its segments.
 
 mod commit;
+mod copy;
 mod damaged;
 mod durability;
+mod lenient;
 mod reader;
 mod remains;
 mod segment;
@@ -22,9 +24,11 @@ use crate::error::AtPath;
 use crate::process::{Mutex, RwLock};
 use crate::{Error, Result, Tuning, work};
 pub(crate) use commit::{Commit, Next, Tail};
+pub(crate) use copy::{CopyTarget, IfShort};
+pub(crate) use lenient::Lenient;
 pub(crate) use remains::Remains;
 use segment::PlacedHeader;
-pub(crate) use segment::{Segment, create_segment, is_segment, segment_bases, segment_path};
+pub(crate) use segment::{Segment, create_segment, segment_bases, segment_path};
 use segments::Segments;
 pub(crate) use writer::Writer;
 
