@@ -195,6 +195,7 @@ def test_ls_and_describe(shown, store):
         == shown("ls s.vdb mix --at-commit 2", "vintages")
         == ["1"]
     )
+    assert shown("dump s.vdb stats", "part", "count")[1] == "format 2"
     described = store["mix"].describe().loc["NL"]
     assert (described["vintages"], described["columns"]) == (4, "fuel: text (key), mw: int64")
     assert json.loads(described["metadata"]) == {"unit": "MW", "owner": "desk"}

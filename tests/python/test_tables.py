@@ -187,3 +187,9 @@ def test_vintages_can_leave_out_the_reconstructed(securities):
     securities.write(master(OLD[:1]), as_of=SECOND, reconstructed=True)
     assert securities.vintages()["version"].tolist() == [0, 2, 1]
     assert securities.vintages(exclude_reconstructed=True)["version"].tolist() == [0, 1]
+
+
+def test_a_footer_that_is_read_as_a_row_is_warned_of(store, tmp_path):
+    (tmp_path / "master.csv").write_text("id,ticker\na,X\nb,Y\nTotal records: 2\n")
+    with pytest.warns(RuntimeWarning, match="line 4, the last, has one cell"):
+        store.table("t").import_file(tmp_path / "master.csv", key="id")

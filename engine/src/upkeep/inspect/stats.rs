@@ -52,24 +52,28 @@ impl SizeTotal {
 }
 
 pub(super) fn dump(state: &State) -> Result<RecordBatch> {
-    let mut tallies = vec![SizeTotal {
+    let mut totals = vec![SizeTotal {
         label: "commits".into(),
         count: state.head.commit,
         bytes: state.head.end,
     }];
+    totals.push(SizeTotal {
+        count: state.files.log.format()?.into(),
+        ..SizeTotal::new("format".into())
+    });
     for dir in [log::DIR, chunks::DIR, index::DIR, cache::DIR] {
         let mut files = SizeTotal::new(format!("files in {dir}/"));
         files.add_files(&state.files.root.join(dir));
-        tallies.push(files);
+        totals.push(files);
     }
     for family in Family::ALL {
         let mut entries = SizeTotal::new(format!("entries in {}, uncompressed", family.name()));
         entries.add_entries(&state.index, family)?;
-        tallies.push(entries);
+        totals.push(entries);
     }
     BatchBuilder::default()
-        .texts("part", tallies.iter().map(|tally| &tally.label))
-        .numbers("count", tallies.iter().map(|tally| tally.count))
-        .numbers("bytes", tallies.iter().map(|tally| tally.bytes))
+        .texts("part", totals.iter().map(|total| &total.label))
+        .numbers("count", totals.iter().map(|total| total.count))
+        .numbers("bytes", totals.iter().map(|total| total.bytes))
         .finish()
 }

@@ -149,7 +149,7 @@ impl Reconcile {
     }
 }
 
-/// Name a commit, so that reads can ask for it and compact keeps it; or list the pins
+/// Name a commit, so that reads can ask for it and a vacuum keeps it; or list the pins
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   vintagedb pin s.vdb paper

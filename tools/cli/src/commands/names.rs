@@ -6,7 +6,7 @@ use super::access::Writer;
 use super::read::instrument;
 use crate::console::say;
 
-/// Remove a library, a symbol, a table or a panel, as a commit. Its space is freed by compact
+/// Remove a library, a symbol, a table or a panel, as a commit. Its space is freed by vacuum
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   vintagedb drop s.vdb macro GDP

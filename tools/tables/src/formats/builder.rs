@@ -132,6 +132,15 @@ impl SheetBuilder {
         Ok(())
     }
 
+    /// For a file's last row. It cannot be told from a row that has nothing but its first cell.
+    pub fn warn_if_footer(&mut self, line: u64, row: &StringRecord) {
+        if row.len() == 1 && self.heading.width > 1 && line > self.heading.end {
+            self.origin.warnings.push(format!(
+                "line {line}, the last, has one cell and is read as a row; if it is a footer, remove it"
+            ));
+        }
+    }
+
     /// The rows since the last call. A column without a name is called by its number, or left out
     /// if it is empty too.
     pub fn finish(&mut self) -> Result<Sheet> {

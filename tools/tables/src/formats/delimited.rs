@@ -151,6 +151,9 @@ impl DelimitedFile {
             }
             if !is_blank(&record) {
                 self.builder.push(self.line, &record)?;
+                if is_last {
+                    self.builder.warn_if_footer(self.line, &record);
+                }
             }
         }
         Ok(if self.text.has_ended {

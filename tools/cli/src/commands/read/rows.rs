@@ -48,6 +48,9 @@ pub struct Vintages {
     series: Series,
     #[command(flatten)]
     moment: Moment,
+    /// Leave out the reconstructed ones
+    #[arg(long)]
+    exclude_reconstructed: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -55,6 +58,7 @@ pub struct Vintages {
 impl Vintages {
     pub fn run(self) -> Result<()> {
         let options = self.moment.options(None)?;
+        let options = options.exclude_reconstructed(self.exclude_reconstructed);
         let rows = self.series.with(&options, Library::vintages)?;
         self.output.write(&rows)
     }
