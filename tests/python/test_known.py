@@ -372,3 +372,12 @@ def test_a_zero_that_shows_a_symbol_before_its_listing_is_warned_of(store):
         store.panel("right").write(window, known=CLOSE, fill_values={"volume": 0})
         store.panel("counts").write(window[["volume"]], known=CLOSE)
     assert store.panel("right").read(as_of="2024-01-02").symbol.values.tolist() == ["OLD"]
+
+
+def test_a_row_that_was_retracted_before_it_came_is_known_from_its_fetch(lib):
+    lib.commit_vintage("A", bars(["2024-01-01"]).drop(columns="id"), "2024-01-02T00:01Z")
+    lib.retract("A", ["2024-01-01", "2024-01-03"], "2024-01-06T00:01Z")
+    with pytest.raises(vintagedb.InvalidInput, match="after this fetch"):
+        lib.load(bars(["2024-01-03"]), "id", known=CLOSE, fetched_at="2024-01-05T06:00Z")
+    lib.load(bars(["2024-01-03", "2024-01-04"]), "id", known=CLOSE, fetched_at="2024-01-09T06:00Z")
+    assert lib.read_as_of("A")["as_of"].tolist() == [utc("2024-01-09 06:00"), utc("2024-01-04 21:30")]

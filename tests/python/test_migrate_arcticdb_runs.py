@@ -10,7 +10,7 @@ import pytest
 import arctic
 import vintagedb
 from arctic import assert_same_at_every_snapshot, assert_same_at_every_version, days
-from test_format import GOLDEN, STORES
+from test_format import GOLDEN
 from vintagedb.migrate import from_arcticdb
 from vintagedb.migrate._arcticdb import source
 
@@ -208,7 +208,7 @@ def test_the_source_is_not_written(old, store, tmp_path):
 
 
 def test_a_store_in_format_1_stays_so_until_a_symbol_needs_more(old, tmp_path):
-    shutil.copytree(GOLDEN / STORES[0], tmp_path / "s.vdb")
+    shutil.copytree(GOLDEN / "store", tmp_path / "s.vdb")
     old.write("a", days(1), metadata={"unit": "MW"})
     old.snapshot("first")
     with vintagedb.open(tmp_path / "s.vdb") as store:

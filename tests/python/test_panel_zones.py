@@ -92,3 +92,22 @@ def test_the_command(store, lib, command):
         ("2024-01-01T00:00:00", 3),
         ("2024-02-01T00:00:00", 12),
     ]
+
+
+@pytest.mark.parametrize(
+    ("day", "period", "starts", "hours"),
+    [
+        ("2024-03-31", "6h", ["00:00+0100", "06:00+0200"], [5, 3]),
+        ("2024-10-27", "6h", ["00:00+0200", "06:00+0100"], [7, 1]),
+        ("2024-03-31", "2h", ["00:00+0100", "03:00+0200", "04:00+0200"], [2, 1, 2]),
+        ("2024-10-27", "2h", ["00:00+0200", "02:00+0200", "02:00+0100"], [2, 1, 2]),
+    ],
+)
+def test_a_part_of_a_day_follows_the_clock_through_its_change(store, day, period, starts, hours):
+    times = pd.date_range(day, periods=8, freq="h", tz="Europe/Berlin")
+    store.panel("p").write(
+        xr.Dataset({"x": (("timestamp", "symbol"), [[1]] * 8)}, {"timestamp": times, "symbol": ["A"]})
+    )
+    summed = store.panel("p").resample(period, {"x": "sum"}).isel(timestamp=slice(len(starts)))
+    assert summed.indexes["timestamp"].strftime("%H:%M%z").tolist() == starts
+    assert summed["x"].values.ravel().tolist() == hours

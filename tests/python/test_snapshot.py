@@ -232,3 +232,33 @@ def test_an_extract_keeps_which_vintage_had_which_column(store, lib, tmp_path):
     with vintagedb.open(tmp_path / "copy") as copy:
         for excluded, columns in [(True, ["y"]), (False, ["x", "y"])]:
             assert list(copy["l"].read_as_of("S", exclude_reconstructed=excluded, provenance=False)) == columns
+
+
+def test_a_retraction_does_not_tell_of_later_keys(store, tmp_path):
+    lib = store.create_library("plants", keys=["fuel", "unit"])
+    for unit, as_of in [("old", "2024-02-01"), ("later", "2024-09-01")]:
+        lib.commit_vintage("S", pd.DataFrame({"valid_time": [as_of], "fuel": "gas", "unit": unit, "x": 1}), as_of)
+    lib.retract("S", ["2024-02-01"], "2024-03-01", where={"fuel": "gas"})
+    then = store.at(as_of="2024-04-01")
+    then.extract(tmp_path / "copy")
+    with vintagedb.open(tmp_path / "copy") as copy:
+        for each in (then, copy):
+            assert each["plants"].history("S", stated=True)["unit"].tolist() == ["old", "old"]
+
+
+def test_a_snapshot_describes_columns_in_the_order_that_it_knew(store, lib):
+    for names, as_of in [("yx", "2024-09-01"), ("xy", "2024-02-01")]:
+        lib.commit_vintage("S", pd.DataFrame({"valid_time": [as_of]} | dict.fromkeys(names, 1)), as_of)
+    assert store.at(as_of="2024-04-01")["l"].describe()["columns"].item() == "x: int64, y: int64"
+
+
+def test_copies_keep_apart_the_bars_of_one_instant(store, tmp_path):
+    bars = store.create_library("bars", mode="degenerate")
+    for day, column, reconstructed in [("2024-01-01", "x", True), ("2024-01-02", "y", False)]:
+        bars.write_bars("S", pd.DataFrame({"valid_time": [day], column: 1}), "2024-02-01", reconstructed=reconstructed)
+    bars.export(tmp_path / "export")
+    store.at().extract(tmp_path / "copy")
+    store.create_library("imported", mode="degenerate").import_file(tmp_path / "export")
+    assert store["imported"].read_as_of("S")["vintage_reconstructed"].tolist() == [True, False]
+    with vintagedb.open(tmp_path / "copy") as copy:
+        assert list(copy["bars"].read_as_of("S", exclude_reconstructed=True, provenance=False)) == ["y"]

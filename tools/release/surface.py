@@ -87,7 +87,6 @@ def is_private(base: type) -> bool:
 
 def members(name: str, item: Any) -> Iterator[str]:
     yield from (f"{name}.{field}" for field in vars(item).get("__annotations__", ()) if field[0] != "_")
-    yield from (f"{name}.{call}" for call in getattr(item, "_CALLS", ()))
     for member, value in vars(item).items():
         is_protocol = member in ("__getitem__", "__contains__", "__iter__", "__enter__")
         if is_protocol or not member.startswith("_") or (member, item) == ("__init__", vintagedb.PanelBackend):

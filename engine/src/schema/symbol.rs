@@ -1,6 +1,6 @@
 //! A symbol's entry in the catalog: its columns, and which of them were known when.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -173,17 +173,27 @@ impl Symbol {
         !given.is_subset(&shown) || (mode == Mode::Replace && given.len() < shown.len())
     }
 
-    /// The same symbol without the columns that only vintages from a bound on show.
+    /// The same symbol without the columns that only vintages from a bound on show, and with the
+    /// others in the order in which they were first shown.
     pub fn known_before(mut self, before: Place) -> Self {
         self.layouts.truncate(self.layouts_before(before).len());
-        let shows_all = |layout: &Layout| layout.positions.count() == self.columns.len();
-        if self.layouts.last().is_some_and(shows_all) {
+        let all = 0..self.columns.len() as u32;
+        if self
+            .layouts
+            .last()
+            .is_some_and(|it| it.positions.iter().eq(all))
+        {
             return self;
         }
-        let shown = self.layouts.iter().flat_map(|it| it.positions.iter());
-        let kept = Vec::from_iter(BTreeSet::from_iter(shown));
+        let mut kept = Vec::new();
+        let mut new_positions = foldhash::HashMap::default();
         for Layout { positions, .. } in &mut self.layouts {
-            let moved = |at| kept.partition_point(|earlier| *earlier < at) as u32;
+            let moved = |at| {
+                *new_positions.entry(at).or_insert_with(|| {
+                    kept.push(at);
+                    kept.len() as u32 - 1
+                })
+            };
             *positions = positions.iter().map(moved).collect();
         }
         let column = |at: &u32| self.columns.get(*at as usize).cloned();

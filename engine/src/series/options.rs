@@ -77,8 +77,9 @@ options! {
         /// The as_ofs at which that history has several versions. They are kept apart in any mode,
         /// and at any size, for which the rows of each such as_of are held in memory.
         tied_as_ofs: HashSet<i64>,
-        /// For each symbol of that history whose columns changed, those that it has from each as_of on.
-        carried_columns: HashMap<String, BTreeMap<i64, Vec<String>>>,
+        /// For each symbol of that history whose columns changed, those that it has from each as_of and
+        /// version on.
+        carried_columns: HashMap<String, BTreeMap<(i64, u64), Vec<String>>>,
     }
 }
 

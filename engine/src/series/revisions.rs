@@ -1,5 +1,6 @@
 //! A page's changes in order, from which every question but the plainest is answered.
 
+use foldhash::{HashSet, HashSetExt};
 use vintagedb_format::Field;
 
 use super::origin::Origin;
@@ -87,6 +88,8 @@ impl SelectedPage<'_> {
         let mut all = Vec::new();
         let mut selected = Vec::new();
         let mut releases = Vec::new();
+        // A removal by `where` also names keys that only later vintages bring. Those must not show.
+        let mut have_had_rows = HashSet::new();
         while let Some(step) = walk.next(&mut comparer.runs)? {
             let parts = step.parts.within(span);
             parts.delta.lay_over(&mut all);
@@ -100,7 +103,12 @@ impl SelectedPage<'_> {
                 false => Parts::of_statement(stated, step.origin, &selected, &mut comparer)?.delta,
             };
             change.lay_over(&mut selected);
-            releases.extend(releases_at(step.place.as_of, change.into_rows(step.origin)));
+            let mut rows = change.into_rows(step.origin);
+            if self.selection.restated_too {
+                have_had_rows.extend(rows.iter().filter(|row| !row.is_absent()).map(|row| row.id));
+                rows.retain(|row| have_had_rows.contains(&row.id));
+            }
+            releases.extend(releases_at(step.place.as_of, rows));
         }
         Ok(PageHistory {
             releases,

@@ -23,7 +23,7 @@ impl Reader<'_> {
         if let Some(place) = self.vintage_clearing(symbol, start, span, clears_any)? {
             return Ok(Some(place));
         }
-        let names_any = |named: Ids| named.iter().any(|id| ids.contains(id));
+        let names_any = |_, named: Ids| named.iter().any(|id| ids.contains(id));
         self.vintage_naming(symbol, start, span, names_any)
     }
 
@@ -33,10 +33,10 @@ impl Reader<'_> {
         symbol: SymbolId,
         start: Place,
         span: Span,
-        is_wanted: impl Fn(Ids) -> bool,
+        mut is_wanted: impl FnMut(Place, Ids) -> bool,
     ) -> Result<Option<Place>> {
-        let if_wanted = |place, named: Ids| is_wanted(named).then_some(place);
         for (id, page) in self.pages(symbol, span)? {
+            let if_wanted = |place, named: Ids| is_wanted(place, named).then_some(place);
             let later = start..Place::LAST;
             let found =
                 PageReader::new(self, id).find_in_statements(&page, later, span, if_wanted)?;

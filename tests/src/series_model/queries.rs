@@ -61,7 +61,8 @@ fn check_stated(
 ) {
     let mut stated = Vec::new();
     for time in 0..TIMES {
-        for (vintage, pair) in live.iter().zip(states.windows(2)) {
+        let steps = live.iter().zip(states.windows(2));
+        for (vintage, pair) in steps.skip_while(|(_, pair)| !pair[1].contains_key(&time)) {
             let row = vintage.rows.get(&time).cloned();
             if row.is_some() || (pair[0].contains_key(&time) && !pair[1].contains_key(&time)) {
                 stated.push((time, vintage.as_of, row.flatten()));

@@ -172,7 +172,13 @@ impl Manifest {
     pub fn inform(&self, load: &mut LoadOptions) {
         let entry = |it: &VintageMetadata| ((it.symbol.clone(), it.version), it.values.clone());
         load.carried_metadata = self.vintages.iter().map(entry).collect();
-        load.carried_columns = self.columns.clone().into_iter().collect();
+        for (symbol, changes) in self.columns.clone() {
+            let from_any_version = changes
+                .into_iter()
+                .map(|(as_of, names)| ((as_of, 0), names));
+            load.carried_columns
+                .insert(symbol, from_any_version.collect());
+        }
     }
 
     /// Makes each change to metadata again, as known from when it was.

@@ -156,10 +156,7 @@ impl PeriodLength {
     fn start(self, nanos: i64, zone: &TimeZone) -> Result<i64> {
         let date = || zone.to_datetime(Time::from_nanos(nanos).timestamp()).date();
         let first_day = match self {
-            Self::Nanos(length) => {
-                let elapsed = clock::reading(zone, nanos).rem_euclid(length.into());
-                return Ok(Time::checked(i128::from(nanos) - elapsed)?.nanos());
-            }
+            Self::Nanos(length) => return start_within_day(length, nanos, zone),
             Self::Day => date(),
             Self::Week => {
                 let date = date();
@@ -176,6 +173,25 @@ impl PeriodLength {
             .map_err(|error| invalid!("{error}"))?;
         Ok(civil::instant(midnight)?.nanos())
     }
+}
+
+/// The start of the part of a day that holds a time. A part in which the clock is changed goes on if
+/// the clock stays within it, and otherwise the next one starts with the change.
+fn start_within_day(length: i64, nanos: i64, zone: &TimeZone) -> Result<i64> {
+    let reading = clock::reading(zone, nanos);
+    let elapsed = reading.rem_euclid(length.into());
+    let start = Time::checked(i128::from(nanos) - elapsed)?.nanos();
+    if clock::reading(zone, start) == reading - elapsed {
+        return Ok(start);
+    }
+    let just_after = Time::from_nanos(nanos.saturating_add(1)).timestamp();
+    let Some(change) = zone.preceding(just_after).next() else {
+        return Ok(start);
+    };
+    let change = civil::instant(change.timestamp())?.nanos();
+    let before = start_within_day(length, change.saturating_sub(1), zone)?;
+    let goes_on = clock::reading(zone, before) == reading - elapsed;
+    Ok(if goes_on { before } else { change })
 }
 
 #[cfg(test)]

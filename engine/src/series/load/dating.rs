@@ -39,6 +39,9 @@ pub(super) enum Dating {
     Superseded,
 }
 
+/// A row was removed after the fetch that brings it.
+struct TooOld;
+
 /// Dates the rows of one ruled load.
 pub(super) struct Dater<'a> {
     pub reader: Reader<'a>,
@@ -79,7 +82,8 @@ impl Dater<'_> {
         };
         let tip = self.reader.tip(symbol.id)?;
         if tip.reaches(RowId::first_at(ids.at(0).time)) {
-            self.date_held_rows(&symbol, rows, &mut datings)?;
+            let never_held = self.date_held_rows(&symbol, rows, &mut datings)?;
+            self.date_removed_rows(&symbol, rows, &never_held, rule_times, &mut datings)?;
         }
         let library = self.intake.terms.library;
         if library.mode == Mode::Events || library.has_keys() {
@@ -104,8 +108,48 @@ impl Dater<'_> {
         }
     }
 
-    /// Dates by the fetch the new rows at times that were cleared after their rule's time. Dated back,
-    /// they would lie under that vintage, and no read of the latest rows would show them.
+    /// Dates by the fetch a new row that the vintage at a place removes after its rule's time. Dated
+    /// back, it would lie under that vintage, and no read of the latest rows would show it.
+    fn date_above(&self, place: Place, rule_time: i64, dating: &mut Dating) -> Result<(), TooOld> {
+        match dating {
+            Dating::Held | Dating::Superseded => {}
+            _ if place.as_of > self.fetched_at => return Err(TooOld),
+            Dating::ByRule if place.as_of > rule_time => *dating = Dating::ByFetch,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Does so for rows that a retraction named although they were never held.
+    fn date_removed_rows(
+        &self,
+        symbol: &Symbol,
+        rows: &LoadRows,
+        never_held: &[usize],
+        rule_times: &[i64],
+        datings: &mut [Dating],
+    ) -> Result<()> {
+        let ids = rows.ids().get().take(never_held.iter().copied());
+        let is_merge = self.intake.terms.library.mode == Mode::Merge;
+        let Some(span) = Span::of(ids.ids()).filter(|_| is_merge) else {
+            return Ok(());
+        };
+        let times = never_held.iter().map(|row| rule_times[*row]);
+        let later = Place::after(times.fold(self.fetched_at, i64::min));
+        let mut too_old = None;
+        self.reader
+            .vintage_naming(symbol.id, later, span, |place, named| {
+                let named = named.iter().filter_map(|id| ids.ids().position(id));
+                too_old = named.map(|at| never_held[at]).find(|row| {
+                    self.date_above(place, rule_times[*row], &mut datings[*row])
+                        .is_err()
+                });
+                too_old.is_some()
+            })?;
+        too_old.map_or(Ok(()), |row| Err(self.too_old(rows, row)))
+    }
+
+    /// The same for rows at times that were cleared.
     fn date_cleared_rows(
         &self,
         symbol: &Symbol,
@@ -124,14 +168,8 @@ impl Dater<'_> {
             let first = times.partition_point(|time| *time < clearing.span.first.time);
             let end = times.partition_point(|time| *time <= clearing.span.last.time);
             for row in (first..end).filter(|row| cleared.contains(times[*row])) {
-                match datings[row] {
-                    Dating::Held | Dating::Superseded => {}
-                    _ if place.as_of > self.fetched_at => return Err(self.too_old(rows, row)),
-                    Dating::ByRule if place.as_of > rule_times[row] => {
-                        datings[row] = Dating::ByFetch
-                    }
-                    _ => {}
-                }
+                self.date_above(place, rule_times[row], &mut datings[row])
+                    .map_err(|TooOld| self.too_old(rows, row))?;
             }
         }
         Ok(())
@@ -181,13 +219,13 @@ impl Dater<'_> {
             .collect()
     }
 
-    /// Dates anew the rows that the symbol holds or once held.
+    /// Dates anew the rows that the symbol holds or once held, and returns the others.
     fn date_held_rows(
         &self,
         symbol: &Symbol,
         rows: &LoadRows,
         datings: &mut [Dating],
-    ) -> Result<()> {
+    ) -> Result<Vec<usize>> {
         let baseline = Baseline::latest(self.intake.terms.library.mode, symbol);
         let frame = Given::fitted(self.reader, self.intake, rows, symbol)?.frame;
         let mut fields = fields_to_compare(&frame, baseline);
@@ -215,11 +253,14 @@ impl Dater<'_> {
             .map(|(_, span)| *span)
             .reduce(|all, span| span.joined(Some(all)))
         else {
-            return Ok(());
+            return Ok(Vec::new());
         };
         let history = HeldRows::read(self.reader, baseline, span, Question::All, &[])?;
-        absent.retain(|(_, span)| !history.within(*span).is_empty());
-        self.date_revisions(&history, absent, rows, datings)
+        let (never_held, retracted): (Vec<_>, Vec<_>) = absent
+            .into_iter()
+            .partition(|(_, span)| history.within(*span).is_empty());
+        self.date_revisions(&history, retracted, rows, datings)?;
+        Ok(never_held.into_iter().flat_map(|(list, _)| list).collect())
     }
 
     /// Dates some lists of rows by the fetch, since they differ from releases in their spans.

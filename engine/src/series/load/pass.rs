@@ -74,7 +74,10 @@ impl<'a> LoadPass<'a> {
             .options
             .carried_columns
             .get(self.name(key.symbol));
-        let Some((_, shown)) = changes.and_then(|it| it.range(..=key.as_of).next_back()) else {
+        let version = || self.carried_by(rows).map_or(0, |it| it.first_version());
+        let Some((_, shown)) =
+            changes.and_then(|it| it.range(..=(key.as_of, version())).next_back())
+        else {
             return Ok(values);
         };
         let own = shown

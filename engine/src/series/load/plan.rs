@@ -320,6 +320,7 @@ impl<'a> Planner<'a> {
         )?);
         for (vintage, verdict) in judged {
             match verdict {
+                // The verdicts end before any backfill.
                 Verdict::Fresh | Verdict::Backfill => continue,
                 Verdict::Unchanged => compared.receipt.unchanged += 1,
                 Verdict::Exists { differs } => {

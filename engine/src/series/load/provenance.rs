@@ -70,8 +70,7 @@ impl Carried {
         mode: Mode,
         given: &VintageOptions,
     ) -> Result<VintageOptions> {
-        // Bars that were fetched at one instant have several versions, and become one vintage, with
-        // the last one's provenance.
+        // Where several versions become one vintage, it has the last one's provenance.
         let last = (0..numbers.len())
             .max_by_key(|row| numbers[*row])
             .unwrap_or(0);
@@ -94,14 +93,21 @@ impl Carried {
     pub fn are_like_first(&self, mut rows: Range<usize>, mode: Mode) -> bool {
         let start = rows.start;
         rows.all(|row| {
-            let as_first = |column: &Column| column.same(row, column, 0);
             self.version.same(row, &self.version, start)
-                && [&self.source, &self.source_url, &self.reconstructed]
-                    .into_iter()
-                    .all(as_first)
-                && (mode.is_dated_by_fetch() || as_first(&self.fetched_at))
+                && self.has_first_origin(row)
+                && (mode.is_dated_by_fetch() || self.fetched_at.same(row, &self.fetched_at, 0))
                 && !self.is_retracted(row)
         })
+    }
+
+    pub fn have_one_origin(&self) -> bool {
+        (0..self.version.rows()).all(|row| self.has_first_origin(row))
+    }
+
+    /// Whether a row has the source and the mark of the first.
+    fn has_first_origin(&self, row: usize) -> bool {
+        let origin = [&self.source, &self.source_url, &self.reconstructed];
+        origin.iter().all(|column| column.same(row, column, 0))
     }
 
     /// Whether a row stands for a removal.

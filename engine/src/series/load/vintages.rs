@@ -176,8 +176,13 @@ impl<'a> SortedLoad<'a> {
         }
         let has_further =
             matches!(self.pass.mode(), Mode::Merge | Mode::Events) && recorder.format()? > 1;
-        let may_be_several = first.is_last && (is_tied || has_further);
-        let carried = self.pass.carried_by(&first.rows).filter(|_| may_be_several);
+        // Bars of one instant become one vintage, unless that would blur where they came from.
+        let stay_apart = |carried: &Carried| match self.pass.mode() {
+            Mode::Degenerate => is_tied || !carried.have_one_origin(),
+            _ => is_tied || has_further,
+        };
+        let carried = self.pass.carried_by(&first.rows);
+        let carried = carried.filter(|it| first.is_last && stay_apart(it));
         let versions = carried
             .map(|it| it.rows_by_version(0..first.rows.len()))
             .unwrap_or_default();

@@ -73,7 +73,7 @@ pub(super) fn check_not_dated_back(
     let start = baseline.before;
     let mut found = reader.vintage_clearing(symbol, start, span, |it| it.reaches_into(span))?;
     if found.is_none() {
-        let names_any = |ids: Ids| ids.iter().any(|id| span.contains(id));
+        let names_any = |_, ids: Ids| ids.iter().any(|id| span.contains(id));
         found = reader.vintage_naming(symbol, start, span, names_any)?;
     }
     let Some(Place { as_of, .. }) = found else {

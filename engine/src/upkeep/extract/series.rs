@@ -111,16 +111,13 @@ fn load_history(
     Ok(as_ofs)
 }
 
-/// The columns that the vintages of an as_of have, from each as_of at which those change.
-fn own_columns(vintages: &[VintageEntry]) -> BTreeMap<i64, Vec<String>> {
+/// The columns that each vintage has, from each as_of and version at which those change.
+fn own_columns(vintages: &[VintageEntry]) -> BTreeMap<(i64, u64), Vec<String>> {
     let mut changes = BTreeMap::new();
-    for tied in vintages.chunk_by(|it, next| it.place.as_of == next.place.as_of) {
-        let mut seen = HashSet::new();
-        let columns = tied.iter().flat_map(|vintage| vintage.columns.iter());
-        let names = columns.map(|column| &column.field.name);
-        let names = Vec::from_iter(names.filter(|name| seen.insert(*name)).cloned());
+    for VintageEntry { place, columns, .. } in vintages {
+        let names = Vec::from_iter(columns.iter().map(|column| column.field.name.clone()));
         if changes.values().next_back() != Some(&names) {
-            changes.insert(tied[0].place.as_of, names);
+            changes.insert((place.as_of, place.version), names);
         }
     }
     changes
