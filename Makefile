@@ -1,4 +1,4 @@
-.PHONY: setup build python wheel demo test test-pandas2 test-pandas3 lint surface fuzz fuzz-brief soak bench promises
+.PHONY: setup build python wheel demo test test-pandas2 test-pandas3 lint surface fuzz fuzz-brief sanitize soak bench promises
 
 DECODERS = log_frames keys column_blocks chunk_files
 READERS = engine tables entsoe_xml
@@ -28,7 +28,7 @@ demo: setup
 
 # Installs the package in .venv, with all that its tests need.
 python: setup .venv/ready
-	PIP_QUIET=1 VIRTUAL_ENV=$(CURDIR)/.venv $(VENV)/maturin develop --quiet --extras test
+	PIP_QUIET=1 PIP_COMPILE=0 VIRTUAL_ENV=$(CURDIR)/.venv $(VENV)/maturin develop --quiet --extras test
 
 # A wheel for this machine, in target/wheels.
 wheel: setup .venv/ready
@@ -73,14 +73,20 @@ promises: python
 fuzz: setup
 	fuzz/run.sh 600 $(DECODERS) $(READERS)
 
+# The code that has `unsafe`, under AddressSanitizer.
+sanitize: python
+	SANITIZER=address fuzz/run.sh 600 column_blocks chunk_files engine
+	fuzz/sanitize-python.sh
+
 fuzz-brief: setup
 	fuzz/run.sh 5 $(DECODERS)
 
-# The crash, damage and process tests whole, and the property tests with ten times the cases.
+# The crash, damage and process tests whole, the property tests with twenty times the cases, and the heavy Python tests.
 # Each run draws a new seed, and `make soak SEED=N` repeats one.
-soak: setup
+soak: python
+	SOAK=20 $(VENV)/pytest -m soak
 	@seed=$${SEED:-$$(($$(od -An -N3 -tu4 /dev/urandom) + 100000))}; echo "SEED=$$seed"; \
-	SEED=$$seed SOAK=10 cargo test -p vintagedb-tests --test product -- --nocapture || { echo "failed with SEED=$$seed"; exit 1; }
+	SEED=$$seed SOAK=20 cargo test -p vintagedb-tests --test product -- --nocapture || { echo "failed with SEED=$$seed"; exit 1; }
 
 # The workloads beside the peers, in an environment of their own; then the chart, the growth lines and the five years.
 bench: setup

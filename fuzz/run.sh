@@ -1,13 +1,19 @@
 #!/usr/bin/env bash
-# Runs fuzz targets for some seconds each, under a 1 GB cap: run.sh SECONDS TARGET...
+# Runs fuzz targets for some seconds each, under a 1 GB cap: [SANITIZER=address] run.sh SECONDS TARGET...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=$1
 shift
 cargo fuzz --version >/dev/null 2>&1 || cargo install --debug --locked --version 0.13.2 cargo-fuzz
-# No sanitizer: it needs a nightly compiler, and the decoders hold no unsafe code.
+sanitizer=${SANITIZER:-none}
+megabytes=1024
+if [ "$sanitizer" != none ]; then
+  # A stable compiler has the sanitizers, but takes their flag only so. They need memory of their own.
+  export RUSTC_BOOTSTRAP=1
+  megabytes=4096
+fi
 for target in "$@"; do
   features=$(! grep -A4 "^name = \"$target\"" fuzz/Cargo.toml | grep -q required-features || echo --features=engine)
-  cargo fuzz run --sanitizer none --codegen-units 16 $features "$target" -- \
-    -max_total_time="$seconds" -rss_limit_mb=1024 -malloc_limit_mb=1024 -timeout=60 -verbosity=0 -print_final_stats=1 -print_funcs=0
+  cargo fuzz run --sanitizer "$sanitizer" --codegen-units 16 $features "$target" -- \
+    -max_total_time="$seconds" -rss_limit_mb=$megabytes -malloc_limit_mb=1024 -timeout=60 -verbosity=0 -print_final_stats=1 -print_funcs=0
 done

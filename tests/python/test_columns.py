@@ -1,6 +1,7 @@
 """Decimals and durations, widening, patches, the frames of pandas, and what moves a store to format 2."""
 
 import datetime as dt
+import os
 import shutil
 import warnings
 from decimal import Decimal
@@ -286,6 +287,8 @@ def test_a_widened_variable_takes_its_old_type_and_fills_with_nan(store):
     assert np.nansum(panel.read()["close"].values, axis=1).tolist() == [3, 2.5, 7]
 
 
+@pytest.mark.soak
+@pytest.mark.skipif("SOAK" not in os.environ, reason="it is left to `make soak`")
 def test_long_texts_that_come_a_row_at_a_time_do_not_block_their_symbol(lib):
     times = pd.date_range("2020", periods=290, tz="UTC")
     for number, time in enumerate(times):

@@ -15,6 +15,7 @@ import vintagedb
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 
+JOBS = 1000 if "SOAK" in os.environ else 200
 FORK = multiprocessing.get_context("fork")
 # Enough values for a read to use the engine's threads.
 LARGE = pd.DataFrame({"a": 1.0, "b": np.arange(90_000.0)}, index=pd.date_range("2020", periods=90_000, freq="min"))
@@ -76,18 +77,19 @@ def write_and_cache(store, number):
     brief.join()
 
 
-def test_a_thousand_jobs_read_write_and_cache_beside_a_threaded_parent(store, path):
+@pytest.mark.soak
+def test_many_jobs_read_write_and_cache_beside_a_threaded_parent(store, path):
     is_done = threading.Event()
     with ThreadPoolExecutor() as threads:
         busy = [threads.submit(keep_busy, store, work, is_done) for work in (read, write_and_cache)]
         try:
-            # Workers come and go, so the parent forks two hundred times while its threads work.
+            # Workers come and go, so the parent forks again and again while its threads work.
             with FORK.Pool(3, maxtasksperchild=5) as pool:
-                done = pool.starmap_async(job, [(path, number) for number in range(1000)], chunksize=1).get(600)
+                done = pool.starmap_async(job, [(path, number) for number in range(JOBS)], chunksize=1).get(600)
         finally:
             is_done.set()
         assert all(thread.result() > 10 for thread in busy)
-    assert done == list(range(1000))
+    assert done == list(range(JOBS))
     assert sorted(store["jobs"].read_many()["n"]) == done
     assert store.verify().commits - published(path) <= 100
 

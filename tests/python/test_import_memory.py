@@ -1,5 +1,6 @@
 """Small files that stand for gigabytes are read or refused under a cap on memory. All are generated."""
 
+import os
 import resource
 import subprocess
 import sys
@@ -65,6 +66,8 @@ def test_a_workbook_that_repeats_one_long_text_is_refused(capped, tmp_path):
     assert "1 GiB of text" in capped(with_parts(tmp_path / "a.xlsx", parts), status=2)
 
 
+@pytest.mark.soak
+@pytest.mark.skipif("SOAK" not in os.environ, reason="it is left to `make soak`")
 def test_a_parquet_file_that_repeats_one_long_text_is_read(capped, lib, tmp_path):
     notes = pa.DictionaryArray.from_arrays(np.zeros(20_000, "int32"), ["a" * 65_536])
     table = pa.table({"t": np.arange(20_000).astype("M8[s]"), "v": np.arange(20_000), "note": notes})

@@ -15,7 +15,7 @@ use vintagedb_tests::seeded;
 use crate::snapshots::{all_batches, spelled};
 
 proptest! {
-    #![proptest_config(seeded(150))]
+    #![proptest_config(seeded(75))]
 
     #[test]
     fn batches_have_the_rows_of_the_whole_read(seed: u64, kind in 0..KINDS) {

@@ -88,7 +88,7 @@ fn assert_same_contents(extract: &Snapshot, source: &Snapshot) {
 }
 
 proptest! {
-    #![proptest_config(seeded(150))]
+    #![proptest_config(seeded(75))]
 
     #[test]
     fn an_extract_reads_as_its_snapshot_at_every_as_of(seed: u64, kind in 0..KINDS, limit in 0..LAST_AS_OF) {

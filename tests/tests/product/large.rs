@@ -38,7 +38,7 @@ fn long_frame(random: &mut fastrand::Rng) -> RecordBatch {
 }
 
 proptest! {
-    #![proptest_config(seeded(40))]
+    #![proptest_config(seeded(20))]
 
     #[test]
     fn a_load_in_batches_equals_the_load_of_one_frame(

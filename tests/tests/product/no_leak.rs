@@ -353,7 +353,7 @@ fn content(batch: &RecordBatch) -> Vec<BTreeMap<String, String>> {
 }
 
 proptest! {
-    #![proptest_config(seeded(45))]
+    #![proptest_config(seeded(23))]
 
     #[test]
     fn nothing_after_a_time_changes_what_was_known_at_it(

@@ -13,7 +13,7 @@ use vintagedb_tests::frames::*;
 use vintagedb_tests::{panel_model, seeded};
 
 proptest! {
-    #![proptest_config(seeded(150))]
+    #![proptest_config(seeded(75))]
 
     #[test]
     fn random_operations_read_as_the_model_does(

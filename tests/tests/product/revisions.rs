@@ -94,7 +94,7 @@ fn check_history_of_many(library: &Library, options: &ReadOptions) {
 }
 
 proptest! {
-    #![proptest_config(seeded(100))]
+    #![proptest_config(seeded(50))]
 
     #[test]
     fn they_agree_with_a_read_at_each_as_of(seed: u64, kind in 0..WITH_LIBRARIES) {

@@ -14,7 +14,7 @@ use vintagedb_tests::frames::*;
 use vintagedb_tests::{seeded, series_model, tiny};
 
 proptest! {
-    #![proptest_config(seeded(60))]
+    #![proptest_config(seeded(30))]
 
     #[test]
     fn random_commits_read_as_the_model_does(

@@ -13,7 +13,7 @@ use vintagedb_tests::shapes_model::{self, LAST, Reader, SHAPES};
 use vintagedb_tests::{seeded, tiny};
 
 proptest! {
-    #![proptest_config(seeded(90))]
+    #![proptest_config(seeded(45))]
 
     #[test]
     fn random_commits_of_each_shape_read_as_the_model_does(

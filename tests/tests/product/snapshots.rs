@@ -301,7 +301,7 @@ fn write_later(store: &Store, later: i64) {
 }
 
 proptest! {
-    #![proptest_config(seeded(48))]
+    #![proptest_config(seeded(24))]
 
     #[test]
     fn nothing_after_its_as_of_changes_any_answer_or_refusal(seed: u64, kind in 0..KINDS, limit in 0..LAST_AS_OF) {

@@ -47,7 +47,7 @@ fn answers(store: &Store, commit: u64) -> Vec<Option<arrow_array::RecordBatch>> 
 }
 
 proptest! {
-    #![proptest_config(seeded(40))]
+    #![proptest_config(seeded(20))]
 
     #[test]
     fn a_compacted_store_answers_as_its_original_or_not_at_all(

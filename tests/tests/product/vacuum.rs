@@ -107,7 +107,7 @@ fn feed(store: &Store, random: &mut Rng, day: i64) {
 }
 
 proptest! {
-    #![proptest_config(seeded(24))]
+    #![proptest_config(seeded(12))]
 
     #[test]
     fn a_vacuumed_store_answers_as_before_or_not_at_all(seed: u64, kind in 0..KINDS) {
