@@ -221,10 +221,19 @@ impl Model {
         let mut by_fetch = Vintages::new();
         for line in last_lines.into_values() {
             let rule_time = line.time - rule.lead;
-            let is_by_rule = match self.symbols[line.symbol].last_release(line.time) {
+            let symbol = &self.symbols[line.symbol];
+            let is_named_after = |as_of: i64| {
+                let live = symbol.live(i64::MAX, u64::MAX);
+                live.iter()
+                    .any(|it| it.as_of > as_of && it.rows.contains_key(&line.time))
+            };
+            let is_by_rule = match symbol.last_release(line.time) {
                 Some((_, held)) if held == Some(&line.row) => continue,
                 Some((held, _)) if is_later(held) => return None,
                 Some(_) => false,
+                // A retraction may name a row that was never held.
+                None if is_named_after(rule.fetched_at) => return None,
+                None if is_named_after(rule_time) => false,
                 None => rule_time <= rule.fetched_at && (rule.backfill || !was_due(rule_time)),
             };
             let rows = match is_by_rule {

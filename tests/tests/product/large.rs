@@ -218,3 +218,23 @@ fn the_last_row_of_a_long_file_has_its_say_in_the_types() {
         );
     }
 }
+
+#[test]
+fn many_bars_of_one_instant_keep_their_marks_in_a_load_of_their_history() {
+    let dir = scratch();
+    let store = tiny().open(dir.path()).unwrap();
+    let [bars, copy] =
+        ["bars", "copy"].map(|name| store.create_library(name, Mode::Degenerate).unwrap());
+    for (first, reconstructed) in [(0, true), (1, false)] {
+        let rows = Vec::from_iter((first..600).step_by(2).map(|at| (at, 1.0)));
+        let options = VintageOptions::new()
+            .fetched_at(vintagedb::Time::from_nanos(700))
+            .reconstructed(reconstructed);
+        bars.write_bars("a", &values(&rows), &options).unwrap();
+    }
+    let history = bars.history("a", &ReadOptions::new()).unwrap();
+    copy.load(&history, &LoadOptions::new().symbol("a"))
+        .unwrap();
+    let witnessed = ReadOptions::new().exclude_reconstructed(true);
+    assert_eq!(copy.read_as_of("a", &witnessed).unwrap().num_rows(), 300);
+}

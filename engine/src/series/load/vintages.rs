@@ -170,19 +170,16 @@ impl<'a> SortedLoad<'a> {
     fn write_versions(&mut self, recorder: &mut dyn Recorder, first: &Portion) -> Result<()> {
         let tied_as_ofs = &self.pass.intake.options.tied_as_ofs;
         let is_tied = tied_as_ofs.contains(&first.rows.key(0).as_of);
-        if is_tied && !first.is_last {
+        if !first.is_last && (is_tied || self.has_several_origins(first)) {
             let whole = self.with_other_portions(first)?;
             return self.write_versions(recorder, &whole);
         }
         let has_further =
             matches!(self.pass.mode(), Mode::Merge | Mode::Events) && recorder.format()? > 1;
         // Bars of one instant become one vintage, unless that would blur where they came from.
-        let stay_apart = |carried: &Carried| match self.pass.mode() {
-            Mode::Degenerate => is_tied || !carried.have_one_origin(),
-            _ => is_tied || has_further,
-        };
-        let carried = self.pass.carried_by(&first.rows);
-        let carried = carried.filter(|it| first.is_last && stay_apart(it));
+        let would_blur = self.pass.mode() == Mode::Degenerate && self.has_several_origins(first);
+        let may_be_several = first.is_last && (is_tied || has_further || would_blur);
+        let carried = self.pass.carried_by(&first.rows).filter(|_| may_be_several);
         let versions = carried
             .map(|it| it.rows_by_version(0..first.rows.len()))
             .unwrap_or_default();
@@ -206,6 +203,11 @@ impl<'a> SortedLoad<'a> {
             tie = Tie::LiesOver;
         }
         Ok(())
+    }
+
+    fn has_several_origins(&self, portion: &Portion) -> bool {
+        let carried = self.pass.carried_by(&portion.rows);
+        carried.is_some_and(|it| !it.have_one_origin())
     }
 
     /// All rows of the symbol and as_of that a portion starts.
@@ -268,7 +270,7 @@ impl<'a> SortedLoad<'a> {
         interrupt::progress(self.rows_done, self.pass.intake.rows)?;
         let own_options = self.options_of(&portion.rows)?;
         let mut frame = self.frame_of(&portion.rows)?;
-        if !self.pass.mode().is_dated_by_fetch() && !provenance::agree(&own_options, options) {
+        if !provenance::agree(&own_options, options) || self.has_several_origins(&portion) {
             let row = portion.rows.numbers()[0] as usize;
             return Err(provenance::disagreement().at_row(row));
         }
