@@ -296,3 +296,23 @@ def test_long_texts_that_come_a_row_at_a_time_do_not_block_their_symbol(lib):
         lib.load(row, symbol="S", as_of_column="published")
     assert lib.commit_vintage("S", pa.table({"valid_time": times[:1], "text": ["b"]})).rows_changed == 1
     assert lib.read_as_of("S", date_range=(times[-1], None))["text"].str[:6].tolist() == ["000289"]
+
+
+NOT_UTF8 = pa.array([b"caf\xe9"]).view(pa.string())
+PAST_ITS_VALUES = pa.DictionaryArray.from_arrays(pa.array([7]), ["a"], safe=False)
+
+
+@pytest.mark.parametrize("column", [NOT_UTF8, PAST_ITS_VALUES], ids=["text", "dictionary"])
+@pytest.mark.parametrize("role", [{"symbol": "S"}, {"symbol_column": "odd"}], ids=["value", "symbol"])
+def test_an_unsound_arrow_column_is_refused(store, lib, column, role):
+    frame = pa.table({"valid_time": ["2024-01-01"], "odd": column, "x": [1]})
+    for given in (frame, frame.to_reader()):
+        with pytest.raises(vintagedb.InvalidInput, match='column "odd"'):
+            lib.load(given, **role)
+    assert lib.symbols() == []
+
+
+def test_a_stream_whose_batches_leave_its_schema_is_refused(lib):
+    batches = [pa.record_batch({"valid_time": ["2024-01-01"], "x": [value]}) for value in ("a", 1)]
+    with pytest.raises(vintagedb.InvalidInput, match="schema"):
+        lib.load(pa.RecordBatchReader.from_batches(batches[0].schema, batches), symbol="S")

@@ -123,3 +123,10 @@ def test_the_command_plots_a_range_of_the_panels_own_labels(store, command):
     store.panel("n").write(window("2024-01-01", ["A"]).assign_coords(timestamp=[-2, -1]))
     for name, start in {"p": "2024-01-02", "n": "-1"}.items():
         assert "1 of 1 cell" in command("plot", store.path, name, "--from", start).stdout
+
+
+def test_cells_in_the_other_byte_order_keep_their_values(store):
+    waits = np.array([[10**9]], "m8[ns]")
+    swapped = xr.Variable(("timestamp", "symbol"), waits.astype(waits.dtype.newbyteorder()), fastpath=True)
+    store.panel("p").write(xr.Dataset({"wait": swapped}, {"timestamp": [1], "symbol": ["A"]}))
+    assert store.panel("p").read()["wait"].values.tolist() == waits.tolist()

@@ -267,3 +267,15 @@ def test_a_stream_is_loaded_as_it_is_read(store, lib):
     copy.load(lib.batches(date_range=(None, "1970-01-01T00:00:09Z")), "symbol")
     assert len(copy.read_as_of("a")) == 10
     assert store.sql("select sum(x) as total from l").total[0] == 10 << 20
+
+
+def test_an_old_polars_gets_all_rows_at_once_and_filters_them_itself(lib, monkeypatch):
+    lib.commit_vintage("S", pd.DataFrame({"valid_time": ["2024-01-01", "2024-01-02"], "x": [1, 2]}))
+    monkeypatch.setattr(pl, "__version__", "1.20.0")
+    rows = lib.scan().filter(pl.col("x") > 1)
+    assert rows.collect()["x"].to_list() == [2] and "PYTHON" not in rows.explain()
+
+
+def test_dask_can_take_no_column(lib):
+    lib.commit_vintage("S", pd.DataFrame({"valid_time": ["2024-01-01"], "x": [1]}))
+    assert list(lib.to_dask().reset_index()[["valid_time"]].compute()) == ["valid_time"]

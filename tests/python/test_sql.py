@@ -186,3 +186,8 @@ def test_no_query_sees_what_another_made(market, tmp_path):
 
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(total, ["2024-01-31", None] * 8)) == [47, 48] * 8
+
+
+def test_a_query_may_start_with_a_semicolon(store, lib):
+    lib.commit_vintage("S", pd.DataFrame({"valid_time": [pd.Timestamp(1)], "x": [1]}))
+    assert store.sql("; select x from l")["x"].tolist() == [1]

@@ -193,3 +193,10 @@ def test_a_footer_that_is_read_as_a_row_is_warned_of(store, tmp_path):
     (tmp_path / "master.csv").write_text("id,ticker\na,X\nb,Y\nTotal records: 2\n")
     with pytest.warns(RuntimeWarning, match="line 4, the last, has one cell"):
         store.table("t").import_file(tmp_path / "master.csv", key="id")
+
+
+@pytest.mark.parametrize("option", [{"hour_column": "id"}, {"as_of_time": "08:30"}])
+def test_an_import_refuses_an_option_that_it_would_not_use(store, tmp_path, option):
+    (tmp_path / "master.csv").write_text("id,ticker\na,X\n")
+    with pytest.raises(vintagedb.InvalidInput, match=next(iter(option))):
+        store.table("t").import_file(tmp_path / "master.csv", **option)

@@ -12,7 +12,7 @@ use vintagedb_tables::import::{
 use vintagedb_tables::{Reading, TimeOfDay, date_at_time_of_day, time_of_day};
 
 use crate::arrow::Frame;
-use crate::call::{engine, exception, warn_of};
+use crate::call::{engine, exception, invalid, warn_of};
 use crate::handle::Handle;
 use crate::options::{Given, text};
 use crate::series::counts_out;
@@ -219,7 +219,13 @@ fn import_table(
     let py = given.py();
     let given = Given(given);
     let reading = given.reading()?;
-    let mut write = TableOptions::new().vintage(given.imported_vintage()?);
+    let vintage = given.imported_vintage()?;
+    if vintage.as_of.is_none() && given.as_of_time()?.is_some() {
+        return Err(exception(invalid(
+            "argument as_of_time: give the as_of that it is for",
+        )));
+    }
+    let mut write = TableOptions::new().vintage(vintage);
     write.key = given.get("key")?;
     let options = TableImportOptions {
         table,

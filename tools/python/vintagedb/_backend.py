@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import pandas as pd
 from typing_extensions import Unpack
 
-import vintagedb
-
+from . import _store
 from ._errors import InvalidInput, NotFound, require
+from ._panel import Panel
 from ._panel_writer import Dims, Fills
 from ._resample import METHODS, reduced
+from ._results import PanelInfo
 
 if TYPE_CHECKING:
     import polars as pl
@@ -322,7 +323,7 @@ class PanelBackend:
         options = _without_layout(options)
         _refuse_zarr(path)
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        with vintagedb.open(path) as store:
+        with _store.open(path) as store:
             panel = store.panel(_PANEL)
             if operation in ("write", "create") or not panel.exists():
                 options.setdefault("grid", (self.APPEND_DIM_CHUNK, self.SYMBOL_DIM_CHUNK))
@@ -357,7 +358,7 @@ def _fills_for(fill_values: Fills, names: Mapping[Any, Any]) -> dict[str, Any]:
     return {name: fill for name, fill in (fill_values or {}).items() if name in names}
 
 
-def _checked_info(panel: vintagedb.Panel, **given: str) -> vintagedb.PanelInfo:
+def _checked_info(panel: Panel, **given: str) -> PanelInfo:
     info = panel.info()
     for argument, kind, held in [("dim", "symbol", info.symbol_dim), ("append_dim", "time", info.time_dim)]:
         if given.get(argument, held) != held:
@@ -371,10 +372,10 @@ def _refuse_zarr(path: StrPath) -> None:
 
 
 @contextmanager
-def _existing(path: StrPath, read_only: bool = False, at_commit: int | str | None = None) -> Iterator[vintagedb.Panel]:
+def _existing(path: StrPath, read_only: bool = False, at_commit: int | str | None = None) -> Iterator[Panel]:
     _refuse_zarr(path)
     try:
-        store = vintagedb.open(path, read_only=read_only, create=False)
+        store = _store.open(path, read_only=read_only, create=False)
     except NotFound as error:
         raise FileNotFoundError(f"there is no store at {path}") from error
     with store:

@@ -27,8 +27,8 @@ def dask_frame(scan: Scan, partition_rows: int | None) -> Any:
     return dask.dataframe.from_map(_read_partition, partitions, args=[scan], meta=meta, label="vintagedb")
 
 
-def _read_partition(partition: Any, scan: Scan, columns: list[str] | None = None) -> pd.DataFrame:
-    """Dask passes the columns that the rest of the graph uses."""
+def _read_partition(partition: Any, scan: Scan, columns: list[str] | None) -> pd.DataFrame:
+    """Dask passes the columns that the rest of the graph uses. Were there a default, it would take that for none."""
     names = scan.schema.names if columns is None else ["valid_time", *columns]
     no_rows = scan.schema.empty_table().select(names)
     return _to_pandas(pa.concat_tables([no_rows, *scan.tables(names, partition=partition)]))

@@ -80,6 +80,8 @@ def cells_in(name: object, values: Any) -> pa.Array:
     if isinstance(values, pd.api.extensions.ExtensionArray):
         return array_in(name, pd.Series(values))
     flat = np.asarray(values).ravel()
+    if not flat.dtype.isnative:
+        flat = flat.astype(flat.dtype.newbyteorder("="))
     if flat.dtype.kind in "Mm":
         unit, _ = np.datetime_data(flat.dtype)
         if unit not in ("s", "ms", "us", "ns"):
@@ -89,7 +91,7 @@ def cells_in(name: object, values: Any) -> pa.Array:
         texts = flat.astype(str) if flat.dtype.kind == "S" else flat
         array = array_in(name, pd.Series(texts, dtype=object))
         return array.cast(pa.string()) if pa.types.is_null(array.type) else array
-    return array_in(name, flat.astype(flat.dtype.newbyteorder("="), copy=False))
+    return array_in(name, flat)
 
 
 def empty_variable(name: str, dtype: Any) -> _Variable:

@@ -22,12 +22,6 @@ class FileOptions(TypedDict, total=False):
 
     tz: str | None
     date_format: str | None
-    epoch: Literal["s", "ms", "us", "ns", "excel"] | None
-    hour_column: str | None
-    hour_ending: bool | Length | None
-    interval_column: str | None
-    interval: Length | None
-    dst_column: str | None
     null: Any
     text: Names
     decimal: Literal[".", ","] | None
@@ -41,13 +35,24 @@ class FileOptions(TypedDict, total=False):
     as_of_time: str | None
 
 
+class ValidTimeOptions(TypedDict, total=False):
+    """How a row's valid_time is read."""
+
+    epoch: Literal["s", "ms", "us", "ns", "excel"] | None
+    hour_column: str | None
+    hour_ending: bool | Length | None
+    interval_column: str | None
+    interval: Length | None
+    dst_column: str | None
+
+
 class TableImport(FileOptions, Provenance, total=False):
-    """Those, and the further options of an import into a table."""
+    """The options of an import into a table."""
 
     columns: Names
 
 
-class SeriesImport(TableImport, total=False):
+class SeriesImport(TableImport, ValidTimeOptions, total=False):
     """The same for a library."""
 
     as_of_from_name: bool | str
@@ -62,7 +67,7 @@ class SeriesImport(TableImport, total=False):
     mode: str | None
 
 
-class PanelImport(FileOptions, total=False):
+class PanelImport(FileOptions, ValidTimeOptions, total=False):
     """The same for a panel."""
 
     axis_column: Names

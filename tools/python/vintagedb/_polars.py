@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import io
 import json
+import re
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,8 @@ from ._scan import Scan
 if TYPE_CHECKING:
     import polars as pl
 
+# Older ones neither pass some filters to a source nor apply them, so they get all rows at once.
+_FIRST_LAZY_VERSION = (1, 31)
 _JOINS = {"And": "and", "LogicalAnd": "and", "Or": "or", "LogicalOr": "or"}
 _COMPARISONS = {
     "Eq": "equal",
@@ -30,7 +33,10 @@ _MIRRORED = {"Lt": "Gt", "LtEq": "GtEq", "Gt": "Lt", "GtEq": "LtEq"}
 
 def lazy_frame(scan: Scan) -> pl.LazyFrame:
     """The scan's rows, of which each `collect` decodes what it needs."""
-    schema = require("polars").from_arrow(scan.schema.empty_table()).schema
+    polars = require("polars")
+    if tuple(map(int, re.findall(r"\d+", polars.__version__)[:2])) < _FIRST_LAZY_VERSION:
+        return polars.from_arrow(scan.reader().read_all()).lazy()
+    schema = polars.from_arrow(scan.schema.empty_table()).schema
     from polars.io.plugins import register_io_source
 
     labels = {name: schema[name] for name in scan.label_columns()}

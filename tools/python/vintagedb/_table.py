@@ -202,8 +202,7 @@ class Table(TableWriter):
         `reconstructed`, `metadata`, `force`, `allow_future` and `skip_checks` are as in `write`, and these as in
         `Library.import_file`:
 
-        - Times: `tz`, `date_format`, `epoch`, `hour_column`, `hour_ending`, `interval_column`, `interval`, `dst_column`
-          and `as_of_time`.
+        - Times: `tz`, `date_format` and `as_of_time`.
         - Layout: `header_row`, `skip_rows`, `sheet`, `records` and `encoding`.
         - Values: `rename`, `null`, `text`, `decimal` and `exact`.
         """

@@ -13,10 +13,12 @@ import xarray as xr
 from xarray.backends import BackendArray, BackendEntrypoint
 from xarray.core import indexing
 
-import vintagedb
-
-from . import _native
+from . import _native, _store
 from ._datasets import coordinates
+from ._errors import InvalidInput
+from ._panel import Panel
+from ._results import PanelInfo
+from ._snapshot import Snapshot
 from ._values import moment
 
 # Selected times that lie further apart than a tile is long are read separately.
@@ -26,7 +28,7 @@ _TILE_LENGTH = 64
 class _LazyVariable(BackendArray):
     """One variable of a snapshot's panel, which turns the positions that xarray asks for into labels."""
 
-    def __init__(self, panel: vintagedb.Panel, as_of: Any, name: str, info: vintagedb.PanelInfo) -> None:
+    def __init__(self, panel: Panel, as_of: Any, name: str, info: PanelInfo) -> None:
         variable = info.variables[name]
         self._panel = panel
         self._as_of = as_of
@@ -71,11 +73,11 @@ class _LazyVariable(BackendArray):
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis)
 
 
-def _labels(info: vintagedb.PanelInfo) -> dict[str, pd.Index]:
+def _labels(info: PanelInfo) -> dict[str, pd.Index]:
     return {info.time_dim: info.times, info.symbol_dim: info.symbols, **info.further_labels}
 
 
-def _preferred_chunks(info: vintagedb.PanelInfo, dims: tuple[str, ...]) -> dict[str, int]:
+def _preferred_chunks(info: PanelInfo, dims: tuple[str, ...]) -> dict[str, int]:
     """About a square of the grid. Its columns run by symbol first, and then from the last further axis back."""
     times, columns = info.grid
     chunks = {info.time_dim: times}
@@ -91,18 +93,18 @@ def _take(cells: np.ndarray, positions: np.ndarray, axis: int) -> np.ndarray:
     return cells if np.array_equal(positions, np.arange(cells.shape[axis])) else cells.take(positions, axis)
 
 
-def _only_panel(snapshot: vintagedb.Snapshot) -> str:
+def _only_panel(snapshot: Snapshot) -> str:
     names = snapshot.panels()
     if len(names) != 1:
-        raise vintagedb.InvalidInput(f"{snapshot.path} holds the panels {names}; choose one with panel=")
+        raise InvalidInput(f"{snapshot.path} holds the panels {names}; choose one with panel=")
     return names[0]
 
 
-def _snapshot_of(source: Any, at_commit: int | str | None) -> vintagedb.Snapshot:
+def _snapshot_of(source: Any, at_commit: int | str | None) -> Snapshot:
     """A snapshot of the dataset's own, which it may close."""
-    if isinstance(source, vintagedb.Snapshot):
-        return vintagedb.Snapshot(source.path, *_native.snapshot(source._handle, moment(None, None, at_commit)))
-    with vintagedb.open(source, read_only=True, create=False) as store:
+    if isinstance(source, Snapshot):
+        return Snapshot(source.path, *_native.snapshot(source._handle, moment(None, None, at_commit)))
+    with _store.open(source, read_only=True, create=False) as store:
         return store.at(at_commit)
 
 
@@ -114,7 +116,7 @@ class VintageDBBackendEntrypoint(BackendEntrypoint):
 
     def guess_can_open(self, filename_or_obj: Any) -> bool:
         """Whether `filename_or_obj` is a snapshot, or a path that ends in `.vdb`."""
-        if isinstance(filename_or_obj, vintagedb.Snapshot):
+        if isinstance(filename_or_obj, Snapshot):
             return True
         return isinstance(filename_or_obj, str | os.PathLike) and str(filename_or_obj).rstrip("/").endswith(".vdb")
 
@@ -135,7 +137,7 @@ class VintageDBBackendEntrypoint(BackendEntrypoint):
         snapshot = _snapshot_of(filename_or_obj, at_commit)
         source = snapshot.panel(_only_panel(snapshot) if panel is None else panel)
         info = source.info(as_of=as_of)
-        if not isinstance(filename_or_obj, vintagedb.Snapshot):
+        if not isinstance(filename_or_obj, Snapshot):
             # Many a dataset is only ever read by Dask's workers.
             _close(snapshot)
         labels = {dim: _coordinate(index) for dim, index in _labels(info).items()}
@@ -152,7 +154,7 @@ class VintageDBBackendEntrypoint(BackendEntrypoint):
         return dataset
 
 
-def _close(snapshot: vintagedb.Snapshot) -> None:
+def _close(snapshot: Snapshot) -> None:
     """Let go of the store's files in this process. A later read opens them again."""
     snapshot._handle.close()
 

@@ -11,16 +11,12 @@ use vintagedb_tables::{Epoch, Reading, Warnings};
 use crate::console::{say, warn};
 use crate::output::Output;
 
+/// For files whose rows have a valid_time.
 #[derive(Debug, Clone, Default, clap::Args)]
 #[command(next_help_heading = "Reading the files")]
 pub struct ReadingFlags {
-    /// The zone of times that state none, as an IANA name [default: UTC]
-    #[arg(long, value_name = "ZONE")]
-    tz: Option<String>,
-    /// How times are written, in strftime notation, such as %d/%m/%y, %Y:%q for quarters or %G-%V
-    /// for weeks
-    #[arg(long, value_name = "F")]
-    date_format: Option<String>,
+    #[command(flatten)]
+    file: FileFlags,
     /// Times are numbers: of this unit since 1970, or with excel a spreadsheet's days
     #[arg(long, value_name = "UNIT", ignore_case = true, value_parser = epoch_parser())]
     epoch: Option<Epoch>,
@@ -41,6 +37,34 @@ pub struct ReadingFlags {
     /// The column that tells the two readings of autumn's repeated hour apart
     #[arg(long, value_name = "COL")]
     dst_column: Option<String>,
+}
+
+impl ReadingFlags {
+    /// As [`FileFlags::reading`].
+    pub fn reading(&self) -> Reading {
+        Reading {
+            epoch: self.epoch,
+            hour_column: self.hour_column.clone(),
+            hour_ending: self.hour_ending,
+            interval_column: self.interval_column.clone(),
+            interval: self.interval,
+            dst_column: self.dst_column.clone(),
+            ..self.file.reading()
+        }
+    }
+}
+
+/// For any file.
+#[derive(Debug, Clone, Default, clap::Args)]
+#[command(next_help_heading = "Reading the files")]
+pub struct FileFlags {
+    /// The zone of times that state none, as an IANA name [default: UTC]
+    #[arg(long, value_name = "ZONE")]
+    tz: Option<String>,
+    /// How times are written, in strftime notation, such as %d/%m/%y, %Y:%q for quarters or %G-%V
+    /// for weeks
+    #[arg(long, value_name = "F")]
+    date_format: Option<String>,
     /// A further text that means "missing"; may be repeated
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     null: Vec<String>,
@@ -76,18 +100,12 @@ pub struct ReadingFlags {
     rename: Vec<String>,
 }
 
-impl ReadingFlags {
+impl FileFlags {
     /// Each result gathers warnings of its own, so take them from the one that read the files.
     pub fn reading(&self) -> Reading {
         Reading {
             tz: self.tz.clone(),
             date_format: self.date_format.clone(),
-            epoch: self.epoch,
-            hour_column: self.hour_column.clone(),
-            hour_ending: self.hour_ending,
-            interval_column: self.interval_column.clone(),
-            interval: self.interval,
-            dst_column: self.dst_column.clone(),
             null: self.null.clone(),
             text: self.text.clone(),
             decimal: self.decimal.clone(),

@@ -10,7 +10,7 @@ use vintagedb_tables::import::{TableImport, TableImportOptions};
 use super::access::{Reader, Writer};
 use super::provenance::Provenance;
 use super::read::{Keys, Moment, Origins, blame_flag};
-use super::reading::{ReadingFlags, show_dry_run, telling};
+use super::reading::{FileFlags, show_dry_run, telling};
 use crate::console::{counted, say};
 use crate::output::Output;
 
@@ -84,7 +84,7 @@ pub struct Write {
     #[command(flatten)]
     provenance: Provenance,
     #[command(flatten)]
-    reading: ReadingFlags,
+    reading: FileFlags,
 }
 
 impl Write {

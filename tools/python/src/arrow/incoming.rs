@@ -1,10 +1,12 @@
 //! The caller's frames and arrays, as the engine takes them.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi};
 use arrow_array::ffi_stream::RecordBatchStreamReader;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader, make_array};
-use arrow_schema::Schema;
-use arrow_select::concat::concat_batches;
+use arrow_schema::{ArrowError, DataType, Schema};
+use arrow_select::concat::{concat, concat_batches};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
@@ -44,7 +46,7 @@ fn columns_in(source: &Bound<PyAny>) -> PyResult<RecordBatch> {
 fn stream_in(source: &Bound<PyAny>) -> PyResult<RecordBatch> {
     let mut reader = reader_of(source)?;
     let schema = reader.schema();
-    let batches = std::iter::from_fn(|| calling_python(|| reader.next()));
+    let batches = std::iter::from_fn(|| next_checked(&mut reader).transpose());
     let batches = batches.collect::<Result<Vec<_>, _>>().map_err(refused)?;
     concat_batches(&schema, &batches).map_err(refused)
 }
@@ -75,13 +77,37 @@ impl Stream {
         let mut batches = Vec::new();
         let mut bytes = 0;
         while bytes < Self::BATCH_BYTES && !self.is_finished {
-            let batch = calling_python(|| self.reader.next()).transpose()?;
+            let batch = next_checked(&mut self.reader)?;
             self.is_finished = batch.is_none();
             bytes += batch.as_ref().map_or(0, RecordBatch::get_array_memory_size);
             batches.extend(batch);
         }
         Ok(concat_batches(&self.reader.schema(), &batches)?)
     }
+}
+
+/// A producer may break the C interface's rules: pyarrow passes on text that is no UTF-8, and batches
+/// of another type than their stream's, at which Arrow panics.
+fn next_checked(reader: &mut RecordBatchStreamReader) -> Result<Option<RecordBatch>, ArrowError> {
+    let next = calling_python(|| catch_unwind(AssertUnwindSafe(|| reader.next())));
+    let unfit = |_| ArrowError::SchemaError("a batch differs from its stream's schema".into());
+    let Some(batch) = next.map_err(unfit)?.transpose()? else {
+        return Ok(None);
+    };
+    for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+        let named = |error| ArrowError::SchemaError(format!("column {:?}: {error}", field.name()));
+        check_sound(column).map_err(named)?;
+    }
+    Ok(Some(batch))
+}
+
+fn check_sound(array: &ArrayRef) -> Result<(), ArrowError> {
+    // Arrow would check a slice's text from the start of the whole that it was cut from.
+    let own = match array.data_type() {
+        DataType::Utf8 | DataType::LargeUtf8 => &concat(&[array, &array.slice(0, 0)])?,
+        _ => array,
+    };
+    own.to_data().validate_full()
 }
 
 fn reader_of(source: &Bound<PyAny>) -> PyResult<RecordBatchStreamReader> {
@@ -105,5 +131,7 @@ pub fn array_in(source: &Bound<PyAny>) -> PyResult<ArrayRef> {
         let array = FFI_ArrowArray::from_raw(array_at.cast().as_ptr());
         from_ffi(array, schema_at.cast::<FFI_ArrowSchema>().as_ref())
     };
-    Ok(make_array(data.map_err(refused)?))
+    let array = make_array(data.map_err(refused)?);
+    check_sound(&array).map_err(refused)?;
+    Ok(array)
 }

@@ -94,7 +94,8 @@ class _Query:
     def _has_one_scan(self, exact: Collection[str]) -> bool:
         """Whether the filter of one scan is that of the whole query."""
         with connected(self._sources(exact), only_reads=True) as connection:
-            plan = connection.sql(f"EXPLAIN (FORMAT json) {self._text}", params=self._parameters).fetchall()
+            query = connection.extract_statements(self._text)[-1].query.lstrip("; \t\r\n")
+            plan = connection.sql(f"EXPLAIN (FORMAT json) {query}", params=self._parameters).fetchall()
         return len(re.findall(r'"name": "\w*ARROW_SCAN', str(plan[0][1]))) == 1
 
     def explained(self, error: Exception, as_of_nanos: int | None) -> Error:

@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-import vintagedb
-
+from .. import _store
 from .._errors import Busy, Corrupt, Error, InvalidInput, NotFound, require
 from . import from_arcticdb, from_zarr, to_zarr
 from ._target import Target, exists
@@ -161,7 +160,7 @@ def _number_or_name(word: str) -> int | str:
 def _waiting(store: str, timeout: float) -> Iterator[Target]:
     """The store, opened with a timeout. A new one has no other writer, and is not made before its source is read."""
     if exists(store):
-        with vintagedb.open(store, timeout=timeout) as opened:
+        with _store.open(store, timeout=timeout) as opened:
             yield opened
     else:
         yield store

@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import TypeAlias
 
-import vintagedb
+from .. import _store
+from .._store import Store
 
-Target: TypeAlias = "vintagedb.Store | str | os.PathLike[str]"
+Target: TypeAlias = "Store | str | os.PathLike[str]"
 
 
-def opened(store: Target) -> AbstractContextManager[vintagedb.Store]:
+def opened(store: Target) -> AbstractContextManager[Store]:
     """Open a path for the length of a block. A store that the caller opened stays open."""
-    return nullcontext(store) if isinstance(store, vintagedb.Store) else vintagedb.open(store)
+    return nullcontext(store) if isinstance(store, Store) else _store.open(store)
 
 
 def exists(path: str | os.PathLike[str]) -> bool:
@@ -25,12 +26,12 @@ def exists(path: str | os.PathLike[str]) -> bool:
 
 
 @contextmanager
-def inspected(store: Target | None) -> Iterator[vintagedb.Store]:
+def inspected(store: Target | None) -> Iterator[Store]:
     """Open a store only to look at it. An empty one in a temporary folder stands for one that does not exist yet."""
     with ExitStack() as stack:
-        if isinstance(store, vintagedb.Store):
+        if isinstance(store, Store):
             yield store
         elif store is not None and exists(store):
-            yield stack.enter_context(vintagedb.open(store, read_only=True))
+            yield stack.enter_context(_store.open(store, read_only=True))
         else:
-            yield stack.enter_context(vintagedb.open(stack.enter_context(tempfile.TemporaryDirectory())))
+            yield stack.enter_context(_store.open(stack.enter_context(tempfile.TemporaryDirectory())))

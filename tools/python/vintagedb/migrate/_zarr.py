@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import vintagedb
-
 from .._datasets import _axes
 from .._errors import InvalidInput, require
+from .._store import Store
 from .._values import Time
 from ._progress import Progress
 from ._target import opened
@@ -31,7 +30,7 @@ _TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns":
 
 def from_zarr(
     source: Any,
-    store: vintagedb.Store | str | os.PathLike[str],
+    store: Store | str | os.PathLike[str],
     panel: str = "panel",
     *,
     time_dim: str | None = None,
@@ -90,7 +89,7 @@ def from_zarr(
 
 
 def to_zarr(
-    store: vintagedb.Store | str | os.PathLike[str],
+    store: Store | str | os.PathLike[str],
     destination: Any,
     panel: str = "panel",
     *,
@@ -129,7 +128,7 @@ def to_zarr(
     xarray = require("xarray")
     from .._xarray_backend import VintageDBBackendEntrypoint
 
-    path = store.path if isinstance(store, vintagedb.Store) else store
+    path = store.path if isinstance(store, Store) else store
     if isinstance(destination, str | os.PathLike):
         _check_destination(Path(destination).expanduser(), Path(path).expanduser(), overwrite, group)
     moment = {"panel": panel, "as_of": as_of, "at_commit": at_commit}

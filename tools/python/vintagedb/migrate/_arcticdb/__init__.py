@@ -13,9 +13,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
-import vintagedb
-
 from ..._errors import InvalidInput, NotFound
+from ..._store import Store
 from ..._values import listed
 from .._target import inspected, opened
 from .report import Migration
@@ -31,7 +30,7 @@ _MOST_WARNINGS = 10
 
 def from_arcticdb(
     source: Any,
-    store: vintagedb.Store | str | os.PathLike[str],
+    store: Store | str | os.PathLike[str],
     library: str,
     *,
     symbols: Iterable[str] | None = None,

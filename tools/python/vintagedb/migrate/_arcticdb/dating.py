@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-import vintagedb
-
+from ..._store import Store
 from .rows import TIME
 
 
@@ -28,7 +27,7 @@ class Tally:
 class Rule:
     """A rule for `known`. Only the engine can apply one, so single times are loaded into a store made for that."""
 
-    def __init__(self, text: str, scratch: vintagedb.Store) -> None:
+    def __init__(self, text: str, scratch: Store) -> None:
         self._text = text
         self._library = scratch.create_library("rule")
         self._answers: dict[tuple[pd.Timestamp, str, bool], pd.Timestamp] = {}

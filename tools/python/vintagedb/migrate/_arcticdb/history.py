@@ -10,9 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-import vintagedb
-
 from ..._errors import NotFound
+from ..._store import Store, Transaction
 from .rows import TIME, Flattener
 from .source import ALL, NOTHING, Change, Source, Version, Window
 
@@ -100,14 +99,14 @@ class History(ABC):
         """The rows that the copy should have at a step."""
 
     @abstractmethod
-    def write(self, store: vintagedb.Store, transaction: vintagedb.Transaction, positions: range) -> None:
+    def write(self, store: Store, transaction: Transaction, positions: range) -> None:
         """Write the steps that start at these positions."""
 
     @abstractmethod
-    def copied_vintages(self, store: vintagedb.Store) -> pd.Series:
+    def copied_vintages(self, store: Store) -> pd.Series:
         """The commit of each vintage that is copied already, by the time that its step is known from."""
 
-    def resume(self, store: vintagedb.Store) -> None:
+    def resume(self, store: Store) -> None:
         """Find how much of it an earlier run has copied."""
         copied = self.copied_vintages(store)
         self.held_until = copied.index.max() if len(copied) else None
@@ -118,7 +117,7 @@ class History(ABC):
         is_later = self.held_until is not None and self.held_until > self.steps[position - 1].known_from
         return is_later or self.held > position
 
-    def positions_at(self, store: vintagedb.Store, commits: Iterable[int]) -> Iterator[range]:
+    def positions_at(self, store: Store, commits: Iterable[int]) -> Iterator[range]:
         """For each commit, where the copy may have stood. A step that changes nothing leaves no trace."""
         copied = self.copied_vintages(store)
         for commit in commits:
@@ -157,7 +156,7 @@ class History(ABC):
             return list(self.shape.keys)
         return [*filter(None, [self.shape.symbol_column]), TIME, *self.shape.keys]
 
-    def read_copy(self, store: vintagedb.Store, window: Window = ALL, **moment: Any) -> pd.DataFrame:
+    def read_copy(self, store: Store, window: Window = ALL, **moment: Any) -> pd.DataFrame:
         """The copy at an `as_of` and `at_commit`, laid out as `read` gives the source."""
         if self.shape.mode == TABLE:
             return store.table(self.target).read(**moment)
@@ -167,7 +166,7 @@ class History(ABC):
             return library.read_many(**options).reset_index().rename(columns={"symbol": self.shape.symbol_column})
         return library.read_as_of(self.name, **options).reset_index()
 
-    def stored_vintages(self, store: vintagedb.Store) -> Iterator[pd.DataFrame]:
+    def stored_vintages(self, store: Store) -> Iterator[pd.DataFrame]:
         """The vintages of each symbol that it becomes, whoever wrote them."""
         with suppress(NotFound):
             if self.shape.mode == TABLE:
@@ -176,12 +175,12 @@ class History(ABC):
                 library = store[self.target]
                 yield from map(library.vintages, library.symbols() if self.shape.symbol_column else [self.name])
 
-    def is_only_copied(self, store: vintagedb.Store) -> bool:
+    def is_only_copied(self, store: Store) -> bool:
         """Whether the store has it, and only from copies like this one."""
         sources = {source for vintages in self.stored_vintages(store) for source in vintages["source"].unique()}
         return sources == {self.provenance["source"]}
 
-    def drop(self, store: vintagedb.Store) -> None:
+    def drop(self, store: Store) -> None:
         """Remove its copy from the newest commit."""
         if self.shape.mode == TABLE:
             store.drop_table(self.target)

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-import vintagedb
-
 from ..._errors import InvalidInput, NotFound
 from ..._options import metadata_in
+from ..._store import Store, Transaction
 from .history import TABLE, History, Step
 
 
@@ -49,7 +48,7 @@ def of_step(history: History, step: Step) -> dict[str, Any]:
     return as_json(history.source.metadata(step.version))[0] if step.has_metadata else {}
 
 
-def of_copy(history: History, store: vintagedb.Store, **moment: Any) -> dict[str, Any]:
+def of_copy(history: History, store: Store, **moment: Any) -> dict[str, Any]:
     if history.shape.mode == TABLE:
         return store.table(history.target).metadata(**moment)
     library = store.library(history.target, at_commit=moment.get("at_commit"))
@@ -61,7 +60,7 @@ def _symbol(history: History) -> str | None:
     return None if history.shape.symbol_column else history.name
 
 
-def copied_position(history: History, store: vintagedb.Store) -> int:
+def copied_position(history: History, store: Store) -> int:
     """How far the metadata is copied. A run on a store in format 1 has left it behind the rows."""
     if not history.position:
         return 0
@@ -73,7 +72,7 @@ def copied_position(history: History, store: vintagedb.Store) -> int:
     return history.position if all(held.get(key) == value for key, value in of_step(history, step).items()) else 0
 
 
-def write(history: History, transaction: vintagedb.Transaction, positions: range) -> None:
+def write(history: History, transaction: Transaction, positions: range) -> None:
     """Store what each of some steps changes. A version's metadata takes the place of all that was there."""
     before = of_step(history, history.steps[positions.start - 1]) if positions.start and positions else {}
     for position in positions:

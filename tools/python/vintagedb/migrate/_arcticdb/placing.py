@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import replace
 
-import vintagedb
-
+from ..._store import Store
 from .history import TABLE, History, Shape
 from .plain import PlainHistory
 
@@ -14,7 +13,7 @@ from .plain import PlainHistory
 class Placing:
     """Symbols of one shape share a library. One library gets the caller's name, and the others add to it."""
 
-    def __init__(self, store: vintagedb.Store, name: str) -> None:
+    def __init__(self, store: Store, name: str) -> None:
         self._store = store
         self._name = name
         family = [it for it in store.libraries() if it == name or it.startswith((f"{name}.", f"{name}/"))]

@@ -7,10 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-import vintagedb
-
 from ..._library_writer import LibraryWriter
 from ..._options import writing
+from ..._store import Store, Transaction
 from .dating import Rule, Tally
 from .history import TABLE, WRITTEN, History, Moment, Shape, Step
 from .rows import TIME, Flattener, Rows, absent_from, extent, joined, within, zone_of_dates
@@ -52,7 +51,7 @@ class PlainHistory(History):
             frame if TIME in frame or self.shape.mode == TABLE else frame.assign(**{TIME: pd.to_datetime([], utc=True)})
         )
 
-    def copied_vintages(self, store: vintagedb.Store) -> pd.Series:
+    def copied_vintages(self, store: Store) -> pd.Series:
         commits: dict[pd.Timestamp, int] = {}
         for vintages in self.stored_vintages(store):
             is_ours = vintages["source"].isin(["arcticdb", self.provenance["source"]])
@@ -63,7 +62,7 @@ class PlainHistory(History):
             commits.update(zip(ours["written"], ours["commit"], strict=True))
         return pd.Series(list(commits.values()), pd.DatetimeIndex(list(commits), tz="UTC"), "int64")
 
-    def resume(self, store: vintagedb.Store) -> None:
+    def resume(self, store: Store) -> None:
         super().resume(store)
         self.position = self.held
         copied = self.copied_vintages(store).index
@@ -74,13 +73,13 @@ class PlainHistory(History):
         if self._follows_lost_version(self.held) and self.held < len(self.steps):
             self.steps[self.held].change = Change(self.steps[self.held].windows)
 
-    def lacks_rule(self, store: vintagedb.Store) -> bool:
+    def lacks_rule(self, store: Store) -> bool:
         """Whether its old rows were copied by a run without `known`, and so cannot be dated any more."""
         if self.known is None or not self.is_backdated or not self.position:
             return False
         return not any((it["as_of"] < _written(it)).any() for it in self.stored_vintages(store))
 
-    def find_late_rows(self, store: vintagedb.Store, rule: Rule, position: int) -> None:
+    def find_late_rows(self, store: Store, rule: Rule, position: int) -> None:
         """Judge the rows that a step adds, as a ruled load would if each version of this symbol were a fetch.
 
         The engine's own judgement goes by the fetches of a whole library, and a version says nothing of other symbols.
@@ -115,7 +114,7 @@ class PlainHistory(History):
             is_exact = self.known is None or step is self.steps[self.position - 1]
             yield Moment(step, step.known_from, dated_back_to=None if is_exact else self._before_first_version)
 
-    def write(self, store: vintagedb.Store, transaction: vintagedb.Transaction, positions: range) -> None:
+    def write(self, store: Store, transaction: Transaction, positions: range) -> None:
         if self.shape.mode == TABLE:
             return self._write_table(transaction, positions)
         library = transaction.create_library(self.target, self.shape.mode, keys=self.shape.keys)
@@ -133,7 +132,7 @@ class PlainHistory(History):
             return False
         return position == 0 or self.steps[position - 1].known_from != self.held_until
 
-    def _before(self, store: vintagedb.Store, position: int, window: Window) -> pd.DataFrame:
+    def _before(self, store: Store, position: int, window: Window) -> pd.DataFrame:
         """The rows that a step's window had before it."""
         step = self.steps[position]
         if self._follows_lost_version(position):
@@ -165,7 +164,7 @@ class PlainHistory(History):
         for symbol in sorted(set(others) - self._symbols_in(frame)):
             yield symbol, values.head(0)
 
-    def _write_table(self, transaction: vintagedb.Transaction, positions: range) -> None:
+    def _write_table(self, transaction: Transaction, positions: range) -> None:
         for position in positions:
             step = self.steps[position]
             frame = self.read(step)
@@ -173,7 +172,7 @@ class PlainHistory(History):
             key = self.shape.keys or None
             table.write(frame, step.known_from, key=key, force=not len(frame), **self._stamps(step))
 
-    def _write_wholes(self, store: vintagedb.Store, library: LibraryWriter, positions: range) -> None:
+    def _write_wholes(self, store: Store, library: LibraryWriter, positions: range) -> None:
         whole = None
         for position in positions:
             step = self.steps[position]
@@ -194,7 +193,7 @@ class PlainHistory(History):
         for symbol, rows in self._by_symbol(whole, before):
             library.commit_vintage(symbol, rows, step.known_from, force=not len(rows), **self._stamps(step))
 
-    def _write_merged(self, store: vintagedb.Store, library: LibraryWriter, position: int) -> None:
+    def _write_merged(self, store: Store, library: LibraryWriter, position: int) -> None:
         step = self.steps[position]
         if not step.change.windows:
             return
@@ -239,7 +238,7 @@ class PlainHistory(History):
             for symbol, batch in self._by_symbol(late):
                 library.write_events(symbol, batch, force=True, **self._stamps(step))
 
-    def _write_events(self, store: vintagedb.Store, library: LibraryWriter, position: int) -> None:
+    def _write_events(self, store: Store, library: LibraryWriter, position: int) -> None:
         step = self.steps[position]
         for window in step.change.windows:
             rows = self.read(step, window)
@@ -254,9 +253,7 @@ class PlainHistory(History):
                 for symbol, batch in self._by_symbol(rows):
                     library.write_events(symbol, batch, force=True, **self._stamps(step))
 
-    def _replaced_times(
-        self, store: vintagedb.Store, position: int, window: Window, rows: pd.DataFrame
-    ) -> dict[str, Window]:
+    def _replaced_times(self, store: Store, position: int, window: Window, rows: pd.DataFrame) -> dict[str, Window]:
         """For each symbol, the times of the earlier events that have to go.
 
         They are kept narrow, since no rule can later date an event back into them.

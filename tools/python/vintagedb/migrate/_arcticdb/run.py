@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import vintagedb
-
 from ... import _native
 from ..._errors import Error, InvalidInput
+from ..._store import Store
 from .._progress import Progress
 from .._target import inspected
 from . import metadata, snapshots, verify
@@ -120,7 +119,7 @@ class Run:
                 raise type(error)(f"symbol {name!r}: {error}{advice if is_its_own else ''}") from error
             self.report.left_out[name] = str(error)
 
-    def plan(self, store: vintagedb.Store) -> None:
+    def plan(self, store: Store) -> None:
         """Find where each symbol goes, how much of it is there, and in which order the snapshots come."""
         Placing(store, self._choices.library).place(self._histories, self.report.notes)
         self._keeps_metadata = _native.format(store._handle) > 1 or any(it.needs_format_2 for it in self._histories)
@@ -137,7 +136,7 @@ class Run:
         self._scheduled = snapshots.schedule([it for it in found if it.pin not in pins], self.report)
         snapshots.remark_on(self._scheduled, self._source, self._histories, self.report)
 
-    def _find_late_rows(self, store: vintagedb.Store, known: str) -> None:
+    def _find_late_rows(self, store: Store, known: str) -> None:
         ruled = [it for it in self._moved() if isinstance(it, PlainHistory) and it.known is not None]
         total = sum(len(it.steps) - it.position for it in ruled)
         with inspected(None) as scratch, Progress("dating", total, "versions", self._choices.progress) as bar:
@@ -148,7 +147,7 @@ class Run:
                         history.find_late_rows(store, rule, position)
                         bar.advance()
 
-    def write(self, store: vintagedb.Store) -> None:
+    def write(self, store: Store) -> None:
         """Bring the symbols to each snapshot in turn and pin that, and then to their newest versions."""
         if any(it.needs_format_2 for it in self._histories):
             store.upgrade()
@@ -170,7 +169,7 @@ class Run:
             for history in live:
                 self._advance(store, history, len(history.steps), bar)
 
-    def _advance(self, store: vintagedb.Store, history: History, position: int, bar: Progress) -> None:
+    def _advance(self, store: Store, history: History, position: int, bar: Progress) -> None:
         """Copy a symbol up to a position, in one commit."""
         positions = range(history.position, position)
         of_metadata = range(self._metadata_positions.get(history, 0), position if self._keeps_metadata else 0)
@@ -185,19 +184,19 @@ class Run:
             self._metadata_positions[history] = position
         bar.advance(len(positions))
 
-    def _drop(self, store: vintagedb.Store, deleted: list[History]) -> None:
+    def _drop(self, store: Store, deleted: list[History]) -> None:
         """Drop symbols that only snapshots have. One that was copied while it was live stays."""
         for history in deleted:
             with self._naming(history.name):
                 if history.is_only_copied(store):
                     history.drop(store)
 
-    def settle_pins(self, store: vintagedb.Store) -> None:
+    def settle_pins(self, store: Store) -> None:
         scheduled = [it for it in self._scheduled if it.name not in self.report.unmatched]
         self._pinned = sorted(snapshots.check_pinned(self._pinned, store, self.report) + scheduled, key=Snapshot.order)
         self.report.pins = {it.name: it.pin for it in self._pinned}
 
-    def verify(self, store: vintagedb.Store) -> None:
+    def verify(self, store: Store) -> None:
         """Compare each version with the copy as of its time, and each snapshot with its pin."""
         moments = {it: [] if it.is_deleted else list(it.moments()) for it in self._moved()}
         for snapshot in self._pinned:
@@ -225,7 +224,7 @@ class Run:
         report._cautions = cautions_on(moved)
         return report
 
-    def _notes_on(self, history: History, store: vintagedb.Store) -> Iterator[str]:
+    def _notes_on(self, history: History, store: Store) -> Iterator[str]:
         if history.is_deleted and history.held and not history.is_only_copied(store):
             yield "it is deleted in ArcticDB, and the copy from before that stays"
         elif history.is_deleted:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 
-import vintagedb
-
+from ..._store import Store
 from .history import History
 from .report import Migration
 from .source import Source
@@ -93,7 +92,7 @@ def remark_on(snapshots: list[Snapshot], source: Source, histories: list[History
         report._pin_notes[snapshot.name] = notes
 
 
-def check_pinned(snapshots: list[Snapshot], store: vintagedb.Store, report: Migration) -> list[Snapshot]:
+def check_pinned(snapshots: list[Snapshot], store: Store, report: Migration) -> list[Snapshot]:
     """Those whose pin, which was there before this run, reads as they do."""
     commits = store.pins()
     by_history = defaultdict(list)

@@ -8,10 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-import vintagedb
-
 from ..._errors import InvalidInput, NotFound
 from ..._library_writer import LibraryWriter
+from ..._store import Store, Transaction
 from .history import History, Moment, Shape, Step
 from .metadata import as_json
 from .rows import STAMPS, TIME, Flattener, zone_of_dates
@@ -35,7 +34,7 @@ class _StampedHistory(History):
         times = pd.to_datetime(frame.pop(TIME) if rows.has_time else [], utc=True)
         return frame.set_axis(pd.DatetimeIndex(times, name=TIME))
 
-    def is_only_copied(self, store: vintagedb.Store) -> bool:
+    def is_only_copied(self, store: Store) -> bool:
         return False
 
     def survey_names(self, notes: list[str]) -> None:
@@ -81,12 +80,12 @@ class SidecarHistory(_StampedHistory):
         if drops_rows:
             self.shape = replace(self.shape, mode="replace")
 
-    def copied_vintages(self, store: vintagedb.Store) -> pd.Series:
+    def copied_vintages(self, store: Store) -> pd.Series:
         none = pd.Series([], pd.DatetimeIndex([], tz="UTC"), "int64")
         listed = (it[it["as_of"].isin(self._times)].set_index("as_of")["commit"] for it in self.stored_vintages(store))
         return next(listed, none)
 
-    def write(self, store: vintagedb.Store, transaction: vintagedb.Transaction, positions: range) -> None:
+    def write(self, store: Store, transaction: Transaction, positions: range) -> None:
         library = transaction.create_library(self.target, self.shape.mode)
         before = self.stamped(self.steps[positions.start - 1].version) if positions.start else None
         for position in positions:
@@ -142,20 +141,20 @@ class BarHistory(_StampedHistory):
                     self._row_counts.insert(0, len(frame))
                     later = frame
 
-    def copied_vintages(self, store: vintagedb.Store) -> pd.Series:
+    def copied_vintages(self, store: Store) -> pd.Series:
         return pd.Series([], pd.DatetimeIndex([], tz="UTC"), "int64")
 
-    def resume(self, store: vintagedb.Store) -> None:
+    def resume(self, store: Store) -> None:
         held = self._count_rows(store, None)
         self.held = min(len(self.steps), 1 + sum(count < held for count in self._row_counts)) if held else 0
 
-    def positions_at(self, store: vintagedb.Store, commits: Iterable[int]) -> Iterator[range]:
+    def positions_at(self, store: Store, commits: Iterable[int]) -> Iterator[range]:
         for commit in commits:
             held = self._count_rows(store, commit)
             matching = [at + 1 for at, count in enumerate(self._row_counts) if count == held]
             yield range(matching[0], matching[-1] + 1) if matching else range(0)
 
-    def _count_rows(self, store: vintagedb.Store, commit: int | None) -> int:
+    def _count_rows(self, store: Store, commit: int | None) -> int:
         try:
             return len(self.read_copy(store, at_commit=commit, columns=[]))
         except NotFound:
@@ -164,7 +163,7 @@ class BarHistory(_StampedHistory):
     def moments(self) -> Iterator[Moment]:
         yield Moment(self.steps[self.position - 1])
 
-    def write(self, store: vintagedb.Store, transaction: vintagedb.Transaction, positions: range) -> None:
+    def write(self, store: Store, transaction: Transaction, positions: range) -> None:
         library = transaction.create_library(self.target, "degenerate")
         frame = self.stamped(self.steps[positions[-1]].version)
         for _, bars in frame.groupby(["fetched_at", "source", "source_url", "vintage_reconstructed"], dropna=False):

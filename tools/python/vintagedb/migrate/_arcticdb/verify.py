@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import pandas as pd
 
-import vintagedb
-
 from ..._errors import Error
+from ..._store import Store
 from . import metadata
 from .history import TABLE, History, Moment
 from .rows import TIME, absent_from
@@ -17,7 +16,7 @@ class Differs(Error):
     """A copy does not read as its source does."""
 
 
-def compare(history: History, store: vintagedb.Store, moment: Moment, with_metadata: bool) -> None:
+def compare(history: History, store: Store, moment: Moment, with_metadata: bool) -> None:
     """Read all of a version on both sides, a window at a time."""
     step = moment.step
     when = {"as_of": moment.as_of, "at_commit": moment.at_commit}
@@ -33,7 +32,7 @@ def compare(history: History, store: vintagedb.Store, moment: Moment, with_metad
         raise Differs(f"{history.target!r} {where} is not version {step.version.number}: {difference}; {advice}")
 
 
-def _difference_in(window: Window, history: History, store: vintagedb.Store, moment: Moment) -> str | None:
+def _difference_in(window: Window, history: History, store: Store, moment: Moment) -> str | None:
     ids = history.id_columns()
     source = history.read(moment.step, window)
     copy = history.read_copy(store, window, as_of=moment.as_of, at_commit=moment.at_commit)
