@@ -381,3 +381,30 @@ def test_a_row_that_was_retracted_before_it_came_is_known_from_its_fetch(lib):
         lib.load(bars(["2024-01-03"]), "id", known=CLOSE, fetched_at="2024-01-05T06:00Z")
     lib.load(bars(["2024-01-03", "2024-01-04"]), "id", known=CLOSE, fetched_at="2024-01-09T06:00Z")
     assert lib.read_as_of("A")["as_of"].tolist() == [utc("2024-01-09 06:00"), utc("2024-01-04 21:30")]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_fetch_outlasts_the_revert_of_another_load_and_an_extract(store, lib, tmp_path):
+    def load(lib, days, symbol, fetched):
+        return lib.load(bars(days, symbol=symbol), "id", known=CLOSE, fetched_at=f"2024-01-{fetched}T06:00Z").commit
+
+    load(lib, ["2024-01-01"], "B", "02")
+    other = load(lib, ["2024-01-01"], "A", "10")
+    load(lib, ["2024-01-01"], "B", "10")
+    noted = store.last_commit()
+    load(lib, ["2024-01-01"], "B", "10")
+    assert store.last_commit() == noted
+    store.revert(other)
+    store.at().extract(tmp_path / "copy")
+    with vintagedb.open(tmp_path / "copy") as copy:
+        for each in (lib, copy["l"]):
+            load(each, ["2024-01-05"], "B", "20")
+            assert as_ofs(each, "B")[-1] == utc("2024-01-20 06:00")
+
+
+def test_a_change_that_shows_a_waiting_symbol_warns(store):
+    labels = {"timestamp": pd.date_range("2024-01-01", periods=1), "symbol": ["OLD", "NEW"]}
+    window = xr.Dataset({"close": (("timestamp", "symbol"), [[1, np.nan]])}, labels)
+    store.panel("p").write(window, known=CLOSE)
+    with pytest.warns(RuntimeWarning, match='shows "NEW" from this change'):
+        store.panel("p").revise(2 * window.sel(symbol=["OLD"]), as_of="2024-02-01T06:00Z")

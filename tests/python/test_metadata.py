@@ -219,3 +219,10 @@ def test_a_dated_removal_holds_against_a_backfill_and_in_copies(store, lib, tmp_
     with vintagedb.open(tmp_path / "extract") as extract:
         for each in (lib, extract["l"], store["imported"]):
             assert (each.metadata("NL/load"), each.metadata("NL/load", SECOND)) == ({}, {"owner": "b", "never set": 1})
+
+
+def test_a_dated_value_holds_against_a_backfill_even_if_it_was_always_so(lib):
+    lib.set_metadata("NL/load", {"unit": "MW"}, always=True)
+    lib.set_metadata("NL/load", {"unit": "MW"}, THIRD)
+    lib.set_metadata("NL/load", {"unit": "kW"}, SECOND)
+    assert lib.metadata("NL/load") == {"unit": "MW"}

@@ -166,3 +166,21 @@ def test_vacuum_and_repair_from_python_and_the_shell(fed, command, tmp_path):
     damage()
     assert vintagedb.repair(fed.path, tmp_path / "b").places_mended == 1
     assert log.read_bytes() == sound
+
+
+def test_changes_follow_a_renamed_symbol_whose_first_history_was_vacuumed(store, lib):
+    first = lib.commit_vintage("S", rows(1.0), "2024-02-01T00:01Z").commit
+    store.revert(first)
+    lib.commit_vintage("S", rows(2.0, first=1), "2024-02-01T00:01Z")
+    lib.rename("S", "T")
+    store.vacuum()
+    assert store.changes(first - 1)[["symbol", "added", "rewritten"]].values.tolist() == [["T", 1, True]]
+    unknown = store.changes(first)
+    assert unknown["symbol"].tolist() == ["T"] and unknown["added"].isna().all() and unknown["rewritten"].all()
+
+
+def test_the_last_fetch_is_that_of_a_write_that_counts(store, lib):
+    lib.commit_vintage("S", rows(1.0), "2024-01-10T06:00Z", fetched_at="2024-01-10T06:00Z")
+    lib.load(rows(1.0, first=4), symbol="S", known="0s after", fetched_at="2024-01-20T06:00Z")
+    store.revert(lib.commit_vintage("S", rows(2.0)).commit)
+    assert store.status()["last_fetched_at"].item() == pd.Timestamp("2024-01-20T06:00Z")

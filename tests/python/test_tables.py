@@ -200,3 +200,23 @@ def test_an_import_refuses_an_option_that_it_would_not_use(store, tmp_path, opti
     (tmp_path / "master.csv").write_text("id,ticker\na,X\n")
     with pytest.raises(vintagedb.InvalidInput, match=next(iter(option))):
         store.table("t").import_file(tmp_path / "master.csv", **option)
+
+
+def test_checks_and_metadata_outlast_the_revert_of_every_write(store):
+    table = store.table("t")
+    first = table.write(pd.DataFrame({"x": [1]})).commit
+    table.configure(checks={"x": {"max": 5}})
+    table.set_metadata({"vendor": "v"}, always=True)
+    store.revert(first)
+    with pytest.raises(vintagedb.InvalidInput, match="above its max"):
+        table.write(pd.DataFrame({"x": [99]}))
+    table.write(pd.DataFrame({"x": [2]}))
+    assert table.metadata() == {"vendor": "v"}
+
+
+def test_an_export_is_imported_with_its_history(store, tmp_path):
+    for as_of, values in [("2024-02-01", [1, 2]), ("2024-03-01", [2, 3])]:
+        store.table("t").write(pd.DataFrame({"x": values}), as_of)
+    store.table("t").export(tmp_path / "export")
+    store.table("copy").import_file(tmp_path / "export")
+    assert [store.table("copy").read(as_of)["x"].tolist() for as_of in ("2024-02-15", None)] == [[1, 2], [2, 3]]

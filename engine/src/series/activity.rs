@@ -40,31 +40,16 @@ impl Reader<'_> {
         else {
             return Ok(Latest::default());
         };
+        // A rule may have dated a later write before it.
+        let written_later = self.last_written_after(symbol.id, last.place.version)?;
         Ok(Latest {
             valid_time: match mode {
                 Mode::Replace => last.extent.map(|extent| extent.last.time),
                 _ => self.last_time(symbol, mode)?,
             },
             as_of: Some(last.place.as_of),
-            fetched_at: self
-                .last_written_fetch(symbol.id, &last)?
-                .max(Some(last.fetched_at)),
+            fetched_at: Some(last.fetched_at).max(written_later.map(|it| it.fetched_at)),
         })
-    }
-
-    /// When the vintage that was written last was fetched, if it counts. A rule may have dated it
-    /// before an earlier revision.
-    fn last_written_fetch(self, symbol: SymbolId, newest: &VintageEntry) -> Result<Option<i64>> {
-        let version = self.tip(symbol)?.next_version.saturating_sub(1);
-        if version == newest.place.version {
-            return Ok(Some(newest.fetched_at));
-        }
-        let Some(VintageEntry { place, .. }) = self.vintages_from(symbol, version, |_| true)?.pop()
-        else {
-            return Ok(None);
-        };
-        let live = self.last_live_vintage(symbol, place, place.next(), NEWEST)?;
-        Ok(live.map(|vintage| vintage.fetched_at))
     }
 
     /// The last pages may have lost all their rows to a revert or a retraction.

@@ -108,7 +108,7 @@ impl MetadataHistory {
         let last = self.last_changes(new.as_of);
         new.values.iter().any(|(key, value)| match last.get(key) {
             Some(held) => {
-                let is_restated = held.as_of.is_some() && held.as_of != new.as_of;
+                let is_restated = held.as_of != new.as_of;
                 held.values[key] != *value || (is_dated && is_restated)
             }
             None => !value.is_null() || (is_dated && new.as_of.is_some()),

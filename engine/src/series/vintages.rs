@@ -209,6 +209,34 @@ impl<'a> Reader<'a> {
         Ok(entry.map(Located::Bundled))
     }
 
+    /// Of the live vintages with a higher version than this, the one with the highest.
+    pub(super) fn last_written_after(
+        self,
+        symbol: SymbolId,
+        earlier: u64,
+    ) -> Result<Option<VintageEntry>> {
+        let mut version = self.tip(symbol)?.next_version;
+        while version > earlier + 1 {
+            version -= 1;
+            let place = match self.find(symbol, version)? {
+                None => continue,
+                Some(Located::Single(vintage)) => vintage.place,
+                Some(Located::Bundled(entry)) if entry.bundle.is_withdrawn(NEWEST) => {
+                    version = entry.bundle.first.version;
+                    continue;
+                }
+                Some(Located::Bundled(entry)) => {
+                    let table = VintageTable::read(self.state(), entry)?;
+                    table.place(table.numbers_from(version).start)
+                }
+            };
+            if let Some(live) = self.last_live_vintage(symbol, place, place.next(), NEWEST)? {
+                return Ok(Some(live));
+            }
+        }
+        Ok(None)
+    }
+
     /// The vintages from a version on, in the order of their versions, for as long as they are
     /// wanted. Their status may be out of date.
     pub fn vintages_from(

@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use vintagedb_format::log::Target;
 
 use super::status::Subject;
-use super::touches::{TouchedPanel, TouchedSymbol, Touches};
+use super::touches::{Discarded, TouchedPanel, TouchedSymbol, Touches};
 use super::{Since, Store, View};
 use crate::activity::{Counts, Difference};
 use crate::columns::BatchBuilder;
@@ -50,7 +50,10 @@ impl Store {
 
 fn rows_since(view: &View, since: u64) -> Result<Vec<Row>> {
     let Touches {
-        symbols, panels, ..
+        symbols,
+        panels,
+        discarded,
+        ..
     } = Touches::since(view, since)?;
     let work = symbols.len() * SYMBOL_WORK;
     let of_one = |(id, touched)| of_symbol(view, since, id, touched);
@@ -58,7 +61,7 @@ fn rows_since(view: &View, since: u64) -> Result<Vec<Row>> {
     for (id, touched) in panels {
         rows.push(of_panel(view, since, id, touched)?);
     }
-    add_discarded(view, since, &mut rows)?;
+    add_discarded(view, since, discarded, &mut rows)?;
     Ok(rows)
 }
 
@@ -115,31 +118,23 @@ fn of_panel(view: &View, since: u64, id: PanelId, touched: TouchedPanel) -> Resu
 
 /// What cannot be read as it was then has been reverted or dropped since, by commits that may no
 /// longer say so.
-fn add_discarded(view: &View, since: u64, rows: &mut Vec<Row>) -> Result<()> {
-    let catalog = view.catalog();
+fn add_discarded(
+    view: &View,
+    since: u64,
+    discarded: Vec<Discarded>,
+    rows: &mut Vec<Row>,
+) -> Result<()> {
     let mut subjects = BTreeSet::new();
-    for target in catalog.discarded_at(since)? {
-        match target {
-            Target::Library(_) => {}
-            Target::Panel(mut name) => {
-                if let Some(entry) = catalog.find_panel(&name, since)? {
-                    name = catalog.name_at(entry.id.0, &name, NEWEST)?;
+    for gone in discarded.into_iter().filter(|it| it.is_gone_at_start) {
+        match (gone.then, gone.now) {
+            (_, Target::Panel(name)) => drop(subjects.insert(Subject::panel(name))),
+            (Target::Symbol { library: then, .. }, Target::Symbol { library, symbol }) => {
+                if let Some(mut entry) = view.catalog().find_library(&then, since)? {
+                    entry.name = library;
+                    subjects.insert(Subject::in_library(&entry, symbol));
                 }
-                subjects.insert(Subject::panel(name));
             }
-            Target::Symbol {
-                library,
-                mut symbol,
-            } => {
-                let Some(mut library) = catalog.find_library(&library, since)? else {
-                    continue;
-                };
-                if let Some(held) = view.series().find_symbol(&library, &symbol, since)? {
-                    symbol = catalog.name_at(held.id.0, &symbol, NEWEST)?;
-                }
-                library.name = catalog.name_at(library.id.0, &library.name, NEWEST)?;
-                subjects.insert(Subject::in_library(&library, symbol));
-            }
+            _ => {}
         }
     }
     rows.retain(|(subject, _)| !subjects.contains(subject));

@@ -6,7 +6,7 @@ use std::ops::Range;
 use vintagedb_format::log::{Record, Target};
 
 use super::View;
-use crate::schema::{LibraryEntry, PanelId, SymbolId};
+use crate::schema::{LibraryEntry, NEWEST, PanelId, SymbolId};
 use crate::series::{self, Unpacker};
 use crate::{Result, interrupt, panel};
 
@@ -22,8 +22,36 @@ pub(super) struct TouchedPanel {
     pub touch: panel::Touch,
 }
 
+/// Something whose history was discarded where it had no id, so that only its name can be followed.
+pub(super) struct Discarded {
+    /// Its name where it was met.
+    pub then: Target,
+    /// Its last name.
+    pub now: Target,
+    is_dropped: bool,
+    /// Whether it cannot be read as it was before these commits.
+    pub is_gone_at_start: bool,
+}
+
+impl Discarded {
+    fn new(target: Target, is_gone_at_start: bool) -> Self {
+        Self {
+            then: target.clone(),
+            now: target,
+            is_dropped: false,
+            is_gone_at_start,
+        }
+    }
+
+    fn note_drop(&mut self, dropped: &Target) {
+        let is_in_it = matches!((&self.now, dropped), (Target::Symbol { library, .. }, Target::Library(name)) if library == name);
+        self.is_dropped |= is_in_it || self.now == *dropped;
+    }
+}
+
 pub(super) struct Touches<'a> {
     view: &'a View,
+    pub discarded: Vec<Discarded>,
     pub symbols: BTreeMap<SymbolId, TouchedSymbol>,
     pub panels: BTreeMap<PanelId, TouchedPanel>,
 }
@@ -40,8 +68,10 @@ struct Reading {
 impl<'a> Touches<'a> {
     /// Those of the commits after one.
     pub fn since(view: &'a View, since: u64) -> Result<Self> {
+        let gone = view.catalog().discarded_at(since)?.into_iter();
         let mut touches = Self {
             view,
+            discarded: gone.map(|target| Discarded::new(target, true)).collect(),
             symbols: BTreeMap::new(),
             panels: BTreeMap::new(),
         };
@@ -49,6 +79,10 @@ impl<'a> Touches<'a> {
         for commit in since + 1..=view.commit() {
             interrupt::progress((commit - since) as usize, (view.commit() - since) as usize)?;
             touches.read(&mut unpacker, commit, false)?;
+        }
+        let kept = touches.discarded.iter().filter(|it| !it.is_dropped);
+        for target in Vec::from_iter(kept.map(|it| it.now.clone())) {
+            touches.note_undone(target, NEWEST)?;
         }
         Ok(touches)
     }
@@ -95,7 +129,16 @@ impl<'a> Touches<'a> {
                 self.read(&mut Unpacker::without_rows(self.view.state()), commit, true)?
             }
             Record::Discarded { target, .. } => self.note_discarded(reading, target)?,
-            Record::Drop(target) | Record::Rename { target, .. } => {
+            Record::Drop(target) => {
+                self.discarded
+                    .iter_mut()
+                    .for_each(|it| it.note_drop(&target));
+                self.note_target(target, commit - 1)?
+            }
+            Record::Rename { target, to } => {
+                for it in self.discarded.iter_mut().filter(|it| !it.is_dropped) {
+                    it.now = it.now.after_rename(&target, &to);
+                }
                 self.note_target(target, commit - 1)?
             }
             _ => {}
@@ -121,22 +164,34 @@ impl<'a> Touches<'a> {
     /// The note stands for something that was reverted or dropped, unless it follows a change that has
     /// only lost its cells.
     fn note_discarded(&mut self, reading: &Reading, target: Target) -> Result<()> {
-        match target {
-            Target::Symbol { library, symbol } => {
-                if let Some(touch) = self.symbol(&library, symbol, reading.commit)? {
-                    touch.has_reverts = true;
-                }
-            }
-            Target::Panel(name) => {
-                let id = self.panel(name, reading.commit)?;
-                let undone = id.filter(|_| id != reading.open);
-                if let Some(panel) = undone.and_then(|id| self.panels.get_mut(&id)) {
-                    panel.touch.has_reverts = true;
-                }
-            }
-            Target::Library(_) => {}
+        if let Target::Panel(name) = &target
+            && reading.open.is_some()
+            && self.panel(name.clone(), reading.commit)? == reading.open
+        {
+            return Ok(());
+        }
+        if !self.note_undone(target.clone(), reading.commit)? {
+            self.discarded.push(Discarded::new(target, false));
         }
         Ok(())
+    }
+
+    /// Notes a revert for what has a name at a commit. Returns whether anything has.
+    fn note_undone(&mut self, target: Target, at: u64) -> Result<bool> {
+        let has_reverts = match target {
+            Target::Symbol { library, symbol } => {
+                let touch = self.symbol(&library, symbol, at)?;
+                touch.map(|touch| &mut touch.has_reverts)
+            }
+            Target::Panel(name) => {
+                let panel = self
+                    .panel(name, at)?
+                    .and_then(|id| self.panels.get_mut(&id));
+                panel.map(|panel| &mut panel.touch.has_reverts)
+            }
+            Target::Library(_) => None,
+        };
+        Ok(has_reverts.map(|flag| *flag = true).is_some())
     }
 
     fn note_target(&mut self, target: Target, at: u64) -> Result<()> {

@@ -56,6 +56,8 @@ pub enum WarningKind {
     HeldRowsReverted,
     /// A ruled panel shows a label early, since a 0 counts as a value.
     ZerosShowLabel,
+    /// A panel's change with an early as_of shows a label that a rule had left for later.
+    ChangeShowsLabel,
 }
 
 /// A call was done as asked, but may leak the future or not read as expected.
@@ -171,6 +173,14 @@ impl Warning {
              {variable:?}, which may tell of a later listing"
         );
         Self::new(WarningKind::ZerosShowLabel, panel, message)
+    }
+
+    pub(crate) fn change_shows_label(panel: &str, label: &str) -> Self {
+        let message = format!(
+            "panel {panel:?} shows {label:?} from this change's as_of on, although a rule had kept \
+             it back for having no value yet"
+        );
+        Self::new(WarningKind::ChangeShowsLabel, panel, message)
     }
 
     pub(crate) fn unknown_checked_column(library: &str, column: &str) -> Self {
@@ -321,6 +331,9 @@ impl fmt::Display for Warning {
             }
             WarningKind::ZerosShowLabel => {
                 "if 0 stands for no value, revert this commit and make 0 that variable's fill value"
+            }
+            WarningKind::ChangeShowsLabel => {
+                "if that tells of a later listing, revert this commit, and give a rule or no as_of"
             }
             WarningKind::RowsLeftOut => "give a later rule if they belong in it",
         };

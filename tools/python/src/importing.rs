@@ -7,7 +7,7 @@ use pyo3::types::PyDict;
 use vintagedb::{Error, Result, Store, TableOptions, VintageOptions};
 use vintagedb_tables::import::{
     AsOfSource, Import, ImportOptions, LongColumns, PanelImport, PanelImportOptions, Report, Roles,
-    Symbols, TableImport, TableImportOptions, type_named,
+    Symbols, TableImport, TableImportOptions, is_table_export, type_named,
 };
 use vintagedb_tables::{Reading, TimeOfDay, date_at_time_of_day, time_of_day};
 
@@ -224,6 +224,17 @@ fn import_table(
         return Err(exception(invalid(
             "argument as_of_time: give the as_of that it is for",
         )));
+    }
+    if is_table_export(&paths).map_err(exception)? {
+        let options = ImportOptions {
+            library: table,
+            dry_run: given.flag("dry_run")?,
+            vintage,
+            reading: reading.clone(),
+            ..ImportOptions::default()
+        };
+        let open = || Import::open(options, &paths);
+        return imported(py, handle, &reading, open, Import::load);
     }
     let mut write = TableOptions::new().vintage(vintage);
     write.key = given.get("key")?;

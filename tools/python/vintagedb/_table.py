@@ -198,6 +198,8 @@ class Table(TableWriter):
     ) -> ImportReceipt:
         """Store the files at `path` as the whole table at `as_of`. A `dry_run` only shows how they are read.
 
+        The folder of a table's `export` is loaded with all its history, and its own key and columns.
+
         `columns` are those to keep besides the key, by default all. `key`, `source`, `source_url`, `fetched_at`,
         `reconstructed`, `metadata`, `force`, `allow_future` and `skip_checks` are as in `write`, and these as in
         `Library.import_file`:

@@ -223,7 +223,19 @@ impl<'a> Writer<'a> {
                  {operation} an as_of"
             ));
         }
-        self.change(operation, stance, work_out)
+        let mut shown = None;
+        let as_of = self.options.as_of;
+        let commit = self.change(operation, stance, |proposal| {
+            if let Some(as_of) = as_of {
+                shown = ruled::label_waiting_after(proposal, as_of)?;
+            }
+            work_out(proposal)
+        })?;
+        if let Some(label) = shown.filter(|_| commit.is_some()) {
+            let warning = Warning::change_shows_label(self.name, &label);
+            self.recorder.warn(warning);
+        }
+        Ok(commit)
     }
 
     /// Proposes a change with `work_out`, and records it.

@@ -100,6 +100,17 @@ impl Dating<'_> {
     }
 }
 
+/// A label that the panel's last change keeps back past an as_of. Only a ruled change goes on doing so.
+pub(super) fn label_waiting_after(proposal: &Proposal, as_of: Time) -> Result<Option<String>> {
+    for (axis, labels) in proposal.labels_known_from()?.labels {
+        if let Some((position, _)) = labels.iter().find(|(_, from)| *from > as_of.nanos()) {
+            let label = &proposal.state().axis(axis).labels[*position as usize];
+            return Ok(Some(label.to_string()));
+        }
+    }
+    Ok(None)
+}
+
 /// The first of a window's rows in which a label has a value.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct First<'w> {

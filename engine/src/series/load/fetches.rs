@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 
 use vintagedb_format::log::Record;
 
-use crate::schema::LibraryId;
 use crate::schema::keys::FetchKey;
+use crate::schema::{LibraryId, Vantage};
 use crate::series::bundles::Unpacker;
 use crate::series::reader::Reader;
 use crate::storage::State;
@@ -18,7 +18,8 @@ pub(super) struct Fetches {
     pub earlier: Option<RangeInclusive<i64>>,
     /// The commits of those that were fetched later.
     pub later_commits: BTreeSet<u64>,
-    pub has_same_time: bool,
+    /// The commit of the last that was fetched at this very time.
+    same_time: Option<u64>,
 }
 
 impl Fetches {
@@ -42,35 +43,82 @@ impl Fetches {
                 .zip(ends.last())
                 .map(|(first, latest)| *first..=*latest),
             later_commits: BTreeSet::new(),
-            has_same_time: false,
+            same_time: None,
         };
         for found in entries.range(key(fetched_at, 0)..=key(i64::MAX, u64::MAX)) {
             let other = found?.key()?;
             if other.fetched_at == fetched_at {
-                fetches.has_same_time = true;
+                fetches.same_time = Some(other.commit);
             } else {
                 fetches.later_commits.insert(other.commit);
             }
         }
         Ok(fetches)
     }
+
+    /// Whether a fetch at this time is noted for good. One that came with rows goes if those are reverted.
+    pub fn is_noted(&self, state: &State) -> Result<bool> {
+        match self.same_time {
+            None => Ok(false),
+            Some(commit) if commit == state.next_commit() => Ok(true),
+            Some(commit) => Ok(!Loaded::by(state, commit)?.has_rows),
+        }
+    }
+}
+
+/// What a commit has of ruled loads.
+#[derive(Default)]
+struct Loaded {
+    /// Each library, and when it was fetched.
+    fetches: Vec<(String, i64)>,
+    has_rows: bool,
+}
+
+impl Loaded {
+    fn by(state: &State, commit: u64) -> Result<Self> {
+        let mut loaded = Self::default();
+        Unpacker::without_rows(state).for_each_record(commit, |record| {
+            match record {
+                Record::Fetch {
+                    library,
+                    fetched_at,
+                } => loaded.fetches.push((library, fetched_at)),
+                Record::FurtherVintage(_) | Record::Vintage(_) | Record::Bundle(_) => {
+                    loaded.has_rows = true
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        Ok(loaded)
+    }
+}
+
+/// The first and the latest of a library's fetches that a read sees. They tell which rows come late.
+pub(crate) fn outer_fetches(
+    reader: Reader,
+    library: LibraryId,
+    vantage: Vantage,
+) -> Result<BTreeSet<i64>> {
+    let mut times = Vec::new();
+    for found in reader.entries().under::<FetchKey>(&library) {
+        let key = found?.key()?;
+        let is_known = vantage
+            .horizon
+            .is_none_or(|it| key.fetched_at <= it.nanos());
+        times.extend((key.commit <= vantage.at && is_known).then_some(key.fetched_at));
+    }
+    Ok(times
+        .first()
+        .into_iter()
+        .chain(times.last())
+        .copied()
+        .collect())
 }
 
 /// The warnings for the revert of a commit, if that is a ruled load on which later ones may rest.
 pub(crate) fn warnings_of_revert(state: &State, commit: u64) -> Result<Vec<Warning>> {
-    let mut fetches = Vec::new();
-    let mut has_rows = false;
-    Unpacker::without_rows(state).for_each_record(commit, |record| {
-        match record {
-            Record::Fetch {
-                library,
-                fetched_at,
-            } => fetches.push((library, fetched_at)),
-            Record::FurtherVintage(_) | Record::Vintage(_) | Record::Bundle(_) => has_rows = true,
-            _ => {}
-        }
-        Ok(())
-    })?;
+    let Loaded { fetches, has_rows } = Loaded::by(state, commit)?;
     let reader = Reader::new(state);
     let mut warnings = Vec::new();
     for (name, fetched_at) in fetches.into_iter().filter(|_| has_rows) {

@@ -74,7 +74,7 @@ pub(super) fn write(
     let sorted = Sorted::of_all(&dater, sorter)?;
     let receipt = sorted.write(recorder, intake, fetched_at)?;
     // Even a fetch that brings nothing shows that a row which comes later is late.
-    let is_news = receipt.written > 0 || !fetches.has_same_time;
+    let is_news = receipt.written > 0 || !fetches.is_noted(recorder.state())?;
     if intake.rows > 0 && is_news {
         recorder.record(Record::Fetch {
             library: library.name.clone(),

@@ -80,11 +80,14 @@ pub(super) fn open(
             key.unwrap_or_default()
         )),
         None => {
-            recorder.record(Record::library(
-                name,
-                log::Mode::Table,
-                key.unwrap_or_default().to_vec(),
-            ))?;
+            let key = key.unwrap_or_default();
+            // One whose writes are all reverted still has its settings and metadata.
+            let emptied = Reader::new(recorder.state())
+                .catalog()
+                .find_library(name, NEWEST)?;
+            if emptied.is_none_or(|table| table.keys != key) {
+                recorder.record(Record::library(name, log::Mode::Table, key.to_vec()))?;
+            }
             Reader::new(recorder.state())
                 .catalog()
                 .library(name, NEWEST)

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use arrow_array::types::TimestampNanosecondType;
+use vintagedb_format::log::Record;
 
 use crate::narrowing::Narrowing;
-use crate::schema::{Mode, VintageEntry};
+use crate::schema::{Mode, Recorder, VintageEntry};
 use crate::series::{
     Asked, LoadOptions, Query, ReadOptions, TABLE_SYMBOL, TableOptions, VintageOptions, Writer,
-    parse_metadata, restore_metadata,
+    outer_fetches, parse_metadata, restore_metadata,
 };
 use crate::store::{Draft, View};
 use crate::{Result, Time, interrupt};
@@ -28,6 +29,13 @@ pub(super) fn copy_library(
     let library = query.library();
     Writer::new(draft).create_library(name, library.mode, &library.keys)?;
     restore_metadata(draft, name, None, &query.metadata(None)?.0)?;
+    for fetched_at in outer_fetches(view.series(), library.id, view.vantage(None)?)? {
+        let library = name.into();
+        draft.record(Record::Fetch {
+            library,
+            fetched_at,
+        })?;
+    }
     for (done, symbol) in symbols.iter().enumerate() {
         interrupt::progress(done, symbols.len())?;
         let vintages = query.vintage_entries(symbol)?;

@@ -81,6 +81,11 @@ fn changed<T>(
     }
 }
 
+/// Whether some paths name the export of a table, which an [`Import`] loads with its history.
+pub fn is_table_export(paths: &[PathBuf]) -> Result<bool> {
+    Ok(export::layouts(paths)?.is_some() && Manifest::read(&paths[0])?.is_table())
+}
+
 impl Import {
     /// Looks through the files, and through the folders among them. This needs no store, so no
     /// writer waits meanwhile.
