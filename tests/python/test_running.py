@@ -184,3 +184,13 @@ def test_the_last_fetch_is_that_of_a_write_that_counts(store, lib):
     lib.load(rows(1.0, first=4), symbol="S", known="0s after", fetched_at="2024-01-20T06:00Z")
     store.revert(lib.commit_vintage("S", rows(2.0)).commit)
     assert store.status()["last_fetched_at"].item() == pd.Timestamp("2024-01-20T06:00Z")
+
+
+def test_changes_do_not_follow_a_vacuumed_name_that_another_took(store):
+    first = store.panel("b").write(day(0, 1.0))
+    store.revert(first)
+    store.panel("a").write(day(1, 1.0))
+    store.rename_panel("a", "b")
+    store.rename_panel("b", "c")
+    store.vacuum()
+    assert store.changes(first).set_index("library")["added"].isna().to_dict() == {"b": True, "c": False}

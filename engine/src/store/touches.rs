@@ -42,11 +42,6 @@ impl Discarded {
             is_gone_at_start,
         }
     }
-
-    fn note_drop(&mut self, dropped: &Target) {
-        let is_in_it = matches!((&self.now, dropped), (Target::Symbol { library, .. }, Target::Library(name)) if library == name);
-        self.is_dropped |= is_in_it || self.now == *dropped;
-    }
 }
 
 pub(super) struct Touches<'a> {
@@ -129,13 +124,15 @@ impl<'a> Touches<'a> {
                 self.read(&mut Unpacker::without_rows(self.view.state()), commit, true)?
             }
             Record::Discarded { target, .. } => self.note_discarded(reading, target)?,
+            Record::Library { name, .. } | Record::KeyedLibrary { name, .. } => {
+                self.note_drop(&Target::Library(name))
+            }
             Record::Drop(target) => {
-                self.discarded
-                    .iter_mut()
-                    .for_each(|it| it.note_drop(&target));
+                self.note_drop(&target);
                 self.note_target(target, commit - 1)?
             }
             Record::Rename { target, to } => {
+                self.note_drop(&target.after_rename(&target, &to));
                 for it in self.discarded.iter_mut().filter(|it| !it.is_dropped) {
                     it.now = it.now.after_rename(&target, &to);
                 }
@@ -192,6 +189,16 @@ impl<'a> Touches<'a> {
             Target::Library(_) => None,
         };
         Ok(has_reverts.map(|flag| *flag = true).is_some())
+    }
+
+    /// What has a name from now on is not what had it so far.
+    fn note_drop(&mut self, dropped: &Target) {
+        for it in &mut self.discarded {
+            it.is_dropped |= match (&it.now, dropped) {
+                (Target::Symbol { library, .. }, Target::Library(name)) => library == name,
+                (own, _) => own == dropped,
+            };
+        }
     }
 
     fn note_target(&mut self, target: Target, at: u64) -> Result<()> {

@@ -19,6 +19,7 @@ pub struct Fetch {
     library: &'static str,
     fetched_at: i64,
     pub commit: u64,
+    has_rows: bool,
 }
 
 /// One row of a long frame.
@@ -184,12 +185,14 @@ impl Model {
             "{done:?}"
         );
         let is_same = |fetch: &Fetch| fetch.library == library && fetch.fetched_at == fetched_at;
-        let is_news = written.is_some_and(|count| count > 0 || !self.fetches.iter().any(is_same));
+        let same = self.fetches.iter().rfind(|fetch| is_same(fetch));
+        let is_news = written.is_some_and(|count| count > 0 || same.is_none_or(|it| it.has_rows));
         if is_news && !load.lines.is_empty() {
             self.fetches.push(Fetch {
                 library,
                 fetched_at,
                 commit: self.commits + 1,
+                has_rows: written > Some(0),
             });
             return true;
         }
