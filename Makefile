@@ -28,7 +28,7 @@ demo: setup
 
 # Installs the package in .venv, with all that its tests need.
 python: setup .venv/ready
-	PIP_QUIET=1 PIP_COMPILE=0 VIRTUAL_ENV=$(CURDIR)/.venv $(VENV)/maturin develop --quiet --extras test
+	PIP_QUIET=1 VIRTUAL_ENV=$(CURDIR)/.venv $(VENV)/maturin develop --quiet --extras test
 
 # A wheel for this machine, in target/wheels.
 wheel: setup .venv/ready

@@ -12,9 +12,9 @@ from importer import Importer
 # `make test` runs the tests with pandas 2 and with pandas 3, side by side. Files whose names go on so
 # after "test_" are left to one run: ArcticDB brings pandas 2, and the others' work is not done by pandas.
 LEFT_TO = {
-    "2": "migrate entsoe_resolution entsoe_fetch entsoe_load page serve running machine plot export known sql cache "
+    "2": "migrate entsoe_resolution entsoe_fetch entsoe_load serve running machine plot export known sql cache "
     "metadata settings sharing",
-    "3": "fork entsoe_service entsoe_tls entsoe_features import_ format shapes_ doc store snapshot example",
+    "3": "fork entsoe_service entsoe_tls entsoe_features import_ format shapes_ doc store snapshot example page",
 }
 
 
