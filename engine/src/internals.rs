@@ -10,7 +10,7 @@ pub use crate::columns::type_name;
 pub use crate::error::{Remedy, remedies, with_remedies, without_row};
 pub use crate::features::every_pair;
 pub use crate::interrupt::{progress, watched};
-pub use crate::narrowing::{Comparison, Condition, Narrowing, Partition, SymbolsAs};
+pub use crate::narrowing::{BatchStream, Comparison, Condition, Narrowing, Partition, SymbolsAs};
 pub use crate::panel::reduce_groups;
 pub use crate::process::{Mutex, without_fork};
 pub use crate::schema::CommitId;

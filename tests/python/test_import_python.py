@@ -68,6 +68,14 @@ def test_a_panel_takes_types_and_fills(store, file):
     assert (cells.dtype, cells.values.tolist()) == ("int16", [[1, -1], [-1, 2]])
 
 
+def test_a_panel_takes_a_time_of_day_only_with_its_as_of(store, file):
+    file.write_text("day,symbol,v\n2024-01-13,A,1\n")
+    with pytest.raises(InvalidInput, match="as_of_time: give the as_of"):
+        store.panel("p").import_file(file, as_of_time="08:30")
+    store.panel("p").import_file(file, as_of="2024-01-14", as_of_time="08:30")
+    assert store.panel("p").info().as_of == pd.Timestamp("2024-01-14 08:30Z")
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

@@ -248,15 +248,31 @@ def test_an_export_of_a_library_imports_back_and_only_once(shell, store, name):
     assert metadata_of(copy.vintages("NL")) == metadata_of(lib.vintages("NL"))
 
 
-@pytest.mark.parametrize("name", ["securities", "plain"])
-def test_an_export_of_a_table_imports_back_and_only_once(shell, store, name):
+@pytest.mark.parametrize(("name", "verb"), [("securities", "import"), ("plain", "table write")])
+def test_an_export_of_a_table_imports_back_and_only_once(shell, store, name, verb):
     shell(f"export s.vdb {name} out")
-    shell("import s.vdb copy out")
-    assert "nothing to commit" in shell("import s.vdb copy out").stdout
+    shell(f"{verb} s.vdb copy out")
+    assert "nothing to commit" in shell(f"{verb} s.vdb copy out").stdout
     table, copy = store.table(name), store.table("copy")
     assert (copy.key, metadata_of(copy.vintages())) == (table.key, ['{"run":1}'])
     for as_of in AS_OFS:
         assert (lines(copy.read(as_of)), copy.metadata(as_of)) == (lines(table.read(as_of)), table.metadata(as_of))
+
+
+def test_an_export_of_a_table_takes_no_flag_that_would_arrange_it(shell, store):
+    shell("export s.vdb securities out")
+    for verb, flag in [("import", "--symbol A"), ("import", f"--as-of {FIRST}"), ("table write", "--key ticker")]:
+        assert f"leave out {flag.split()[0]}" in shell(f"{verb} s.vdb copy out {flag}", status=2).stderr
+    assert "copy" not in store.tables()
+    shell("table write s.vdb copy out --key id")
+
+
+def test_an_import_cannot_take_metadata_past_its_limit(shell, store):
+    store["mix"].set_metadata("NL", {"one": "x" * 600_000})
+    shell("export s.vdb mix out")
+    store.revert(store.last_commit())
+    store["mix"].set_metadata("NL", {"other": "x" * 600_000})
+    assert "past the limit" in shell("import s.vdb mix out", status=2).stderr
 
 
 def test_a_round_trip_keeps_the_columns_of_each_write_of_a_table(shell, store):

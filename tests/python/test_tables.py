@@ -220,3 +220,5 @@ def test_an_export_is_imported_with_its_history(store, tmp_path):
     store.table("t").export(tmp_path / "export")
     store.table("copy").import_file(tmp_path / "export")
     assert [store.table("copy").read(as_of)["x"].tolist() for as_of in ("2024-02-15", None)] == [[1, 2], [2, 3]]
+    with pytest.raises(vintagedb.InvalidInput, match="leave out `columns`"):
+        store.table("other").import_file(tmp_path / "export", columns=["x"])

@@ -59,7 +59,7 @@ pub struct Partition {
 }
 
 /// The batches of one pass over a scan.
-pub(crate) type BatchStream = Box<dyn Iterator<Item = Result<RecordBatch>> + Send + Sync>;
+pub type BatchStream = Box<dyn Iterator<Item = Result<RecordBatch>> + Send + Sync>;
 
 impl Narrowing {
     pub(crate) fn needs(&self, column: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use super::value::Value;
 use crate::schema::At;
-use crate::{Known, Time};
+use crate::{Known, Period, Time};
 
 options! {
     /// When a panel operation became known, and how it fills the cells that it adds.
@@ -35,6 +35,14 @@ impl PanelOptions {
     /// The first version of the format that can hold such an operation.
     pub(crate) fn format(&self) -> u32 {
         if self.known.is_some() { 2 } else { 1 }
+    }
+
+    /// With its as_of as a user wrote it, which tells a date alone from midnight.
+    #[doc(hidden)]
+    pub fn dated(mut self, as_of: Option<Period>) -> Self {
+        self.as_of = as_of.map(Period::as_of);
+        self.as_of_is_date = as_of.map(Period::is_day);
+        self
     }
 
     /// With one more fill value.

@@ -101,6 +101,11 @@ impl MetadataHistory {
         values.filter(|(_, value)| !value.is_null()).collect()
     }
 
+    /// Refuses changes that together leave more than the limit.
+    fn check_size(&self) -> Result<()> {
+        check_size(&Value::from(self.as_of(None)).to_string())
+    }
+
     /// Whether a read at some as_of would show a new change. One that `is_dated` by its writer also
     /// counts where it says the same again later, or removes what is not there, since a backfill
     /// may come under it.
@@ -124,7 +129,7 @@ pub(super) fn set(
     values: &Attributes,
     options: &MetadataOptions,
 ) -> Result<Option<u64>> {
-    to_json(values)?;
+    let json = to_json(values)?;
     let as_of = known_from(recorder, options)?;
     let mut history = history_of(Reader::new(recorder.state()), library, symbol)?;
     let change = MetadataChange {
@@ -134,24 +139,19 @@ pub(super) fn set(
     if !history.is_news(&change, options.always || options.as_of.is_some()) {
         return Ok(None);
     }
-    history.0.push(change.clone());
-    to_json(&history.as_of(None))?;
-    record(recorder, library, symbol, &change)?;
+    history.0.push(change);
+    history.check_size()?;
+    recorder.record(record_of(library, symbol, as_of, json))?;
     Ok(Some(recorder.state().next_commit()))
 }
 
-fn record(
-    recorder: &mut dyn Recorder,
-    library: &str,
-    symbol: Option<&str>,
-    change: &MetadataChange,
-) -> Result<()> {
-    recorder.record(Record::Metadata(log::Metadata {
+fn record_of(library: &str, symbol: Option<&str>, as_of: Option<Time>, json: String) -> Record {
+    Record::Metadata(log::Metadata {
         library: library.into(),
         symbol: symbol.map(Into::into),
-        as_of: change.as_of.map(Time::nanos),
-        json: to_json(&change.values)?,
-    }))
+        as_of: as_of.map(Time::nanos),
+        json,
+    })
 }
 
 /// Makes some changes again, but for those that were made here before.
@@ -161,15 +161,18 @@ pub(crate) fn restore(
     symbol: Option<&str>,
     changes: &[MetadataChange],
 ) -> Result<()> {
-    let mut held = history_of(Reader::new(recorder.state()), library, symbol)?.0;
+    let mut history = history_of(Reader::new(recorder.state()), library, symbol)?;
+    let mut unmatched = history.0.clone();
     for change in changes {
-        if let Some(position) = held.iter().position(|made| made == change) {
-            held.remove(position);
+        if let Some(position) = unmatched.iter().position(|made| made == change) {
+            unmatched.remove(position);
             continue;
         }
-        record(recorder, library, symbol, change)?;
+        let json = to_json(&change.values)?;
+        recorder.record(record_of(library, symbol, change.as_of, json))?;
+        history.0.push(change.clone());
     }
-    Ok(())
+    history.check_size()
 }
 
 /// That of a symbol, or with `None` of a library or a table.

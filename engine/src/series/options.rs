@@ -11,7 +11,7 @@ use super::keys::Where;
 use crate::Attributes;
 use crate::schema::{At, OnDuplicate};
 use crate::time::nanos_of;
-use crate::{Error, Known, Result, Time};
+use crate::{Error, Known, Period, Result, Time};
 
 options! {
     /// When a vintage became known, where it came from, and which guards to lift.
@@ -52,6 +52,17 @@ options! {
         is_marked: bool,
         /// Whether the as_of was written as a date alone, where that is known.
         as_of_is_date: Option<bool>,
+    }
+}
+
+impl VintageOptions {
+    /// With its times as a user wrote them, which tells a date alone from midnight.
+    #[doc(hidden)]
+    pub fn dated(mut self, as_of: Option<Period>, fetched_at: Option<Period>) -> Self {
+        self.as_of = as_of.map(Period::as_of);
+        self.fetched_at = fetched_at.map(Period::as_of);
+        self.as_of_is_date = as_of.or(fetched_at).map(Period::is_day);
+        self
     }
 }
 

@@ -67,16 +67,18 @@ impl DiffScan {
             self.earlier.drain(..reach.first);
             skipped = reach.rows.saturating_sub(rows);
         }
-        let last = Ok(self.last.clone());
-        let earlier = (0..self.earlier.len()).map(move |at| self.stretch(at));
-        Ok(skipping(Box::new(earlier.chain([last])), skipped))
+        Ok(skipping(Box::new(self.into_stretches()), skipped))
     }
 
     /// The rows of each stretch, the latest stretch first.
     pub fn into_backwards(self) -> BatchStream {
+        Box::new(self.into_stretches().rev())
+    }
+
+    fn into_stretches(self) -> impl DoubleEndedIterator<Item = Result<RecordBatch>> {
         let last = Ok(self.last.clone());
         let earlier = (0..self.earlier.len()).map(move |at| self.stretch(at));
-        Box::new(earlier.chain([last]).rev())
+        earlier.chain([last])
     }
 
     fn stretch(&self, at: usize) -> Result<RecordBatch> {

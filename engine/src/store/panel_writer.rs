@@ -11,9 +11,13 @@ pub struct PanelWriter<'a> {
     name: &'a str,
 }
 
-impl<'a> PanelWriter<'a> {
-    pub(super) fn new(transaction: &'a mut Transaction, name: &'a str) -> Self {
-        Self { transaction, name }
+impl Transaction {
+    /// The panel of this name, which need not exist yet.
+    pub fn panel<'a>(&'a mut self, name: &'a str) -> PanelWriter<'a> {
+        PanelWriter {
+            transaction: self,
+            name,
+        }
     }
 }
 

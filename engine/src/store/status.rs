@@ -58,16 +58,13 @@ impl Subject {
 struct Row {
     subject: Subject,
     latest: Latest,
-    stale_after: Option<Duration>,
+    is_stale: bool,
 }
 
-impl Row {
-    fn is_stale(&self, now: Time) -> bool {
-        let due =
-            |(fetched_at, after): (i64, _)| fetched_at.saturating_add_unsigned(nanos_of(after));
-        let due = self.latest.fetched_at.zip(self.stale_after).map(due);
-        due.is_some_and(|due| due < now.nanos())
-    }
+fn is_overdue(latest: &Latest, stale_after: Option<Duration>, now: Time) -> bool {
+    let due = |(fetched_at, after): (i64, _)| fetched_at.saturating_add_unsigned(nanos_of(after));
+    let due = latest.fetched_at.zip(stale_after).map(due);
+    due.is_some_and(|due| due < now.nanos())
 }
 
 impl Store {
@@ -75,18 +72,19 @@ impl Store {
     /// `last_as_of` of its newest vintage, `last_fetched_at`, `stale`, and its `kind`.
     ///
     /// It is stale once that fetch is older than its [`stale_after`](crate::Settings::stale_after),
-    /// unless it is a symbol with `"retired": true` in its metadata. A table or a panel has its name as `library`, and no `symbol`.
+    /// unless it is a symbol with `"retired": true` in its metadata. A table or a panel has its
+    /// name as `library`, and no `symbol`.
     pub fn status(&self) -> Result<RecordBatch> {
         self.read(|view| self.status_in(view))
     }
 
     pub(crate) fn status_in(&self, view: &View) -> Result<RecordBatch> {
-        let mut rows = of_panels(view)?;
+        let now = (self.open.options.clock)();
+        let mut rows = of_panels(view, now)?;
         for library in view.catalog().libraries(NEWEST)? {
-            rows.extend(of_library(view, &library)?);
+            rows.extend(of_library(view, &library, now)?);
         }
         rows.sort_by(|row, other| row.subject.cmp(&other.subject));
-        let now = (self.open.options.clock)();
         Subject::table(rows.iter().map(|row| &row.subject), |batch| {
             batch
                 .times(
@@ -98,12 +96,12 @@ impl Store {
                     "last_fetched_at",
                     rows.iter().map(|it| it.latest.fetched_at),
                 )
-                .flags("stale", rows.iter().map(|row| row.is_stale(now)))
+                .flags("stale", rows.iter().map(|row| row.is_stale))
         })
     }
 }
 
-fn of_library(view: &View, library: &LibraryEntry) -> Result<Vec<Row>> {
+fn of_library(view: &View, library: &LibraryEntry, now: Time) -> Result<Vec<Row>> {
     interrupt::check()?;
     let stale_after = view.catalog().settings(library.id.0, NEWEST)?.stale_after;
     let symbols = view.series().symbols(library, NEWEST)?;
@@ -111,11 +109,10 @@ fn of_library(view: &View, library: &LibraryEntry) -> Result<Vec<Row>> {
     machine::map(symbols, work, |(name, symbol)| {
         let mut latest = view.series().latest(&symbol, library.mode)?;
         latest.valid_time.take_if(|_| library.is_table);
-        let is_watched = stale_after.is_some() && !is_retired(view, &symbol)?;
         Ok(Row {
             subject: Subject::in_library(library, name),
+            is_stale: is_overdue(&latest, stale_after, now) && !is_retired(view, &symbol)?,
             latest,
-            stale_after: stale_after.filter(|_| is_watched),
         })
     })
 }
@@ -125,13 +122,15 @@ fn is_retired(view: &View, symbol: &Symbol) -> Result<bool> {
     Ok(metadata.get("retired").is_some_and(|value| *value == true))
 }
 
-fn of_panels(view: &View) -> Result<Vec<Row>> {
+fn of_panels(view: &View, now: Time) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for (name, entry) in view.catalog().panels(NEWEST)? {
+        let stale_after = view.catalog().settings(entry.id.0, NEWEST)?.stale_after;
+        let latest = view.panels().latest(entry)?;
         rows.push(Row {
             subject: Subject::panel(name),
-            stale_after: view.catalog().settings(entry.id.0, NEWEST)?.stale_after,
-            latest: view.panels().latest(entry)?,
+            is_stale: is_overdue(&latest, stale_after, now),
+            latest,
         });
     }
     Ok(rows)

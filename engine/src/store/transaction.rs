@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use vintagedb_format::log::{FORMAT_VERSION, Record};
 
 use super::publish::Backlog;
-use super::{Draft, OpenStore, PanelWriter};
+use super::{Draft, OpenStore};
 use crate::columns::format_needed;
 use crate::schema::{Mode, Recorder};
 use crate::series::{
@@ -268,11 +268,6 @@ impl Transaction {
         self.step_in_format(format, |draft| {
             series::Writer::new(draft).load(library, &mut batches.into_iter(), options)
         })
-    }
-
-    /// The panel of this name, which need not exist yet.
-    pub fn panel<'a>(&'a mut self, name: &'a str) -> PanelWriter<'a> {
-        PanelWriter::new(self, name)
     }
 
     /// Makes the changes of an earlier commit count as never stored. Vintages that it replaced

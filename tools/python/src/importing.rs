@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use vintagedb::{Error, Result, Store, TableOptions, VintageOptions};
+use vintagedb_tables::Reading;
 use vintagedb_tables::import::{
     AsOfSource, Import, ImportOptions, LongColumns, PanelImport, PanelImportOptions, Report, Roles,
-    Symbols, TableImport, TableImportOptions, is_table_export, type_named,
+    Symbols, TableImport, TableImportOptions, type_named,
 };
-use vintagedb_tables::{Reading, TimeOfDay, date_at_time_of_day, time_of_day};
 
 use crate::arrow::Frame;
 use crate::call::{engine, exception, invalid, warn_of};
@@ -110,32 +110,20 @@ impl Given<'_, '_> {
         Ok(reading)
     }
 
-    fn as_of_time(&self) -> PyResult<Option<TimeOfDay>> {
-        self.with("as_of_time", |it| {
-            time_of_day(&text(it)?).map_err(exception)
-        })
-    }
-
-    /// The as_of, where it is a date alone and `as_of_time` gives the rest.
-    fn timed_as_of(&self) -> PyResult<Option<vintagedb::Time>> {
-        let Some(time) = self.as_of_time()? else {
-            return Ok(None);
-        };
-        let zone: Option<String> = self.get("tz")?;
-        let placed = self.with("as_of", |as_of| {
-            date_at_time_of_day(&text(as_of)?, &time, zone.as_deref()).map_err(exception)
-        })?;
-        Ok(placed.flatten().map(vintagedb::Period::as_of))
+    /// For tables and panels, whose files cannot hold the as_of.
+    fn check_as_of_time(&self) -> PyResult<()> {
+        if self.as_of_time()?.is_none() || self.with("as_of", text)?.is_some() {
+            return Ok(());
+        }
+        Err(exception(invalid(
+            "argument as_of_time: give the as_of that it is for",
+        )))
     }
 
     fn imported_vintage(&self) -> PyResult<VintageOptions> {
         let mut options = self.vintage()?;
         // The engine gets the times under their own name.
         options.time_column = None;
-        if let Some(as_of) = self.timed_as_of()? {
-            options.as_of = Some(as_of);
-            options.as_of_is_date = Some(false);
-        }
         Ok(options)
     }
 
@@ -219,24 +207,8 @@ fn import_table(
     let py = given.py();
     let given = Given(given);
     let reading = given.reading()?;
-    let vintage = given.imported_vintage()?;
-    if vintage.as_of.is_none() && given.as_of_time()?.is_some() {
-        return Err(exception(invalid(
-            "argument as_of_time: give the as_of that it is for",
-        )));
-    }
-    if is_table_export(&paths).map_err(exception)? {
-        let options = ImportOptions {
-            library: table,
-            dry_run: given.flag("dry_run")?,
-            vintage,
-            reading: reading.clone(),
-            ..ImportOptions::default()
-        };
-        let open = || Import::open(options, &paths);
-        return imported(py, handle, &reading, open, Import::load);
-    }
-    let mut write = TableOptions::new().vintage(vintage);
+    given.check_as_of_time()?;
+    let mut write = TableOptions::new().vintage(given.imported_vintage()?);
     write.key = given.get("key")?;
     let options = TableImportOptions {
         table,
@@ -246,7 +218,7 @@ fn import_table(
         reading: reading.clone(),
     };
     let open = || TableImport::open(options, &paths);
-    imported(py, handle, &reading, open, |it, store| it.load(store))
+    imported(py, handle, &reading, open, TableImport::load)
 }
 
 #[pyfunction]
@@ -260,13 +232,10 @@ fn import_panel(
     let py = given.py();
     let given = Given(given);
     let reading = given.reading()?;
+    given.check_as_of_time()?;
     let mut write = given.panel()?;
     // The zone is that of the files, and goes into the panel with their times.
     write.tz = None;
-    if let Some(as_of) = given.timed_as_of()? {
-        write.as_of = Some(as_of);
-        write.as_of_is_date = Some(false);
-    }
     let within = |error: Error| exception(error.within("argument operation"));
     let options = PanelImportOptions {
         panel,

@@ -11,6 +11,7 @@ use vintagedb::{
     At, Attributes, Error, PanelOptions, PanelReadOptions, Period, ReadOptions, Value,
     VintageOptions, Where,
 };
+use vintagedb_tables::{TimeOfDay, date_at_time_of_day, time_of_day};
 
 use crate::call::{exception, invalid};
 
@@ -75,10 +76,29 @@ impl<'py> Given<'_, 'py> {
         })
     }
 
+    pub fn as_of_time(&self) -> PyResult<Option<TimeOfDay>> {
+        self.with("as_of_time", |it| {
+            time_of_day(&text(it)?).map_err(exception)
+        })
+    }
+
+    /// That of a write. Where it is a date alone, `as_of_time` gives the rest.
+    fn as_of(&self) -> PyResult<Option<Period>> {
+        if let Some(time) = self.as_of_time()? {
+            let zone: Option<String> = self.get("tz")?;
+            let placed = self.with("as_of", |as_of| {
+                date_at_time_of_day(&text(as_of)?, &time, zone.as_deref()).map_err(exception)
+            })?;
+            if let Some(period) = placed.flatten() {
+                return Ok(Some(period));
+            }
+        }
+        self.period("as_of")
+    }
+
     pub fn vintage(&self) -> PyResult<VintageOptions> {
-        let as_of = self.period("as_of")?;
-        let fetched_at = self.period("fetched_at")?;
         let mut options = VintageOptions::new()
+            .dated(self.as_of()?, self.period("fetched_at")?)
             .force(self.flag("force")?)
             .skip_checks(self.flag("skip_checks")?)
             .patch(self.flag("patch")?)
@@ -87,9 +107,6 @@ impl<'py> Given<'_, 'py> {
         if let Some(reconstructed) = self.get("reconstructed")? {
             options = options.reconstructed(reconstructed);
         }
-        options.as_of = as_of.map(Period::as_of);
-        options.as_of_is_date = as_of.or(fetched_at).map(Period::is_day);
-        options.fetched_at = fetched_at.map(Period::as_of);
         options.on_duplicate = self.parsed("on_duplicate")?;
         options.overwritten = self.get("overwritten")?;
         options.time_column = self.get("time_column")?;
@@ -133,12 +150,10 @@ impl<'py> Given<'_, 'py> {
     }
 
     pub fn panel(&self) -> PyResult<PanelOptions> {
-        let as_of = self.period("as_of")?;
         let mut options = PanelOptions::new()
+            .dated(self.as_of()?)
             .allow_future(self.flag("allow_future")?)
             .zoneless(self.flag("zoneless")?);
-        options.as_of = as_of.map(Period::as_of);
-        options.as_of_is_date = as_of.map(Period::is_day);
         options.grid = self.get("grid")?;
         options.known = self.parsed("known")?;
         options.tz = self.get("tz")?;

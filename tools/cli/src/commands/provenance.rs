@@ -68,15 +68,13 @@ impl Provenance {
         let as_of = self.as_of.period(zone)?;
         let fetched_at = period("--fetched-at", self.fetched_at.as_deref(), zone)?;
         let mut options = VintageOptions::new()
+            .dated(as_of, fetched_at)
             .force(self.force)
             .skip_checks(self.skip_checks)
             .allow_future(self.as_of.allow_future);
         if let Some(reconstructed) = self.reconstructed {
             options = options.reconstructed(reconstructed);
         }
-        options.as_of = as_of.map(Period::as_of);
-        options.as_of_is_date = as_of.or(fetched_at).map(Period::is_day);
-        options.fetched_at = fetched_at.map(Period::as_of);
         options.metadata = self.metadata.clone();
         options.source = self.source.clone();
         options.source_url = self.source_url.clone();

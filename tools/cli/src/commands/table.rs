@@ -20,7 +20,7 @@ use crate::output::Output;
   vintagedb table write s.vdb securities master.csv --key id --as-of 2024-01-02T07:00Z
   vintagedb table read s.vdb securities --as-of 2024-05-01")]
 pub enum Command {
-    /// Store files as the whole table at an as_of
+    /// Store files as the whole table at an as_of, or the export of a table with its history
     #[command(
         after_help = "Example:\n  vintagedb table write s.vdb securities master.csv --key id"
     )]
@@ -102,7 +102,7 @@ impl Write {
             reading,
         };
         let report = telling(options.reading.warnings.clone(), || {
-            let import = TableImport::open(options, &self.files)?;
+            let mut import = TableImport::open(options, &self.files)?;
             self.store
                 .with_new(self.dry_run, |store| import.load(store))
         })?;

@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use axum::body::Body;
 use futures_util::stream::{self, StreamExt};
-use vintagedb::internals::{DiffScan, Scan};
+use vintagedb::internals::{BatchStream, DiffScan, Scan};
 use vintagedb::{Error, ErrorKind, Result};
 
 use crate::output::{Encoder, Format, Output};
@@ -23,8 +23,6 @@ pub enum Rows {
     Scan(Scan),
     Diff(Box<DiffScan>),
 }
-
-pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
 impl Rows {
     /// It counts no further than it has to.
@@ -46,7 +44,7 @@ impl Rows {
         }
     }
 
-    fn into_batches(self, tail: Option<usize>) -> Result<Batches> {
+    fn into_batches(self, tail: Option<usize>) -> Result<BatchStream> {
         Ok(match (self, tail) {
             (Self::Whole(batch), _) => {
                 let rows = batch.num_rows().min(tail.unwrap_or(usize::MAX));
@@ -107,7 +105,7 @@ impl Write for SharedBytes {
 }
 
 struct Parts {
-    batches: Batches,
+    batches: BatchStream,
     /// What is left of the batch that was taken last.
     current: RecordBatch,
     /// `None` once it has finished.

@@ -96,12 +96,12 @@ fn next_checked(reader: &mut RecordBatchStreamReader) -> Result<Option<RecordBat
     };
     for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
         let named = |error| ArrowError::SchemaError(format!("column {:?}: {error}", field.name()));
-        check_sound(column).map_err(named)?;
+        check_layout(column).map_err(named)?;
     }
     Ok(Some(batch))
 }
 
-fn check_sound(array: &ArrayRef) -> Result<(), ArrowError> {
+fn check_layout(array: &ArrayRef) -> Result<(), ArrowError> {
     // Arrow would check a slice's text from the start of the whole that it was cut from.
     let own = match array.data_type() {
         DataType::Utf8 | DataType::LargeUtf8 => &concat(&[array, &array.slice(0, 0)])?,
@@ -132,6 +132,6 @@ pub fn array_in(source: &Bound<PyAny>) -> PyResult<ArrayRef> {
         from_ffi(array, schema_at.cast::<FFI_ArrowSchema>().as_ref())
     };
     let array = make_array(data.map_err(refused)?);
-    check_sound(&array).map_err(refused)?;
+    check_layout(&array).map_err(refused)?;
     Ok(array)
 }

@@ -8,6 +8,7 @@
 mod alike;
 mod arranger;
 mod collisions;
+mod exported;
 mod frame;
 mod loader;
 mod long;
@@ -25,9 +26,10 @@ use std::path::PathBuf;
 use vintagedb::internals::stored_columns;
 use vintagedb::{ErrorKind, Library, Mode, Result, Store, Transaction};
 
+use crate::Table;
 use crate::formats::SYMBOL;
 use crate::manifest::Manifest;
-use crate::{Table, export};
+use exported::{Exported, TableHistory, check_not_arranged};
 use loader::Loader;
 pub use long::{LongColumns, type_named};
 pub use options::{AsOfSource, ImportOptions, Roles, Symbols};
@@ -37,7 +39,14 @@ use stored::{StoredColumns, keys_as_stored};
 pub use table::{TableImport, TableImportOptions};
 
 /// Files that were looked through, and are ready to be stored.
-pub struct Import {
+pub struct Import(Contents);
+
+enum Contents {
+    Series(Box<SeriesFiles>),
+    Table(Box<TableHistory>),
+}
+
+struct SeriesFiles {
     options: ImportOptions,
     tables: Vec<Table>,
     /// What an export says of itself. Other files say nothing.
@@ -81,30 +90,53 @@ fn changed<T>(
     }
 }
 
-/// Whether some paths name the export of a table, which an [`Import`] loads with its history.
-pub fn is_table_export(paths: &[PathBuf]) -> Result<bool> {
-    Ok(export::layouts(paths)?.is_some() && Manifest::read(&paths[0])?.is_table())
-}
-
 impl Import {
     /// Looks through the files, and through the folders among them. This needs no store, so no
     /// writer waits meanwhile.
     pub fn open(mut options: ImportOptions, paths: &[PathBuf]) -> Result<Self> {
         options.settle()?;
-        let layouts = export::layouts(paths)?;
-        let mut manifest = Manifest::default();
-        if layouts.is_some() {
-            manifest = Manifest::read(&paths[0])?;
-            options.reading.keeps_decimals = true;
+        Ok(Self(match Exported::open(&options.reading, paths)? {
+            Some(exported) if exported.manifest.is_table() => {
+                check_not_arranged(&options.arranging_flags())?;
+                Contents::Table(Box::new(TableHistory {
+                    exported,
+                    table: options.library,
+                    vintage: options.vintage,
+                    dry_run: options.dry_run,
+                }))
+            }
+            exported => Contents::Series(SeriesFiles::open(options, paths, exported)?.into()),
+        }))
+    }
+
+    /// Stores all the rows or none, and creates the library if need be. It may be called again,
+    /// with another store.
+    pub fn load(&mut self, store: &Store) -> Result<Report> {
+        match &mut self.0 {
+            Contents::Series(files) => files.load(store),
+            Contents::Table(history) => history.load(store),
         }
-        if layouts.is_some() && !options.roles.name_symbols() {
-            options.roles.symbols = Symbols::InColumns(vec![SYMBOL.into()]);
-        }
-        let mut tables = Vec::new();
-        for files in layouts.unwrap_or_else(|| vec![paths.to_vec()]) {
-            tables.push(Table::open(&options.reading, &files)?);
-        }
-        if matches!(options.roles.symbols, Symbols::Wide) && tables.iter().any(Table::is_stacked) {
+    }
+}
+
+impl SeriesFiles {
+    fn open(
+        mut options: ImportOptions,
+        paths: &[PathBuf],
+        exported: Option<Exported>,
+    ) -> Result<Self> {
+        let is_export = exported.is_some();
+        options.reading.keeps_decimals |= is_export;
+        let (manifest, tables) = match exported {
+            Some(exported) => (exported.manifest, exported.layouts),
+            None => (
+                Manifest::default(),
+                vec![Table::open(&options.reading, paths)?],
+            ),
+        };
+        let is_wide = matches!(options.roles.symbols, Symbols::Wide);
+        let is_stacked = is_wide && tables.iter().any(Table::is_stacked);
+        if is_stacked || (is_export && !options.roles.name_symbols()) {
             options.roles.symbols = Symbols::InColumns(vec![SYMBOL.into()]);
         }
         Ok(Self {
@@ -114,20 +146,9 @@ impl Import {
         })
     }
 
-    /// Stores all the rows or none, and creates the library if need be. It may be called again,
-    /// with another store.
-    pub fn load(&mut self, store: &Store) -> Result<Report> {
+    fn load(&mut self, store: &Store) -> Result<Report> {
         let mut report = Report::default();
-        let transaction = match self.manifest.is_table() {
-            true => table::load_history(
-                store,
-                &self.options,
-                &self.manifest,
-                &mut self.tables,
-                &mut report,
-            )?,
-            false => self.load_series(store, &mut report)?,
-        };
+        let transaction = self.write(store, &mut report)?;
         if !self.options.dry_run {
             report.commit = transaction.commit()?;
         }
@@ -135,7 +156,7 @@ impl Import {
         Ok(report)
     }
 
-    fn load_series(&mut self, store: &Store, report: &mut Report) -> Result<Transaction> {
+    fn write(&mut self, store: &Store, report: &mut Report) -> Result<Transaction> {
         let mut options = routed(store, &self.options)?;
         let existing = existing_library(store, &options.library)?;
         let stored = match &existing {

@@ -118,6 +118,24 @@ impl AsOfSource {
 }
 
 impl ImportOptions {
+    /// The flags that say what becomes of the rows, each with whether it is given.
+    pub(super) fn arranging_flags(&self) -> [(&'static str, bool); 10] {
+        let roles = &self.roles;
+        let source = roles.as_of.flag();
+        [
+            ("--symbol", matches!(roles.symbols, Symbols::One(_))),
+            ("--symbol-column", !roles.symbol_columns().is_empty()),
+            ("--wide", matches!(roles.symbols, Symbols::Wide)),
+            ("--time-column", roles.time_column.is_some()),
+            ("--key-column", !roles.key_columns.is_empty()),
+            ("--columns", !roles.value_columns.is_empty()),
+            ("--as-of", self.vintage.as_of.is_some()),
+            (source.unwrap_or_default(), source.is_some()),
+            ("--known", self.known.is_some()),
+            ("--mode", self.mode.is_some()),
+        ]
+    }
+
     /// Refuses options that contradict each other, and fills in what follows from them.
     pub(super) fn settle(&mut self) -> Result<()> {
         let Self { roles, reading, .. } = self;

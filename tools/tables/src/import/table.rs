@@ -3,16 +3,13 @@
 use std::path::PathBuf;
 
 use arrow_array::RecordBatch;
-use vintagedb::internals::{load_table_history, table_columns};
-use vintagedb::{
-    ErrorKind, LoadOptions, Outcome, ReadOptions, Result, Store, TableOptions, Transaction,
-};
+use vintagedb::internals::table_columns;
+use vintagedb::{ErrorKind, Outcome, Result, Store, TableOptions, Transaction};
 
 use super::changed;
-use super::options::ImportOptions;
+use super::exported::{Exported, TableHistory, check_not_arranged};
 use super::report::Report;
 use super::stored::{StoredColumns, keys_as_stored};
-use crate::manifest::{Manifest, as_ofs};
 use crate::{Reading, Sheet, Table};
 
 pub struct TableImportOptions {
@@ -25,15 +22,58 @@ pub struct TableImportOptions {
     pub reading: Reading,
 }
 
-/// Files that were read, and are ready to be stored as a whole table.
-pub struct TableImport {
+/// Files that were read, and are ready to be stored in a table.
+pub struct TableImport(Contents);
+
+enum Contents {
+    Whole(Box<WholeTable>),
+    History(Box<TableHistory>),
+}
+
+impl TableImport {
+    /// The export of a table brings its history. Any other files are the whole table at one as_of.
+    pub fn open(options: TableImportOptions, paths: &[PathBuf]) -> Result<Self> {
+        let exported = Exported::open(&options.reading, paths)?;
+        let Some(exported) = exported.filter(|it| it.manifest.is_table()) else {
+            return Ok(Self(Contents::Whole(
+                WholeTable::open(options, paths)?.into(),
+            )));
+        };
+        let vintage = options.write.vintage.unwrap_or_default();
+        let is_other_key = |key: &Vec<String>| *key != exported.manifest.keys;
+        check_not_arranged(&[
+            (
+                "--key",
+                options.write.key.as_ref().is_some_and(is_other_key),
+            ),
+            ("--columns", !options.columns.is_empty()),
+            ("--as-of", vintage.as_of.is_some()),
+        ])?;
+        Ok(Self(Contents::History(Box::new(TableHistory {
+            exported,
+            table: options.table,
+            vintage,
+            dry_run: options.dry_run,
+        }))))
+    }
+
+    /// It may be called again, with another store.
+    pub fn load(&mut self, store: &Store) -> Result<Report> {
+        match &mut self.0 {
+            Contents::Whole(table) => table.load(store),
+            Contents::History(history) => history.load(store),
+        }
+    }
+}
+
+struct WholeTable {
     options: TableImportOptions,
     sheet: Sheet,
     files: usize,
 }
 
-impl TableImport {
-    pub fn open(mut options: TableImportOptions, paths: &[PathBuf]) -> Result<Self> {
+impl WholeTable {
+    fn open(mut options: TableImportOptions, paths: &[PathBuf]) -> Result<Self> {
         options.reading.is_timeless = true;
         let mut files = Table::open(&options.reading, paths)?;
         Ok(Self {
@@ -64,8 +104,7 @@ impl TableImport {
         Ok(RecordBatch::try_from_iter(arrays)?)
     }
 
-    /// It may be called again, with another store.
-    pub fn load(&self, store: &Store) -> Result<Report> {
+    fn load(&self, store: &Store) -> Result<Report> {
         let Self { options, sheet, .. } = self;
         let table = store.table(&options.table);
         let (held_key, stored) = match table.key() {
@@ -93,57 +132,4 @@ impl TableImport {
         report.warn(&options.reading.warnings);
         Ok(report)
     }
-}
-
-/// Stores the history in an export of a table.
-pub(super) fn load_history(
-    store: &Store,
-    options: &ImportOptions,
-    manifest: &Manifest,
-    files: &mut [Table],
-    report: &mut Report,
-) -> Result<Transaction> {
-    let mut load = LoadOptions::new().vintage(options.vintage.clone());
-    manifest.inform(&mut load);
-    let as_it_is = |sheet: Result<Sheet>| {
-        let columns = sheet?
-            .columns
-            .into_iter()
-            .map(|column| (column.name, column.array, true));
-        Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
-    };
-    let mut transaction = store.transaction()?;
-    // The history lists changes, which over other writes would give a table that nobody wrote.
-    let has_other_writes = match store.table(&options.library).vintages(&ReadOptions::new()) {
-        Ok(held) => as_ofs(&held)
-            .iter()
-            .any(|as_of| manifest.writes.binary_search(as_of).is_err()),
-        Err(error) if error.kind() == ErrorKind::NotFound => false,
-        Err(error) => return Err(error),
-    };
-    let mixed = || {
-        invalid!(
-            "table {:?} has writes that the export lacks; import it under a new name",
-            options.library
-        )
-    };
-    if has_other_writes {
-        return Err(mixed());
-    }
-    for layout in files {
-        let batches = layout.sheets().map(as_it_is);
-        report.receipt += load_table_history(
-            &mut transaction,
-            &options.library,
-            &manifest.keys,
-            batches,
-            &load,
-        )?;
-        report.files += layout.files();
-    }
-    if report.receipt.differing > 0 {
-        return Err(mixed());
-    }
-    manifest.restore_metadata(&mut transaction, &options.library)?;
-    Ok(transaction)
 }

@@ -1,7 +1,7 @@
 //! The flags that several panel commands share, and how their values are written.
 
 use arrow_schema::DataType;
-use vintagedb::{PanelOptions, Period, Result, Value};
+use vintagedb::{PanelOptions, Result, Value};
 use vintagedb_tables::import::type_named;
 
 use crate::commands::provenance::AsOfFlags;
@@ -54,10 +54,8 @@ impl Changing {
     /// An as_of that states no zone is in `zone`.
     pub fn options(&self, zone: Option<&str>) -> Result<PanelOptions> {
         let as_of = self.as_of.period(zone)?;
-        let mut options = self.fills.options().allow_future(self.as_of.allow_future);
-        options.as_of = as_of.map(Period::as_of);
-        options.as_of_is_date = as_of.map(Period::is_day);
-        Ok(options)
+        let options = self.fills.options().allow_future(self.as_of.allow_future);
+        Ok(options.dated(as_of))
     }
 }
 

@@ -2,11 +2,9 @@
 
 use arrow_array::{ArrayRef, RecordBatch};
 use vintagedb::internals::{
-    Asked, DiffScan, Scan, key_columns, scan_one, scan_table, table_key_columns,
+    Asked, BatchStream, DiffScan, Scan, key_columns, scan_one, scan_table, table_key_columns,
 };
 use vintagedb::{Attributes, Library, Mode, ReadOptions, Result, Table, Time};
-
-use crate::serve::body::Batches;
 
 pub enum Source {
     Series(Library, String),
@@ -29,7 +27,7 @@ impl Source {
     }
 
     /// In parts, of which a symbol's latest comes first.
-    pub fn diff(&self, since: Time, options: &ReadOptions) -> Result<Batches> {
+    pub fn diff(&self, since: Time, options: &ReadOptions) -> Result<BatchStream> {
         Ok(match self {
             Self::Series(library, symbol) => {
                 DiffScan::new(library, symbol, since, options)?.into_backwards()
