@@ -22,8 +22,9 @@ mod upkeep;
 
 use pyo3::prelude::*;
 
-/// It keeps freed memory for a moment, which spares each large result its page faults.
-#[cfg(target_os = "linux")]
+/// It keeps freed memory for a moment, which spares each large result its page faults. A
+/// sanitizer can watch only the system's allocator.
+#[cfg(all(target_os = "linux", not(sanitized)))]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
