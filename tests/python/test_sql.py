@@ -44,6 +44,16 @@ def test_libraries_tables_and_panels_join(market):
     assert market.sql("show tables").name.tolist() == ["names", "px", "weights"]
 
 
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_a_panels_empty_cells_are_null(store, dtype):
+    both = ("timestamp", "symbol")
+    cells = {"beta": (both, np.array([[1, np.nan], [1, 4]], dtype)), "note": (both, [["a", ""], ["", ""]])}
+    store.panel("p").write(xr.Dataset(cells, {"timestamp": DAYS[:2], "symbol": ["A", "B"]}))
+    assert store.sql("select avg(beta), count(beta), count(note), count(*) from p").values.tolist() == [[2, 3, 1, 4]]
+    assert store.sql("select beta from p where beta > 2")["beta"].tolist() == [4]
+    assert store.panel("p").batches().read_all()["beta"].null_count == 0
+
+
 def test_a_self_join_reads_each_side_with_its_own_filter(market):
     query = """select a.valid_time, b.close / a.close as ratio from px a join px b using (valid_time)
                where a.symbol = 'A' and b.symbol = 'B' order by 1"""

@@ -34,6 +34,8 @@ pub struct Narrowing {
     pub partition: Option<Partition>,
     /// How it takes the `symbol` column of a library's scan.
     pub symbols_as: SymbolsAs,
+    /// Whether a panel's NaN and empty text come as null, which is what SQL leaves out.
+    pub empty_cells_as_null: bool,
 }
 
 /// The types that a column of symbols can have. A query engine spends much of a scan on one that does

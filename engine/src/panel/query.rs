@@ -9,6 +9,7 @@ use vintagedb_format::log::{Owner, SYMBOL_AXIS};
 use super::cells::{CellReader, decoded_cells};
 use super::choice::Choice;
 use super::dataset::{Axes, Axis, Dataset, Variable};
+use super::missing::with_missing_cells;
 use super::moment::Moment;
 use super::options::PanelReadOptions;
 use super::reader::Reader;
@@ -16,6 +17,7 @@ use super::resample::{self, Grouping, Groups, Method, Rules, Tallies};
 use super::state::{ONLY_SLOT, axis_owner};
 use super::time_block::Labelled;
 use super::{clock, combinations, labels};
+use crate::columns::to_arrow;
 use crate::schema::{SlotsAlong, Vantage, VariableEntry};
 use crate::storage::State;
 use crate::{Result, Time, machine};
@@ -93,6 +95,15 @@ impl<'a> Query<'a> {
 
     pub fn read(self) -> Result<Dataset> {
         self.dataset(|variable| self.values(variable))
+    }
+
+    /// The same, with NaN and the empty text as null.
+    pub(super) fn read_with_nulls(self) -> Result<Dataset> {
+        self.dataset(|variable| {
+            let cells = self.cells(variable);
+            let column = cells.column(self.row_slots(variable), &self.columns(variable))?;
+            to_arrow(&with_missing_cells(column))
+        })
     }
 
     pub fn info(self) -> Result<PanelInfo> {

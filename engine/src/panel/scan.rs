@@ -28,6 +28,7 @@ pub(crate) struct Scan {
     choice: Arc<Choice>,
     times: Arc<Labelled>,
     zoneless: bool,
+    empty_cells_as_null: bool,
     schema: SchemaRef,
 }
 
@@ -39,6 +40,7 @@ impl Scan {
             choice: query.choice.into(),
             times: query.times.into(),
             zoneless: query.zoneless,
+            empty_cells_as_null: false,
             schema: arrow_schema::Schema::empty().into(),
         };
         scan.schema = scan.query(Labelled::default()).read()?.to_long()?.schema();
@@ -110,8 +112,11 @@ impl Scan {
             self.times.len()
         };
         let batch = move |start: usize| -> Result<RecordBatch> {
-            let times = self.times.part(start..count.min(start + height));
-            self.query(times).read()?.to_long()
+            let query = self.query(self.times.part(start..count.min(start + height)));
+            match self.empty_cells_as_null {
+                true => query.read_with_nulls()?.to_long(),
+                false => query.read()?.to_long(),
+            }
         };
         Box::new((first..count).step_by(height).map(batch))
     }
@@ -122,6 +127,7 @@ impl Scan {
         let state = &self.moment.state;
         let condition = &narrowing.condition;
         let mut narrow = self.clone();
+        narrow.empty_cells_as_null = narrowing.empty_cells_as_null;
         if condition.is_about(state.time.name()) {
             let mut all = self.query(Labelled::clone(&self.times));
             if let Some(allowed) = condition.allowed_of(state.time.name(), &all.time_labels()?) {

@@ -86,6 +86,7 @@ impl Scan {
                 Some("views") => SymbolsAs::Views,
                 _ => SymbolsAs::Text,
             },
+            empty_cells_as_null: given.flag("empty_cells_as_null")?,
         };
         let batches = engine(py, || self.0.narrowed(&narrowing))?;
         Ok(Batches(Mutex::new(batches)))

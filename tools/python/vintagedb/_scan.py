@@ -49,13 +49,15 @@ class Scan:
         limit: int | None = None,
         partition: Any = None,
         symbols_as: Literal["text", "dictionary", "views"] = "text",
+        empty_cells_as_null: bool = False,
     ) -> Iterator[pa.Table]:
         """Some columns, batch by batch. A condition only spares work: rows that fail it may still come.
 
-        `symbols_as` is the type of a library's `symbol` column.
+        `symbols_as` is the type of a library's `symbol` column. `empty_cells_as_null` is for a panel's NaN and "".
         """
         narrowing = {"columns": columns, "condition": condition, "limit": limit, "partition": partition}
-        return map(pa.table, self._own().batches(narrowing | {"symbols_as": symbols_as}))
+        form = {"symbols_as": symbols_as, "empty_cells_as_null": empty_cells_as_null}
+        return map(pa.table, self._own().batches(narrowing | form))
 
     def reader(self) -> pa.RecordBatchReader:
         """All its rows."""

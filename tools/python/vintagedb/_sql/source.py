@@ -60,9 +60,8 @@ class Source(pyarrow.dataset.Dataset):
     def _tables(self, wanted: list[str], filter: Any) -> Iterator[pa.Table]:
         try:
             condition, filtered = self._implied(filter)
-            for table in self._scan.tables(
-                list(dict.fromkeys([*wanted, *filtered])), condition, symbols_as=_SYMBOLS_AS
-            ):
+            columns = list(dict.fromkeys([*wanted, *filtered]))
+            for table in self._scan.tables(columns, condition, symbols_as=_SYMBOLS_AS, empty_cells_as_null=True):
                 shown = self._as_shown(table, condition)
                 yield (shown if filter is None else shown.filter(filter)).select(wanted)
         except (Exception, KeyboardInterrupt) as error:
