@@ -316,3 +316,16 @@ def test_a_stream_whose_batches_leave_its_schema_is_refused(lib):
     batches = [pa.record_batch({"valid_time": ["2024-01-01"], "x": [value]}) for value in ("a", 1)]
     with pytest.raises(vintagedb.InvalidInput, match="schema"):
         lib.load(pa.RecordBatchReader.from_batches(batches[0].schema, batches), symbol="S")
+
+
+def test_batches_that_share_a_dictionary_still_have_their_keys_checked(lib):
+    texts = pa.array(["a", "b"])
+
+    def batch(day, key):
+        column = pa.DictionaryArray.from_arrays(pa.array([key], pa.int32()), texts, safe=False)
+        return pa.record_batch({"valid_time": [f"2024-01-0{day}"], "x": column})
+
+    lib.commit_vintage("A", pa.Table.from_batches([batch(1, 0), batch(2, 1)]))
+    assert lib.read_as_of("A")["x"].tolist() == ["a", "b"]
+    with pytest.raises(vintagedb.InvalidInput, match=r'column "x".*out of bounds'):
+        lib.commit_vintage("B", pa.Table.from_batches([batch(1, 0), batch(2, 2)]))

@@ -1,16 +1,14 @@
 //! The caller's frames and arrays, as the engine takes them.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi};
-use arrow_array::ffi_stream::RecordBatchStreamReader;
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader, make_array};
-use arrow_schema::{ArrowError, DataType, Schema};
-use arrow_select::concat::{concat, concat_batches};
+use arrow_array::{ArrayRef, RecordBatch, make_array};
+use arrow_schema::Schema;
+use arrow_select::concat::concat_batches;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
 
+use super::checked::{CheckedReader, check_layout};
 use super::{numpy, refused};
 use crate::exit::calling_python;
 
@@ -44,16 +42,15 @@ fn columns_in(source: &Bound<PyAny>) -> PyResult<RecordBatch> {
 }
 
 fn stream_in(source: &Bound<PyAny>) -> PyResult<RecordBatch> {
-    let mut reader = reader_of(source)?;
-    let schema = reader.schema();
-    let batches = std::iter::from_fn(|| next_checked(&mut reader).transpose());
+    let mut reader = CheckedReader::new(source)?;
+    let batches = std::iter::from_fn(|| reader.next().transpose());
     let batches = batches.collect::<Result<Vec<_>, _>>().map_err(refused)?;
-    concat_batches(&schema, &batches).map_err(refused)
+    concat_batches(&reader.schema(), &batches).map_err(refused)
 }
 
 /// The batches of an object with `__arrow_c_stream__`, put together into large ones.
 pub struct Stream {
-    reader: RecordBatchStreamReader,
+    reader: CheckedReader,
     is_finished: bool,
 }
 
@@ -63,7 +60,7 @@ impl Stream {
 
     pub fn new(source: &Bound<PyAny>) -> PyResult<Self> {
         Ok(Self {
-            reader: reader_of(source)?,
+            reader: CheckedReader::new(source)?,
             is_finished: false,
         })
     }
@@ -75,48 +72,14 @@ impl Stream {
     /// The next batch, which at the end may have no rows.
     pub fn next_batch(&mut self) -> vintagedb::Result<RecordBatch> {
         let mut batches = Vec::new();
-        let mut bytes = 0;
-        while bytes < Self::BATCH_BYTES && !self.is_finished {
-            let batch = next_checked(&mut self.reader)?;
+        let enough = self.reader.bytes + Self::BATCH_BYTES;
+        while self.reader.bytes < enough && !self.is_finished {
+            let batch = self.reader.next()?;
             self.is_finished = batch.is_none();
-            bytes += batch.as_ref().map_or(0, RecordBatch::get_array_memory_size);
             batches.extend(batch);
         }
         Ok(concat_batches(&self.reader.schema(), &batches)?)
     }
-}
-
-/// A producer may break the C interface's rules: pyarrow passes on text that is no UTF-8, and batches
-/// of another type than their stream's, at which Arrow panics.
-fn next_checked(reader: &mut RecordBatchStreamReader) -> Result<Option<RecordBatch>, ArrowError> {
-    let next = calling_python(|| catch_unwind(AssertUnwindSafe(|| reader.next())));
-    let unfit = |_| ArrowError::SchemaError("a batch differs from its stream's schema".into());
-    let Some(batch) = next.map_err(unfit)?.transpose()? else {
-        return Ok(None);
-    };
-    for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-        let named = |error| ArrowError::SchemaError(format!("column {:?}: {error}", field.name()));
-        check_layout(column).map_err(named)?;
-    }
-    Ok(Some(batch))
-}
-
-fn check_layout(array: &ArrayRef) -> Result<(), ArrowError> {
-    // Arrow would check a slice's text from the start of the whole that it was cut from.
-    let own = match array.data_type() {
-        DataType::Utf8 | DataType::LargeUtf8 => &concat(&[array, &array.slice(0, 0)])?,
-        _ => array,
-    };
-    own.to_data().validate_full()
-}
-
-fn reader_of(source: &Bound<PyAny>) -> PyResult<RecordBatchStreamReader> {
-    let capsule = calling_python(|| source.call_method0("__arrow_c_stream__"))?;
-    let capsule = capsule.cast_into::<PyCapsule>()?;
-    let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
-    // SAFETY: a capsule of this name holds a stream, which this moves out and marks as released.
-    let reader = unsafe { RecordBatchStreamReader::from_raw(stream.cast().as_ptr()) };
-    reader.map_err(refused)
 }
 
 /// The array of an object with `__arrow_c_array__`.

@@ -1,5 +1,6 @@
 //! Frames and arrays across the border, through Arrow's C interface and NumPy's array interface.
 
+mod checked;
 mod incoming;
 mod numpy;
 mod outgoing;
