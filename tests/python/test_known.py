@@ -102,6 +102,7 @@ def test_an_older_file_cannot_revise_a_newer(store, mode):
     assert len(lib.history("A")) == 1
 
 
+@pytest.mark.filterwarnings("ignore:the rows of commit")
 def test_new_rows_at_a_held_as_of_are_a_vintage_of_their_own(store, lib):
     rule = {"known": "10d after the month", "fetched_at": "2024-03-01T08:00Z"}
     first = lib.load(bars(["2024-01-02"]), "id", source="one", **rule)
@@ -337,6 +338,27 @@ def test_a_row_that_the_first_fetch_lacked_is_dated_back_with_a_warning(store):
         )
 
 
+@pytest.mark.parametrize("shape", ["merge", "events", "panel"])
+def test_a_rule_for_the_same_day_warns_of_rows_that_follow_its_hour(store, shape):
+    def warnings_of(name, times, known):
+        frame = bars(times)
+        with warnings.catch_warnings(record=True) as given:
+            warnings.simplefilter("always")
+            if shape == "panel":
+                store.panel(name).write(frame.rename(columns={"id": "symbol", "valid_time": "timestamp"}), known=known)
+            else:
+                store.create_library(name, shape).load(frame, "id", known=known)
+        return [str(one.message) for one in given]
+
+    trades = ["2024-01-02T15:00Z", "2024-01-02T21:30Z", "2024-01-02T23:30Z"]
+    (warning,) = warnings_of("evening", trades, CLOSE)
+    assert "follow the rule's time of day" in warning and "2024-01-02T23:30:00Z" in warning
+    assert warnings_of("day", trades[:2], CLOSE) == []
+    assert warnings_of("forecast", trades, "13:00 UTC the day before") == []
+    assert warnings_of("to come", ["2200-01-02T15:00Z"], CLOSE) == []
+    assert warnings_of("dates", ["2024-01-02", "2024-01-03"], "08:00 Asia/Tokyo the same day") == []
+
+
 def test_the_revert_of_a_load_warns_where_a_later_one_passed_over_its_rows(store, lib):
     days = pd.date_range("2024-03-04", periods=3)
 
@@ -408,3 +430,37 @@ def test_a_change_that_shows_a_waiting_symbol_warns(store):
     store.panel("p").write(window, known=CLOSE)
     with pytest.warns(RuntimeWarning, match='shows "NEW" from this change'):
         store.panel("p").revise(2 * window.sel(symbol=["OLD"]), as_of="2024-02-01T06:00Z")
+
+
+def load_on(lib, days, fetched):
+    return lib.load(bars(days), "id", known=CLOSE, fetched_at=f"2024-01-{fetched}T06:00Z").commit
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_an_extract_knows_every_fetch(store, lib, tmp_path):
+    for fetched in ("02", "10", "20"):
+        load_on(lib, ["2024-01-01"], fetched)
+    store.at().extract(tmp_path / "copy")
+    with vintagedb.open(tmp_path / "copy") as copy:
+        load_on(copy["l"], ["2024-01-05"], "20")
+        assert as_ofs(copy["l"])[-1] == utc("2024-01-20 06:00")
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_fetch_outlasts_the_revert_of_metadata_that_came_with_its_first_note(store, lib):
+    load_on(lib, ["2024-01-01"], "02")
+    with store.transaction() as tx:
+        load_on(tx["l"], ["2024-01-01"], "10")
+        tx["l"].set_metadata("A", {"slip": 1})
+    slip = store.last_commit()
+    load_on(lib, ["2024-01-01"], "10")
+    store.revert(slip)
+    load_on(lib, ["2024-01-05"], "20")
+    assert as_ofs(lib)[-1] == utc("2024-01-20 06:00")
+
+
+def test_a_revert_warns_of_a_later_part_of_the_same_fetch(store, lib):
+    first = load_on(lib, ["2024-01-01"], "10")
+    second = load_on(lib, ["2024-01-01", "2024-01-02"], "10")
+    with pytest.warns(RuntimeWarning, match=f"such as commit {second}.* load this one's file, mended"):
+        store.revert(first)

@@ -57,7 +57,7 @@ pub(crate) use column_names::{AS_OF, PROVENANCE, SYMBOL, VALID_TIME};
 pub use keys::Where;
 pub(crate) use keys::{KeyRows, starts_book};
 pub use load::{DATES_KEY, OFFSET_KEY};
-pub(crate) use load::{outer_fetches, warnings_of_revert};
+pub(crate) use load::{fetch_times, warnings_of_revert};
 pub use metadata::{MetadataChange, parse as parse_metadata};
 pub(crate) use metadata::{MetadataHistory, restore as restore_metadata};
 pub use options::{

@@ -138,6 +138,12 @@ impl Schedule {
         }
     }
 
+    /// Whether it can date a row before its valid_time without saying "before", as a clock time on
+    /// the same day does to the rows that follow it.
+    pub fn may_be_early(&self) -> bool {
+        !self.is_of_dates && self.known.counts_days() && self.known.direction == Direction::After
+    }
+
     #[inline]
     fn day_of(&self, valid_time: i64) -> i64 {
         const DAY_SECONDS: i64 = 86_400;

@@ -58,6 +58,8 @@ pub enum WarningKind {
     ZerosShowLabel,
     /// A panel's change with an early as_of shows a label that a rule had left for later.
     ChangeShowsLabel,
+    /// A rule's time of day lies before some of the rows that it dates.
+    RowsKnownEarly,
 }
 
 /// A call was done as asked, but may leak the future or not read as expected.
@@ -157,6 +159,22 @@ impl Warning {
              dated back by the rule: {rows} in all, such as that of {symbol:?} at {first}"
         );
         Self::new(WarningKind::RowsDatedBack, library, message)
+    }
+
+    pub(crate) fn rows_known_early(library: &str, rows: u64, symbol: &str, first: Time) -> Self {
+        let message = format!(
+            "rows that follow the rule's time of day are known before their own valid_time: {rows} \
+             in all, such as that of {symbol:?} at {first}"
+        );
+        Self::new(WarningKind::RowsKnownEarly, library, message)
+    }
+
+    pub(crate) fn times_known_early(panel: &str, first: Time) -> Self {
+        let message = format!(
+            "times of panel {panel:?} that follow the rule's time of day are known before they \
+             come, such as {first}"
+        );
+        Self::new(WarningKind::RowsKnownEarly, panel, message)
     }
 
     pub(crate) fn held_rows_reverted(library: &str, commit: u64, later: u64) -> Self {
@@ -326,8 +344,11 @@ impl fmt::Display for Warning {
                  were published on time, set backfill"
             }
             WarningKind::HeldRowsReverted => {
-                "revert the later loads too, and load their files again in order, each with its \
-                 own fetched_at"
+                "revert the later loads too; then load this one's file, mended, and theirs in \
+                 order, each with its own fetched_at"
+            }
+            WarningKind::RowsKnownEarly => {
+                "unless they are forecasts, revert this commit and give a rule such as \"0s after\""
             }
             WarningKind::ZerosShowLabel => {
                 "if 0 stands for no value, revert this commit and make 0 that variable's fill value"

@@ -194,12 +194,7 @@ impl<'a> Writer<'a> {
             joined = operations::join_ruled(proposal, window, joining, order, dating)?;
             Ok(())
         })?;
-        if let Some(previous) = joined.held_back_to {
-            self.recorder
-                .warn(Warning::times_held_back(self.name, previous));
-        }
-        if let Some(shown) = joined.shown_by_zero {
-            let warning = Warning::zeros_show_label(self.name, &shown.variable, &shown.label);
+        for warning in joined.doubts.warnings(self.name) {
             self.recorder.warn(warning);
         }
         if joined.has_timeless {

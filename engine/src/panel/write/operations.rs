@@ -5,15 +5,15 @@ use vintagedb_format::log::{Owner, SYMBOL_AXIS};
 use super::checks::{self, Joining};
 use super::given::{Given, Types};
 use super::proposal::{Coverage, Proposal};
-use super::ruled::{Dating, ShownByZero};
+use super::ruled::{Dating, Doubts};
 use super::window::Window;
 use super::{widening, window_cells};
+use crate::Result;
 use crate::panel::dataset::{Dataset, SYMBOL};
 use crate::panel::labels;
 use crate::panel::missing::has_nulls;
 use crate::panel::spelling::Label;
 use crate::panel::state::{PanelState, axis_owner};
-use crate::{Result, Time};
 
 /// The order in which a window's new symbols join the axis. Labels of further axes join as given.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,9 +40,7 @@ pub(super) fn join(
 pub(super) struct Joined {
     /// Whether the window has variables without a time axis, which [`add_timeless`] then adds.
     pub has_timeless: bool,
-    /// The panel's previous change, where that is later than the rule's first time.
-    pub held_back_to: Option<Time>,
-    pub shown_by_zero: Option<ShownByZero>,
+    pub doubts: Doubts,
 }
 
 /// As [`join`], for a window whose times a rule dates, but without the variables that lack a time
@@ -78,8 +76,7 @@ pub(super) fn join_ruled(
     proposal.date(&dated.known)?;
     Ok(Joined {
         has_timeless: !timeless.is_empty(),
-        held_back_to: dated.held_back_to,
-        shown_by_zero: dated.shown_by_zero,
+        doubts: dated.doubts,
     })
 }
 

@@ -14,7 +14,7 @@ use crate::panel::fill::{fill_column, natural_fill};
 use crate::panel::known::KnownFrom;
 use crate::panel::spelling::Label;
 use crate::time::TimesSeen;
-use crate::{Known, Result, Time};
+use crate::{Known, Result, Time, Warning};
 
 /// A rule, and what bounds the times that it gives.
 #[derive(Clone, Copy)]
@@ -26,15 +26,35 @@ pub(super) struct Dating<'a> {
 
 pub(super) struct Dated {
     pub known: KnownFrom,
+    pub doubts: Doubts,
+}
+
+/// Where a rule may not have done what was meant.
+#[derive(Default)]
+pub(super) struct Doubts {
     /// The panel's previous change, where that is later than the rule's first time.
-    pub held_back_to: Option<Time>,
-    pub shown_by_zero: Option<ShownByZero>,
+    held_back_to: Option<Time>,
+    shown_by_zero: Option<ShownByZero>,
+    /// A time that follows the rule's time of day, and so is known before it comes.
+    known_early: Option<Time>,
+}
+
+impl Doubts {
+    pub fn warnings(self, panel: &str) -> impl Iterator<Item = Warning> {
+        let of_zero = |it: ShownByZero| Warning::zeros_show_label(panel, &it.variable, &it.label);
+        let warnings = [
+            (self.held_back_to).map(|previous| Warning::times_held_back(panel, previous)),
+            self.shown_by_zero.map(of_zero),
+            (self.known_early).map(|time| Warning::times_known_early(panel, time)),
+        ];
+        warnings.into_iter().flatten()
+    }
 }
 
 /// A label that shows from a time at which all it has is a 0 in a variable without a fill.
-pub(super) struct ShownByZero {
-    pub variable: String,
-    pub label: String,
+struct ShownByZero {
+    variable: String,
+    label: String,
 }
 
 impl Dating<'_> {
@@ -47,8 +67,11 @@ impl Dating<'_> {
         lengths_before: &BTreeMap<u32, usize>,
     ) -> Result<Dated> {
         let earliest = proposal.last_as_of().unwrap_or(i64::MIN);
-        let mut times = self.by_rule(proposal, window)?;
+        let (mut times, may_be_early) = self.by_rule(proposal, window)?;
         let held_back_to = (times[0] < earliest).then_some(Time::from_nanos(earliest));
+        let known_early = (window.times.iter().zip(&times))
+            .find(|(time, known)| may_be_early && known < time)
+            .map(|(time, _)| Time::from_nanos(*time));
         let mut latest = earliest;
         for time in &mut times {
             latest = latest.max((*time).min(self.now.nanos()));
@@ -77,14 +100,18 @@ impl Dating<'_> {
         }
         Ok(Dated {
             known: KnownFrom { times, labels },
-            held_back_to,
-            shown_by_zero,
+            doubts: Doubts {
+                held_back_to,
+                shown_by_zero,
+                known_early,
+            },
         })
     }
 
-    fn by_rule(self, proposal: &Proposal, window: &Window) -> Result<Vec<i64>> {
+    /// The rule's time for each of a window's, and whether one may unwittingly lie before its own.
+    fn by_rule(self, proposal: &Proposal, window: &Window) -> Result<(Vec<i64>, bool)> {
         if let Some(settled) = &window.dataset.known_from {
-            return Ok(settled.clone());
+            return Ok((settled.clone(), false));
         }
         let axis = &proposal.state().time.field;
         if axis.ty.is_integer() {
@@ -96,7 +123,8 @@ impl Dating<'_> {
         }
         let seen = TimesSeen::of(&window.times, zone_of(&axis.ty)?);
         let schedule = self.known.schedule(&seen).map_err(without_row)?;
-        Ok(window.times.iter().map(|time| schedule.at(*time)).collect())
+        let times = window.times.iter().map(|time| schedule.at(*time));
+        Ok((times.collect(), schedule.may_be_early()))
     }
 }
 

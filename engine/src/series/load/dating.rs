@@ -29,6 +29,8 @@ pub(super) enum Dating {
     /// From the rule's time, although the library's first fetch, which came after that, probably
     /// lacked it: an earlier row of the load is held.
     DatedBack,
+    /// From the rule's time, although that is an hour of its own day before its valid_time.
+    Early,
     /// From the fetch: it is a revision, or came before the rule's time.
     ByFetch,
     /// From the fetch, because an earlier fetch should have had it.
@@ -77,20 +79,34 @@ impl Dater<'_> {
         let symbol = self
             .reader
             .find_symbol(self.intake.terms.library, name, NEWEST)?;
-        let Some(symbol) = symbol else {
-            return Ok(datings);
-        };
+        if let Some(symbol) = symbol {
+            self.date_by_history(&symbol, rows, rule_times, &mut datings)?;
+        }
+        if schedule.may_be_early() {
+            mark_early(ids.times(), rule_times, &mut datings);
+        }
+        Ok(datings)
+    }
+
+    /// Dates anew the rows of which the symbol's vintages say anything.
+    fn date_by_history(
+        &self,
+        symbol: &Symbol,
+        rows: &LoadRows,
+        rule_times: &[i64],
+        datings: &mut [Dating],
+    ) -> Result<()> {
         let tip = self.reader.tip(symbol.id)?;
-        if tip.reaches(RowId::first_at(ids.at(0).time)) {
-            let never_held = self.date_held_rows(&symbol, rows, &mut datings)?;
-            self.date_removed_rows(&symbol, rows, &never_held, rule_times, &mut datings)?;
+        if tip.reaches(RowId::first_at(rows.key(0).valid_time)) {
+            let never_held = self.date_held_rows(symbol, rows, datings)?;
+            self.date_removed_rows(symbol, rows, &never_held, rule_times, datings)?;
         }
         let library = self.intake.terms.library;
         if library.mode == Mode::Events || library.has_keys() {
-            self.date_cleared_rows(&symbol, rows, rule_times, &mut datings)?;
+            self.date_cleared_rows(symbol, rows, rule_times, datings)?;
         }
-        self.mark_dated_back(rule_times, &mut datings);
-        Ok(datings)
+        self.mark_dated_back(rule_times, datings);
+        Ok(())
     }
 
     fn mark_dated_back(&self, rule_times: &[i64], datings: &mut [Dating]) {
@@ -309,5 +325,13 @@ impl Dater<'_> {
             Time::from_nanos(self.fetched_at)
         );
         error.at_row(key.number as usize)
+    }
+}
+
+fn mark_early(valid_times: &[i64], rule_times: &[i64], datings: &mut [Dating]) {
+    for (row, dating) in datings.iter_mut().enumerate() {
+        if *dating == Dating::ByRule && rule_times[row] < valid_times[row] {
+            *dating = Dating::Early;
+        }
     }
 }

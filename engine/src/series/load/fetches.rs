@@ -56,12 +56,13 @@ impl Fetches {
         Ok(fetches)
     }
 
-    /// Whether a fetch at this time is noted for good. One that came with rows goes if those are reverted.
+    /// Whether a fetch at this time is noted for good. One that shares its commit goes if that is
+    /// reverted.
     pub fn is_noted(&self, state: &State) -> Result<bool> {
         match self.same_time {
             None => Ok(false),
             Some(commit) if commit == state.next_commit() => Ok(true),
-            Some(commit) => Ok(!Loaded::by(state, commit)?.has_rows),
+            Some(commit) => Loaded::by(state, commit).map(|it| !it.has_rows && !it.has_other_data),
         }
     }
 }
@@ -72,6 +73,8 @@ struct Loaded {
     /// Each library, and when it was fetched.
     fetches: Vec<(String, i64)>,
     has_rows: bool,
+    /// Metadata or a panel's change.
+    has_other_data: bool,
 }
 
 impl Loaded {
@@ -86,6 +89,7 @@ impl Loaded {
                 Record::FurtherVintage(_) | Record::Vintage(_) | Record::Bundle(_) => {
                     loaded.has_rows = true
                 }
+                Record::Metadata(_) | Record::Panel(_) => loaded.has_other_data = true,
                 _ => {}
             }
             Ok(())
@@ -94,13 +98,13 @@ impl Loaded {
     }
 }
 
-/// The first and the latest of a library's fetches that a read sees. They tell which rows come late.
-pub(crate) fn outer_fetches(
+/// The times of a library's fetches that a read sees. They tell which rows come late.
+pub(crate) fn fetch_times(
     reader: Reader,
     library: LibraryId,
     vantage: Vantage,
 ) -> Result<BTreeSet<i64>> {
-    let mut times = Vec::new();
+    let mut times = BTreeSet::new();
     for found in reader.entries().under::<FetchKey>(&library) {
         let key = found?.key()?;
         let is_known = vantage
@@ -108,24 +112,20 @@ pub(crate) fn outer_fetches(
             .is_none_or(|it| key.fetched_at <= it.nanos());
         times.extend((key.commit <= vantage.at && is_known).then_some(key.fetched_at));
     }
-    Ok(times
-        .first()
-        .into_iter()
-        .chain(times.last())
-        .copied()
-        .collect())
+    Ok(times)
 }
 
 /// The warnings for the revert of a commit, if that is a ruled load on which later ones may rest.
 pub(crate) fn warnings_of_revert(state: &State, commit: u64) -> Result<Vec<Warning>> {
-    let Loaded { fetches, has_rows } = Loaded::by(state, commit)?;
+    let loaded = Loaded::by(state, commit)?;
     let reader = Reader::new(state);
     let mut warnings = Vec::new();
-    for (name, fetched_at) in fetches.into_iter().filter(|_| has_rows) {
+    for (name, fetched_at) in loaded.fetches.into_iter().filter(|_| loaded.has_rows) {
         if let Some(library) = reader.catalog().find_library(&name, commit)? {
             let others = Fetches::read(reader, library.id, fetched_at)?;
-            let later = others.later_commits.range(commit + 1..).next();
-            warnings.extend(later.map(|later| Warning::held_rows_reverted(&name, commit, *later)));
+            let commits = others.later_commits.into_iter().chain(others.same_time);
+            let later = commits.filter(|other| *other > commit).min();
+            warnings.extend(later.map(|later| Warning::held_rows_reverted(&name, commit, later)));
         }
     }
     Ok(warnings)

@@ -32,7 +32,7 @@ use super::reader::Reader;
 use super::write::{Submission, check_mode, note_pull, write_frame};
 use crate::schema::{LibraryEntry, NEWEST, Recorder};
 use crate::{Error, Result, interrupt};
-pub(crate) use fetches::{outer_fetches, warnings_of_revert};
+pub(crate) use fetches::{fetch_times, warnings_of_revert};
 use intake::Intake;
 pub use intake::{DATES_KEY, OFFSET_KEY};
 use pass::LoadPass;

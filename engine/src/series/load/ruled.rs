@@ -119,6 +119,7 @@ struct Sorted {
     receipt: LoadReceipt,
     late: Noted,
     dated_back: Noted,
+    early: Noted,
 }
 
 /// Rows to warn of.
@@ -157,6 +158,7 @@ impl Sorted {
             receipt: LoadReceipt::default(),
             late: Noted::default(),
             dated_back: Noted::default(),
+            early: Noted::default(),
         }
     }
 
@@ -192,6 +194,7 @@ impl Sorted {
             of_date.filter(|_| has_rows_by_fetch),
             self.late.warning(intake, Warning::late_rows),
             self.dated_back.warning(intake, Warning::rows_dated_back),
+            self.early.warning(intake, Warning::rows_known_early),
         ];
         for warning in warnings.into_iter().flatten() {
             recorder.warn(warning);
@@ -216,7 +219,7 @@ impl Sorted {
         let mut by_fetch = Vec::new();
         for (row, dating) in datings.into_iter().flatten().enumerate() {
             match dating {
-                Dating::ByRule | Dating::DatedBack => by_rule.push(row),
+                Dating::ByRule | Dating::DatedBack | Dating::Early => by_rule.push(row),
                 Dating::ByFetch | Dating::Late => {
                     as_ofs[row] = dater.fetched_at;
                     by_fetch.push(row);
@@ -227,6 +230,7 @@ impl Sorted {
             match dating {
                 Dating::Late => self.late.add(&block, row),
                 Dating::DatedBack => self.dated_back.add(&block, row),
+                Dating::Early => self.early.add(&block, row),
                 _ => {}
             }
         }

@@ -11,7 +11,7 @@ use crate::narrowing::Narrowing;
 use crate::schema::{Mode, Recorder, VintageEntry};
 use crate::series::{
     Asked, LoadOptions, Query, ReadOptions, TABLE_SYMBOL, TableOptions, VintageOptions, Writer,
-    outer_fetches, parse_metadata, restore_metadata,
+    fetch_times, parse_metadata, restore_metadata,
 };
 use crate::store::{Draft, View};
 use crate::{Result, Time, interrupt};
@@ -29,7 +29,7 @@ pub(super) fn copy_library(
     let library = query.library();
     Writer::new(draft).create_library(name, library.mode, &library.keys)?;
     restore_metadata(draft, name, None, &query.metadata(None)?.0)?;
-    for fetched_at in outer_fetches(view.series(), library.id, view.vantage(None)?)? {
+    for fetched_at in fetch_times(view.series(), library.id, view.vantage(None)?)? {
         let library = name.into();
         draft.record(Record::Fetch {
             library,
