@@ -194,3 +194,12 @@ def test_changes_do_not_follow_a_vacuumed_name_that_another_took(store):
     store.rename_panel("b", "c")
     store.vacuum()
     assert store.changes(first).set_index("library")["added"].isna().to_dict() == {"b": True, "c": False}
+
+
+def test_changes_follow_the_library_of_a_vacuumed_symbol(store, lib):
+    first = lib.commit_vintage("S", rows(1.0)).commit
+    store.drop_symbol("l", "S")
+    store.rename_library("l", "old")
+    store.create_library("l").commit_vintage("S", rows(1.0, 2.0))
+    store.vacuum()
+    assert store.changes(first).set_index("library")["added"].fillna(99).to_dict() == {"l": 2, "old": 99}

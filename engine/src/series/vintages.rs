@@ -209,6 +209,33 @@ impl<'a> Reader<'a> {
         Ok(entry.map(Located::Bundled))
     }
 
+    /// The first of the versions that compaction has left out together with this one.
+    fn start_of_gap(self, symbol: SymbolId, missing: u64) -> Result<u64> {
+        let key = |version| VersionKey { symbol, version };
+        let after = |entry: BundledVintages| entry.bundle.versions().end() + 1;
+        let open = self.open_bundle(symbol)?.map(after);
+        let mut start = open.filter(|end| *end <= missing).unwrap_or(0);
+        if let Some(found) = self.entries().range_back(key(0)..key(missing)).next() {
+            let earlier = found?.key()?.version;
+            start = start.max(match self.find(symbol, earlier)? {
+                Some(Located::Bundled(entry)) => after(entry),
+                _ => earlier + 1,
+            });
+        }
+        Ok(start.min(missing))
+    }
+
+    /// The next version that is stored, after one that compaction has left out.
+    fn end_of_gap(self, symbol: SymbolId, missing: u64) -> Result<Option<u64>> {
+        let key = |version| VersionKey { symbol, version };
+        let open = self.open_bundle(symbol)?.map(|it| it.bundle.first.version);
+        let mut later = Vec::from_iter(open.filter(|first| *first > missing));
+        if let Some(found) = self.entries().range(key(missing + 1)..key(u64::MAX)).next() {
+            later.push(found?.key()?.version);
+        }
+        Ok(later.into_iter().min())
+    }
+
     /// Of the live vintages with a higher version than this, the one with the highest.
     pub(super) fn last_written_after(
         self,
@@ -219,7 +246,10 @@ impl<'a> Reader<'a> {
         while version > earlier + 1 {
             version -= 1;
             let place = match self.find(symbol, version)? {
-                None => continue,
+                None => {
+                    version = self.start_of_gap(symbol, version)?;
+                    continue;
+                }
                 Some(Located::Single(vintage)) => vintage.place,
                 Some(Located::Bundled(entry)) if entry.bundle.is_withdrawn(NEWEST) => {
                     version = entry.bundle.first.version;
@@ -255,8 +285,10 @@ impl<'a> Reader<'a> {
                     let from_there = table.numbers_from(version);
                     table.entries(self.state(), from_there)?.collect()
                 }
-                // Compaction has left it out.
-                None => Vec::new(),
+                None => {
+                    version = self.end_of_gap(symbol, version)?.unwrap_or(end);
+                    continue;
+                }
             };
             version += next.len().max(1) as u64;
             for vintage in next {

@@ -128,9 +128,9 @@ fn add_discarded(
     for gone in discarded.into_iter().filter(|it| it.is_gone_at_start) {
         match (gone.then, gone.now) {
             (_, Target::Panel(name)) => drop(subjects.insert(Subject::panel(name))),
-            (Target::Symbol { library: then, .. }, Target::Symbol { library, symbol }) => {
-                if let Some(mut entry) = view.catalog().find_library(&then, since)? {
-                    entry.name = library;
+            (Target::Symbol { library, .. }, Target::Symbol { symbol, .. }) => {
+                if let Some(mut entry) = view.catalog().find_library(&library, since)? {
+                    entry.name = view.catalog().name_at(entry.id.0, &library, NEWEST)?;
                     subjects.insert(Subject::in_library(&entry, symbol));
                 }
             }

@@ -8,8 +8,9 @@ use arrow_array::{ArrayRef, Float64Array, RecordBatch, StringArray};
 use tempfile::TempDir;
 use vintagedb::internals::{Dump, Work, dump, measured, stored_columns, symbol_count};
 use vintagedb::{
-    Aggregate, Axes, Dataset, Feature, FeatureOptions, JoinOptions, Library, LoadOptions, Mode,
-    PanelOptions, PanelReadOptions, ReadOptions, ReplayOptions, Store, Time, VintageOptions,
+    Aggregate, Axes, Dataset, Feature, FeatureOptions, JoinOptions, Known, Library, LoadOptions,
+    Mode, PanelOptions, PanelReadOptions, ReadOptions, ReplayOptions, Store, Time, VacuumOptions,
+    VintageOptions,
 };
 use vintagedb_tests::files::scratch;
 use vintagedb_tests::frames::{cells, frame, instants, known_at, nanos, pairs, values};
@@ -451,6 +452,25 @@ fn the_morning_check_does_not_follow_the_history() {
         Costs::from([
             ("status", cost(|| store.status())),
             ("changes", cost(|| store.changes(&commit.into()))),
+        ])
+    });
+}
+
+#[test]
+fn the_morning_check_does_not_follow_what_a_vacuum_discarded() {
+    check_growth(100, FLAT, |count| {
+        let (_dir, store, library) = new_library(Mode::Merge);
+        commit_all(&store, [(count, values(&[(-1, 1.0)]))].into_iter());
+        let before = store.last_commit().unwrap();
+        let rows = values(&Vec::from_iter((0..count).map(|time| (time, 1.0))));
+        let by_rule = LoadOptions::new().symbol("a");
+        let known: Known = "0s after".parse().unwrap();
+        let loaded = library.load(&rows, &by_rule.known(known)).unwrap();
+        store.revert(loaded.commit.unwrap()).unwrap();
+        store.vacuum(&VacuumOptions::new()).unwrap();
+        Costs::from([
+            ("status", cost(|| store.status())),
+            ("changes", cost(|| store.changes(&before.into()))),
         ])
     });
 }
