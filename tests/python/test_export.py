@@ -1,6 +1,7 @@
 """A library's history as Parquet: other engines read it as of any date, and it imports back."""
 
 import datetime as dt
+import os
 import re
 import subprocess
 import sys
@@ -116,3 +117,16 @@ def test_times_that_parquet_lacks_stay_times_and_come_back_in_their_type(store, 
         assert rows == [(dt.datetime(9999, 12, 31, 1, 2, 3), dt.date(1871, 1, 2))]
     command("import", "test.vdb", "copy", "out")
     assert store["copy"].read_as_of("S", output="arrow") == lib.read_as_of("S", output="arrow")
+
+
+@pytest.mark.soak
+@pytest.mark.skipif("SOAK" not in os.environ, reason="it is left to `make soak`")
+def test_versions_of_one_as_of_stay_apart_however_large(store, tmp_path):
+    source, copy = (store.create_library(name, keys="member") for name in ("source", "copy"))
+    times = pd.date_range("2024-01-01", periods=1_250_000, freq="s")
+    for member in (1, 2):
+        frame = pd.DataFrame({"valid_time": times, "member": member, "x": 1.0})
+        source.commit_vintage("A", frame, "2024-01-01T01:00Z", fetched_at=f"2024-01-01T0{member + 1}:00Z")
+    source.export(tmp_path / "out")
+    copy.import_file(tmp_path / "out")
+    assert copy.vintages("A")["fetched_at"].dt.hour.tolist() == [2, 3]

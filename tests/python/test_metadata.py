@@ -226,3 +226,12 @@ def test_a_dated_value_holds_against_a_backfill_even_if_it_was_always_so(lib):
     lib.set_metadata("NL/load", {"unit": "MW"}, THIRD)
     lib.set_metadata("NL/load", {"unit": "kW"}, SECOND)
     assert lib.metadata("NL/load") == {"unit": "MW"}
+
+
+def test_an_extract_takes_metadata_that_a_later_removal_brought_within_the_limit(store, lib, tmp_path):
+    lib.commit_vintage("A", pd.DataFrame({"valid_time": ["2024-01-01"], "x": [1]}), "2024-01-01T01:00Z")
+    for month, values in [("01", {"one": "x" * 600_000}), ("03", {"one": None}), ("02", {"two": "x" * 600_000})]:
+        lib.set_metadata("A", values, f"2024-{month}-01T01:00Z")
+    store.at(as_of="2024-02-15").extract(tmp_path / "copy")
+    with vintagedb.open(tmp_path / "copy") as copy:
+        assert list(copy["l"].metadata("A")) == ["one", "two"]

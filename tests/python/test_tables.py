@@ -195,6 +195,15 @@ def test_a_footer_that_is_read_as_a_row_is_warned_of(store, tmp_path):
         store.table("t").import_file(tmp_path / "master.csv", key="id")
 
 
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_row_of_totals_is_warned_of(store, tmp_path, suffix):
+    frame = pd.DataFrame({"id": ["a", "b", "Total"], "shares": [1, 2, 3]})
+    path = tmp_path / f"master.{suffix}"
+    (frame.to_csv if suffix == "csv" else frame.to_excel)(path, index=False)
+    with pytest.warns(RuntimeWarning, match="line 4, the last, says total"):
+        store.table("t").import_file(path, key="id")
+
+
 @pytest.mark.parametrize("option", [{"hour_column": "id"}, {"as_of_time": "08:30"}])
 def test_an_import_refuses_an_option_that_it_would_not_use(store, tmp_path, option):
     (tmp_path / "master.csv").write_text("id,ticker\na,X\n")
@@ -202,23 +211,27 @@ def test_an_import_refuses_an_option_that_it_would_not_use(store, tmp_path, opti
         store.table("t").import_file(tmp_path / "master.csv", **option)
 
 
-def test_checks_and_metadata_outlast_the_revert_of_every_write(store):
+@pytest.mark.parametrize("key", [[], ["x"]])
+def test_checks_and_metadata_outlast_the_revert_of_every_write(store, key):
     table = store.table("t")
-    first = table.write(pd.DataFrame({"x": [1]})).commit
+    first = table.write(pd.DataFrame({"x": [1]}), key=key).commit
     table.configure(checks={"x": {"max": 5}})
     table.set_metadata({"vendor": "v"}, always=True)
     store.revert(first)
     with pytest.raises(vintagedb.InvalidInput, match="above its max"):
         table.write(pd.DataFrame({"x": [99]}))
-    table.write(pd.DataFrame({"x": [2]}))
-    assert table.metadata() == {"vendor": "v"}
+    second = table.write(pd.DataFrame({"x": [2]})).commit
+    assert (table.key, table.metadata()) == (key, {"vendor": "v"})
+    store.revert(second)
+    table.write(pd.DataFrame({"x": [99]}), key=[] if key else ["x"])
+    assert table.key != key and table.metadata() == {}
 
 
 def test_an_export_is_imported_with_its_history(store, tmp_path):
     for as_of, values in [("2024-02-01", [1, 2]), ("2024-03-01", [2, 3])]:
         store.table("t").write(pd.DataFrame({"x": values}), as_of)
     store.table("t").export(tmp_path / "export")
-    store.table("copy").import_file(tmp_path / "export")
+    assert str(store.table("copy").import_file(tmp_path / "export")).startswith("ImportReceipt(")
     assert [store.table("copy").read(as_of)["x"].tolist() for as_of in ("2024-02-15", None)] == [[1, 2], [2, 3]]
     with pytest.raises(vintagedb.InvalidInput, match="leave out `columns`"):
         store.table("other").import_file(tmp_path / "export", columns=["x"])

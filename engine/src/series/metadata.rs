@@ -163,6 +163,8 @@ pub(crate) fn restore(
 ) -> Result<()> {
     let mut history = history_of(Reader::new(recorder.state()), library, symbol)?;
     let mut unmatched = history.0.clone();
+    // By themselves they were stored before, though maybe beside a later removal.
+    let joins_others = !unmatched.is_empty();
     for change in changes {
         if let Some(position) = unmatched.iter().position(|made| made == change) {
             unmatched.remove(position);
@@ -172,7 +174,10 @@ pub(crate) fn restore(
         recorder.record(record_of(library, symbol, change.as_of, json))?;
         history.0.push(change.clone());
     }
-    history.check_size()
+    match joins_others {
+        true => history.check_size(),
+        false => Ok(()),
+    }
 }
 
 /// That of a symbol, or with `None` of a library or a table.

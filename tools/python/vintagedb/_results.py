@@ -61,7 +61,8 @@ class ImportReceipt(LoadReceipt):
     preview: pd.DataFrame = field(repr=False, compare=False)
 
     def __str__(self) -> str:
-        return f"{self.layout}\n{self.preview.to_string(index=False)}\n{self!r}"
+        preview = "" if self.preview.empty else self.preview.to_string(index=False)
+        return "\n".join(filter(None, [self.layout, preview, repr(self)]))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 //! What an export says of itself beside its rows: its shape, and its metadata.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use arrow_array::RecordBatch;
@@ -57,6 +57,8 @@ pub(crate) struct Manifest {
     columns: BTreeMap<String, BTreeMap<i64, Vec<String>>>,
     /// The as_of of each write of a table, in nanoseconds.
     pub writes: Vec<i64>,
+    /// The as_ofs at which a symbol has several vintages, in nanoseconds.
+    tied: BTreeSet<i64>,
 }
 
 impl Manifest {
@@ -86,7 +88,10 @@ impl Manifest {
             metadata_changes(library, Some(symbol), options)?,
         );
         self.add_columns(symbol, column_changes(library, symbol, options)?);
-        self.add_vintages(symbol, &library.vintages(symbol, options)?)
+        let vintages = library.vintages(symbol, options)?;
+        let pairs = as_ofs(&vintages).windows(2);
+        (self.tied).extend(pairs.filter(|it| it[0] == it[1]).map(|it| it[0]));
+        self.add_vintages(symbol, &vintages)
     }
 
     pub fn of_table(table: &Table, options: &ReadOptions) -> Result<Self> {
@@ -172,6 +177,7 @@ impl Manifest {
     pub fn inform(&self, load: &mut LoadOptions) {
         let entry = |it: &VintageMetadata| ((it.symbol.clone(), it.version), it.values.clone());
         load.carried_metadata = self.vintages.iter().map(entry).collect();
+        load.tied_as_ofs = self.tied.iter().copied().collect();
         for (symbol, changes) in self.columns.clone() {
             let from_any_version = changes
                 .into_iter()

@@ -169,13 +169,13 @@ impl<'a> SortedLoad<'a> {
     /// has further ones at that as_of.
     fn write_versions(&mut self, recorder: &mut dyn Recorder, first: &Portion) -> Result<()> {
         let tied_as_ofs = &self.pass.intake.options.tied_as_ofs;
-        let is_tied = tied_as_ofs.contains(&first.rows.key(0).as_of);
+        let has_format_2 = recorder.format()? > 1;
+        let is_tied = has_format_2 && tied_as_ofs.contains(&first.rows.key(0).as_of);
         if !first.is_last && (is_tied || self.has_several_origins(first)) {
             let whole = self.with_other_portions(first)?;
             return self.write_versions(recorder, &whole);
         }
-        let has_further =
-            matches!(self.pass.mode(), Mode::Merge | Mode::Events) && recorder.format()? > 1;
+        let has_further = matches!(self.pass.mode(), Mode::Merge | Mode::Events) && has_format_2;
         // Bars of one instant become one vintage, unless that would blur where they came from.
         let would_blur = self.pass.mode() == Mode::Degenerate && self.has_several_origins(first);
         let may_be_several = first.is_last && (is_tied || has_further || would_blur);

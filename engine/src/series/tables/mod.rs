@@ -80,13 +80,13 @@ pub(super) fn open(
             key.unwrap_or_default()
         )),
         None => {
-            let key = key.unwrap_or_default();
-            // One whose writes are all reverted still has its settings and metadata.
+            // One whose writes are all reverted still has its key, settings and metadata.
             let emptied = Reader::new(recorder.state())
                 .catalog()
                 .find_library(name, NEWEST)?;
-            if emptied.is_none_or(|table| table.keys != key) {
-                recorder.record(Record::library(name, log::Mode::Table, key.to_vec()))?;
+            if emptied.is_none_or(|table| key.is_some_and(|key| key != table.keys)) {
+                let key = key.unwrap_or_default().to_vec();
+                recorder.record(Record::library(name, log::Mode::Table, key))?;
             }
             Reader::new(recorder.state())
                 .catalog()

@@ -34,6 +34,10 @@ pub(super) struct SheetBuilder {
     columns: Vec<ColumnBuilder>,
     /// What every piece says of the file. Its lines are those of the piece at hand.
     origin: Origin,
+    /// Without a column of times, nothing stops a row of totals.
+    is_timeless: bool,
+    /// The line of the latest row and what is odd about it, if it looks like a footer.
+    footer: Option<(u64, &'static str)>,
 }
 
 /// How a file's header was found, in words.
@@ -82,6 +86,8 @@ impl SheetBuilder {
             columns: (1..).zip(&heading.names).map(column).collect(),
             heading,
             origin,
+            is_timeless: reading.is_timeless,
+            footer: None,
         }
     }
 
@@ -113,6 +119,7 @@ impl SheetBuilder {
                 row.len()
             )));
         }
+        self.footer = self.sign_of_footer(row).map(|sign| (line, sign));
         let Some(stack) = stack else {
             for (at, column) in self.columns.iter_mut().enumerate() {
                 column.cells.append_option(filled(row.get(at)));
@@ -132,11 +139,24 @@ impl SheetBuilder {
         Ok(())
     }
 
-    /// For a file's last row. It cannot be told from a row that has nothing but its first cell.
-    pub fn warn_if_footer(&mut self, line: u64, row: &StringRecord) {
-        if row.len() == 1 && self.heading.width > 1 && line > self.heading.end {
+    fn sign_of_footer(&self, row: &StringRecord) -> Option<&'static str> {
+        if row.len() == 1 && self.heading.width > 1 {
+            return Some("has one cell");
+        }
+        let first = row.get(0).filter(|_| self.is_timeless)?;
+        let first = first.trim().trim_end_matches(':');
+        let is_total = |word: &&str| first.eq_ignore_ascii_case(word);
+        ["total", "totals", "grand total"]
+            .iter()
+            .any(is_total)
+            .then_some("says total")
+    }
+
+    /// For the end of a file. A footer cannot be told from a row for certain.
+    pub fn warn_if_footer(&mut self) {
+        if let Some((line, sign)) = self.footer.take() {
             self.origin.warnings.push(format!(
-                "line {line}, the last, has one cell and is read as a row; if it is a footer, remove it"
+                "line {line}, the last, {sign} and is read as a row; if it is a footer, remove it"
             ));
         }
     }

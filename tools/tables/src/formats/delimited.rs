@@ -152,7 +152,7 @@ impl DelimitedFile {
             if !is_blank(&record) {
                 self.builder.push(self.line, &record)?;
                 if is_last {
-                    self.builder.warn_if_footer(self.line, &record);
+                    self.builder.warn_if_footer();
                 }
             }
         }

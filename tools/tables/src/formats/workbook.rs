@@ -167,6 +167,7 @@ impl Worksheet {
         while bytes < self.piece_bytes && !self.builder.is_full() {
             let Some(row) = self.rows.next_row()? else {
                 self.has_ended = true;
+                self.builder.warn_if_footer();
                 break;
             };
             bytes += row.cells.as_slice().len();
