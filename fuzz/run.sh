@@ -11,6 +11,8 @@ if [ "$sanitizer" != none ]; then
   # A stable compiler has the sanitizers, but takes their flag only so. They need memory of their own.
   export RUSTC_BOOTSTRAP=1
   megabytes=4096
+  # In one folder, this build and the plain one would each undo the other.
+  export CARGO_TARGET_DIR=target/sanitized-fuzz
 fi
 for target in "$@"; do
   features=$(! grep -A4 "^name = \"$target\"" fuzz/Cargo.toml | grep -q required-features || echo --features=engine)
