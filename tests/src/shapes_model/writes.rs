@@ -349,9 +349,11 @@ impl Writer<'_> {
                 .iter()
                 .any(|vintage| vintage.puts().any(|(other, _)| is_in_list(&other)));
             let mut later = live.iter().filter(|vintage| vintage.as_of > id.0);
-            let is_cleared_later =
-                later.any(|it| it.clears.iter().any(|times| times.contains(&id.0)));
-            if was_held || is_cleared_later {
+            // A retraction may name a row that was never held.
+            let is_removed_later = later.any(|it| {
+                it.rows.contains_key(&id) || it.clears.iter().any(|times| times.contains(&id.0))
+            });
+            if was_held || is_removed_later {
                 by_fetch
                     .clears
                     .extend((is_events && !held.is_empty()).then_some(id.0..=id.0));
