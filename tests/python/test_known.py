@@ -464,3 +464,13 @@ def test_a_revert_warns_of_a_later_part_of_the_same_fetch(store, lib):
     second = load_on(lib, ["2024-01-01", "2024-01-02"], "10")
     with pytest.warns(RuntimeWarning, match=f"such as commit {second}.* load this one's file, mended"):
         store.revert(first)
+
+
+def test_an_extract_has_a_column_that_came_without_rows_beside_a_ruled_row(store, lib, tmp_path):
+    lib.commit_vintage("A", bars(["2024-01-01"]).drop(columns="id"), "2024-01-01T21:30Z")
+    no_rows = bars(["2024-01-01"]).drop(columns="id").assign(volume=1.0)[:0]
+    lib.commit_vintage("A", no_rows, "2024-01-02T21:30Z", force=True)
+    load_on(lib, ["2024-01-02"], "03")
+    store.at().extract(tmp_path / "copy")
+    with vintagedb.open(tmp_path / "copy") as copy:
+        assert list(copy["l"].read_as_of("A", provenance=False)) == ["close", "volume"]

@@ -119,13 +119,23 @@ fn load_history(
     Ok(as_ofs)
 }
 
-/// The columns that each vintage has, from each as_of and version at which those change.
+/// The columns that each vintage has, from each as_of and version at which those change. One without
+/// rows is not copied beside others of its as_of, so they bring its columns.
 fn own_columns(vintages: &[VintageEntry]) -> BTreeMap<(i64, u64), Vec<String>> {
     let mut changes = BTreeMap::new();
-    for VintageEntry { place, columns, .. } in vintages {
-        let names = Vec::from_iter(columns.iter().map(|column| column.field.name.clone()));
-        if changes.values().next_back() != Some(&names) {
-            changes.insert((place.as_of, place.version), names);
+    for tied in vintages.chunk_by(|it, next| it.place.as_of == next.place.as_of) {
+        let without_rows = Vec::from_iter(tied.iter().filter(|it| it.span.is_none()));
+        for vintage in tied {
+            let mut names = Vec::new();
+            let bringing = [vintage].into_iter().chain(without_rows.iter().copied());
+            for column in bringing.flat_map(|it| it.columns.iter()) {
+                if !names.contains(&column.field.name) {
+                    names.push(column.field.name.clone());
+                }
+            }
+            if changes.values().next_back() != Some(&names) {
+                changes.insert((vintage.place.as_of, vintage.place.version), names);
+            }
         }
     }
     changes
