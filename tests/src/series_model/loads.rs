@@ -19,7 +19,6 @@ pub struct Fetch {
     library: &'static str,
     fetched_at: i64,
     pub commit: u64,
-    has_rows: bool,
 }
 
 /// One row of a long frame.
@@ -186,13 +185,17 @@ impl Model {
         );
         let is_same = |fetch: &Fetch| fetch.library == library && fetch.fetched_at == fetched_at;
         let same = self.fetches.iter().rfind(|fetch| is_same(fetch));
-        let is_news = written.is_some_and(|count| count > 0 || same.is_none_or(|it| it.has_rows));
+        // A fetch is noted again if a revert of the rows in its commit would take it.
+        let has_rows = |fetch: &Fetch| {
+            let mut vintages = self.symbols.iter().flat_map(|it| &it.vintages);
+            vintages.any(|it| it.commit == fetch.commit)
+        };
+        let is_news = written.is_some_and(|count| count > 0 || same.is_none_or(has_rows));
         if is_news && !load.lines.is_empty() {
             self.fetches.push(Fetch {
                 library,
                 fetched_at,
                 commit: self.commits + 1,
-                has_rows: written > Some(0),
             });
             return true;
         }

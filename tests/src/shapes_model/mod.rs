@@ -54,19 +54,13 @@ pub fn change(store: &Store, symbol: &mut Symbol, random: &mut Rng, as_ofs: Rang
     match random.u8(0..10) {
         0 if symbol.exists(NEWEST) => set_note(store, symbol, random, as_ofs),
         1 if symbol.exists(NEWEST) => rename(store, symbol, random),
-        _ => {
-            // A table that comes to exist again is another one.
-            if symbol.shape.is_table() && !symbol.exists(NEWEST) {
-                symbol.end(None, store.last_commit().unwrap() + 1);
-            }
-            Writer {
-                store,
-                symbol,
-                random,
-                as_ofs,
-            }
-            .write();
+        _ => Writer {
+            store,
+            symbol,
+            random,
+            as_ofs,
         }
+        .write(),
     }
 }
 
