@@ -86,7 +86,7 @@ fuzz-brief: setup
 soak: python
 	SOAK=20 $(VENV)/pytest -m soak
 	@seed=$${SEED:-$$(($$(od -An -N3 -tu4 /dev/urandom) + 100000))}; echo "SEED=$$seed"; \
-	SEED=$$seed SOAK=20 cargo test -p vintagedb-tests --test product -- --nocapture || { echo "failed with SEED=$$seed"; exit 1; }
+	SEED=$$seed SOAK=20 cargo test $(PACKAGES) --test product -- --nocapture || { echo "failed with SEED=$$seed"; exit 1; }
 
 # The workloads beside the peers, in an environment of their own; then the chart, the growth lines and the five years.
 bench: setup

@@ -16,6 +16,8 @@ if [ "$sanitizer" != none ]; then
 fi
 for target in "$@"; do
   features=$(! grep -A4 "^name = \"$target\"" fuzz/Cargo.toml | grep -q required-features || echo --features=engine)
+  # Without -len_control=0, a slow target never gets past inputs of a few bytes.
   cargo fuzz run --sanitizer "$sanitizer" --codegen-units 16 $features "$target" -- \
-    -max_total_time="$seconds" -rss_limit_mb=$megabytes -malloc_limit_mb=1024 -timeout=60 -verbosity=0 -print_final_stats=1 -print_funcs=0
+    -max_total_time="$seconds" -len_control=0 -rss_limit_mb=$megabytes -malloc_limit_mb=1024 -timeout=60 \
+    -verbosity=0 -print_final_stats=1 -print_funcs=0
 done
