@@ -75,7 +75,10 @@ pub(crate) fn format_needed(schema: &Schema) -> u32 {
     let types = schema
         .fields()
         .iter()
-        .filter_map(|field| column_type(field.data_type()));
+        .filter_map(|field| match field.data_type() {
+            DataType::Dictionary(_, values) => column_type(values),
+            plain => column_type(plain),
+        });
     types.map(|ty| ty.format()).max().unwrap_or(1)
 }
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use arrow_array::{ArrayRef, DictionaryArray, DurationSecondArray, Int8Array};
 use fastrand::Rng;
 use vintagedb::internals::{open_options, with_format};
 use vintagedb::{
@@ -115,6 +116,24 @@ fn a_transaction_goes_on_in_format_1_after_a_refused_ruled_load() {
     transaction.commit().unwrap();
     assert!(is_format_1(dir.path()));
     assert_eq!(store.verify().unwrap().commits, 2);
+}
+
+#[test]
+fn batches_with_a_new_type_move_a_store_on_even_in_a_dictionary() {
+    let plain: ArrayRef = Arc::new(DurationSecondArray::from(vec![60, 3600]));
+    let dictionary = DictionaryArray::new(Int8Array::from(vec![0, 1]), plain.clone());
+    for column in [plain.clone(), Arc::new(dictionary)] {
+        let dir = scratch();
+        let (store, library) = old_store(dir.path());
+        let batches = || [Ok(frame(0..2, [("lead", column.clone())]))];
+        let options = LoadOptions::new().symbol("a");
+        store
+            .with_transaction(|transaction| transaction.load_batches("l", batches(), &options))
+            .unwrap();
+        assert_eq!(formats(dir.path()), [1, 2]);
+        let read = library.read_as_of("a", &ReadOptions::new()).unwrap();
+        assert_eq!(&read["lead"], &plain);
+    }
 }
 
 #[test]
