@@ -13,6 +13,7 @@ use arrow_buffer::{
 };
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field};
+use arrow_select::dictionary::garbage_collect_any_dictionary;
 use vintagedb_format::{Column, ColumnType, limits};
 
 use super::types::{column_type, data_type};
@@ -60,6 +61,10 @@ fn storable_type(data_type: &DataType) -> Result<ColumnType> {
 }
 
 fn from_dictionary(dictionary: &dyn AnyDictionaryArray) -> Result<Column> {
+    // Small batches may share one large dictionary. Each converts only what it uses of that.
+    if dictionary.len() < dictionary.values().len() {
+        return from_arrow(&garbage_collect_any_dictionary(dictionary)?);
+    }
     let values = from_arrow(dictionary.values())?;
     if values.is_all_null() {
         return Ok(Column::all_null(values.ty, dictionary.len()));

@@ -118,6 +118,24 @@ fn every_kind_of_text_arrives_as_text() {
 }
 
 #[test]
+fn a_slice_of_a_dictionary_brings_only_the_texts_that_it_uses() {
+    let (_dir, _, library) = library(Mode::Merge);
+    let too_long = "x".repeat((1 << 20) + 1);
+    let texts = [Some(too_long.as_str()), Some("a"), Some("b"), None];
+    let whole = DictionaryArray::<Int32Type>::from_iter(texts);
+    for (symbol, start, rows) in [("text and null", 2, 2), ("null", 3, 1)] {
+        let frame = one(whole.slice(start, rows));
+        library
+            .commit_vintage(symbol, &frame, &known_at(0))
+            .unwrap();
+        assert_eq!(
+            library.read_as_of(symbol, &ReadOptions::new()).unwrap()["c"].as_ref(),
+            &StringArray::from(texts[start..].to_vec())
+        );
+    }
+}
+
+#[test]
 fn a_type_changes_only_where_nothing_is_lost() {
     let (_dir, store, library) = library(Mode::Merge);
     let second = |first: RecordBatch, second: RecordBatch| {
