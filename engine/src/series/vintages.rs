@@ -290,7 +290,10 @@ impl<'a> Reader<'a> {
                     continue;
                 }
             };
-            version += next.len().max(1) as u64;
+            if next.is_empty() {
+                return Err(missing(version));
+            }
+            version += next.len() as u64;
             for vintage in next {
                 if !is_wanted(&vintage) {
                     return Ok(wanted);

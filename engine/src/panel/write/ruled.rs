@@ -67,11 +67,8 @@ impl Dating<'_> {
         lengths_before: &BTreeMap<u32, usize>,
     ) -> Result<Dated> {
         let earliest = proposal.last_as_of().unwrap_or(i64::MIN);
-        let (mut times, may_be_early) = self.by_rule(proposal, window)?;
+        let (mut times, known_early) = self.by_rule(proposal, window)?;
         let held_back_to = (times[0] < earliest).then_some(Time::from_nanos(earliest));
-        let known_early = (window.times.iter().zip(&times))
-            .find(|(time, known)| may_be_early && known < time)
-            .map(|(time, _)| Time::from_nanos(*time));
         let mut latest = earliest;
         for time in &mut times {
             latest = latest.max((*time).min(self.now.nanos()));
@@ -108,10 +105,10 @@ impl Dating<'_> {
         })
     }
 
-    /// The rule's time for each of a window's, and whether one may unwittingly lie before its own.
-    fn by_rule(self, proposal: &Proposal, window: &Window) -> Result<(Vec<i64>, bool)> {
+    /// The rule's time for each of a window's, and the first that it unwittingly shows early.
+    fn by_rule(self, proposal: &Proposal, window: &Window) -> Result<(Vec<i64>, Option<Time>)> {
         if let Some(settled) = &window.dataset.known_from {
-            return Ok((settled.clone(), false));
+            return Ok((settled.clone(), None));
         }
         let axis = &proposal.state().time.field;
         if axis.ty.is_integer() {
@@ -123,8 +120,13 @@ impl Dating<'_> {
         }
         let seen = TimesSeen::of(&window.times, zone_of(&axis.ty)?);
         let schedule = self.known.schedule(&seen).map_err(without_row)?;
-        let times = window.times.iter().map(|time| schedule.at(*time));
-        Ok((times.collect(), schedule.may_be_early()))
+        let times = Vec::from_iter(window.times.iter().map(|time| schedule.at(*time)));
+        if !schedule.may_be_early() {
+            return Ok((times, None));
+        }
+        let early = (window.times.iter().zip(&times)).find(|(time, known)| known < time);
+        let early = early.map(|(time, _)| Time::from_nanos(*time));
+        Ok((times, early))
     }
 }
 

@@ -124,21 +124,25 @@ fn load_history(
 fn own_columns(vintages: &[VintageEntry]) -> BTreeMap<(i64, u64), Vec<String>> {
     let mut changes = BTreeMap::new();
     for tied in vintages.chunk_by(|it, next| it.place.as_of == next.place.as_of) {
-        let without_rows = Vec::from_iter(tied.iter().filter(|it| it.span.is_none()));
+        let without_rows = tied.iter().filter(|it| it.span.is_none());
+        let brought = distinct(without_rows.flat_map(column_names));
         for vintage in tied {
-            let mut names = Vec::new();
-            let bringing = [vintage].into_iter().chain(without_rows.iter().copied());
-            for column in bringing.flat_map(|it| it.columns.iter()) {
-                if !names.contains(&column.field.name) {
-                    names.push(column.field.name.clone());
-                }
-            }
+            let names = distinct(column_names(vintage).chain(&brought));
             if changes.values().next_back() != Some(&names) {
                 changes.insert((vintage.place.as_of, vintage.place.version), names);
             }
         }
     }
     changes
+}
+
+fn column_names(vintage: &VintageEntry) -> impl Iterator<Item = &String> {
+    vintage.columns.iter().map(|column| &column.field.name)
+}
+
+fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    names.filter(|name| seen.insert(*name)).cloned().collect()
 }
 
 fn as_of(vintage: &VintageEntry) -> ReadOptions {
