@@ -146,7 +146,9 @@ fn latest_first(releases: &[Release]) -> Vec<u32> {
     all
 }
 
-/// Makes the releases at some positions count. Most only add a row after all others.
+/// Makes the releases at some positions count.
+///
+/// Most need no search: they add a row after all others, or revise the next row of a stretch.
 fn apply_all<'a>(
     rows: &mut Vec<u32>,
     releases: &[Release],
@@ -154,20 +156,25 @@ fn apply_all<'a>(
 ) {
     let last_time = |rows: &[u32]| rows.last().map(|at| releases[*at as usize].row.id.time);
     let mut last = last_time(rows).unwrap_or(i64::MIN);
+    let mut next = 0;
     for position in positions {
         let row = &releases[*position as usize].row;
+        let is_revised = |held: &u32| releases[*held as usize].row.id == row.id && !row.is_absent();
         if row.id.time > last && !row.is_absent() {
             rows.push(*position);
             last = row.id.time;
+        } else if rows.get(next).is_some_and(is_revised) {
+            rows[next] = *position;
+            next += 1;
         } else {
-            apply(rows, releases, *position);
+            next = apply(rows, releases, *position) + 1;
             last = last_time(rows).unwrap_or(i64::MIN);
         }
     }
 }
 
-/// Makes the release at a position count among some known rows.
-fn apply(rows: &mut Vec<u32>, releases: &[Release], position: u32) {
+/// Makes the release at a position count among some known rows, and returns its place there.
+fn apply(rows: &mut Vec<u32>, releases: &[Release], position: u32) -> usize {
     let row = &releases[position as usize].row;
     let id_of = |held: &u32| releases[*held as usize].row.id;
     let place = match rows.last() {
@@ -180,6 +187,7 @@ fn apply(rows: &mut Vec<u32>, releases: &[Release], position: u32) {
         (Err(at), false) => rows.insert(at, position),
         (Err(_), true) => {}
     }
+    place.unwrap_or_else(|at| at)
 }
 
 #[cfg(test)]
@@ -188,9 +196,9 @@ mod tests {
     use crate::series::origin::Origin;
     use crate::series::pages::testing::change;
 
-    #[test]
-    fn releases_append_revise_insert_and_remove() {
-        let rows = [change(0, &[1, 3, 5], &[]), change(1, &[2, 3], &[1, 9])]
+    /// The known rows after two vintages, the second of which also removes some times.
+    fn known_after(first: &[i64], second: &[i64], removed: &[i64]) -> Vec<u32> {
+        let rows = [change(0, first, &[]), change(1, second, removed)]
             .into_iter()
             .flat_map(|change| change.into_rows(Origin::NONE));
         let releases = Vec::from_iter(rows.map(|row| Release { row, as_of: 0 }));
@@ -200,7 +208,18 @@ mod tests {
             &releases,
             Vec::from_iter(0..releases.len() as u32).iter(),
         );
-        assert_eq!(known, [3, 4, 2]);
+        known
+    }
+
+    #[test]
+    fn releases_append_revise_insert_and_remove() {
+        assert_eq!(known_after(&[1, 3, 5], &[2, 3], &[1, 9]), [3, 4, 2]);
+    }
+
+    #[test]
+    fn a_stretch_of_revisions_may_skip_or_remove_its_next_row() {
+        assert_eq!(known_after(&[1, 2, 3, 4], &[1, 2, 4], &[]), [4, 5, 2, 6]);
+        assert_eq!(known_after(&[1, 2, 3, 4], &[1, 2], &[3]), [4, 5, 3]);
     }
 
     #[test]
