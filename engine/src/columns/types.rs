@@ -72,14 +72,17 @@ pub(super) fn data_type(ty: &ColumnType) -> DataType {
 
 /// The first version of the format that has the types of all of a frame's columns.
 pub(crate) fn format_needed(schema: &Schema) -> u32 {
-    let types = schema
-        .fields()
-        .iter()
-        .filter_map(|field| match field.data_type() {
-            DataType::Dictionary(_, values) => column_type(values),
-            plain => column_type(plain),
-        });
+    let fields = schema.fields().iter();
+    let types = fields.filter_map(|field| column_type(value_type(field.data_type())));
     types.map(|ty| ty.format()).max().unwrap_or(1)
+}
+
+/// The type of a column's values, inside any dictionaries that encode them.
+fn value_type(mut data_type: &DataType) -> &DataType {
+    while let DataType::Dictionary(_, values) = data_type {
+        data_type = values;
+    }
+    data_type
 }
 
 fn engine_unit(unit: arrow_schema::TimeUnit) -> TimeUnit {

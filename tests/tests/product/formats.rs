@@ -121,8 +121,12 @@ fn a_transaction_goes_on_in_format_1_after_a_refused_ruled_load() {
 #[test]
 fn batches_with_a_new_type_move_a_store_on_even_in_a_dictionary() {
     let plain: ArrayRef = Arc::new(DurationSecondArray::from(vec![60, 3600]));
-    let dictionary = DictionaryArray::new(Int8Array::from(vec![0, 1]), plain.clone());
-    for column in [plain.clone(), Arc::new(dictionary)] {
+    let dictionary_of = |values: &ArrayRef| -> ArrayRef {
+        let keys = Int8Array::from(vec![0, 1]);
+        Arc::new(DictionaryArray::new(keys, values.clone()))
+    };
+    let dictionary = dictionary_of(&plain);
+    for column in [plain.clone(), dictionary_of(&dictionary), dictionary] {
         let dir = scratch();
         let (store, library) = old_store(dir.path());
         let batches = || [Ok(frame(0..2, [("lead", column.clone())]))];
