@@ -337,3 +337,12 @@ def test_a_load_gives_what_its_vintages_give_one_by_one_among_retractions(store,
                 lib.load(part, symbol=symbol, as_of_column="published")
     for as_of in map(day, range(10, 17)):
         pd.testing.assert_frame_equal(*(lib.read_many(as_of=as_of, provenance=False) for lib in (whole, singly)))
+
+
+def test_an_extract_takes_a_keyed_symbol_that_never_had_a_row(store, tmp_path):
+    members = store.create_library("members", keys=["member"])
+    frame = pd.DataFrame({"valid_time": pd.to_datetime(["2024-01-02"], utc=True), "member": [1], "mw": [1.0]})
+    members.commit_vintage("A", frame[:0], force=True)
+    store.at().extract(tmp_path / "copy")
+    with vintagedb.open(tmp_path / "copy") as copy:
+        assert list(copy["members"].read_as_of("A", provenance=False)) == ["mw"]

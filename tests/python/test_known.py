@@ -474,3 +474,18 @@ def test_an_extract_has_a_column_that_came_without_rows_beside_a_ruled_row(store
     store.at().extract(tmp_path / "copy")
     with vintagedb.open(tmp_path / "copy") as copy:
         assert list(copy["l"].read_as_of("A", provenance=False)) == ["close", "volume"]
+
+
+@pytest.mark.parametrize("as_of", ["2024-01-05T10:00Z", "2024-01-06T10:00Z"])
+def test_an_extract_keeps_a_column_with_the_reconstructed_vintage_that_brought_it(store, lib, tmp_path, as_of):
+    first = bars(["2024-01-01"]).drop(columns="id")
+    later = "2024-01-06T10:00Z"
+    lib.commit_vintage("A", first, "2024-01-02T10:00Z", fetched_at="2024-01-02T10:00Z")
+    lib.commit_vintage("A", first.assign(volume=1.0)[:0], as_of, reconstructed=True, force=True, metadata={"n": 1})
+    lib.load(first.assign(close=-1.0), symbol="A", known="1d after", fetched_at=later)
+    lib.commit_vintage("A", first[:0], "2024-01-07T10:00Z", fetched_at="2024-01-07T10:00Z", force=True)
+    store.at().extract(tmp_path / "copy")
+    with vintagedb.open(tmp_path / "copy") as copy:
+        assert list(copy["l"].read_as_of("A", provenance=False)) == ["close", "volume"]
+        assert list(copy["l"].read_as_of("A", provenance=False, exclude_reconstructed=True)) == ["close"]
+        assert copy["l"].vintages("A").vintage_reconstructed.sum() == 1

@@ -52,6 +52,8 @@ options! {
         is_marked: bool,
         /// Whether the as_of was written as a date alone, where that is known.
         as_of_is_date: Option<bool>,
+        /// Whether it lies over the vintages with its as_of in any mode, and replaces none.
+        is_further: bool,
     }
 }
 

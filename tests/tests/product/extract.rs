@@ -33,8 +33,7 @@ fn contents(then: &Snapshot) -> Vec<String> {
     for library in then.libraries().unwrap() {
         for symbol in library.symbols().unwrap() {
             let history = library.history(&symbol, &all).unwrap();
-            let mut as_ofs = nanos(&library.vintages(&symbol, &all).unwrap()["as_of"]);
-            as_ofs.dedup();
+            let as_ofs = nanos(&library.vintages(&symbol, &all).unwrap()["as_of"]);
             contents.push(format!("{as_ofs:?}"));
             // Keys get their types from the first row.
             if history.num_rows() == 0 && !library.keys().is_empty() {
@@ -44,6 +43,8 @@ fn contents(then: &Snapshot) -> Vec<String> {
             contents.push(format!("{} {} {symbol}", library.name(), library.mode()));
             contents.extend(rows(history));
             contents.extend(rows(library.read_as_of(&symbol, &all).unwrap()));
+            let witnessed = all.clone().exclude_reconstructed(true);
+            contents.extend(rows(library.read_as_of(&symbol, &witnessed).unwrap()));
             contents.push(format!("{:?}", library.metadata(Some(&symbol), &all)));
         }
     }

@@ -232,9 +232,7 @@ impl<'a> SortedLoad<'a> {
         tie: Tie,
     ) -> Result<Receipt> {
         self.count(first);
-        let mut options = self.options_of(&first.rows)?;
-        // Only the first vintage at an as_of replaces those that are held.
-        options.force &= tie == self.pass.tie;
+        let options = self.options_of(&first.rows)?;
         let pass = self.pass;
         let state = pass.replaces_events.then(|| recorder.state().clone());
         let submission = Submission {

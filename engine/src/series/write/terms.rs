@@ -49,7 +49,10 @@ impl<'a> Terms<'a> {
             name,
             options,
             settings: &self.settings,
-            tie: Tie::of(self.library.mode),
+            tie: match options.is_further {
+                true => Tie::LiesOver,
+                false => Tie::of(self.library.mode),
+            },
             now: self.now,
             keys: None,
         }

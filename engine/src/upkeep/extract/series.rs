@@ -1,17 +1,19 @@
 //! Writing the history of a library or a table into another store.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::iter::once;
 
-use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
-use arrow_array::types::TimestampNanosecondType;
+use arrow_array::types::Int64Type;
+use arrow_array::{RecordBatch, new_empty_array};
+use arrow_schema::DataType;
 use vintagedb_format::log::Record;
 
 use crate::narrowing::Narrowing;
-use crate::schema::{Mode, Recorder, VintageEntry};
+use crate::schema::{LibraryEntry, Mode, Recorder, VintageEntry};
 use crate::series::{
-    Asked, LoadOptions, Query, ReadOptions, TABLE_SYMBOL, TableOptions, VintageOptions, Writer,
-    fetch_times, parse_metadata, restore_metadata,
+    Asked, LoadOptions, Query, ReadOptions, TABLE_SYMBOL, TableOptions, VALID_TIME, VintageOptions,
+    Writer, fetch_times, parse_metadata, restore_metadata,
 };
 use crate::store::{Draft, View};
 use crate::{Result, Time, interrupt};
@@ -39,24 +41,19 @@ pub(super) fn copy_library(
     for (done, symbol) in symbols.iter().enumerate() {
         interrupt::progress(done, symbols.len())?;
         let vintages = query.vintage_entries(symbol)?;
-        let is_whole = library.mode == Mode::Replace;
-        let mut loaded = HashSet::new();
-        if !is_whole {
-            loaded = load_history(&history, draft, symbol, &vintages)?;
-        }
-        // Each of the others is the whole series, or else changed no row and may have brought columns.
-        for vintage in vintages
-            .iter()
-            .filter(|it| !loaded.contains(&it.place.as_of))
-        {
-            let mut then = as_of(vintage);
-            if !is_whole {
-                then = then.start(Time::from_nanos(0)).end(Time::from_nanos(0));
+        if library.mode == Mode::Replace {
+            for vintage in &vintages {
+                let then = as_of(vintage);
+                let rows = view.query_library(name, &then, None)?.read_as_of(symbol)?;
+                let options = options_of(vintage, library.mode)?;
+                Writer::new(draft).write_batch(library.mode, name, symbol, &rows, &options)?;
             }
-            let rows = view.query_library(name, &then, None)?.read_as_of(symbol)?;
-            let rows = if is_whole { rows } else { rows.slice(0, 0) };
-            let options = options_of(vintage, library.mode)?;
-            Writer::new(draft).write_batch(library.mode, name, symbol, &rows, &options)?;
+        } else {
+            let loaded = load_history(&history, draft, symbol, &vintages)?;
+            let has_no_rows = |it: &&VintageEntry| !loaded.contains(&it.place.version);
+            for vintage in vintages.iter().filter(has_no_rows) {
+                copy_without_rows(view, draft, library, symbol, vintage)?;
+            }
         }
         let metadata = query.metadata(Some(symbol))?;
         restore_metadata(draft, name, Some(symbol), &metadata.0)?;
@@ -78,13 +75,13 @@ pub(super) fn copy_table(view: &View, draft: &mut Draft, name: &str) -> Result<(
     restore_metadata(draft, name, None, &query.metadata(None)?.0)
 }
 
-/// Loads each row that a symbol's vintages state. Returns the as_ofs that have any.
+/// Loads each row that a symbol's vintages state. Returns the versions that have any.
 fn load_history(
     query: &Query,
     draft: &mut Draft,
     symbol: &str,
     vintages: &[VintageEntry],
-) -> Result<HashSet<i64>> {
+) -> Result<HashSet<u64>> {
     let mut options = LoadOptions::new()
         .symbol(symbol)
         .vintage(VintageOptions::new().allow_future(true).force(true));
@@ -104,33 +101,56 @@ fn load_history(
         options.carried_columns = HashMap::from([(symbol.to_owned(), columns)]);
     }
     let history = query.scan_one(symbol, Asked::History)?;
-    let mut as_ofs = HashSet::new();
+    let mut versions = HashSet::new();
     let note = |batch: &Result<RecordBatch>| {
         if let Ok(batch) = batch {
-            let times = batch["as_of"]
-                .as_primitive::<TimestampNanosecondType>()
-                .values();
-            as_ofs.extend(times.chunk_by(|it, next| it == next).map(|same| same[0]));
+            let own = batch["version"].as_primitive::<Int64Type>().values();
+            versions.extend(
+                own.chunk_by(|it, next| it == next)
+                    .map(|same| same[0] as u64),
+            );
         }
     };
     let mut batches = history.pass(&Narrowing::default()).inspect(note);
     Writer::new(draft).load(&query.library().name, &mut batches, &options)?;
     drop(batches);
-    Ok(as_ofs)
+    Ok(versions)
 }
 
-/// The columns that each vintage has, from each as_of and version at which those change. One without
-/// rows is not copied beside others of its as_of, so they bring its columns.
+/// Copies a vintage that states no row, with any columns that it brought. It comes after the others
+/// of its as_of.
+fn copy_without_rows(
+    view: &View,
+    draft: &mut Draft,
+    library: &LibraryEntry,
+    symbol: &str,
+    vintage: &VintageEntry,
+) -> Result<()> {
+    let LibraryEntry { name, mode, .. } = library;
+    let instant = Time::from_nanos(0);
+    let then = as_of(vintage).start(instant).end(instant);
+    let shown = view.query_library(name, &then, None)?.read_as_of(symbol)?;
+    let own = column_names(vintage).chain(&library.keys);
+    let names = once(VALID_TIME).chain(own.map(String::as_str));
+    let empty = |name| match shown.column_by_name(name) {
+        Some(column) => column.slice(0, 0),
+        // Keys get their types from a symbol's first row.
+        None => new_empty_array(&DataType::Null),
+    };
+    let frame = RecordBatch::try_from_iter(names.map(|name| (name, empty(name))))?;
+    let mut options = options_of(vintage, *mode)?;
+    options.is_further = true;
+    Writer::new(draft).write_batch(*mode, name, symbol, &frame, &options)?;
+    Ok(())
+}
+
+/// The columns that each vintage has, from each as_of and version at which those change.
 fn own_columns(vintages: &[VintageEntry]) -> BTreeMap<(i64, u64), Vec<String>> {
     let mut changes = BTreeMap::new();
-    for tied in vintages.chunk_by(|it, next| it.place.as_of == next.place.as_of) {
-        let without_rows = tied.iter().filter(|it| it.span.is_none());
-        let brought = distinct(without_rows.flat_map(column_names));
-        for vintage in tied {
-            let names = distinct(column_names(vintage).chain(&brought));
-            if changes.values().next_back() != Some(&names) {
-                changes.insert((vintage.place.as_of, vintage.place.version), names);
-            }
+    for vintage in vintages {
+        let names = Vec::from_iter(column_names(vintage).cloned());
+        if changes.values().next_back() != Some(&names) {
+            changes.insert((vintage.place.as_of, vintage.place.version), names);
         }
     }
     changes
@@ -138,11 +158,6 @@ fn own_columns(vintages: &[VintageEntry]) -> BTreeMap<(i64, u64), Vec<String>> {
 
 fn column_names(vintage: &VintageEntry) -> impl Iterator<Item = &String> {
     vintage.columns.iter().map(|column| &column.field.name)
-}
-
-fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
-    let mut seen = HashSet::new();
-    names.filter(|name| seen.insert(*name)).cloned().collect()
 }
 
 fn as_of(vintage: &VintageEntry) -> ReadOptions {
